@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "protocol/buffer.h"
+#include "protocol/field_table.h"
+
+namespace leveret::protocol {
+
+// In wire order.
+enum class Property : std::uint8_t {
+  content_type,
+  content_encoding,
+  headers,
+  delivery_mode,
+  priority,
+  correlation_id,
+  reply_to,
+  expiration,
+  message_id,
+  timestamp,
+  type,
+  user_id,
+  app_id,
+  cluster_id,
+};
+
+// A message's basic properties, as views of their bytes without any length.
+class Properties {
+ public:
+  // Reads the flags and values that take the rest of `reader`, and fails it if they are malformed.
+  [[nodiscard]] static Properties read(Reader& reader);
+  // For bytes that have passed read() before.
+  [[nodiscard]] static Properties of(std::string_view validated);
+
+  [[nodiscard]] bool has(Property property) const { return (flags_ & flag(property)) != 0; }
+  // Empty when absent.
+  [[nodiscard]] std::string_view operator[](Property property) const {
+    if (!has(property)) return {};
+    const Span& value = values_[static_cast<std::size_t>(property)];
+    return {value.data, value.size};
+  }
+  [[nodiscard]] TableView headers() const { return TableView((*this)[Property::headers]); }
+  [[nodiscard]] bool persistent() const { return (*this)[Property::delivery_mode] == "\2"; }
+
+  void set(Property property, std::string_view value) {
+    flags_ |= flag(property);
+    values_[static_cast<std::size_t>(property)] = {value.data(), value.size()};
+  }
+  void erase(Property property) { flags_ &= static_cast<std::uint16_t>(~flag(property)); }
+
+  void write(Buffer& out) const;
+
+ private:
+  static constexpr std::size_t count = static_cast<std::size_t>(Property::cluster_id) + 1;
+  static constexpr std::uint16_t flag(Property property) {
+    return static_cast<std::uint16_t>(0x8000U >> static_cast<unsigned>(property));
+  }
+  static Properties read(Reader& reader, bool validate_headers);
+
+  // Has no constructor, so that a publish does not pay for clearing the properties it lacks.
+  struct Span {
+    const char* data;
+    std::size_t size;
+  };
+
+  std::uint16_t flags_ = 0;
+  std::array<Span, count> values_;
+};
+
+}  // namespace leveret::protocol
