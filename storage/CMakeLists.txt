@@ -1,0 +1,12 @@
+add_library(leveret_storage STATIC
+  blob_store.cpp
+  commit_writer.cpp
+  data_directory.cpp
+  journal.cpp
+  key.cpp
+  page_format.cpp
+  rocks_database.cpp
+  store.cpp)
+target_link_libraries(leveret_storage
+  PUBLIC leveret_options Boost::headers Threads::Threads
+  PRIVATE fmt::fmt RocksDB::rocksdb-shared)

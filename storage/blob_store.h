@@ -1,0 +1,42 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <span>
+
+#include "storage/store.h"
+
+namespace leveret::storage {
+
+// Large values, each stored once however many records name it, in pieces so that no read or table block is huge.
+// References are counted only in memory: recovery counts them again from the records that name a blob.
+class BlobStore {
+ public:
+  // Finds the stored blobs, each with no reference yet.
+  explicit BlobStore(Store& store);
+
+  // The new blob has one reference. `value` is not copied.
+  [[nodiscard]] Id put(const Value& value);
+  [[nodiscard]] bool contains(Id blob) const { return blobs_.contains(blob); }
+  void retain(Id blob) { ++find(blob).references; }
+  void release(Id blob);
+  // Ends recovery.
+  void erase_unreferenced();
+
+  [[nodiscard]] std::size_t size_of(Id blob) { return find(blob).size; }
+  void read(Id blob, std::span<char> out);
+
+ private:
+  struct Blob {
+    std::size_t size;
+    std::size_t references;
+    CommitNumber written_in;
+  };
+
+  Blob& find(Id blob);
+  void erase_records(Id blob, std::size_t size);
+
+  Store& store_;
+  boost::unordered_flat_map<Id, Blob> blobs_;
+};
+
+}  // namespace leveret::storage

@@ -1,0 +1,140 @@
+#include "storage/journal.h"
+
+#include <cassert>
+#include <memory>
+#include <utility>
+
+namespace leveret::storage {
+namespace {
+
+// Counted as dead weight for each block, so that the small blocks of a slow publisher get merged.
+constexpr std::size_t block_cost = 512;
+
+}  // namespace
+
+void JournalRecord::write(std::string& block) const {
+  put_bytes(block, key);
+  put_number(block, revision);
+  put_number(block, deadline);
+  put_number(block, blob);
+  put_bytes(block, value);
+}
+
+JournalRecord JournalRecord::read(Decoder& block) {
+  return {block.bytes(), block.number(), block.number(), block.number(), block.bytes()};
+}
+
+Journal::Journal(Store& store, Space space, Id owner, Limits limits, Locator locate)
+    : store_(store), space_(space), owner_(owner), limits_(limits), locate_(std::move(locate)) {}
+
+Journal::~Journal() { blocks_.clear_and_dispose(std::default_delete<Block>()); }
+
+void Journal::recover(const std::function<void(const JournalRecord&, Place)>& visit) {
+  store_.scan(KeyRange::of(space_, owner_), [&](const Key& key, std::string_view bytes) {
+    filling_ = &add_block(key.item);
+    for (Decoder decoder(bytes); !decoder.done();) {
+      const std::size_t before = decoder.remaining();
+      const JournalRecord record = JournalRecord::read(decoder);
+      visit(record, add_record(*filling_, before - decoder.remaining()));
+    }
+  });
+  filling_ = nullptr;
+}
+
+Journal::Place Journal::append(const JournalRecord& record) {
+  if (filling_ != nullptr && filling_->size >= limits_.block_bytes) {
+    close_block();
+    filling_bytes_.reserve(limits_.block_bytes + limits_.block_bytes / 16);
+  }
+  if (filling_ == nullptr) filling_ = &add_block(store_.next_id());
+  record.write(filling_bytes_);
+  const std::size_t size = filling_bytes_.size() - filling_->size;
+  appended_since_flush_ += size;
+  return add_record(*filling_, size);
+}
+
+void Journal::release(Place& place) {
+  Block* block = std::exchange(place.block, nullptr);
+  if (block == nullptr) return;
+  block->live_bytes -= place.size;
+  live_bytes_ -= place.size;
+  if (block->live_bytes == 0 && block != filling_) drop(*block);
+}
+
+void Journal::flush() {
+  // Reading back twice what was appended outpaces the growth, and keeps each commit's share of the work in proportion.
+  std::size_t allowance = 2 * (appended_since_flush_ + block_cost);
+  while (allowance > 0 && is_mostly_dead() && &blocks_.front() != filling_) {
+    allowance -= std::min(allowance, blocks_.front().size + block_cost);
+    move_live_records(blocks_.front());
+  }
+  if (filling_ != nullptr) close_block();
+  appended_since_flush_ = 0;
+}
+
+void Journal::erase_all() {
+  filling_ = nullptr;
+  filling_bytes_.clear();
+  while (!blocks_.empty()) drop(blocks_.front());
+  live_bytes_ = 0;
+}
+
+Value Journal::read(const Place& place) const {
+  Value block = place.block == filling_ ? Value{nullptr, filling_bytes_}
+                                        : store_.read(key_of(*place.block), place.block->written_in);
+  block.bytes = block.bytes.substr(place.offset, place.size);
+  return block;
+}
+
+Journal::Block& Journal::add_block(Id id) {
+  Block& block = *new Block;
+  block.id = id;
+  blocks_.push_back(block);
+  return block;
+}
+
+Journal::Place Journal::add_record(Block& block, std::size_t size) {
+  const Place place{&block, static_cast<std::uint32_t>(block.size), static_cast<std::uint32_t>(size)};
+  block.size += size;
+  block.live_bytes += size;
+  total_bytes_ += size;
+  live_bytes_ += size;
+  return place;
+}
+
+void Journal::close_block() {
+  Block& block = *std::exchange(filling_, nullptr);
+  std::string bytes = std::exchange(filling_bytes_, {});
+  if (block.live_bytes == 0) return drop(block);
+  block.written_in = store_.open_commit();
+  store_.put(key_of(block), std::move(bytes));
+}
+
+void Journal::drop(Block& block) {
+  store_.erase(key_of(block));
+  total_bytes_ -= block.size;
+  blocks_.erase_and_dispose(blocks_.iterator_to(block), std::default_delete<Block>());
+}
+
+bool Journal::is_mostly_dead() const {
+  const std::size_t dead_bytes = total_bytes_ - live_bytes_ + blocks_.size() * block_cost;
+  return dead_bytes > live_bytes_ + limits_.dead_bytes_tolerated;
+}
+
+// Moving the block's last live record drops it.
+void Journal::move_live_records(Block& block) {
+  const Value stored = store_.read(key_of(block), block.written_in);
+  Decoder decoder(stored.bytes);
+  for (std::size_t left = block.live_bytes; left > 0;) {
+    const std::size_t offset = stored.bytes.size() - decoder.remaining();
+    const JournalRecord record = JournalRecord::read(decoder);
+    Place* place = locate_(record.key);
+    if (place == nullptr || place->block != &block || place->offset != offset) continue;
+    left -= place->size;
+    const Place moved = append(record);
+    release(*place);
+    *place = moved;
+  }
+}
+
+}  // namespace leveret::storage

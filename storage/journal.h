@@ -1,0 +1,95 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "storage/coding.h"
+#include "storage/store.h"
+
+namespace leveret::storage {
+
+struct JournalRecord {
+  std::string_view key;
+  std::uint64_t revision = 0;
+  std::uint64_t deadline = 0;  // Microseconds since 1970, or zero.
+  Id blob = 0;                 // Holds the value, unless zero.
+  std::string_view value;
+
+  void write(std::string& block) const;
+  [[nodiscard]] static JournalRecord read(Decoder& block);
+};
+
+// A map's values, as a log of blocks: the last record for a key is its value. To RocksDB a key costs as much as a
+// kilobyte, so values never get keys of their own. The caller keeps the index, from key to Place.
+//
+// A block is dropped with its last live record. When dead records outweigh live ones, the live records of the oldest
+// blocks are appended again, so the journal stays within about twice its live data.
+class Journal {
+  struct Block;
+
+ public:
+  struct Place {
+    Block* block = nullptr;  // Null when the key has no record.
+    std::uint32_t offset = 0;
+    std::uint32_t size = 0;
+  };
+  // Gives the key's Place in the caller's index, or null if the key is not there.
+  using Locator = std::function<Place*(std::string_view key)>;
+
+  struct Limits {
+    std::size_t block_bytes = 64U << 10U;
+    std::size_t dead_bytes_tolerated = 4U << 20U;
+  };
+
+  Journal(Store& store, Space space, Id owner, Limits limits, Locator locate);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  // Visits every stored record, oldest first. The visitor releases the places that later records replace.
+  void recover(const std::function<void(const JournalRecord&, Place)>& visit);
+
+  // Must be followed by flush() before the open commit is cut.
+  [[nodiscard]] Place append(const JournalRecord& record);
+  // The record is dead. For a durable map, what replaces it must be in the same commit.
+  void release(Place& place);
+  void flush();
+  void erase_all();
+
+  // The record's bytes, for JournalRecord::read(). They last until the journal next changes.
+  [[nodiscard]] Value read(const Place& place) const;
+
+ private:
+  struct Block : boost::intrusive::list_base_hook<> {
+    Id id = 0;
+    CommitNumber written_in{};
+    std::size_t size = 0;
+    std::size_t live_bytes = 0;
+  };
+
+  [[nodiscard]] Key key_of(const Block& block) const { return {space_, owner_, block.id}; }
+  Block& add_block(Id id);
+  Place add_record(Block& block, std::size_t size);
+  void close_block();
+  void drop(Block& block);
+  [[nodiscard]] bool is_mostly_dead() const;
+  void move_live_records(Block& block);
+
+  Store& store_;
+  Space space_;
+  Id owner_;
+  Limits limits_;
+  Locator locate_;
+
+  boost::intrusive::list<Block> blocks_;  // Oldest first.
+  Block* filling_ = nullptr;              // The block that is still only in `filling_bytes_`, or being recovered.
+  std::string filling_bytes_;
+  std::size_t total_bytes_ = 0;
+  std::size_t live_bytes_ = 0;
+  std::size_t appended_since_flush_ = 0;
+};
+
+}  // namespace leveret::storage

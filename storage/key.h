@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace leveret::storage {
+
+// Names a queue, exchange, binding, page, journal block or blob. Ids rise, and are never reused.
+using Id = std::uint64_t;
+
+// The kinds of record. These letters are stored; docs/storage.md describes each.
+enum class Space : char {
+  run = 'R',
+  exchange = 'E',
+  queue = 'Q',
+  binding = 'B',
+  page_state = 'P',
+  page_chunk = 'c',
+  spilled_chunk = 's',
+  journal_block = 'j',
+  spilled_journal_block = 't',
+  blob_size = 'L',
+  blob_piece = 'l',
+};
+
+// Every key has this one shape, and keys sort as their members do.
+struct Key {
+  static constexpr std::size_t encoded_size = 21;
+  using Encoded = std::array<char, encoded_size>;
+
+  Space space{};
+  Id owner = 0;
+  Id item = 0;
+  std::uint32_t part = 0;
+
+  [[nodiscard]] Encoded encode() const;
+  [[nodiscard]] static Key decode(std::string_view encoded);
+  [[nodiscard]] std::string describe() const;
+
+  auto operator<=>(const Key&) const = default;
+};
+
+// From `begin` up to, and not including, `end`.
+struct KeyRange {
+  Key begin;
+  Key end;
+
+  [[nodiscard]] static KeyRange of(Space space) {
+    return {{space}, {static_cast<Space>(static_cast<char>(space) + 1)}};
+  }
+  [[nodiscard]] static KeyRange of(Space space, Id owner) { return {{space, owner}, {space, owner + 1}}; }
+};
+
+}  // namespace leveret::storage

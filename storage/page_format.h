@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/coding.h"
+#include "storage/key.h"
+#include "storage/slot_set.h"
+
+// A queue is stored as pages. A page is one or more chunks of records, which never change, and one small state that
+// says which records are still live. Recovery reads only the states. Deadlines are microseconds since 1970, or zero.
+namespace leveret::storage {
+
+struct PageRecord {
+  Slot slot = 0;
+  std::uint64_t deadline = 0;
+  std::string_view message;  // Empty when the message is the page's blob.
+
+  void write(std::string& chunk) const {
+    put_number(chunk, slot);
+    put_number(chunk, deadline);
+    put_bytes(chunk, message);
+  }
+  [[nodiscard]] static PageRecord read(Decoder& chunk) {
+    return {static_cast<Slot>(chunk.number_below(slots_per_page)), chunk.number(), chunk.bytes()};
+  }
+};
+
+struct PageState {
+  std::uint8_t priority = 0;
+  Slot size = 0;     // Slots ever used.
+  Slot chunks = 0;   // Numbered from zero.
+  Slot records = 0;  // In those chunks, live or not.
+  SlotSet live;
+  std::uint64_t live_body_bytes = 0;
+  std::uint64_t earliest_deadline = 0;  // No later than that of any live record.
+  bool deadlines_in_order = true;
+  Id blob = 0;                          // Holds the message of the last slot.
+  std::vector<std::uint32_t> attempts;  // Deliveries that came back, by slot. Those past its end had none.
+
+  [[nodiscard]] std::string encode() const;
+  [[nodiscard]] static PageState decode(std::string_view bytes);
+  bool operator==(const PageState&) const = default;
+};
+
+}  // namespace leveret::storage

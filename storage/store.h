@@ -1,0 +1,101 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <cstdint>
+#include <string>
+
+#include "storage/commit.h"
+#include "storage/database.h"
+
+namespace leveret::storage {
+
+template <typename Tag>
+using StoreHook = boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
+                                                   boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+// Holds changes in memory until a commit is cut, so that what is undone or replaced by then is never written.
+class DeferredWriter : public StoreHook<DeferredWriter> {
+ public:
+  virtual void write_deferred() = 0;
+
+ protected:
+  ~DeferredWriter() = default;
+};
+
+class SyncWaiter : public StoreHook<SyncWaiter> {
+ public:
+  // Some commit has been synced. A waiter that needs a later one waits again.
+  virtual void on_sync() = 0;
+
+ protected:
+  ~SyncWaiter() = default;
+};
+
+// The one ordered stream of commits. Changes gather in the open commit while at most one other is being written.
+// Belongs to the broker thread, and leaves the writing to its caller: cut(), Database::write(), committed().
+// Invariant: every commit numbered up to synced_ survives a power cut.
+class Store {
+ public:
+  // Starts a new run: drops what the last one spilled, and syncs a record that this one has not stopped cleanly.
+  explicit Store(Database& database);
+
+  [[nodiscard]] Id next_id() { return next_id_++; }
+  // Whether a run has ended without a clean stop since `id` was given out.
+  [[nodiscard]] bool predates_crash(Id id) const;
+  // The caller writes nothing after this.
+  void mark_clean_stop();
+
+  void put(const Key& key, Value value);
+  void put(const Key& key, std::string bytes) { put(key, Value::of(std::move(bytes))); }
+  void erase(const Key& key);
+  // Has `writer` called once, just before the open commit is cut. It will add about `expected_bytes` more.
+  void defer(DeferredWriter& writer, std::size_t expected_bytes) {
+    backlog_bytes_ += expected_bytes;
+    if (!writer.is_linked()) deferred_.push_back(writer);
+  }
+  // About how much the open commit would write if it were cut now.
+  [[nodiscard]] std::size_t backlog_bytes() const { return backlog_bytes_; }
+
+  [[nodiscard]] CommitNumber open_commit() const { return open_number_; }
+  [[nodiscard]] bool is_synced(CommitNumber commit) const { return commit <= synced_; }
+  void await(SyncWaiter& waiter) {
+    if (!waiter.is_linked()) waiters_.push_back(waiter);
+  }
+
+  // The value last put under `key`, which was no later than commit `written_in`. Throws Error if there is none.
+  [[nodiscard]] Value read(const Key& key, CommitNumber written_in) const;
+  // Sees only what has been synced.
+  void scan(const KeyRange& range, const Database::Visitor& visit) const { database_.scan(range, visit); }
+
+  [[nodiscard]] bool is_writing() const { return !writing_.changes.empty(); }
+  [[nodiscard]] bool can_cut() const {
+    return !is_writing() && !(open_.changes.empty() && deferred_.empty() && waiters_.empty());
+  }
+  // Requires can_cut(), and that no operation is half done. The commit stays unchanged until committed(). When
+  // there turns out to be nothing to write, waiters are told at once and the result is null.
+  [[nodiscard]] const Commit* cut();
+  // Requires that the commit last cut has been synced.
+  void committed();
+
+ private:
+  template <typename T>
+  using List =
+      boost::intrusive::list<T, boost::intrusive::base_hook<StoreHook<T>>, boost::intrusive::constant_time_size<false>>;
+
+  void put_run_record(bool stopped_cleanly);
+
+  Database& database_;
+  std::uint64_t run_ = 1;
+  std::uint64_t last_crashed_run_ = 0;
+  Id next_id_ = 0;
+
+  Commit open_;
+  Commit writing_;
+  CommitNumber open_number_{1};
+  CommitNumber synced_{0};
+  std::size_t backlog_bytes_ = 0;
+  List<DeferredWriter> deferred_;
+  List<SyncWaiter> waiters_;
+};
+
+}  // namespace leveret::storage
