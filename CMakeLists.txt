@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(Leveret LANGUAGES CXX)
+
+option(LEVERET_WERROR "Treat compiler warnings as errors" OFF)
+option(LEVERET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+# Compiling each library as one unit takes a third of the time, and lets the message path inline across its files.
+option(CMAKE_UNITY_BUILD "Compile each target's sources together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(RocksDB REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(leveret_options INTERFACE)
+target_include_directories(leveret_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(leveret_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wno-missing-field-initializers
+  $<$<BOOL:${LEVERET_WERROR}>:-Werror>)
+if(LEVERET_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(leveret_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+  target_link_options(leveret_options INTERFACE ${sanitizers})
+endif()
+
+add_subdirectory(protocol)
+add_subdirectory(storage)
+add_subdirectory(server)
+
+# The broker builds without the libraries that these need.
+find_package(benchmark QUIET)
+find_package(Boost 1.81 QUIET CONFIG COMPONENTS json url)
+if(benchmark_FOUND AND TARGET Boost::json AND TARGET Boost::url)
+  add_subdirectory(bench)
+else()
+  message(STATUS "Leaving out bench/: it needs Google Benchmark, Boost.JSON and Boost.URL")
+endif()

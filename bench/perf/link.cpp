@@ -1,0 +1,133 @@
+#include "bench/perf/link.h"
+
+#include <fmt/core.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <boost/url/parse.hpp>
+#include <memory>
+#include <system_error>
+
+#include "protocol/field_writer.h"
+
+namespace leveret::perf {
+
+using namespace protocol;
+
+Address Address::parse(std::string_view uri) {
+  const auto url = boost::urls::parse_uri(uri);
+  if (!url || url->scheme() != "amqp")
+    throw std::runtime_error("--uri must be amqp://[user:password@]host[:port][/vhost]");
+  const std::string path = url->path();
+  return {url->encoded_host().empty() ? "localhost" : url->host_address(),
+          url->has_port() ? std::string(url->port()) : "5672", url->has_userinfo() ? url->user() : "guest",
+          url->has_password() ? url->password() : "guest", path.size() > 1 ? path.substr(1) : "/"};
+}
+
+Link::Link(const Address& address) {
+  connect(address);
+  output_.append(protocol_header);
+  const TableView server = await<ConnectionStart>().server_properties;
+  broker_name_ = fmt::format("{} {}", server["product"].payload, server["version"].payload);
+
+  const std::string response = '\0' + address.user + '\0' + address.password;
+  // Without this capability RabbitMQ answers a wrong password by closing the socket.
+  const Table client = Table::build([](FieldWriter& out) {
+    out.name("capabilities").table([&] { out.name("authentication_failure_close").boolean(true); });
+  });
+  write_method(output_, 0, ConnectionStartOk{client.view(), "PLAIN", {response}, "en_US"});
+  const auto tune = await<ConnectionTune>();
+  if (tune.frame_max != 0) frame_max_ = std::min<std::size_t>(frame_max_, tune.frame_max);
+  write_method(output_, 0, ConnectionTuneOk{channel, static_cast<std::uint32_t>(frame_max_), 0});
+  write_method(output_, 0, ConnectionOpen{address.virtual_host});
+  await<ConnectionOpenOk>();
+  call<ChannelOpenOk>(ChannelOpen{});
+}
+
+Link::~Link() { ::close(socket_); }
+
+void Link::connect(const Address& address) {
+  const std::string failure = fmt::format("cannot connect to {}:{}", address.host, address.port);
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = ::getaddrinfo(address.host.c_str(), address.port.c_str(), &hints, &found); error != 0) {
+    throw std::runtime_error(failure + ": " + ::gai_strerror(error));
+  }
+  const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> candidates(found, ::freeaddrinfo);
+  int error = 0;
+  for (; found != nullptr; found = found->ai_next) {
+    socket_ = ::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const int on = 1;
+    if (::connect(socket_, found->ai_addr, found->ai_addrlen) == 0 &&
+        ::setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0) {
+      return;
+    }
+    error = errno;
+    ::close(socket_);
+  }
+  throw std::system_error(error, std::generic_category(), failure);
+}
+
+void Link::close() {
+  write_method(output_, 0, ConnectionClose{200, "done", 0});
+  await<ConnectionCloseOk>();
+}
+
+void Link::write() {
+  if (output_.empty()) return;
+  const ssize_t count = ::send(socket_, output_.view().data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (count < 0 && errno != EAGAIN)
+    throw std::system_error(errno, std::generic_category(), "cannot write to the broker");
+  if (count > 0) output_.consume(static_cast<std::size_t>(count));
+}
+
+void Link::read() {
+  constexpr std::size_t read_size = 256U << 10U;
+  input_.consume(input_.size() - unread_.size());
+  const std::size_t kept = input_.size();
+  const ssize_t count = ::recv(socket_, input_.extend(read_size).position(), read_size, MSG_DONTWAIT);
+  if (count == 0) throw std::runtime_error("the broker dropped the connection");
+  if (count < 0 && errno != EAGAIN)
+    throw std::system_error(errno, std::generic_category(), "cannot read from the broker");
+  input_.truncate(kept + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  unread_ = input_.view();
+}
+
+void Link::wait() {
+  write();
+  pollfd events{socket_, static_cast<short>(output_.empty() ? POLLIN : POLLIN | POLLOUT), 0};
+  if (::poll(&events, 1, std::chrono::milliseconds(patience).count()) == 0) {
+    throw std::runtime_error(fmt::format("the broker sent nothing for {} s", patience.count()));
+  }
+  read();
+}
+
+Reader Link::await(MethodId wanted) {
+  while (true) {
+    const auto frame = next_frame();
+    if (!frame) {
+      wait();
+      continue;
+    }
+    Reader arguments(frame->payload);
+    const auto id = arguments.integer<MethodId>();
+    if (id != wanted) reject_unexpected(id, arguments);
+    return arguments;
+  }
+}
+
+void Link::reject_unexpected(MethodId id, Reader& arguments) {
+  if (id == ConnectionClose::id || id == ChannelClose::id) {
+    const auto close = read_method<ChannelClose>(arguments);
+    throw std::runtime_error(fmt::format("the broker answered {} {}", close.reply_code, close.reply_text));
+  }
+  if (id == BasicNack::id) throw std::runtime_error("the broker refused a message");
+  if (id == BasicDeliver::id) throw std::runtime_error("the broker delivered more messages than were published");
+  throw std::runtime_error(fmt::format("the broker sent the unexpected method {}.{}", class_of(id), method_of(id)));
+}
+
+}  // namespace leveret::perf

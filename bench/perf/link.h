@@ -1,0 +1,119 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "protocol/method_codec.h"
+
+namespace leveret::perf {
+
+// With no progress for this long, a run fails.
+inline constexpr std::chrono::seconds patience{20};
+
+struct Address {
+  std::string host;
+  std::string port;
+  std::string user;
+  std::string password;
+  std::string virtual_host;
+
+  [[nodiscard]] static Address parse(std::string_view uri);
+};
+
+// A connection with one channel, made for load: the caller appends frames, and says when to write and read.
+// Throws std::runtime_error if the broker closes either.
+class Link {
+ public:
+  static constexpr protocol::ChannelNumber channel = 1;
+
+  explicit Link(const Address& address);
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  ~Link();
+
+  [[nodiscard]] int descriptor() const { return socket_; }
+  [[nodiscard]] std::size_t frame_max() const { return frame_max_; }
+  [[nodiscard]] const std::string& broker_name() const { return broker_name_; }
+
+  [[nodiscard]] protocol::Buffer& output() { return output_; }
+  void send(const auto& method) { write_method(output_, channel, method); }
+  // Sends a request and waits for its reply, whose views last until the next read.
+  template <typename Reply>
+  Reply call(const auto& request) {
+    send(request);
+    return await<Reply>();
+  }
+  void close();
+
+  // These two never block.
+  void write();
+  void read();
+  // Blocks until there is more to take, writing meanwhile.
+  void wait();
+
+  // Gives `listener` each confirm and whole delivery that has been read:
+  //   on_confirm(tag, multiple), on_delivery(tag, body)
+  void take_events(auto& listener) {
+    while (const auto frame = next_frame()) {
+      protocol::Reader reader(frame->payload);
+      if (frame->type == protocol::FrameType::method) {
+        take_method(reader, listener);
+      } else if (frame->type == protocol::FrameType::header) {
+        body_size_ = protocol::ContentHeader::read(reader).body_size;
+        if (body_size_ == 0) listener.on_delivery(delivery_tag_, {});
+      } else if (frame->payload.size() == body_size_) {
+        listener.on_delivery(delivery_tag_, frame->payload);
+      } else if (partial_body_.append(frame->payload).size() >= body_size_) {
+        listener.on_delivery(delivery_tag_, partial_body_);
+        partial_body_.clear();
+      }
+    }
+  }
+
+ private:
+  void take_method(protocol::Reader& reader, auto& listener) {
+    const auto id = reader.integer<protocol::MethodId>();
+    if (id == protocol::BasicDeliver::id) {
+      delivery_tag_ = protocol::read_method<protocol::BasicDeliver>(reader).delivery_tag;
+    } else if (id == protocol::BasicAck::id) {
+      const auto ack = protocol::read_method<protocol::BasicAck>(reader);
+      listener.on_confirm(ack.delivery_tag, ack.multiple);
+    } else {
+      reject_unexpected(id, reader);
+    }
+  }
+
+  template <typename Method>
+  Method await() {
+    protocol::Reader arguments = await(Method::id);
+    return protocol::read_method<Method>(arguments);
+  }
+  protocol::Reader await(protocol::MethodId wanted);
+
+  std::optional<protocol::Frame> next_frame() {
+    const protocol::ParsedFrame parsed = protocol::parse_frame(unread_, frame_max_);
+    if (parsed.status == protocol::FrameStatus::incomplete) return std::nullopt;
+    if (parsed.status != protocol::FrameStatus::complete)
+      throw std::runtime_error("the peer is not speaking AMQP 0-9-1");
+    unread_.remove_prefix(parsed.size);
+    return parsed.frame;
+  }
+  [[noreturn]] static void reject_unexpected(protocol::MethodId id, protocol::Reader& arguments);
+  void connect(const Address& address);
+
+  int socket_ = -1;
+  std::size_t frame_max_ = 131072;
+  std::string broker_name_;
+  protocol::Buffer output_;
+  protocol::Buffer input_;
+  std::string_view unread_;
+  std::uint64_t delivery_tag_ = 0;
+  std::uint64_t body_size_ = 0;
+  std::string partial_body_;
+};
+
+}  // namespace leveret::perf

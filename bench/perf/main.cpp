@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <boost/json/object.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <csignal>
+
+#include "bench/perf/payload.h"
+#include "bench/perf/run.h"
+
+namespace leveret::perf {
+namespace {
+
+std::atomic<bool> interrupted_by_signal = false;
+
+constexpr std::array<std::pair<const char*, double>, 5> percentiles{
+    {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}};
+
+double rate_of(const Result& result) { return static_cast<double>(result.completed) / result.seconds; }
+
+void print_json(const Workload& workload, const Result& result) {
+  boost::json::object latency;
+  for (const auto& [name, fraction] : percentiles) latency[name] = result.latency.microseconds_at(fraction);
+  const boost::json::object report{
+      {"workload", workload.name},     {"broker", result.broker},
+      {"published", result.published}, {"completed", result.completed},
+      {"seconds", result.seconds},     {"rate", std::llround(rate_of(result))},
+      {"latency_us", latency},         {"last_values_checked", result.last_values_checked},
+  };
+  fmt::print("{}\n", serialize(report));
+}
+
+void print_text(const Workload& workload, const Result& result) {
+  fmt::print("{} on {}: {:.0f}/s ({} {} in {:.2f} s)\nlatency in µs:", workload.name, result.broker, rate_of(result),
+             result.completed, workload.queues > 0 ? "deliveries" : "confirms", result.seconds);
+  for (const auto& [name, fraction] : percentiles)
+    fmt::print("  {} {:.0f}", name, result.latency.microseconds_at(fraction));
+  fmt::print("\n");
+  if (result.last_values_checked > 0) fmt::print("{} last values checked\n", result.last_values_checked);
+}
+
+void add_load_options(CLI::App& app, Workload& load) {
+  app.option_defaults()->always_capture_default();
+  app.add_option("--seconds", load.seconds, "How long to publish")->check(CLI::Range(0.001, 1e6));
+  app.add_option("--messages", load.messages, "Publish this many, however long it takes")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--publishers", load.publishers, "Connections that publish")->check(CLI::Range(1, 10'000));
+  app.add_option("--queues", load.queues, "Queues, each with a consumer")->check(CLI::Range(0, 10'000));
+  app.add_option("--keys", load.keys, "Routing keys")->check(CLI::Range(1, 99'999'999));
+  app.add_option("--size", load.body_bytes, "Body bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 30U));
+  app.add_option("--unconfirmed", load.unconfirmed, "Confirm window of each publisher; 0 for no confirms")
+      ->check(CLI::Range(0, 10'000'000));
+  app.add_option("--in-flight", load.in_flight, "Most messages published and not delivered; 0 for no limit")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--prefetch", load.prefetch, "Consumers' prefetch count; 0 for auto-ack");
+  app.add_option("--delay", load.delay_ms, "Milliseconds in a TTL queue on the way; 0 for none");
+  app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
+}
+
+int run_from_arguments(int argc, char** argv) {
+  CLI::App app("Load for any AMQP 0-9-1 broker. Fails if a message or last value is lost or wrong.", "leveret-perf");
+  std::string uri = "amqp://guest:guest@127.0.0.1:5672";
+  bool json = false;
+  app.add_option("--uri", uri, "The broker")->capture_default_str();
+  app.add_flag("--json", json, "Print the result as JSON");
+  app.require_subcommand(1)->fallthrough();
+  std::vector<Workload> choices = workloads;
+  for (Workload& choice : choices) add_load_options(*app.add_subcommand(choice.name)->group("Workloads"), choice);
+  CLI11_PARSE(app, argc, argv);
+
+  const Workload& workload = *std::ranges::find(choices, app.get_subcommands().front()->get_name(), &Workload::name);
+  if (workload.queues == 0 && workload.unconfirmed == 0) {
+    throw std::runtime_error("with no queues and no confirms there is nothing to count");
+  }
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::signal(signal, [](int received) {
+      interrupted_by_signal = true;
+      std::signal(received, SIG_DFL);
+    });
+  }
+  (json ? print_json : print_text)(workload, run(Address::parse(uri), workload, interrupted_by_signal));
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace leveret::perf
+
+int main(int argc, char** argv) {
+  try {
+    return leveret::perf::run_from_arguments(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "leveret-perf: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,139 @@
+#include "bench/perf/run.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <deque>
+#include <limits>
+
+#include "bench/perf/last_values.h"
+#include "bench/perf/publisher.h"
+#include "bench/perf/stage.h"
+#include "bench/perf/subscriber.h"
+
+namespace leveret::perf {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+class Run {
+ public:
+  Run(const Address& address, const Workload& workload)
+      : address_(address), workload_(workload), stage_(address, workload), payload_(workload.body_bytes) {
+    for (const std::string& queue : stage_.queues()) {
+      subscribers_.emplace_back(address, workload, queue, payload_, result_.latency);
+    }
+    for (std::size_t index = 0; index < workload.publishers; ++index) {
+      publishers_.emplace_back(address, workload, stage_.exchange(), payload_, index,
+                               subscribers_.empty() ? result_.latency : unreported_);
+    }
+  }
+
+  Result measure(const std::atomic<bool>& interrupted) {
+    const Clock::time_point start = last_report_ = last_progress_ = Clock::now();
+    for (Clock::time_point now = start;; now = Clock::now()) {
+      result_.seconds = Seconds(now - start).count();
+      const bool publishing = !interrupted && (workload_.messages > 0 ? result_.published < workload_.messages
+                                                                      : result_.seconds < workload_.seconds);
+      if (!publishing && is_drained()) break;
+      watch_progress(now);
+      exchange_bytes(publishing && publish(now));
+    }
+    for_each_client([](auto& client) { client.link().close(); });
+    if (workload_.exchange_type == "x-lvc") {
+      result_.last_values_checked = check_last_values(address_, stage_.exchange(), payload_, publishers_);
+    }
+    result_.broker = stage_.broker_name();
+    result_.completed = completed();
+    return std::move(result_);
+  }
+
+ private:
+  void for_each_client(const auto& visit) {
+    for (Subscriber& subscriber : subscribers_) visit(subscriber);
+    for (Publisher& publisher : publishers_) visit(publisher);
+  }
+
+  [[nodiscard]] std::uint64_t settled() const {
+    std::uint64_t count = 0;
+    for (const Publisher& publisher : publishers_) count += publisher.settled();
+    return count;
+  }
+  [[nodiscard]] std::uint64_t in_flight() const {
+    std::uint64_t fewest = result_.published;
+    for (const Subscriber& subscriber : subscribers_) fewest = std::min(fewest, subscriber.received());
+    return result_.published - fewest;
+  }
+  [[nodiscard]] std::uint64_t completed() const {
+    std::uint64_t count = 0;
+    for (const Subscriber& subscriber : subscribers_) count += subscriber.received();
+    return subscribers_.empty() ? settled() : count;
+  }
+  [[nodiscard]] bool is_drained() const { return in_flight() == 0 && settled() == result_.published; }
+
+  // True if anything was published.
+  bool publish(Clock::time_point now) {
+    std::uint64_t allowed = workload_.messages > 0 ? workload_.messages - result_.published : unlimited;
+    if (workload_.in_flight > 0) allowed = std::min(allowed, workload_.in_flight - in_flight());
+    const std::uint64_t before = result_.published;
+    const std::uint64_t share = allowed / publishers_.size() + (allowed % publishers_.size() != 0 ? 1 : 0);
+    for (Publisher& publisher : publishers_) {
+      result_.published += publisher.publish(std::min(share, allowed - (result_.published - before)), now);
+      publisher.link().write();
+    }
+    return result_.published != before;
+  }
+
+  void exchange_bytes(bool has_more_to_publish) {
+    constexpr int longest_wait_ms = 100;
+    events_.clear();
+    for_each_client([&](auto& client) {
+      Link& link = client.link();
+      events_.push_back({link.descriptor(), static_cast<short>(link.output().empty() ? POLLIN : POLLIN | POLLOUT), 0});
+    });
+    if (::poll(events_.data(), events_.size(), has_more_to_publish ? 0 : longest_wait_ms) <= 0) return;
+    auto event = events_.begin();
+    for_each_client([&](auto& client) {
+      const short happened = (event++)->revents;
+      if ((happened & ~POLLOUT) != 0) {
+        client.link().read();
+        client.take_events(Clock::now());
+      }
+      if (happened != 0) client.link().write();
+    });
+  }
+
+  void watch_progress(Clock::time_point now) {
+    if (now - last_report_ < std::chrono::seconds(1)) return;
+    const std::uint64_t done = completed() - reported_;
+    reported_ += done;
+    fmt::print(stderr, "{:6.1f} s {:12.0f}/s\n", result_.seconds,
+               static_cast<double>(done) / Seconds(now - std::exchange(last_report_, now)).count());
+    if (done > 0) last_progress_ = now;
+    if (now - last_progress_ < patience + Seconds(workload_.delay_ms / 1000.0)) return;
+    throw std::runtime_error(fmt::format("lost messages: of {} published, {} were not delivered and {} not confirmed",
+                                         result_.published, in_flight(), result_.published - settled()));
+  }
+
+  const Address& address_;
+  const Workload& workload_;
+  Stage stage_;
+  Payload payload_;
+  Result result_;
+  Histogram unreported_;
+  std::deque<Subscriber> subscribers_;
+  std::deque<Publisher> publishers_;
+  std::vector<pollfd> events_;
+  Clock::time_point last_report_;
+  Clock::time_point last_progress_;
+  std::uint64_t reported_ = 0;
+};
+
+}  // namespace
+
+Result run(const Address& address, const Workload& workload, const std::atomic<bool>& interrupted) {
+  return Run(address, workload).measure(interrupted);
+}
+
+}  // namespace leveret::perf

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "bench/perf/histogram.h"
+#include "bench/perf/link.h"
+#include "bench/perf/workload.h"
+
+namespace leveret::perf {
+
+struct Result {
+  std::string broker;
+  std::uint64_t published = 0;
+  std::uint64_t completed = 0;  // Deliveries; or confirms, where there is no consumer.
+  double seconds = 0;           // From the first publish to the last delivery and confirm.
+  Histogram latency;            // From publish to the same.
+  std::size_t last_values_checked = 0;
+};
+
+// Drives all the workload's connections from this thread, printing the rate to standard error each second. Publishing
+// ends early once `interrupted` is set. Throws if a message or last value is lost, repeated, reordered or changed.
+[[nodiscard]] Result run(const Address& address, const Workload& workload, const std::atomic<bool>& interrupted);
+
+}  // namespace leveret::perf

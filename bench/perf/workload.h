@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace leveret::perf {
+
+// Every workload runs against a durable exchange and durable classic queues. Zero turns a feature off.
+struct Workload {
+  std::string name;
+  std::string exchange_type = "direct";
+  std::size_t publishers = 1;
+  std::size_t queues = 1;  // Each has one consumer.
+  std::size_t keys = 1;
+  std::size_t body_bytes = 64;
+  bool persistent = false;
+  std::size_t unconfirmed = 0;  // For each publisher.
+  std::size_t in_flight = 0;    // Published and not yet delivered, in all.
+  std::uint16_t prefetch = 0;   // Without one, consumers do not acknowledge.
+  std::uint32_t delay_ms = 0;   // Spent in a TTL queue on the way.
+
+  double seconds = 3;
+  std::uint64_t messages = 0;  // Stops after this many, not after `seconds`.
+};
+
+inline const std::vector<Workload> workloads{
+    {.name = "pipe", .body_bytes = 16, .in_flight = 20'000},
+    {.name = "durable", .publishers = 4, .body_bytes = 1024, .persistent = true, .unconfirmed = 1000, .prefetch = 1000},
+    {.name = "lvc-fanin",
+     .exchange_type = "x-lvc",
+     .publishers = 32,
+     .queues = 0,
+     .keys = 10'000,
+     .persistent = true,
+     .unconfirmed = 200},
+    {.name = "direct-fanin", .publishers = 32, .queues = 0, .keys = 10'000, .persistent = true, .unconfirmed = 200},
+    {.name = "topic", .exchange_type = "topic", .keys = 1000, .in_flight = 20'000},
+    {.name = "fanout", .exchange_type = "fanout", .queues = 50, .in_flight = 1000},
+    {.name = "retry", .in_flight = 20'000, .delay_ms = 10},
+    {.name = "latency", .in_flight = 1},
+};
+
+}  // namespace leveret::perf

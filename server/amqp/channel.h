@@ -1,0 +1,44 @@
+#pragma once
+
+#include "server/amqp/channel_scope.h"
+#include "server/amqp/consuming.h"
+#include "server/amqp/publishing.h"
+#include "server/amqp/topology.h"
+
+namespace leveret {
+
+// An open channel. It hands each frame to the part that deals with it.
+class Channel {
+ public:
+  Channel(Client& client, protocol::ChannelNumber number) : scope_(client, number) {}
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+
+  [[nodiscard]] bool is_paused() const { return scope_.is_paused(); }
+  [[nodiscard]] protocol::FrameType expected_frame() const { return publishing_.expected_frame(); }
+
+  // These require a frame of the expected type.
+  [[nodiscard]] protocol::MaybeError handle_method(protocol::MethodId id, protocol::Reader& arguments);
+  [[nodiscard]] protocol::MaybeError handle_content(const protocol::Frame& frame) {
+    return frame.type == protocol::FrameType::header ? publishing_.handle_header(frame.payload)
+                                                     : publishing_.handle_body(frame.payload);
+  }
+  // Ends a run of frames for this channel.
+  void flush() { publishing_.flush_confirms(); }
+  // Must come before destruction.
+  void close() {
+    flush();
+    consuming_.close();
+  }
+
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ChannelFlow& flow);
+  [[nodiscard]] protocol::MaybeError handle(const old_dialect::AccessRequest& request);
+
+ private:
+  ChannelScope scope_;
+  Publishing publishing_{scope_};
+  Consuming consuming_{scope_};
+  Topology topology_{scope_};
+};
+
+}  // namespace leveret

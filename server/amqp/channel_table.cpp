@@ -1,0 +1,86 @@
+#include "server/amqp/channel_table.h"
+
+#include "server/broker/log.h"
+
+namespace leveret {
+namespace {
+
+using namespace protocol;
+
+std::string_view name_of(FrameType type) {
+  if (type == FrameType::method) return "method";
+  return type == FrameType::header ? "content header" : "content body";
+}
+
+}  // namespace
+
+std::optional<ConnectionError> ChannelTable::handle(const Frame& frame) {
+  Reader arguments(frame.payload);
+  const MethodId id = frame.type == FrameType::method ? arguments.integer<MethodId>() : BasicPublish::id;
+  MaybeError error = selected_ != nullptr ? handle_open(frame, id, arguments) : handle_not_open(id);
+  if (!error) [[likely]] {
+    return std::nullopt;
+  }
+  if (error->closes_connection()) return ConnectionError{std::move(*error), id};
+
+  log::peer_warning("closing channel {} of {}: {}", selected_number_, client_.peer.address, error->text);
+  close_selected();
+  client_.outbox.send(selected_number_, ChannelClose{static_cast<std::uint16_t>(error->code), error->short_text(), id});
+  return std::nullopt;
+}
+
+void ChannelTable::close_all() {
+  for (const auto& [number, channel] : channels_) {
+    if (channel) channel->close();
+  }
+  channels_.clear();
+  selected_ = nullptr;
+}
+
+void ChannelTable::switch_to(ChannelNumber number) {
+  flush();
+  const auto found = channels_.find(number);
+  selected_ = found != channels_.end() ? found->second.get() : nullptr;
+  selected_number_ = number;
+}
+
+MaybeError ChannelTable::handle_open(const Frame& frame, MethodId id, Reader& arguments) {
+  if (frame.type != selected_->expected_frame()) [[unlikely]] {
+    return refuse(ReplyCode::unexpected_frame, "expected {} frame, got {} frame instead",
+                  name_of(selected_->expected_frame()), name_of(frame.type));
+  }
+  if (frame.type != FrameType::method) return selected_->handle_content(frame);
+  if (!arguments.ok()) return refuse(ReplyCode::frame_error, "method frame is too short to name a method");
+  switch (id) {
+    case ChannelOpen::id: return refuse(ReplyCode::channel_error, "second 'channel.open' seen");
+    case ChannelClose::id: close_selected(); return handle_not_open(id);
+    case ChannelCloseOk::id: return std::nullopt;
+    default: break;
+  }
+  if (class_of(id) == class_of(ConnectionOpen::id)) {
+    return refuse(ReplyCode::command_invalid, "connection method {}.{} on channel {}", class_of(id), method_of(id),
+                  selected_number_);
+  }
+  return selected_->handle_method(id, arguments);
+}
+
+// When both sides close at once, the client's close-ok may come after the channel is forgotten.
+MaybeError ChannelTable::handle_not_open(MethodId id) {
+  if (id == ChannelClose::id || id == ChannelCloseOk::id) {
+    if (id == ChannelClose::id) client_.outbox.send(selected_number_, ChannelCloseOk{});
+    channels_.erase(selected_number_);
+    return std::nullopt;
+  }
+  if (channels_.contains(selected_number_)) return std::nullopt;
+  if (id != ChannelOpen::id) return refuse(ReplyCode::channel_error, "expected 'channel.open'");
+  selected_ = (channels_[selected_number_] = std::make_unique<Channel>(client_, selected_number_)).get();
+  client_.outbox.send(selected_number_, ChannelOpenOk{});
+  return std::nullopt;
+}
+
+void ChannelTable::close_selected() {
+  std::exchange(selected_, nullptr)->close();
+  channels_[selected_number_].reset();
+}
+
+}  // namespace leveret

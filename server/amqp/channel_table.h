@@ -1,0 +1,49 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <memory>
+#include <optional>
+
+#include "server/amqp/channel.h"
+
+namespace leveret {
+
+// An error that ends the connection, and the method that caused it.
+struct ConnectionError {
+  protocol::ProtocolError error;
+  protocol::MethodId cause = 0;
+};
+
+// The channels of one connection: opens them, passes them their frames, and closes them.
+class ChannelTable {
+ public:
+  explicit ChannelTable(Client& client) : client_(client) {}
+
+  // Makes `number` the channel that frames go to. False if it is paused.
+  [[nodiscard]] bool select(protocol::ChannelNumber number) {
+    if (number != selected_number_) switch_to(number);
+    return selected_ == nullptr || !selected_->is_paused();
+  }
+  // A mistake that concerns only the channel closes the channel, and is not returned.
+  [[nodiscard]] std::optional<ConnectionError> handle(const protocol::Frame& frame);
+  // Ends a run of frames.
+  void flush() {
+    if (selected_ != nullptr) selected_->flush();
+  }
+  void close_all();
+
+ private:
+  void switch_to(protocol::ChannelNumber number);
+  [[nodiscard]] protocol::MaybeError handle_open(const protocol::Frame& frame, protocol::MethodId id,
+                                                 protocol::Reader& arguments);
+  [[nodiscard]] protocol::MaybeError handle_not_open(protocol::MethodId id);
+  void close_selected();
+
+  Client& client_;
+  // A null channel is one that the broker has closed, and that the client has yet to hear of.
+  boost::unordered_flat_map<protocol::ChannelNumber, std::unique_ptr<Channel>> channels_;
+  protocol::ChannelNumber selected_number_ = 0;
+  Channel* selected_ = nullptr;
+};
+
+}  // namespace leveret

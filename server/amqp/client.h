@@ -1,0 +1,24 @@
+#pragma once
+
+#include "server/amqp/outbox.h"
+#include "server/amqp/subscription.h"
+#include "server/amqp/transport.h"
+#include "server/broker/broker.h"
+
+namespace leveret {
+
+// What the channels of one connection share.
+struct Client {
+  Broker& broker;
+  Transport& transport;
+  Peer peer;
+  Outbox outbox;
+
+  VirtualHost* host = nullptr;  // Set by the handshake, before there is any channel.
+  bool wants_cancel_notices = false;
+  QueueOwner exclusive_queues{};
+  List<Subscription, Stalled> stalled_by_outbox{};  // In the order they get the next turn.
+  std::size_t paused_channels = 0;
+};
+
+}  // namespace leveret

@@ -1,0 +1,225 @@
+#include "server/amqp/connection.h"
+
+#include "server/broker/log.h"
+
+namespace leveret {
+namespace {
+
+using namespace protocol;
+using namespace std::chrono_literals;
+
+constexpr auto handshake_time = 10s;
+constexpr auto closing_time = 5s;
+
+}  // namespace
+
+Connection::Connection(Broker& broker, Transport& transport, BufferPool& pool, Peer peer)
+    : client_{broker, transport, std::move(peer), Outbox(transport, pool)},
+      services_(broker.services()),
+      heartbeat_(client_,
+                 [this] {
+                   log::peer_warning("dropping {}: it missed its heartbeats", client_.peer.address);
+                   enter(Phase::dead);
+                 }),
+      deadline_([this] {
+        if (phase_ < Phase::open) {
+          log::peer_warning("dropping {}: no handshake within {} s", client_.peer.address, handshake_time.count());
+        }
+        enter(Phase::dead);
+      }) {
+  services_.timers.arm(deadline_, services_.now + handshake_time);
+}
+
+Connection::~Connection() {
+  enter(Phase::dead);
+  services_.followups.run();
+}
+
+// Only a frame that straddles two reads is copied; the rest are handled where they lie.
+void Connection::receive(std::string_view bytes) {
+  heartbeat_.note_received();
+  slice_end_ = services_.work_done + services_.limits.work_per_slice;
+  while (!unread_.empty() && !bytes.empty() && !holding_) {
+    const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
+    unread_.append(missing);
+    bytes.remove_prefix(missing.size());
+    unread_.consume(process(unread_.view()));
+  }
+  if (unread_.empty()) bytes.remove_prefix(process(bytes));
+  unread_.append(bytes);
+  end_input();
+}
+
+void Connection::resume() {
+  if (!std::exchange(holding_, false)) return;
+  slice_end_ = services_.work_done + services_.limits.work_per_slice;
+  unread_.consume(process(unread_.view()));
+  end_input();
+}
+
+void Connection::end_input() {
+  channels_.flush();
+  heartbeat_.set_listening(!holding_);
+  if (unread_.empty()) unread_ = {};
+}
+
+void Connection::sent(std::size_t count) {
+  client_.outbox.consume(count);
+  heartbeat_.note_sent();
+  while (!client_.stalled_by_outbox.empty() && !client_.outbox.is_congested()) {
+    take_first(client_.stalled_by_outbox).wake();
+    services_.followups.run();
+  }
+  if (holding_) client_.transport.wake();
+}
+
+void Connection::shut_down() {
+  if (phase_ == Phase::awaiting_header) return enter(Phase::dead);
+  if (phase_ > Phase::open) return;
+  send_close({refuse(ReplyCode::connection_forced, "broker forced connection closure with reason 'shutdown'")});
+}
+
+std::size_t Connection::process(std::string_view input) {
+  std::string_view rest = input.substr(phase_ == Phase::awaiting_header ? process_header(input) : 0);
+  while (phase_ != Phase::awaiting_header) {
+    if (phase_ >= Phase::finished) return input.size();
+    // Some clients count frame_max as the payload alone, so a frame may be 8 bytes over it.
+    const ParsedFrame parsed = parse_frame(rest, handshake_.tuning().frame_max);
+    if (parsed.status == FrameStatus::incomplete) {
+      needed_ = parsed.size;
+      break;
+    }
+    if (parsed.status != FrameStatus::complete) {
+      refuse_framing(parsed);
+    } else if (must_hold(parsed.frame)) {
+      holding_ = true;
+      break;
+    } else {
+      client_.outbox.uses_old_dialect() ? handle_old_dialect(parsed.frame) : handle(parsed.frame);
+      rest.remove_prefix(parsed.size);
+    }
+    services_.followups.run();
+  }
+  return input.size() - rest.size();
+}
+
+std::size_t Connection::process_header(std::string_view input) {
+  needed_ = protocol_header.size();
+  if (input.size() < needed_) return 0;
+  if (input.starts_with(old_dialect::protocol_header)) client_.outbox.use_old_dialect();
+  if (input.starts_with(protocol_header) || client_.outbox.uses_old_dialect()) {
+    phase_ = Phase::handshake;
+    handshake_.start();
+  } else {
+    log::peer_warning("dropping {}: it did not open with the AMQP 0-9-1 header", client_.peer.address);
+    client_.outbox.back().append(protocol_header);
+    enter(Phase::finished);
+  }
+  return protocol_header.size();
+}
+
+bool Connection::must_hold(const Frame& frame) {
+  if (phase_ != Phase::open) return false;
+  if (services_.work_done >= slice_end_) {
+    client_.transport.wake();
+    return true;
+  }
+  if (frame.type == FrameType::header && client_.broker.publishers_must_wait()) {
+    services_.store.await(*this);
+    return true;
+  }
+  if (client_.outbox.is_overflowing()) return true;
+  // A connection.close must not overtake the replies that its channels are waiting to send.
+  if (frame.channel == 0) return frame.type == FrameType::method && client_.paused_channels > 0;
+  return !channels_.select(frame.channel);
+}
+
+void Connection::handle_old_dialect(Frame frame) {
+  Buffer scratch;
+  if (frame.type == FrameType::method) frame.payload = old_dialect::modernise(frame.payload, scratch);
+  handle(frame);
+}
+
+void Connection::handle(const Frame& frame) {
+  if (frame.channel == 0) return handle_connection_frame(frame);
+  if (phase_ == Phase::closing) return;
+  if (phase_ != Phase::open) {
+    return fail(
+        {refuse(ReplyCode::command_invalid, "frame on channel {} before the connection is open", frame.channel)});
+  }
+  if (frame.type == FrameType::heartbeat) {
+    return fail({refuse(ReplyCode::unexpected_frame, "heartbeat on channel {}", frame.channel)});
+  }
+  if (const ChannelNumber limit = handshake_.tuning().channel_max; frame.channel > limit) {
+    return fail(
+        {refuse(ReplyCode::not_allowed, "channel {} is above the negotiated channel_max ({})", frame.channel, limit)});
+  }
+  if (const auto failure = channels_.handle(frame)) fail(*failure);
+}
+
+void Connection::handle_connection_frame(const Frame& frame) {
+  if (frame.type == FrameType::heartbeat) return;
+  Reader arguments(frame.payload);
+  const MethodId id = frame.type == FrameType::method ? arguments.integer<MethodId>() : 0;
+  if (id == ConnectionClose::id) {
+    enter(Phase::finished);
+    client_.outbox.send(0, ConnectionCloseOk{});
+  } else if (phase_ == Phase::closing) {
+    if (id == ConnectionCloseOk::id) enter(Phase::dead);
+  } else if (frame.type != FrameType::method) {
+    fail({refuse(ReplyCode::unexpected_frame, "content frame on channel 0")});
+  } else if (phase_ == Phase::handshake) {
+    if (auto error = handshake_.handle(id, arguments)) return fail({std::move(*error), id});
+    if (handshake_.is_complete()) enter(Phase::open);
+  } else if (class_of(id) == class_of(ConnectionOpen::id)) {
+    fail({refuse(ReplyCode::not_implemented, "method {}.{} is not supported on an open connection", class_of(id),
+                 method_of(id)),
+          id});
+  } else {
+    fail({refuse(ReplyCode::channel_error, "method {}.{} on channel 0", class_of(id), method_of(id)), id});
+  }
+}
+
+// Past a broken frame the stream means nothing, so no close-ok is awaited.
+void Connection::refuse_framing(const ParsedFrame& parsed) {
+  if (phase_ != Phase::closing) {
+    const auto type = static_cast<unsigned>(parsed.frame.type);
+    if (parsed.status == FrameStatus::too_large) {
+      fail({refuse(ReplyCode::frame_error, "frame of {} bytes is larger than frame_max ({})", parsed.size,
+                   handshake_.tuning().frame_max)});
+    } else if (parsed.status == FrameStatus::unknown_type) {
+      fail({refuse(ReplyCode::frame_error, "unknown frame type {}", type)});
+    } else {
+      fail({refuse(ReplyCode::frame_error, "frame of type {} does not end with 0xCE", type)});
+    }
+  }
+  enter(Phase::finished);
+}
+
+void Connection::fail(const ConnectionError& failure) {
+  log::peer_warning("closing connection {}: {}", client_.peer.address, failure.error.text);
+  send_close(failure);
+}
+
+void Connection::send_close(const ConnectionError& failure) {
+  enter(Phase::closing);
+  client_.outbox.send(
+      0, ConnectionClose{static_cast<std::uint16_t>(failure.error.code), failure.error.short_text(), failure.cause});
+}
+
+void Connection::enter(Phase phase) {
+  const Phase previous = std::exchange(phase_, phase);
+  if (phase == Phase::open) {
+    deadline_.cancel();
+    return heartbeat_.start(handshake_.tuning().heartbeat);
+  }
+  if (previous <= Phase::open) {
+    heartbeat_.stop();
+    channels_.close_all();
+    while (!client_.exclusive_queues.empty()) client_.host->remove_queue(client_.exclusive_queues.front());
+    services_.timers.arm(deadline_, services_.now + closing_time);
+  }
+  client_.transport.wake();
+}
+
+}  // namespace leveret

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "server/amqp/channel_table.h"
+#include "server/amqp/client.h"
+#include "server/amqp/handshake.h"
+#include "server/amqp/heartbeat.h"
+
+namespace leveret {
+
+// One client's AMQP connection: bytes in, bytes out, and no I/O.
+//
+// It holds back frames that it cannot take yet: for a paused channel, for a publish while the disk is behind, while the
+// client is not reading its replies, or when its slice of the thread is used up. It then wants no more input until it
+// has woken its transport and been resumed, so TCP carries the pressure back to the client.
+class Connection final : private storage::SyncWaiter {
+ public:
+  enum class Phase : std::uint8_t {
+    awaiting_header,
+    handshake,
+    open,
+    closing,   // The broker has sent connection.close.
+    finished,  // Nothing more will be sent after output(), and input is ignored.
+    dead,      // The transport should drop it now.
+  };
+
+  Connection(Broker& broker, Transport& transport, BufferPool& pool, Peer peer);
+  ~Connection();
+
+  [[nodiscard]] Phase phase() const { return phase_; }
+
+  [[nodiscard]] bool wants_input() const { return !holding_; }
+  // Keeps no view of `bytes`.
+  void receive(std::string_view bytes);
+  void resume();
+
+  [[nodiscard]] bool has_output() const { return !client_.outbox.empty(); }
+  [[nodiscard]] std::string_view output() { return client_.outbox.front(); }
+  void sent(std::size_t count);
+
+  // Closes with 320. The caller runs the broker's followups once it has closed every connection.
+  void shut_down();
+
+ private:
+  [[nodiscard]] std::size_t process(std::string_view input);
+  [[nodiscard]] std::size_t process_header(std::string_view input);
+  [[nodiscard]] bool must_hold(const protocol::Frame& frame);
+  void end_input();
+
+  void handle(const protocol::Frame& frame);
+  void handle_old_dialect(protocol::Frame frame);
+  void handle_connection_frame(const protocol::Frame& frame);
+  void refuse_framing(const protocol::ParsedFrame& parsed);
+
+  void fail(const ConnectionError& failure);
+  void send_close(const ConnectionError& failure);
+  void enter(Phase phase);
+  void on_sync() override { client_.transport.wake(); }
+
+  Client client_;
+  Services& services_;
+  Handshake handshake_{client_};
+  ChannelTable channels_{client_};
+  Heartbeat heartbeat_;
+  CallbackTimer deadline_;  // For the handshake, and then for closing.
+
+  Phase phase_ = Phase::awaiting_header;
+  protocol::Buffer unread_;  // Part of one frame; or, while holding, any number.
+  std::size_t needed_ = 0;   // What `unread_` must reach before its first frame can be looked at again.
+  bool holding_ = false;
+  std::uint64_t slice_end_ = 0;
+};
+
+}  // namespace leveret

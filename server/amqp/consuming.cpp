@@ -1,0 +1,126 @@
+#include "server/amqp/consuming.h"
+
+#include "server/amqp/generated_name.h"
+#include "server/amqp/wire_count.h"
+
+namespace leveret {
+
+using namespace protocol;
+
+MaybeError Consuming::handle(const BasicQos& qos) {
+  if (qos.prefetch_size != 0) return refuse(ReplyCode::not_implemented, "prefetch_size!=0 ({})", qos.prefetch_size);
+  (qos.global ? shared_window_.limit : prefetch_count_) = qos.prefetch_count;
+  scope_.send(BasicQosOk{});
+  wake_stalled();
+  return std::nullopt;
+}
+
+MaybeError Consuming::handle(const BasicConsume& consume) {
+  if (subscriptions_.contains(consume.consumer_tag)) {
+    return refuse(ReplyCode::not_allowed, "attempt to reuse consumer tag '{}'", consume.consumer_tag);
+  }
+  Queue* queue = nullptr;
+  if (auto error = scope_.find_queue(consume.queue, queue)) return error;
+  if (!queue->consumers().admits(consume.exclusive)) {
+    return refuse(ReplyCode::access_refused, "{} in exclusive use", scope_.host().describe("queue", queue->name()));
+  }
+  std::string tag = consume.consumer_tag.empty() ? generate_name("amq.ctag-") : std::string(consume.consumer_tag);
+  const SubscriptionPtr subscription(new Subscription(*this, *queue, tag, consume, prefetch_count_));
+  if (!consume.no_wait) scope_.send(BasicConsumeOk{tag});
+  subscriptions_.emplace(std::move(tag), subscription);
+  queue->add_consumer(*subscription);
+  return std::nullopt;
+}
+
+MaybeError Consuming::handle(const BasicCancel& cancel) {
+  if (const auto found = subscriptions_.find(cancel.consumer_tag); found != subscriptions_.end()) {
+    unsubscribe(*found->second);
+    subscriptions_.erase(found);
+  }
+  if (!cancel.no_wait) scope_.send(BasicCancelOk{cancel.consumer_tag});
+  return std::nullopt;
+}
+
+MaybeError Consuming::handle(const BasicGet& get) {
+  Queue* queue = nullptr;
+  if (auto error = scope_.find_queue(get.queue, queue)) return error;
+  const std::optional<Delivery> delivery = queue->get();
+  if (!delivery) {
+    scope_.send(BasicGetEmpty{});
+    return std::nullopt;
+  }
+  const Message& message = *delivery->message;
+  scope_.send(BasicGetOk{++last_delivery_tag_, delivery->redelivered, message.exchange(), message.routing_key(),
+                         wire_count(queue->ready_count())},
+              delivery->message);
+  if (get.no_ack) {
+    queue->acknowledge(delivery->receipt);
+  } else {
+    unacknowledged_.add({last_delivery_tag_, delivery->receipt, queue, nullptr});
+  }
+  return std::nullopt;
+}
+
+MaybeError Consuming::handle(const BasicAck& ack) {
+  return settle(ack.delivery_tag, ack.multiple, Verdict::acknowledge);
+}
+
+MaybeError Consuming::handle(const BasicNack& nack) {
+  return settle(nack.delivery_tag, nack.multiple, nack.requeue ? Verdict::requeue : Verdict::reject);
+}
+
+MaybeError Consuming::handle(const BasicReject& reject) {
+  return handle(BasicNack{reject.delivery_tag, false, reject.requeue});
+}
+
+MaybeError Consuming::handle(const BasicRecoverAsync& recover) {
+  if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
+  return settle(0, true, Verdict::requeue);
+}
+
+MaybeError Consuming::handle(const BasicRecover& recover) {
+  if (auto error = handle(BasicRecoverAsync{recover.requeue})) return error;
+  scope_.send(BasicRecoverOk{});
+  return std::nullopt;
+}
+
+void Consuming::close() {
+  for (const auto& [tag, subscription] : std::exchange(subscriptions_, {})) unsubscribe(*subscription);
+  std::ignore = settle(0, true, Verdict::requeue);
+}
+
+MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) {
+  const bool known = unacknowledged_.remove(tag, multiple, [&](const Unacknowledged::Entry& entry) {
+    switch (verdict) {
+      case Verdict::acknowledge: entry.queue->acknowledge(entry.receipt); break;
+      case Verdict::requeue: entry.queue->requeue(entry.receipt); break;
+      case Verdict::reject:
+        entry.queue->reject(entry.receipt);
+        scope_.services().followups.route_dead_letters();
+        break;
+    }
+    if (!entry.subscription) return;
+    PrefetchWindow& window = entry.subscription->window();
+    if (window.is_full()) entry.subscription->wake();
+    --window.used;
+    --shared_window_.used;
+  });
+  if (!known) return refuse(ReplyCode::precondition_failed, "unknown delivery tag {}", tag);
+  wake_stalled();
+  return std::nullopt;
+}
+
+void Consuming::unsubscribe(Subscription& subscription) {
+  Queue& queue = subscription.queue();
+  queue.remove_consumer(subscription);
+  // A consumer that the broker sends away as it stops has not finished with its queue.
+  const bool finished = queue.consumers().count() == 0 && !scope_.client().broker.is_stopping();
+  if (finished && queue.definition().auto_delete) scope_.host().remove_queue(queue);
+}
+
+void Consuming::wake_stalled() {
+  if (shared_window_.is_full()) return;
+  while (!stalled_by_shared_window_.empty()) take_first(stalled_by_shared_window_).wake();
+}
+
+}  // namespace leveret

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "server/amqp/channel_scope.h"
+#include "server/amqp/subscription.h"
+#include "server/amqp/unacknowledged.h"
+
+namespace leveret {
+
+// The consuming half of a channel: its subscriptions, delivery tags, prefetch and acknowledgements.
+class Consuming {
+ public:
+  explicit Consuming(ChannelScope& scope) : scope_(scope) {}
+
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicQos& qos);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicConsume& consume);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicCancel& cancel);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicGet& get);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicAck& ack);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicNack& nack);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicReject& reject);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicRecoverAsync& recover);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::BasicRecover& recover);
+
+  // Cancels every subscription and requeues what is outstanding. Must come before destruction.
+  void close();
+
+ private:
+  friend class Subscription;
+  enum class Verdict : std::uint8_t { acknowledge, requeue, reject };
+
+  [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Verdict verdict);
+  void unsubscribe(Subscription& subscription);
+  void wake_stalled();
+
+  ChannelScope& scope_;
+  NameMap<SubscriptionPtr> subscriptions_;
+  Unacknowledged unacknowledged_;
+  std::uint64_t last_delivery_tag_ = 0;
+  std::uint16_t prefetch_count_ = 0;  // For each consumer started from now on.
+  PrefetchWindow shared_window_;      // For all of them together.
+  List<Subscription, Stalled> stalled_by_shared_window_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,86 @@
+#include "server/amqp/topology.h"
+
+namespace leveret {
+
+using namespace protocol;
+
+MaybeError Topology::refuse_default(std::string_view exchange) {
+  if (!exchange.empty()) return std::nullopt;
+  return refuse(ReplyCode::access_refused, "operation not permitted on the default exchange");
+}
+
+MaybeError Topology::refuse_reserved(std::string_view kind, std::string_view name) {
+  if (!name.starts_with("amq.")) return std::nullopt;
+  return refuse(ReplyCode::access_refused, "{} name '{}' contains reserved prefix 'amq.*'", kind, name);
+}
+
+MaybeError Topology::handle(const ExchangeDeclare& declare) {
+  if (auto error = refuse_default(declare.exchange)) return error;
+  Exchange* exchange = nullptr;
+  if (auto error =
+          declare.passive ? scope_.find_exchange(declare.exchange, exchange) : declare_exchange(declare, exchange)) {
+    return error;
+  }
+  reply(declare.no_wait, exchange->is_stored() && !declare.passive, ExchangeDeclareOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::declare_exchange(const ExchangeDeclare& declare, Exchange*& exchange) {
+  if (!scope_.services().exchange_types.contains(declare.type)) {
+    return refuse(ReplyCode::precondition_failed, "unknown exchange type '{}'", declare.type);
+  }
+  ExchangeDefinition definition{std::string(declare.exchange), std::string(declare.type), declare.durable,
+                                declare.auto_delete,           declare.internal,          Table(declare.arguments)};
+  const std::string subject = host_.describe("exchange", declare.exchange);
+  exchange = host_.find_exchange(declare.exchange);
+  if (exchange != nullptr) return check_equivalent(definition, exchange->definition(), subject);
+
+  if (auto error = refuse_reserved("exchange", declare.exchange)) return error;
+  if (const auto alternate = declare.arguments.find("alternate-exchange"); alternate && !alternate->as_text()) {
+    return refuse(ReplyCode::precondition_failed, "invalid type '{}' for arg 'alternate-exchange' in {}",
+                  type_name(alternate->type), subject);
+  }
+  exchange = &host_.add_exchange(std::move(definition));
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const ExchangeDelete& request) {
+  if (auto error = refuse_default(request.exchange)) return error;
+  const std::string subject = host_.describe("exchange", request.exchange);
+  if (request.exchange.starts_with("amq.")) {
+    return refuse(ReplyCode::access_refused, "deletion of system {} not allowed", subject);
+  }
+  if (Exchange* exchange = host_.find_exchange(request.exchange)) {
+    if (request.if_unused && exchange->has_bindings())
+      return refuse(ReplyCode::precondition_failed, "{} in use", subject);
+    host_.remove_exchange(*exchange);
+  }
+  reply(request.no_wait, true, ExchangeDeleteOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const ExchangeBind& bind) {
+  Exchange* source = nullptr;
+  Exchange* destination = nullptr;
+  if (auto error = refuse_default(bind.destination)) return error;
+  if (auto error = refuse_default(bind.source)) return error;
+  if (auto error = scope_.find_exchange(bind.source, source)) return error;
+  if (auto error = scope_.find_exchange(bind.destination, destination)) return error;
+  if (auto error = host_.bind(*source, *destination, bind.routing_key, bind.arguments)) return error;
+  reply(bind.no_wait, source->is_stored() && destination->is_stored(), ExchangeBindOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const ExchangeUnbind& unbind) {
+  if (auto error = refuse_default(unbind.destination)) return error;
+  if (auto error = refuse_default(unbind.source)) return error;
+  Exchange* source = host_.find_exchange(unbind.source);
+  Exchange* destination = host_.find_exchange(unbind.destination);
+  if (source != nullptr && destination != nullptr) {
+    host_.unbind(*source, *destination, unbind.routing_key, unbind.arguments);
+  }
+  reply(unbind.no_wait, true, ExchangeUnbindOk{});
+  return std::nullopt;
+}
+
+}  // namespace leveret

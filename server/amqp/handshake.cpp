@@ -1,0 +1,113 @@
+#include "server/amqp/handshake.h"
+
+#include "server/amqp/dispatch.h"
+#include "server/version.h"
+
+namespace leveret {
+namespace {
+
+using namespace protocol;
+
+struct Credentials {
+  std::string_view user;
+  std::string_view password;
+};
+
+// An identity to act as, the user, and the password, with a zero byte between each.
+Credentials read_plain(std::string_view response) {
+  const std::size_t first = response.find('\0');
+  const std::size_t second = first == std::string_view::npos ? first : response.find('\0', first + 1);
+  if (second == std::string_view::npos) return {};
+  return {response.substr(first + 1, second - first - 1), response.substr(second + 1)};
+}
+
+Credentials read_amqplain(std::string_view response) {
+  Reader reader(response);
+  const TableView fields = read_bare_table(reader);
+  return {fields["LOGIN"].as_text().value_or(""), fields["PASSWORD"].as_text().value_or("")};
+}
+
+void write_capabilities(FieldWriter& out) {
+  for (const char* capability : {"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
+                                 "consumer_cancel_notify", "authentication_failure_close", "per_consumer_qos"}) {
+    out.name(capability).boolean(true);
+  }
+}
+
+}  // namespace
+
+void Handshake::start() {
+  const bool old = client_.outbox.uses_old_dialect();
+  const Table properties = Table::build([&](FieldWriter& out) {
+    if (!old) out.name("capabilities").table([&] { write_capabilities(out); });
+    out.name("platform").text("C++20").name("product").text("Leveret").name("version").text(version);
+  });
+  ConnectionStart start{0, 9, properties.view(), {"PLAIN AMQPLAIN"}, {"en_US"}};
+  if (old) {
+    start.version_major = 8;
+    start.version_minor = 0;
+  }
+  client_.outbox.send(0, start);
+}
+
+MaybeError Handshake::handle(MethodId id, Reader& arguments) {
+  if (id != expected_) {
+    return refuse(ReplyCode::command_invalid, "expected method {}.{} at this point of the handshake, got {}.{}",
+                  class_of(expected_), method_of(expected_), class_of(id), method_of(id));
+  }
+  if (id == ConnectionStartOk::id) return dispatch<ConnectionStartOk>(arguments, *this);
+  if (id == ConnectionTuneOk::id) return dispatch<ConnectionTuneOk>(arguments, *this);
+  return dispatch<ConnectionOpen>(arguments, *this);
+}
+
+MaybeError Handshake::handle(const ConnectionStartOk& start) {
+  if (start.mechanism != "PLAIN" && start.mechanism != "AMQPLAIN") {
+    return refuse(ReplyCode::command_invalid, "unknown authentication mechanism '{}'", start.mechanism);
+  }
+  const Credentials credentials = (start.mechanism == "PLAIN" ? read_plain : read_amqplain)(start.response.bytes);
+  if (credentials.user != "guest" || credentials.password != "guest") {
+    return refuse(ReplyCode::access_refused, "Login was refused using authentication mechanism {}.", start.mechanism);
+  }
+  if (!client_.peer.is_loopback) {
+    return refuse(ReplyCode::access_refused,
+                  "Login was refused using authentication mechanism {}. User 'guest' can only connect via localhost.",
+                  start.mechanism);
+  }
+  const TableView capabilities = start.client_properties["capabilities"].as_table().value_or(TableView());
+  client_.wants_cancel_notices = capabilities["consumer_cancel_notify"].as_boolean().value_or(false);
+  client_.outbox.send(
+      0, ConnectionTune{tuning_.channel_max, tuning_.frame_max, static_cast<std::uint16_t>(tuning_.heartbeat.count())});
+  expected_ = ConnectionTuneOk::id;
+  return std::nullopt;
+}
+
+// Zero means "no limit of my own", which leaves the broker's.
+MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
+  if (tune.channel_max > tuning_.channel_max) {
+    return refuse(ReplyCode::not_allowed, "negotiated channel_max = {} is higher than the maximum allowed value ({})",
+                  tune.channel_max, tuning_.channel_max);
+  }
+  if (tune.frame_max > tuning_.frame_max) {
+    return refuse(ReplyCode::not_allowed, "negotiated frame_max = {} is higher than the maximum allowed value ({})",
+                  tune.frame_max, tuning_.frame_max);
+  }
+  if (tune.frame_max != 0 && tune.frame_max < smallest_frame_max) {
+    return refuse(ReplyCode::not_allowed, "negotiated frame_max = {} is lower than the minimum allowed value ({})",
+                  tune.frame_max, smallest_frame_max);
+  }
+  if (tune.channel_max != 0) tuning_.channel_max = tune.channel_max;
+  if (tune.frame_max != 0) tuning_.frame_max = tune.frame_max;
+  tuning_.heartbeat = std::chrono::seconds(tune.heartbeat);
+  client_.outbox.set_frame_max(tuning_.frame_max);
+  expected_ = ConnectionOpen::id;
+  return std::nullopt;
+}
+
+MaybeError Handshake::handle(const ConnectionOpen& open) {
+  client_.host = client_.broker.find_host(open.virtual_host);
+  if (client_.host == nullptr) return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
+  client_.outbox.send(0, ConnectionOpenOk{});
+  return std::nullopt;
+}
+
+}  // namespace leveret

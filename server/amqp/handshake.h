@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "protocol/error.h"
+#include "protocol/methods.h"
+#include "server/amqp/client.h"
+
+namespace leveret {
+
+// Starts as the broker's offer, and ends as what was agreed.
+struct Tuning {
+  protocol::ChannelNumber channel_max = 2047;
+  std::uint32_t frame_max = 131072;
+  std::chrono::seconds heartbeat{60};
+};
+
+// From connection.start to connection.open-ok.
+class Handshake {
+ public:
+  explicit Handshake(Client& client) : client_(client) {}
+
+  void start();
+  [[nodiscard]] protocol::MaybeError handle(protocol::MethodId id, protocol::Reader& arguments);
+  [[nodiscard]] bool is_complete() const { return client_.host != nullptr; }
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionStartOk& start);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionTuneOk& tune);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionOpen& open);
+
+ private:
+  Client& client_;
+  Tuning tuning_;
+  protocol::MethodId expected_ = protocol::ConnectionStartOk::id;
+};
+
+}  // namespace leveret

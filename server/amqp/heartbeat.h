@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <utility>
+
+#include "server/amqp/client.h"
+
+namespace leveret {
+
+// Sends a heartbeat after half an interval with nothing sent, and reports a peer that is silent for two intervals.
+class Heartbeat final : private Timer {
+ public:
+  Heartbeat(Client& client, std::function<void()> on_silence) : client_(client), on_silence_(std::move(on_silence)) {}
+
+  // An interval of zero means no heartbeats.
+  void start(std::chrono::seconds interval) {
+    tick_ = Milliseconds(interval) / 2;
+    if (tick_ > Milliseconds::zero()) schedule();
+  }
+  void stop() { cancel(); }
+
+  void note_sent() { has_sent_ = true; }
+  void note_received() { silent_ticks_ = 0; }
+  // A peer cannot be heard while the broker is not reading from it.
+  void set_listening(bool listening) { listening_ = listening; }
+
+ private:
+  static constexpr int silent_ticks_allowed = 4;
+
+  void schedule() {
+    Services& services = client_.broker.services();
+    services.timers.arm(*this, services.now + tick_);
+  }
+
+  void on_due(TimePoint) override {
+    if (listening_ && ++silent_ticks_ > silent_ticks_allowed) return on_silence_();
+    if (!std::exchange(has_sent_, false) && client_.outbox.empty()) write_heartbeat(client_.outbox.back());
+    schedule();
+  }
+
+  Client& client_;
+  std::function<void()> on_silence_;
+  Milliseconds tick_{};
+  int silent_ticks_ = 0;
+  bool has_sent_ = false;
+  bool listening_ = true;
+};
+
+}  // namespace leveret

@@ -1,0 +1,97 @@
+#include "server/amqp/generated_name.h"
+#include "server/amqp/topology.h"
+#include "server/amqp/wire_count.h"
+
+namespace leveret {
+namespace {
+
+using namespace protocol;
+
+// With neither a queue name nor a key, the key is the name of the queue last declared.
+std::string_view binding_key(const auto& method, const Queue& queue) {
+  return method.queue.empty() && method.routing_key.empty() ? queue.name() : method.routing_key;
+}
+
+}  // namespace
+
+MaybeError Topology::handle(const QueueDeclare& declare) {
+  Queue* queue = nullptr;
+  if (auto error = declare.passive ? scope_.find_queue(declare.queue, queue) : declare_queue(declare, queue)) {
+    return error;
+  }
+  queue->mark_used();
+  scope_.set_last_declared_queue(queue->name());
+  reply(declare.no_wait, queue->is_stored() && !declare.passive,
+        QueueDeclareOk{queue->name(), wire_count(queue->ready_count()), wire_count(queue->consumers().count())});
+  return std::nullopt;
+}
+
+MaybeError Topology::declare_queue(const QueueDeclare& declare, Queue*& queue) {
+  if (auto error = refuse_reserved("queue", declare.queue)) return error;
+  QueueDefinition definition{declare.queue.empty() ? generate_name("amq.gen-") : std::string(declare.queue),
+                             declare.durable && !declare.exclusive, declare.auto_delete, Table(declare.arguments)};
+  const std::string subject = host_.describe("queue", definition.name);
+  queue = host_.find_queue(definition.name);
+  QueueOwner* owner = declare.exclusive ? &scope_.client().exclusive_queues : nullptr;
+  if (queue != nullptr && queue->exclusive_owner() != owner) return scope_.locked(*queue);
+  if (auto error = QueueSettings::check(declare.arguments, subject)) return error;
+  if (queue != nullptr) return check_equivalent(definition, queue->definition(), subject);
+  queue = &host_.add_queue(std::move(definition), owner);
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueueDelete& request) {
+  std::string_view name = request.queue;
+  if (auto error = scope_.resolve_queue_name(name)) return error;
+  std::uint64_t count = 0;
+  if (Queue* queue = host_.find_queue(name)) {
+    if (auto error = scope_.check_access(*queue)) return error;
+    count = queue->ready_count();
+    if (request.if_empty && count > 0) {
+      return refuse(ReplyCode::precondition_failed, "{} not empty", host_.describe("queue", name));
+    }
+    if (request.if_unused && queue->consumers().count() > 0) {
+      return refuse(ReplyCode::precondition_failed, "{} in use", host_.describe("queue", name));
+    }
+    host_.remove_queue(*queue);
+  }
+  reply(request.no_wait, true, QueueDeleteOk{wire_count(count)});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueuePurge& purge) {
+  Queue* queue = nullptr;
+  if (auto error = scope_.find_queue(purge.queue, queue)) return error;
+  const QueuePurgeOk purged{wire_count(queue->ready_count())};
+  queue->purge();
+  if (purge.no_wait) return std::nullopt;
+  scope_.send_after(queue->is_stored() ? scope_.services().store.open_commit() : storage::CommitNumber{}, purged);
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueueBind& bind) {
+  Exchange* exchange = nullptr;
+  Queue* queue = nullptr;
+  if (auto error = refuse_default(bind.exchange)) return error;
+  if (auto error = scope_.find_exchange(bind.exchange, exchange)) return error;
+  if (auto error = scope_.find_queue(bind.queue, queue)) return error;
+  if (auto error = host_.bind(*exchange, *queue, binding_key(bind, *queue), bind.arguments)) return error;
+  reply(bind.no_wait, exchange->is_stored() && queue->is_stored(), QueueBindOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueueUnbind& unbind) {
+  std::string_view name = unbind.queue;
+  if (auto error = scope_.resolve_queue_name(name)) return error;
+  if (auto error = refuse_default(unbind.exchange)) return error;
+  Exchange* exchange = host_.find_exchange(unbind.exchange);
+  Queue* queue = host_.find_queue(name);
+  if (exchange != nullptr && queue != nullptr) {
+    if (auto error = scope_.check_access(*queue)) return error;
+    host_.unbind(*exchange, *queue, binding_key(unbind, *queue), unbind.arguments);
+  }
+  reply(false, true, QueueUnbindOk{});
+  return std::nullopt;
+}
+
+}  // namespace leveret

@@ -1,0 +1,37 @@
+#include "server/amqp/subscription.h"
+
+#include "server/amqp/consuming.h"
+
+namespace leveret {
+
+bool Subscription::has_room() {
+  const auto stall = [this](List<Subscription, Stalled>& list) {
+    ListHook<Stalled>::unlink();
+    list.push_back(*this);
+    return false;
+  };
+  if (acknowledges()) {
+    if (window_.is_full()) return false;
+    if (channel_.shared_window_.is_full()) return stall(channel_.stalled_by_shared_window_);
+  }
+  Client& client = channel_.scope_.client();
+  return !client.outbox.is_congested() || stall(client.stalled_by_outbox);
+}
+
+void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
+  const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
+  channel_.scope_.send(
+      protocol::BasicDeliver{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()}, message);
+  if (!acknowledges()) return;
+  ++window_.used;
+  ++channel_.shared_window_.used;
+  channel_.unacknowledged_.add({delivery_tag, receipt, queue_, this});
+}
+
+void Subscription::on_queue_deleted() {
+  const SubscriptionPtr keep_alive(this);
+  if (channel_.scope_.client().wants_cancel_notices) channel_.scope_.send(protocol::BasicCancel{tag_, true});
+  channel_.subscriptions_.erase(tag_);
+}
+
+}  // namespace leveret

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <cstdint>
+#include <string>
+
+#include "protocol/methods.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+class Consuming;
+struct Stalled;
+
+// How many deliveries may be unacknowledged. A limit of zero is no limit.
+struct PrefetchWindow {
+  std::uint16_t limit = 0;
+  std::uint64_t used = 0;
+
+  [[nodiscard]] bool is_full() const { return limit != 0 && used >= limit; }
+};
+
+// One basic.consume. Unacknowledged deliveries keep it alive after it is cancelled.
+class Subscription final : public Consumer,
+                           public ListHook<Stalled>,
+                           public boost::intrusive_ref_counter<Subscription, boost::thread_unsafe_counter> {
+ public:
+  Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
+               std::uint16_t prefetch_count)
+      : Consumer(!request.no_ack, request.exclusive),
+        channel_(channel),
+        queue_(&queue),
+        tag_(std::move(tag)),
+        window_{prefetch_count} {}
+
+  [[nodiscard]] Queue& queue() const { return *queue_; }
+  [[nodiscard]] const std::string& tag() const { return tag_; }
+  [[nodiscard]] PrefetchWindow& window() { return window_; }
+
+  // It may have room again. Does nothing once it is cancelled.
+  void wake() {
+    if (ListHook<Subscribed>::is_linked()) queue_->wake(*this);
+  }
+
+ private:
+  bool has_room() override;
+  void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) override;
+  void on_queue_deleted() override;
+
+  Consuming& channel_;
+  QueuePtr queue_;
+  std::string tag_;
+  PrefetchWindow window_;
+};
+
+using SubscriptionPtr = boost::intrusive_ptr<Subscription>;
+
+}  // namespace leveret

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "server/amqp/channel_scope.h"
+
+namespace leveret {
+
+// A channel's exchange.* and queue.* methods: what a client may change, and what it is told.
+class Topology {
+ public:
+  explicit Topology(ChannelScope& scope) : scope_(scope), host_(scope.host()) {}
+
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeDeclare& declare);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeDelete& request);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeBind& bind);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeUnbind& unbind);
+
+  [[nodiscard]] protocol::MaybeError handle(const protocol::QueueDeclare& declare);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::QueueDelete& request);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::QueuePurge& purge);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::QueueBind& bind);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::QueueUnbind& unbind);
+
+ private:
+  [[nodiscard]] protocol::MaybeError declare_exchange(const protocol::ExchangeDeclare& declare, Exchange*& exchange);
+  [[nodiscard]] protocol::MaybeError declare_queue(const protocol::QueueDeclare& declare, Queue*& queue);
+
+  [[nodiscard]] static protocol::MaybeError refuse_default(std::string_view exchange);
+  [[nodiscard]] static protocol::MaybeError refuse_reserved(std::string_view kind, std::string_view name);
+
+  // A reply about something durable waits until the topology as it stands is synced. That covers the client who
+  // repeats a change that another has just made. A removal always waits, as what it finds absent may have been durable.
+  void reply(bool no_wait, bool durable, const auto& method) {
+    if (no_wait) return;
+    scope_.send_after(durable ? scope_.services().catalog.last_change() : storage::CommitNumber{}, method);
+  }
+
+  ChannelScope& scope_;
+  VirtualHost& host_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "protocol/field_table.h"
+#include "server/broker/message.h"
+
+// What the broker itself records about a message, beyond the reach of publishers. Each is an array of strings in the
+// message's annotation table, under a name that is part of the stored format.
+namespace leveret::annotation {
+
+// Further routing keys, from the CC and BCC headers.
+inline constexpr std::string_view cc = "c";
+inline constexpr std::string_view bcc = "b";
+// The queues it has been dead-lettered from since a consumer last rejected it. Entering one again would be a cycle.
+inline constexpr std::string_view died_in = "d";
+
+[[nodiscard]] inline protocol::ArrayView list(const Message& message, std::string_view name) {
+  return protocol::ArrayView(message.annotations()[name].payload);
+}
+
+}  // namespace leveret::annotation

@@ -1,0 +1,38 @@
+#include "server/broker/broker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "storage/error.h"
+
+namespace leveret {
+
+Broker::Broker(storage::Store& store, ExchangeTypes exchange_types, const Limits& limits, TimePoint now)
+    : services_{store, std::move(exchange_types), limits, now}, host_(services_, "/") {
+  services_.catalog.recover([this](std::string_view name) -> VirtualHost& {
+    if (VirtualHost* host = find_host(name)) return *host;
+    throw storage::Error(fmt::format("stored topology names the unknown virtual host '{}'", name));
+  });
+  services_.large_messages.drop_unclaimed();
+  host_.add_standard_exchanges();
+}
+
+void Broker::fire_timers() {
+  const std::uint64_t slice_end = services_.work_done + services_.limits.work_per_slice;
+  while (next_timer() <= services_.now && services_.work_done++ < slice_end) {
+    const bool deadline_first = next_message_deadline() <= services_.timers.next_due();
+    (deadline_first ? services_.message_deadlines : services_.timers).fire_next();
+    services_.followups.run();
+  }
+}
+
+TimePoint Broker::next_timer() const { return std::min(services_.timers.next_due(), next_message_deadline()); }
+
+// Expiry has more of the backlog than publishers, so that they cannot make it late.
+TimePoint Broker::next_message_deadline() const {
+  const bool waits_for_disk = services_.store.backlog_bytes() >= 2 * services_.limits.write_backlog_bytes;
+  return waits_for_disk ? never : services_.message_deadlines.next_due();
+}
+
+}  // namespace leveret

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/field_writer.h"
+#include "server/broker/message.h"
+
+namespace leveret {
+
+enum class DeathReason : std::uint8_t { rejected, expired, maxlen };
+
+struct DeadLetterTarget {
+  std::string exchange;
+  std::optional<std::string> routing_key;  // Nothing keeps the message's own keys.
+};
+
+struct Death {
+  std::string_view queue;
+  DeathReason reason;
+  TimePoint time;
+};
+
+// Makes the message that a dead one becomes: readdressed, without its expiration, and with the x-death,
+// x-first-death-* and x-last-death-* headers as RabbitMQ writes them.
+//
+// Counts go on from whatever x-death header the message carries, so that they survive a client republishing it. Cycles
+// are judged on the died_in annotation instead, which a publisher cannot set.
+class DeadLetterWriter {
+ public:
+  [[nodiscard]] MessagePtr rewrite(const Message& message, const Death& death, const DeadLetterTarget& target);
+
+ private:
+  // Kept between messages, so that they soon stop allocating.
+  protocol::Buffer headers_;
+  protocol::Buffer properties_;
+  protocol::Buffer annotations_;
+};
+
+}  // namespace leveret

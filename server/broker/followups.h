@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "server/broker/dead_letter.h"
+#include "server/broker/intrusive.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+// Work that an operation sets off but cannot do in the middle of itself: a dead letter may come back to the queue that
+// is dropping it, and requeued messages must all be in place before any is delivered again.
+// Invariant: run() ends every operation, so a move is never split between commits.
+class Followups {
+ public:
+  // Requires that `source` has a dead-letter target.
+  void dead_letter(Queue& source, MessagePtr message, DeathReason reason) {
+    dead_letters_.push_back({&source, std::move(message), reason});
+  }
+  void catch_up(Queue& queue) { enlist(queues_, queue); }
+
+  void run() {
+    if (!dead_letters_.empty() || !queues_.empty()) run_all();
+  }
+  // For a long operation, so that its dead letters do not pile up.
+  void route_dead_letters();
+
+  // Those that no queue took: unroutable, refused, or in a cycle.
+  [[nodiscard]] std::uint64_t dropped_dead_letters() const { return dropped_; }
+
+ private:
+  struct DeadLetter {
+    QueuePtr source;
+    MessagePtr message;
+    DeathReason reason;
+  };
+
+  void run_all();
+  void route(const DeadLetter& dead);
+
+  std::vector<DeadLetter> dead_letters_;
+  std::vector<DeadLetter> routing_;
+  List<Queue, Followups> queues_;
+  DeadLetterWriter writer_;
+  std::uint64_t dropped_ = 0;
+};
+
+}  // namespace leveret

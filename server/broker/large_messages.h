@@ -1,0 +1,46 @@
+#pragma once
+
+#include "server/broker/message.h"
+#include "storage/blob_store.h"
+
+namespace leveret {
+
+// Stores a large message once, however many queues and cached keys hold it.
+class LargeMessages {
+ public:
+  explicit LargeMessages(storage::Store& store) : blobs_(store) {}
+
+  // The caller owns one reference to the result.
+  [[nodiscard]] storage::Id store(const MessagePtr& message) {
+    if (blobs_.contains(message->blob_)) {
+      blobs_.retain(message->blob_);
+    } else {
+      // The commit is destroyed on the broker thread, so the storage thread never touches the reference count.
+      message->blob_ = blobs_.put({std::make_shared<MessagePtr>(message), message->image()});
+    }
+    return message->blob_;
+  }
+
+  [[nodiscard]] MessagePtr load(storage::Id blob) {
+    MessagePtr message =
+        Message::from_image(blobs_.size_of(blob), [&](std::span<char> out) { blobs_.read(blob, out); });
+    message->blob_ = blob;
+    return message;
+  }
+
+  // Gives up the reference in `blob`, if it holds one.
+  void release(storage::Id& blob) {
+    if (blob != 0) blobs_.release(std::exchange(blob, 0));
+  }
+
+  // Recovery claims each reference that a stored record holds, and then drops the rest.
+  void claim(storage::Id blob) {
+    if (blob != 0) blobs_.retain(blob);
+  }
+  void drop_unclaimed() { blobs_.erase_unreferenced(); }
+
+ private:
+  storage::BlobStore blobs_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+
+#include "storage/journal.h"
+#include "storage/slot_set.h"
+
+namespace leveret {
+
+// The broker's thresholds. Tests shrink them, so that a few messages cross each one.
+struct Limits {
+  std::size_t max_message_bytes = 128U << 20U;
+
+  // A page is full at whichever it reaches first.
+  storage::Slot page_slots = storage::slots_per_page;
+  std::size_t page_bytes = 64U << 10U;
+  // From this size a message is stored once, as a blob, and streamed to consumers.
+  std::size_t large_message_bytes = 64U << 10U;
+  storage::Journal::Limits journal;
+
+  // Beyond these, the messages least recently used are kept only on disk.
+  std::size_t resident_queue_bytes = 24U << 20U;
+  std::size_t resident_value_bytes = 24U << 20U;
+
+  // Publishers wait while the next commit holds this much.
+  std::size_t write_backlog_bytes = 8U << 20U;
+  // About how many messages one connection, or the timers, may handle before the others have a turn.
+  std::size_t work_per_slice = 8192;
+  // What a read from the disk counts as.
+  std::size_t work_per_read = 128;
+};
+
+}  // namespace leveret

@@ -1,0 +1,100 @@
+#include "server/broker/message.h"
+
+#include <algorithm>
+#include <cassert>
+#include <charconv>
+#include <new>
+
+#include "storage/error.h"
+
+namespace leveret {
+namespace {
+
+std::size_t encoded_size(const Envelope& envelope) {
+  return 1 + envelope.exchange.size() + 1 + envelope.routing_key.size() + 4 + envelope.properties.size() + 4 +
+         envelope.annotations.bytes().size();
+}
+
+}  // namespace
+
+std::optional<MessageTraits> MessageTraits::of(const protocol::Properties& properties) {
+  MessageTraits traits{.persistent = properties.persistent()};
+  if (properties.has(protocol::Property::expiration)) {
+    std::string_view text = properties[protocol::Property::expiration];
+    if (text.starts_with('+')) text.remove_prefix(1);
+    Milliseconds::rep count = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+    if (error != std::errc() || end != text.data() + text.size() || count < 0) return std::nullopt;
+    traits.expiration = Milliseconds(count);
+  }
+  return traits;
+}
+
+MessagePtr Message::create(const Envelope& envelope, const MessageTraits& traits, std::string_view body) {
+  MessageBuilder builder;
+  builder.start(envelope, traits, body.size(), body.size());
+  builder.append(body);
+  return builder.finish();
+}
+
+MessagePtr Message::from_image(std::string_view image) {
+  return from_image(image.size(), [&](std::span<char> out) { std::ranges::copy(image, out.begin()); });
+}
+
+MessagePtr Message::from_image(std::size_t size, const std::function<void(std::span<char>)>& fill) {
+  Owned message = allocate(size);
+  fill({message->bytes(), size});
+  protocol::Reader reader({message->bytes(), size});
+  const Envelope envelope{reader.short_string(), reader.short_string(), reader.long_string(),
+                          protocol::TableView(reader.long_string())};
+  const auto traits = MessageTraits::of(protocol::Properties::of(envelope.properties));
+  if (!reader.ok() || !traits) throw storage::Error("a stored message is malformed");
+  message->describe(envelope, *traits);
+  message->body_size_ = static_cast<std::uint32_t>(reader.rest().size());
+  return message.release();
+}
+
+Message::Owned Message::allocate(std::size_t image_size) {
+  void* memory = std::malloc(sizeof(Message) + image_size);
+  if (memory == nullptr) throw std::bad_alloc();
+  return Owned(new (memory) Message);
+}
+
+void Message::describe(const Envelope& envelope, const MessageTraits& traits) {
+  exchange_size_ = static_cast<std::uint8_t>(envelope.exchange.size());
+  key_size_ = static_cast<std::uint8_t>(envelope.routing_key.size());
+  properties_size_ = static_cast<std::uint32_t>(envelope.properties.size());
+  annotations_size_ = static_cast<std::uint32_t>(envelope.annotations.bytes().size());
+  persistent_ = traits.persistent;
+  expiration_ = traits.expiration;
+}
+
+void MessageBuilder::start(const Envelope& envelope, const MessageTraits& traits, std::size_t body_size,
+                           std::size_t reserved) {
+  expected_ = body_size;
+  capacity_ = std::min(body_size, reserved);
+  message_ = Message::allocate(encoded_size(envelope) + capacity_);
+  message_->describe(envelope, traits);
+  protocol::Writer(message_->bytes())
+      .short_string(envelope.exchange)
+      .short_string(envelope.routing_key)
+      .long_string(envelope.properties)
+      .long_string(envelope.annotations.bytes());
+}
+
+void MessageBuilder::append(std::string_view piece) {
+  assert(piece.size() <= missing_bytes());
+  const std::size_t needed = message_->body_size_ + piece.size();
+  if (needed > capacity_) {
+    capacity_ = std::min(expected_, 2 * needed);
+    const std::size_t size = sizeof(Message) + message_->body_offset() + capacity_;
+    void* larger = std::realloc(message_.get(), size);
+    if (larger == nullptr) throw std::bad_alloc();
+    std::ignore = message_.release();
+    message_.reset(static_cast<Message*>(larger));
+  }
+  protocol::Writer(message_->bytes() + message_->image().size()).bytes(piece);
+  message_->body_size_ = static_cast<std::uint32_t>(needed);
+}
+
+}  // namespace leveret

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <cstdint>
+#include <cstdlib>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "protocol/properties.h"
+#include "server/broker/clock.h"
+#include "storage/key.h"
+
+namespace leveret {
+
+// Everything in a message but its body.
+struct Envelope {
+  std::string_view exchange;
+  std::string_view routing_key;
+  std::string_view properties;      // Validated, as they go on the wire.
+  protocol::TableView annotations;  // Never sent to a client; see annotations.h.
+};
+
+// What the broker acts on in a message's properties, decoded once.
+struct MessageTraits {
+  Milliseconds expiration = Milliseconds::max();
+  bool persistent = false;
+
+  // Nothing if the expiration is not a whole number of milliseconds, zero or more.
+  [[nodiscard]] static std::optional<MessageTraits> of(const protocol::Properties& properties);
+};
+
+class Message;
+using MessagePtr = boost::intrusive_ptr<const Message>;
+
+// One immutable allocation that queues share: this object, then the image. The image is also the stored form:
+//   short string exchange, short string routing key, long string properties, long string annotations, body
+// Belongs to the broker thread.
+class Message {
+ public:
+  [[nodiscard]] static MessagePtr create(const Envelope& envelope, const MessageTraits& traits, std::string_view body);
+  // These throw storage::Error if the bytes are not an image.
+  [[nodiscard]] static MessagePtr from_image(std::string_view image);
+  [[nodiscard]] static MessagePtr from_image(std::size_t size, const std::function<void(std::span<char>)>& fill);
+
+  [[nodiscard]] std::string_view image() const { return {bytes(), body_offset() + body_size_}; }
+  [[nodiscard]] std::string_view exchange() const { return {bytes() + 1, exchange_size_}; }
+  [[nodiscard]] std::string_view routing_key() const { return {bytes() + key_offset(), key_size_}; }
+  [[nodiscard]] std::string_view properties() const { return {bytes() + properties_offset(), properties_size_}; }
+  [[nodiscard]] protocol::TableView annotations() const {
+    return protocol::TableView({bytes() + annotations_offset(), annotations_size_});
+  }
+  [[nodiscard]] std::string_view body() const { return {bytes() + body_offset(), body_size_}; }
+
+  [[nodiscard]] bool persistent() const { return persistent_; }
+  // Milliseconds::max() if it has none.
+  [[nodiscard]] Milliseconds expiration() const { return expiration_; }
+  // The memory it takes, counting the allocator's share and one pointer to it.
+  [[nodiscard]] std::size_t footprint() const { return sizeof(Message) + image().size() + 24; }
+
+ private:
+  friend class MessageBuilder;
+  friend class LargeMessages;
+
+  struct Free {
+    void operator()(Message* message) const { std::free(message); }
+  };
+  using Owned = std::unique_ptr<Message, Free>;
+
+  Message() = default;
+  [[nodiscard]] static Owned allocate(std::size_t image_size);
+  void describe(const Envelope& envelope, const MessageTraits& traits);
+
+  [[nodiscard]] const char* bytes() const { return reinterpret_cast<const char*>(this + 1); }
+  [[nodiscard]] char* bytes() { return reinterpret_cast<char*>(this + 1); }
+  [[nodiscard]] std::size_t key_offset() const { return std::size_t{2} + exchange_size_; }
+  [[nodiscard]] std::size_t properties_offset() const { return key_offset() + key_size_ + 4; }
+  [[nodiscard]] std::size_t annotations_offset() const { return properties_offset() + properties_size_ + 4; }
+  [[nodiscard]] std::size_t body_offset() const { return annotations_offset() + annotations_size_; }
+
+  friend void intrusive_ptr_add_ref(const Message* message) { ++message->references_; }
+  friend void intrusive_ptr_release(const Message* message) {
+    if (--message->references_ == 0) Free()(const_cast<Message*>(message));
+  }
+
+  mutable std::uint32_t references_ = 0;
+  std::uint32_t properties_size_ = 0;
+  std::uint32_t annotations_size_ = 0;
+  std::uint32_t body_size_ = 0;
+  std::uint8_t exchange_size_ = 0;
+  std::uint8_t key_size_ = 0;
+  bool persistent_ = false;
+  Milliseconds expiration_{};
+  mutable storage::Id blob_ = 0;  // Where it was last stored, if it is large.
+};
+
+// Assembles a message whose body comes in pieces. Memory follows the bytes received, not the size declared.
+class MessageBuilder {
+ public:
+  // Has room at once for `reserved` bytes of the body.
+  void start(const Envelope& envelope, const MessageTraits& traits, std::size_t body_size, std::size_t reserved);
+  [[nodiscard]] std::size_t missing_bytes() const { return expected_ - message_->body_size_; }
+  // Requires no more than missing_bytes().
+  void append(std::string_view piece);
+  [[nodiscard]] MessagePtr finish() { return message_.release(); }
+
+ private:
+  Message::Owned message_;
+  std::size_t expected_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace leveret

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "server/broker/catalog.h"
+#include "server/broker/followups.h"
+#include "server/broker/large_messages.h"
+#include "server/broker/limits.h"
+#include "server/broker/message_map.h"
+#include "server/broker/timers.h"
+#include "server/exchanges/exchange_type.h"
+#include "server/queues/pager.h"
+#include "storage/store.h"
+
+namespace leveret {
+
+// What all the exchanges and queues of one broker share.
+struct Services {
+  storage::Store& store;
+  ExchangeTypes exchange_types;
+  Limits limits;
+  TimePoint now;
+
+  Timers timers{};
+  // Kept apart because expiry writes to the disk, and so must wait for it when heartbeats must not.
+  Timers message_deadlines{};
+  Catalog catalog{store};
+  LargeMessages large_messages{store};
+  Pager pager{store, large_messages, limits};
+  ValueBudget value_budget{};
+  Followups followups{};
+
+  // Rises by about one for each message handled. A long job reads it to tell when its slice is over.
+  std::uint64_t work_done = 0;
+};
+
+}  // namespace leveret

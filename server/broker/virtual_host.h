@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "server/broker/exchange.h"
+#include "server/broker/name_map.h"
+#include "server/broker/router.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+struct Services;
+
+// A namespace of exchanges, queues and the bindings between them. Every change to a durable one goes to the catalog.
+// What a particular client may do is checked before it gets here.
+class VirtualHost {
+ public:
+  VirtualHost(Services& services, std::string name);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Services& services() const { return services_; }
+  [[nodiscard]] Router& router() { return router_; }
+  // As errors name things: "queue 'jobs' in vhost '/'".
+  [[nodiscard]] std::string describe(std::string_view kind, std::string_view name) const;
+
+  [[nodiscard]] Exchange* find_exchange(std::string_view name) const {
+    const auto found = exchanges_.find(name);
+    return found != exchanges_.end() ? found->second.get() : nullptr;
+  }
+  [[nodiscard]] Queue* find_queue(std::string_view name) const {
+    const auto found = queues_.find(name);
+    return found != queues_.end() ? found->second.get() : nullptr;
+  }
+
+  // These require that the name is free, and that the type exists or the arguments are valid.
+  Exchange& add_exchange(ExchangeDefinition definition);
+  Queue& add_queue(QueueDefinition definition, QueueOwner* exclusive_owner);
+  // Declares the default and amq.* exchanges, unless they were recovered.
+  void add_standard_exchanges();
+
+  // Each also removes the bindings that touch it, and any auto-delete exchange that is left with none.
+  void remove_exchange(Exchange& exchange);
+  void remove_queue(Queue& queue);
+
+  [[nodiscard]] protocol::MaybeError bind(Exchange& source, Destination& destination, std::string_view key,
+                                          protocol::TableView arguments);
+  void unbind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
+
+  // For the catalog's recovery.
+  void restore_exchange(storage::Id id, ExchangeDefinition definition);
+  Queue& restore_queue(storage::Id id, QueueDefinition definition);
+
+ private:
+  Exchange& insert_exchange(storage::Id id, ExchangeDefinition definition);
+  Queue& insert_queue(storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
+  void remove_binding(Binding& binding);
+  void remove_inbound_bindings(Destination& destination);
+  void remove_doomed_exchanges();
+
+  Services& services_;
+  std::string name_;
+  Router router_{*this};
+  NameMap<QueuePtr> queues_;
+  NameMap<std::unique_ptr<Exchange>> exchanges_;
+  // Names waiting to be removed. A list, not recursion, since auto-delete exchanges can form a chain of any length.
+  std::vector<std::string> doomed_exchanges_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,19 @@
+#include "server/exchanges/built_in.h"
+
+#include "server/exchanges/direct.h"
+#include "server/exchanges/fanout.h"
+#include "server/exchanges/headers.h"
+#include "server/exchanges/last_value.h"
+#include "server/exchanges/topic.h"
+
+namespace leveret {
+
+ExchangeTypes built_in_exchange_types() {
+  return {
+      {"direct", make_exchange_type<DirectExchange>},   {"fanout", make_exchange_type<FanoutExchange>},
+      {"headers", make_exchange_type<HeadersExchange>}, {"topic", make_exchange_type<TopicExchange>},
+      {"x-lvc", make_exchange_type<LastValueExchange>},
+  };
+}
+
+}  // namespace leveret

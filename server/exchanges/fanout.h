@@ -1,0 +1,17 @@
+#pragma once
+
+#include "server/exchanges/binding_list.h"
+
+namespace leveret {
+
+class FanoutExchange final : public ExchangeType {
+ public:
+  void bind(const Binding& binding) override { bindings_.add(binding); }
+  void unbind(const Binding& binding) override { bindings_.remove(binding); }
+  void route(std::string_view, const Message&, Matches& out) const override { bindings_.append_to(out); }
+
+ private:
+  BindingList bindings_;
+};
+
+}  // namespace leveret

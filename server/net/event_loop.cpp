@@ -1,0 +1,130 @@
+#include "server/net/event_loop.h"
+
+#include <boost/asio/post.hpp>
+
+#include "server/broker/log.h"
+#include "server/exchanges/built_in.h"
+#include "storage/error.h"
+
+namespace leveret {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t read_size = 128U << 10U;
+constexpr auto write_retry_interval = 1s;
+// How long clients have to answer the broker's connection.close when it stops.
+constexpr auto stop_grace_time = 500ms;
+
+bool is_loopback(const boost::asio::ip::address& address) {
+  namespace ip = boost::asio::ip;
+  const bool mapped = address.is_v6() && address.to_v6().is_v4_mapped();
+  return mapped ? ip::make_address_v4(ip::v4_mapped, address.to_v6()).is_loopback() : address.is_loopback();
+}
+
+}  // namespace
+
+EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Limits& limits)
+    : io_(io),
+      store_(database),
+      broker_(store_, built_in_exchange_types(), limits, now()),
+      read_buffer_(read_size),
+      alarm_(io),
+      write_retry_([this] { writer_.submit(*writing_); }),
+      stop_grace_([this] {
+        for (const auto& session : std::exchange(sessions_, {})) session->close();
+      }),
+      writer_(database, [this](std::optional<std::string> failure) {
+        boost::asio::post(io_, [this, failure = std::move(failure)] { on_written(failure); });
+      }) {
+  schedule_end_of_turn();
+}
+
+// Waits that are still pending hold their sessions until `io_` is destroyed, which is after the broker.
+EventLoop::~EventLoop() {
+  for (const auto& session : std::exchange(sessions_, {})) session->close();
+}
+
+void EventLoop::accept(Socket socket) {
+  boost::system::error_code error;
+  const auto endpoint = socket.remote_endpoint(error);
+  if (error || socket.non_blocking(true, error) || socket.set_option(boost::asio::ip::tcp::no_delay(true), error))
+    return;
+  update_time();
+  sessions_.insert(
+      std::make_shared<Session>(*this, std::move(socket), Peer{describe(endpoint), is_loopback(endpoint.address())}));
+}
+
+void EventLoop::stop() {
+  update_time();
+  Services& services = broker_.services();
+  broker_.begin_stopping();
+  for (const auto& session : sessions_) session->shut_down();
+  services.followups.run();
+  services.timers.arm(stop_grace_, services.now + stop_grace_time);
+  store_.mark_clean_stop();
+  last_commit_ = store_.open_commit();
+  schedule_end_of_turn();
+}
+
+void EventLoop::wake(Session& session) {
+  enlist(woken_, session);
+  schedule_end_of_turn();
+}
+
+void EventLoop::forget(const std::shared_ptr<Session>& session) {
+  sessions_.erase(session);
+  schedule_end_of_turn();
+}
+
+TimePoint EventLoop::now() const {
+  return wall_start_ + std::chrono::floor<TimePoint::duration>(SteadyClock::now() - steady_start_);
+}
+
+void EventLoop::schedule_end_of_turn() {
+  if (!std::exchange(end_of_turn_scheduled_, true)) boost::asio::post(io_, [this] { end_turn(); });
+}
+
+void EventLoop::end_turn() {
+  update_time();
+  broker_.fire_timers();
+  if (store_.can_cut()) {
+    writing_ = store_.cut();
+    if (writing_ != nullptr) writer_.submit(*writing_);
+  }
+
+  List<Session, Woken> serving;
+  serving.swap(woken_);
+  while (!serving.empty()) take_first(serving).shared_from_this()->serve();
+
+  if (broker_.is_stopping() && sessions_.empty() && store_.is_synced(last_commit_)) return io_.stop();
+  end_of_turn_scheduled_ = false;
+  if (!woken_.empty() || store_.can_cut() || broker_.next_timer() <= broker_.services().now) {
+    return schedule_end_of_turn();
+  }
+  set_alarm();
+}
+
+// An alarm that turns out to be early costs less than moving it each time that the next timer becomes a later one.
+void EventLoop::set_alarm() {
+  const TimePoint due = std::min(broker_.next_timer(), broker_.services().now + 1h);
+  if (due >= alarm_due_) return;
+  alarm_due_ = due;
+  alarm_.expires_at(steady_start_ + (due - wall_start_));
+  alarm_.async_wait([this](const boost::system::error_code& cancelled) {
+    if (cancelled) return;
+    alarm_due_ = never;
+    schedule_end_of_turn();
+  });
+}
+
+// A failed commit is kept, and tried again before any later one. Meanwhile nothing that depends on it is confirmed.
+void EventLoop::on_written(const std::optional<std::string>& failure) {
+  schedule_end_of_turn();
+  if (!failure) return store_.committed();
+  if (broker_.is_stopping()) throw storage::Error(*failure);
+  log::error("{}; trying again", *failure);
+  broker_.services().timers.arm(write_retry_, now() + write_retry_interval);
+}
+
+}  // namespace leveret

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <chrono>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "server/amqp/buffer_pool.h"
+#include "server/broker/broker.h"
+#include "server/net/session.h"
+#include "storage/commit_writer.h"
+
+namespace leveret {
+
+// Drives the broker from sockets, the clock and the storage thread. Events only record work; the end of the turn, which
+// follows all the events that were ready together, fires timers, cuts one commit and writes once to each socket.
+class EventLoop {
+ public:
+  // Recovers the broker from `database`.
+  EventLoop(boost::asio::io_context& io, storage::Database& database, const Limits& limits);
+  ~EventLoop();
+
+  void accept(Socket socket);
+  // Closes every connection, and stops `io` once the last commit is synced.
+  void stop();
+
+  // For sessions.
+  [[nodiscard]] Broker& broker() { return broker_; }
+  [[nodiscard]] BufferPool& buffer_pool() { return buffer_pool_; }
+  [[nodiscard]] std::span<char> read_buffer() { return read_buffer_; }
+  void update_time() { broker_.set_time(now()); }
+  void wake(Session& session);
+  void forget(const std::shared_ptr<Session>& session);
+
+ private:
+  using SteadyClock = std::chrono::steady_clock;
+
+  [[nodiscard]] TimePoint now() const;
+  void schedule_end_of_turn();
+  void end_turn();
+  void set_alarm();
+  void on_written(const std::optional<std::string>& failure);
+
+  boost::asio::io_context& io_;
+  // The broker's time is the wall clock's at the start, moved on by the steady one, so that setting the system's
+  // clock neither expires messages nor drops connections.
+  SteadyClock::time_point steady_start_ = SteadyClock::now();
+  TimePoint wall_start_ = std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now());
+
+  storage::Store store_;
+  Broker broker_;
+  BufferPool buffer_pool_;
+  std::vector<char> read_buffer_;
+
+  List<Session, Woken> woken_;
+  boost::unordered_flat_set<std::shared_ptr<Session>, std::hash<std::shared_ptr<Session>>> sessions_;
+  bool end_of_turn_scheduled_ = false;
+  boost::asio::steady_timer alarm_;
+  TimePoint alarm_due_ = never;
+
+  const storage::Commit* writing_ = nullptr;
+  CallbackTimer write_retry_;
+  CallbackTimer stop_grace_;
+  storage::CommitNumber last_commit_{};
+  storage::CommitWriter writer_;  // Last, so that its thread ends before the commit it reads is destroyed.
+};
+
+}  // namespace leveret

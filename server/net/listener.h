@@ -1,0 +1,35 @@
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace leveret {
+
+using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+
+// "127.0.0.1:5672" or "[::1]:5672".
+[[nodiscard]] std::string describe(const boost::asio::ip::tcp::endpoint& endpoint);
+
+// A listening TCP port.
+class Listener {
+ public:
+  // Port 0 picks a free one. Throws std::runtime_error, naming `purpose` and the cause.
+  Listener(boost::asio::io_context& io, const std::string& purpose, const std::string& address, std::uint16_t port);
+
+  [[nodiscard]] std::string address() const { return describe(acceptor_.local_endpoint()); }
+  void start(std::function<void(Socket)> on_accept);
+  void close();
+
+ private:
+  void accept();
+
+  boost::asio::basic_socket_acceptor<boost::asio::ip::tcp, boost::asio::io_context::executor_type> acceptor_;
+  boost::asio::steady_timer retry_;
+  std::function<void(Socket)> on_accept_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "server/options.h"
+
+namespace leveret {
+
+// Runs the broker until SIGTERM or SIGINT. Throws, with one line for the operator, if it cannot start or go on.
+void run_server(const Options& options);
+
+}  // namespace leveret

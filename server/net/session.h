@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "server/amqp/connection.h"
+#include "server/broker/intrusive.h"
+#include "server/net/listener.h"
+
+namespace leveret {
+
+class EventLoop;
+struct Woken;
+
+// Carries one connection over a socket. It waits for the socket to be readable before it reads, into the loop's one
+// buffer, so an idle session owns none. Its pending waits, and the loop's list of open sessions, keep it alive.
+class Session final : public std::enable_shared_from_this<Session>, public ListHook<Woken>, private Transport {
+ public:
+  Session(EventLoop& loop, Socket socket, Peer peer);
+
+  // Goes on with held frames, writes once, and waits for whatever comes next.
+  void serve();
+  void shut_down() { connection_->shut_down(); }
+  void close();
+
+ private:
+  void wake() override;
+  void wait_until(Socket::wait_type event, bool& waiting);
+  void read();
+  void write();
+
+  EventLoop& loop_;
+  Socket socket_;
+  std::optional<Connection> connection_;
+  bool waiting_to_read_ = false;
+  bool waiting_to_write_ = false;
+  bool has_ended_output_ = false;
+  bool has_ended_input_ = false;
+};
+
+}  // namespace leveret

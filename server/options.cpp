@@ -1,0 +1,96 @@
+#include "server/options.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "server/config_file.h"
+#include "server/version.h"
+
+namespace leveret {
+namespace {
+
+constexpr std::size_t largest_message_limit = 1U << 30U;
+
+std::string require_text(const std::string& value) { return value.empty() ? "needs a value" : ""; }
+
+// Rewrites the value, because CLI11 would read a leading zero as octal.
+std::string require_port(std::string& value) {
+  std::uint16_t port = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), port);
+  if (error != std::errc() || end != value.data() + value.size()) {
+    return fmt::format("'{}' is not a port number from 0 to 65535", value);
+  }
+  value = std::to_string(port);
+  return "";
+}
+
+template <typename T>
+CLI::Option* add_setting(CLI::App& app, const std::string& name, T& value, const char* kind, const char* help) {
+  std::string variable = "LEVERET_" + name;
+  std::ranges::transform(variable, variable.begin(),
+                         [](char letter) { return letter == '-' ? '_' : static_cast<char>(std::toupper(letter)); });
+  return app.add_option("--" + name, value, help)
+      ->envname(variable)
+      ->type_name(kind)
+      ->capture_default_str()
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+      ->check(require_text);
+}
+
+CLI::Option* add_size(CLI::App& app, const std::string& name, std::size_t& bytes, std::size_t least, std::size_t most,
+                      const char* help) {
+  return add_setting(app, name, bytes, "SIZE", help)
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(least, most).description(""));
+}
+
+void apply_config_file(CLI::App& app, const std::string& path) {
+  std::set<std::string> seen;
+  for (const auto& [line, name, value] : read_config_file(path)) {
+    try {
+      CLI::Option* option = app.get_option_no_throw("--" + name);
+      if (option == nullptr || !option->get_configurable()) throw std::runtime_error("unknown setting '" + name + "'");
+      if (!seen.insert(name).second) throw std::runtime_error("'" + name + "' is set twice");
+      if (option->count() == 0) option->add_result(value)->run_callback();
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(fmt::format("{}:{}: {}", path, line, error.what()));
+    }
+  }
+}
+
+}  // namespace
+
+std::variant<Options, TextToPrint> parse_options(int argc, const char* const* argv) {
+  Options options;
+  std::string data_directory = options.data_directory;
+  std::string config_file;
+  const CLI::Validator port(require_port, "");
+
+  CLI::App app("Leveret, an AMQP 0-9-1 broker with a last-value cache", "leveret");
+  app.set_version_flag("--version", fmt::format("leveret {}\n", version));
+  add_setting(app, "data-dir", data_directory, "DIR", "Where durable data is kept");
+  add_setting(app, "bind", options.bind_address, "ADDR", "Address to listen on");
+  add_setting(app, "amqp-port", options.amqp_port, "N", "AMQP port; 0 picks a free one")->transform(port);
+  add_setting(app, "http-port", options.http_port, "N", "HTTP port; 0 picks a free one")->transform(port);
+  add_size(app, "max-message-size", options.limits.max_message_bytes, 1, largest_message_limit,
+           "Largest message body, in bytes or as 64KiB, 128MiB");
+  add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
+      ->configurable(false);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return TextToPrint{app.help()};
+  } catch (const CLI::CallForVersion& answer) {
+    return TextToPrint{answer.what()};
+  }
+  if (!config_file.empty()) apply_config_file(app, config_file);
+  options.data_directory = data_directory;
+  return options;
+}
+
+}  // namespace leveret

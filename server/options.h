@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <variant>
+
+#include "server/broker/limits.h"
+
+namespace leveret {
+
+struct Options {
+  std::filesystem::path data_directory = "leveret-data";
+  std::string bind_address = "127.0.0.1";
+  std::uint16_t amqp_port = 5672;
+  std::uint16_t http_port = 15672;
+  Limits limits;
+};
+
+// What --help or --version asked for.
+struct TextToPrint {
+  std::string text;
+};
+
+// The command line wins over LEVERET_* variables, and those over the configuration file.
+// Throws std::runtime_error, with one line that names what is wrong.
+[[nodiscard]] std::variant<Options, TextToPrint> parse_options(int argc, const char* const* argv);
+
+}  // namespace leveret

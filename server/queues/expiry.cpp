@@ -1,0 +1,49 @@
+// Message expiry. Each page is one timer, so a queue with a single TTL needs no memory for each message's deadline.
+
+#include "server/broker/services.h"
+#include "server/queues/message_list.h"
+
+namespace leveret {
+namespace {
+
+// Messages die in the order of their deadlines until expiry runs this late. From then on, each read of a page takes
+// all that is this overdue in it, since going in strict order would read the page again for every message.
+constexpr Milliseconds strict_order_lateness{20};
+
+// Bringing a page back to memory costs about as much as reading this many of its messages singly.
+constexpr Slot reads_per_load = 4;
+
+}  // namespace
+
+void Page::on_due(TimePoint was_due) { list.expire(*this, was_due); }
+
+void MessageList::expire(Page& page, TimePoint was_due) {
+  if (page.ready.empty()) return;
+  Pager& pager = services_.pager;
+  pager.load_deadlines(page);
+  const bool on_disk = page.messages.empty();
+  const TimePoint cutoff = on_disk ? std::max(was_due, services_.now - strict_order_lateness) : was_due;
+
+  SlotSet expired;
+  TimePoint next_deadline = never;
+  for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot)) {
+    if (page.deadline(slot) <= cutoff) {
+      expired.insert(slot);
+    } else {
+      next_deadline = std::min(next_deadline, page.deadline(slot));
+      if (page.deadlines_in_order) break;
+    }
+  }
+  services_.message_deadlines.arm(page, next_deadline);
+  if (on_disk) services_.work_done += services_.limits.work_per_read;
+
+  // Settling the last of them may destroy the page.
+  const bool scattered = !page.deadlines_in_order && expired.size() < reads_per_load;
+  for (Slot slot = expired.first(); slot != SlotSet::none; slot = expired.next(slot)) {
+    MessagePtr message = scattered ? pager.message_alone(page, slot) : pager.message(page, slot);
+    settle(take(page, slot, *message));
+    on_expired_(std::move(message));
+  }
+}
+
+}  // namespace leveret

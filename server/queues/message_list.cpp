@@ -1,0 +1,142 @@
+#include "server/queues/message_list.h"
+
+#include <cassert>
+
+#include "server/broker/services.h"
+
+namespace leveret {
+namespace {
+
+void append_deadline(Page& page, Slot slot, TimePoint deadline) {
+  if (deadline == never && !page.has_deadlines()) return;
+  page.deadlines.resize(slot, never);
+  if (slot > 0 && deadline < page.deadlines.back()) page.deadlines_in_order = false;
+  page.deadlines.push_back(deadline);
+  page.earliest_deadline = std::min(page.earliest_deadline, deadline);
+}
+
+}  // namespace
+
+MessageList::MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired)
+    : services_(services), queue_id_(queue_id), on_expired_(std::move(on_expired)) {}
+
+MessageList::~MessageList() {
+  while (!pages_.empty()) free_page(pages_.front());
+}
+
+void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadline) {
+  Page& page = pages_.empty() || pages_.back().sealed ? add_page(services_.store.next_id()) : pages_.back();
+  const Limits& limits = services_.limits;
+  const Slot slot = page.size++;
+  page.ends_with_large = message->image().size() >= limits.large_message_bytes;
+  if (!page.ends_with_large) page.appended_bytes += static_cast<std::uint32_t>(message->image().size());
+  page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= limits.page_bytes;
+
+  page.live.insert(slot);
+  if (durable) {
+    page.durable.insert(slot);
+    page.durable_body_bytes += message->body().size();
+  }
+  append_deadline(page, slot, deadline);
+  mark_ready(page, slot, message->body().size());
+  services_.pager.add(page, slot, message);
+}
+
+bool MessageList::first_is_overdue() {
+  Page& page = *ready_pages_.begin();
+  if (page.due() > services_.now) return false;
+  services_.pager.load_deadlines(page);
+  return page.deadline(page.ready.first()) <= services_.now;
+}
+
+Delivery MessageList::take_first() {
+  Page& page = *ready_pages_.begin();
+  const Slot slot = page.ready.first();
+  Delivery delivery{services_.pager.message(page, slot)};
+  delivery.receipt = take(page, slot, *delivery.message);
+  // Deliveries are not written down, so after a crash any message may have had one.
+  delivery.redelivered =
+      (slot < page.attempts.size() && page.attempts[slot] > 0) || services_.store.predates_crash(page.id);
+  return delivery;
+}
+
+MessagePtr MessageList::message(const Receipt& receipt) { return services_.pager.message(*receipt.page, receipt.slot); }
+
+void MessageList::settle(const Receipt& receipt) {
+  Page& page = *receipt.page;
+  assert(page.live.contains(receipt.slot) && !page.ready.contains(receipt.slot));
+  page.live.erase(receipt.slot);
+  if (page.live.empty()) return erase_page(page);
+  if (page.durable.contains(receipt.slot)) page.durable_body_bytes -= receipt.body_bytes;
+  services_.pager.remove(page, receipt.slot);
+}
+
+void MessageList::put_back(const Receipt& receipt) {
+  Page& page = *receipt.page;
+  if (page.attempts.size() <= receipt.slot) page.attempts.resize(receipt.slot + 1U);
+  std::uint32_t& attempts = page.attempts[receipt.slot];
+  if (attempts < std::numeric_limits<std::uint32_t>::max()) ++attempts;
+  if (page.durable.contains(receipt.slot)) services_.pager.mark_changed(page);
+  mark_ready(page, receipt.slot, receipt.body_bytes);
+}
+
+void MessageList::purge() {
+  while (!ready_pages_.empty()) {
+    Page& page = *ready_pages_.begin();
+    if (page.ready == page.live) {
+      erase_page(page);
+    } else {
+      settle(take_first().receipt);
+    }
+  }
+  count_ = body_bytes_ = 0;
+}
+
+void MessageList::erase_all() {
+  while (!pages_.empty()) erase_page(pages_.front());
+  count_ = body_bytes_ = 0;
+}
+
+void MessageList::restore(storage::Id page_id, const storage::PageState& state) {
+  Page& page = add_page(page_id);
+  services_.pager.restore(page, state);
+  ready_pages_.insert(ready_pages_.end(), page);
+  services_.message_deadlines.arm(page, page.earliest_deadline);
+  count_ += page.ready.size();
+  body_bytes_ += page.durable_body_bytes;
+}
+
+Page& MessageList::add_page(storage::Id id) {
+  pages_.push_back(*new Page(*this, queue_id_, id));
+  return pages_.back();
+}
+
+void MessageList::erase_page(Page& page) {
+  services_.pager.erase_from_disk(page);
+  free_page(page);
+}
+
+void MessageList::free_page(Page& page) {
+  services_.pager.forget(page);
+  pages_.erase_and_dispose(pages_.iterator_to(page), std::default_delete<Page>());
+}
+
+void MessageList::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
+  page.ready.insert(slot);
+  if (!page.SetHook<HasReady>::is_linked()) ready_pages_.insert(ready_pages_.end(), page);
+  ++count_;
+  body_bytes_ += body_bytes;
+  const TimePoint deadline = page.knows_deadlines() ? page.deadline(slot) : page.earliest_deadline;
+  if (deadline < page.due()) services_.message_deadlines.arm(page, deadline);
+}
+
+Receipt MessageList::take(Page& page, Slot slot, const Message& message) {
+  page.ready.erase(slot);
+  if (page.ready.empty()) page.SetHook<HasReady>::unlink();
+  --count_;
+  body_bytes_ -= message.body().size();
+  ++services_.work_done;
+  return {&page, static_cast<std::uint32_t>(message.body().size()), slot};
+}
+
+}  // namespace leveret

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "server/queues/page.h"
+#include "storage/page_format.h"
+
+namespace leveret {
+
+struct Services;
+
+// Names a message that is out with a consumer. Valid until it is settled or put back, or its list is destroyed.
+struct Receipt {
+  Page* page = nullptr;
+  std::uint32_t body_bytes = 0;
+  Slot slot = 0;
+};
+
+struct Delivery {
+  MessagePtr message;
+  Receipt receipt;
+  bool redelivered = false;
+};
+
+// One queue's messages in order of arrival, each ready, or taken and not yet settled. Expires a ready message at its
+// own deadline wherever it stands.
+class MessageList {
+ public:
+  using ExpiryHandler = std::function<void(MessagePtr)>;
+
+  // `on_expired` must not change the list.
+  MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired);
+  MessageList(const MessageList&) = delete;
+  MessageList& operator=(const MessageList&) = delete;
+  ~MessageList();
+
+  // These count only ready messages.
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
+
+  void push(const MessagePtr& message, bool durable, TimePoint deadline);
+  // These two require a ready message.
+  [[nodiscard]] bool first_is_overdue();
+  [[nodiscard]] Delivery take_first();
+
+  [[nodiscard]] MessagePtr message(const Receipt& receipt);
+  void settle(const Receipt& receipt);
+  void put_back(const Receipt& receipt);
+
+  // Discards the ready messages.
+  void purge();
+  // Discards all, taken ones too.
+  void erase_all();
+  // Pages must come in order.
+  void restore(storage::Id page_id, const storage::PageState& state);
+
+ private:
+  friend struct Page;
+
+  struct Earlier {
+    bool operator()(const Page& left, const Page& right) const { return left.id < right.id; }
+  };
+
+  Page& add_page(storage::Id id);
+  void erase_page(Page& page);
+  void free_page(Page& page);
+  void mark_ready(Page& page, Slot slot, std::size_t body_bytes);
+  Receipt take(Page& page, Slot slot, const Message& message);
+  void expire(Page& page, TimePoint was_due);
+
+  Services& services_;
+  storage::Id queue_id_;
+  ExpiryHandler on_expired_;
+  List<Page, InQueue> pages_;
+  OrderedSet<Page, HasReady, Earlier> ready_pages_;
+  std::uint64_t count_ = 0;
+  std::uint64_t body_bytes_ = 0;
+};
+
+}  // namespace leveret

@@ -1,0 +1,196 @@
+#include "server/queues/pager.h"
+
+#include <fmt/core.h>
+
+namespace leveret {
+namespace {
+
+using storage::Key;
+using storage::PageRecord;
+using storage::Space;
+
+// A sealed page in more chunks than this is rewritten as one, so that loading it takes few reads.
+constexpr Slot most_chunks = 4;
+
+auto& shelf_in(auto& page, Space space) { return space == Space::page_chunk ? page.stored : page.spilled; }
+
+Key state_key(const Page& page) { return {Space::page_state, page.queue_id, page.id}; }
+
+[[noreturn]] void report_missing(const Page& page, Slot slot) {
+  throw storage::Error(fmt::format("stored page {} lacks its message {}", state_key(page).describe(), slot));
+}
+
+}  // namespace
+
+void Pager::add(Page& page, Slot slot, MessagePtr message) {
+  if (page.durable.contains(slot)) mark_changed(page, message->image().size());
+  page.messages.resize(page.size);
+  hold(page, slot, std::move(message));
+  enforce_budget();
+}
+
+void Pager::remove(Page& page, Slot slot) {
+  if (page.is_in_memory(slot)) {
+    const std::size_t bytes = page.messages[slot]->footprint();
+    page.messages[slot].reset();
+    page.resident_bytes -= bytes;
+    resident_bytes_ -= bytes;
+  }
+  if (page.is_large(slot)) large_messages_.release(page.blob);
+  if (slot < page.stored.written_to && page.durable.contains(slot)) mark_changed(page);
+}
+
+void Pager::hold(Page& page, Slot slot, MessagePtr message) {
+  page.resident_bytes += message->footprint();
+  resident_bytes_ += message->footprint();
+  page.messages[slot] = std::move(message);
+  enlist(resident_, page);
+}
+
+void Pager::for_each_record(const Page& page, const auto& visit) const {
+  for (const Space space : {Space::page_chunk, Space::spilled_chunk}) {
+    for (Slot number = 0; number < shelf_in(page, space).chunks; ++number) {
+      const storage::Value chunk = store_.read({space, page.queue_id, page.id, number}, page.written_in);
+      for (storage::Decoder decoder(chunk.bytes); !decoder.done();) visit(PageRecord::read(decoder));
+    }
+  }
+}
+
+MessagePtr Pager::fetch(Page& page, Slot slot) {
+  if (page.is_large(slot)) return large_messages_.load(page.blob);
+  enforce_budget();
+  load(page);
+  if (!page.is_in_memory(slot)) report_missing(page, slot);
+  return page.messages[slot];
+}
+
+MessagePtr Pager::message_alone(Page& page, Slot slot) {
+  if (page.is_in_memory(slot) || page.is_large(slot)) return message(page, slot);
+  MessagePtr found;
+  for_each_record(page, [&](const PageRecord& record) {
+    if (record.slot == slot) found = Message::from_image(record.message);
+  });
+  if (!found) report_missing(page, slot);
+  return found;
+}
+
+void Pager::load_deadlines(Page& page) {
+  if (page.knows_deadlines()) return;
+  enforce_budget();
+  load(page);
+}
+
+void Pager::load(Page& page) {
+  page.messages.resize(page.size);
+  if (page.has_deadlines()) page.deadlines.resize(page.size, never);
+  page.ListHook<Resident>::unlink();
+  resident_.push_back(page);
+  for_each_record(page, [&](const PageRecord& record) {
+    if (!page.live.contains(record.slot)) return;
+    if (page.has_deadlines()) page.deadlines[record.slot] = from_stored(record.deadline);
+    if (!page.is_in_memory(record.slot) && !page.is_large(record.slot)) {
+      hold(page, record.slot, Message::from_image(record.message));
+    }
+  });
+}
+
+void Pager::enforce_budget() {
+  while (resident_bytes_ > limits_.resident_queue_bytes) evict(resident_.front());
+}
+
+// The store answers reads from commits that are not yet synced, so the messages can go at once.
+void Pager::evict(Page& page) {
+  write_shelf(page, Space::page_chunk, true);
+  write_shelf(page, Space::spilled_chunk, true);
+  resident_bytes_ -= std::exchange(page.resident_bytes, 0);
+  page.messages = std::vector<MessagePtr>();
+  if (page.sealed && page.deadlines_in_order) page.deadlines = std::vector<TimePoint>();
+  page.ListHook<Resident>::unlink();
+}
+
+void Pager::write_deferred() {
+  while (!changed_.empty()) {
+    Page& page = changed_.front();
+    write_shelf(page, Space::page_chunk, false);
+    write_state(page);
+    changed_.pop_front();
+  }
+}
+
+void Pager::write_shelf(Page& page, Space space, bool leaving_memory) {
+  Page::Shelf& shelf = shelf_in(page, space);
+  const bool durable = space == Space::page_chunk;
+  const SlotSet members = durable ? page.live.within(page.durable) : page.live.without(page.durable);
+
+  // A page that is being consumed soon goes anyway, so only one that has gone cold is rewritten for being sparse.
+  const bool sparse = leaving_memory && members.size() * 4 < shelf.records;
+  if (shelf.chunks > 0 && (members.empty() || (page.sealed && (shelf.chunks > most_chunks || sparse)))) {
+    bool all_in_memory = page.knows_deadlines();
+    for (Slot slot = members.first(); slot != SlotSet::none; slot = members.next(slot)) {
+      all_in_memory &= page.is_in_memory(slot);
+    }
+    if (!members.empty() && !all_in_memory) load(page);
+    clear_shelf(page, space);
+    if (durable) mark_changed(page);
+  }
+
+  const Slot first = members.first(std::exchange(shelf.written_to, page.size));
+  if (first == SlotSet::none) return;
+  std::string chunk;
+  if (first == 0) chunk.reserve(page.appended_bytes + std::size_t{16} * page.size);
+  for (Slot slot = first; slot != SlotSet::none; slot = members.next(slot), ++shelf.records) {
+    const bool large = page.is_large(slot);
+    if (large && page.blob == 0) page.blob = large_messages_.store(page.messages[slot]);
+    PageRecord{slot, to_stored(page.deadline(slot)), large ? "" : page.messages[slot]->image()}.write(chunk);
+  }
+  store_.put({space, page.queue_id, page.id, shelf.chunks++}, std::move(chunk));
+  page.written_in = store_.open_commit();
+}
+
+void Pager::clear_shelf(Page& page, Space space) {
+  const Page::Shelf shelf = std::exchange(shelf_in(page, space), {});
+  for (Slot number = 0; number < shelf.chunks; ++number) store_.erase({space, page.queue_id, page.id, number});
+}
+
+void Pager::write_state(Page& page) {
+  if (page.stored.chunks == 0) {
+    if (std::exchange(page.has_stored_state, false)) store_.erase(state_key(page));
+    return;
+  }
+  const storage::PageState state{
+      .size = page.size,
+      .chunks = page.stored.chunks,
+      .records = page.stored.records,
+      .live = page.live.within(page.durable),
+      .live_body_bytes = page.durable_body_bytes,
+      .earliest_deadline = to_stored(page.earliest_deadline),
+      .deadlines_in_order = page.deadlines_in_order,
+      .blob = page.durable.contains(static_cast<Slot>(page.size - 1)) ? page.blob : 0,
+      .attempts = page.attempts,
+  };
+  store_.put(state_key(page), state.encode());
+  page.has_stored_state = true;
+}
+
+void Pager::restore(Page& page, const storage::PageState& state) {
+  page.size = state.size;
+  page.sealed = page.has_stored_state = true;
+  page.stored = {state.chunks, state.records, state.size};
+  page.live = page.ready = page.durable = state.live;
+  page.durable_body_bytes = state.live_body_bytes;
+  page.earliest_deadline = from_stored(state.earliest_deadline);
+  page.deadlines_in_order = state.deadlines_in_order;
+  page.attempts = state.attempts;
+  page.blob = state.blob;
+  page.ends_with_large = state.blob != 0;
+  large_messages_.claim(state.blob);
+}
+
+void Pager::erase_from_disk(Page& page) {
+  clear_shelf(page, Space::page_chunk);
+  clear_shelf(page, Space::spilled_chunk);
+  write_state(page);
+  large_messages_.release(page.blob);
+}
+
+}  // namespace leveret

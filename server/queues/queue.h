@@ -1,0 +1,86 @@
+#pragma once
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <optional>
+
+#include "server/broker/binding.h"
+#include "server/broker/definitions.h"
+#include "server/queues/consumers.h"
+#include "server/queues/message_list.h"
+#include "server/queues/queue_settings.h"
+
+namespace leveret {
+
+class Followups;
+class Queue;
+class VirtualHost;
+struct Exclusive;
+
+// The exclusive queues of one connection.
+using QueueOwner = List<Queue, Exclusive>;
+using QueuePtr = boost::intrusive_ptr<Queue>;
+
+// Joins a list of messages to its consumers, under the queue's settings. Whoever holds a receipt also holds a
+// QueuePtr: the object outlives its deletion, and then ignores receipts.
+class Queue final : public Destination,
+                    public boost::intrusive_ref_counter<Queue, boost::thread_unsafe_counter>,
+                    public ListHook<Followups>,
+                    public ListHook<Exclusive> {
+ public:
+  Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
+
+  [[nodiscard]] VirtualHost& host() const { return host_; }
+  [[nodiscard]] const std::string& name() const { return definition_.name; }
+  [[nodiscard]] const QueueDefinition& definition() const { return definition_; }
+  [[nodiscard]] const QueueSettings& settings() const { return settings_; }
+  [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
+  [[nodiscard]] std::uint64_t ready_count() const { return messages_.count(); }
+  [[nodiscard]] const Consumers& consumers() const { return consumers_; }
+  [[nodiscard]] bool stores(const Message& message) const { return is_stored() && message.persistent(); }
+
+  // False if the queue is full and refuses it.
+  [[nodiscard]] bool enqueue(const MessagePtr& message);
+  // The caller settles the delivery, even for a client that does not acknowledge.
+  [[nodiscard]] std::optional<Delivery> get();
+  void acknowledge(const Receipt& receipt);
+  void requeue(const Receipt& receipt);
+  void reject(const Receipt& receipt);
+  void purge() { messages_.purge(); }
+
+  void add_consumer(Consumer& consumer);
+  void remove_consumer(Consumer& consumer);
+  void wake(Consumer& consumer);
+  // Starts the x-expires period again.
+  void mark_used();
+
+  // For Followups: enforces the length limits, and delivers what consumers have room for.
+  void catch_up();
+  // For the virtual host and the catalog.
+  void destroy();
+  void restore_page(storage::Id page_id, const storage::PageState& state) { messages_.restore(page_id, state); }
+
+ private:
+  [[nodiscard]] bool exceeds_limits(std::uint64_t more_messages, std::uint64_t more_bytes) const {
+    return messages_.count() + more_messages > settings_.max_length ||
+           messages_.body_bytes() + more_bytes > settings_.max_length_bytes;
+  }
+  [[nodiscard]] bool must_drop_head() const {
+    return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);
+  }
+  void deliver_first(Consumer& consumer);
+  void discard_first(DeathReason reason);
+  void dead_letter(MessagePtr message, DeathReason reason);
+
+  VirtualHost& host_;
+  Services& services_;
+  QueueDefinition definition_;
+  QueueSettings settings_;
+  const QueueOwner* exclusive_owner_;
+  MessageList messages_;
+  Consumers consumers_;
+  CallbackTimer unused_timer_;
+  bool deleted_ = false;
+};
+
+}  // namespace leveret
