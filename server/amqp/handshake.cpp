@@ -92,8 +92,8 @@ MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
                   tune.frame_max, tuning_.frame_max);
   }
   if (tune.frame_max != 0 && tune.frame_max < smallest_frame_max) {
-    return refuse(ReplyCode::not_allowed, "negotiated frame_max = {} is lower than the minimum allowed value ({})",
-                  tune.frame_max, smallest_frame_max);
+    return refuse(ReplyCode::not_allowed, "negotiated frame_max = {} is below the minimum ({})", tune.frame_max,
+                  smallest_frame_max);
   }
   if (tune.channel_max != 0) tuning_.channel_max = tune.channel_max;
   if (tune.frame_max != 0) tuning_.frame_max = tune.frame_max;

@@ -1,0 +1,83 @@
+"""Starts and stops the real broker, on free ports."""
+import os
+import pathlib
+import queue
+import re
+import signal
+import subprocess
+import threading
+
+import pika
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+FREE_PORTS = ["--amqp-port", "0", "--http-port", "0"]
+
+
+def clean_environment(variables=None):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("LEVERET_")}
+    return inherited | (variables or {})
+
+
+class Broker:
+    def __init__(self, program, arguments, variables=None, **popen_options):
+        self.command = [program, *map(str, arguments)]
+        self.popen_options = popen_options | {"env": clean_environment(variables)}
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, stderr=subprocess.PIPE, text=True, **self.popen_options)
+        self.log = []
+        self._lines = queue.Queue()
+        self._reader = threading.Thread(target=self._read_log, daemon=True)
+        self._reader.start()
+        ports = self.wait_for_log(r"listening for AMQP on \S+:(\d+) and for HTTP on \S+:(\d+)")
+        self.port, self.http_port = map(int, ports.groups())
+        self.uri = f"amqp://guest:guest@127.0.0.1:{self.port}"
+
+    def _read_log(self):
+        for line in self.process.stderr:
+            self.log.append(line)
+            self._lines.put(line)
+        self._lines.put(None)
+
+    def wait_for_log(self, pattern):
+        while (line := self._lines.get()) is not None:
+            if match := re.search(pattern, line):
+                return match
+        raise AssertionError(f"the broker ended without logging {pattern!r}:\n{''.join(self.log)}")
+
+    def stop(self, how=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(how)
+        status = self.process.wait()
+        self._reader.join()
+        self.process.stderr.close()
+        return status
+
+    def restart(self, how):
+        assert self.stop(how) == (-how if how == signal.SIGKILL else 0), "".join(self.log)
+        self.start()
+
+    def connect(self, **parameters):
+        return pika.BlockingConnection(pika.ConnectionParameters("127.0.0.1", self.port, **parameters))
+
+    def channel(self, confirms=True):
+        channel = self.connect().channel()
+        if confirms:
+            channel.confirm_delivery()
+        return channel
+
+
+def persistent(**properties):
+    return pika.BasicProperties(delivery_mode=2, **properties)
+
+
+def drain(channel, name):
+    """The bodies in a queue."""
+    return list(iter(lambda: channel.basic_get(name, auto_ack=True)[2], None))
+
+
+def last_value(channel, exchange, key):
+    name = channel.queue_declare("", exclusive=True).method.queue
+    channel.queue_bind(name, exchange, key)
+    return channel.basic_get(name, auto_ack=True)[2]

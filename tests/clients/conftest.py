@@ -1,0 +1,34 @@
+import pathlib
+
+import pytest
+
+from broker_process import FREE_PORTS, ROOT, Broker
+
+
+def pytest_addoption(parser):
+    parser.addoption("--broker", default=ROOT / "build/bin/leveret", help="the broker program to test")
+
+
+@pytest.fixture
+def program(request):
+    return pathlib.Path(request.config.getoption("--broker")).resolve()
+
+
+@pytest.fixture
+def start_broker(program):
+    """Each broker that a test leaves running must then stop cleanly, which is where sanitizers report."""
+    brokers = []
+
+    def start(*arguments, **options):
+        brokers.append(Broker(program, arguments, **options))
+        return brokers[-1]
+
+    yield start
+    statuses = [(broker.stop(), broker) for broker in brokers if not broker.process.stderr.closed]
+    for status, broker in statuses:
+        assert status == 0, "".join(broker.log)
+
+
+@pytest.fixture
+def broker(start_broker, tmp_path):
+    return start_broker("--data-dir", tmp_path / "data", *FREE_PORTS)

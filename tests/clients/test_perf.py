@@ -1,0 +1,70 @@
+"""leveret-perf runs, counts, and notices loss. No speed is asserted."""
+import json
+import socket
+import struct
+import subprocess
+import threading
+
+import pytest
+
+from broker_process import ROOT
+
+
+def perf(uri, *arguments):
+    return subprocess.run([ROOT / "build/bin/leveret-perf", *arguments, "--uri", uri, "--messages", "2000", "--json"],
+                          capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("workload", ["pipe", "durable", "lvc-fanin", "direct-fanin", "topic", "fanout", "retry",
+                                      "latency"])
+def test_each_workload_accounts_for_every_message(broker, workload):
+    report = json.loads(perf(broker.uri, workload).stdout)
+    assert report["completed"] == (100_000 if workload == "fanout" else 2000)
+    assert report["last_values_checked"] == (2000 if workload == "lvc-fanin" else 0)
+    assert 0 < report["latency_us"]["p50"] <= report["latency_us"]["max"]
+
+
+def relay(source, destination, change):
+    with source.makefile("rb") as frames:
+        while prefix := frames.read(7):
+            destination.sendall(change(prefix + frames.read(struct.unpack(">I", prefix[3:])[0] + 1)))
+
+
+@pytest.fixture
+def forgetful_uri(broker):
+    """A relay to the broker that makes each message numbered 1 out to be number 0."""
+    def change(frame):
+        return frame[:14] + b"\0" + frame[15:] if frame[0] == 3 and frame[9:15] == b"\0\0\0\0\0\1" else frame
+
+    def serve(client):
+        try:
+            with client, socket.create_connection(("127.0.0.1", broker.port)) as server:
+                server.sendall(client.recv(8, socket.MSG_WAITALL))
+                threading.Thread(target=carry_replies, args=(server, client), daemon=True).start()
+                relay(client, server, change)
+        except OSError:
+            pass  # The load generator hangs up when it fails.
+
+    def carry_replies(server, client):
+        try:
+            relay(server, client, bytes)
+        except OSError:
+            pass
+
+    def accept():
+        try:
+            while True:
+                threading.Thread(target=serve, args=(listener.accept()[0],), daemon=True).start()
+        except OSError:
+            pass
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        yield f"amqp://127.0.0.1:{listener.getsockname()[1]}"
+        listener.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.mark.parametrize("workload, complaint", [("pipe", "message 1 was due"), ("lvc-fanin", "last value of")])
+def test_a_wrong_message_fails_the_run(forgetful_uri, workload, complaint):
+    result = perf(forgetful_uri, workload)
+    assert result.returncode == 1 and complaint in result.stderr

@@ -1,0 +1,85 @@
+#include "tests/support/scenario.h"
+
+namespace leveret::test {
+namespace {
+
+class Publishes : public Scenario {
+ protected:
+  Publishes() : Scenario({.max_message_bytes = 1U << 20U}) {
+    client.declare_queue("q");
+    client.select_confirms();
+  }
+};
+
+TEST_F(Publishes, APersistentMessageIsConfirmedOnlyAfterItsSyncButDeliveredAtOnce) {
+  other.consume("q");
+  broker.hold_disk();
+  client.publish("", "q", "a");
+  EXPECT_EQ(other.take_bodies(), Strings{"a"});
+  EXPECT_THAT(client.take_notices(), IsEmpty());
+  broker.release_disk();
+  EXPECT_EQ(client.take_notices(), Strings{"ack 1"});
+}
+
+TEST_F(Publishes, OneSyncAndOneFrameCoverAllThatCameDuringTheLastSync) {
+  broker.hold_disk();
+  const std::size_t commits = disk.commits();
+  client.publish_each("q", numbers(0, 100));
+  broker.finish_one_commit();
+  EXPECT_EQ(client.take_notices(), Strings{"ack 1"});
+  broker.release_disk();
+  EXPECT_EQ(client.take_notices(), Strings{"ack ..100"});
+  EXPECT_EQ(disk.commits(), commits + 2);
+}
+
+TEST_F(Publishes, ATransientMessageDoesNotWaitForTheDisk) {
+  broker.hold_disk();
+  other.publish("", "q", "persistent");
+  client.publish("", "q", "transient", {.persistent = false});
+  EXPECT_EQ(client.take_notices(), Strings{"ack 1"});
+}
+
+TEST_F(Publishes, AMessageSettledBeforeItsCommitIsNeverWritten) {
+  other.consume("q", true);
+  const std::size_t commits = disk.commits();
+  client.publish("", "q", "a");
+  EXPECT_EQ(client.take_notices(), Strings{"ack 1"});
+  EXPECT_EQ(disk.commits(), commits);
+}
+
+TEST_F(Publishes, AnUnroutableMandatoryMessageIsReturnedBeforeItIsConfirmed) {
+  client.publish("", "nobody", "a", {.mandatory = true});
+  EXPECT_EQ(client.take_notices(), (Strings{"return NO_ROUTE", "ack 1"}));
+}
+
+TEST_F(Publishes, BodiesRangeFromEmptyToTheLimitForAnyFrameSize) {
+  std::string largest(1U << 20U, '\0');
+  for (std::size_t index = 0; index < largest.size(); ++index) largest[index] = static_cast<char>(index % 251);
+  TestClient small_frames(broker, {.frame_max = 4096});
+  small_frames.consume("q", true);
+  client.publish_each("q", {"", largest, "after", largest});
+  EXPECT_TRUE(small_frames.take_bodies() == (Strings{"", largest, "after", largest}));
+  EXPECT_EQ(refusal([&] { client.publish("", "q", largest + "x"); }),
+            "channel 406 PRECONDITION_FAILED - message size 1048577 is larger than configured max size 1048576");
+}
+
+TEST_F(Publishes, ABadExpirationIsRefused) {
+  for (const char* expiration : {"soon", "-1", "1.5", "", "99999999999999999999"}) {
+    EXPECT_THAT(refusal([&] { client.publish("", "q", "a", {.expiration = expiration}); }),
+                HasSubstr("invalid expiration"));
+  }
+}
+
+TEST_F(Publishes, CcAndBccAddKeysAndBccIsHidden) {
+  client.declare_queue("cc");
+  client.declare_queue("bcc");
+  client.publish("", "q", "a", {.headers = {{"CC", Strings{"cc", "q"}}, {"BCC", Strings{"bcc"}}}});
+  for (const char* queue : {"q", "cc", "bcc"}) {
+    EXPECT_EQ(show(client.must_get(queue).headers()), "{CC: [cc, q]}");
+    EXPECT_EQ(client.message_count(queue), 0U);
+  }
+  EXPECT_THAT(refusal([&] { client.publish("", "q", "a", {.headers = {{"CC", "cc"}}}); }), StartsWith("channel 406"));
+}
+
+}  // namespace
+}  // namespace leveret::test

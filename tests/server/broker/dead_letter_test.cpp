@@ -1,0 +1,106 @@
+#include "tests/support/scenario.h"
+
+namespace leveret::test {
+namespace {
+
+class DeadLetters : public Scenario {
+ protected:
+  std::uint64_t dropped() { return broker.core().services().followups.dropped_dead_letters(); }
+};
+
+TEST_F(DeadLetters, HeadersAreAsRabbitMqWritesThem) {
+  client.declare_queue("dead");
+  client.declare_queue("q", dead_letters_to("dead"));
+  client.bind("q", "amq.direct", "k");
+  client.publish("amq.direct", "k", "a", {.expiration = "1000", .headers = {{"own", 1}, {"CC", Strings{"cc"}}}});
+  broker.advance(1s);
+  const Received dead = client.must_get("dead");
+  EXPECT_EQ(show(dead.headers()),
+            "{own: 1, x-death: [{count: 1, reason: expired, queue: q, time: @1800000001, exchange: amq.direct, "
+            "routing-keys: [k, cc], original-expiration: 1000}], x-first-death-exchange: amq.direct, "
+            "x-first-death-queue: q, x-first-death-reason: expired, x-last-death-exchange: amq.direct, "
+            "x-last-death-queue: q, x-last-death-reason: expired}");
+  EXPECT_FALSE(Properties::of(dead.properties).has(Property::expiration));
+  EXPECT_EQ(dead.exchange, "");
+  EXPECT_EQ(dead.routing_key, "dead");
+}
+
+TEST_F(DeadLetters, ARetryLoopCountsItsRounds) {
+  client.declare_queue("work", dead_letters_to("wait"));
+  client.declare_queue("wait", dead_letters_to("work", {{"x-message-ttl", 100}}));
+  client.publish("", "work", "job");
+  for (int round = 0; round < 3; ++round) {
+    client.reject(client.must_get("work", false).tag);
+    broker.advance(100ms);
+  }
+  const Received job = client.must_get("work");
+  EXPECT_THAT(job.header("x-death"), testing::MatchesRegex("..count: 3, reason: expired, queue: wait.*"
+                                                           "count: 3, reason: rejected, queue: work[^{]*"));
+  EXPECT_EQ(job.header("x-first-death-queue"), "work");
+  EXPECT_FALSE(job.redelivered);
+}
+
+TEST_F(DeadLetters, ACycleWithoutARejectionIsDroppedAlsoAcrossARestart) {
+  client.declare_queue("a", dead_letters_to("b", {{"x-message-ttl", 10}}));
+  client.declare_queue("b", dead_letters_to("a", {{"x-message-ttl", 10}}));
+  client.publish("", "a", "m");
+  broker.advance(10ms);
+  broker.restart();
+  broker.advance(10ms);
+  EXPECT_EQ(client.message_count("a") + client.message_count("b"), 0U);
+  EXPECT_EQ(dropped(), 1U);
+}
+
+TEST_F(DeadLetters, HistoryThatAClientSendsIsCountedOnButIsNoCycle) {
+  client.declare_queue("work");
+  client.declare_queue("wait", dead_letters_to("work", {{"x-message-ttl", 0}}));
+  client.publish("", "wait", "job");
+  Buffer again;
+  write_method(again, 1, BasicPublish{0, "", "wait"});
+  write_content_header(again, 1, 0, client.must_get("work").properties);
+  client.send_bytes(again.view());
+  EXPECT_THAT(client.must_get("work").header("x-death"), StartsWith("[{count: 2,"));
+}
+
+TEST_F(DeadLetters, AnXDeathOfAnyShapeIsTolerated) {
+  client.declare_queue("dead");
+  client.declare_queue("q", dead_letters_to("dead", {{"x-message-ttl", 0}}));
+  for (const auto& header : Fields{{"x-death", 5}, {"x-death", Strings{"odd"}}}) {
+    client.publish("", "q", "a", {.headers = {header}});
+    EXPECT_THAT(client.must_get("dead").header("x-death"), StartsWith("[{count: 1,"));
+  }
+}
+
+TEST_F(DeadLetters, WithoutAKeyOfItsOwnTheQueueKeepsAllTheMessagesKeys) {
+  client.declare_queue("q", {{"x-dead-letter-exchange", "amq.direct"}, {"x-message-ttl", 0}});
+  client.declare_queue("dead");
+  client.bind("dead", "amq.direct", "hidden");
+  client.publish("", "q", "a", {.headers = {{"BCC", Strings{"hidden"}}}});
+  EXPECT_THAT(show(client.must_get("dead").headers()), testing::Not(HasSubstr("hidden")));
+}
+
+TEST_F(DeadLetters, OneWithNowhereToGoIsDroppedAndCounted) {
+  client.declare_queue("q", {{"x-dead-letter-exchange", "missing"}, {"x-message-ttl", 0}});
+  client.publish("", "q", "a");
+  EXPECT_EQ(dropped(), 1U);
+}
+
+TEST_F(DeadLetters, AMoveIsInExactlyOnePlaceWhicheverCommitACrashFollows) {
+  client.declare_queue("dead");
+  client.declare_queue("q", dead_letters_to("dead"));
+  for (int finished = 0; finished <= 2; ++finished) {
+    client.publish_each("q", {"a", "b"});
+    broker.hold_disk();
+    client.reject(client.must_get("q", false).tag);
+    client.reject(client.must_get("q", false).tag);
+    for (int commit = 0; commit < finished; ++commit) broker.finish_one_commit();
+    broker.crash();
+    Strings found = client.drain("dead");
+    EXPECT_EQ(std::ssize(found), finished);
+    std::ranges::copy(client.drain("q"), std::back_inserter(found));
+    EXPECT_EQ(found, (Strings{"a", "b"}));
+  }
+}
+
+}  // namespace
+}  // namespace leveret::test

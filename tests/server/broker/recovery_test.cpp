@@ -1,0 +1,82 @@
+#include "tests/support/scenario.h"
+
+namespace leveret::test {
+namespace {
+
+using Recovers = Scenario;
+
+TEST_F(Recovers, OnlyWhatIsDurableComesBack) {
+  client.declare_exchange("kept", "topic");
+  client.declare_exchange("lost", "topic", false);
+  client.declare_queue("q", {{"x-max-length", 9}});
+  client.declare_queue("lost", {}, false);
+  client.call<QueueDeclareOk>(QueueDeclare{.queue = "exclusive", .durable = true, .exclusive = true});
+  client.bind("q", "kept", "a.*");
+  client.bind("q", "lost", "#");
+  client.bind_exchange("kept", "amq.fanout", "");
+  client.publish("", "q", "transient", {.persistent = false});
+  client.publish("", "q", "persistent");
+  broker.crash();
+
+  EXPECT_FALSE(client.has_exchange("lost"));
+  EXPECT_FALSE(client.has_queue("lost"));
+  EXPECT_FALSE(client.has_queue("exclusive"));
+  client.declare_queue("q", {{"x-max-length", 9}});
+  client.publish("amq.fanout", "a.b", "routed");
+  EXPECT_EQ(client.drain("q"), (Strings{"persistent", "routed"}));
+}
+
+TEST_F(Recovers, WhatWasRemovedStaysRemoved) {
+  for (const char* name : {"deleted", "purged"}) {
+    client.declare_queue(name);
+    client.bind(name, "amq.fanout", "");
+  }
+  client.publish("amq.fanout", "", "a");
+  client.call<QueueDeleteOk>(QueueDelete{.queue = "deleted"});
+  client.call<QueuePurgeOk>(QueuePurge{.queue = "purged"});
+  client.call<QueueUnbindOk>(QueueUnbind{0, "purged", "amq.fanout", ""});
+  broker.crash();
+  client.publish("amq.fanout", "", "b");
+  EXPECT_FALSE(client.has_queue("deleted"));
+  EXPECT_EQ(client.message_count("purged"), 0U);
+  EXPECT_EQ(disk.data_bytes(), 0U);
+}
+
+TEST_F(Recovers, AfterACleanStopRedeliveredIsExactAndAfterACrashItIsCautious) {
+  client.declare_queue("q");
+  client.publish_each("q", {"acknowledged", "held", "unseen", "unseen until the crash"});
+  client.ack(client.must_get("q", false).tag);
+  client.must_get("q", false);
+  broker.restart();
+  EXPECT_TRUE(client.must_get("q").redelivered);
+  EXPECT_FALSE(client.must_get("q").redelivered);
+  broker.crash();
+  EXPECT_TRUE(client.must_get("q").redelivered);
+  EXPECT_FALSE(client.get("q"));
+}
+
+TEST_F(Recovers, StoppingDoesNotDeleteAnAutoDeleteQueue) {
+  client.call<QueueDeclareOk>(QueueDeclare{.queue = "q", .durable = true, .auto_delete = true});
+  client.consume("q");
+  client.publish("", "q", "a");
+  broker.restart();
+  EXPECT_EQ(client.drain("q"), Strings{"a"});
+}
+
+TEST_F(Recovers, ALargeMessageIsStoredOnceForAllItsQueues) {
+  const std::string body(1'000'000, 'x');
+  for (const std::string& name : numbers(0, 3)) {
+    client.declare_queue(name);
+    client.bind(name, "amq.fanout", "");
+  }
+  client.publish("amq.fanout", "", body);
+  EXPECT_LT(disk.data_bytes(), body.size() + 1000);
+  for (const std::string& name : numbers(0, 3)) {
+    broker.crash();
+    EXPECT_TRUE(client.drain(name) == Strings{body});
+  }
+  EXPECT_EQ(disk.data_bytes(), 0U);
+}
+
+}  // namespace
+}  // namespace leveret::test

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "storage/database.h"
+
+namespace leveret::test {
+
+// Holds exactly what has been synced, so dropping a broker that uses it is a power cut.
+class MemoryDatabase final : public storage::Database {
+ public:
+  void write(const storage::Commit& commit) override {
+    ++commits_;
+    for (const auto& [key, value] : commit.changes) {
+      if (value) {
+        records_[key] = value->bytes;
+        bytes_written_ += value->bytes.size();
+      } else {
+        records_.erase(key);
+      }
+    }
+  }
+
+  std::optional<storage::Value> read(const storage::Key& key) override {
+    const auto found = records_.find(key);
+    return found != records_.end() ? std::optional(storage::Value::of(found->second)) : std::nullopt;
+  }
+
+  void scan(const storage::KeyRange& range, const Visitor& visit) override {
+    for (auto at = records_.lower_bound(range.begin); at != records_.lower_bound(range.end); ++at) {
+      visit(at->first, at->second);
+    }
+  }
+
+  void discard(const storage::KeyRange& range) override {
+    records_.erase(records_.lower_bound(range.begin), records_.lower_bound(range.end));
+  }
+
+  [[nodiscard]] std::size_t commits() const { return commits_; }
+  [[nodiscard]] std::size_t bytes_written() const { return bytes_written_; }
+  [[nodiscard]] std::size_t records_in(storage::Space space) const {
+    const auto range = storage::KeyRange::of(space);
+    return static_cast<std::size_t>(std::distance(records_.lower_bound(range.begin), records_.lower_bound(range.end)));
+  }
+  // Of messages and values, leaving out the topology.
+  [[nodiscard]] std::size_t data_bytes() const {
+    using storage::Space;
+    std::size_t bytes = 0;
+    for (const auto& [key, value] : records_) {
+      const bool topology = key.space == Space::run || key.space == Space::exchange || key.space == Space::queue ||
+                            key.space == Space::binding;
+      if (!topology) bytes += value.size();
+    }
+    return bytes;
+  }
+
+ private:
+  std::map<storage::Key, std::string> records_;
+  std::size_t commits_ = 0;
+  std::size_t bytes_written_ = 0;
+};
+
+}  // namespace leveret::test

@@ -1,0 +1,96 @@
+#include "tests/support/test_broker.h"
+
+#include "tests/support/wire.h"
+
+namespace leveret::test {
+
+Limits tiny_limits() {
+  return {.page_slots = 8,
+          .page_bytes = 512,
+          .large_message_bytes = 600,
+          .journal = {.block_bytes = 128, .dead_bytes_tolerated = 1024},
+          .resident_queue_bytes = 1000,
+          .resident_value_bytes = 400,
+          .work_per_slice = 16,
+          .work_per_read = 4};
+}
+
+TestBroker::TestBroker(storage::Database& database, const Limits& limits, ExchangeTypes types)
+    : database_(&database), limits_(limits), types_(std::move(types)) {
+  power_on(database);
+}
+
+void TestBroker::settle() {
+  while (run_turn()) {
+  }
+}
+
+bool TestBroker::run_turn() {
+  bool busy = broker_->next_timer() <= now_;
+  broker_->fire_timers();
+  if (store_->can_cut()) {
+    writing_ = store_->cut();
+    busy = true;
+  }
+  for (Wire* wire : wires_) busy |= wire->serve();
+  if (writing_ != nullptr && !disk_held_) {
+    database_->write(*std::exchange(writing_, nullptr));
+    store_->committed();
+    busy = true;
+  }
+  return busy;
+}
+
+void TestBroker::advance(Milliseconds duration) {
+  const TimePoint end = now_ + duration;
+  do {
+    now_ = std::clamp(broker_->next_timer(), now_, end);
+    broker_->set_time(now_);
+    settle();
+  } while (now_ < end);
+}
+
+void TestBroker::release_disk() {
+  disk_held_ = false;
+  settle();
+}
+
+void TestBroker::finish_one_commit() {
+  if (writing_ == nullptr) return;
+  database_->write(*std::exchange(writing_, nullptr));
+  store_->committed();
+  settle();
+}
+
+void TestBroker::restart(Milliseconds downtime) {
+  broker_->begin_stopping();
+  for (Wire* wire : wires_) wire->shut_down();
+  broker_->services().followups.run();
+  store_->mark_clean_stop();
+  release_disk();
+  crash(downtime);
+}
+
+void TestBroker::crash(Milliseconds downtime) {
+  power_off();
+  now_ += downtime;
+  power_on(*database_);
+}
+
+void TestBroker::power_off() {
+  for (Wire* wire : wires_) wire->shut_down();
+  for (Wire* wire : wires_) wire->disconnect();
+  writing_ = nullptr;
+  disk_held_ = false;
+  broker_.reset();
+  store_.reset();
+}
+
+void TestBroker::power_on(storage::Database& database) {
+  database_ = &database;
+  store_.emplace(database);
+  broker_.emplace(*store_, types_, limits_, now_);
+  settle();
+}
+
+}  // namespace leveret::test

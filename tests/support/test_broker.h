@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "server/amqp/buffer_pool.h"
+#include "server/broker/broker.h"
+#include "server/exchanges/built_in.h"
+
+namespace leveret::test {
+
+class Wire;
+
+// Thresholds so small that a few short messages cross every one.
+[[nodiscard]] Limits tiny_limits();
+
+// The socket-free broker under a manual clock and a disk that the test controls. It stands in for the event loop.
+class TestBroker {
+ public:
+  static constexpr TimePoint start_time{std::chrono::seconds(1'800'000'000)};
+
+  explicit TestBroker(storage::Database& database, const Limits& limits = {},
+                      ExchangeTypes types = built_in_exchange_types());
+
+  [[nodiscard]] Broker& core() { return *broker_; }
+  [[nodiscard]] TimePoint now() const { return now_; }
+
+  // Runs turns until there is nothing left to do.
+  void settle();
+  // Stops at each timer on the way.
+  void advance(Milliseconds duration);
+
+  // While the disk is held, a commit is cut but does not finish.
+  void hold_disk() { disk_held_ = true; }
+  void release_disk();
+  // Lets one commit finish while the disk is held.
+  void finish_one_commit();
+
+  // Each drops every connection, lets `downtime` pass, and starts again. A crash loses what is not synced.
+  void restart(Milliseconds downtime = {});
+  void crash(Milliseconds downtime = {});
+  // The two halves of a crash, for a test that changes the database between them.
+  void power_off();
+  void power_on(storage::Database& database);
+
+ private:
+  friend class Wire;
+
+  bool run_turn();
+
+  storage::Database* database_;
+  Limits limits_;
+  ExchangeTypes types_;
+  TimePoint now_ = start_time;
+  bool disk_held_ = false;
+  const storage::Commit* writing_ = nullptr;
+  BufferPool pool_;
+  std::optional<storage::Store> store_;
+  std::optional<Broker> broker_;
+  std::vector<Wire*> wires_;
+};
+
+}  // namespace leveret::test

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# What tools/run, tools/test and .ci/run share.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# shellcheck disable=SC2034
+broker_packages=(g++ cmake ninja-build libboost1.81-dev libcli11-dev libfmt-dev librocksdb-dev libspdlog-dev)
+
+install_missing() {
+  if ! command -v apt-get > /dev/null; then
+    echo "There is no apt-get here, so assuming that you have the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
+configure() {
+  CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -S "$root" -B "$root/$1" "${@:2}" >&2
+}
+
+# build FOLDER [TARGET]
+build() {
+  cmake --build "$root/$1" --parallel "$(nproc)" --target "${2:-all}" >&2
+}
