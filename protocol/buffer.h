@@ -29,10 +29,12 @@ class Buffer {
 
   // The caller fills all `count` new bytes.
   [[nodiscard]] Writer extend(std::size_t count) {
-    if (static_cast<std::size_t>(limit_ - end_) < count) make_room(count);
+    if (static_cast<std::size_t>(limit_ - end_) <= count) make_room(count);
     return Writer(std::exchange(end_, end_ + count));
   }
-  void append(std::string_view bytes) { extend(bytes.size()).bytes(bytes); }
+  void append(std::string_view bytes) {
+    if (!bytes.empty()) extend(bytes.size()).bytes(bytes);
+  }
   [[nodiscard]] Writer overwrite(std::size_t offset) { return Writer(begin_ + offset); }
 
   void consume(std::size_t count) {

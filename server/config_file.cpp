@@ -53,6 +53,7 @@ std::vector<Setting> read_config_file(const std::string& path) {
     const auto fail = [&](const char* why) { throw std::runtime_error(fmt::format("{}:{}: {}", path, number, why)); };
     if (line.find('\r') != std::string::npos) fail("lines must end with LF or CRLF, not CR alone");
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+    if (line.find("\u00A0") != std::string::npos) fail("the line holds a no-break space");
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos) fail("expected 'name = value'");
     std::string name = boost::to_lower_copy(boost::trim_copy(line.substr(0, equals)));

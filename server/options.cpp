@@ -43,9 +43,12 @@ CLI::Option* add_setting(CLI::App& app, const std::string& name, T& value, const
 
 CLI::Option* add_size(CLI::App& app, const std::string& name, std::size_t& bytes, std::size_t least, std::size_t most,
                       const char* help) {
-  return add_setting(app, name, bytes, "SIZE", help)
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::Range(least, most).description(""));
+  const auto require_size = [least, most](std::string& value) -> std::string {
+    const std::string typed = value;
+    if (CLI::AsSizeValue(false)(value).empty() && CLI::Range(least, most)(value).empty()) return "";
+    return fmt::format("'{}' is not a size from {} to {} bytes, such as 4096 or 64MiB", typed, least, most);
+  };
+  return add_setting(app, name, bytes, "SIZE", help)->transform(CLI::Validator(require_size, ""));
 }
 
 void apply_config_file(CLI::App& app, const std::string& path) {

@@ -37,8 +37,7 @@ MaybeError Topology::declare_exchange(const ExchangeDeclare& declare, Exchange*&
 
   if (auto error = refuse_reserved("exchange", declare.exchange)) return error;
   if (const auto alternate = declare.arguments.find("alternate-exchange"); alternate && !alternate->as_text()) {
-    return refuse(ReplyCode::precondition_failed, "invalid type '{}' for arg 'alternate-exchange' in {}",
-                  type_name(alternate->type), subject);
+    return wrong_argument_type("alternate-exchange", alternate->type, subject);
   }
   exchange = &host_.add_exchange(std::move(definition));
   return std::nullopt;

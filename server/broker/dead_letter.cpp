@@ -70,8 +70,7 @@ void write_history(FieldWriter& out, const Message& message, const Properties& p
   }
 }
 
-void write_headers(FieldWriter out, const Message& message, const Properties& properties, const Death& death,
-                   bool keeps_keys) {
+void write_headers(FieldWriter out, const Message& message, const Properties& properties, const Death& death) {
   bool has_first_exchange = false;
   bool has_first_queue = false;
   bool has_first_reason = false;
@@ -81,7 +80,7 @@ void write_headers(FieldWriter out, const Message& message, const Properties& pr
     has_first_reason |= field.name == "x-first-death-reason";
     const bool replaced = field.name == "x-death" || field.name == "x-last-death-exchange" ||
                           field.name == "x-last-death-queue" || field.name == "x-last-death-reason";
-    if (!replaced && (keeps_keys || field.name != "CC")) out.copy(field);
+    if (!replaced) out.copy(field);
   }
   out.name("x-death").array([&] { write_history(out, message, properties, death); });
   if (!has_first_exchange) out.name("x-first-death-exchange").text(message.exchange());
@@ -112,7 +111,7 @@ MessagePtr DeadLetterWriter::rewrite(const Message& message, const Death& death,
   const bool keeps_keys = !target.routing_key;
 
   Properties properties = Properties::of(message.properties());
-  write_headers(FieldWriter(headers_), message, properties, death, keeps_keys);
+  write_headers(FieldWriter(headers_), message, properties, death);
   write_annotations(FieldWriter(annotations_), message, death, keeps_keys);
   properties.set(Property::headers, headers_.view());
   properties.erase(Property::expiration);

@@ -89,6 +89,11 @@ MaybeError check_equivalent(const QueueDefinition& received, const QueueDefiniti
   return compare.result();
 }
 
+protocol::ProtocolError wrong_argument_type(std::string_view name, FieldType type, std::string_view subject) {
+  return refuse(protocol::ReplyCode::precondition_failed, "invalid type '{}' for arg '{}' in {}", type_name(type), name,
+                subject);
+}
+
 std::string_view type_name(FieldType type) {
   switch (type) {
     case FieldType::boolean: return "bool";

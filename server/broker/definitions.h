@@ -31,6 +31,9 @@ struct QueueDefinition {
 [[nodiscard]] protocol::MaybeError check_equivalent(const QueueDefinition& received, const QueueDefinition& current,
                                                     std::string_view subject);
 
+[[nodiscard]] protocol::ProtocolError wrong_argument_type(std::string_view name, protocol::FieldType type,
+                                                          std::string_view subject);
+
 // The name that RabbitMQ's errors give a field's type.
 [[nodiscard]] std::string_view type_name(protocol::FieldType type);
 

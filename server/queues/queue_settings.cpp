@@ -8,19 +8,14 @@ namespace {
 // Reads arguments, and remembers the first that is wrong, in RabbitMQ's words.
 class ArgumentReader {
  public:
-  struct Problem {
-    std::string_view argument;
-    std::string cause;
-  };
-
-  explicit ArgumentReader(protocol::TableView arguments) : arguments_(arguments) {}
+  ArgumentReader(protocol::TableView arguments, std::string_view subject) : arguments_(arguments), subject_(subject) {}
 
   template <typename T>
   void count(std::string_view name, T& setting, bool may_be_zero = true) {
     const auto value = arguments_.find(name);
     if (!value) return;
     const auto number = value->as_integer();
-    if (!number) return reject(name, fmt::format("expected integer, got {}", type_name(value->type)));
+    if (!number) return reject(name, fmt::format(R"("expected integer, got {}")", type_name(value->type)));
     if (*number < 0) return reject(name, fmt::format("{{value_negative,{}}}", *number));
     if (*number == 0 && !may_be_zero) return reject(name, "{value_zero,0}");
     setting = static_cast<T>(*number);
@@ -31,7 +26,7 @@ class ArgumentReader {
     if (!value) return std::nullopt;
     const auto text = value->as_text();
     if (!text) {
-      reject(name, fmt::format("{{unacceptable_type,{}}}", type_name(value->type)));
+      if (!error_) error_ = wrong_argument_type(name, value->type, subject_);
     } else if (text->size() > protocol::max_short_string) {
       reject(name, "longer than 255 bytes");
     } else {
@@ -40,14 +35,16 @@ class ArgumentReader {
     return std::nullopt;
   }
 
-  void reject(std::string_view name, std::string cause) {
-    if (!problem_) problem_ = {name, std::move(cause)};
+  void reject(std::string_view name, std::string_view cause) {
+    if (error_) return;
+    error_ = refuse(protocol::ReplyCode::precondition_failed, "invalid arg '{}' for {}: {}", name, subject_, cause);
   }
-  [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }
+  [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
 
  private:
   protocol::TableView arguments_;
-  std::optional<Problem> problem_;
+  std::string_view subject_;
+  protocol::MaybeError error_;
 };
 
 QueueSettings read_settings(ArgumentReader& read) {
@@ -75,7 +72,7 @@ QueueSettings read_settings(ArgumentReader& read) {
   }
 
   if (const auto type = read.name("x-queue-type"); type && type != "classic") {
-    read.reject("x-queue-type", fmt::format("unsupported queue type '{}'", *type));
+    read.reject("x-queue-type", fmt::format(R"("unsupported queue type '{}'")", *type));
   }
   return settings;
 }
@@ -83,17 +80,14 @@ QueueSettings read_settings(ArgumentReader& read) {
 }  // namespace
 
 QueueSettings QueueSettings::of(protocol::TableView arguments) {
-  ArgumentReader reader(arguments);
+  ArgumentReader reader(arguments, "");
   return read_settings(reader);
 }
 
 protocol::MaybeError QueueSettings::check(protocol::TableView arguments, std::string_view subject) {
-  ArgumentReader reader(arguments);
+  ArgumentReader reader(arguments, subject);
   read_settings(reader);
-  const auto& problem = reader.problem();
-  if (!problem) return std::nullopt;
-  return refuse(protocol::ReplyCode::precondition_failed, "invalid arg '{}' for {}: {}", problem->argument, subject,
-                problem->cause);
+  return reader.error();
 }
 
 }  // namespace leveret

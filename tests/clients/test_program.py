@@ -51,6 +51,7 @@ def test_a_file_works_as_people_type_it(start_broker, tmp_path):
     ("amqp-port = many", "'many' is not a port number"),
     ("bind = a\nbind = b", "leveret.conf:2: 'bind' is set twice"),
     ("data-dir =", "needs a value"),
+    ("data-dir =\u00a0data", "no-break space"),
     ("data-dir = 'open", "closing quote"),
 ])
 def test_a_bad_file_is_refused_with_its_line(failure, tmp_path, text, cause):
@@ -61,7 +62,7 @@ def test_a_bad_file_is_refused_with_its_line(failure, tmp_path, text, cause):
 @pytest.mark.parametrize("arguments, cause", [
     (["--colour"], "--colour"),
     (["--amqp-port", "70000"], "'70000' is not a port number"),
-    (["--max-message-size", "huge"], "--max-message-size"),
+    (["--max-message-size", "huge"], "--max-message-size: 'huge' is not a size"),
     (["--config", "absent.conf"], "absent.conf: No such file"),
     (["--data-dir", "/dev/null/data", *FREE_PORTS], "cannot create data directory /dev/null/data"),
 ])

@@ -26,7 +26,7 @@ TEST_F(Declares, InvalidArgumentsAreNamed) {
                        {"x-dead-letter-routing-key", "k"},
                        {"x-dead-letter-exchange", std::string(256, 'x')}};
   for (const auto& field : invalid) {
-    EXPECT_THAT(refusal([&] { client.declare_queue("q", {field}); }), HasSubstr("invalid arg '" + field.first));
+    EXPECT_THAT(refusal([&] { client.declare_queue("q", {field}); }), HasSubstr("arg '" + field.first));
   }
   EXPECT_FALSE(client.has_queue("q"));
 }

@@ -15,11 +15,12 @@ TEST_F(DeadLetters, HeadersAreAsRabbitMqWritesThem) {
   client.publish("amq.direct", "k", "a", {.expiration = "1000", .headers = {{"own", 1}, {"CC", Strings{"cc"}}}});
   broker.advance(1s);
   const Received dead = client.must_get("dead");
-  EXPECT_EQ(show(dead.headers()),
-            "{own: 1, x-death: [{count: 1, reason: expired, queue: q, time: @1800000001, exchange: amq.direct, "
-            "routing-keys: [k, cc], original-expiration: 1000}], x-first-death-exchange: amq.direct, "
-            "x-first-death-queue: q, x-first-death-reason: expired, x-last-death-exchange: amq.direct, "
-            "x-last-death-queue: q, x-last-death-reason: expired}");
+  EXPECT_EQ(
+      show(dead.headers()),
+      "{own: 1, CC: [cc], x-death: [{count: 1, reason: expired, queue: q, time: @1800000001, exchange: amq.direct, "
+      "routing-keys: [k, cc], original-expiration: 1000}], x-first-death-exchange: amq.direct, "
+      "x-first-death-queue: q, x-first-death-reason: expired, x-last-death-exchange: amq.direct, "
+      "x-last-death-queue: q, x-last-death-reason: expired}");
   EXPECT_FALSE(Properties::of(dead.properties).has(Property::expiration));
   EXPECT_EQ(dead.exchange, "");
   EXPECT_EQ(dead.routing_key, "dead");
