@@ -4,7 +4,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
+#include <optional>
 #include <set>
 
 #include "server/config_file.h"
@@ -28,6 +31,20 @@ std::string require_port(std::string& value) {
   return "";
 }
 
+std::optional<std::size_t> parse_size(const std::string& text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+  const std::string unit = boost::to_lower_copy(boost::trim_copy(std::string(end)));
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") {
+      const bool fits = error == std::errc() && number >= 0 && number < 1e18;
+      return fits ? std::optional(static_cast<std::size_t>(number)) : std::nullopt;
+    }
+    number *= 1024;
+  }
+  return std::nullopt;
+}
+
 template <typename T>
 CLI::Option* add_setting(CLI::App& app, const std::string& name, T& value, const char* kind, const char* help) {
   std::string variable = "LEVERET_" + name;
@@ -44,9 +61,12 @@ CLI::Option* add_setting(CLI::App& app, const std::string& name, T& value, const
 CLI::Option* add_size(CLI::App& app, const std::string& name, std::size_t& bytes, std::size_t least, std::size_t most,
                       const char* help) {
   const auto require_size = [least, most](std::string& value) -> std::string {
-    const std::string typed = value;
-    if (CLI::AsSizeValue(false)(value).empty() && CLI::Range(least, most)(value).empty()) return "";
-    return fmt::format("'{}' is not a size from {} to {} bytes, such as 4096 or 64MiB", typed, least, most);
+    const auto size = parse_size(value);
+    if (!size || size < least || size > most) {
+      return fmt::format("'{}' is not a size from {} to {} bytes, such as 4096 or 64MiB", value, least, most);
+    }
+    value = std::to_string(*size);
+    return "";
   };
   return add_setting(app, name, bytes, "SIZE", help)->transform(CLI::Validator(require_size, ""));
 }

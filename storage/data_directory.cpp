@@ -9,6 +9,7 @@
 #include <fstream>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "storage/error.h"
 
@@ -33,10 +34,10 @@ DataDirectory::DataDirectory(const std::filesystem::path& path)
   require(::access(path_.c_str(), W_OK | X_OK) == 0, "write to");
   if (std::filesystem::exists(path_ / format_file)) {
     check_format();
-  } else if (std::filesystem::exists(database_path())) {
+  } else if (std::filesystem::exists(database_path()) && !std::filesystem::exists(path_ / unfinished_format_file)) {
     throw Error(fmt::format("data directory {} has a db folder but no {} file", path_.string(), format_file));
   } else {
-    write_format();
+    start_creating();
   }
 }
 
@@ -63,13 +64,20 @@ void DataDirectory::check_format() const {
   }
 }
 
-void DataDirectory::write_format() const {
+void DataDirectory::start_creating() {
   const std::string text = fmt::format("leveret {}\n", format_version);
   const Descriptor file(::openat(lock_.get(), unfinished_format_file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
   require(file.get() >= 0 && ::write(file.get(), text.data(), text.size()) == std::ssize(text) &&
-              ::fsync(file.get()) == 0 &&
-              ::renameat(lock_.get(), unfinished_format_file, lock_.get(), format_file) == 0 &&
-              ::fsync(lock_.get()) == 0,
+              ::fsync(file.get()) == 0 && ::fsync(lock_.get()) == 0,
+          "write to");
+  being_created_ = true;
+}
+
+void DataDirectory::finish_creating() {
+  if (!std::exchange(being_created_, false)) return;
+  const Descriptor parent(::openat(lock_.get(), "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  require(::renameat(lock_.get(), unfinished_format_file, lock_.get(), format_file) == 0 && ::fsync(lock_.get()) == 0 &&
+              (parent.get() < 0 || ::fsync(parent.get()) == 0),
           "write to");
 }
 

@@ -12,6 +12,11 @@ class DataDirectory {
  public:
   explicit DataDirectory(const std::filesystem::path& path);
 
+  // True until finish_creating() has been called, by this process or an earlier one. Only then may a database be
+  // missing: creating one in place of a damaged one would have RocksDB delete what is left of it.
+  [[nodiscard]] bool is_being_created() const { return being_created_; }
+  void finish_creating();
+
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path database_path() const { return path_ / "db"; }
 
@@ -30,11 +35,12 @@ class DataDirectory {
 
   [[nodiscard]] int create_and_open() const;
   void check_format() const;
-  void write_format() const;
+  void start_creating();
   void require(bool succeeded, const char* action) const;
 
   std::filesystem::path path_;
   Descriptor lock_;
+  bool being_created_ = false;
 };
 
 }  // namespace leveret::storage

@@ -24,7 +24,6 @@ class SilentLogger final : public rocksdb::Logger {
 
 rocksdb::Options make_options() {
   rocksdb::Options options;
-  options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLogger>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
@@ -46,9 +45,11 @@ rocksdb::Options make_options() {
 
 class RocksDatabase final : public Database {
  public:
-  explicit RocksDatabase(std::filesystem::path path) : path_(std::move(path)) {
+  RocksDatabase(std::filesystem::path path, bool create) : path_(std::move(path)) {
+    rocksdb::Options options = make_options();
+    options.create_if_missing = create;
     rocksdb::DB* opened = nullptr;
-    check(rocksdb::DB::Open(make_options(), path_.string(), &opened), "open");
+    check(rocksdb::DB::Open(options, path_.string(), &opened), "open");
     database_.reset(opened);
   }
 
@@ -103,8 +104,10 @@ class RocksDatabase final : public Database {
 
 }  // namespace
 
-std::unique_ptr<Database> open_rocks_database(const std::filesystem::path& path) {
-  return std::make_unique<RocksDatabase>(path);
+std::unique_ptr<Database> open_rocks_database(DataDirectory& directory) {
+  auto database = std::make_unique<RocksDatabase>(directory.database_path(), directory.is_being_created());
+  directory.finish_creating();
+  return database;
 }
 
 }  // namespace leveret::storage

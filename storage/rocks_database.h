@@ -1,13 +1,14 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 
+#include "storage/data_directory.h"
 #include "storage/database.h"
 
 namespace leveret::storage {
 
-// Opens or creates a RocksDB database. Throws Error, naming the file, if it is damaged.
-[[nodiscard]] std::unique_ptr<Database> open_rocks_database(const std::filesystem::path& path);
+// Opens the directory's RocksDB database, or creates it in a new directory. Throws Error, naming the file, if it is
+// damaged.
+[[nodiscard]] std::unique_ptr<Database> open_rocks_database(DataDirectory& directory);
 
 }  // namespace leveret::storage

@@ -61,8 +61,8 @@ Value Store::read(const Key& key, CommitNumber written_in) const {
   const auto latest = [&]() -> std::optional<Value> {
     if (!is_synced(written_in)) {
       for (const Commit* commit : {&open_, &writing_}) {
-        const auto change = std::find_if(commit->changes.rbegin(), commit->changes.rend(),
-                                         [&](const Commit::Change& candidate) { return candidate.key == key; });
+        const auto change =
+            std::ranges::find(commit->changes.rbegin(), commit->changes.rend(), key, &Commit::Change::key);
         if (change != commit->changes.rend()) return change->value;
       }
     }

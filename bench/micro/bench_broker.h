@@ -35,7 +35,8 @@ class BenchBroker {
 
  private:
   test::TemporaryFolder folder_;
-  std::unique_ptr<storage::Database> database_ = storage::open_rocks_database(folder_.path());
+  storage::DataDirectory directory_{folder_.path()};
+  std::unique_ptr<storage::Database> database_ = storage::open_rocks_database(directory_);
   storage::Store store_{*database_};
   Broker broker_{store_, built_in_exchange_types(), {}, {}};
 };

@@ -11,6 +11,7 @@ void last_value_fan_in(benchmark::State& state) {
   BenchBroker broker;
   Exchange& exchange = broker.host().add_exchange({.name = "x", .type = "x-lvc", .durable = true});
   std::vector<MessagePtr> updates;
+  updates.reserve(static_cast<std::size_t>(state.range(0)));
   for (std::int64_t index = 0; index < state.range(0); ++index) {
     updates.push_back(BenchBroker::message(BenchBroker::key(index), 64));
   }

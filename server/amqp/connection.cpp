@@ -59,7 +59,7 @@ void Connection::resume() {
 
 void Connection::end_input() {
   channels_.flush();
-  heartbeat_.set_listening(!holding_);
+  heartbeat_.set_listening(!holding_ || client_.outbox.is_overflowing());
   if (unread_.empty()) unread_ = {};
 }
 
@@ -70,7 +70,10 @@ void Connection::sent(std::size_t count) {
     take_first(client_.stalled_by_outbox).wake();
     services_.followups.run();
   }
-  if (holding_) client_.transport.wake();
+  if (!holding_ || count == 0) return;
+  // While its own unread replies hold it up, reading them is the only sign of life that a client can give.
+  heartbeat_.note_received();
+  client_.transport.wake();
 }
 
 void Connection::shut_down() {
@@ -120,6 +123,7 @@ std::size_t Connection::process_header(std::string_view input) {
 
 bool Connection::must_hold(const Frame& frame) {
   if (phase_ != Phase::open) return false;
+  if (client_.broker.is_stopping()) return true;
   if (services_.work_done >= slice_end_) {
     client_.transport.wake();
     return true;
@@ -216,7 +220,10 @@ void Connection::enter(Phase phase) {
   if (previous <= Phase::open) {
     heartbeat_.stop();
     channels_.close_all();
-    while (!client_.exclusive_queues.empty()) client_.host->remove_queue(client_.exclusive_queues.front());
+    // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
+    while (!client_.exclusive_queues.empty() && !client_.broker.is_stopping()) {
+      client_.host->remove_queue(client_.exclusive_queues.front());
+    }
     services_.timers.arm(deadline_, services_.now + closing_time);
   }
   client_.transport.wake();

@@ -22,7 +22,7 @@ class Heartbeat final : private Timer {
 
   void note_sent() { has_sent_ = true; }
   void note_received() { silent_ticks_ = 0; }
-  // A peer cannot be heard while the broker is not reading from it.
+  // A peer cannot be heard while the broker, for reasons of its own, is not reading from it.
   void set_listening(bool listening) { listening_ = listening; }
 
  private:

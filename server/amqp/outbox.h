@@ -40,8 +40,10 @@ class Outbox {
   [[nodiscard]] bool empty() const { return back_.empty() && streams_.empty(); }
   // Deliveries wait in their queues while this holds.
   [[nodiscard]] bool is_congested() const { return back_.size() >= congested_bytes || !streams_.empty(); }
-  // The client's requests wait too. Deliveries alone never cause this, so a client that writes without reading while
-  // it consumes is not deadlocked.
+  // Whether it takes, though congested, a delivery that would otherwise be dropped.
+  [[nodiscard]] bool can_stretch() const { return back_.size() + later_streams_bytes_ < overflowing_bytes / 2; }
+  // The client's requests wait too. Deliveries that can wait never cause this, so a client that writes without reading
+  // while it consumes is not deadlocked.
   [[nodiscard]] bool is_overflowing() const { return back_.size() + later_streams_bytes_ >= overflowing_bytes; }
 
  private:

@@ -78,7 +78,9 @@ MaybeError Publishing::route() {
                   scope_.host().describe("exchange", exchange->name()));
   }
 
-  const PublishResult result = scope_.host().router().publish(*exchange, message);
+  PublishResult result = scope_.host().router().publish(*exchange, message);
+  // A message that is dead-lettered as it arrives is confirmed when it is safe where it went.
+  result.needs_sync |= scope_.services().followups.run();
   if (mandatory_ && !result.routed) {
     constexpr ReplyCode code = ReplyCode::no_route;
     scope_.send(

@@ -18,6 +18,11 @@ bool Subscription::has_room() {
   return !client.outbox.is_congested() || stall(client.stalled_by_outbox);
 }
 
+bool Subscription::can_make_room() {
+  if (acknowledges() && (window_.is_full() || channel_.shared_window_.is_full())) return false;
+  return channel_.scope_.client().outbox.can_stretch();
+}
+
 void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
   const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
   channel_.scope_.send(

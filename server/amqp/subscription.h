@@ -44,6 +44,7 @@ class Subscription final : public Consumer,
 
  private:
   bool has_room() override;
+  bool can_make_room() override;
   void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) override;
   void on_queue_deleted() override;
 

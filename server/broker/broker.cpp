@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "storage/error.h"
 
@@ -26,6 +27,14 @@ void Broker::fire_timers() {
     services_.followups.run();
   }
 }
+
+const storage::Commit* Broker::cut_commit() {
+  assert(services_.followups.empty());
+  services_.large_messages.forget_unused();
+  return services_.store.can_cut() ? services_.store.cut() : nullptr;
+}
+
+void Broker::commit_synced() { services_.store.committed(); }
 
 TimePoint Broker::next_timer() const { return std::min(services_.timers.next_due(), next_message_deadline()); }
 

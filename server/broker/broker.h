@@ -22,11 +22,15 @@ class Broker {
   // Leaves out message deadlines while they wait for the disk; ask again after each commit.
   [[nodiscard]] TimePoint next_timer() const;
 
+  // The next commit to write, or null. The caller reports back once it is synced.
+  [[nodiscard]] const storage::Commit* cut_commit();
+  void commit_synced();
+
   [[nodiscard]] bool publishers_must_wait() const {
     return services_.store.backlog_bytes() >= services_.limits.write_backlog_bytes;
   }
 
-  // From now on, connections that close leave their auto-delete queues in place.
+  // From now on connections take no frames, and those that close auto-delete nothing.
   void begin_stopping() { stopping_ = true; }
   [[nodiscard]] bool is_stopping() const { return stopping_; }
 

@@ -17,7 +17,7 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
 Exchange::~Exchange() = default;
 
 void Exchange::send(const Binding& binding, const MessagePtr& message) {
-  host_.router().publish(binding.destination, message);
+  host_.router().publish(binding.destination, message, this);
 }
 
 Binding* Exchange::add_binding(std::unique_ptr<Binding> binding) {

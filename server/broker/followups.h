@@ -20,11 +20,11 @@ class Followups {
   }
   void catch_up(Queue& queue) { enlist(queues_, queue); }
 
-  void run() {
-    if (!dead_letters_.empty() || !queues_.empty()) run_all();
-  }
+  [[nodiscard]] bool empty() const { return dead_letters_.empty() && queues_.empty(); }
+  // True if a dead letter went to a place where it is durable only once the open commit is synced.
+  bool run() { return !empty() && run_all(); }
   // For a long operation, so that its dead letters do not pile up.
-  void route_dead_letters();
+  bool route_dead_letters();
 
   // Those that no queue took: unroutable, refused, or in a cycle.
   [[nodiscard]] std::uint64_t dropped_dead_letters() const { return dropped_; }
@@ -36,8 +36,8 @@ class Followups {
     DeathReason reason;
   };
 
-  void run_all();
-  void route(const DeadLetter& dead);
+  bool run_all();
+  bool route(const DeadLetter& dead);
 
   std::vector<DeadLetter> dead_letters_;
   std::vector<DeadLetter> routing_;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <vector>
+
 #include "server/broker/message.h"
 #include "storage/blob_store.h"
 
 namespace leveret {
 
-// Stores a large message once, however many queues and cached keys hold it.
+// Keeps a large message once on disk, and a huge one once in memory, however many queues and cached keys hold it.
 class LargeMessages {
  public:
   explicit LargeMessages(storage::Store& store) : blobs_(store) {}
@@ -17,15 +19,24 @@ class LargeMessages {
     } else {
       // The commit is destroyed on the broker thread, so the storage thread never touches the reference count.
       message->blob_ = blobs_.put({std::make_shared<MessagePtr>(message), message->image()});
+      remember(message);
     }
     return message->blob_;
   }
 
   [[nodiscard]] MessagePtr load(storage::Id blob) {
+    for (const MessagePtr& message : in_memory_) {
+      if (message->blob_ == blob) return message;
+    }
     MessagePtr message =
         Message::from_image(blobs_.size_of(blob), [&](std::span<char> out) { blobs_.read(blob, out); });
     message->blob_ = blob;
+    remember(message);
     return message;
+  }
+
+  void forget_unused() {
+    std::erase_if(in_memory_, [](const MessagePtr& message) { return message->references_ == 1; });
   }
 
   // Gives up the reference in `blob`, if it holds one.
@@ -40,7 +51,14 @@ class LargeMessages {
   void drop_unclaimed() { blobs_.erase_unreferenced(); }
 
  private:
+  // Few enough of these fit in memory that the list stays short.
+  void remember(const MessagePtr& message) {
+    constexpr std::size_t huge_bytes = 1U << 20U;
+    if (message->image().size() >= huge_bytes) in_memory_.push_back(message);
+  }
+
   storage::BlobStore blobs_;
+  std::vector<MessagePtr> in_memory_;
 };
 
 }  // namespace leveret

@@ -12,17 +12,18 @@ namespace {
 
 bool has_died_in(const Message& message, const Queue& queue) {
   if (message.annotations().empty()) return false;
-  for (const protocol::FieldValue& name : annotation::list(message, annotation::died_in)) {
-    if (name.payload == queue.name()) return true;
-  }
-  return false;
+  bool found = false;
+  for (const protocol::FieldValue& name : annotation::list(message, annotation::died_in))
+    found |= name.payload == queue.name();
+  return found;
 }
 
 }  // namespace
 
-PublishResult Router::publish(Destination& start, const MessagePtr& message) {
+PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
   assert(keys_.empty());
   ++pass_;
+  if (from != nullptr) std::ignore = from->visit(pass_);
   collect_keys(*message);
   reach(&start);
 

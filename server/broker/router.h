@@ -25,7 +25,8 @@ class Router {
  public:
   explicit Router(VirtualHost& host) : host_(host) {}
 
-  PublishResult publish(Destination& start, const MessagePtr& message);
+  // A message that comes from an exchange does not go back through it.
+  PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
 
  private:
   void collect_keys(const Message& message);

@@ -27,7 +27,7 @@ bool is_loopback(const boost::asio::ip::address& address) {
 EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Limits& limits)
     : io_(io),
       store_(database),
-      broker_(store_, built_in_exchange_types(), limits, now()),
+      broker_(store_, built_in_exchange_types(), limits, clock_.now()),
       read_buffer_(read_size),
       alarm_(io),
       write_retry_([this] { writer_.submit(*writing_); }),
@@ -40,11 +40,6 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
   schedule_end_of_turn();
 }
 
-// Waits that are still pending hold their sessions until `io_` is destroyed, which is after the broker.
-EventLoop::~EventLoop() {
-  for (const auto& session : std::exchange(sessions_, {})) session->close();
-}
-
 void EventLoop::accept(Socket socket) {
   boost::system::error_code error;
   const auto endpoint = socket.remote_endpoint(error);
@@ -55,16 +50,23 @@ void EventLoop::accept(Socket socket) {
       std::make_shared<Session>(*this, std::move(socket), Peer{describe(endpoint), is_loopback(endpoint.address())}));
 }
 
+// Publishes already taken are synced and confirmed first, or their publishers would have to send them again.
 void EventLoop::stop() {
-  update_time();
-  Services& services = broker_.services();
   broker_.begin_stopping();
+  stage_ = Stage::syncing;
+  last_commit_ = store_.open_commit();
+  store_.await(*this);
+  schedule_end_of_turn();
+}
+
+void EventLoop::close_connections() {
+  Services& services = broker_.services();
   for (const auto& session : sessions_) session->shut_down();
   services.followups.run();
   services.timers.arm(stop_grace_, services.now + stop_grace_time);
   store_.mark_clean_stop();
+  stage_ = Stage::closing;
   last_commit_ = store_.open_commit();
-  schedule_end_of_turn();
 }
 
 void EventLoop::wake(Session& session) {
@@ -77,10 +79,6 @@ void EventLoop::forget(const std::shared_ptr<Session>& session) {
   schedule_end_of_turn();
 }
 
-TimePoint EventLoop::now() const {
-  return wall_start_ + std::chrono::floor<TimePoint::duration>(SteadyClock::now() - steady_start_);
-}
-
 void EventLoop::schedule_end_of_turn() {
   if (!std::exchange(end_of_turn_scheduled_, true)) boost::asio::post(io_, [this] { end_turn(); });
 }
@@ -88,16 +86,14 @@ void EventLoop::schedule_end_of_turn() {
 void EventLoop::end_turn() {
   update_time();
   broker_.fire_timers();
-  if (store_.can_cut()) {
-    writing_ = store_.cut();
-    if (writing_ != nullptr) writer_.submit(*writing_);
-  }
+  if (const storage::Commit* commit = broker_.cut_commit()) writer_.submit(*(writing_ = commit));
+  if (stage_ == Stage::syncing && store_.is_synced(last_commit_)) close_connections();
 
   List<Session, Woken> serving;
   serving.swap(woken_);
   while (!serving.empty()) take_first(serving).shared_from_this()->serve();
 
-  if (broker_.is_stopping() && sessions_.empty() && store_.is_synced(last_commit_)) return io_.stop();
+  if (stage_ == Stage::closing && sessions_.empty() && store_.is_synced(last_commit_)) return io_.stop();
   end_of_turn_scheduled_ = false;
   if (!woken_.empty() || store_.can_cut() || broker_.next_timer() <= broker_.services().now) {
     return schedule_end_of_turn();
@@ -110,7 +106,7 @@ void EventLoop::set_alarm() {
   const TimePoint due = std::min(broker_.next_timer(), broker_.services().now + 1h);
   if (due >= alarm_due_) return;
   alarm_due_ = due;
-  alarm_.expires_at(steady_start_ + (due - wall_start_));
+  alarm_.expires_at(clock_.to_steady(due));
   alarm_.async_wait([this](const boost::system::error_code& cancelled) {
     if (cancelled) return;
     alarm_due_ = never;
@@ -121,10 +117,10 @@ void EventLoop::set_alarm() {
 // A failed commit is kept, and tried again before any later one. Meanwhile nothing that depends on it is confirmed.
 void EventLoop::on_written(const std::optional<std::string>& failure) {
   schedule_end_of_turn();
-  if (!failure) return store_.committed();
+  if (!failure) return broker_.commit_synced();
   if (broker_.is_stopping()) throw storage::Error(*failure);
   log::error("{}; trying again", *failure);
-  broker_.services().timers.arm(write_retry_, now() + write_retry_interval);
+  broker_.services().timers.arm(write_retry_, clock_.now() + write_retry_interval);
 }
 
 }  // namespace leveret

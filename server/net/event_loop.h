@@ -3,7 +3,6 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <chrono>
 #include <memory>
 #include <span>
 #include <vector>
@@ -11,17 +10,17 @@
 #include "server/amqp/buffer_pool.h"
 #include "server/broker/broker.h"
 #include "server/net/session.h"
+#include "server/net/system_clock.h"
 #include "storage/commit_writer.h"
 
 namespace leveret {
 
 // Drives the broker from sockets, the clock and the storage thread. Events only record work; the end of the turn, which
 // follows all the events that were ready together, fires timers, cuts one commit and writes once to each socket.
-class EventLoop {
+class EventLoop final : private storage::SyncWaiter {
  public:
   // Recovers the broker from `database`.
   EventLoop(boost::asio::io_context& io, storage::Database& database, const Limits& limits);
-  ~EventLoop();
 
   void accept(Socket socket);
   // Closes every connection, and stops `io` once the last commit is synced.
@@ -31,25 +30,22 @@ class EventLoop {
   [[nodiscard]] Broker& broker() { return broker_; }
   [[nodiscard]] BufferPool& buffer_pool() { return buffer_pool_; }
   [[nodiscard]] std::span<char> read_buffer() { return read_buffer_; }
-  void update_time() { broker_.set_time(now()); }
+  void update_time() { broker_.set_time(clock_.now()); }
   void wake(Session& session);
   void forget(const std::shared_ptr<Session>& session);
 
  private:
-  using SteadyClock = std::chrono::steady_clock;
+  enum class Stage : std::uint8_t { running, syncing, closing };
 
-  [[nodiscard]] TimePoint now() const;
+  void close_connections();
+  void on_sync() override { schedule_end_of_turn(); }
   void schedule_end_of_turn();
   void end_turn();
   void set_alarm();
   void on_written(const std::optional<std::string>& failure);
 
   boost::asio::io_context& io_;
-  // The broker's time is the wall clock's at the start, moved on by the steady one, so that setting the system's
-  // clock neither expires messages nor drops connections.
-  SteadyClock::time_point steady_start_ = SteadyClock::now();
-  TimePoint wall_start_ = std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now());
-
+  SystemClock clock_;
   storage::Store store_;
   Broker broker_;
   BufferPool buffer_pool_;
@@ -63,6 +59,7 @@ class EventLoop {
 
   const storage::Commit* writing_ = nullptr;
   CallbackTimer write_retry_;
+  Stage stage_ = Stage::running;
   CallbackTimer stop_grace_;
   storage::CommitNumber last_commit_{};
   storage::CommitWriter writer_;  // Last, so that its thread ends before the commit it reads is destroyed.

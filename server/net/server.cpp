@@ -2,6 +2,7 @@
 
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
+#include <cstdlib>
 
 #include "server/broker/log.h"
 #include "server/http/health.h"
@@ -20,8 +21,8 @@ void run_server(const Options& options) {
   // The ports come first, so that a failure to get them leaves no data directory behind.
   Listener amqp(io, "AMQP", options.bind_address, options.amqp_port);
   Listener http(io, "HTTP", options.bind_address, options.http_port);
-  const storage::DataDirectory directory(options.data_directory);
-  const auto database = storage::open_rocks_database(directory.database_path());
+  storage::DataDirectory directory(options.data_directory);
+  const auto database = storage::open_rocks_database(directory);
   EventLoop loop(io, *database, options.limits);
 
   amqp.start([&](Socket socket) { loop.accept(std::move(socket)); });
@@ -35,7 +36,13 @@ void run_server(const Options& options) {
 
   log::info("Leveret {} keeps its data in {}", version, directory.path().string());
   log::info("listening for AMQP on {} and for HTTP on {}", amqp.address(), http.address());
-  io.run();
+  try {
+    io.run();
+  } catch (const std::exception& error) {
+    // An operation is half done. A crash is safe, and destructors that went on with it would not be.
+    log::error("{}", error.what());
+    std::_Exit(EXIT_FAILURE);
+  }
   log::info("stopped");
 }
 

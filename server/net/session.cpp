@@ -7,7 +7,8 @@ namespace leveret {
 using boost::asio::error::would_block;
 
 Session::Session(EventLoop& loop, Socket socket, Peer peer) : loop_(loop), socket_(std::move(socket)) {
-  connection_.emplace(loop.broker(), static_cast<Transport&>(*this), loop.buffer_pool(), std::move(peer));
+  connection_ =
+      std::make_unique<Connection>(loop.broker(), static_cast<Transport&>(*this), loop.buffer_pool(), std::move(peer));
   wake();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "server/amqp/connection.h"
 #include "server/broker/intrusive.h"
@@ -31,7 +30,7 @@ class Session final : public std::enable_shared_from_this<Session>, public ListH
 
   EventLoop& loop_;
   Socket socket_;
-  std::optional<Connection> connection_;
+  std::unique_ptr<Connection> connection_;  // Null once closed.
   bool waiting_to_read_ = false;
   bool waiting_to_write_ = false;
   bool has_ended_output_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "server/broker/intrusive.h"
@@ -20,6 +21,8 @@ class Consumer : public ListHook<Subscribed>, public ListHook<Available> {
 
   // After saying no, the consumer is not asked again until it calls Queue::wake().
   [[nodiscard]] virtual bool has_room() = 0;
+  // The same for a message that cannot wait, for which a consumer should stretch if its socket is only a little behind.
+  [[nodiscard]] virtual bool can_make_room() = 0;
   virtual void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) = 0;
   // The consumer has already been removed from the queue, and may destroy itself.
   virtual void on_queue_deleted() = 0;
@@ -59,6 +62,12 @@ class Consumers {
       return &consumer;
     }
     return nullptr;
+  }
+
+  // For when next() has found none.
+  [[nodiscard]] Consumer* last_resort() {
+    const auto found = std::ranges::find_if(all_, &Consumer::can_make_room);
+    return found != all_.end() ? &*found : nullptr;
   }
 
  private:

@@ -14,6 +14,10 @@ constexpr Slot most_chunks = 4;
 
 auto& shelf_in(auto& page, Space space) { return space == Space::page_chunk ? page.stored : page.spilled; }
 
+SlotSet members_of(const Page& page, Space space) {
+  return space == Space::page_chunk ? page.live.within(page.durable) : page.live.without(page.durable);
+}
+
 Key state_key(const Page& page) { return {Space::page_state, page.queue_id, page.id}; }
 
 [[noreturn]] void report_missing(const Page& page, Slot slot) {
@@ -100,8 +104,10 @@ void Pager::enforce_budget() {
 
 // The store answers reads from commits that are not yet synced, so the messages can go at once.
 void Pager::evict(Page& page) {
-  write_shelf(page, Space::page_chunk, true);
-  write_shelf(page, Space::spilled_chunk, true);
+  for (const Space space : {Space::page_chunk, Space::spilled_chunk}) {
+    compact_shelf(page, space, true);
+    write_shelf(page, space);
+  }
   resident_bytes_ -= std::exchange(page.resident_bytes, 0);
   page.messages = std::vector<MessagePtr>();
   if (page.sealed && page.deadlines_in_order) page.deadlines = std::vector<TimePoint>();
@@ -111,29 +117,33 @@ void Pager::evict(Page& page) {
 void Pager::write_deferred() {
   while (!changed_.empty()) {
     Page& page = changed_.front();
-    write_shelf(page, Space::page_chunk, false);
+    compact_shelf(page, Space::page_chunk, false);
+    write_shelf(page, Space::page_chunk);
     write_state(page);
     changed_.pop_front();
   }
 }
 
-void Pager::write_shelf(Page& page, Space space, bool leaving_memory) {
+// Empties a shelf that is worth writing afresh, after bringing its live messages back to memory.
+void Pager::compact_shelf(Page& page, Space space, bool has_gone_cold) {
+  const Page::Shelf& shelf = shelf_in(page, space);
+  const SlotSet members = members_of(page, space);
+  // A page that is being consumed soon goes anyway, so being sparse counts only against a cold one.
+  const bool untidy = shelf.chunks > most_chunks || (has_gone_cold && members.size() * 4 < shelf.records);
+  if (shelf.chunks == 0 || !(members.empty() || (page.sealed && untidy))) return;
+
+  bool all_in_memory = page.knows_deadlines();
+  for (Slot slot = members.first(); slot != SlotSet::none; slot = members.next(slot))
+    all_in_memory &= page.is_in_memory(slot);
+  if (!members.empty() && !all_in_memory) load(page);
+  clear_shelf(page, space);
+  if (space == Space::page_chunk) mark_changed(page);
+}
+
+// Adds a chunk with the messages that the shelf lacks.
+void Pager::write_shelf(Page& page, Space space) {
   Page::Shelf& shelf = shelf_in(page, space);
-  const bool durable = space == Space::page_chunk;
-  const SlotSet members = durable ? page.live.within(page.durable) : page.live.without(page.durable);
-
-  // A page that is being consumed soon goes anyway, so only one that has gone cold is rewritten for being sparse.
-  const bool sparse = leaving_memory && members.size() * 4 < shelf.records;
-  if (shelf.chunks > 0 && (members.empty() || (page.sealed && (shelf.chunks > most_chunks || sparse)))) {
-    bool all_in_memory = page.knows_deadlines();
-    for (Slot slot = members.first(); slot != SlotSet::none; slot = members.next(slot)) {
-      all_in_memory &= page.is_in_memory(slot);
-    }
-    if (!members.empty() && !all_in_memory) load(page);
-    clear_shelf(page, space);
-    if (durable) mark_changed(page);
-  }
-
+  const SlotSet members = members_of(page, space);
   const Slot first = members.first(std::exchange(shelf.written_to, page.size));
   if (first == SlotSet::none) return;
   std::string chunk;

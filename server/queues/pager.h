@@ -50,7 +50,8 @@ class Pager final : private storage::DeferredWriter {
 
   void write_deferred() override;
   void write_state(Page& page);
-  void write_shelf(Page& page, storage::Space space, bool leaving_memory);
+  void compact_shelf(Page& page, storage::Space space, bool has_gone_cold);
+  void write_shelf(Page& page, storage::Space space);
   void clear_shelf(Page& page, storage::Space space);
 
   storage::Store& store_;

@@ -27,12 +27,17 @@ bool Queue::enqueue(const MessagePtr& message) {
     if (settings_.overflow == Overflow::reject_publish_dlx) dead_letter(message, DeathReason::maxlen);
     return false;
   }
-  Consumer* waiting = messages_.empty() ? consumers_.next() : nullptr;
+  const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
+  Consumer* waiting = nullptr;
+  if (messages_.empty()) {
+    waiting = consumers_.next();
+    const bool cannot_wait = ttl == Milliseconds::zero() || exceeds_limits(1, message->body().size());
+    if (waiting == nullptr && cannot_wait) waiting = consumers_.last_resort();
+  }
   if (waiting != nullptr && !waiting->acknowledges()) {
     waiting->deliver(message, {}, false);
     return true;
   }
-  const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
   if (waiting == nullptr && ttl == Milliseconds::zero()) {
     dead_letter(message, DeathReason::expired);
     return true;

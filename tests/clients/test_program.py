@@ -93,8 +93,9 @@ def test_a_signal_closes_connections_with_320(broker, how):
     assert broker.process.wait() == 0
 
 
-def test_the_message_size_limit_can_be_set(start_broker, tmp_path):
-    channel = start_broker("--max-message-size", "1KiB", *FREE_PORTS, cwd=tmp_path).channel()
+@pytest.mark.parametrize("size", ["1KiB", "01024", "1.0 kb"])
+def test_the_message_size_limit_can_be_set(start_broker, tmp_path, size):
+    channel = start_broker("--max-message-size", size, *FREE_PORTS, cwd=tmp_path).channel()
     channel.basic_publish("", "q", bytes(1024))
     with pytest.raises(pika.exceptions.ChannelClosedByBroker, match="larger than configured max size 1024"):
         channel.basic_publish("", "q", bytes(1025))

@@ -1,13 +1,15 @@
 import signal
 
+import amqp
 import pika
 import pytest
 
 from broker_process import drain, last_value, persistent
 
-pytestmark = pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+either_way = pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 
 
+@either_way
 def test_topology_and_confirmed_messages_survive(broker, how):
     channel = broker.channel()
     channel.exchange_declare("events", "topic", durable=True)
@@ -30,6 +32,7 @@ def test_topology_and_confirmed_messages_survive(broker, how):
         channel.queue_declare("lost", passive=True)
 
 
+@either_way
 def test_last_values_survive_only_in_a_durable_exchange(broker, how):
     def declare():
         channel = broker.channel()
@@ -47,6 +50,7 @@ def test_last_values_survive_only_in_a_durable_exchange(broker, how):
     assert last_value(channel, "lost", "k") is None
 
 
+@either_way
 def test_a_waiting_retry_survives(broker, how):
     channel = broker.channel()
     channel.queue_declare("work", durable=True)
@@ -59,3 +63,22 @@ def test_a_waiting_retry_survives(broker, how):
     _, properties, body = next(channel.consume("work"))
     assert (body, properties.headers["x-death"][0]["count"]) == (b"soon", 1)
     assert drain(channel, "wait") == [b"tomorrow"]
+
+
+def test_what_a_clean_stop_stores_it_confirms(broker):
+    confirmed = [0]
+    connection = amqp.Connection(f"127.0.0.1:{broker.port}")
+    connection.connect()
+    channel = connection.channel()
+    channel.queue_declare("q", durable=True, auto_delete=False)
+    channel.confirm_select()
+    channel.events["basic_ack"].add(lambda tag, multiple: confirmed.append(tag))
+    for _ in range(1000):
+        channel.basic_publish(amqp.Message(b"m", delivery_mode=2), routing_key="q")
+    broker.process.terminate()
+    with pytest.raises(amqp.ConnectionForced):
+        while True:
+            connection.drain_events()
+    connection.collect()
+    broker.restart(signal.SIGTERM)
+    assert broker.channel().queue_declare("q", passive=True).method.message_count == confirmed[-1]

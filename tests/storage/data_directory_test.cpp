@@ -32,15 +32,30 @@ TEST(DataDirectory, ANewerFormatIsRefusedAndLeftUntouched) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
 
+TEST(RocksDatabase, IsNeverCreatedInPlaceOfOneThatIsLost) {
+  for (const char* lost : {"db/CURRENT", "db"}) {
+    const TemporaryFolder folder;
+    const auto open = [&] {
+      DataDirectory directory(folder.path());
+      std::ignore = open_rocks_database(directory);
+    };
+    open();
+    std::filesystem::remove_all(folder.path() / lost);
+    EXPECT_THAT(open, ThrowsMessage<Error>(HasSubstr("CURRENT")));
+    EXPECT_THAT(open, ThrowsMessage<Error>(HasSubstr("CURRENT")));
+  }
+}
+
 TEST(RocksDatabase, KeepsCommitsAcrossReopening) {
   const TemporaryFolder folder;
+  DataDirectory directory(folder.path());
   const Key kept{Space::queue, 1};
   const Key erased{Space::queue, 2};
-  open_rocks_database(folder.path())
-      ->write({{{kept, Value::of("a")}, {erased, Value::of("b")}, {erased, {}}, {{Space::run}, Value::of("c")}}});
+  open_rocks_database(directory)->write(
+      {{{kept, Value::of("a")}, {erased, Value::of("b")}, {erased, {}}, {{Space::run}, Value::of("c")}}});
 
   std::vector<Key> found;
-  open_rocks_database(folder.path())->scan(KeyRange::of(Space::queue), [&](const Key& key, std::string_view value) {
+  open_rocks_database(directory)->scan(KeyRange::of(Space::queue), [&](const Key& key, std::string_view value) {
     EXPECT_EQ(value, "a");
     found.push_back(key);
   });

@@ -16,8 +16,8 @@ Limits tiny_limits() {
 }
 
 TestBroker::TestBroker(storage::Database& database, const Limits& limits, ExchangeTypes types)
-    : database_(&database), limits_(limits), types_(std::move(types)) {
-  power_on(database);
+    : database_(database), limits_(limits), types_(std::move(types)) {
+  start();
 }
 
 void TestBroker::settle() {
@@ -28,14 +28,12 @@ void TestBroker::settle() {
 bool TestBroker::run_turn() {
   bool busy = broker_->next_timer() <= now_;
   broker_->fire_timers();
-  if (store_->can_cut()) {
-    writing_ = store_->cut();
-    busy = true;
-  }
+  busy |= store_->can_cut();
+  if (const storage::Commit* commit = broker_->cut_commit()) writing_ = commit;
   for (Wire* wire : wires_) busy |= wire->serve();
   if (writing_ != nullptr && !disk_held_) {
-    database_->write(*std::exchange(writing_, nullptr));
-    store_->committed();
+    database_.write(*std::exchange(writing_, nullptr));
+    broker_->commit_synced();
     busy = true;
   }
   return busy;
@@ -57,39 +55,35 @@ void TestBroker::release_disk() {
 
 void TestBroker::finish_one_commit() {
   if (writing_ == nullptr) return;
-  database_->write(*std::exchange(writing_, nullptr));
-  store_->committed();
+  database_.write(*std::exchange(writing_, nullptr));
+  broker_->commit_synced();
   settle();
 }
 
 void TestBroker::restart(Milliseconds downtime) {
   broker_->begin_stopping();
+  release_disk();
   for (Wire* wire : wires_) wire->shut_down();
   broker_->services().followups.run();
   store_->mark_clean_stop();
-  release_disk();
+  settle();
   crash(downtime);
 }
 
 void TestBroker::crash(Milliseconds downtime) {
-  power_off();
-  now_ += downtime;
-  power_on(*database_);
-}
-
-void TestBroker::power_off() {
   for (Wire* wire : wires_) wire->shut_down();
   for (Wire* wire : wires_) wire->disconnect();
   writing_ = nullptr;
   disk_held_ = false;
   broker_.reset();
   store_.reset();
+  now_ += downtime;
+  start();
 }
 
-void TestBroker::power_on(storage::Database& database) {
-  database_ = &database;
-  store_.emplace(database);
-  broker_.emplace(*store_, types_, limits_, now_);
+void TestBroker::start() {
+  store_ = std::make_unique<storage::Store>(database_);
+  broker_ = std::make_unique<Broker>(*store_, types_, limits_, now_);
   settle();
 }
 

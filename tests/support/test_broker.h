@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "server/amqp/buffer_pool.h"
@@ -40,24 +40,22 @@ class TestBroker {
   // Each drops every connection, lets `downtime` pass, and starts again. A crash loses what is not synced.
   void restart(Milliseconds downtime = {});
   void crash(Milliseconds downtime = {});
-  // The two halves of a crash, for a test that changes the database between them.
-  void power_off();
-  void power_on(storage::Database& database);
 
  private:
   friend class Wire;
 
   bool run_turn();
+  void start();
 
-  storage::Database* database_;
+  storage::Database& database_;
   Limits limits_;
   ExchangeTypes types_;
   TimePoint now_ = start_time;
   bool disk_held_ = false;
   const storage::Commit* writing_ = nullptr;
   BufferPool pool_;
-  std::optional<storage::Store> store_;
-  std::optional<Broker> broker_;
+  std::unique_ptr<storage::Store> store_;
+  std::unique_ptr<Broker> broker_;
   std::vector<Wire*> wires_;
 };
 

@@ -103,5 +103,16 @@ TEST_F(Connections, StoppingClosesWith320) {
   EXPECT_THAT(refusal([&] { client.take_notices(); }), StartsWith("connection 320"));
 }
 
+TEST_F(Connections, AFrozenPeerIsDroppedThoughItsRepliesHaveHeldItUp) {
+  TestClient frozen(broker, {.heartbeat = 10});
+  frozen.declare_queue("q");
+  frozen.wire().set_reading(false);
+  for (int count = 0; count < 100; ++count)
+    frozen.publish("", "nobody", std::string(100'000, 'x'), {.mandatory = true});
+  EXPECT_GT(frozen.wire().unsent_bytes(), 0U);
+  broker.advance(25s);
+  EXPECT_FALSE(frozen.wire().is_connected());
+}
+
 }  // namespace
 }  // namespace leveret::test

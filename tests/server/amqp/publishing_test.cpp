@@ -81,5 +81,14 @@ TEST_F(Publishes, CcAndBccAddKeysAndBccIsHidden) {
   EXPECT_THAT(refusal([&] { client.publish("", "q", "a", {.headers = {{"CC", "cc"}}}); }), StartsWith("channel 406"));
 }
 
+TEST_F(Publishes, OneThatIsDeadLetteredOnArrivalWaitsForItsDestinationsSync) {
+  client.declare_queue("passing", dead_letters_to("q", {{"x-message-ttl", 0}}), false);
+  broker.hold_disk();
+  client.publish("", "passing", "a");
+  EXPECT_THAT(client.take_notices(), IsEmpty());
+  broker.release_disk();
+  EXPECT_EQ(client.take_notices(), Strings{"ack 1"});
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -78,5 +78,25 @@ TEST_F(Recovers, ALargeMessageIsStoredOnceForAllItsQueues) {
   EXPECT_EQ(disk.data_bytes(), 0U);
 }
 
+TEST_F(Recovers, StoppingDoesNotDeleteAnAutoDeleteExchangeThroughAnExclusiveQueue) {
+  client.call<ExchangeDeclareOk>(
+      ExchangeDeclare{.exchange = "x", .type = "x-lvc", .durable = true, .auto_delete = true});
+  client.call<QueueDeclareOk>(QueueDeclare{.queue = "q", .exclusive = true});
+  client.bind("q", "x", "k");
+  broker.restart();
+  EXPECT_TRUE(client.has_exchange("x"));
+}
+
+TEST_F(Recovers, QueuesThatReadBackOneHugeMessageShareIt) {
+  client.declare_queue("a");
+  client.declare_queue("b");
+  client.publish("", "a", std::string(2'000'000, 'x'), {.headers = {{"CC", Strings{"b"}}}});
+  broker.crash();
+  VirtualHost& host = *broker.core().find_host("/");
+  const MessagePtr first = host.find_queue("a")->get().value_or(Delivery()).message;
+  EXPECT_NE(first, nullptr);
+  EXPECT_EQ(first, host.find_queue("b")->get().value_or(Delivery()).message);
+}
+
 }  // namespace
 }  // namespace leveret::test

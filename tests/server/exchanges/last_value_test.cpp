@@ -106,5 +106,13 @@ TEST_F(LastValues, AValueWithManyKeysIsStoredOnce) {
   EXPECT_EQ(replay_of("999"), Strings{body});
 }
 
+TEST_F(LastValues, AReplayDoesNotComeBackRoundToEarlierSubscribers) {
+  client.bind_exchange("lvc", "amq.fanout", "");
+  client.bind("q", "lvc", "k");
+  client.publish("lvc", "k", "v");
+  client.bind_exchange("amq.fanout", "lvc", "k");
+  EXPECT_EQ(client.drain("q"), Strings{"v"});
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -87,5 +87,17 @@ TEST_F(Expires, AnUnusedQueueGoesWithoutDeadLettering) {
   EXPECT_EQ(client.message_count("late"), 0U);
 }
 
+TEST_F(Expires, AMessageThatCannotWaitIsNotLostToABurstOnItsConsumersConnection) {
+  client.declare_queue("first");
+  client.declare_queue("no time", {{"x-message-ttl", 0}});
+  client.declare_queue("no room", {{"x-max-length", 0}});
+  for (const char* queue : {"first", "no time", "no room"}) {
+    client.bind(queue, "amq.fanout", "");
+    other.consume(queue, true);
+  }
+  client.publish("amq.fanout", "", std::string(300'000, 'x'));
+  EXPECT_EQ(other.take_deliveries().size(), 3U);
+}
+
 }  // namespace
 }  // namespace leveret::test
