@@ -59,6 +59,11 @@ void EventLoop::stop() {
   schedule_end_of_turn();
 }
 
+// Waiting is what has the commit cut even if it is empty.
+void EventLoop::on_sync() {
+  if (!store_.is_synced(last_commit_)) store_.await(*this);
+}
+
 void EventLoop::close_connections() {
   Services& services = broker_.services();
   for (const auto& session : sessions_) session->shut_down();

@@ -38,7 +38,7 @@ class EventLoop final : private storage::SyncWaiter {
   enum class Stage : std::uint8_t { running, syncing, closing };
 
   void close_connections();
-  void on_sync() override { schedule_end_of_turn(); }
+  void on_sync() override;
   void schedule_end_of_turn();
   void end_turn();
   void set_alarm();

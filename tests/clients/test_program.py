@@ -93,6 +93,11 @@ def test_a_signal_closes_connections_with_320(broker, how):
     assert broker.process.wait() == 0
 
 
+def test_a_signal_during_the_first_commit_stops_the_broker(start_broker, tmp_path):
+    for attempt in range(10):
+        assert start_broker("--data-dir", tmp_path / str(attempt), *FREE_PORTS).stop() == 0
+
+
 @pytest.mark.parametrize("size", ["1KiB", "01024", "1.0 kb"])
 def test_the_message_size_limit_can_be_set(start_broker, tmp_path, size):
     channel = start_broker("--max-message-size", size, *FREE_PORTS, cwd=tmp_path).channel()
