@@ -92,7 +92,7 @@ TEST_F(Recovers, QueuesThatReadBackOneHugeMessageShareIt) {
   client.declare_queue("b");
   client.publish("", "a", std::string(2'000'000, 'x'), {.headers = {{"CC", Strings{"b"}}}});
   broker.crash();
-  VirtualHost& host = *broker.core().find_host("/");
+  const VirtualHost& host = *broker.core().find_host("/");
   const MessagePtr first = host.find_queue("a")->get().value_or(Delivery()).message;
   EXPECT_NE(first, nullptr);
   EXPECT_EQ(first, host.find_queue("b")->get().value_or(Delivery()).message);
