@@ -3,6 +3,7 @@ project(Leveret LANGUAGES CXX)
 
 option(LEVERET_WERROR "Treat compiler warnings as errors" OFF)
 option(LEVERET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LEVERET_FUZZ "Build the libFuzzer programs; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -37,6 +38,9 @@ if(LEVERET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(leveret_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
   target_link_options(leveret_options INTERFACE ${sanitizers})
+endif()
+if(LEVERET_FUZZ)
+  target_compile_options(leveret_options INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
 add_subdirectory(protocol)

@@ -69,6 +69,14 @@ struct ConnectionCloseOk {
   static constexpr MethodId id = method_id(10, 51);
 };
 
+struct ConnectionBlocked {
+  static constexpr MethodId id = method_id(10, 60);
+  std::string_view reason;
+};
+struct ConnectionUnblocked {
+  static constexpr MethodId id = method_id(10, 61);
+};
+
 struct ChannelOpen {
   static constexpr MethodId id = method_id(20, 10);
   std::string_view reserved;

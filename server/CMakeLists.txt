@@ -8,6 +8,7 @@ add_library(leveret_core STATIC
   broker/log.cpp
   broker/message.cpp
   broker/message_map.cpp
+  broker/publish_gate.cpp
   broker/router.cpp
   broker/virtual_host.cpp
   exchanges/built_in.cpp
@@ -38,13 +39,16 @@ add_library(leveret_amqp STATIC
   amqp/subscription.cpp)
 target_link_libraries(leveret_amqp PUBLIC leveret_core)
 
-add_executable(leveret
+add_library(leveret_server STATIC
   config_file.cpp
   http/health.cpp
-  main.cpp
   net/event_loop.cpp
   net/listener.cpp
+  net/resource_monitor.cpp
   net/server.cpp
   net/session.cpp
   options.cpp)
-target_link_libraries(leveret PRIVATE leveret_amqp CLI11::CLI11)
+target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11)
+
+add_executable(leveret main.cpp)
+target_link_libraries(leveret PRIVATE leveret_server)

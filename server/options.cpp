@@ -1,6 +1,7 @@
 #include "server/options.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -17,6 +18,7 @@ namespace leveret {
 namespace {
 
 constexpr std::size_t largest_message_limit = 1U << 30U;
+constexpr std::size_t largest_size = 1'000'000'000'000'000'000;
 
 std::string require_text(const std::string& value) { return value.empty() ? "needs a value" : ""; }
 
@@ -37,7 +39,7 @@ std::optional<std::size_t> parse_size(const std::string& text) {
   const std::string unit = boost::to_lower_copy(boost::trim_copy(std::string(end)));
   for (const std::string prefix : {"", "k", "m", "g", "t"}) {
     if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") {
-      const bool fits = error == std::errc() && number >= 0 && number < 1e18;
+      const bool fits = error == std::errc() && number >= 0 && number <= static_cast<double>(largest_size);
       return fits ? std::optional(static_cast<std::size_t>(number)) : std::nullopt;
     }
     number *= 1024;
@@ -71,6 +73,15 @@ CLI::Option* add_size(CLI::App& app, const std::string& name, std::size_t& bytes
   return add_setting(app, name, bytes, "SIZE", help)->transform(CLI::Validator(require_size, ""));
 }
 
+// What can go to disk does so long before the limit, so that a backlog alone never blocks publishers.
+void fit_budgets_to_memory_limit(Options& options) {
+  const std::size_t share = std::max<std::size_t>(options.memory_limit / 12, 1U << 20U);
+  for (std::size_t* budget :
+       {&options.limits.resident_queue_bytes, &options.limits.resident_value_bytes, &options.database.memtable_bytes}) {
+    *budget = std::min(*budget, share);
+  }
+}
+
 void apply_config_file(CLI::App& app, const std::string& path) {
   std::set<std::string> seen;
   for (const auto& [line, name, value] : read_config_file(path)) {
@@ -89,6 +100,7 @@ void apply_config_file(CLI::App& app, const std::string& path) {
 
 std::variant<Options, TextToPrint> parse_options(int argc, const char* const* argv) {
   Options options;
+  options.memory_limit = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 10 * 6);
   std::string data_directory = options.data_directory;
   std::string config_file;
   const CLI::Validator port(require_port, "");
@@ -101,6 +113,11 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   add_setting(app, "http-port", options.http_port, "N", "HTTP port; 0 picks a free one")->transform(port);
   add_size(app, "max-message-size", options.limits.max_message_bytes, 1, largest_message_limit,
            "Largest message body, in bytes or as 64KiB, 128MiB");
+  add_size(app, "memory-limit", options.memory_limit, 1, largest_size,
+           "Resident memory at which publishers are blocked")
+      ->default_str("60% of RAM");
+  add_size(app, "disk-free-limit", options.disk_free_limit, 0, largest_size,
+           "Free disk space under which publishers are blocked");
   add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
       ->configurable(false);
 
@@ -113,6 +130,7 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   }
   if (!config_file.empty()) apply_config_file(app, config_file);
   options.data_directory = data_directory;
+  fit_budgets_to_memory_limit(options);
   return options;
 }
 

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "server/broker/limits.h"
+#include "storage/rocks_database.h"
 
 namespace leveret {
 
@@ -14,7 +15,10 @@ struct Options {
   std::string bind_address = "127.0.0.1";
   std::uint16_t amqp_port = 5672;
   std::uint16_t http_port = 15672;
+  std::size_t memory_limit = 0;
+  std::size_t disk_free_limit = 50U << 20U;
   Limits limits;
+  storage::DatabaseOptions database;
 };
 
 // What --help or --version asked for.

@@ -5,6 +5,7 @@ add_library(leveret_storage STATIC
   journal.cpp
   key.cpp
   page_format.cpp
+  reclaimer.cpp
   rocks_database.cpp
   store.cpp)
 target_link_libraries(leveret_storage

@@ -6,7 +6,12 @@
 #include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 
+#include <mutex>
+#include <shared_mutex>
+
 #include "storage/error.h"
+#include "storage/read_tracker.h"
+#include "storage/reclaimer.h"
 
 namespace leveret::storage {
 namespace {
@@ -22,35 +27,51 @@ class SilentLogger final : public rocksdb::Logger {
   void Logv(const char*, va_list) override {}
 };
 
-rocksdb::Options make_options() {
+rocksdb::Options make_options(const DatabaseOptions& ours, rocksdb::Env& environment) {
   rocksdb::Options options;
+  options.env = &environment;
   options.info_log = std::make_shared<SilentLogger>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   // The default mode opens a log that is damaged in the middle, and silently drops what follows the damage.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.allow_fallocate = false;
-  options.write_buffer_size = 16 * mebibyte;
+  options.max_open_files = ours.open_files;
+  options.table_cache_numshardbits = 0;
+  options.max_file_opening_threads = 1;
+  options.max_manifest_file_size = 4 * mebibyte;
+  options.write_buffer_size = ours.memtable_bytes;
   options.max_write_buffer_number = 2;
   options.compression = rocksdb::kNoCompression;
-  options.max_file_opening_threads = 1;
+
+  // Blocks of messages go to blob files, which are written once and deleted whole. Compaction then moves only keys, so
+  // it costs the same whatever the backlog, and there is no need to slow writes for it.
+  options.enable_blob_files = true;
+  options.min_blob_size = 1024;
+  options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger = 1000;
 
   rocksdb::BlockBasedTableOptions table;
   // Debian's build computes CRC32 in software.
   table.checksum = rocksdb::kXXH3;
-  table.block_cache = rocksdb::NewLRUCache(4 * mebibyte, 0);
+  table.block_cache = rocksdb::NewLRUCache(ours.memtable_bytes / 4, 0);
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return options;
 }
 
 class RocksDatabase final : public Database {
  public:
-  RocksDatabase(std::filesystem::path path, bool create) : path_(std::move(path)) {
-    rocksdb::Options options = make_options();
-    options.create_if_missing = create;
-    rocksdb::DB* opened = nullptr;
-    check(rocksdb::DB::Open(options, path_.string(), &opened), "open");
-    database_.reset(opened);
+  RocksDatabase(std::filesystem::path path, const DatabaseOptions& options, bool create)
+      : path_(std::move(path)),
+        environment_(rocksdb::NewCompositeEnv(
+            std::make_shared<ReadTracker>(options.file_system ? options.file_system : rocksdb::FileSystem::Default()))),
+        options_(make_options(options, *environment_)),
+        database_(open(create)) {}
+
+  // Damage at the end of a log looks like a torn write, so a clean stop leaves nothing in one.
+  ~RocksDatabase() override {
+    if (!database_) return;
+    database_->DisableManualCompaction();
+    if (!failed_) database_->Flush({}).PermitUncheckedError();
   }
 
   void write(const Commit& commit) override {
@@ -63,10 +84,15 @@ class RocksDatabase final : public Database {
     }
     rocksdb::WriteOptions options;
     options.sync = true;
+    if (std::exchange(failed_, true)) reopen();
     check(database_->Write(options, &batch), "write to");
+    failed_ = false;
+    reclaimer_.note_commit(batch.HasDelete());
   }
 
   std::optional<Value> read(const Key& key) override {
+    const std::shared_lock lock(reopening_);
+    if (!database_) throw Error(fmt::format("cannot read database {}: it could not be reopened", path_.string()));
     std::string bytes;
     const rocksdb::Status status = database_->Get({}, slice(key.encode()), &bytes);
     if (status.IsNotFound()) return std::nullopt;
@@ -94,18 +120,80 @@ class RocksDatabase final : public Database {
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<rocksdb::DB> open(bool create) const {
+    rocksdb::Options options = options_;
+    options.create_if_missing = create;
+    rocksdb::DB* opened = nullptr;
+    check(rocksdb::DB::Open(options, path_.string(), &opened), "open");
+    return std::unique_ptr<rocksdb::DB>(opened);
+  }
+
+  // After a failed sync RocksDB refuses to resume. Opening writes the log's contents out afresh, so nothing then rests
+  // on bytes whose sync failed. If even that fails, a read-only database lets consumers go on draining.
+  void reopen() {
+    if (database_) database_->DisableManualCompaction();
+    const std::unique_lock lock(reopening_);
+    database_.reset();
+    try {
+      database_ = open(false);
+    } catch (const Error&) {
+      rocksdb::DB* opened = nullptr;
+      if (rocksdb::DB::OpenForReadOnly(options_, path_.string(), &opened).ok()) database_.reset(opened);
+      throw;
+    }
+  }
+
+  // A failure here is left for the next write to meet and report.
+  void reclaim() {
+    const std::shared_lock lock(reopening_);
+    if (!database_) return;
+    using Properties = rocksdb::DB::Properties;
+    const auto bytes = [this](const std::string& property) {
+      std::uint64_t value = 0;
+      database_->GetIntProperty(property, &value);
+      return value;
+    };
+    const std::uint64_t in_use = bytes(Properties::kCurSizeAllMemTables) + bytes(Properties::kTotalSstFilesSize) +
+                                 bytes(Properties::kTotalBlobFileSize);
+    if (in_use < mebibyte) return;
+    rocksdb::CompactRangeOptions options;
+    options.exclusive_manual_compaction = false;
+    options.allow_write_stall = true;
+    if (!database_->CompactRange(options, nullptr, nullptr).ok()) return;
+
+    // One live block keeps a whole blob file, so the survivors are rewritten once they are the smaller part.
+    const std::uint64_t garbage = bytes(Properties::kLiveBlobFileGarbageSize);
+    if (garbage < mebibyte || garbage * 2 < bytes(Properties::kLiveBlobFileSize)) return;
+    options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+    options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
+    options.blob_garbage_collection_age_cutoff = 1;
+    database_->CompactRange(options, nullptr, nullptr).PermitUncheckedError();
+  }
+
   void check(const rocksdb::Status& status, const char* action) const {
-    if (!status.ok()) throw Error(fmt::format("cannot {} database {}: {}", action, path_.string(), status.ToString()));
+    if (status.ok()) return;
+    std::string cause = status.ToString();
+    const bool names_a_file = cause.find(path_.string()) != std::string::npos;
+    if (status.IsCorruption() && !names_a_file && !ReadTracker::last_read().empty()) {
+      cause += " in " + ReadTracker::last_read();
+    }
+    throw Error(fmt::format("cannot {} database {}: {}", action, path_.string(), cause));
   }
 
   std::filesystem::path path_;
+  std::unique_ptr<rocksdb::Env> environment_;
+  rocksdb::Options options_;
+  // Only the writing thread replaces the database, so it needs no lock to use it; nor does recovery, which comes first.
+  std::shared_mutex reopening_;
   std::unique_ptr<rocksdb::DB> database_;
+  bool failed_ = false;
+  Reclaimer reclaimer_{[this] { reclaim(); }};
 };
 
 }  // namespace
 
-std::unique_ptr<Database> open_rocks_database(DataDirectory& directory) {
-  auto database = std::make_unique<RocksDatabase>(directory.database_path(), directory.is_being_created());
+std::unique_ptr<Database> open_rocks_database(DataDirectory& directory, const DatabaseOptions& options) {
+  auto database = std::make_unique<RocksDatabase>(directory.database_path(), options, directory.is_being_created());
   directory.finish_creating();
   return database;
 }

@@ -5,10 +5,21 @@
 #include "storage/data_directory.h"
 #include "storage/database.h"
 
+namespace rocksdb {
+class FileSystem;
+}
+
 namespace leveret::storage {
 
+struct DatabaseOptions {
+  std::size_t memtable_bytes = 16U << 20U;  // There are at most two.
+  int open_files = 256;
+  std::shared_ptr<rocksdb::FileSystem> file_system;  // For tests; null is the real one.
+};
+
 // Opens the directory's RocksDB database, or creates it in a new directory. Throws Error, naming the file, if it is
-// damaged.
-[[nodiscard]] std::unique_ptr<Database> open_rocks_database(DataDirectory& directory);
+// damaged. After a write has failed, the next one first reopens the database; reads go on working meanwhile.
+[[nodiscard]] std::unique_ptr<Database> open_rocks_database(DataDirectory& directory,
+                                                            const DatabaseOptions& options = {});
 
 }  // namespace leveret::storage

@@ -16,9 +16,12 @@ struct Client {
 
   VirtualHost* host = nullptr;  // Set by the handshake, before there is any channel.
   bool wants_cancel_notices = false;
+  bool wants_blocked_notices = false;
   QueueOwner exclusive_queues{};
   List<Subscription, Stalled> stalled_by_outbox{};  // In the order they get the next turn.
   std::size_t paused_channels = 0;
+  std::size_t unfinished_body_bytes = 0;
+  bool frame_awaits_expiry = false;  // The frame just offered was not handled, and must be offered again.
 };
 
 }  // namespace leveret

@@ -99,6 +99,10 @@ std::size_t Connection::process(std::string_view input) {
       break;
     } else {
       client_.outbox.uses_old_dialect() ? handle_old_dialect(parsed.frame) : handle(parsed.frame);
+      if (std::exchange(client_.frame_awaits_expiry, false)) {
+        hold_for_expiry();
+        break;
+      }
       rest.remove_prefix(parsed.size);
     }
     services_.followups.run();
@@ -128,14 +132,33 @@ bool Connection::must_hold(const Frame& frame) {
     client_.transport.wake();
     return true;
   }
-  if (frame.type == FrameType::header && client_.broker.publishers_must_wait()) {
-    services_.store.await(*this);
+  if (frame.type == FrameType::header && !services_.gate.is_open()) {
+    hold_publish();
     return true;
   }
   if (client_.outbox.is_overflowing()) return true;
   // A connection.close must not overtake the replies that its channels are waiting to send.
   if (frame.channel == 0) return frame.type == FrameType::method && client_.paused_channels > 0;
   return !channels_.select(frame.channel);
+}
+
+void Connection::hold_publish() {
+  services_.gate.await(*this);
+  const std::string_view reason = services_.gate.alarm_reason();
+  if (reason.empty() || !client_.wants_blocked_notices || std::exchange(told_blocked_, true)) return;
+  client_.outbox.send(0, ConnectionBlocked{reason});
+}
+
+void Connection::on_gate_changed() {
+  if (services_.gate.alarm_reason().empty() && std::exchange(told_blocked_, false) && phase_ == Phase::open) {
+    client_.outbox.send(0, ConnectionUnblocked{});
+  }
+  client_.transport.wake();
+}
+
+void Connection::hold_for_expiry() {
+  holding_ = true;
+  services_.gate.admits_expiry() ? client_.transport.wake() : services_.store.await(*this);
 }
 
 void Connection::handle_old_dialect(Frame frame) {

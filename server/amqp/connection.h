@@ -12,10 +12,10 @@ namespace leveret {
 
 // One client's AMQP connection: bytes in, bytes out, and no I/O.
 //
-// It holds back frames that it cannot take yet: for a paused channel, for a publish while the disk is behind, while the
+// It holds back frames that it cannot take yet: for a paused channel, for a publish while the gate is shut, while the
 // client is not reading its replies, or when its slice of the thread is used up. It then wants no more input until it
 // has woken its transport and been resumed, so TCP carries the pressure back to the client.
-class Connection final : private storage::SyncWaiter {
+class Connection final : private storage::SyncWaiter, private PublishGate::Waiter {
  public:
   enum class Phase : std::uint8_t {
     awaiting_header,
@@ -47,6 +47,8 @@ class Connection final : private storage::SyncWaiter {
   [[nodiscard]] std::size_t process(std::string_view input);
   [[nodiscard]] std::size_t process_header(std::string_view input);
   [[nodiscard]] bool must_hold(const protocol::Frame& frame);
+  void hold_publish();
+  void hold_for_expiry();
   void end_input();
 
   void handle(const protocol::Frame& frame);
@@ -58,6 +60,7 @@ class Connection final : private storage::SyncWaiter {
   void send_close(const ConnectionError& failure);
   void enter(Phase phase);
   void on_sync() override { client_.transport.wake(); }
+  void on_gate_changed() override;
 
   Client client_;
   Services& services_;
@@ -70,6 +73,7 @@ class Connection final : private storage::SyncWaiter {
   protocol::Buffer unread_;  // Part of one frame; or, while holding, any number.
   std::size_t needed_ = 0;   // What `unread_` must reach before its first frame can be looked at again.
   bool holding_ = false;
+  bool told_blocked_ = false;
   std::uint64_t slice_end_ = 0;
 };
 

@@ -44,6 +44,10 @@ MaybeError Consuming::handle(const BasicCancel& cancel) {
 MaybeError Consuming::handle(const BasicGet& get) {
   Queue* queue = nullptr;
   if (auto error = scope_.find_queue(get.queue, queue)) return error;
+  if (queue->is_behind_on_expiry()) {
+    scope_.client().frame_awaits_expiry = true;
+    return std::nullopt;
+  }
   const std::optional<Delivery> delivery = queue->get();
   if (!delivery) {
     scope_.send(BasicGetEmpty{});

@@ -28,8 +28,9 @@ Credentials read_amqplain(std::string_view response) {
 }
 
 void write_capabilities(FieldWriter& out) {
-  for (const char* capability : {"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
-                                 "consumer_cancel_notify", "authentication_failure_close", "per_consumer_qos"}) {
+  for (const char* capability :
+       {"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
+        "connection.blocked", "authentication_failure_close", "per_consumer_qos"}) {
     out.name(capability).boolean(true);
   }
 }
@@ -75,6 +76,7 @@ MaybeError Handshake::handle(const ConnectionStartOk& start) {
   }
   const TableView capabilities = start.client_properties["capabilities"].as_table().value_or(TableView());
   client_.wants_cancel_notices = capabilities["consumer_cancel_notify"].as_boolean().value_or(false);
+  client_.wants_blocked_notices = capabilities["connection.blocked"].as_boolean().value_or(false);
   client_.outbox.send(
       0, ConnectionTune{tuning_.channel_max, tuning_.frame_max, static_cast<std::uint16_t>(tuning_.heartbeat.count())});
   expected_ = ConnectionTuneOk::id;
@@ -104,6 +106,7 @@ MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
 }
 
 MaybeError Handshake::handle(const ConnectionOpen& open) {
+  if (!client_.peer.refusal.empty()) return refuse(ReplyCode::not_allowed, "{}", client_.peer.refusal);
   client_.host = client_.broker.find_host(open.virtual_host);
   if (client_.host == nullptr) return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
   client_.outbox.send(0, ConnectionOpenOk{});

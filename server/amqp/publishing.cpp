@@ -59,7 +59,19 @@ MaybeError Publishing::handle_body(std::string_view payload) {
                   payload.size() - builder_.missing_bytes());
   }
   builder_.append(payload);
-  return builder_.missing_bytes() == 0 ? route() : std::nullopt;
+  std::size_t& connection_total = scope_.client().unfinished_body_bytes;
+  if (builder_.missing_bytes() == 0) {
+    connection_total -= std::exchange(unfinished_bytes_, 0);
+    return route();
+  }
+  unfinished_bytes_ += payload.size();
+  connection_total += payload.size();
+  const Limits& limits = scope_.services().limits;
+  if (const std::size_t limit = limits.max_message_bytes + limits.unfinished_body_bytes; connection_total > limit) {
+    return refuse(ReplyCode::precondition_failed,
+                  "unfinished message bodies on this connection exceed the limit of {} bytes", limit);
+  }
+  return std::nullopt;
 }
 
 MaybeError Publishing::handle(const ConfirmSelect& select) {

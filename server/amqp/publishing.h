@@ -13,6 +13,7 @@ namespace leveret {
 class Publishing {
  public:
   explicit Publishing(ChannelScope& scope) : scope_(scope) {}
+  ~Publishing() { scope_.client().unfinished_body_bytes -= unfinished_bytes_; }
 
   [[nodiscard]] protocol::FrameType expected_frame() const { return expected_; }
 
@@ -44,6 +45,7 @@ class Publishing {
   Name exchange_;
   Name routing_key_;
   MessageBuilder builder_;
+  std::size_t unfinished_bytes_ = 0;
   std::optional<Confirms> confirms_;
 };
 

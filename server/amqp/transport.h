@@ -7,6 +7,7 @@ namespace leveret {
 struct Peer {
   std::string address;
   bool is_loopback = false;
+  std::string refusal;  // If not empty, why the broker has no room for it.
 };
 
 // Whatever carries one connection's bytes.

@@ -31,17 +31,20 @@ void Broker::fire_timers() {
 const storage::Commit* Broker::cut_commit() {
   assert(services_.followups.empty());
   services_.large_messages.forget_unused();
-  return services_.store.can_cut() ? services_.store.cut() : nullptr;
+  if (!services_.store.can_cut()) return nullptr;
+  services_.gate.on_commit_cut(services_.store.backlog_bytes());
+  return services_.store.cut();
 }
 
-void Broker::commit_synced() { services_.store.committed(); }
+void Broker::commit_synced() {
+  services_.gate.on_commit_synced();
+  services_.store.committed();
+}
 
 TimePoint Broker::next_timer() const { return std::min(services_.timers.next_due(), next_message_deadline()); }
 
-// Expiry has more of the backlog than publishers, so that they cannot make it late.
 TimePoint Broker::next_message_deadline() const {
-  const bool waits_for_disk = services_.store.backlog_bytes() >= 2 * services_.limits.write_backlog_bytes;
-  return waits_for_disk ? never : services_.message_deadlines.next_due();
+  return services_.gate.admits_expiry() ? services_.message_deadlines.next_due() : never;
 }
 
 }  // namespace leveret

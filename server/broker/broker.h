@@ -26,10 +26,6 @@ class Broker {
   [[nodiscard]] const storage::Commit* cut_commit();
   void commit_synced();
 
-  [[nodiscard]] bool publishers_must_wait() const {
-    return services_.store.backlog_bytes() >= services_.limits.write_backlog_bytes;
-  }
-
   // From now on connections take no frames, and those that close auto-delete nothing.
   void begin_stopping() { stopping_ = true; }
   [[nodiscard]] bool is_stopping() const { return stopping_; }

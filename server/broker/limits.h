@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "server/broker/clock.h"
 #include "storage/journal.h"
 #include "storage/slot_set.h"
 
@@ -10,6 +11,8 @@ namespace leveret {
 // The broker's thresholds. Tests shrink them, so that a few messages cross each one.
 struct Limits {
   std::size_t max_message_bytes = 128U << 20U;
+  // What one connection's channels may hold of bodies that they have not finished, beyond one of the largest.
+  std::size_t unfinished_body_bytes = 512U << 20U;
 
   // A page is full at whichever it reaches first.
   storage::Slot page_slots = storage::slots_per_page;
@@ -22,10 +25,11 @@ struct Limits {
   std::size_t resident_queue_bytes = 24U << 20U;
   std::size_t resident_value_bytes = 24U << 20U;
 
-  // Publishers wait while the next commit holds this much.
-  std::size_t write_backlog_bytes = 8U << 20U;
+  // Publishers wait while the next commit holds this much, so a flood adds little to another client's wait for a sync.
+  std::size_t write_backlog_bytes = 1U << 20U;
+  Milliseconds write_retry_interval{1000};
   // About how many messages one connection, or the timers, may handle before the others have a turn.
-  std::size_t work_per_slice = 8192;
+  std::size_t work_per_slice = 4096;
   // What a read from the disk counts as.
   std::size_t work_per_read = 128;
 };

@@ -7,6 +7,7 @@
 #include "server/broker/large_messages.h"
 #include "server/broker/limits.h"
 #include "server/broker/message_map.h"
+#include "server/broker/publish_gate.h"
 #include "server/broker/timers.h"
 #include "server/exchanges/exchange_type.h"
 #include "server/queues/pager.h"
@@ -24,6 +25,7 @@ struct Services {
   Timers timers{};
   // Kept apart because expiry writes to the disk, and so must wait for it when heartbeats must not.
   Timers message_deadlines{};
+  PublishGate gate{store, timers, now, limits};
   Catalog catalog{store};
   LargeMessages large_messages{store};
   Pager pager{store, large_messages, limits};

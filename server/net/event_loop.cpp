@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t read_size = 128U << 10U;
-constexpr auto write_retry_interval = 1s;
+
 // How long clients have to answer the broker's connection.close when it stops.
 constexpr auto stop_grace_time = 500ms;
 
@@ -24,10 +24,11 @@ bool is_loopback(const boost::asio::ip::address& address) {
 
 }  // namespace
 
-EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Limits& limits)
+EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options)
     : io_(io),
       store_(database),
-      broker_(store_, built_in_exchange_types(), limits, clock_.now()),
+      broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
+      monitor_(broker_.services(), options),
       read_buffer_(read_size),
       alarm_(io),
       write_retry_([this] { writer_.submit(*writing_); }),
@@ -40,14 +41,14 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
   schedule_end_of_turn();
 }
 
-void EventLoop::accept(Socket socket) {
+void EventLoop::accept(Socket socket, std::string refusal) {
   boost::system::error_code error;
   const auto endpoint = socket.remote_endpoint(error);
   if (error || socket.non_blocking(true, error) || socket.set_option(boost::asio::ip::tcp::no_delay(true), error))
     return;
   update_time();
-  sessions_.insert(
-      std::make_shared<Session>(*this, std::move(socket), Peer{describe(endpoint), is_loopback(endpoint.address())}));
+  sessions_.insert(std::make_shared<Session>(
+      *this, std::move(socket), Peer{describe(endpoint), is_loopback(endpoint.address()), std::move(refusal)}));
 }
 
 // Publishes already taken are synced and confirmed first, or their publishers would have to send them again.
@@ -72,6 +73,12 @@ void EventLoop::close_connections() {
   store_.mark_clean_stop();
   stage_ = Stage::closing;
   last_commit_ = store_.open_commit();
+}
+
+// What a publisher cannot hand over stays in its own buffer, so reads are small while publishers are waiting.
+std::span<char> EventLoop::read_buffer() {
+  const PublishGate& gate = broker_.services().gate;
+  return std::span(read_buffer_).first(gate.has_waiters() || !gate.is_open() ? read_size / 8 : read_size);
 }
 
 void EventLoop::wake(Session& session) {
@@ -122,10 +129,20 @@ void EventLoop::set_alarm() {
 // A failed commit is kept, and tried again before any later one. Meanwhile nothing that depends on it is confirmed.
 void EventLoop::on_written(const std::optional<std::string>& failure) {
   schedule_end_of_turn();
-  if (!failure) return broker_.commit_synced();
+  update_time();
+  Services& services = broker_.services();
+  services.gate.set_alarm(Alarm::disk_failure, failure.has_value());
+  if (!failure) {
+    if (std::exchange(next_failure_report_, {}) != TimePoint()) log::info("writing works again, and publishers resume");
+    return broker_.commit_synced();
+  }
   if (broker_.is_stopping()) throw storage::Error(*failure);
-  log::error("{}; trying again", *failure);
-  broker_.services().timers.arm(write_retry_, clock_.now() + write_retry_interval);
+  if (services.now >= next_failure_report_) {
+    log::error("{}; publishers are blocked until a write succeeds", *failure);
+    next_failure_report_ = services.now + 1min;
+  }
+
+  services.timers.arm(write_retry_, services.now + services.limits.write_retry_interval);
 }
 
 }  // namespace leveret

@@ -9,6 +9,7 @@
 
 #include "server/amqp/buffer_pool.h"
 #include "server/broker/broker.h"
+#include "server/net/resource_monitor.h"
 #include "server/net/session.h"
 #include "server/net/system_clock.h"
 #include "storage/commit_writer.h"
@@ -20,17 +21,21 @@ namespace leveret {
 class EventLoop final : private storage::SyncWaiter {
  public:
   // Recovers the broker from `database`.
-  EventLoop(boost::asio::io_context& io, storage::Database& database, const Limits& limits);
+  EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options);
 
-  void accept(Socket socket);
+  // A client with a `refusal` is told that, in place of being let in.
+  void accept(Socket socket, std::string refusal);
   // Closes every connection, and stops `io` once the last commit is synced.
   void stop();
 
   // For sessions.
   [[nodiscard]] Broker& broker() { return broker_; }
   [[nodiscard]] BufferPool& buffer_pool() { return buffer_pool_; }
-  [[nodiscard]] std::span<char> read_buffer() { return read_buffer_; }
-  void update_time() { broker_.set_time(clock_.now()); }
+  [[nodiscard]] std::span<char> read_buffer();
+  void update_time() {
+    broker_.set_time(clock_.now());
+    monitor_.check();
+  }
   void wake(Session& session);
   void forget(const std::shared_ptr<Session>& session);
 
@@ -48,6 +53,7 @@ class EventLoop final : private storage::SyncWaiter {
   SystemClock clock_;
   storage::Store store_;
   Broker broker_;
+  ResourceMonitor monitor_;
   BufferPool buffer_pool_;
   std::vector<char> read_buffer_;
 
@@ -59,6 +65,7 @@ class EventLoop final : private storage::SyncWaiter {
 
   const storage::Commit* writing_ = nullptr;
   CallbackTimer write_retry_;
+  TimePoint next_failure_report_;  // Zero while writes succeed.
   Stage stage_ = Stage::running;
   CallbackTimer stop_grace_;
   storage::CommitNumber last_commit_{};

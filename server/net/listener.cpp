@@ -32,7 +32,8 @@ Listener::Listener(boost::asio::io_context& io, const std::string& purpose, cons
   }
 }
 
-void Listener::start(std::function<void(Socket)> on_accept) {
+void Listener::start(const DescriptorBudget& descriptors, std::function<void(Socket)> on_accept) {
+  descriptors_ = descriptors;
   on_accept_ = std::move(on_accept);
   accept();
 }
@@ -46,7 +47,11 @@ void Listener::accept() {
   acceptor_.async_accept([this](const boost::system::error_code& error, Socket socket) {
     if (!acceptor_.is_open()) return;
     if (!error) {
-      on_accept_(std::move(socket));
+      if (socket.native_handle() < descriptors_.first_dropped) {
+        on_accept_(std::move(socket));
+      } else {
+        log::peer_warning("dropping a connection to {}: {}", address(), descriptors_.refusal());
+      }
       return accept();
     }
     // Out of file descriptors, most likely. Trying again at once would spin.

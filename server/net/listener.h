@@ -7,6 +7,8 @@
 #include <functional>
 #include <string>
 
+#include "server/net/descriptor_budget.h"
+
 namespace leveret {
 
 using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
@@ -21,7 +23,7 @@ class Listener {
   Listener(boost::asio::io_context& io, const std::string& purpose, const std::string& address, std::uint16_t port);
 
   [[nodiscard]] std::string address() const { return describe(acceptor_.local_endpoint()); }
-  void start(std::function<void(Socket)> on_accept);
+  void start(const DescriptorBudget& descriptors, std::function<void(Socket)> on_accept);
   void close();
 
  private:
@@ -29,6 +31,7 @@ class Listener {
 
   boost::asio::basic_socket_acceptor<boost::asio::ip::tcp, boost::asio::io_context::executor_type> acceptor_;
   boost::asio::steady_timer retry_;
+  DescriptorBudget descriptors_{};
   std::function<void(Socket)> on_accept_;
 };
 

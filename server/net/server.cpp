@@ -22,11 +22,17 @@ void run_server(const Options& options) {
   Listener amqp(io, "AMQP", options.bind_address, options.amqp_port);
   Listener http(io, "HTTP", options.bind_address, options.http_port);
   storage::DataDirectory directory(options.data_directory);
-  const auto database = storage::open_rocks_database(directory);
-  EventLoop loop(io, *database, options.limits);
+  const DescriptorBudget descriptors = DescriptorBudget::claim();
+  storage::DatabaseOptions database_options = options.database;
+  database_options.open_files = descriptors.database_files;
+  const auto database = storage::open_rocks_database(directory, database_options);
+  EventLoop loop(io, *database, options);
 
-  amqp.start([&](Socket socket) { loop.accept(std::move(socket)); });
-  http.start(serve_health);
+  amqp.start(descriptors, [&](Socket socket) {
+    const bool has_room = socket.native_handle() < descriptors.first_refused;
+    loop.accept(std::move(socket), has_room ? "" : descriptors.refusal());
+  });
+  http.start(descriptors, serve_health);
   stop_signals.async_wait([&](const boost::system::error_code&, int signal) {
     log::info("stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");
     amqp.close();

@@ -17,6 +17,19 @@ constexpr Slot reads_per_load = 4;
 
 void Page::on_due(TimePoint was_due) { list.expire(*this, was_due); }
 
+void MessageList::arm(Page& page, TimePoint deadline) {
+  page_timers_.arm(page, deadline);
+  deadline = std::max(deadline, services_.now);
+  if (deadline < due()) services_.message_deadlines.arm(*this, deadline);
+}
+
+// After each page a list that is behind goes to the back of those that are due, so mass expiry in one queue does not
+// make another's late.
+void MessageList::on_due(TimePoint) {
+  if (page_timers_.next_due() <= services_.now) page_timers_.fire_next();
+  services_.message_deadlines.arm(*this, std::max(page_timers_.next_due(), services_.now));
+}
+
 void MessageList::expire(Page& page, TimePoint was_due) {
   if (page.ready.empty()) return;
   Pager& pager = services_.pager;
@@ -34,7 +47,7 @@ void MessageList::expire(Page& page, TimePoint was_due) {
       if (page.deadlines_in_order) break;
     }
   }
-  services_.message_deadlines.arm(page, next_deadline);
+  page_timers_.arm(page, next_deadline);
   if (on_disk) services_.work_done += services_.limits.work_per_read;
 
   // Settling the last of them may destroy the page.

@@ -30,7 +30,6 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
   const Slot slot = page.size++;
   page.ends_with_large = message->image().size() >= limits.large_message_bytes;
   if (!page.ends_with_large) page.appended_bytes += static_cast<std::uint32_t>(message->image().size());
-  page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= limits.page_bytes;
 
   page.live.insert(slot);
   if (durable) {
@@ -38,6 +37,9 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
     page.durable_body_bytes += message->body().size();
   }
   append_deadline(page, slot, deadline);
+  // Scattered deadlines have their messages read back one at a time, and each such read takes the whole page.
+  const std::size_t page_bytes = page.deadlines_in_order ? limits.page_bytes : limits.page_bytes / 4;
+  page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= page_bytes;
   mark_ready(page, slot, message->body().size());
   services_.pager.add(page, slot, message);
 }
@@ -101,7 +103,7 @@ void MessageList::restore(storage::Id page_id, const storage::PageState& state) 
   Page& page = add_page(page_id);
   services_.pager.restore(page, state);
   ready_pages_.insert(ready_pages_.end(), page);
-  services_.message_deadlines.arm(page, page.earliest_deadline);
+  arm(page, page.earliest_deadline);
   count_ += page.ready.size();
   body_bytes_ += page.durable_body_bytes;
 }
@@ -127,7 +129,7 @@ void MessageList::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
   ++count_;
   body_bytes_ += body_bytes;
   const TimePoint deadline = page.knows_deadlines() ? page.deadline(slot) : page.earliest_deadline;
-  if (deadline < page.due()) services_.message_deadlines.arm(page, deadline);
+  if (deadline < page.due()) arm(page, deadline);
 }
 
 Receipt MessageList::take(Page& page, Slot slot, const Message& message) {

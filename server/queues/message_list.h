@@ -25,7 +25,7 @@ struct Delivery {
 
 // One queue's messages in order of arrival, each ready, or taken and not yet settled. Expires a ready message at its
 // own deadline wherever it stands.
-class MessageList {
+class MessageList final : private Timer {
  public:
   using ExpiryHandler = std::function<void(MessagePtr)>;
 
@@ -68,6 +68,8 @@ class MessageList {
   void free_page(Page& page);
   void mark_ready(Page& page, Slot slot, std::size_t body_bytes);
   Receipt take(Page& page, Slot slot, const Message& message);
+  void arm(Page& page, TimePoint deadline);
+  void on_due(TimePoint) override;
   void expire(Page& page, TimePoint was_due);
 
   Services& services_;
@@ -75,6 +77,7 @@ class MessageList {
   ExpiryHandler on_expired_;
   List<Page, InQueue> pages_;
   OrderedSet<Page, HasReady, Earlier> ready_pages_;
+  Timers page_timers_;
   std::uint64_t count_ = 0;
   std::uint64_t body_bytes_ = 0;
 };

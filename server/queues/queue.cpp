@@ -50,12 +50,6 @@ bool Queue::enqueue(const MessagePtr& message) {
 
 std::optional<Delivery> Queue::get() {
   mark_used();
-  while (!messages_.empty() && messages_.first_is_overdue()) {
-    discard_first(DeathReason::expired);
-    services_.followups.route_dead_letters();
-  }
-  // Consumers may have been held up by an overdue message that is now gone.
-  services_.followups.catch_up(*this);
   if (messages_.empty()) return std::nullopt;
   return messages_.take_first();
 }
@@ -100,11 +94,11 @@ void Queue::mark_used() {
 void Queue::catch_up() {
   if (must_drop_head()) {
     // One at a time, so that each dead letter is routed before the next is read.
-    discard_first(DeathReason::maxlen);
+    drop_head();
     return services_.followups.catch_up(*this);
   }
   // An overdue message is left to its timer, which brings us back here.
-  while (!messages_.empty() && !messages_.first_is_overdue()) {
+  while (!messages_.empty() && !is_behind_on_expiry()) {
     Consumer* consumer = consumers_.next();
     if (consumer == nullptr) break;
     deliver_first(*consumer);
@@ -129,10 +123,10 @@ void Queue::deliver_first(Consumer& consumer) {
   if (!consumer.acknowledges()) messages_.settle(delivery.receipt);
 }
 
-void Queue::discard_first(DeathReason reason) {
+void Queue::drop_head() {
   Delivery first = messages_.take_first();
   messages_.settle(first.receipt);
-  dead_letter(std::move(first.message), reason);
+  dead_letter(std::move(first.message), DeathReason::maxlen);
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {

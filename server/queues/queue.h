@@ -41,7 +41,9 @@ class Queue final : public Destination,
 
   // False if the queue is full and refuses it.
   [[nodiscard]] bool enqueue(const MessagePtr& message);
-  // The caller settles the delivery, even for a client that does not acknowledge.
+  // Its first message is overdue, and nothing can be taken until the timers have come to it.
+  [[nodiscard]] bool is_behind_on_expiry() { return !messages_.empty() && messages_.first_is_overdue(); }
+  // Requires that it is not behind. The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const Receipt& receipt);
   void requeue(const Receipt& receipt);
@@ -69,7 +71,7 @@ class Queue final : public Destination,
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);
   }
   void deliver_first(Consumer& consumer);
-  void discard_first(DeathReason reason);
+  void drop_head();
   void dead_letter(MessagePtr message, DeathReason reason);
 
   VirtualHost& host_;

@@ -1,0 +1,52 @@
+#include "server/net/resource_monitor.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include "server/broker/log.h"
+
+namespace leveret {
+namespace {
+
+// Short enough that a fast disk cannot use up the default margin in between.
+constexpr Milliseconds check_interval{20};
+constexpr Milliseconds check_interval_in_alarm{100};
+
+}  // namespace
+
+ResourceMonitor::ResourceMonitor(Services& services, const Options& options) : services_(services), options_(options) {}
+
+void ResourceMonitor::check_now() {
+  std::uint64_t resident = resident_bytes();
+  if (resident >= options_.memory_limit) {
+    ::malloc_trim(0);
+    resident = resident_bytes();
+  }
+  if (const bool low = resident >= options_.memory_limit; low != std::exchange(low_on_memory_, low)) {
+    log::peer_warning("memory alarm {}: {} bytes resident, and --memory-limit is {}",
+                      low ? "blocks publishers" : "is over", resident, options_.memory_limit);
+    services_.gate.set_alarm(Alarm::memory, low);
+  }
+
+  // If the disk cannot say, the space is taken to be ample, and it is a failing write that blocks publishers.
+  std::error_code unknown;
+  const std::uint64_t free = std::filesystem::space(options_.data_directory, unknown).available;
+  if (const bool low = free < options_.disk_free_limit; low != std::exchange(low_on_disk_, low)) {
+    log::peer_warning("disk alarm {}: {} bytes free, and --disk-free-limit is {}",
+                      low ? "blocks publishers" : "is over", free, options_.disk_free_limit);
+    services_.gate.set_alarm(Alarm::disk_space, low);
+  }
+
+  const bool alarmed = low_on_memory_ || low_on_disk_;
+  next_check_ = services_.now + (alarmed ? check_interval_in_alarm : check_interval);
+  services_.timers.arm(recheck_, alarmed ? next_check_ : never);
+}
+
+std::uint64_t ResourceMonitor::resident_bytes() {
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  memory_statistics_.seekg(0) >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace leveret

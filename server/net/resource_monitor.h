@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <fstream>
+
+#include "server/broker/services.h"
+#include "server/options.h"
+
+namespace leveret {
+
+// Raises and clears the memory and disk space alarms.
+class ResourceMonitor {
+ public:
+  ResourceMonitor(Services& services, const Options& options);
+
+  // Called as work comes, so that an idle broker need not wake. Looks only if it has not done so just before.
+  void check() {
+    if (services_.now >= next_check_) check_now();
+  }
+
+ private:
+  void check_now();
+  [[nodiscard]] std::uint64_t resident_bytes();
+
+  Services& services_;
+  const Options& options_;
+  std::ifstream memory_statistics_{"/proc/self/statm"};
+  bool low_on_memory_ = false;
+  bool low_on_disk_ = false;
+  TimePoint next_check_;
+  CallbackTimer recheck_{[this] { check_now(); }};
+};
+
+}  // namespace leveret
