@@ -1,5 +1,8 @@
 add_executable(leveret-tests
+  fuzz/fuzz_test.cpp
+  model/model_test.cpp
   protocol/codec_test.cpp
+  server/amqp/back_pressure_test.cpp
   server/amqp/connection_test.cpp
   server/amqp/consuming_test.cpp
   server/amqp/publishing_test.cpp
@@ -11,15 +14,29 @@ add_executable(leveret-tests
   server/exchanges/routing_test.cpp
   server/queues/expiry_test.cpp
   server/queues/length_limit_test.cpp
+  server/queues/paging_test.cpp
   storage/data_directory_test.cpp
   storage/store_test.cpp)
-target_link_libraries(leveret-tests PRIVATE leveret_test_support GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(leveret-tests PRIVATE leveret_fuzz_targets GTest::gmock GTest::gtest_main rapidcheck)
 set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 8)
 # Optimising the tests' own code would take far longer than running it.
 target_compile_options(leveret-tests PRIVATE -O0)
 
 add_library(leveret_test_support STATIC support/tables.cpp support/test_broker.cpp support/test_client.cpp)
 target_link_libraries(leveret_test_support PUBLIC leveret_amqp)
+
+add_executable(leveret-faulty faults/faulty_disk.cpp faults/main.cpp)
+target_link_libraries(leveret-faulty PRIVATE leveret_server RocksDB::rocksdb-shared)
+
+add_library(leveret_fuzz_targets STATIC fuzz/connection.cpp fuzz/decoders.cpp)
+target_link_libraries(leveret_fuzz_targets PUBLIC leveret_test_support)
+if(LEVERET_FUZZ)
+  foreach(target frames table connection)
+    add_executable(fuzz-${target} fuzz/entry.cpp)
+    target_compile_definitions(fuzz-${target} PRIVATE LEVERET_FUZZ_TARGET=${target})
+    target_link_libraries(fuzz-${target} PRIVATE leveret_fuzz_targets -fsanitize=fuzzer)
+  endforeach()
+endif()
 
 include(GoogleTest)
 gtest_discover_tests(leveret-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 300)

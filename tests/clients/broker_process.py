@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 
+import amqp
 import pika
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -21,11 +22,12 @@ def clean_environment(variables=None):
 class Broker:
     def __init__(self, program, arguments, variables=None, **popen_options):
         self.command = [program, *map(str, arguments)]
-        self.popen_options = popen_options | {"env": clean_environment(variables)}
+        self.environment, self.popen_options = clean_environment(variables), popen_options
         self.start()
 
-    def start(self):
-        self.process = subprocess.Popen(self.command, stderr=subprocess.PIPE, text=True, **self.popen_options)
+    def start(self, **variables):
+        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                                        env=self.environment | variables, **self.popen_options)
         self.log = []
         self._lines = queue.Queue()
         self._reader = threading.Thread(target=self._read_log, daemon=True)
@@ -49,7 +51,20 @@ class Broker:
     def stop(self, how=signal.SIGTERM):
         """Returns the exit status."""
         self.process.send_signal(how)
+        return self.wait()
+
+    def tell_disk(self, command):
+        """For leveret-faulty, whose commands are listed in tests/faults/main.cpp."""
+        print(command, file=self.process.stdin, flush=True)
+        self.wait_for_log("disk command")
+
+    def cut_power(self):
+        print("cut-power", file=self.process.stdin, flush=True)
+        assert self.wait() == 0, "".join(self.log)
+
+    def wait(self):
         status = self.process.wait()
+        self.process.stdin.close()
         self._reader.join()
         self.process.stderr.close()
         return status
@@ -60,6 +75,11 @@ class Broker:
 
     def connect(self, **parameters):
         return pika.BlockingConnection(pika.ConnectionParameters("127.0.0.1", self.port, **parameters))
+
+    def connect_with_py_amqp(self, **options):
+        connection = amqp.Connection(f"127.0.0.1:{self.port}", **options)
+        connection.connect()
+        return connection
 
     def channel(self, confirms=True):
         channel = self.connect().channel()

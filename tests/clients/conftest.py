@@ -7,6 +7,14 @@ from broker_process import FREE_PORTS, ROOT, Broker
 
 def pytest_addoption(parser):
     parser.addoption("--broker", default=ROOT / "build/bin/leveret", help="the broker program to test")
+    parser.addoption("--crash-rounds", type=int, default=20, help="crashes in each crash test")
+    parser.addoption("--crash-seed", type=int, default=1, help="seed of the crash tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.name == "test_crashes.py":
+            item.add_marker(pytest.mark.timeout(60 + 3 * config.getoption("--crash-rounds")))
 
 
 @pytest.fixture
@@ -19,8 +27,8 @@ def start_broker(program):
     """Each broker that a test leaves running must then stop cleanly, which is where sanitizers report."""
     brokers = []
 
-    def start(*arguments, **options):
-        brokers.append(Broker(program, arguments, **options))
+    def start(*arguments, faulty=False, **options):
+        brokers.append(Broker(program.with_name("leveret-faulty") if faulty else program, arguments, **options))
         return brokers[-1]
 
     yield start
@@ -32,3 +40,8 @@ def start_broker(program):
 @pytest.fixture
 def broker(start_broker, tmp_path):
     return start_broker("--data-dir", tmp_path / "data", *FREE_PORTS)
+
+
+@pytest.fixture
+def faulty_broker(start_broker, tmp_path):
+    return start_broker("--data-dir", tmp_path / "data", *FREE_PORTS, faulty=True)

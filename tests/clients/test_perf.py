@@ -68,3 +68,14 @@ def forgetful_uri(broker):
 def test_a_wrong_message_fails_the_run(forgetful_uri, workload, complaint):
     result = perf(forgetful_uri, workload)
     assert result.returncode == 1 and complaint in result.stderr
+
+
+@pytest.mark.parametrize("scenario", ["backlog --seconds 0", "discarding --seconds 0", "deadlines --seconds 0.1",
+                                      "many-keys", "many-connections", "many-queues", "stalled-consumer",
+                                      "hot-key --seconds 0", "reply-queues --seconds 0", "beside-flood",
+                                      "beside-purge --seconds 0", "beside-expiry --seconds 0.1"])
+def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
+    command = [ROOT / "build/bin/leveret-perf", *scenario.split(), "--count", "200", "--program", program, "--json"]
+    report = json.loads(subprocess.check_output(command))
+    assert report.pop("scenario") == scenario.split()[0]
+    assert max(report.values()) > 0

@@ -67,8 +67,7 @@ def test_a_waiting_retry_survives(broker, how):
 
 def test_what_a_clean_stop_stores_it_confirms(broker):
     confirmed = [0]
-    connection = amqp.Connection(f"127.0.0.1:{broker.port}")
-    connection.connect()
+    connection = broker.connect_with_py_amqp()
     channel = connection.channel()
     channel.queue_declare("q", durable=True, auto_delete=False)
     channel.confirm_select()

@@ -27,10 +27,12 @@ void TestBroker::settle() {
 
 bool TestBroker::run_turn() {
   bool busy = broker_->next_timer() <= now_;
+  for (Wire* wire : wires_) busy |= wire->offer_input();
   broker_->fire_timers();
   busy |= store_->can_cut();
   if (const storage::Commit* commit = broker_->cut_commit()) writing_ = commit;
-  for (Wire* wire : wires_) busy |= wire->serve();
+  busy |= !woken_.empty();
+  for (Wire* wire : std::exchange(woken_, {})) wire->serve();
   if (writing_ != nullptr && !disk_held_) {
     database_.write(*std::exchange(writing_, nullptr));
     broker_->commit_synced();

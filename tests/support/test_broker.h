@@ -31,6 +31,9 @@ class TestBroker {
   // Stops at each timer on the way.
   void advance(Milliseconds duration);
 
+  // Moves the clock and fires nothing yet, as when the broker has been busy.
+  void jump(Milliseconds duration) { broker_->set_time(now_ += duration); }
+
   // While the disk is held, a commit is cut but does not finish.
   void hold_disk() { disk_held_ = true; }
   void release_disk();
@@ -57,6 +60,7 @@ class TestBroker {
   std::unique_ptr<storage::Store> store_;
   std::unique_ptr<Broker> broker_;
   std::vector<Wire*> wires_;
+  std::vector<Wire*> woken_;
 };
 
 }  // namespace leveret::test

@@ -18,7 +18,9 @@ void TestClient::connect() {
   wire_.write(protocol_header);
   take_reply<ConnectionStart>();
   const Table properties = Table::build([&](FieldWriter& out) {
-    out.name("capabilities").table([&] { out.name("consumer_cancel_notify").boolean(options_.cancel_notices); });
+    out.name("capabilities").table([&] {
+      out.name("consumer_cancel_notify").boolean(options_.notices).name("connection.blocked").boolean(options_.notices);
+    });
   });
   send_on_zero(
       ConnectionStartOk{properties.view(), "PLAIN", {std::string("\0guest\0", 7) + options_.password}, "en_US"});
@@ -205,6 +207,10 @@ void TestClient::read_method_frame(const Frame& frame) {
     notices_.push_back(fmt::format("{} {}{}", id == BasicAck::id ? "ack" : "nack", multiple ? ".." : "", tag));
   } else if (id == BasicReturn::id) {
     notices_.push_back(fmt::format("return {}", read_method<BasicReturn>(reader).reply_text));
+  } else if (id == ConnectionBlocked::id) {
+    notices_.push_back(fmt::format("blocked {}", read_method<ConnectionBlocked>(reader).reason));
+  } else if (id == ConnectionUnblocked::id) {
+    notices_.emplace_back("unblocked");
   } else if (id == BasicCancel::id) {
     notices_.push_back(fmt::format("cancel {}", read_method<BasicCancel>(reader).consumer_tag));
   } else {

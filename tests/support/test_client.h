@@ -42,7 +42,7 @@ struct PublishOptions {
 struct ClientOptions {
   std::uint32_t frame_max = 131072;
   std::uint16_t heartbeat = 0;
-  bool cancel_notices = true;
+  bool notices = true;  // Asks for cancel and blocked notices.
   std::string password = "guest";
   bool loopback = true;
 };
@@ -109,7 +109,8 @@ class TestClient {
   // Each gives what has come since it was last called.
   std::vector<Received> take_deliveries();
   Strings take_bodies();
-  // "ack 3" or "ack ..3" for `multiple`, "nack 4", "return NO_ROUTE", "cancel tag", "heartbeat".
+  // "ack 3" or "ack ..3" for `multiple`, "nack 4", "return NO_ROUTE", "cancel tag", "blocked why", "unblocked",
+  // "heartbeat".
   Strings take_notices();
 
  private:

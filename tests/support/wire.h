@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -15,18 +15,23 @@ class Wire final : private Transport {
   explicit Wire(TestBroker& broker) : broker_(broker) { broker_.wires_.push_back(this); }
   Wire(const Wire&) = delete;
   Wire& operator=(const Wire&) = delete;
-  ~Wire() { std::erase(broker_.wires_, this); }
+  ~Wire() {
+    disconnect();
+    std::erase(broker_.wires_, this);
+    std::erase(broker_.woken_, this);
+  }
 
   void connect(const Peer& peer) {
     unsent_.clear();
     received_.clear();
-    connection_.emplace(broker_.core(), static_cast<Transport&>(*this), broker_.pool_, peer);
+    disconnect();
+    connection_ = std::make_unique<Connection>(broker_.core(), static_cast<Transport&>(*this), broker_.pool_, peer);
   }
   void disconnect() { connection_.reset(); }
   void shut_down() {
     if (connection_) connection_->shut_down();
   }
-  [[nodiscard]] bool is_connected() const { return connection_.has_value(); }
+  [[nodiscard]] bool is_connected() const { return connection_ != nullptr; }
   [[nodiscard]] bool has_ended() const { return !connection_ || connection_->phase() >= Connection::Phase::finished; }
 
   void write(std::string_view bytes) {
@@ -41,43 +46,41 @@ class Wire final : private Transport {
   void set_read_size(std::size_t size) { read_size_ = size; }
   void set_reading(bool reading) {
     reading_ = reading;
+    wake();
     broker_.settle();
   }
 
-  // True if there was anything to do. Like a session, it does nothing for a connection that has not woken it.
-  bool serve() {
-    if (!connection_) return false;
-    const bool woken = std::exchange(woken_, false);
-    if (woken) connection_->resume();
-    if (connection_->phase() == Connection::Phase::dead) {
-      disconnect();
-      return true;
-    }
-    const bool writes = reading_ && connection_->has_output();
-    if (writes) {
-      const std::string_view output = connection_->output();
-      received_.append(output);
-      connection_->sent(output.size());
-    }
-    const bool reads = !unsent_.empty() && connection_->wants_input();
-    if (reads) {
-      const std::string_view bytes = unsent_.view().substr(0, read_size_);
-      connection_->receive(bytes);
-      unsent_.consume(bytes.size());
-    }
-    return woken || writes || reads;
+  // The two things that a session does: the first only when it has been woken, and the second when it has input.
+  void serve() {
+    if (!connection_) return;
+    connection_->resume();
+    if (connection_->phase() == Connection::Phase::dead) return disconnect();
+    if (!reading_ || !connection_->has_output()) return;
+    const std::string_view output = connection_->output();
+    received_.append(output);
+    connection_->sent(output.size());
+    if (connection_->has_output()) wake();
+  }
+  bool offer_input() {
+    if (!connection_ || unsent_.empty() || !connection_->wants_input()) return false;
+    const std::string_view bytes = unsent_.view().substr(0, read_size_);
+    connection_->receive(bytes);
+    unsent_.consume(bytes.size());
+    return true;
   }
 
  private:
-  void wake() override { woken_ = true; }
+  void wake() override {
+    if (std::ranges::count(broker_.woken_, this) == 0) broker_.woken_.push_back(this);
+  }
 
   TestBroker& broker_;
   protocol::Buffer unsent_;
   protocol::Buffer received_;
   std::size_t read_size_ = 128U << 10U;
   bool reading_ = true;
-  bool woken_ = false;
-  std::optional<Connection> connection_;
+
+  std::unique_ptr<Connection> connection_;
 };
 
 }  // namespace leveret::test

@@ -86,7 +86,7 @@ TEST_F(Consumes, DeliveriesCanBeSettledAfterCancelAndAfterTheirQueueIsGone) {
 }
 
 TEST_F(Consumes, CancelNoticesGoOnlyToThoseWhoAsked) {
-  TestClient silent(broker, {.cancel_notices = false});
+  TestClient silent(broker, {.notices = false});
   silent.consume("q");
   other.consume("q");
   client.call<QueueDeleteOk>(QueueDelete{.queue = "q"});

@@ -1,0 +1,112 @@
+"""Data that a release stored opens in every later one, and damaged data is named and left alone.
+
+To add the sample for a new format version: /usr/bin/python3 tests/clients/test_stored_data.py
+"""
+import pathlib
+import signal
+import subprocess
+import tarfile
+import tempfile
+
+import pika
+import pytest
+
+from broker_process import FREE_PORTS, ROOT, Broker, drain, last_value, persistent
+
+SAMPLES = ROOT / "tests/storage/formats"
+BODIES = [b"message %d" % number for number in range(600)]
+LARGE = bytes(range(256)) * 1200
+CENTURY = 100 * 365 * 86_400_000
+
+
+def dead_letters_to(name):
+    return {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": name}
+
+
+def write_sample(broker):
+    """Stores one of each kind of record, leaving some in tables and some in the log."""
+    channel = broker.channel()
+    channel.exchange_declare("events", "topic", durable=True, arguments={"alternate-exchange": "amq.fanout"})
+    channel.exchange_declare("prices", "x-lvc", durable=True)
+    channel.exchange_bind("events", "amq.direct", "order.new")
+    channel.queue_declare("orders", durable=True, arguments={"x-max-length": 5000})
+    channel.queue_declare("parked", durable=True, arguments=dead_letters_to("passing"))
+    channel.queue_declare("passing", durable=True, arguments=dead_letters_to("parked") | {"x-message-ttl": 0})
+    channel.queue_declare("expired", durable=True)
+    channel.queue_declare("delayed", durable=True, arguments=dead_letters_to("expired"))
+    channel.queue_bind("orders", "events", "order.*")
+    for body in [b"settled"] + BODIES + [LARGE]:
+        channel.basic_publish("events", "order.new", body, persistent(headers={"n": len(body)}))
+    channel.basic_get("orders", auto_ack=True)
+    channel.basic_nack(channel.basic_get("orders")[0].delivery_tag)
+    channel.basic_publish("", "passing", b"dead", persistent())
+    channel.basic_publish("prices", "eur", b"old", pika.BasicProperties(headers={"BCC": ["copy"]}))
+    channel.basic_publish("prices", "large", LARGE)
+    broker.restart(signal.SIGTERM)
+
+    channel = broker.channel()
+    channel.basic_publish("prices", "eur", b"new")
+    channel.basic_publish("", "delayed", b"next century", persistent(expiration=str(CENTURY)))
+    channel.basic_publish("", "delayed", b"overdue", persistent(expiration="1000"))
+    broker.stop(signal.SIGKILL)
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
+def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
+    subprocess.run(["tar", "-xzf", sample, "-C", tmp_path], check=True)
+    channel = start_broker("--data-dir", tmp_path / "data", *FREE_PORTS).channel()
+    channel.exchange_declare("events", "topic", durable=True, arguments={"alternate-exchange": "amq.fanout"})
+    channel.queue_declare("orders", durable=True, arguments={"x-max-length": 5000})
+    channel.basic_publish("amq.direct", "order.new", b"routed")
+
+    delivery, properties, body = channel.basic_get("orders", auto_ack=True)
+    assert (delivery.exchange, delivery.routing_key, delivery.redelivered) == ("events", "order.new", True)
+    assert properties.headers == {"n": len(body)}
+    assert [body] + drain(channel, "orders") == BODIES + [LARGE, b"routed"]
+    assert [last_value(channel, "prices", key) for key in ("eur", "copy", "large")] == [b"new", b"old", LARGE]
+    assert channel.basic_get("parked")[1].headers["x-death"][0]["queue"] == "passing"
+    assert drain(channel, "delayed") == [b"next century"]
+    assert drain(channel, "expired") == [b"overdue"]
+
+
+def sample_path(data):
+    return SAMPLES / f"format-{(data / 'FORMAT').read_text().split()[1]}.tar.gz"
+
+
+def test_the_current_format_has_a_sample(broker, tmp_path):
+    assert sample_path(tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize("pattern, how", [("*.log", signal.SIGKILL), ("*.sst", signal.SIGTERM),
+                                          ("*.blob", signal.SIGTERM), ("MANIFEST-*", signal.SIGTERM)])
+def test_a_damaged_file_is_named_and_left_as_it_is(broker, tmp_path, pattern, how):
+    channel = broker.channel()
+    channel.queue_declare("q", durable=True)
+    for _ in range(100):
+        channel.basic_publish("", "q", bytes(2000), persistent())
+    broker.stop(how)
+    damaged = max((tmp_path / "data/db").glob(pattern), key=lambda path: path.stat().st_size)
+    content = bytearray(damaged.read_bytes())
+    content[len(content) // 8] ^= 0x55
+    damaged.write_bytes(content)
+
+    for _ in range(2):
+        # Damage among queued messages is met only when they are read.
+        with pytest.raises((AssertionError, pika.exceptions.AMQPConnectionError)):
+            broker.start()
+            drain(broker.channel(), "q")
+        assert broker.wait() == 1
+        assert damaged.name in broker.log[-1]
+        assert damaged.read_bytes() == content
+
+
+def add_sample():
+    with tempfile.TemporaryDirectory() as folder:
+        data = pathlib.Path(folder) / "data"
+        write_sample(Broker(ROOT / "build/bin/leveret", ["--data-dir", data, *FREE_PORTS]))
+        with tarfile.open(sample_path(data), "x:gz") as archive:
+            archive.add(data, "data")
+
+
+if __name__ == "__main__":
+    add_sample()

@@ -1,0 +1,22 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "tests/fuzz/targets.h"
+
+namespace leveret::test {
+namespace {
+
+// Small bytes make the most sense to a script, so this gets far without libFuzzer.
+TEST(Fuzz, ARandomScriptLeavesDataThatLoads) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::string input(1500, '\0');
+    std::ranges::generate(input, [&] { return static_cast<char>(random() % (random() % 3 == 0 ? 56 : 4)); });
+    EXPECT_NO_THROW(fuzz::connection(input)) << round;
+  }
+}
+
+}  // namespace
+}  // namespace leveret::test

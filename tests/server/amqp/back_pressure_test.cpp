@@ -1,0 +1,104 @@
+#include "tests/support/scenario.h"
+
+namespace leveret::test {
+namespace {
+
+class BackPressure : public Scenario {
+ protected:
+  static constexpr std::size_t full_commit = 100'000;
+
+  BackPressure()
+      : Scenario({.max_message_bytes = 10'000, .unfinished_body_bytes = 20'000, .write_backlog_bytes = full_commit}) {
+    client.declare_queue("q");
+    client.select_confirms();
+  }
+
+  PublishGate& gate() { return broker.core().services().gate; }
+  void set_alarm(Alarm alarm, bool on) {
+    gate().set_alarm(alarm, on);
+    broker.settle();
+  }
+  void flood(TestClient& publisher, std::string_view queue, int count) {
+    publisher.wire().set_read_size(4096);
+    Buffer frames;
+    for (; count > 0; --count) frames.append(publisher.publish_frames("", queue, std::string(1000, 'x')).view());
+    publisher.send_bytes(frames.view());
+  }
+};
+
+TEST_F(BackPressure, AnAlarmBlocksPublishersWhileConsumersDrain) {
+  client.publish("", "q", "before");
+  set_alarm(Alarm::memory, true);
+  client.publish("", "q", "held");
+  EXPECT_EQ(client.take_notices(), (Strings{"ack 1", "blocked low on memory"}));
+  EXPECT_EQ(other.drain("q"), Strings{"before"});
+  EXPECT_THAT(other.take_notices(), IsEmpty());
+
+  set_alarm(Alarm::disk_space, true);
+  set_alarm(Alarm::memory, false);
+  EXPECT_THAT(client.take_notices(), IsEmpty());
+  set_alarm(Alarm::disk_space, false);
+  EXPECT_EQ(client.take_notices(), (Strings{"unblocked", "ack 2"}));
+  EXPECT_EQ(other.drain("q"), Strings{"held"});
+}
+
+TEST_F(BackPressure, ABlockedClientIsToldOnlyIfItAskedAndIsNotDroppedForSilence) {
+  TestClient quiet(broker, {.heartbeat = 1, .notices = false});
+  set_alarm(Alarm::memory, true);
+  quiet.publish("", "q", "held");
+  broker.advance(60s);
+  set_alarm(Alarm::memory, false);
+  EXPECT_THAT(quiet.take_notices(), testing::Each("heartbeat"));
+  EXPECT_EQ(other.drain("q"), Strings{"held"});
+}
+
+TEST_F(BackPressure, AClientAlreadyWaitingForTheDiskIsToldWhenItFails) {
+  broker.hold_disk();
+  flood(client, "q", 300);
+  set_alarm(Alarm::disk_failure, true);
+  EXPECT_EQ(client.take_notices(), Strings{"blocked cannot write to disk"});
+}
+
+TEST_F(BackPressure, ASlowSyncSlowsPublishersWithoutStoppingThemUpToABound) {
+  broker.hold_disk();
+  flood(client, "q", 5000);
+  EXPECT_LT(other.message_count("q"), 110U);
+  for (int step = 0; step < 20; ++step) {
+    const std::size_t unsent = client.wire().unsent_bytes();
+    broker.advance(250ms);
+    ASSERT_LT(client.wire().unsent_bytes(), unsent) << step;
+  }
+  broker.advance(1h);
+  EXPECT_LT(other.message_count("q") * 1000, 17 * full_commit);
+  EXPECT_THAT(client.take_notices(), IsEmpty());
+  broker.release_disk();
+  EXPECT_EQ(other.message_count("q"), 5000U);
+}
+
+TEST_F(BackPressure, WaitingPublishersTakeTurns) {
+  TestClient second(broker);
+  second.declare_queue("second");
+  broker.hold_disk();
+  flood(client, "q", 5000);
+  flood(second, "second", 5000);
+  broker.advance(5s);
+  EXPECT_GT(other.message_count("second"), other.message_count("q") / 3);
+}
+
+TEST_F(BackPressure, UnfinishedBodiesAreLimitedForAConnection) {
+  const auto start_message = [&](ChannelNumber channel) {
+    client.use_channel(channel);
+    Buffer frames;
+    write_method(frames, channel, BasicPublish{0, "", "q"});
+    write_content_header(frames, channel, 10'000, {"\0\0", 2});
+    write_body(frames, channel, std::string(9000, 'x'), 4096);
+    client.send_bytes(frames.view());
+  };
+  for (const ChannelNumber channel : std::initializer_list<ChannelNumber>{1, 2, 3}) start_message(channel);
+  EXPECT_THAT(refusal([&] { start_message(4); }), HasSubstr("exceed the limit of 30000 bytes"));
+  client.publish("", "q", std::string(10'000, 'x'));
+  EXPECT_EQ(other.message_count("q"), 1U);
+}
+
+}  // namespace
+}  // namespace leveret::test
