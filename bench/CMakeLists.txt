@@ -1,5 +1,15 @@
-add_executable(leveret-perf perf/last_values.cpp perf/link.cpp perf/main.cpp perf/publisher.cpp perf/run.cpp perf/stage.cpp)
-target_link_libraries(leveret-perf PRIVATE leveret_protocol Boost::json Boost::url CLI11::CLI11)
+add_executable(leveret-perf
+  perf/last_values.cpp
+  perf/link.cpp
+  perf/main.cpp
+  perf/publisher.cpp
+  perf/run.cpp
+  perf/stage.cpp
+  scenarios/fairness.cpp
+  scenarios/memory.cpp
+  scenarios/own_broker.cpp
+  scenarios/traffic.cpp)
+target_link_libraries(leveret-perf PRIVATE leveret_protocol Boost::json Boost::url CLI11::CLI11 Threads::Threads)
 
 add_executable(leveret-bench micro/codec.cpp micro/commits.cpp micro/exchanges.cpp)
 target_link_libraries(leveret-bench PRIVATE leveret_core benchmark::benchmark_main)

@@ -39,11 +39,18 @@ std::size_t check_last_values(const Address& address, const std::string& exchang
 
   Link link(address);
   const std::string queue(link.call<QueueDeclareOk>(QueueDeclare{.exclusive = true}).queue);
+  // Through an exchange, since only exchange.unbind can go unanswered, and a million keys should not leave as many
+  // bindings in the broker's memory.
+  const std::string relay = exchange + "-relay";
+  link.call<ExchangeDeclareOk>(ExchangeDeclare{.exchange = relay, .type = "fanout", .auto_delete = true});
+  link.call<QueueBindOk>(QueueBind{.queue = queue, .exchange = relay});
   link.call<BasicConsumeOk>(BasicConsume{.queue = queue, .no_ack = true});
   LateSubscriber subscriber{payload, publishers, keys.begin()};
   for (auto key = keys.begin(); key != keys.end() || subscriber.awaited > 0;) {
     for (constexpr std::size_t window = 1000; key != keys.end() && subscriber.awaited < window; ++subscriber.awaited) {
-      link.send(QueueBind{.queue = queue, .exchange = exchange, .routing_key = routing_key(*key++), .no_wait = true});
+      const std::string name = routing_key(*key++);
+      link.send(ExchangeBind{.destination = relay, .source = exchange, .routing_key = name, .no_wait = true});
+      link.send(ExchangeUnbind{.destination = relay, .source = exchange, .routing_key = name, .no_wait = true});
     }
     link.wait();
     link.take_events(subscriber);

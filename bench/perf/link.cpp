@@ -86,7 +86,8 @@ void Link::write() {
 }
 
 void Link::read() {
-  constexpr std::size_t read_size = 256U << 10U;
+  // Small at first, so that thousands of idle links stay small.
+  const std::size_t read_size = std::clamp<std::size_t>(2 * bytes_read_, 1024, 256U << 10U);
   input_.consume(input_.size() - unread_.size());
   const std::size_t kept = input_.size();
   const ssize_t count = ::recv(socket_, input_.extend(read_size).position(), read_size, MSG_DONTWAIT);
@@ -94,6 +95,7 @@ void Link::read() {
   if (count < 0 && errno != EAGAIN)
     throw std::system_error(errno, std::generic_category(), "cannot read from the broker");
   input_.truncate(kept + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  bytes_read_ += input_.size() - kept;
   unread_ = input_.view();
 }
 

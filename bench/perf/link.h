@@ -111,6 +111,7 @@ class Link {
   protocol::Buffer output_;
   protocol::Buffer input_;
   std::string_view unread_;
+  std::size_t bytes_read_ = 0;
   std::uint64_t delivery_tag_ = 0;
   std::uint64_t body_size_ = 0;
   std::string partial_body_;

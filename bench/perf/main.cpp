@@ -8,6 +8,8 @@
 
 #include "bench/perf/payload.h"
 #include "bench/perf/run.h"
+#include "bench/scenarios/scenario.h"
+#include "server/net/descriptor_budget.h"
 
 namespace leveret::perf {
 namespace {
@@ -58,18 +60,49 @@ void add_load_options(CLI::App& app, Workload& load) {
   app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
 }
 
+void add_scenario(CLI::App& app, Scenario& scenario) {
+  CLI::App& command =
+      *app.add_subcommand(scenario.name, scenario.description)->group("Scenarios, each on a Leveret of its own");
+  command.option_defaults()->always_capture_default();
+  if (scenario.scale.count > 0)
+    command.add_option("--count", scenario.scale.count)->check(CLI::Range(2, 1'000'000'000));
+  if (scenario.scale.seconds > 0) command.add_option("--seconds", scenario.scale.seconds)->check(CLI::Range(0.0, 1e6));
+}
+
+void run_scenario(const Scenario& scenario, const std::string& program, bool json) {
+  OwnBroker broker(program);
+  boost::json::object report{{"scenario", scenario.name}};
+  for (const auto& [name, value] : scenario.run(broker, scenario.scale)) {
+    report[name] = value;
+    if (!json) fmt::print("{} {} {:.1f}\n", scenario.name, name, value);
+  }
+  if (json) fmt::print("{}\n", serialize(report));
+}
+
 int run_from_arguments(int argc, char** argv) {
   CLI::App app("Load for any AMQP 0-9-1 broker. Fails if a message or last value is lost or wrong.", "leveret-perf");
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   bool json = false;
-  app.add_option("--uri", uri, "The broker")->capture_default_str();
+  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
+  app.add_option("--uri", uri, "The broker, for a workload")->capture_default_str();
+  app.add_option("--program", program, "The broker to start, for a scenario")->capture_default_str();
   app.add_flag("--json", json, "Print the result as JSON");
   app.require_subcommand(1)->fallthrough();
   std::vector<Workload> choices = workloads;
   for (Workload& choice : choices) add_load_options(*app.add_subcommand(choice.name)->group("Workloads"), choice);
+  std::vector<Scenario> scenarios = memory_scenarios();
+  std::ranges::copy(fairness_scenarios(), std::back_inserter(scenarios));
+  for (Scenario& scenario : scenarios) add_scenario(app, scenario);
   CLI11_PARSE(app, argc, argv);
 
-  const Workload& workload = *std::ranges::find(choices, app.get_subcommands().front()->get_name(), &Workload::name);
+  std::ignore = DescriptorBudget::claim();
+  const std::string chosen = app.get_subcommands().front()->get_name();
+  if (const auto scenario = std::ranges::find(scenarios, chosen, &Scenario::name); scenario != scenarios.end()) {
+    if (app.count("--uri") > 0) throw std::runtime_error("a scenario starts its own broker, and takes no --uri");
+    run_scenario(*scenario, program, json);
+    return EXIT_SUCCESS;
+  }
+  const Workload& workload = *std::ranges::find(choices, chosen, &Workload::name);
   if (workload.queues == 0 && workload.unconfirmed == 0) {
     throw std::runtime_error("with no queues and no confirms there is nothing to count");
   }

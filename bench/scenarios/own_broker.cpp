@@ -1,0 +1,93 @@
+#include "bench/scenarios/own_broker.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <fstream>
+#include <future>
+
+#include "bench/perf/payload.h"
+
+namespace leveret::perf {
+namespace {
+
+// Passes on the broker's warnings and errors, and gives the port that it logs, or an empty one if it ends first.
+void read_log(int descriptor, std::promise<std::string> port) {
+  constexpr std::string_view marker = "listening for AMQP on 127.0.0.1:";
+  std::FILE* log = ::fdopen(descriptor, "r");
+  bool found = false;
+  for (std::array<char, 4096> buffer{}; std::fgets(buffer.data(), buffer.size(), log) != nullptr;) {
+    const std::string_view line = buffer.data();
+    if (line.find(" info: ") == std::string_view::npos) fmt::print(stderr, "broker: {}", line);
+    if (const std::size_t at = line.find(marker); at != std::string_view::npos && !std::exchange(found, true)) {
+      const std::string_view rest = line.substr(at + marker.size());
+      port.set_value(std::string(rest.substr(0, rest.find(' '))));
+    }
+  }
+  if (!found) port.set_value("");
+  std::fclose(log);
+}
+
+}  // namespace
+
+OwnBroker::~OwnBroker() { stop(SIGKILL); }
+
+void OwnBroker::restart(int signal) {
+  stop(signal);
+  start();
+}
+
+void OwnBroker::start() {
+  const Clock::time_point begin = Clock::now();
+  std::array<int, 2> log{};
+  if (::pipe2(log.data(), O_CLOEXEC) != 0 || (process_ = ::fork()) < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot start a broker");
+  }
+  if (process_ == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::dup2(log[1], STDERR_FILENO);
+    ::execl(program_.c_str(), "leveret", "--data-dir", folder_.path().c_str(), "--bind", "127.0.0.1", "--amqp-port",
+            "0", "--http-port", "0", nullptr);
+    std::_Exit(EXIT_FAILURE);
+  }
+  ::close(log[1]);
+  std::promise<std::string> port;
+  auto logged_port = port.get_future();
+  log_reader_ = std::jthread(read_log, log[0], std::move(port));
+  address_ = {"127.0.0.1", logged_port.get(), "guest", "guest", "/"};
+  if (address_.port.empty()) throw std::runtime_error(fmt::format("{} did not start", program_.string()));
+  Link(address_).close();
+  start_milliseconds_ = std::chrono::duration<double, std::milli>(Clock::now() - begin).count();
+}
+
+void OwnBroker::stop(int signal) {
+  if (process_ <= 0) return;
+  ::kill(process_, signal);
+  ::waitpid(std::exchange(process_, 0), nullptr, 0);
+}
+
+double OwnBroker::status_mb(std::string_view field) const {
+  std::ifstream status(fmt::format("/proc/{}/status", process_));
+  double kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == field && status >> kibibytes) return kibibytes * 1024 / 1e6;
+  }
+  throw std::runtime_error("the broker has ended");
+}
+
+double OwnBroker::disk_mb() const {
+  double bytes = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder_.path())) {
+    std::error_code not_a_file_any_more;
+    const std::uintmax_t size = entry.file_size(not_a_file_any_more);
+    if (!not_a_file_any_more) bytes += static_cast<double>(size);
+  }
+  return bytes / 1e6;
+}
+
+}  // namespace leveret::perf

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <thread>
+
+#include "bench/perf/link.h"
+#include "tests/support/temporary_folder.h"
+
+namespace leveret::perf {
+
+// A broker with default settings that a scenario starts for itself, on free ports and a temporary data directory.
+class OwnBroker {
+ public:
+  explicit OwnBroker(std::filesystem::path program) : program_(std::move(program)) { start(); }
+  OwnBroker(const OwnBroker&) = delete;
+  OwnBroker& operator=(const OwnBroker&) = delete;
+  ~OwnBroker();
+
+  [[nodiscard]] const Address& address() const { return address_; }
+  void restart(int signal);
+  // From its last start to its first open channel.
+  [[nodiscard]] double start_milliseconds() const { return start_milliseconds_; }
+
+  // In megabytes of a million bytes. The peak is since its last start.
+  [[nodiscard]] double resident_mb() const { return status_mb("VmRSS:"); }
+  [[nodiscard]] double peak_resident_mb() const { return status_mb("VmHWM:"); }
+  [[nodiscard]] double disk_mb() const;
+
+ private:
+  void start();
+  void stop(int signal);
+  [[nodiscard]] double status_mb(std::string_view field) const;
+
+  std::filesystem::path program_;
+  test::TemporaryFolder folder_;
+  pid_t process_ = 0;
+  std::jthread log_reader_;
+  Address address_;
+  double start_milliseconds_ = 0;
+};
+
+}  // namespace leveret::perf
