@@ -35,7 +35,12 @@ rocksdb::Options make_options(const DatabaseOptions& ours, rocksdb::Env& environ
   options.stats_persist_period_sec = 0;
   // The default mode opens a log that is damaged in the middle, and silently drops what follows the damage.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.db_host_id.clear();
   options.allow_fallocate = false;
+  // Otherwise a read may be the one to delete obsolete files, on the broker thread.
+  options.avoid_unnecessary_blocking_io = true;
+  // A flush that leaves all its bytes to one sync holds up the log's syncs behind it.
+  options.bytes_per_sync = mebibyte;
   options.max_open_files = ours.open_files;
   options.table_cache_numshardbits = 0;
   options.max_file_opening_threads = 1;

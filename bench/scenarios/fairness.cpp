@@ -76,6 +76,7 @@ Figures beside_expiry(OwnBroker& broker, const Scale& scale) {
   publish_batch(broker.address(), {.queue = "waiting", .count = scale.count, .expiration = [&](Clock::time_point now) {
                                      return std::max(1ms, std::chrono::ceil<std::chrono::milliseconds>(deadline - now));
                                    }});
+  if (Clock::now() > deadline) throw std::runtime_error("publishing took longer than --seconds");
   std::this_thread::sleep_until(deadline);
   return probe_during(broker, [&] {
     do {

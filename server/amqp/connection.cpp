@@ -132,21 +132,24 @@ bool Connection::must_hold(const Frame& frame) {
     client_.transport.wake();
     return true;
   }
-  if (frame.type == FrameType::header && !services_.gate.is_open()) {
-    hold_publish();
-    return true;
-  }
+  if (frame.type == FrameType::header && !services_.gate.is_open() && must_hold_publish(frame)) return true;
   if (client_.outbox.is_overflowing()) return true;
   // A connection.close must not overtake the replies that its channels are waiting to send.
   if (frame.channel == 0) return frame.type == FrameType::method && client_.paused_channels > 0;
   return !channels_.select(frame.channel);
 }
 
-void Connection::hold_publish() {
+bool Connection::must_hold_publish(const Frame& header) {
+  Reader reader(header.payload);
+  const std::uint64_t body_size =
+      std::min<std::uint64_t>(ContentHeader::read(reader).body_size, services_.limits.max_message_bytes);
+  if (services_.gate.squeeze_in(*this, header.payload.size() + body_size)) return false;
   services_.gate.await(*this);
   const std::string_view reason = services_.gate.alarm_reason();
-  if (reason.empty() || !client_.wants_blocked_notices || std::exchange(told_blocked_, true)) return;
-  client_.outbox.send(0, ConnectionBlocked{reason});
+  if (!reason.empty() && client_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {
+    client_.outbox.send(0, ConnectionBlocked{reason});
+  }
+  return true;
 }
 
 void Connection::on_gate_changed() {

@@ -47,7 +47,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   [[nodiscard]] std::size_t process(std::string_view input);
   [[nodiscard]] std::size_t process_header(std::string_view input);
   [[nodiscard]] bool must_hold(const protocol::Frame& frame);
-  void hold_publish();
+  [[nodiscard]] bool must_hold_publish(const protocol::Frame& header);
   void hold_for_expiry();
   void end_input();
 

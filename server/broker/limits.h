@@ -26,7 +26,7 @@ struct Limits {
   std::size_t resident_value_bytes = 24U << 20U;
 
   // Publishers wait while the next commit holds this much, so a flood adds little to another client's wait for a sync.
-  std::size_t write_backlog_bytes = 1U << 20U;
+  std::size_t write_backlog_bytes = 512U << 10U;
   Milliseconds write_retry_interval{1000};
   // About how many messages one connection, or the timers, may handle before the others have a turn.
   std::size_t work_per_slice = 4096;

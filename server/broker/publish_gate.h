@@ -26,11 +26,19 @@ class PublishGate final : private Timer {
 
    protected:
     ~Waiter() = default;
+
+   private:
+    friend class PublishGate;
+    storage::CommitNumber squeezed_into_{};
+    std::uint64_t squeezed_bytes_ = 0;
   };
 
   PublishGate(const storage::Store& store, Timers& timers, const TimePoint& now, const Limits& limits);
 
   [[nodiscard]] bool is_open() const { return alarms_.none() && store_.backlog_bytes() < allowance_; }
+  // Whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so that one
+  // who sends little never waits for another's flood.
+  [[nodiscard]] bool squeeze_in(Waiter& publisher, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
   [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < allowance_ + limits_.write_backlog_bytes; }
   // As told to clients in connection.blocked; empty when no alarm is on.

@@ -30,7 +30,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
       monitor_(broker_.services(), options),
       read_buffer_(read_size),
-      alarm_(io),
+      wake_up_(io),
       write_retry_([this] { writer_.submit(*writing_); }),
       stop_grace_([this] {
         for (const auto& session : std::exchange(sessions_, {})) session->close();
@@ -97,31 +97,38 @@ void EventLoop::schedule_end_of_turn() {
 
 void EventLoop::end_turn() {
   update_time();
-  broker_.fire_timers();
+  if (broker_.next_timer() <= broker_.services().now) {
+    serve_woken();  // Replies that are ready do not wait for a slice of expiry.
+    broker_.fire_timers();
+  }
   if (const storage::Commit* commit = broker_.cut_commit()) writer_.submit(*(writing_ = commit));
   if (stage_ == Stage::syncing && store_.is_synced(last_commit_)) close_connections();
 
-  List<Session, Woken> serving;
-  serving.swap(woken_);
-  while (!serving.empty()) take_first(serving).shared_from_this()->serve();
+  serve_woken();
 
   if (stage_ == Stage::closing && sessions_.empty() && store_.is_synced(last_commit_)) return io_.stop();
   end_of_turn_scheduled_ = false;
   if (!woken_.empty() || store_.can_cut() || broker_.next_timer() <= broker_.services().now) {
     return schedule_end_of_turn();
   }
-  set_alarm();
+  set_wake_up();
 }
 
-// An alarm that turns out to be early costs less than moving it each time that the next timer becomes a later one.
-void EventLoop::set_alarm() {
+void EventLoop::serve_woken() {
+  List<Session, Woken> serving;
+  serving.swap(woken_);
+  while (!serving.empty()) take_first(serving).shared_from_this()->serve();
+}
+
+// A wake-up that turns out to be early costs less than moving it each time that the next timer becomes a later one.
+void EventLoop::set_wake_up() {
   const TimePoint due = std::min(broker_.next_timer(), broker_.services().now + 1h);
-  if (due >= alarm_due_) return;
-  alarm_due_ = due;
-  alarm_.expires_at(clock_.to_steady(due));
-  alarm_.async_wait([this](const boost::system::error_code& cancelled) {
+  if (due >= wake_up_due_) return;
+  wake_up_due_ = due;
+  wake_up_.expires_at(clock_.to_steady(due));
+  wake_up_.async_wait([this](const boost::system::error_code& cancelled) {
     if (cancelled) return;
-    alarm_due_ = never;
+    wake_up_due_ = never;
     schedule_end_of_turn();
   });
 }

@@ -46,7 +46,8 @@ class EventLoop final : private storage::SyncWaiter {
   void on_sync() override;
   void schedule_end_of_turn();
   void end_turn();
-  void set_alarm();
+  void serve_woken();
+  void set_wake_up();
   void on_written(const std::optional<std::string>& failure);
 
   boost::asio::io_context& io_;
@@ -60,8 +61,8 @@ class EventLoop final : private storage::SyncWaiter {
   List<Session, Woken> woken_;
   boost::unordered_flat_set<std::shared_ptr<Session>, std::hash<std::shared_ptr<Session>>> sessions_;
   bool end_of_turn_scheduled_ = false;
-  boost::asio::steady_timer alarm_;
-  TimePoint alarm_due_ = never;
+  boost::asio::steady_timer wake_up_;
+  TimePoint wake_up_due_ = never;
 
   const storage::Commit* writing_ = nullptr;
   CallbackTimer write_retry_;

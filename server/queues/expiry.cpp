@@ -33,6 +33,7 @@ void MessageList::on_due(TimePoint) {
 void MessageList::expire(Page& page, TimePoint was_due) {
   if (page.ready.empty()) return;
   Pager& pager = services_.pager;
+  if (page.messages.empty()) services_.work_done += services_.limits.work_per_read;
   pager.load_deadlines(page);
   const bool on_disk = page.messages.empty();
   const TimePoint cutoff = on_disk ? std::max(was_due, services_.now - strict_order_lateness) : was_due;
@@ -48,7 +49,6 @@ void MessageList::expire(Page& page, TimePoint was_due) {
     }
   }
   page_timers_.arm(page, next_deadline);
-  if (on_disk) services_.work_done += services_.limits.work_per_read;
 
   // Settling the last of them may destroy the page.
   const bool scattered = !page.deadlines_in_order && expired.size() < reads_per_load;

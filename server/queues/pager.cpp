@@ -27,6 +27,7 @@ Key state_key(const Page& page) { return {Space::page_state, page.queue_id, page
 }  // namespace
 
 void Pager::add(Page& page, Slot slot, MessagePtr message) {
+  if (slot == 0) ++page_count_;
   if (page.durable.contains(slot)) mark_changed(page, message->image().size());
   page.messages.resize(page.size);
   hold(page, slot, std::move(message));
@@ -98,8 +99,10 @@ void Pager::load(Page& page) {
   });
 }
 
+// The pages themselves come out of the budget too, as far as they can, so that a longer queue takes no more memory.
 void Pager::enforce_budget() {
-  while (resident_bytes_ > limits_.resident_queue_bytes) evict(resident_.front());
+  const std::size_t budget = limits_.resident_queue_bytes;
+  while (resident_bytes_ > budget - std::min(page_count_ * sizeof(Page), budget * 2 / 3)) evict(resident_.front());
 }
 
 // The store answers reads from commits that are not yet synced, so the messages can go at once.
@@ -183,6 +186,7 @@ void Pager::write_state(Page& page) {
 }
 
 void Pager::restore(Page& page, const storage::PageState& state) {
+  ++page_count_;
   page.size = state.size;
   page.sealed = page.has_stored_state = true;
   page.stored = {state.chunks, state.records, state.size};

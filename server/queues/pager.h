@@ -35,7 +35,10 @@ class Pager final : private storage::DeferredWriter {
   void restore(Page& page, const storage::PageState& state);
   void erase_from_disk(Page& page);
   // The page is about to be destroyed.
-  void forget(Page& page) { resident_bytes_ -= page.resident_bytes; }
+  void forget(Page& page) {
+    resident_bytes_ -= page.resident_bytes;
+    --page_count_;
+  }
 
   [[nodiscard]] std::size_t resident_bytes() const { return resident_bytes_; }
 
@@ -60,6 +63,7 @@ class Pager final : private storage::DeferredWriter {
   List<Page, Resident> resident_;  // Least recently filled or loaded first.
   List<Page, Changed> changed_;
   std::size_t resident_bytes_ = 0;
+  std::size_t page_count_ = 0;
 };
 
 }  // namespace leveret

@@ -73,7 +73,7 @@ def test_a_wrong_message_fails_the_run(forgetful_uri, workload, complaint):
 @pytest.mark.parametrize("scenario", ["backlog --seconds 0", "discarding --seconds 0", "deadlines --seconds 0.1",
                                       "many-keys", "many-connections", "many-queues", "stalled-consumer",
                                       "hot-key --seconds 0", "reply-queues --seconds 0", "beside-flood",
-                                      "beside-purge --seconds 0", "beside-expiry --seconds 0.1"])
+                                      "beside-purge --seconds 0", "beside-expiry --seconds 3"])
 def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
     command = [ROOT / "build/bin/leveret-perf", *scenario.split(), "--count", "200", "--program", program, "--json"]
     report = json.loads(subprocess.check_output(command))

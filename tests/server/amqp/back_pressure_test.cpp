@@ -69,10 +69,20 @@ TEST_F(BackPressure, ASlowSyncSlowsPublishersWithoutStoppingThemUpToABound) {
     ASSERT_LT(client.wire().unsent_bytes(), unsent) << step;
   }
   broker.advance(1h);
-  EXPECT_LT(other.message_count("q") * 1000, 17 * full_commit);
+  EXPECT_LT(other.message_count("q") * 1000, 34 * full_commit);
   EXPECT_THAT(client.take_notices(), IsEmpty());
   broker.release_disk();
   EXPECT_EQ(other.message_count("q"), 5000U);
+}
+
+TEST_F(BackPressure, AModestPublisherDoesNotWaitForAnothersFlood) {
+  other.declare_queue("modest");
+  other.consume("modest", true);
+  broker.hold_disk();
+  flood(client, "q", 300);
+  other.publish_each("modest", numbers(0, 10));
+  EXPECT_EQ(other.take_bodies(), numbers(0, 10));
+  EXPECT_GT(client.wire().unsent_bytes(), 0U);
 }
 
 TEST_F(BackPressure, WaitingPublishersTakeTurns) {
