@@ -21,7 +21,7 @@ struct Client {
   List<Subscription, Stalled> stalled_by_outbox{};  // In the order they get the next turn.
   std::size_t paused_channels = 0;
   std::size_t unfinished_body_bytes = 0;
-  bool frame_awaits_expiry = false;  // The frame just offered was not handled, and must be offered again.
+  bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
 };
 
 }  // namespace leveret

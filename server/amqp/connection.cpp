@@ -11,6 +11,12 @@ using namespace std::chrono_literals;
 constexpr auto handshake_time = 10s;
 constexpr auto closing_time = 5s;
 
+// Without publishing: by dead-lettering, or by having a last value replayed.
+bool may_write_messages(const Frame& frame) {
+  const auto id = frame.type == FrameType::method ? Reader(frame.payload).integer<MethodId>() : 0;
+  return id == BasicReject::id || id == BasicNack::id || id == QueueBind::id || id == ExchangeBind::id;
+}
+
 }  // namespace
 
 Connection::Connection(Broker& broker, Transport& transport, BufferPool& pool, Peer peer)
@@ -99,8 +105,8 @@ std::size_t Connection::process(std::string_view input) {
       break;
     } else {
       client_.outbox.uses_old_dialect() ? handle_old_dialect(parsed.frame) : handle(parsed.frame);
-      if (std::exchange(client_.frame_awaits_expiry, false)) {
-        hold_for_expiry();
+      if (std::exchange(client_.frame_is_unfinished, false)) {
+        hold_unfinished_frame();
         break;
       }
       rest.remove_prefix(parsed.size);
@@ -133,6 +139,10 @@ bool Connection::must_hold(const Frame& frame) {
     return true;
   }
   if (frame.type == FrameType::header && !services_.gate.is_open() && must_hold_publish(frame)) return true;
+  if (services_.gate.is_flooded() && may_write_messages(frame)) {
+    services_.store.await(*this);
+    return true;
+  }
   if (client_.outbox.is_overflowing()) return true;
   // A connection.close must not overtake the replies that its channels are waiting to send.
   if (frame.channel == 0) return frame.type == FrameType::method && client_.paused_channels > 0;
@@ -159,7 +169,8 @@ void Connection::on_gate_changed() {
   client_.transport.wake();
 }
 
-void Connection::hold_for_expiry() {
+// It may be waiting for expiry, which in turn may be waiting for the disk.
+void Connection::hold_unfinished_frame() {
   holding_ = true;
   services_.gate.admits_expiry() ? client_.transport.wake() : services_.store.await(*this);
 }

@@ -48,7 +48,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   [[nodiscard]] std::size_t process_header(std::string_view input);
   [[nodiscard]] bool must_hold(const protocol::Frame& frame);
   [[nodiscard]] bool must_hold_publish(const protocol::Frame& header);
-  void hold_for_expiry();
+  void hold_unfinished_frame();
   void end_input();
 
   void handle(const protocol::Frame& frame);

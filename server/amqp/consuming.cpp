@@ -45,7 +45,7 @@ MaybeError Consuming::handle(const BasicGet& get) {
   Queue* queue = nullptr;
   if (auto error = scope_.find_queue(get.queue, queue)) return error;
   if (queue->is_behind_on_expiry()) {
-    scope_.client().frame_awaits_expiry = true;
+    scope_.client().frame_is_unfinished = true;
     return std::nullopt;
   }
   const std::optional<Delivery> delivery = queue->get();
@@ -90,28 +90,47 @@ MaybeError Consuming::handle(const BasicRecover& recover) {
 
 void Consuming::close() {
   for (const auto& [tag, subscription] : std::exchange(subscriptions_, {})) unsubscribe(*subscription);
+  unfinished_run_end_ = 0;
   std::ignore = settle(0, true, Verdict::requeue);
 }
 
+// A long run is settled a slice at a time, by having its frame offered again. Not so a requeue, since its messages must
+// all be back in their places before any is delivered.
 MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) {
-  const bool known = unacknowledged_.remove(tag, multiple, [&](const Unacknowledged::Entry& entry) {
-    switch (verdict) {
-      case Verdict::acknowledge: entry.queue->acknowledge(entry.receipt); break;
-      case Verdict::requeue: entry.queue->requeue(entry.receipt); break;
-      case Verdict::reject:
-        entry.queue->reject(entry.receipt);
-        scope_.services().followups.route_dead_letters();
-        break;
-    }
-    if (!entry.subscription) return;
-    PrefetchWindow& window = entry.subscription->window();
-    if (window.is_full()) entry.subscription->wake();
-    --window.used;
-    --shared_window_.used;
+  if (unfinished_run_end_ != 0) {
+    tag = std::exchange(unfinished_run_end_, 0);
+  } else if (tag == 0 && multiple) {
+    tag = last_delivery_tag_;
+  } else if (!unacknowledged_.contains(tag)) {
+    return refuse(ReplyCode::precondition_failed, "unknown delivery tag {}", tag);
+  }
+  Services& services = scope_.services();
+  const std::uint64_t slice_end = services.work_done + services.limits.work_per_slice;
+  unacknowledged_.remove(multiple ? 0 : tag, tag, [&](const Unacknowledged::Entry& entry) {
+    settle(entry, verdict);
+    if (++services.work_done < slice_end || verdict == Verdict::requeue || entry.tag == tag) return true;
+    unfinished_run_end_ = tag;
+    scope_.client().frame_is_unfinished = true;
+    return false;
   });
-  if (!known) return refuse(ReplyCode::precondition_failed, "unknown delivery tag {}", tag);
   wake_stalled();
   return std::nullopt;
+}
+
+void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
+  switch (verdict) {
+    case Verdict::acknowledge: entry.queue->acknowledge(entry.receipt); break;
+    case Verdict::requeue: entry.queue->requeue(entry.receipt); break;
+    case Verdict::reject:
+      entry.queue->reject(entry.receipt);
+      scope_.services().followups.route_dead_letters();
+      break;
+  }
+  if (!entry.subscription) return;
+  PrefetchWindow& window = entry.subscription->window();
+  if (window.is_full()) entry.subscription->wake();
+  --window.used;
+  --shared_window_.used;
 }
 
 void Consuming::unsubscribe(Subscription& subscription) {

@@ -31,6 +31,7 @@ class Consuming {
   enum class Verdict : std::uint8_t { acknowledge, requeue, reject };
 
   [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Verdict verdict);
+  void settle(const Unacknowledged::Entry& entry, Verdict verdict);
   void unsubscribe(Subscription& subscription);
   void wake_stalled();
 
@@ -38,6 +39,7 @@ class Consuming {
   NameMap<SubscriptionPtr> subscriptions_;
   Unacknowledged unacknowledged_;
   std::uint64_t last_delivery_tag_ = 0;
+  std::uint64_t unfinished_run_end_ = 0;
   std::uint16_t prefetch_count_ = 0;  // For each consumer started from now on.
   PrefetchWindow shared_window_;      // For all of them together.
   List<Subscription, Stalled> stalled_by_shared_window_;

@@ -21,27 +21,25 @@ class Unacknowledged {
 
   void add(Entry entry) { entries_.push_back(std::move(entry)); }
 
-  // Removes the entry for `tag`, or with `multiple` all up to it, and passes each to `settle`, which may add entries.
-  // Tag 0 with `multiple` means all. False, with nothing removed, if the tag is not outstanding.
-  [[nodiscard]] bool remove(std::uint64_t tag, bool multiple, const auto& settle) {
-    std::size_t end = entries_.size();
-    if (tag != 0 || !multiple) {
-      const std::size_t position = find(tag);
-      if (position == entries_.size() || entries_[position].tag != tag || !entries_[position].queue) return false;
-      end = position + 1;
-    }
-    for (std::size_t position = multiple ? first_ : end - 1; position < end; ++position) {
+  [[nodiscard]] bool contains(std::uint64_t tag) const {
+    const std::size_t position = find(tag);
+    return position < entries_.size() && entries_[position].tag == tag && entries_[position].queue;
+  }
+
+  // Removes the entries tagged from `first` to `last`, and passes each to `settle`, which may add later ones. It
+  // returns false to be given no more.
+  void remove(std::uint64_t first, std::uint64_t last, const auto& settle) {
+    for (std::size_t position = find(first); position < entries_.size() && entries_[position].tag <= last; ++position) {
       if (!entries_[position].queue) continue;
       ++gaps_;
-      settle(Entry(std::move(entries_[position])));
+      if (!settle(Entry(std::move(entries_[position])))) break;
     }
     close_gaps();
-    return true;
   }
 
  private:
   [[nodiscard]] std::size_t find(std::uint64_t tag) const {
-    if (first_ < entries_.size() && entries_[first_].tag == tag) return first_;
+    if (first_ < entries_.size() && entries_[first_].tag >= tag) return first_;
     return static_cast<std::size_t>(std::ranges::lower_bound(entries_, tag, {}, &Entry::tag) - entries_.begin());
   }
 

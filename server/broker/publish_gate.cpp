@@ -6,9 +6,6 @@ namespace leveret {
 namespace {
 
 constexpr Milliseconds gate_tick{50};
-// In units of a full commit. Together they keep sockets moving through about eight seconds of a disk that has hung.
-constexpr std::size_t fewest_ticks_per_commit = 5;
-constexpr std::size_t most_commits_waiting = 32;
 // A publisher may squeeze in this fraction of a full commit.
 constexpr std::size_t shares_per_commit = 32;
 
@@ -29,7 +26,7 @@ std::string_view PublishGate::alarm_reason() const {
 }
 
 bool PublishGate::squeeze_in(Waiter& publisher, std::uint64_t bytes) {
-  if (alarms_.any() || store_.backlog_bytes() >= most_commits_waiting * limits_.write_backlog_bytes) return false;
+  if (alarms_.any() || is_flooded()) return false;
   if (std::exchange(publisher.squeezed_into_, store_.open_commit()) != store_.open_commit())
     publisher.squeezed_bytes_ = 0;
   if (bytes > limits_.write_backlog_bytes / shares_per_commit - publisher.squeezed_bytes_) return false;

@@ -41,6 +41,10 @@ class PublishGate final : private Timer {
   [[nodiscard]] bool squeeze_in(Waiter& publisher, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
   [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < allowance_ + limits_.write_backlog_bytes; }
+  // So much is waiting for the disk that nothing at all may add to it.
+  [[nodiscard]] bool is_flooded() const {
+    return store_.backlog_bytes() >= most_commits_waiting * limits_.write_backlog_bytes;
+  }
   // As told to clients in connection.blocked; empty when no alarm is on.
   [[nodiscard]] std::string_view alarm_reason() const;
   [[nodiscard]] bool has_waiters() const { return !waiters_.empty(); }
@@ -51,6 +55,10 @@ class PublishGate final : private Timer {
   void on_commit_synced();
 
  private:
+  // In full commits. Together these keep sockets moving through about eight seconds of a disk that has hung.
+  static constexpr std::size_t fewest_ticks_per_commit = 5;
+  static constexpr std::size_t most_commits_waiting = 32;
+
   void on_due(TimePoint) override;
   void wake_waiters();
 

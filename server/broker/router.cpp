@@ -10,6 +10,8 @@
 namespace leveret {
 namespace {
 
+constexpr std::size_t bytes_per_unit_of_work = 4096;
+
 bool has_died_in(const Message& message, const Queue& queue) {
   if (message.annotations().empty()) return false;
   bool found = false;
@@ -40,7 +42,7 @@ PublishResult Router::publish(Destination& start, const MessagePtr& message, Exc
     result.refused |= !queue->enqueue(message);
     result.needs_sync |= queue->stores(*message);
   }
-  host_.services().work_done += 1 + queues_.size();
+  host_.services().work_done += (1 + queues_.size()) * (1 + message->image().size() / bytes_per_unit_of_work);
   queues_.clear();
   keys_.clear();
   return result;

@@ -95,6 +95,17 @@ TEST_F(BackPressure, WaitingPublishersTakeTurns) {
   EXPECT_GT(other.message_count("second"), other.message_count("q") / 3);
 }
 
+TEST_F(BackPressure, RejectionsWaitForTheDiskRatherThanPileUpDeadLetters) {
+  client.declare_queue("work", dead_letters_to("q"));
+  client.consume("work");
+  client.publish_each("work", Strings(2000, std::string(10'000, 'x')));
+  broker.hold_disk();
+  client.send(BasicNack{0, true, false});
+  EXPECT_LT(other.message_count("q"), 2000U);
+  broker.release_disk();
+  EXPECT_EQ(other.message_count("q"), 2000U);
+}
+
 TEST_F(BackPressure, UnfinishedBodiesAreLimitedForAConnection) {
   const auto start_message = [&](ChannelNumber channel) {
     client.use_channel(channel);

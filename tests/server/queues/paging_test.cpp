@@ -66,6 +66,18 @@ TEST_F(Pages, AFewColdValuesDoNotKeepTheirDeadNeighboursOnDisk) {
   EXPECT_LT(disk.data_bytes(), 200U * 100);
 }
 
+TEST_F(Pages, ALongRunIsRejectedInSlicesThatLeaveLaterDeliveriesAlone) {
+  client.declare_queue("loop", dead_letters_to("loop"));
+  client.consume("loop");
+  client.publish_each("loop", numbers(0, 200));
+  client.take_bodies();
+  client.send(BasicNack{0, true, false});
+  EXPECT_EQ(client.take_bodies(), numbers(0, 200));
+  client.ack(300, true);
+  client.close_channel();
+  EXPECT_EQ(client.drain("loop"), numbers(100, 200));
+}
+
 TEST_F(Pages, MassExpiryInOneQueueDoesNotMakeAnothersLate) {
   client.declare_queue("mass", dead_letters_to("q", {{"x-message-ttl", 10}}));
   client.declare_queue("single", dead_letters_to("q", {{"x-message-ttl", 20}}));
