@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ class FieldWriter {
   FieldWriter& boolean(bool value) { return number(FieldType::boolean, static_cast<std::uint8_t>(value)); }
   FieldWriter& int32(std::int32_t value) { return number(FieldType::int32, value); }
   FieldWriter& integer(std::int64_t value) { return number(FieldType::int64, value); }
+  FieldWriter& real(double value) { return number(FieldType::float64, std::bit_cast<std::uint64_t>(value)); }
   FieldWriter& timestamp(std::uint64_t seconds) { return number(FieldType::timestamp, seconds); }
   FieldWriter& text(std::string_view value) { return sized(FieldType::text, value); }
   FieldWriter& table(TableView value) { return sized(FieldType::table, value.bytes()); }

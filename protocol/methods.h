@@ -77,6 +77,15 @@ struct ConnectionUnblocked {
   static constexpr MethodId id = method_id(10, 61);
 };
 
+struct ConnectionUpdateSecret {
+  static constexpr MethodId id = method_id(10, 70);
+  LongString secret;
+  std::string_view reason;
+};
+struct ConnectionUpdateSecretOk {
+  static constexpr MethodId id = method_id(10, 71);
+};
+
 struct ChannelOpen {
   static constexpr MethodId id = method_id(20, 10);
   std::string_view reserved;
@@ -324,6 +333,25 @@ struct ConfirmSelect {
 };
 struct ConfirmSelectOk {
   static constexpr MethodId id = method_id(85, 11);
+};
+
+struct TxSelect {
+  static constexpr MethodId id = method_id(90, 10);
+};
+struct TxSelectOk {
+  static constexpr MethodId id = method_id(90, 11);
+};
+struct TxCommit {
+  static constexpr MethodId id = method_id(90, 20);
+};
+struct TxCommitOk {
+  static constexpr MethodId id = method_id(90, 21);
+};
+struct TxRollback {
+  static constexpr MethodId id = method_id(90, 30);
+};
+struct TxRollbackOk {
+  static constexpr MethodId id = method_id(90, 31);
 };
 
 }  // namespace leveret::protocol

@@ -1,6 +1,9 @@
 #include "protocol/properties.h"
 
+#include <algorithm>
 #include <bit>
+
+#include "protocol/field_writer.h"
 
 namespace leveret::protocol {
 namespace {
@@ -57,6 +60,19 @@ void Properties::write(Buffer& out) const {
       out.extend(1 + value.size()).short_string(value);
     }
   }
+}
+
+Buffer Properties::with_headers(std::initializer_list<std::string_view> removed, TableView added) const {
+  Buffer fields;
+  for (const Field& header : headers()) {
+    if (std::ranges::find(removed, header.name) == removed.end()) FieldWriter(fields).copy(header);
+  }
+  fields.append(added.bytes());
+  Properties changed = *this;
+  changed.set(Property::headers, fields.view());
+  Buffer encoded;
+  changed.write(encoded);
+  return encoded;
 }
 
 }  // namespace leveret::protocol

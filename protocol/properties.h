@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 
@@ -46,6 +47,10 @@ class Properties {
   [[nodiscard]] TableView headers() const { return TableView((*this)[Property::headers]); }
   [[nodiscard]] bool persistent() const { return (*this)[Property::delivery_mode] == "\2"; }
 
+  [[nodiscard]] std::uint8_t priority() const {
+    return has(Property::priority) ? static_cast<std::uint8_t>((*this)[Property::priority].front()) : 0;
+  }
+
   void set(Property property, std::string_view value) {
     flags_ |= flag(property);
     values_[static_cast<std::size_t>(property)] = {value.data(), value.size()};
@@ -53,6 +58,8 @@ class Properties {
   void erase(Property property) { flags_ &= static_cast<std::uint16_t>(~flag(property)); }
 
   void write(Buffer& out) const;
+  // The encoded properties, with the `removed` headers left out and the `added` ones after the rest.
+  [[nodiscard]] Buffer with_headers(std::initializer_list<std::string_view> removed, TableView added = {}) const;
 
  private:
   static constexpr std::size_t count = static_cast<std::size_t>(Property::cluster_id) + 1;

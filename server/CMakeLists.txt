@@ -1,4 +1,6 @@
 add_library(leveret_core STATIC
+  access/password.cpp
+  broker/argument_reader.cpp
   broker/broker.cpp
   broker/catalog.cpp
   broker/dead_letter.cpp
@@ -8,19 +10,28 @@ add_library(leveret_core STATIC
   broker/log.cpp
   broker/message.cpp
   broker/message_map.cpp
+  broker/pattern.cpp
+  broker/policies.cpp
   broker/publish_gate.cpp
   broker/router.cpp
   broker/virtual_host.cpp
   exchanges/built_in.cpp
+  exchanges/consistent_hash.cpp
   exchanges/headers.cpp
   exchanges/last_value.cpp
   exchanges/topic.cpp
   queues/expiry.cpp
+  queues/held_letters.cpp
   queues/message_list.cpp
   queues/pager.cpp
   queues/queue.cpp
   queues/queue_settings.cpp)
-target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE spdlog::spdlog)
+target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE OpenSSL::Crypto spdlog::spdlog)
+# Boost.Regex takes as long to compile as the rest together.
+set_source_files_properties(broker/pattern.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_library(leveret_definitions STATIC definitions/import.cpp definitions/json_entry.cpp definitions/parse.cpp)
+target_link_libraries(leveret_definitions PUBLIC leveret_core PRIVATE Boost::json)
 
 add_library(leveret_amqp STATIC
   amqp/channel.cpp
@@ -30,10 +41,10 @@ add_library(leveret_amqp STATIC
   amqp/connection.cpp
   amqp/consuming.cpp
   amqp/exchange_methods.cpp
-  amqp/extra_keys.cpp
   amqp/generated_name.cpp
   amqp/handshake.cpp
   amqp/outbox.cpp
+  amqp/property_rules.cpp
   amqp/publishing.cpp
   amqp/queue_methods.cpp
   amqp/subscription.cpp)
@@ -41,14 +52,17 @@ target_link_libraries(leveret_amqp PUBLIC leveret_core)
 
 add_library(leveret_server STATIC
   config_file.cpp
+  definitions/load.cpp
   http/health.cpp
   net/event_loop.cpp
   net/listener.cpp
   net/resource_monitor.cpp
   net/server.cpp
   net/session.cpp
-  options.cpp)
-target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11)
+  net/tls.cpp
+  options.cpp
+  text_file.cpp)
+target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11 leveret_definitions OpenSSL::SSL)
 
 add_executable(leveret main.cpp)
 target_link_libraries(leveret PRIVATE leveret_server)

@@ -6,16 +6,14 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cerrno>
-#include <fstream>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
-#include <system_error>
+
+#include "server/text_file.h"
 
 namespace leveret {
 namespace {
-
-constexpr std::size_t max_file_bytes = 1U << 20U;
 
 // A value ends at its closing quote, or else at a '#' that follows white space. Nothing if its quotes are wrong.
 std::optional<std::string> read_value(const std::string& text) {
@@ -28,24 +26,11 @@ std::optional<std::string> read_value(const std::string& text) {
   return text.starts_with('#') ? "" : boost::trim_copy(text.substr(0, std::min(text.find(" #"), text.find("\t#"))));
 }
 
-std::string read_text(const std::string& path) {
-  std::ifstream file(path);
-  std::string text(max_file_bytes + 1, '\0');
-  text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
-  if (!file.is_open() || file.bad()) {
-    throw std::system_error(errno, std::generic_category(), "cannot read configuration file " + path);
-  }
-  if (text.size() > max_file_bytes) throw std::runtime_error(path + ": larger than the limit of 1 MiB");
-  if (text.find('\0') != std::string::npos) throw std::runtime_error(path + ": not UTF-8 text");
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-}
-
 }  // namespace
 
 std::vector<Setting> read_config_file(const std::string& path) {
   std::vector<Setting> settings;
-  std::istringstream lines(read_text(path));
+  std::istringstream lines(read_text_file(path, 1));
   std::size_t number = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;
@@ -57,6 +42,8 @@ std::vector<Setting> read_config_file(const std::string& path) {
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos) fail("expected 'name = value'");
     std::string name = boost::to_lower_copy(boost::trim_copy(line.substr(0, equals)));
+    // What stands before the sign is then no name, and may be part of a password.
+    if (name.find_first_of(" \t:") != std::string::npos) fail("expected 'name = value'");
     std::ranges::replace(name, '_', '-');
     const auto value = read_value(boost::trim_copy(line.substr(equals + 1)));
     if (!value) fail("a quoted value must end with its closing quote");

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <exception>
 
@@ -15,8 +14,7 @@ int main(int argc, char** argv) {
       fmt::print("{}", answer->text);
       return EXIT_SUCCESS;
     }
-    // A log reader that goes away must not take the broker with it.
-    std::signal(SIGPIPE, SIG_IGN);
+
     leveret::run_server(std::get<leveret::Options>(parsed));
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {

@@ -11,6 +11,7 @@
 #include <optional>
 #include <set>
 
+#include "protocol/wire.h"
 #include "server/config_file.h"
 #include "server/version.h"
 
@@ -47,13 +48,25 @@ std::optional<std::size_t> parse_size(const std::string& text) {
   return std::nullopt;
 }
 
-template <typename T>
-CLI::Option* add_setting(CLI::App& app, const std::string& name, T& value, const char* kind, const char* help) {
+std::string require_user_name(const std::string& value) {
+  return value.size() > protocol::max_short_string ? "longer than the limit of 255 bytes" : "";
+}
+
+std::string variable_for(const std::string& name) {
   std::string variable = "LEVERET_" + name;
   std::ranges::transform(variable, variable.begin(),
                          [](char letter) { return letter == '-' ? '_' : static_cast<char>(std::toupper(letter)); });
+  return variable;
+}
+
+void add_switch(CLI::App& app, const std::string& name, bool& value, const char* help) {
+  app.add_flag("--" + name, value, help)->envname(variable_for(name));
+}
+
+template <typename T>
+CLI::Option* add_setting(CLI::App& app, const std::string& name, T& value, const char* kind, const char* help) {
   return app.add_option("--" + name, value, help)
-      ->envname(variable)
+      ->envname(variable_for(name))
       ->type_name(kind)
       ->capture_default_str()
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
@@ -80,6 +93,26 @@ void fit_budgets_to_memory_limit(Options& options) {
        {&options.limits.resident_queue_bytes, &options.limits.resident_value_bytes, &options.database.memtable_bytes}) {
     *budget = std::min(*budget, share);
   }
+}
+
+void check_tls(const Options& options) {
+  const TlsOptions& tls = options.tls;
+  if (tls.certificate_file.empty() != tls.key_file.empty())
+    throw std::runtime_error("--tls-cert and --tls-key go together");
+  if (tls.requires_client_certificate && tls.client_authority_file.empty()) {
+    throw std::runtime_error("--tls-require-client-cert needs --tls-ca");
+  }
+  if (tls.certificate_file.empty() && (options.tls_only || !tls.client_authority_file.empty())) {
+    throw std::runtime_error("--tls-only and --tls-ca need --tls-cert and --tls-key");
+  }
+}
+
+// CLI11 would repeat every argument that it does not know, and one may be a password.
+void refuse_extras(const CLI::App& app) {
+  const std::vector<std::string> extras = app.remaining();
+  if (extras.empty()) return;
+  if (!extras.front().starts_with("--")) throw std::runtime_error("an argument belongs to no option; see --help");
+  throw std::runtime_error("unknown option " + extras.front().substr(0, extras.front().find('=')));
 }
 
 void apply_config_file(CLI::App& app, const std::string& path) {
@@ -110,7 +143,24 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   add_setting(app, "data-dir", data_directory, "DIR", "Where durable data is kept");
   add_setting(app, "bind", options.bind_address, "ADDR", "Address to listen on");
   add_setting(app, "amqp-port", options.amqp_port, "N", "AMQP port; 0 picks a free one")->transform(port);
+  add_setting(app, "amqps-port", options.amqps_port, "N", "AMQPS port, used with --tls-cert")->transform(port);
   add_setting(app, "http-port", options.http_port, "N", "HTTP port; 0 picks a free one")->transform(port);
+  add_setting(app, "tls-cert", options.tls.certificate_file, "FILE",
+              "Certificate chain for AMQPS, in PEM; read again on SIGHUP");
+  add_setting(app, "tls-key", options.tls.key_file, "FILE", "Its private key");
+  add_setting(app, "tls-ca", options.tls.client_authority_file, "FILE",
+              "Authorities that client certificates are checked against");
+  add_switch(app, "tls-require-client-cert", options.tls.requires_client_certificate,
+             "Refuse a client that shows no certificate");
+  add_switch(app, "tls-only", options.tls_only, "Do not open the plain AMQP port");
+  add_setting(app, "definitions", options.definitions_file, "FILE",
+              "RabbitMQ definitions export to load; read again on SIGHUP");
+  const CLI::Option* user =
+      add_setting(app, "default-user", options.default_user, "NAME", "Administrator made on a first start")
+          ->check(require_user_name);
+  const CLI::Option* password =
+      add_setting(app, "default-password", options.default_password, "TEXT", "That user's password");
+  add_switch(app, "allow-remote-guest", options.allows_remote_guest, "Let guest log in from other machines");
   add_size(app, "max-message-size", options.limits.max_message_bytes, 1, largest_message_limit,
            "Largest message body, in bytes or as 64KiB, 128MiB");
   add_size(app, "memory-limit", options.memory_limit, 1, largest_size,
@@ -121,6 +171,8 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
       ->configurable(false);
 
+  app.allow_extras();
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
@@ -128,7 +180,10 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   } catch (const CLI::CallForVersion& answer) {
     return TextToPrint{answer.what()};
   }
+  refuse_extras(app);
   if (!config_file.empty()) apply_config_file(app, config_file);
+  check_tls(options);
+  options.default_user_was_given = user->count() + password->count() > 0;
   options.data_directory = data_directory;
   fit_budgets_to_memory_limit(options);
   return options;

@@ -10,11 +10,26 @@
 
 namespace leveret {
 
+struct TlsOptions {
+  std::string certificate_file;  // Empty for no TLS.
+  std::string key_file;
+  std::string client_authority_file;
+  bool requires_client_certificate = false;
+};
+
 struct Options {
   std::filesystem::path data_directory = "leveret-data";
   std::string bind_address = "127.0.0.1";
   std::uint16_t amqp_port = 5672;
+  std::uint16_t amqps_port = 5671;
   std::uint16_t http_port = 15672;
+  TlsOptions tls;
+  bool tls_only = false;
+  std::string definitions_file;
+  std::string default_user = "guest";
+  std::string default_password = "guest";
+  bool default_user_was_given = false;  // Or the password.
+  bool allows_remote_guest = false;
   std::size_t memory_limit = 0;
   std::size_t disk_free_limit = 50U << 20U;
   Limits limits;

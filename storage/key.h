@@ -8,12 +8,15 @@
 
 namespace leveret::storage {
 
-// Names a queue, exchange, binding, page, journal block or blob. Ids rise, and are never reused.
+// Names a piece of topology, a user, a page, a journal block or a blob. Ids rise, and are never reused.
 using Id = std::uint64_t;
 
 // The kinds of record. These letters are stored; docs/storage.md describes each.
 enum class Space : char {
   run = 'R',
+  virtual_host = 'V',
+  user = 'U',
+  policy = 'O',
   exchange = 'E',
   queue = 'Q',
   binding = 'B',

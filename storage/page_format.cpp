@@ -4,7 +4,7 @@ namespace leveret::storage {
 
 std::string PageState::encode() const {
   std::string out;
-  put_number(out, priority);
+  put_number(out, lane);
   put_number(out, size);
   put_number(out, chunks);
   put_number(out, records);
@@ -22,7 +22,7 @@ PageState PageState::decode(std::string_view bytes) {
   Decoder decoder(bytes);
   const auto slot_count = [&] { return static_cast<Slot>(decoder.number_below(slots_per_page + 1)); };
   PageState state;
-  state.priority = static_cast<std::uint8_t>(decoder.number());
+  state.lane = static_cast<Lane>(decoder.number());
   state.size = slot_count();
   state.chunks = slot_count();
   state.records = slot_count();

@@ -28,8 +28,11 @@ struct PageRecord {
   }
 };
 
+// Each of a queue's pages is in one lane. The first 256 are message priorities.
+using Lane = std::uint16_t;
+
 struct PageState {
-  std::uint8_t priority = 0;
+  Lane lane = 0;
   Slot size = 0;     // Slots ever used.
   Slot chunks = 0;   // Numbered from zero.
   Slot records = 0;  // In those chunks, live or not.

@@ -34,8 +34,14 @@ Store::Store(Database& database) : database_(database) {
   }
   next_id_ = run_ << counter_bits;
   put_run_record(false);
-  database_.write(*cut());
-  committed();
+  sync_now();
+}
+
+void Store::sync_now() {
+  if (const Commit* commit = can_cut() ? cut() : nullptr) {
+    database_.write(*commit);
+    committed();
+  }
 }
 
 bool Store::predates_crash(Id id) const { return id >> counter_bits <= last_crashed_run_; }

@@ -76,6 +76,8 @@ class Store {
   [[nodiscard]] const Commit* cut();
   // Requires that the commit last cut has been synced.
   void committed();
+  // All three steps on the caller's thread, for use before there is a storage thread to leave them to.
+  void sync_now();
 
  private:
   template <typename T>

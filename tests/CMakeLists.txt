@@ -23,7 +23,7 @@ set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 8)
 target_compile_options(leveret-tests PRIVATE -O0)
 
 add_library(leveret_test_support STATIC support/tables.cpp support/test_broker.cpp support/test_client.cpp)
-target_link_libraries(leveret_test_support PUBLIC leveret_amqp)
+target_link_libraries(leveret_test_support PUBLIC leveret_amqp leveret_definitions)
 
 add_executable(leveret-faulty faults/faulty_disk.cpp faults/main.cpp)
 target_link_libraries(leveret-faulty PRIVATE leveret_server RocksDB::rocksdb-shared)

@@ -14,7 +14,7 @@ namespace leveret {
 // The broker's core on RocksDB in a temporary folder, committing on the caller's thread.
 class BenchBroker {
  public:
-  [[nodiscard]] VirtualHost& host() { return *broker_.find_host("/"); }
+  [[nodiscard]] VirtualHost& host() { return host_; }
 
   void commit() {
     const storage::Commit* commit = store_.can_cut() ? store_.cut() : nullptr;
@@ -39,6 +39,7 @@ class BenchBroker {
   std::unique_ptr<storage::Database> database_ = storage::open_rocks_database(directory_);
   storage::Store store_{*database_};
   Broker broker_{store_, built_in_exchange_types(), {}, {}};
+  VirtualHost& host_ = broker_.put_host({.name = "/"});
 };
 
 }  // namespace leveret

@@ -2,15 +2,45 @@
 
 #include "server/amqp/dispatch.h"
 
+#include <array>
+#include <string>
+
 namespace leveret {
 
 using namespace protocol;
+
+namespace {
+
+// RabbitMQ drops CR and LF from the names in topology methods, so programs that read names from files rely on it.
+struct WithoutLineBreaks {
+  Topology& topology;
+
+  MaybeError handle(auto method) const {
+    std::array<std::string, 2> names;
+    if constexpr (requires { method.queue; }) strip(method.queue, names[0]);
+    if constexpr (requires { method.exchange; }) strip(method.exchange, names[1]);
+    if constexpr (requires { method.source; }) {
+      strip(method.source, names[0]);
+      strip(method.destination, names[1]);
+    }
+    return topology.handle(method);
+  }
+
+  static void strip(std::string_view& name, std::string& kept) {
+    kept = name;
+    std::erase_if(kept, [](char letter) { return letter == '\r' || letter == '\n'; });
+    name = kept;
+  }
+};
+
+}  // namespace
 
 MaybeError Channel::handle_method(MethodId id, Reader& arguments) {
   if (id == BasicPublish::id) [[likely]] {
     return dispatch<BasicPublish>(arguments, publishing_);
   }
   flush();
+  const WithoutLineBreaks topology{topology_};
   switch (id) {
     case ConfirmSelect::id: return dispatch<ConfirmSelect>(arguments, publishing_);
 
@@ -24,15 +54,19 @@ MaybeError Channel::handle_method(MethodId id, Reader& arguments) {
     case BasicRecoverAsync::id: return dispatch<BasicRecoverAsync>(arguments, consuming_);
     case BasicReject::id: return dispatch<BasicReject>(arguments, consuming_);
 
-    case ExchangeBind::id: return dispatch<ExchangeBind>(arguments, topology_);
-    case ExchangeDeclare::id: return dispatch<ExchangeDeclare>(arguments, topology_);
-    case ExchangeDelete::id: return dispatch<ExchangeDelete>(arguments, topology_);
-    case ExchangeUnbind::id: return dispatch<ExchangeUnbind>(arguments, topology_);
-    case QueueBind::id: return dispatch<QueueBind>(arguments, topology_);
-    case QueueDeclare::id: return dispatch<QueueDeclare>(arguments, topology_);
-    case QueueDelete::id: return dispatch<QueueDelete>(arguments, topology_);
-    case QueuePurge::id: return dispatch<QueuePurge>(arguments, topology_);
-    case QueueUnbind::id: return dispatch<QueueUnbind>(arguments, topology_);
+    case ExchangeBind::id: return dispatch<ExchangeBind>(arguments, topology);
+    case ExchangeDeclare::id: return dispatch<ExchangeDeclare>(arguments, topology);
+    case ExchangeDelete::id: return dispatch<ExchangeDelete>(arguments, topology);
+    case ExchangeUnbind::id: return dispatch<ExchangeUnbind>(arguments, topology);
+    case QueueBind::id: return dispatch<QueueBind>(arguments, topology);
+    case QueueDeclare::id: return dispatch<QueueDeclare>(arguments, topology);
+    case QueueDelete::id: return dispatch<QueueDelete>(arguments, topology);
+    case QueuePurge::id: return dispatch<QueuePurge>(arguments, topology);
+    case QueueUnbind::id: return dispatch<QueueUnbind>(arguments, topology);
+
+    case TxCommit::id: return dispatch<TxCommit>(arguments, transactions_);
+    case TxRollback::id: return dispatch<TxRollback>(arguments, transactions_);
+    case TxSelect::id: return dispatch<TxSelect>(arguments, transactions_);
 
     case ChannelFlow::id: return dispatch<ChannelFlow>(arguments, *this);
     case old_dialect::AccessRequest::id: return dispatch<old_dialect::AccessRequest>(arguments, *this);

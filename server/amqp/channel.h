@@ -4,13 +4,14 @@
 #include "server/amqp/consuming.h"
 #include "server/amqp/publishing.h"
 #include "server/amqp/topology.h"
+#include "server/amqp/transactions.h"
 
 namespace leveret {
 
 // An open channel. It hands each frame to the part that deals with it.
 class Channel {
  public:
-  Channel(Client& client, protocol::ChannelNumber number) : scope_(client, number) {}
+  Channel(Client& client, ChannelOwner& owner, protocol::ChannelNumber number) : scope_(client, owner, number) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
@@ -39,6 +40,7 @@ class Channel {
   Publishing publishing_{scope_};
   Consuming consuming_{scope_};
   Topology topology_{scope_};
+  Transactions transactions_{scope_, publishing_, consuming_};
 };
 
 }  // namespace leveret

@@ -23,10 +23,21 @@ std::optional<ConnectionError> ChannelTable::handle(const Frame& frame) {
   }
   if (error->closes_connection()) return ConnectionError{std::move(*error), id};
 
-  log::peer_warning("closing channel {} of {}: {}", selected_number_, client_.peer.address, error->text);
-  close_selected();
-  client_.outbox.send(selected_number_, ChannelClose{static_cast<std::uint16_t>(error->code), error->short_text(), id});
+  fail_selected(*error, id);
   return std::nullopt;
+}
+
+void ChannelTable::fail(ChannelNumber number, const ProtocolError& error) {
+  switch_to(number);
+  fail_selected(error, 0);
+  client_.transport.wake();  // The connection may have been holding a frame for it.
+}
+
+void ChannelTable::fail_selected(const ProtocolError& error, MethodId cause) {
+  log::peer_warning("closing channel {} of {}: {}", selected_number_, client_.peer.address, error.text);
+  close_selected();
+  client_.outbox.send(selected_number_,
+                      ChannelClose{static_cast<std::uint16_t>(error.code), error.short_text(), cause});
 }
 
 void ChannelTable::close_all() {
@@ -73,7 +84,9 @@ MaybeError ChannelTable::handle_not_open(MethodId id) {
   }
   if (channels_.contains(selected_number_)) return std::nullopt;
   if (id != ChannelOpen::id) return refuse(ReplyCode::channel_error, "expected 'channel.open'");
-  selected_ = (channels_[selected_number_] = std::make_unique<Channel>(client_, selected_number_)).get();
+  selected_ = (channels_[selected_number_] =
+                   std::make_unique<Channel>(client_, static_cast<ChannelOwner&>(*this), selected_number_))
+                  .get();
   client_.outbox.send(selected_number_, ChannelOpenOk{});
   return std::nullopt;
 }

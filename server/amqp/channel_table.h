@@ -15,7 +15,7 @@ struct ConnectionError {
 };
 
 // The channels of one connection: opens them, passes them their frames, and closes them.
-class ChannelTable {
+class ChannelTable final : private ChannelOwner {
  public:
   explicit ChannelTable(Client& client) : client_(client) {}
 
@@ -33,6 +33,8 @@ class ChannelTable {
   void close_all();
 
  private:
+  void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error) override;
+  void fail_selected(const protocol::ProtocolError& error, protocol::MethodId cause);
   void switch_to(protocol::ChannelNumber number);
   [[nodiscard]] protocol::MaybeError handle_open(const protocol::Frame& frame, protocol::MethodId id,
                                                  protocol::Reader& arguments);

@@ -5,6 +5,8 @@
 #include "server/amqp/transport.h"
 #include "server/broker/broker.h"
 
+#include <memory>
+
 namespace leveret {
 
 // What the channels of one connection share.
@@ -14,13 +16,18 @@ struct Client {
   Peer peer;
   Outbox outbox;
 
-  VirtualHost* host = nullptr;  // Set by the handshake, before there is any channel.
+  // The handshake sets these, before there is any channel.
+  VirtualHost* host = nullptr;
+  std::shared_ptr<const User> user{};
+  std::shared_ptr<Permissions> permissions{};
+  bool expects_live_prefetch = false;  // Its consumers follow each basic.qos.
   bool wants_cancel_notices = false;
   bool wants_blocked_notices = false;
   QueueOwner exclusive_queues{};
   List<Subscription, Stalled> stalled_by_outbox{};  // In the order they get the next turn.
   std::size_t paused_channels = 0;
   std::size_t unfinished_body_bytes = 0;
+  bool is_heard = true;              // False while the broker, for reasons of its own, is not reading from it.
   bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
 };
 

@@ -11,10 +11,11 @@ using namespace std::chrono_literals;
 constexpr auto handshake_time = 10s;
 constexpr auto closing_time = 5s;
 
-// Without publishing: by dead-lettering, or by having a last value replayed.
+// Without a publish passing the gate: by dead-lettering, having a last value replayed, or committing.
 bool may_write_messages(const Frame& frame) {
   const auto id = frame.type == FrameType::method ? Reader(frame.payload).integer<MethodId>() : 0;
-  return id == BasicReject::id || id == BasicNack::id || id == QueueBind::id || id == ExchangeBind::id;
+  return id == BasicReject::id || id == BasicNack::id || id == QueueBind::id || id == ExchangeBind::id ||
+         id == TxCommit::id;
 }
 
 }  // namespace
@@ -65,7 +66,7 @@ void Connection::resume() {
 
 void Connection::end_input() {
   channels_.flush();
-  heartbeat_.set_listening(!holding_ || client_.outbox.is_overflowing());
+  client_.is_heard = !holding_ || client_.outbox.is_overflowing();
   if (unread_.empty()) unread_ = {};
 }
 
@@ -210,14 +211,28 @@ void Connection::handle_connection_frame(const Frame& frame) {
   } else if (frame.type != FrameType::method) {
     fail({refuse(ReplyCode::unexpected_frame, "content frame on channel 0")});
   } else if (phase_ == Phase::handshake) {
-    if (auto error = handshake_.handle(id, arguments)) return fail({std::move(*error), id});
-    if (handshake_.is_complete()) enter(Phase::open);
+    continue_handshake(id, arguments);
+  } else if (id == ConnectionUpdateSecret::id) {
+    // It is for tokens that expire. A password does not, so there is nothing to renew.
+    client_.outbox.send(0, ConnectionUpdateSecretOk{});
   } else if (class_of(id) == class_of(ConnectionOpen::id)) {
     fail({refuse(ReplyCode::not_implemented, "method {}.{} is not supported on an open connection", class_of(id),
                  method_of(id)),
           id});
   } else {
     fail({refuse(ReplyCode::channel_error, "method {}.{} on channel 0", class_of(id), method_of(id)), id});
+  }
+}
+
+void Connection::continue_handshake(MethodId id, Reader& arguments) {
+  MaybeError error = handshake_.handle(id, arguments);
+  if (!error) {
+    if (handshake_.is_complete()) enter(Phase::open);
+  } else if (error->code == ReplyCode::access_refused && !handshake_.wants_login_failure_notice()) {
+    log::peer_warning("dropping {}: {}", client_.peer.address, error->text);
+    enter(Phase::finished);
+  } else {
+    fail({std::move(*error), id});
   }
 }
 

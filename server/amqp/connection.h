@@ -54,6 +54,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   void handle(const protocol::Frame& frame);
   void handle_old_dialect(protocol::Frame frame);
   void handle_connection_frame(const protocol::Frame& frame);
+  void continue_handshake(protocol::MethodId id, protocol::Reader& arguments);
   void refuse_framing(const protocol::ParsedFrame& parsed);
 
   void fail(const ConnectionError& failure);

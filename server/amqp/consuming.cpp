@@ -2,6 +2,9 @@
 
 #include "server/amqp/generated_name.h"
 #include "server/amqp/wire_count.h"
+#include "server/broker/argument_reader.h"
+#include "server/broker/reply_address.h"
+#include "server/queues/delivery_count.h"
 
 namespace leveret {
 
@@ -9,7 +12,15 @@ using namespace protocol;
 
 MaybeError Consuming::handle(const BasicQos& qos) {
   if (qos.prefetch_size != 0) return refuse(ReplyCode::not_implemented, "prefetch_size!=0 ({})", qos.prefetch_size);
-  (qos.global ? shared_window_.limit : prefetch_count_) = qos.prefetch_count;
+  // As on RabbitMQ, a limit for each consumer lifts the one for the channel.
+  shared_window_.limit = qos.global ? qos.prefetch_count : 0;
+  if (!qos.global) prefetch_count_ = qos.prefetch_count;
+  if (!qos.global && scope_.client().expects_live_prefetch) {
+    for (const auto& [tag, subscription] : subscriptions_) {
+      subscription->window().limit = prefetch_count_;
+      subscription->wake();
+    }
+  }
   scope_.send(BasicQosOk{});
   wake_stalled();
   return std::nullopt;
@@ -20,15 +31,32 @@ MaybeError Consuming::handle(const BasicConsume& consume) {
     return refuse(ReplyCode::not_allowed, "attempt to reuse consumer tag '{}'", consume.consumer_tag);
   }
   Queue* queue = nullptr;
-  if (auto error = scope_.find_queue(consume.queue, queue)) return error;
-  if (!queue->consumers().admits(consume.exclusive)) {
-    return refuse(ReplyCode::access_refused, "{} in exclusive use", scope_.host().describe("queue", queue->name()));
-  }
+  const bool wants_replies = consume.queue == reply_pseudo_queue;
+  if (auto error = wants_replies ? add_reply_queue(consume, queue) : scope_.find_queue_to_read(consume.queue, queue))
+    return error;
+  const std::string subject = scope_.host().describe("queue", queue->name());
+  ArgumentReader arguments(wants_replies ? TableView() : consume.arguments, subject);
+  Subscription::Terms terms{prefetch_count_, arguments.integer("priority").value_or(0)};
+  if (arguments.error()) return arguments.error();
+  // RabbitMQ takes any value here, so a wrong one is not reported.
+  if (const auto timeout = arguments.count("consumer-timeout", false)) terms.timeout = Milliseconds(*timeout);
+  if (!queue->consumers().admits(consume.exclusive))
+    return refuse(ReplyCode::access_refused, "{} in exclusive use", subject);
   std::string tag = consume.consumer_tag.empty() ? generate_name("amq.ctag-") : std::string(consume.consumer_tag);
-  const SubscriptionPtr subscription(new Subscription(*this, *queue, tag, consume, prefetch_count_));
+  const SubscriptionPtr subscription(new Subscription(*this, *queue, tag, consume, terms));
   if (!consume.no_wait) scope_.send(BasicConsumeOk{tag});
   subscriptions_.emplace(std::move(tag), subscription);
   queue->add_consumer(*subscription);
+  return std::nullopt;
+}
+
+MaybeError Consuming::add_reply_queue(const BasicConsume& consume, Queue*& queue) {
+  if (scope_.reply_queue() != nullptr) return refuse(ReplyCode::precondition_failed, "reply consumer already set");
+  if (!consume.no_ack) return refuse(ReplyCode::precondition_failed, "reply consumer cannot acknowledge");
+  queue =
+      &scope_.host().add_queue({.name = generate_name(reply_address_prefix), .auto_delete = true, .exclusive = true},
+                               &scope_.client().exclusive_queues);
+  scope_.set_reply_queue(*queue);
   return std::nullopt;
 }
 
@@ -43,8 +71,8 @@ MaybeError Consuming::handle(const BasicCancel& cancel) {
 
 MaybeError Consuming::handle(const BasicGet& get) {
   Queue* queue = nullptr;
-  if (auto error = scope_.find_queue(get.queue, queue)) return error;
-  if (queue->is_behind_on_expiry()) {
+  if (auto error = scope_.find_queue_to_read(get.queue, queue)) return error;
+  if (queue->is_behind()) {
     scope_.client().frame_is_unfinished = true;
     return std::nullopt;
   }
@@ -56,11 +84,11 @@ MaybeError Consuming::handle(const BasicGet& get) {
   const Message& message = *delivery->message;
   scope_.send(BasicGetOk{++last_delivery_tag_, delivery->redelivered, message.exchange(), message.routing_key(),
                          wire_count(queue->ready_count())},
-              delivery->message);
+              with_delivery_count(*queue, delivery->message, delivery->receipt));
   if (get.no_ack) {
     queue->acknowledge(delivery->receipt);
   } else {
-    unacknowledged_.add({last_delivery_tag_, delivery->receipt, queue, nullptr});
+    await_acknowledgement({last_delivery_tag_, delivery->receipt, queue, nullptr});
   }
   return std::nullopt;
 }
@@ -79,7 +107,8 @@ MaybeError Consuming::handle(const BasicReject& reject) {
 
 MaybeError Consuming::handle(const BasicRecoverAsync& recover) {
   if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
-  return settle(0, true, Verdict::requeue);
+  requeue_all();
+  return std::nullopt;
 }
 
 MaybeError Consuming::handle(const BasicRecover& recover) {
@@ -88,10 +117,33 @@ MaybeError Consuming::handle(const BasicRecover& recover) {
   return std::nullopt;
 }
 
+void Consuming::commit() {
+  for (const auto& [entry, verdict] : std::exchange(uncommitted_, {})) settle(entry, verdict);
+  wake_stalled();
+}
+
+void Consuming::roll_back() {
+  std::vector<Unacknowledged::Entry> entries;
+  for (auto& [entry, verdict] : std::exchange(uncommitted_, {})) {
+    ack_timeout_.look_by(entry.deadline);
+    entries.push_back(std::move(entry));
+  }
+  unacknowledged_.restore(std::move(entries));
+}
+
 void Consuming::close() {
   for (const auto& [tag, subscription] : std::exchange(subscriptions_, {})) unsubscribe(*subscription);
-  unfinished_run_end_ = 0;
-  std::ignore = settle(0, true, Verdict::requeue);
+  roll_back();
+  requeue_all();
+}
+
+void Consuming::requeue_all() {
+  unacknowledged_.remove(0, last_delivery_tag_, [this](const Unacknowledged::Entry& entry) {
+    settle(entry, Verdict::requeue);
+    ++scope_.services().work_done;
+    return true;
+  });
+  wake_stalled();
 }
 
 // A long run is settled a slice at a time, by having its frame offered again. Not so a requeue, since its messages must
@@ -107,7 +159,7 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
   Services& services = scope_.services();
   const std::uint64_t slice_end = services.work_done + services.limits.work_per_slice;
   unacknowledged_.remove(multiple ? 0 : tag, tag, [&](const Unacknowledged::Entry& entry) {
-    settle(entry, verdict);
+    transactional_ ? uncommitted_.push_back({entry, verdict}) : settle(entry, verdict);
     if (++services.work_done < slice_end || verdict == Verdict::requeue || entry.tag == tag) return true;
     unfinished_run_end_ = tag;
     scope_.client().frame_is_unfinished = true;
@@ -121,11 +173,9 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
   switch (verdict) {
     case Verdict::acknowledge: entry.queue->acknowledge(entry.receipt); break;
     case Verdict::requeue: entry.queue->requeue(entry.receipt); break;
-    case Verdict::reject:
-      entry.queue->reject(entry.receipt);
-      scope_.services().followups.route_dead_letters();
-      break;
+    case Verdict::reject: entry.queue->reject(entry.receipt); break;
   }
+  if (verdict != Verdict::acknowledge) scope_.services().followups.route_dead_letters();
   if (!entry.subscription) return;
   PrefetchWindow& window = entry.subscription->window();
   if (window.is_full()) entry.subscription->wake();

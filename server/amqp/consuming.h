@@ -2,6 +2,9 @@
 
 #include <cstdint>
 
+#include <vector>
+
+#include "server/amqp/ack_timeout.h"
 #include "server/amqp/channel_scope.h"
 #include "server/amqp/subscription.h"
 #include "server/amqp/unacknowledged.h"
@@ -23,6 +26,11 @@ class Consuming {
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicRecoverAsync& recover);
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicRecover& recover);
 
+  // From now on, acknowledgements and rejections wait for commit().
+  void begin_transactions() { transactional_ = true; }
+  void commit();
+  void roll_back();
+
   // Cancels every subscription and requeues what is outstanding. Must come before destruction.
   void close();
 
@@ -30,7 +38,18 @@ class Consuming {
   friend class Subscription;
   enum class Verdict : std::uint8_t { acknowledge, requeue, reject };
 
+  struct Uncommitted {
+    Unacknowledged::Entry entry;
+    Verdict verdict;
+  };
+
+  [[nodiscard]] protocol::MaybeError add_reply_queue(const protocol::BasicConsume& consume, Queue*& queue);
+  void await_acknowledgement(Unacknowledged::Entry entry) {
+    ack_timeout_.watch(entry);
+    unacknowledged_.add(std::move(entry));
+  }
   [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Verdict verdict);
+  void requeue_all();
   void settle(const Unacknowledged::Entry& entry, Verdict verdict);
   void unsubscribe(Subscription& subscription);
   void wake_stalled();
@@ -38,6 +57,9 @@ class Consuming {
   ChannelScope& scope_;
   NameMap<SubscriptionPtr> subscriptions_;
   Unacknowledged unacknowledged_;
+  AckTimeout ack_timeout_{scope_, unacknowledged_};
+  std::vector<Uncommitted> uncommitted_;  // No longer among the unacknowledged, but still using prefetch.
+  bool transactional_ = false;
   std::uint64_t last_delivery_tag_ = 0;
   std::uint64_t unfinished_run_end_ = 0;
   std::uint16_t prefetch_count_ = 0;  // For each consumer started from now on.

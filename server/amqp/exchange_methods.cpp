@@ -26,9 +26,8 @@ MaybeError Topology::handle(const ExchangeDeclare& declare) {
 }
 
 MaybeError Topology::declare_exchange(const ExchangeDeclare& declare, Exchange*& exchange) {
-  if (!scope_.services().exchange_types.contains(declare.type)) {
-    return refuse(ReplyCode::precondition_failed, "unknown exchange type '{}'", declare.type);
-  }
+  if (auto error = host_.check_exchange_type(declare.type)) return error;
+  if (auto error = scope_.authorize_exchange(Right::configure, declare.exchange)) return error;
   ExchangeDefinition definition{std::string(declare.exchange), std::string(declare.type), declare.durable,
                                 declare.auto_delete,           declare.internal,          Table(declare.arguments)};
   const std::string subject = host_.describe("exchange", declare.exchange);
@@ -36,8 +35,10 @@ MaybeError Topology::declare_exchange(const ExchangeDeclare& declare, Exchange*&
   if (exchange != nullptr) return check_equivalent(definition, exchange->definition(), subject);
 
   if (auto error = refuse_reserved("exchange", declare.exchange)) return error;
-  if (const auto alternate = declare.arguments.find("alternate-exchange"); alternate && !alternate->as_text()) {
-    return wrong_argument_type("alternate-exchange", alternate->type, subject);
+  if (auto error = host_.check_exchange(definition)) return error;
+  if (const auto alternate = declare.arguments["alternate-exchange"].as_text()) {
+    if (auto error = scope_.authorize_exchange(Right::read, declare.exchange)) return error;
+    if (auto error = scope_.authorize_exchange(Right::write, *alternate)) return error;
   }
   exchange = &host_.add_exchange(std::move(definition));
   return std::nullopt;
@@ -49,6 +50,7 @@ MaybeError Topology::handle(const ExchangeDelete& request) {
   if (request.exchange.starts_with("amq.")) {
     return refuse(ReplyCode::access_refused, "deletion of system {} not allowed", subject);
   }
+  if (auto error = scope_.authorize_exchange(Right::configure, request.exchange)) return error;
   if (Exchange* exchange = host_.find_exchange(request.exchange)) {
     if (request.if_unused && exchange->has_bindings())
       return refuse(ReplyCode::precondition_failed, "{} in use", subject);
@@ -58,11 +60,17 @@ MaybeError Topology::handle(const ExchangeDelete& request) {
   return std::nullopt;
 }
 
+MaybeError Topology::authorize_link(std::string_view source, std::string_view destination) const {
+  if (auto error = scope_.authorize_exchange(Right::write, destination)) return error;
+  if (auto error = refuse_default(destination)) return error;
+  if (auto error = refuse_default(source)) return error;
+  return scope_.authorize_exchange(Right::read, source);
+}
+
 MaybeError Topology::handle(const ExchangeBind& bind) {
   Exchange* source = nullptr;
   Exchange* destination = nullptr;
-  if (auto error = refuse_default(bind.destination)) return error;
-  if (auto error = refuse_default(bind.source)) return error;
+  if (auto error = authorize_link(bind.source, bind.destination)) return error;
   if (auto error = scope_.find_exchange(bind.source, source)) return error;
   if (auto error = scope_.find_exchange(bind.destination, destination)) return error;
   if (auto error = host_.bind(*source, *destination, bind.routing_key, bind.arguments)) return error;
@@ -71,8 +79,7 @@ MaybeError Topology::handle(const ExchangeBind& bind) {
 }
 
 MaybeError Topology::handle(const ExchangeUnbind& unbind) {
-  if (auto error = refuse_default(unbind.destination)) return error;
-  if (auto error = refuse_default(unbind.source)) return error;
+  if (auto error = authorize_link(unbind.source, unbind.destination)) return error;
   Exchange* source = host_.find_exchange(unbind.source);
   Exchange* destination = host_.find_exchange(unbind.destination);
   if (source != nullptr && destination != nullptr) {

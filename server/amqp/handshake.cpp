@@ -1,6 +1,7 @@
 #include "server/amqp/handshake.h"
 
 #include "server/amqp/dispatch.h"
+#include "server/broker/log.h"
 #include "server/version.h"
 
 namespace leveret {
@@ -28,9 +29,9 @@ Credentials read_amqplain(std::string_view response) {
 }
 
 void write_capabilities(FieldWriter& out) {
-  for (const char* capability :
-       {"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
-        "connection.blocked", "authentication_failure_close", "per_consumer_qos"}) {
+  for (const char* capability : {"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
+                                 "consumer_cancel_notify", "connection.blocked", "consumer_priorities",
+                                 "authentication_failure_close", "per_consumer_qos", "direct_reply_to"}) {
     out.name(capability).boolean(true);
   }
 }
@@ -61,22 +62,39 @@ MaybeError Handshake::handle(MethodId id, Reader& arguments) {
   return dispatch<ConnectionOpen>(arguments, *this);
 }
 
-MaybeError Handshake::handle(const ConnectionStartOk& start) {
+MaybeError Handshake::log_in(const ConnectionStartOk& start) {
   if (start.mechanism != "PLAIN" && start.mechanism != "AMQPLAIN") {
     return refuse(ReplyCode::command_invalid, "unknown authentication mechanism '{}'", start.mechanism);
   }
   const Credentials credentials = (start.mechanism == "PLAIN" ? read_plain : read_amqplain)(start.response.bytes);
-  if (credentials.user != "guest" || credentials.password != "guest") {
-    return refuse(ReplyCode::access_refused, "Login was refused using authentication mechanism {}.", start.mechanism);
-  }
-  if (!client_.peer.is_loopback) {
+  Users& users = client_.broker.users();
+  // Before the password, or a remote client could try out guest's.
+  if (credentials.user == "guest" && !client_.peer.admits_guest) {
     return refuse(ReplyCode::access_refused,
                   "Login was refused using authentication mechanism {}. User 'guest' can only connect via localhost.",
                   start.mechanism);
   }
+  client_.user = users.authenticate(credentials.user, credentials.password);
+  if (client_.user) return std::nullopt;
+  // An unknown name is not logged, since it may be a password in the wrong place.
+  const std::string cause =
+      users.find(credentials.user) ? fmt::format("wrong password for user '{}'", credentials.user) : "no such user";
+  log::peer_warning("login from {} failed: {}", client_.peer.address, cause);
+  return refuse(ReplyCode::access_refused,
+                "Login was refused using authentication mechanism {}. For details see the broker logfile.",
+                start.mechanism);
+}
+
+MaybeError Handshake::handle(const ConnectionStartOk& start) {
   const TableView capabilities = start.client_properties["capabilities"].as_table().value_or(TableView());
   client_.wants_cancel_notices = capabilities["consumer_cancel_notify"].as_boolean().value_or(false);
   client_.wants_blocked_notices = capabilities["connection.blocked"].as_boolean().value_or(false);
+  // The old dialect has no way to ask.
+  wants_login_failure_notice_ =
+      capabilities["authentication_failure_close"].as_boolean().value_or(client_.outbox.uses_old_dialect());
+  // Celery takes any product but RabbitMQ to follow the specification here, and would hold up tasks if it did not.
+  client_.expects_live_prefetch = start.client_properties["product"].as_text() == "py-amqp";
+  if (auto error = log_in(start)) return error;
   client_.outbox.send(
       0, ConnectionTune{tuning_.channel_max, tuning_.frame_max, static_cast<std::uint16_t>(tuning_.heartbeat.count())});
   expected_ = ConnectionTuneOk::id;
@@ -107,8 +125,15 @@ MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
 
 MaybeError Handshake::handle(const ConnectionOpen& open) {
   if (!client_.peer.refusal.empty()) return refuse(ReplyCode::not_allowed, "{}", client_.peer.refusal);
-  client_.host = client_.broker.find_host(open.virtual_host);
-  if (client_.host == nullptr) return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
+  VirtualHost* host = client_.broker.find_host(open.virtual_host);
+  if (host == nullptr) return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
+  const auto permissions = client_.user->permissions.find(open.virtual_host);
+  if (permissions == client_.user->permissions.end()) {
+    return refuse(ReplyCode::not_allowed, "access to vhost '{}' refused for user '{}'", open.virtual_host,
+                  client_.user->name);
+  }
+  client_.host = host;
+  client_.permissions = permissions->second;
   client_.outbox.send(0, ConnectionOpenOk{});
   return std::nullopt;
 }

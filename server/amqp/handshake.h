@@ -25,14 +25,19 @@ class Handshake {
   [[nodiscard]] protocol::MaybeError handle(protocol::MethodId id, protocol::Reader& arguments);
   [[nodiscard]] bool is_complete() const { return client_.host != nullptr; }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+  // A client that has not asked to be told that its login failed expects the socket just to close.
+  [[nodiscard]] bool wants_login_failure_notice() const { return wants_login_failure_notice_; }
 
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionStartOk& start);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionTuneOk& tune);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionOpen& open);
 
  private:
+  [[nodiscard]] protocol::MaybeError log_in(const protocol::ConnectionStartOk& start);
+
   Client& client_;
   Tuning tuning_;
+  bool wants_login_failure_notice_ = false;
   protocol::MethodId expected_ = protocol::ConnectionStartOk::id;
 };
 

@@ -22,8 +22,6 @@ class Heartbeat final : private Timer {
 
   void note_sent() { has_sent_ = true; }
   void note_received() { silent_ticks_ = 0; }
-  // A peer cannot be heard while the broker, for reasons of its own, is not reading from it.
-  void set_listening(bool listening) { listening_ = listening; }
 
  private:
   static constexpr int silent_ticks_allowed = 4;
@@ -34,7 +32,7 @@ class Heartbeat final : private Timer {
   }
 
   void on_due(TimePoint) override {
-    if (listening_ && ++silent_ticks_ > silent_ticks_allowed) return on_silence_();
+    if (client_.is_heard && ++silent_ticks_ > silent_ticks_allowed) return on_silence_();
     if (!std::exchange(has_sent_, false) && client_.outbox.empty()) write_heartbeat(client_.outbox.back());
     schedule();
   }
@@ -44,7 +42,6 @@ class Heartbeat final : private Timer {
   Milliseconds tick_{};
   int silent_ticks_ = 0;
   bool has_sent_ = false;
-  bool listening_ = true;
 };
 
 }  // namespace leveret

@@ -1,6 +1,6 @@
 #include "server/amqp/publishing.h"
 
-#include "server/amqp/extra_keys.h"
+#include "server/amqp/property_rules.h"
 
 namespace leveret {
 namespace {
@@ -42,15 +42,15 @@ MaybeError Publishing::handle_header(std::string_view payload) {
                   properties[Property::expiration]);
   }
 
-  if (properties.headers().empty()) {
+  if (!PropertyRules::concern(properties)) {
     builder_.start(envelope, *traits, header.body_size, reserved_body_bytes);
   } else {
-    ExtraKeys extra_keys;
-    if (auto error = extra_keys.apply(properties, envelope)) return error;
+    PropertyRules rules;
+    if (auto error = rules.apply(scope_, properties, envelope)) return error;
     builder_.start(envelope, *traits, header.body_size, reserved_body_bytes);
   }
   expected_ = FrameType::body;
-  return header.body_size == 0 ? route() : std::nullopt;
+  return header.body_size == 0 ? finish() : std::nullopt;
 }
 
 MaybeError Publishing::handle_body(std::string_view payload) {
@@ -59,48 +59,86 @@ MaybeError Publishing::handle_body(std::string_view payload) {
                   payload.size() - builder_.missing_bytes());
   }
   builder_.append(payload);
-  std::size_t& connection_total = scope_.client().unfinished_body_bytes;
-  if (builder_.missing_bytes() == 0) {
-    connection_total -= std::exchange(unfinished_bytes_, 0);
-    return route();
-  }
-  unfinished_bytes_ += payload.size();
-  connection_total += payload.size();
-  const Limits& limits = scope_.services().limits;
-  if (const std::size_t limit = limits.max_message_bytes + limits.unfinished_body_bytes; connection_total > limit) {
-    return refuse(ReplyCode::precondition_failed,
-                  "unfinished message bodies on this connection exceed the limit of {} bytes", limit);
-  }
-  return std::nullopt;
+  if (builder_.missing_bytes() > 0) return reserve(unfinished_bytes_, payload.size());
+  release(unfinished_bytes_);
+  return finish();
 }
 
 MaybeError Publishing::handle(const ConfirmSelect& select) {
+  if (uncommitted_) return refuse(ReplyCode::precondition_failed, "cannot switch from tx to confirm mode");
   if (!confirms_) confirms_.emplace(scope_);
   if (!select.no_wait) scope_.send(ConfirmSelectOk{});
   return std::nullopt;
 }
 
-MaybeError Publishing::route() {
+MaybeError Publishing::begin_transactions() {
+  if (confirms_) return refuse(ReplyCode::precondition_failed, "cannot switch from confirm to tx mode");
+  if (!uncommitted_) uncommitted_.emplace();
+  return std::nullopt;
+}
+
+// Routing waits until now so that a last value and its live subscribers get an update in the same step.
+bool Publishing::commit() {
+  bool refused = false;
+  for (const auto& [message, mandatory] : roll_back()) {
+    refused |= route(scope_.host().find_exchange(message->exchange()), message, mandatory).refused;
+  }
+  return !refused;
+}
+
+std::vector<Publishing::Uncommitted> Publishing::roll_back() {
+  release(uncommitted_bytes_);
+  return uncommitted_ ? std::exchange(*uncommitted_, {}) : std::vector<Uncommitted>();
+}
+
+MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {
+  account += bytes;
+  const Limits& limits = scope_.services().limits;
+  const std::size_t limit = limits.max_message_bytes + limits.unfinished_body_bytes;
+  scope_.client().unfinished_body_bytes += bytes;
+  if (scope_.client().unfinished_body_bytes <= limit) return std::nullopt;
+  return refuse(ReplyCode::precondition_failed,
+                "unfinished message bodies and transactions on this connection exceed the limit of {} bytes", limit);
+}
+
+MaybeError Publishing::finish() {
   expected_ = FrameType::method;
   const MessagePtr message = builder_.finish();
-  Exchange* exchange = nullptr;
-  if (auto error = scope_.find_exchange(message->exchange(), exchange)) return error;
-  if (exchange->definition().internal) {
-    return refuse(ReplyCode::access_refused, "cannot publish to internal {}",
-                  scope_.host().describe("exchange", exchange->name()));
+  Exchange* exchange = scope_.host().find_exchange(message->exchange());
+  if (exchange == nullptr || !scope_.client().permissions->is_known_writable(exchange->id())) [[unlikely]] {
+    if (auto error = check_exchange(message->exchange())) return error;
   }
+  if (uncommitted_) {
+    uncommitted_->push_back({message, mandatory_});
+    return reserve(uncommitted_bytes_, message->footprint());
+  }
+  const PublishResult result = route(exchange, message, mandatory_);
+  if (confirms_) confirms_->record(result);
+  return std::nullopt;
+}
 
-  PublishResult result = scope_.host().router().publish(*exchange, message);
+MaybeError Publishing::check_exchange(std::string_view name) {
+  Exchange* exchange = nullptr;
+  if (auto error = scope_.authorize_exchange(Right::write, name)) return error;
+  if (auto error = scope_.find_exchange(name, exchange)) return error;
+  if (exchange->definition().internal) {
+    return refuse(ReplyCode::access_refused, "cannot publish to internal {}", scope_.host().describe("exchange", name));
+  }
+  scope_.client().permissions->remember_writable(exchange->id());
+  return std::nullopt;
+}
+
+PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, bool mandatory) {
+  PublishResult result = exchange != nullptr ? scope_.host().router().publish(*exchange, message) : PublishResult();
   // A message that is dead-lettered as it arrives is confirmed when it is safe where it went.
   result.needs_sync |= scope_.services().followups.run();
-  if (mandatory_ && !result.routed) {
+  if (mandatory && !result.routed) {
     constexpr ReplyCode code = ReplyCode::no_route;
     scope_.send(
         BasicReturn{static_cast<std::uint16_t>(code), name_of(code), message->exchange(), message->routing_key()},
         message);
   }
-  if (confirms_) confirms_->record(result);
-  return std::nullopt;
+  return result;
 }
 
 }  // namespace leveret

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "server/amqp/channel_scope.h"
 #include "server/amqp/confirms.h"
@@ -12,8 +14,16 @@ namespace leveret {
 // The publishing half of a channel: assembles each message from its method, header and body frames, and routes it.
 class Publishing {
  public:
+  struct Uncommitted {
+    MessagePtr message;
+    bool mandatory;
+  };
+
   explicit Publishing(ChannelScope& scope) : scope_(scope) {}
-  ~Publishing() { scope_.client().unfinished_body_bytes -= unfinished_bytes_; }
+  ~Publishing() {
+    release(unfinished_bytes_);
+    release(uncommitted_bytes_);
+  }
 
   [[nodiscard]] protocol::FrameType expected_frame() const { return expected_; }
 
@@ -26,6 +36,14 @@ class Publishing {
     if (confirms_) confirms_->flush();
   }
 
+  // From now on, messages wait for commit().
+  [[nodiscard]] protocol::MaybeError begin_transactions();
+  [[nodiscard]] bool is_transactional() const { return uncommitted_.has_value(); }
+  // False if some queue refused a message.
+  [[nodiscard]] bool commit();
+  // Gives up the messages that were waiting.
+  std::vector<Uncommitted> roll_back();
+
  private:
   // Holds a name from the method frame, whose bytes may be gone when the header comes.
   class Name {
@@ -37,7 +55,14 @@ class Publishing {
     std::array<char, 1 + protocol::max_short_string> bytes_{};
   };
 
-  [[nodiscard]] protocol::MaybeError route();
+  // Memory that cannot be paged out counts against the connection's limit.
+  [[nodiscard]] protocol::MaybeError reserve(std::size_t& account, std::size_t bytes);
+  void release(std::size_t& account) { scope_.client().unfinished_body_bytes -= std::exchange(account, 0); }
+
+  [[nodiscard]] protocol::MaybeError finish();
+  [[nodiscard]] protocol::MaybeError check_exchange(std::string_view name);
+  // `exchange` is null if it was deleted during a transaction.
+  PublishResult route(Exchange* exchange, const MessagePtr& message, bool mandatory);
 
   ChannelScope& scope_;
   protocol::FrameType expected_ = protocol::FrameType::method;
@@ -47,6 +72,8 @@ class Publishing {
   MessageBuilder builder_;
   std::size_t unfinished_bytes_ = 0;
   std::optional<Confirms> confirms_;
+  std::optional<std::vector<Uncommitted>> uncommitted_;
+  std::size_t uncommitted_bytes_ = 0;
 };
 
 }  // namespace leveret

@@ -1,6 +1,7 @@
 #include "server/amqp/generated_name.h"
 #include "server/amqp/topology.h"
 #include "server/amqp/wire_count.h"
+#include "server/broker/reply_address.h"
 
 namespace leveret {
 namespace {
@@ -15,6 +16,12 @@ std::string_view binding_key(const auto& method, const Queue& queue) {
 }  // namespace
 
 MaybeError Topology::handle(const QueueDeclare& declare) {
+  // Frameworks declare the pseudo-queue before they use it, and responders ask whether a requester is still there.
+  if (declare.queue == reply_pseudo_queue ||
+      (is_reply_address(declare.queue) && host_.find_queue(declare.queue) != nullptr)) {
+    reply(declare.no_wait, false, QueueDeclareOk{declare.queue, 0, 1});
+    return std::nullopt;
+  }
   Queue* queue = nullptr;
   if (auto error = declare.passive ? scope_.find_queue(declare.queue, queue) : declare_queue(declare, queue)) {
     return error;
@@ -29,13 +36,20 @@ MaybeError Topology::handle(const QueueDeclare& declare) {
 MaybeError Topology::declare_queue(const QueueDeclare& declare, Queue*& queue) {
   if (auto error = refuse_reserved("queue", declare.queue)) return error;
   QueueDefinition definition{declare.queue.empty() ? generate_name("amq.gen-") : std::string(declare.queue),
-                             declare.durable && !declare.exclusive, declare.auto_delete, Table(declare.arguments)};
+                             declare.durable && !declare.exclusive, declare.auto_delete, Table(declare.arguments),
+                             declare.exclusive};
+  definition.choose_type(host_.definition().default_queue_type);
+  if (auto error = scope_.authorize_queue(Right::configure, definition.name)) return error;
   const std::string subject = host_.describe("queue", definition.name);
   queue = host_.find_queue(definition.name);
   QueueOwner* owner = declare.exclusive ? &scope_.client().exclusive_queues : nullptr;
   if (queue != nullptr && queue->exclusive_owner() != owner) return scope_.locked(*queue);
-  if (auto error = QueueSettings::check(declare.arguments, subject)) return error;
   if (queue != nullptr) return check_equivalent(definition, queue->definition(), subject);
+  if (auto error = QueueSettings::check(definition, subject)) return error;
+  if (const auto target = declare.arguments["x-dead-letter-exchange"].as_text()) {
+    if (auto error = scope_.authorize_queue(Right::read, definition.name)) return error;
+    if (auto error = scope_.authorize_exchange(Right::write, *target)) return error;
+  }
   queue = &host_.add_queue(std::move(definition), owner);
   return std::nullopt;
 }
@@ -43,8 +57,9 @@ MaybeError Topology::declare_queue(const QueueDeclare& declare, Queue*& queue) {
 MaybeError Topology::handle(const QueueDelete& request) {
   std::string_view name = request.queue;
   if (auto error = scope_.resolve_queue_name(name)) return error;
+  if (auto error = scope_.authorize_queue(Right::configure, name)) return error;
   std::uint64_t count = 0;
-  if (Queue* queue = host_.find_queue(name)) {
+  if (Queue* queue = scope_.look_up_queue(name)) {
     if (auto error = scope_.check_access(*queue)) return error;
     count = queue->ready_count();
     if (request.if_empty && count > 0) {
@@ -61,7 +76,7 @@ MaybeError Topology::handle(const QueueDelete& request) {
 
 MaybeError Topology::handle(const QueuePurge& purge) {
   Queue* queue = nullptr;
-  if (auto error = scope_.find_queue(purge.queue, queue)) return error;
+  if (auto error = scope_.find_queue_to_read(purge.queue, queue)) return error;
   const QueuePurgeOk purged{wire_count(queue->ready_count())};
   queue->purge();
   if (purge.no_wait) return std::nullopt;
@@ -69,10 +84,17 @@ MaybeError Topology::handle(const QueuePurge& purge) {
   return std::nullopt;
 }
 
+MaybeError Topology::authorize_binding(std::string_view source, std::string_view queue) const {
+  if (auto error = scope_.resolve_queue_name(queue)) return error;
+  if (auto error = scope_.authorize_queue(Right::write, queue)) return error;
+  if (auto error = refuse_default(source)) return error;
+  return scope_.authorize_exchange(Right::read, source);
+}
+
 MaybeError Topology::handle(const QueueBind& bind) {
   Exchange* exchange = nullptr;
   Queue* queue = nullptr;
-  if (auto error = refuse_default(bind.exchange)) return error;
+  if (auto error = authorize_binding(bind.exchange, bind.queue)) return error;
   if (auto error = scope_.find_exchange(bind.exchange, exchange)) return error;
   if (auto error = scope_.find_queue(bind.queue, queue)) return error;
   if (auto error = host_.bind(*exchange, *queue, binding_key(bind, *queue), bind.arguments)) return error;
@@ -83,9 +105,9 @@ MaybeError Topology::handle(const QueueBind& bind) {
 MaybeError Topology::handle(const QueueUnbind& unbind) {
   std::string_view name = unbind.queue;
   if (auto error = scope_.resolve_queue_name(name)) return error;
-  if (auto error = refuse_default(unbind.exchange)) return error;
+  if (auto error = authorize_binding(unbind.exchange, name)) return error;
   Exchange* exchange = host_.find_exchange(unbind.exchange);
-  Queue* queue = host_.find_queue(name);
+  Queue* queue = scope_.look_up_queue(name);
   if (exchange != nullptr && queue != nullptr) {
     if (auto error = scope_.check_access(*queue)) return error;
     host_.unbind(*exchange, *queue, binding_key(unbind, *queue), unbind.arguments);

@@ -1,6 +1,7 @@
 #include "server/amqp/subscription.h"
 
 #include "server/amqp/consuming.h"
+#include "server/queues/delivery_count.h"
 
 namespace leveret {
 
@@ -26,11 +27,12 @@ bool Subscription::can_make_room() {
 void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
   const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
   channel_.scope_.send(
-      protocol::BasicDeliver{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()}, message);
+      protocol::BasicDeliver{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()},
+      redelivered ? with_delivery_count(*queue_, message, receipt) : message);
   if (!acknowledges()) return;
   ++window_.used;
   ++channel_.shared_window_.used;
-  channel_.unacknowledged_.add({delivery_tag, receipt, queue_, this});
+  channel_.await_acknowledgement({delivery_tag, receipt, queue_, this});
 }
 
 void Subscription::on_queue_deleted() {

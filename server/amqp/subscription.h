@@ -25,21 +25,29 @@ class Subscription final : public Consumer,
                            public ListHook<Stalled>,
                            public boost::intrusive_ref_counter<Subscription, boost::thread_unsafe_counter> {
  public:
+  struct Terms {
+    std::uint16_t prefetch_count = 0;
+    std::int64_t priority = 0;
+    Milliseconds timeout = Milliseconds::max();  // The largest leaves it to the queue.
+  };
+
   Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
-               std::uint16_t prefetch_count)
-      : Consumer(!request.no_ack, request.exclusive),
+               const Terms& terms)
+      : Consumer(!request.no_ack, request.exclusive, terms.priority),
         channel_(channel),
         queue_(&queue),
         tag_(std::move(tag)),
-        window_{prefetch_count} {}
+        window_{terms.prefetch_count},
+        timeout_(terms.timeout) {}
 
   [[nodiscard]] Queue& queue() const { return *queue_; }
   [[nodiscard]] const std::string& tag() const { return tag_; }
   [[nodiscard]] PrefetchWindow& window() { return window_; }
+  [[nodiscard]] Milliseconds timeout() const { return timeout_; }
 
   // It may have room again. Does nothing once it is cancelled.
   void wake() {
-    if (ListHook<Subscribed>::is_linked()) queue_->wake(*this);
+    if (SetHook<Subscribed>::is_linked()) queue_->wake(*this);
   }
 
  private:
@@ -52,6 +60,7 @@ class Subscription final : public Consumer,
   QueuePtr queue_;
   std::string tag_;
   PrefetchWindow window_;
+  Milliseconds timeout_;
 };
 
 using SubscriptionPtr = boost::intrusive_ptr<Subscription>;

@@ -24,6 +24,9 @@ class Topology {
   [[nodiscard]] protocol::MaybeError declare_exchange(const protocol::ExchangeDeclare& declare, Exchange*& exchange);
   [[nodiscard]] protocol::MaybeError declare_queue(const protocol::QueueDeclare& declare, Queue*& queue);
 
+  // For a binding or unbinding, in RabbitMQ's order. The first resolves an empty queue name.
+  [[nodiscard]] protocol::MaybeError authorize_binding(std::string_view source, std::string_view queue) const;
+  [[nodiscard]] protocol::MaybeError authorize_link(std::string_view source, std::string_view destination) const;
   [[nodiscard]] static protocol::MaybeError refuse_default(std::string_view exchange);
   [[nodiscard]] static protocol::MaybeError refuse_reserved(std::string_view kind, std::string_view name);
 

@@ -6,8 +6,8 @@ namespace leveret {
 
 struct Peer {
   std::string address;
-  bool is_loopback = false;
-  std::string refusal;  // If not empty, why the broker has no room for it.
+  bool admits_guest = false;  // It is on loopback, or guest is allowed from anywhere.
+  std::string refusal;        // If not empty, why the broker has no room for it.
 };
 
 // Whatever carries one connection's bytes.

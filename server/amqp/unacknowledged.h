@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <vector>
 
 #include "server/amqp/subscription.h"
@@ -17,9 +18,28 @@ class Unacknowledged {
     Receipt receipt;
     QueuePtr queue;                // Null in a gap.
     SubscriptionPtr subscription;  // Null for basic.get.
+    TimePoint deadline = never;    // For its acknowledgement.
   };
 
   void add(Entry entry) { entries_.push_back(std::move(entry)); }
+
+  // Takes back entries that were removed.
+  void restore(std::vector<Entry> entries) {
+    if (entries.empty()) return;
+    std::ranges::move(entries, std::back_inserter(entries_));
+    std::erase_if(entries_, [](const Entry& entry) { return !entry.queue; });
+    std::ranges::sort(entries_, {}, &Entry::tag);
+    gaps_ = first_ = 0;
+  }
+
+  // The entry with the earliest deadline, or null if none has one. Looks at them all.
+  [[nodiscard]] const Entry* most_urgent() const {
+    const Entry* found = nullptr;
+    for (const Entry& entry : entries_) {
+      if (entry.queue && entry.deadline < (found != nullptr ? found->deadline : never)) found = &entry;
+    }
+    return found;
+  }
 
   [[nodiscard]] bool contains(std::uint64_t tag) const {
     const std::size_t position = find(tag);

@@ -21,7 +21,7 @@ struct Binding : ListHook<Destination> {
   std::string key;
   protocol::Table arguments;
   storage::Id stored_as = 0;         // Zero unless both ends are durable.
-  mutable std::size_t position = 0;  // Belongs to the BindingList that holds it.
+  mutable std::size_t position = 0;  // For its exchange's type to find it by, as BindingList does.
 };
 
 // What a binding leads to: a queue or an exchange.
@@ -34,6 +34,7 @@ class Destination {
 
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] storage::Id id() const { return id_; }
+  [[nodiscard]] virtual const std::string& name() const = 0;
   // Whether it outlives a restart.
   [[nodiscard]] bool is_stored() const { return stored_; }
   [[nodiscard]] List<Binding, Destination>& inbound_bindings() { return inbound_; }

@@ -10,13 +10,27 @@
 namespace leveret {
 
 Broker::Broker(storage::Store& store, ExchangeTypes exchange_types, const Limits& limits, TimePoint now)
-    : services_{store, std::move(exchange_types), limits, now}, host_(services_, "/") {
-  services_.catalog.recover([this](std::string_view name) -> VirtualHost& {
-    if (VirtualHost* host = find_host(name)) return *host;
-    throw storage::Error(fmt::format("stored topology names the unknown virtual host '{}'", name));
-  });
+    : services_{store, std::move(exchange_types), limits, now} {
+  services_.catalog.recover(*this);
   services_.large_messages.drop_unclaimed();
-  host_.add_standard_exchanges();
+}
+
+VirtualHost& Broker::put_host(HostDefinition definition) {
+  if (VirtualHost* existing = find_host(definition.name)) {
+    existing->redefine(std::move(definition));
+    return *existing;
+  }
+  VirtualHost& host = restore_host(services_.store.next_id(), std::move(definition));
+  services_.catalog.add(host);
+  host.add_standard_exchanges();
+  return host;
+}
+
+VirtualHost& Broker::restore_host(storage::Id id, HostDefinition definition) {
+  auto host = std::make_unique<VirtualHost>(services_, id, std::move(definition));
+  VirtualHost& added = *host;
+  hosts_.emplace(added.name(), std::move(host));
+  return added;
 }
 
 void Broker::fire_timers() {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 
+#include "server/access/users.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 
@@ -14,7 +16,18 @@ class Broker {
   Broker(storage::Store& store, ExchangeTypes exchange_types, const Limits& limits, TimePoint now);
 
   [[nodiscard]] Services& services() { return services_; }
-  [[nodiscard]] VirtualHost* find_host(std::string_view name) { return name == host_.name() ? &host_ : nullptr; }
+  [[nodiscard]] Users& users() { return users_; }
+  [[nodiscard]] VirtualHost* find_host(std::string_view name) const {
+    const auto found = hosts_.find(name);
+    return found != hosts_.end() ? found->second.get() : nullptr;
+  }
+  // It has no user and no virtual host, as on a first start.
+  [[nodiscard]] bool is_blank() const { return users_.empty() && hosts_.empty(); }
+
+  // Adds it, or changes the one of that name.
+  VirtualHost& put_host(HostDefinition definition);
+  // For the catalog's recovery.
+  VirtualHost& restore_host(storage::Id id, HostDefinition definition);
 
   void set_time(TimePoint now) { services_.now = now; }
   // Fires one slice of the timers that are due.
@@ -34,7 +47,8 @@ class Broker {
   [[nodiscard]] TimePoint next_message_deadline() const;
 
   Services services_;
-  VirtualHost host_;
+  Users users_;
+  NameMap<std::unique_ptr<VirtualHost>> hosts_;
   bool stopping_ = false;
 };
 

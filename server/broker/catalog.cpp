@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "server/broker/broker.h"
 #include "server/broker/virtual_host.h"
 #include "storage/error.h"
+
+#include <algorithm>
+#include <vector>
 
 namespace leveret {
 namespace {
@@ -21,7 +25,14 @@ class Record {
 
   [[nodiscard]] std::string text(std::string_view name) const { return std::string(need(fields_[name].as_text())); }
   [[nodiscard]] bool flag(std::string_view name) const { return need(fields_[name].as_boolean()); }
-  [[nodiscard]] TableView arguments() const { return need(fields_["arguments"].as_table()); }
+  [[nodiscard]] std::int64_t integer(std::string_view name) const { return need(fields_[name].as_integer()); }
+  [[nodiscard]] TableView table(std::string_view name) const { return need(fields_[name].as_table()); }
+  [[nodiscard]] TableView arguments() const { return table("arguments"); }
+  [[nodiscard]] std::vector<std::string> tags() const {
+    std::vector<std::string> tags;
+    for (const protocol::FieldValue& tag : need(fields_["tags"].as_array())) tags.emplace_back(tag.payload);
+    return tags;
+  }
 
   template <typename T>
   T& need(T* found) const {
@@ -39,17 +50,68 @@ class Record {
   TableView fields_;
 };
 
+void write_tags(FieldWriter& out, const std::vector<std::string>& tags) {
+  out.name("tags").array([&] {
+    for (const std::string& tag : tags) out.text(tag);
+  });
+}
+
 }  // namespace
 
-void Catalog::put(const Key& key, const VirtualHost& host, const auto& fill) {
-  const Table record = Table::build([&](FieldWriter& out) { fill(out.name("vhost").text(host.name())); });
-  store_.put(key, std::string(record.view().bytes()));
+void Catalog::put(const Key& key, const auto& fill) {
+  store_.put(key, std::string(Table::build(fill).view().bytes()));
   last_change_ = store_.open_commit();
+}
+
+void Catalog::put(const Key& key, const VirtualHost& host, const auto& fill) {
+  put(key, [&](FieldWriter& out) { fill(out.name("vhost").text(host.name())); });
 }
 
 void Catalog::erase(const Key& key) {
   store_.erase(key);
   last_change_ = store_.open_commit();
+}
+
+void Catalog::add(User& user) {
+  if (user.id == 0) user.id = store_.next_id();
+  put({Space::user, user.id}, [&](FieldWriter& out) {
+    out.name("name")
+        .text(user.name)
+        .name("algorithm")
+        .text(user.password.algorithm)
+        .name("hash")
+        .text(user.password.bytes);
+    write_tags(out, user.tags);
+    out.name("permissions").table([&] {
+      for (const auto& granted : user.permissions) {
+        out.name(granted.first).table([&] {
+          for (std::size_t right = 0; right < right_names.size(); ++right) {
+            out.name(right_names[right]).text(granted.second->patterns()[right].text());
+          }
+        });
+      }
+    });
+  });
+}
+
+void Catalog::add(const VirtualHost& host) {
+  const HostDefinition& definition = host.definition();
+  put({Space::virtual_host, host.id()}, host, [&](FieldWriter& out) {
+    out.name("default-queue-type").text(definition.default_queue_type).name("description").text(definition.description);
+    write_tags(out, definition.tags);
+  });
+}
+
+void Catalog::add(const VirtualHost& host, const Policy& policy) {
+  put({Space::policy, policy.id}, host, [&](FieldWriter& out) {
+    out.name("name")
+        .text(policy.name)
+        .name("pattern")
+        .text(policy.pattern.text())
+        .name("apply-to")
+        .text(policy.apply_to);
+    out.name("priority").integer(policy.priority).name("definition").table(policy.definition.view());
+  });
 }
 
 void Catalog::add(const VirtualHost& host, const Exchange& exchange) {
@@ -66,7 +128,12 @@ void Catalog::add(const VirtualHost& host, const Queue& queue) {
   if (!queue.is_stored()) return;
   const QueueDefinition& definition = queue.definition();
   put({Space::queue, queue.id()}, host, [&](FieldWriter& out) {
-    out.name("name").text(definition.name).name("auto-delete").boolean(definition.auto_delete);
+    out.name("name")
+        .text(definition.name)
+        .name("type")
+        .text(definition.type)
+        .name("auto-delete")
+        .boolean(definition.auto_delete);
     out.name("arguments").table(definition.arguments.view());
   });
 }
@@ -77,9 +144,7 @@ void Catalog::add(const VirtualHost& host, Binding& binding) {
   put({Space::binding, binding.stored_as}, host, [&](FieldWriter& out) {
     const bool to_queue = binding.destination.kind() == Destination::Kind::queue;
     out.name("source").text(binding.source.name()).name("to-queue").boolean(to_queue);
-    out.name("destination")
-        .text(to_queue ? static_cast<Queue&>(binding.destination).name()
-                       : static_cast<Exchange&>(binding.destination).name());
+    out.name("destination").text(binding.destination.name());
     out.name("key").text(binding.key).name("arguments").table(binding.arguments.view());
   });
 }
@@ -93,13 +158,41 @@ void Catalog::remove(const Binding& binding) {
   if (binding.stored_as != 0) erase({Space::binding, binding.stored_as});
 }
 
-void Catalog::recover(const HostFinder& find_host) {
+void Catalog::recover_users(Broker& broker) {
+  store_.scan(KeyRange::of(Space::user), [&](const Key& key, std::string_view bytes) {
+    const Record record(key, bytes);
+    User& user = broker.users().find_or_add(record.text("name"));
+    user.id = key.owner;
+    user.password = {record.text("algorithm"), record.text("hash")};
+    user.tags = record.tags();
+    for (const protocol::Field& host : record.table("permissions")) {
+      const Record rights(key, host.value.payload);
+      Permissions::Patterns patterns;
+      std::ranges::transform(right_names, patterns.begin(),
+                             [&](std::string_view right) { return Pattern(rights.text(right)); });
+      user.permit(std::string(host.name), std::move(patterns));
+    }
+  });
+}
+
+void Catalog::recover(Broker& broker) {
+  recover_users(broker);
+  store_.scan(KeyRange::of(Space::virtual_host), [&](const Key& key, std::string_view bytes) {
+    const Record record(key, bytes);
+    broker.restore_host(key.owner, {record.text("vhost"), record.text("default-queue-type"), record.text("description"),
+                                    record.tags()});
+  });
   const auto each_record = [&](Space space, const auto& restore) {
     store_.scan(KeyRange::of(space), [&](const Key& key, std::string_view bytes) {
       const Record record(key, bytes);
-      restore(find_host(record.text("vhost")), key.owner, record);
+      restore(record.need(broker.find_host(record.text("vhost"))), key.owner, record);
     });
   };
+
+  each_record(Space::policy, [](VirtualHost& host, storage::Id id, const Record& record) {
+    host.restore_policy({record.text("name"), Pattern(record.text("pattern")), record.text("apply-to"),
+                         record.integer("priority"), Table(record.table("definition")), id});
+  });
 
   each_record(Space::exchange, [](VirtualHost& host, storage::Id id, const Record& record) {
     host.restore_exchange(id, {record.text("name"), record.text("type"), true, record.flag("auto-delete"),
@@ -108,8 +201,8 @@ void Catalog::recover(const HostFinder& find_host) {
 
   boost::unordered_flat_map<storage::Id, Queue*> queues;
   each_record(Space::queue, [&](VirtualHost& host, storage::Id id, const Record& record) {
-    queues[id] =
-        &host.restore_queue(id, {record.text("name"), true, record.flag("auto-delete"), Table(record.arguments())});
+    queues[id] = &host.restore_queue(id, {record.text("name"), true, record.flag("auto-delete"),
+                                          Table(record.arguments()), false, record.text("type")});
   });
   store_.scan(KeyRange::of(Space::page_state), [&](const Key& key, std::string_view state) {
     Record(key, {}).need(queues[key.owner]).restore_page(key.item, storage::PageState::decode(state));

@@ -1,23 +1,28 @@
 #pragma once
 
-#include <functional>
-#include <string_view>
-
 #include "storage/store.h"
 
 namespace leveret {
 
 struct Binding;
+class Broker;
 class Destination;
 class Exchange;
+struct Policy;
 class Queue;
+struct User;
 class VirtualHost;
 
-// The stored topology. Each record is a field table, so that a later release can add to it. Whatever does not outlive
-// a restart is passed over.
+// The stored users and topology. Each record is a field table, so that a later release can add to it. Whatever does not
+// outlive a restart is passed over.
 class Catalog {
  public:
   explicit Catalog(storage::Store& store) : store_(store) {}
+
+  // These three also replace an earlier record. A user who is new is given an id.
+  void add(User& user);
+  void add(const VirtualHost& host);
+  void add(const VirtualHost& host, const Policy& policy);
 
   void add(const VirtualHost& host, const Exchange& exchange);
   void add(const VirtualHost& host, const Queue& queue);
@@ -28,11 +33,12 @@ class Catalog {
   // Once this commit is synced, so is all the topology as it now stands.
   [[nodiscard]] storage::CommitNumber last_change() const { return last_change_; }
 
-  using HostFinder = std::function<VirtualHost&(std::string_view name)>;
-  // Restores exchanges with their kept messages, queues with their pages, and bindings. Throws storage::Error.
-  void recover(const HostFinder& find_host);
+  // Restores all of it, with exchanges' kept messages and queues' pages. Throws storage::Error.
+  void recover(Broker& broker);
 
  private:
+  void recover_users(Broker& broker);
+  void put(const storage::Key& key, const auto& fill);
   void put(const storage::Key& key, const VirtualHost& host, const auto& fill);
   void erase(const storage::Key& key);
 

@@ -20,6 +20,7 @@ std::string_view name_of(DeathReason reason) {
   switch (reason) {
     case DeathReason::rejected: return "rejected";
     case DeathReason::expired: return "expired";
+    case DeathReason::delivery_limit: return "delivery_limit";
     case DeathReason::maxlen: break;
   }
   return "maxlen";
@@ -119,7 +120,8 @@ MessagePtr DeadLetterWriter::rewrite(const Message& message, const Death& death,
 
   const Envelope envelope{target.exchange, keeps_keys ? message.routing_key() : *target.routing_key, properties_.view(),
                           TableView(annotations_.view())};
-  return Message::create(envelope, {.persistent = message.persistent()}, message.body());
+  return Message::create(envelope, {.persistent = message.persistent(), .priority = message.priority()},
+                         message.body());
 }
 
 }  // namespace leveret

@@ -10,7 +10,8 @@
 
 namespace leveret {
 
-enum class DeathReason : std::uint8_t { rejected, expired, maxlen };
+// The numbers are stored, as the lanes of held dead letters.
+enum class DeathReason : std::uint8_t { rejected = 0, expired = 1, maxlen = 2, delivery_limit = 3 };
 
 struct DeadLetterTarget {
   std::string exchange;

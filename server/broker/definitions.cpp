@@ -70,6 +70,13 @@ class Comparison {
 
 }  // namespace
 
+// Some releases of RabbitMQ wrote "undefined" where no type was given, and it still takes that for none.
+void QueueDefinition::choose_type(std::string_view default_type) {
+  const bool may_take_default = durable && !exclusive && !auto_delete && !name.starts_with("amq.");
+  type = arguments.view()["x-queue-type"].as_text().value_or("undefined");
+  if (type == "undefined") type = may_take_default ? default_type : "classic";
+}
+
 MaybeError check_equivalent(const ExchangeDefinition& received, const ExchangeDefinition& current,
                             std::string_view subject) {
   Comparison compare(subject);
@@ -86,6 +93,11 @@ MaybeError check_equivalent(const QueueDefinition& received, const QueueDefiniti
   compare.property("durable", received.durable, current.durable);
   compare.property("auto_delete", received.auto_delete, current.auto_delete);
   for (const char* name : compared_queue_arguments) compare.argument(name, received.arguments, current.arguments);
+  compare.property("x-queue-type", received.type, current.type);
+  if (current.is_quorum()) {
+    compare.argument("x-delivery-limit", received.arguments, current.arguments);
+    compare.argument("x-dead-letter-strategy", received.arguments, current.arguments);
+  }
   return compare.result();
 }
 

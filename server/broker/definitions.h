@@ -2,12 +2,20 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "protocol/error.h"
 #include "protocol/field_writer.h"
 
-// Exchanges and queues as clients declare them, and RabbitMQ's rules for when a redeclaration is the same.
+// Virtual hosts, exchanges and queues as they are declared, and RabbitMQ's rules for when a redeclaration is the same.
 namespace leveret {
+
+struct HostDefinition {
+  std::string name;
+  std::string default_queue_type = "classic";
+  std::string description;
+  std::vector<std::string> tags;
+};
 
 struct ExchangeDefinition {
   std::string name;
@@ -23,7 +31,15 @@ struct QueueDefinition {
   bool durable = false;
   bool auto_delete = false;
   protocol::Table arguments;
+  bool exclusive = false;
+  std::string type = "classic";
+
+  [[nodiscard]] bool is_quorum() const { return type == "quorum"; }
+  // Takes the type from `x-queue-type`, or else the virtual host's default if such a queue can have it.
+  void choose_type(std::string_view default_type);
 };
+
+[[nodiscard]] inline bool is_queue_type(std::string_view type) { return type == "classic" || type == "quorum"; }
 
 // `subject` is how errors name the exchange or queue.
 [[nodiscard]] protocol::MaybeError check_equivalent(const ExchangeDefinition& received,

@@ -10,11 +10,18 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
     : Destination(Kind::exchange, id, definition.durable),
       host_(host),
       definition_(std::move(definition)),
-      alternate_(definition_.arguments.view()["alternate-exchange"].as_text()),
+
       kept_(host.services(), id, definition_.durable),
-      type_(make_type(*this)) {}
+      type_(make_type(*this)) {
+  apply_policy();
+}
 
 Exchange::~Exchange() = default;
+
+void Exchange::apply_policy() {
+  alternate_ = definition_.arguments.view()["alternate-exchange"].as_text();
+  if (!alternate_) alternate_ = host_.policies().for_exchange(definition_.name)["alternate-exchange"].as_text();
+}
 
 void Exchange::send(const Binding& binding, const MessagePtr& message) {
   host_.router().publish(binding.destination, message, this);

@@ -20,11 +20,14 @@ class Exchange final : public Destination, public ExchangeHost {
   ~Exchange();
 
   [[nodiscard]] const ExchangeDefinition& definition() const { return definition_; }
-  [[nodiscard]] const std::string& name() const { return definition_.name; }
+  [[nodiscard]] const std::string& name() const override { return definition_.name; }
   [[nodiscard]] bool is_default() const { return name().empty(); }
-  [[nodiscard]] const std::optional<std::string_view>& alternate() const { return alternate_; }
+  [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
 
+  void apply_policy();
+
+  [[nodiscard]] protocol::TableView arguments() const override { return definition_.arguments.view(); }
   MessageMap& kept_messages() override { return kept_; }
   void send(const Binding& binding, const MessagePtr& message) override;
 
@@ -46,7 +49,7 @@ class Exchange final : public Destination, public ExchangeHost {
 
   VirtualHost& host_;
   ExchangeDefinition definition_;
-  std::optional<std::string_view> alternate_;
+  std::optional<std::string> alternate_;
   MessageMap kept_;
   boost::unordered_flat_set<std::unique_ptr<Binding>, SameBinding, SameBinding> bindings_;
   std::unique_ptr<ExchangeType> type_;

@@ -8,7 +8,7 @@ namespace leveret {
 
 bool Followups::run_all() {
   bool needs_sync = route_dead_letters();
-  while (!queues_.empty()) {
+  for (steps_ = 0; !queues_.empty(); ++steps_) {
     take_first(queues_).catch_up();
     needs_sync |= route_dead_letters();
   }
@@ -26,19 +26,25 @@ bool Followups::route_dead_letters() {
 }
 
 bool Followups::route(const DeadLetter& dead) {
-  const auto& target = dead.source->settings().dead_letter;
-  if (!target) return false;
-  VirtualHost& host = dead.source->host();
-  PublishResult result;
-  if (Exchange* exchange = host.find_exchange(target->exchange)) {
-    const Death death{dead.source->name(), dead.reason, host.services().now};
-    result = host.router().publish(*exchange, writer_.rewrite(*dead.message, death, *target));
-  }
-  if (!result.routed || result.refused) {
-    log::peer_warning("no queue took a dead letter from '{}'; {} dropped since the start", dead.source->name(),
-                      ++dropped_);
-  }
+  const PublishResult result = forward(*dead.source, *dead.message, dead.reason);
+  if (result.is_taken()) return result.needs_sync;
+  if (dead.source->hold_dead_letter(dead.message, dead.reason)) return dead.source->stores(*dead.message);
+  log::peer_warning("no queue took a dead letter from '{}'; {} dropped since the start", dead.source->name(),
+                    ++dropped_);
   return result.needs_sync;
+}
+
+// One that may be offered again goes to all of its queues or to none, or those with room would get it every time.
+PublishResult Followups::forward(Queue& source, const Message& message, DeathReason reason) {
+  const QueueSettings& settings = source.settings();
+  VirtualHost& host = source.host();
+  if (!settings.dead_letter) return {};
+  Exchange* exchange = host.find_exchange(settings.dead_letter->exchange);
+  if (exchange == nullptr) return {};
+  const MessagePtr letter =
+      writer_.rewrite(message, {source.name(), reason, host.services().now}, *settings.dead_letter);
+  return settings.holds_dead_letters ? host.router().publish_to_all_or_none(*exchange, letter)
+                                     : host.router().publish(*exchange, letter);
 }
 
 }  // namespace leveret

@@ -5,6 +5,7 @@
 
 #include "server/broker/dead_letter.h"
 #include "server/broker/intrusive.h"
+#include "server/broker/router.h"
 #include "server/queues/queue.h"
 
 namespace leveret {
@@ -26,6 +27,12 @@ class Followups {
   // For a long operation, so that its dead letters do not pile up.
   bool route_dead_letters();
 
+  // Sends one dead letter on at once, so not from within routing.
+  PublishResult forward(Queue& source, const Message& message, DeathReason reason);
+
+  // How many steps of catching up the present run() has taken.
+  [[nodiscard]] std::size_t steps() const { return steps_; }
+
   // Those that no queue took: unroutable, refused, or in a cycle.
   [[nodiscard]] std::uint64_t dropped_dead_letters() const { return dropped_; }
 
@@ -44,6 +51,7 @@ class Followups {
   List<Queue, Followups> queues_;
   DeadLetterWriter writer_;
   std::uint64_t dropped_ = 0;
+  std::size_t steps_ = 0;
 };
 
 }  // namespace leveret

@@ -61,6 +61,7 @@ void write(Level level, fmt::string_view format, fmt::format_args args) {
   const std::string line = escape(fmt::vformat(format, args));
   switch (level) {
     case Level::info: return logger().info(line);
+    case Level::warning:
     case Level::peer_warning: return logger().warn(line);
     case Level::error: return logger().error(line);
   }

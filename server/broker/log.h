@@ -9,7 +9,7 @@
 // One line to standard error for each call. Control characters are escaped, so a client's text cannot forge a line.
 namespace leveret::log {
 
-enum class Level : std::uint8_t { info, peer_warning, error };
+enum class Level : std::uint8_t { info, warning, peer_warning, error };
 
 [[nodiscard]] std::string escape(std::string_view text);
 void write(Level level, fmt::string_view format, fmt::format_args args);
@@ -17,6 +17,11 @@ void write(Level level, fmt::string_view format, fmt::format_args args);
 template <typename... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::info, format, fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::warning, format, fmt::make_format_args(args...));
 }
 
 // For anything that a client can cause: these lines are rate-limited.

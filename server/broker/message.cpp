@@ -18,7 +18,7 @@ std::size_t encoded_size(const Envelope& envelope) {
 }  // namespace
 
 std::optional<MessageTraits> MessageTraits::of(const protocol::Properties& properties) {
-  MessageTraits traits{.persistent = properties.persistent()};
+  MessageTraits traits{.persistent = properties.persistent(), .priority = properties.priority()};
   if (properties.has(protocol::Property::expiration)) {
     std::string_view text = properties[protocol::Property::expiration];
     if (text.starts_with('+')) text.remove_prefix(1);
@@ -66,6 +66,7 @@ void Message::describe(const Envelope& envelope, const MessageTraits& traits) {
   properties_size_ = static_cast<std::uint32_t>(envelope.properties.size());
   annotations_size_ = static_cast<std::uint32_t>(envelope.annotations.bytes().size());
   persistent_ = traits.persistent;
+  priority_ = traits.priority;
   expiration_ = traits.expiration;
 }
 

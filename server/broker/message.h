@@ -27,6 +27,7 @@ struct Envelope {
 struct MessageTraits {
   Milliseconds expiration = Milliseconds::max();
   bool persistent = false;
+  std::uint8_t priority = 0;
 
   // Nothing if the expiration is not a whole number of milliseconds, zero or more.
   [[nodiscard]] static std::optional<MessageTraits> of(const protocol::Properties& properties);
@@ -55,8 +56,10 @@ class Message {
   [[nodiscard]] std::string_view body() const { return {bytes() + body_offset(), body_size_}; }
 
   [[nodiscard]] bool persistent() const { return persistent_; }
+  [[nodiscard]] std::uint8_t priority() const { return priority_; }
   // Milliseconds::max() if it has none.
   [[nodiscard]] Milliseconds expiration() const { return expiration_; }
+  [[nodiscard]] MessageTraits traits() const { return {expiration_, persistent_, priority_}; }
   // The memory it takes, counting the allocator's share and one pointer to it.
   [[nodiscard]] std::size_t footprint() const { return sizeof(Message) + image().size() + 24; }
 
@@ -92,6 +95,7 @@ class Message {
   std::uint8_t exchange_size_ = 0;
   std::uint8_t key_size_ = 0;
   bool persistent_ = false;
+  std::uint8_t priority_ = 0;
   Milliseconds expiration_{};
   mutable storage::Id blob_ = 0;  // Where it was last stored, if it is large.
 };

@@ -23,19 +23,37 @@ bool has_died_in(const Message& message, const Queue& queue) {
 }  // namespace
 
 PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
+  PublishResult result;
+  find_queues(start, message, from, result);
+  fill_queues(message, result);
+  return result;
+}
+
+PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& message) {
+  PublishResult result;
+  find_queues(start, message, nullptr, result);
+  result.refused = std::ranges::any_of(queues_, [&](const Queue* queue) { return queue->refuses(*message); });
+  if (result.refused) queues_.clear();
+  fill_queues(message, result);
+  return result;
+}
+
+void Router::find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result) {
   assert(keys_.empty());
   ++pass_;
   if (from != nullptr) std::ignore = from->visit(pass_);
   collect_keys(*message);
   reach(&start);
-
-  PublishResult result;
   while (!exchanges_.empty()) {
     Exchange& exchange = *exchanges_.back();
     exchanges_.pop_back();
     pass_through(exchange, message);
     result.needs_sync |= exchange.kept_messages().has_unwritten_changes();
+    result.kept |= exchange.kept_messages().size() > 0;
   }
+}
+
+void Router::fill_queues(const MessagePtr& message, PublishResult& result) {
   for (Queue* queue : queues_) {
     if (has_died_in(*message, *queue)) continue;
     result.routed = true;
@@ -45,7 +63,6 @@ PublishResult Router::publish(Destination& start, const MessagePtr& message, Exc
   host_.services().work_done += (1 + queues_.size()) * (1 + message->image().size() / bytes_per_unit_of_work);
   queues_.clear();
   keys_.clear();
-  return result;
 }
 
 void Router::collect_keys(const Message& message) {

@@ -8,10 +8,46 @@
 
 namespace leveret {
 
-VirtualHost::VirtualHost(Services& services, std::string name) : services_(services), name_(std::move(name)) {}
+VirtualHost::VirtualHost(Services& services, storage::Id id, HostDefinition definition)
+    : services_(services), id_(id), definition_(std::move(definition)) {}
 
 std::string VirtualHost::describe(std::string_view kind, std::string_view name) const {
-  return fmt::format("{} '{}' in vhost '{}'", kind, name, name_);
+  return fmt::format("{} '{}' in vhost '{}'", kind, name, definition_.name);
+}
+
+void VirtualHost::redefine(HostDefinition definition) {
+  definition_ = std::move(definition);
+  services_.catalog.add(*this);
+}
+
+void VirtualHost::put_policies(std::vector<Policy> policies) {
+  for (Policy& policy : policies) {
+    const Policy* replaced = policies_.find(policy.name);
+    policy.id = replaced != nullptr ? replaced->id : services_.store.next_id();
+    services_.catalog.add(*this, policy);
+    policies_.put(std::move(policy));
+  }
+  for (const auto& [name, queue] : queues_) queue->apply_policy();
+  for (const auto& [name, exchange] : exchanges_) exchange->apply_policy();
+}
+
+protocol::MaybeError VirtualHost::check_exchange(const ExchangeDefinition& definition) {
+  if (auto error = check_exchange_type(definition.type)) return error;
+  if (const auto alternate = definition.arguments.view().find("alternate-exchange");
+      alternate && !alternate->as_text()) {
+    return wrong_argument_type("alternate-exchange", alternate->type, describe("exchange", definition.name));
+  }
+  return trial_exchange(definition)->type().check_declaration();
+}
+
+protocol::MaybeError VirtualHost::check_exchange_type(std::string_view type) const {
+  if (services_.exchange_types.contains(type)) return std::nullopt;
+  return refuse(protocol::ReplyCode::precondition_failed, "unknown exchange type '{}'", type);
+}
+
+std::unique_ptr<Exchange> VirtualHost::trial_exchange(ExchangeDefinition definition) {
+  const ExchangeFactory& make_type = services_.exchange_types.at(definition.type);
+  return std::make_unique<Exchange>(*this, storage::Id{0}, std::move(definition), make_type);
 }
 
 Exchange& VirtualHost::add_exchange(ExchangeDefinition definition) {
@@ -27,9 +63,7 @@ Queue& VirtualHost::add_queue(QueueDefinition definition, QueueOwner* exclusive_
 }
 
 void VirtualHost::add_standard_exchanges() {
-  for (const auto& [name, type] : standard_exchanges) {
-    if (find_exchange(name) == nullptr) add_exchange({.name = name, .type = type, .durable = true});
-  }
+  for (const StandardExchange& standard : standard_exchanges) add_exchange(standard.definition());
 }
 
 void VirtualHost::remove_exchange(Exchange& exchange) {

@@ -6,6 +6,7 @@
 
 #include "server/broker/exchange.h"
 #include "server/broker/name_map.h"
+#include "server/broker/policies.h"
 #include "server/broker/router.h"
 #include "server/queues/queue.h"
 
@@ -17,9 +18,12 @@ struct Services;
 // What a particular client may do is checked before it gets here.
 class VirtualHost {
  public:
-  VirtualHost(Services& services, std::string name);
+  VirtualHost(Services& services, storage::Id id, HostDefinition definition);
 
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] storage::Id id() const { return id_; }
+  [[nodiscard]] const std::string& name() const { return definition_.name; }
+  [[nodiscard]] const HostDefinition& definition() const { return definition_; }
+  [[nodiscard]] const Policies& policies() const { return policies_; }
   [[nodiscard]] Services& services() const { return services_; }
   [[nodiscard]] Router& router() { return router_; }
   // As errors name things: "queue 'jobs' in vhost '/'".
@@ -34,10 +38,21 @@ class VirtualHost {
     return found != queues_.end() ? found->second.get() : nullptr;
   }
 
-  // These require that the name is free, and that the type exists or the arguments are valid.
+  // Requires the same name.
+  void redefine(HostDefinition definition);
+  // Each replaces any of its name, and they take hold on the queues and exchanges that exist.
+  void put_policies(std::vector<Policy> policies);
+
+  // Whether an exchange could be declared so.
+  [[nodiscard]] protocol::MaybeError check_exchange(const ExchangeDefinition& definition);
+  [[nodiscard]] protocol::MaybeError check_exchange_type(std::string_view type) const;
+  // One that is in no virtual host's topology, and only for asking its type what it would accept.
+  [[nodiscard]] std::unique_ptr<Exchange> trial_exchange(ExchangeDefinition definition);
+
+  // These require that the name is free, and that the definition has passed its check.
   Exchange& add_exchange(ExchangeDefinition definition);
   Queue& add_queue(QueueDefinition definition, QueueOwner* exclusive_owner);
-  // Declares the default and amq.* exchanges, unless they were recovered.
+  // The default and amq.* exchanges, for a virtual host that is new.
   void add_standard_exchanges();
 
   // Each also removes the bindings that touch it, and any auto-delete exchange that is left with none.
@@ -49,6 +64,7 @@ class VirtualHost {
   void unbind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
 
   // For the catalog's recovery.
+  void restore_policy(Policy policy) { policies_.put(std::move(policy)); }
   void restore_exchange(storage::Id id, ExchangeDefinition definition);
   Queue& restore_queue(storage::Id id, QueueDefinition definition);
 
@@ -60,7 +76,9 @@ class VirtualHost {
   void remove_doomed_exchanges();
 
   Services& services_;
-  std::string name_;
+  storage::Id id_;
+  HostDefinition definition_;
+  Policies policies_;
   Router router_{*this};
   NameMap<QueuePtr> queues_;
   NameMap<std::unique_ptr<Exchange>> exchanges_;

@@ -1,5 +1,6 @@
 #include "server/exchanges/built_in.h"
 
+#include "server/exchanges/consistent_hash.h"
 #include "server/exchanges/direct.h"
 #include "server/exchanges/fanout.h"
 #include "server/exchanges/headers.h"
@@ -10,8 +11,11 @@ namespace leveret {
 
 ExchangeTypes built_in_exchange_types() {
   return {
-      {"direct", make_exchange_type<DirectExchange>},   {"fanout", make_exchange_type<FanoutExchange>},
-      {"headers", make_exchange_type<HeadersExchange>}, {"topic", make_exchange_type<TopicExchange>},
+      {"direct", make_exchange_type<DirectExchange>},
+      {"fanout", make_exchange_type<FanoutExchange>},
+      {"headers", make_exchange_type<HeadersExchange>},
+      {"topic", make_exchange_type<TopicExchange>},
+      {"x-consistent-hash", make_exchange_type<ConsistentHashExchange>},
       {"x-lvc", make_exchange_type<LastValueExchange>},
   };
 }

@@ -3,20 +3,32 @@
 #include <array>
 #include <utility>
 
+#include "server/broker/definitions.h"
 #include "server/exchanges/exchange_type.h"
 
 namespace leveret {
 
 [[nodiscard]] ExchangeTypes built_in_exchange_types();
 
-// The name and type of each exchange that every virtual host has.
-inline constexpr std::array<std::pair<const char*, const char*>, 6> standard_exchanges{{
+struct StandardExchange {
+  const char* name;
+  const char* type;
+  bool internal = false;
+
+  [[nodiscard]] ExchangeDefinition definition() const {
+    return {.name = name, .type = type, .durable = true, .internal = internal};
+  }
+};
+
+// Those that every virtual host has.
+inline constexpr std::array<StandardExchange, 7> standard_exchanges{{
     {"", "direct"},
     {"amq.direct", "direct"},
     {"amq.fanout", "fanout"},
     {"amq.topic", "topic"},
     {"amq.headers", "headers"},
     {"amq.match", "headers"},
+    {"amq.rabbitmq.trace", "topic", true},
 }};
 
 }  // namespace leveret

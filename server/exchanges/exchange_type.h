@@ -28,6 +28,8 @@ class ExchangeType {
   // Appends to `out`. Called once for each of the message's routing keys.
   virtual void route(std::string_view key, const Message& message, Matches& out) const = 0;
 
+  // May refuse a declaration, for its arguments. The type is made for this call alone, and then again to be used.
+  [[nodiscard]] virtual protocol::MaybeError check_declaration() const { return std::nullopt; }
   // May refuse a client's binding before it is made.
   [[nodiscard]] virtual protocol::MaybeError check_binding(std::string_view /*key*/,
                                                            protocol::TableView /*arguments*/) const {
@@ -42,6 +44,8 @@ class ExchangeType {
 // A type's handle on the broker. It outlives the type.
 class ExchangeHost {
  public:
+  // Those that the exchange was declared with. They last as long as the host.
+  [[nodiscard]] virtual protocol::TableView arguments() const = 0;
   // If the exchange is durable these survive a restart, and a publish that changes them is confirmed only after the
   // sync. They are deleted with the exchange.
   virtual MessageMap& kept_messages() = 0;

@@ -3,6 +3,8 @@
 #include <boost/asio/post.hpp>
 
 #include "server/broker/log.h"
+#include "server/definitions/import.h"
+#include "server/definitions/load.h"
 #include "server/exchanges/built_in.h"
 #include "storage/error.h"
 
@@ -12,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t read_size = 128U << 10U;
+constexpr std::size_t small_read_size = TlsStream::record_bytes;
 
 // How long clients have to answer the broker's connection.close when it stops.
 constexpr auto stop_grace_time = 500ms;
@@ -26,6 +29,7 @@ bool is_loopback(const boost::asio::ip::address& address) {
 
 EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options)
     : io_(io),
+      options_(options),
       store_(database),
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
       monitor_(broker_.services(), options),
@@ -38,17 +42,33 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
       writer_(database, [this](std::optional<std::string> failure) {
         boost::asio::post(io_, [this, failure = std::move(failure)] { on_written(failure); });
       }) {
+  try {
+    load_definitions(broker_, options_);
+  } catch (const InvalidDefinitions&) {
+    // Or a mistake in the file would count as a crash, and mark every message as redelivered.
+    store_.mark_clean_stop();
+    store_.sync_now();
+    throw;
+  }
+  store_.sync_now();
   schedule_end_of_turn();
 }
 
-void EventLoop::accept(Socket socket, std::string refusal) {
+void EventLoop::reload_definitions() {
+  update_time();
+  load_definitions(broker_, options_);
+  schedule_end_of_turn();
+}
+
+void EventLoop::accept(Socket socket, const TlsContext* tls, std::string refusal) {
   boost::system::error_code error;
   const auto endpoint = socket.remote_endpoint(error);
   if (error || socket.non_blocking(true, error) || socket.set_option(boost::asio::ip::tcp::no_delay(true), error))
     return;
   update_time();
   sessions_.insert(std::make_shared<Session>(
-      *this, std::move(socket), Peer{describe(endpoint), is_loopback(endpoint.address()), std::move(refusal)}));
+      *this, std::move(socket), tls,
+      Peer{describe(endpoint), options_.allows_remote_guest || is_loopback(endpoint.address()), std::move(refusal)}));
 }
 
 // Publishes already taken are synced and confirmed first, or their publishers would have to send them again.
@@ -78,7 +98,7 @@ void EventLoop::close_connections() {
 // What a publisher cannot hand over stays in its own buffer, so reads are small while publishers are waiting.
 std::span<char> EventLoop::read_buffer() {
   const PublishGate& gate = broker_.services().gate;
-  return std::span(read_buffer_).first(gate.has_waiters() || !gate.is_open() ? read_size / 8 : read_size);
+  return std::span(read_buffer_).first(gate.has_waiters() || !gate.is_open() ? small_read_size : read_size);
 }
 
 void EventLoop::wake(Session& session) {

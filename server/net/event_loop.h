@@ -20,11 +20,13 @@ namespace leveret {
 // follows all the events that were ready together, fires timers, cuts one commit and writes once to each socket.
 class EventLoop final : private storage::SyncWaiter {
  public:
-  // Recovers the broker from `database`.
+  // Recovers the broker from `database`, and loads and syncs its definitions.
   EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options);
 
   // A client with a `refusal` is told that, in place of being let in.
-  void accept(Socket socket, std::string refusal);
+  void accept(Socket socket, const TlsContext* tls, std::string refusal);
+  // Throws as load_definitions() does.
+  void reload_definitions();
   // Closes every connection, and stops `io` once the last commit is synced.
   void stop();
 
@@ -51,6 +53,7 @@ class EventLoop final : private storage::SyncWaiter {
   void on_written(const std::optional<std::string>& failure);
 
   boost::asio::io_context& io_;
+  const Options& options_;
   SystemClock clock_;
   storage::Store store_;
   Broker broker_;

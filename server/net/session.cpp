@@ -6,7 +6,9 @@ namespace leveret {
 
 using boost::asio::error::would_block;
 
-Session::Session(EventLoop& loop, Socket socket, Peer peer) : loop_(loop), socket_(std::move(socket)) {
+Session::Session(EventLoop& loop, Socket socket, const TlsContext* tls, Peer peer)
+    : loop_(loop), socket_(std::move(socket)) {
+  if (tls != nullptr) tls_.emplace(*tls, socket_.native_handle(), peer.address);
   connection_ =
       std::make_unique<Connection>(loop.broker(), static_cast<Transport&>(*this), loop.buffer_pool(), std::move(peer));
   wake();
@@ -20,16 +22,13 @@ void Session::serve() {
   if (has_ended_input_ && !connection_->has_output()) return close();
 
   // Closing outright with input unread would reset the socket, and the client might never read the last frame.
-  if (connection_->phase() == Connection::Phase::finished && !connection_->has_output() &&
-      !std::exchange(has_ended_output_, true)) {
-    boost::system::error_code peer_is_gone;
-    std::ignore = socket_.shutdown(Socket::shutdown_send, peer_is_gone);
-  }
-  if (connection_->wants_input() && !has_ended_input_) wait_until(Socket::wait_read, waiting_to_read_);
+  if (connection_->phase() == Connection::Phase::finished && !connection_->has_output()) end_output();
+  if (connection_->wants_input() && !has_ended_input_) wait_until(read_needs_, waiting_to_read_);
 }
 
 void Session::close() {
   const auto keep_alive = shared_from_this();
+  if (tls_ && !has_ended_output_) tls_->end_output();
   boost::system::error_code ignored;
   std::ignore = socket_.close(ignored);
   connection_.reset();
@@ -41,21 +40,26 @@ void Session::wake() { loop_.wake(*this); }
 
 void Session::wait_until(Socket::wait_type event, bool& waiting) {
   if (std::exchange(waiting, true)) return;
-  socket_.async_wait(event, [this, self = shared_from_this(), event, &waiting](const boost::system::error_code&) {
+  socket_.async_wait(event, [this, self = shared_from_this(), &waiting](const boost::system::error_code&) {
     waiting = false;
     if (!connection_) return;
     wake();
-    if (event == Socket::wait_read) read();
+    if (&waiting == &waiting_to_read_) read();
   });
 }
 
 void Session::read() {
   const std::span<char> buffer = loop_.read_buffer();
-  boost::system::error_code error;
-  const std::size_t count = socket_.read_some(boost::asio::buffer(buffer.data(), buffer.size()), error);
+  const auto [count, next] = tls_ ? tls_->read(buffer) : read_plain(buffer);
   loop_.update_time();
-  if (!error) return connection_->receive({buffer.data(), count});
-  if (error == would_block) return;
+  read_needs_ = next == Transfer::Next::wait_to_write ? Socket::wait_write : Socket::wait_read;
+  if (count > 0) connection_->receive({buffer.data(), count});
+  if (next != Transfer::Next::ended) return;
+  // The end of a TLS stream can come with its last frames, which may be held. Reading again will find it again.
+  if (count > 0) {
+    read_needs_ = Socket::wait_write;
+    return;
+  }
   // A client that has said all it will may still be listening for the last answer.
   has_ended_input_ = true;
   if (connection_->phase() != Connection::Phase::finished) close();
@@ -63,15 +67,34 @@ void Session::read() {
 
 void Session::write() {
   const std::string_view output = connection_->output();
-  boost::system::error_code error;
-  const std::size_t count = socket_.write_some(boost::asio::buffer(output), error);
-  if (error && error != would_block) return close();
+  const auto [count, next] = tls_ ? tls_->write(output) : write_plain(output);
+  if (next == Transfer::Next::ended) return close();
   connection_->sent(count);
-  if (count < output.size()) {
-    wait_until(Socket::wait_write, waiting_to_write_);
+  if (next != Transfer::Next::ready) {
+    wait_until(next == Transfer::Next::wait_to_read ? Socket::wait_read : Socket::wait_write, waiting_to_write_);
   } else if (connection_->has_output()) {
     wake();
   }
+}
+
+Transfer Session::read_plain(std::span<char> buffer) {
+  boost::system::error_code error;
+  const std::size_t count = socket_.read_some(boost::asio::buffer(buffer.data(), buffer.size()), error);
+  return {count, error && error != would_block ? Transfer::Next::ended : Transfer::Next::wait_to_read};
+}
+
+Transfer Session::write_plain(std::string_view bytes) {
+  boost::system::error_code error;
+  const std::size_t count = socket_.write_some(boost::asio::buffer(bytes), error);
+  if (error && error != would_block) return {0, Transfer::Next::ended};
+  return {count, count < bytes.size() ? Transfer::Next::wait_to_write : Transfer::Next::ready};
+}
+
+void Session::end_output() {
+  if (std::exchange(has_ended_output_, true)) return;
+  if (tls_) tls_->end_output();
+  boost::system::error_code peer_is_gone;
+  std::ignore = socket_.shutdown(Socket::shutdown_send, peer_is_gone);
 }
 
 }  // namespace leveret

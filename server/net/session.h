@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "server/amqp/connection.h"
 #include "server/broker/intrusive.h"
 #include "server/net/listener.h"
+#include "server/net/tls.h"
 
 namespace leveret {
 
@@ -15,7 +17,8 @@ struct Woken;
 // buffer, so an idle session owns none. Its pending waits, and the loop's list of open sessions, keep it alive.
 class Session final : public std::enable_shared_from_this<Session>, public ListHook<Woken>, private Transport {
  public:
-  Session(EventLoop& loop, Socket socket, Peer peer);
+  // `tls` is null for plain AMQP.
+  Session(EventLoop& loop, Socket socket, const TlsContext* tls, Peer peer);
 
   // Goes on with held frames, writes once, and waits for whatever comes next.
   void serve();
@@ -27,10 +30,15 @@ class Session final : public std::enable_shared_from_this<Session>, public ListH
   void wait_until(Socket::wait_type event, bool& waiting);
   void read();
   void write();
+  [[nodiscard]] Transfer read_plain(std::span<char> buffer);
+  [[nodiscard]] Transfer write_plain(std::string_view bytes);
+  void end_output();
 
   EventLoop& loop_;
   Socket socket_;
-  std::unique_ptr<Connection> connection_;  // Null once closed.
+  std::optional<TlsStream> tls_;
+  std::unique_ptr<Connection> connection_;            // Null once closed.
+  Socket::wait_type read_needs_ = Socket::wait_read;  // A TLS handshake may have to write before it can read on.
   bool waiting_to_read_ = false;
   bool waiting_to_write_ = false;
   bool has_ended_output_ = false;

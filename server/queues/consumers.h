@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "server/broker/intrusive.h"
 #include "server/queues/message_list.h"
@@ -11,13 +12,15 @@ namespace leveret {
 struct Subscribed;
 struct Available;
 
-class Consumer : public ListHook<Subscribed>, public ListHook<Available> {
+class Consumer : public SetHook<Subscribed>, public SetHook<Available> {
  public:
-  Consumer(bool acknowledges, bool exclusive) : acknowledges_(acknowledges), exclusive_(exclusive) {}
+  Consumer(bool acknowledges, bool exclusive, std::int64_t priority)
+      : priority_(priority), acknowledges_(acknowledges), exclusive_(exclusive) {}
 
   // If not, a delivery is settled as it is made and has no receipt.
   [[nodiscard]] bool acknowledges() const { return acknowledges_; }
   [[nodiscard]] bool is_exclusive() const { return exclusive_; }
+  [[nodiscard]] std::int64_t priority() const { return priority_; }
 
   // After saying no, the consumer is not asked again until it calls Queue::wake().
   [[nodiscard]] virtual bool has_room() = 0;
@@ -31,49 +34,72 @@ class Consumer : public ListHook<Subscribed>, public ListHook<Available> {
   ~Consumer() = default;
 
  private:
+  std::int64_t priority_;
   bool acknowledges_;
   bool exclusive_;
 };
 
-// A queue's consumers, and whose turn it is. Those without room cost nothing.
+// A queue's consumers, and whose turn it is: those of the highest priority that have room take turns. Those without
+// room cost nothing.
 class Consumers {
  public:
+  // With `single_active`, only one is served, until it leaves.
+  explicit Consumers(bool single_active) : single_active_(single_active) {}
+
   [[nodiscard]] std::size_t count() const { return count_; }
-  [[nodiscard]] bool admits(bool exclusive) const { return count_ == 0 || !(exclusive || all_.front().is_exclusive()); }
-  [[nodiscard]] Consumer& any() { return all_.front(); }
+  [[nodiscard]] bool admits(bool exclusive) const {
+    return exclusive ? count_ == 0 && !single_active_ : count_ == 0 || !all_.begin()->is_exclusive();
+  }
+  [[nodiscard]] Consumer& any() { return *all_.begin(); }
 
   void add(Consumer& consumer) {
-    all_.push_back(consumer);
+    all_.insert(all_.end(), consumer);
     ++count_;
+    if (single_active_ && active_ == nullptr) active_ = &consumer;
   }
-  void remove(Consumer& consumer) {
-    consumer.ListHook<Subscribed>::unlink();
-    consumer.ListHook<Available>::unlink();
+  // Returns the consumer that takes over from a single active one, which has yet to be woken; or null.
+  Consumer* remove(Consumer& consumer) {
+    consumer.SetHook<Subscribed>::unlink();
+    consumer.SetHook<Available>::unlink();
     --count_;
+    if (active_ != &consumer) return nullptr;
+    return active_ = count_ > 0 ? &any() : nullptr;
   }
-  void wake(Consumer& consumer) { enlist(available_, consumer); }
+  void wake(Consumer& consumer) {
+    if (is_served(consumer) && !consumer.SetHook<Available>::is_linked()) available_.insert(available_.end(), consumer);
+  }
 
-  // The next in turn that has room, which then goes to the back; or null.
+  // The next in turn that has room, which then goes behind its equals; or null.
   [[nodiscard]] Consumer* next() {
     while (!available_.empty()) {
-      Consumer& consumer = take_first(available_);
-      if (!consumer.has_room()) continue;
-      available_.push_back(consumer);
-      return &consumer;
+      Consumer& consumer = *available_.begin();
+      const bool has_room = consumer.has_room();
+      if (has_room && count_ == 1) return &consumer;
+      consumer.SetHook<Available>::unlink();
+      if (has_room) return &*available_.insert(available_.end(), consumer);
     }
     return nullptr;
   }
 
   // For when next() has found none.
   [[nodiscard]] Consumer* last_resort() {
-    const auto found = std::ranges::find_if(all_, &Consumer::can_make_room);
+    const auto found =
+        std::ranges::find_if(all_, [this](Consumer& one) { return is_served(one) && one.can_make_room(); });
     return found != all_.end() ? &*found : nullptr;
   }
 
  private:
-  List<Consumer, Subscribed> all_;
-  List<Consumer, Available> available_;
+  struct Higher {
+    bool operator()(const Consumer& left, const Consumer& right) const { return left.priority() > right.priority(); }
+  };
+
+  [[nodiscard]] bool is_served(const Consumer& consumer) const { return !single_active_ || active_ == &consumer; }
+
+  OrderedSet<Consumer, Subscribed, Higher> all_;
+  OrderedSet<Consumer, Available, Higher> available_;
   std::size_t count_ = 0;
+  bool single_active_;
+  Consumer* active_ = nullptr;
 };
 
 }  // namespace leveret

@@ -24,8 +24,8 @@ MessageList::~MessageList() {
   while (!pages_.empty()) free_page(pages_.front());
 }
 
-void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadline) {
-  Page& page = pages_.empty() || pages_.back().sealed ? add_page(services_.store.next_id()) : pages_.back();
+void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) {
+  Page& page = page_to_fill(lane);
   const Limits& limits = services_.limits;
   const Slot slot = page.size++;
   page.ends_with_large = message->image().size() >= limits.large_message_bytes;
@@ -40,6 +40,7 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
   // Scattered deadlines have their messages read back one at a time, and each such read takes the whole page.
   const std::size_t page_bytes = page.deadlines_in_order ? limits.page_bytes : limits.page_bytes / 4;
   page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= page_bytes;
+  if (page.sealed) std::erase(filling_, &page);
   mark_ready(page, slot, message->body().size());
   services_.pager.add(page, slot, message);
 }
@@ -57,8 +58,7 @@ Delivery MessageList::take_first() {
   Delivery delivery{services_.pager.message(page, slot)};
   delivery.receipt = take(page, slot, *delivery.message);
   // Deliveries are not written down, so after a crash any message may have had one.
-  delivery.redelivered =
-      (slot < page.attempts.size() && page.attempts[slot] > 0) || services_.store.predates_crash(page.id);
+  delivery.redelivered = delivery.receipt.attempts() > 0 || services_.store.predates_crash(page.id);
   return delivery;
 }
 
@@ -73,13 +73,13 @@ void MessageList::settle(const Receipt& receipt) {
   services_.pager.remove(page, receipt.slot);
 }
 
-void MessageList::put_back(const Receipt& receipt) {
+void MessageList::requeue(const Receipt& receipt) {
   Page& page = *receipt.page;
   if (page.attempts.size() <= receipt.slot) page.attempts.resize(receipt.slot + 1U);
   std::uint32_t& attempts = page.attempts[receipt.slot];
   if (attempts < std::numeric_limits<std::uint32_t>::max()) ++attempts;
   if (page.durable.contains(receipt.slot)) services_.pager.mark_changed(page);
-  mark_ready(page, receipt.slot, receipt.body_bytes);
+  put_back(receipt);
 }
 
 void MessageList::purge() {
@@ -100,7 +100,7 @@ void MessageList::erase_all() {
 }
 
 void MessageList::restore(storage::Id page_id, const storage::PageState& state) {
-  Page& page = add_page(page_id);
+  Page& page = add_page(page_id, state.lane);
   services_.pager.restore(page, state);
   ready_pages_.insert(ready_pages_.end(), page);
   arm(page, page.earliest_deadline);
@@ -108,8 +108,13 @@ void MessageList::restore(storage::Id page_id, const storage::PageState& state) 
   body_bytes_ += page.durable_body_bytes;
 }
 
-Page& MessageList::add_page(storage::Id id) {
-  pages_.push_back(*new Page(*this, queue_id_, id));
+Page& MessageList::page_to_fill(Lane lane) {
+  const auto found = std::ranges::find(filling_, lane, &Page::lane);
+  return found != filling_.end() ? **found : *filling_.emplace_back(&add_page(services_.store.next_id(), lane));
+}
+
+Page& MessageList::add_page(storage::Id id, Lane lane) {
+  pages_.push_back(*new Page(*this, queue_id_, id, lane));
   return pages_.back();
 }
 
@@ -119,6 +124,7 @@ void MessageList::erase_page(Page& page) {
 }
 
 void MessageList::free_page(Page& page) {
+  if (!page.sealed) std::erase(filling_, &page);
   services_.pager.forget(page);
   pages_.erase_and_dispose(pages_.iterator_to(page), std::default_delete<Page>());
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "server/queues/page.h"
 #include "storage/page_format.h"
@@ -15,6 +16,9 @@ struct Receipt {
   Page* page = nullptr;
   std::uint32_t body_bytes = 0;
   Slot slot = 0;
+
+  // How many times the message has been requeued.
+  [[nodiscard]] std::uint32_t attempts() const { return slot < page->attempts.size() ? page->attempts[slot] : 0; }
 };
 
 struct Delivery {
@@ -23,8 +27,8 @@ struct Delivery {
   bool redelivered = false;
 };
 
-// One queue's messages in order of arrival, each ready, or taken and not yet settled. Expires a ready message at its
-// own deadline wherever it stands.
+// One queue's messages, the highest lane first and then in order of arrival. Each is ready, or taken and not yet
+// settled. Expires a ready message at its own deadline wherever it stands.
 class MessageList final : private Timer {
  public:
   using ExpiryHandler = std::function<void(MessagePtr)>;
@@ -40,14 +44,16 @@ class MessageList final : private Timer {
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
 
-  void push(const MessagePtr& message, bool durable, TimePoint deadline);
+  void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane);
   // These two require a ready message.
   [[nodiscard]] bool first_is_overdue();
   [[nodiscard]] Delivery take_first();
 
   [[nodiscard]] MessagePtr message(const Receipt& receipt);
   void settle(const Receipt& receipt);
-  void put_back(const Receipt& receipt);
+  // Both return the message to its place, and the first counts an attempt.
+  void requeue(const Receipt& receipt);
+  void put_back(const Receipt& receipt) { mark_ready(*receipt.page, receipt.slot, receipt.body_bytes); }
 
   // Discards the ready messages.
   void purge();
@@ -60,10 +66,13 @@ class MessageList final : private Timer {
   friend struct Page;
 
   struct Earlier {
-    bool operator()(const Page& left, const Page& right) const { return left.id < right.id; }
+    bool operator()(const Page& left, const Page& right) const {
+      return left.lane != right.lane ? left.lane > right.lane : left.id < right.id;
+    }
   };
 
-  Page& add_page(storage::Id id);
+  Page& page_to_fill(Lane lane);
+  Page& add_page(storage::Id id, Lane lane);
   void erase_page(Page& page);
   void free_page(Page& page);
   void mark_ready(Page& page, Slot slot, std::size_t body_bytes);
@@ -76,6 +85,7 @@ class MessageList final : private Timer {
   storage::Id queue_id_;
   ExpiryHandler on_expired_;
   List<Page, InQueue> pages_;
+  std::vector<Page*> filling_;  // Those not sealed: at most one in each lane.
   OrderedSet<Page, HasReady, Earlier> ready_pages_;
   Timers page_timers_;
   std::uint64_t count_ = 0;

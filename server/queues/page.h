@@ -7,10 +7,12 @@
 #include "server/broker/message.h"
 #include "server/broker/timers.h"
 #include "storage/commit.h"
+#include "storage/page_format.h"
 #include "storage/slot_set.h"
 
 namespace leveret {
 
+using storage::Lane;
 using storage::Slot;
 using storage::SlotSet;
 
@@ -21,9 +23,9 @@ struct HasReady;
 struct Resident;
 struct Changed;
 
-// A run of consecutive messages in one queue: the unit that is stored, loaded and timed. A message keeps its slot from
-// arrival until it is settled, which is how a requeue finds its original place. The page itself is all that stays in
-// memory of a long queue.
+// A run of consecutive messages in one lane of a queue: the unit that is stored, loaded and timed. A message keeps its
+// slot from arrival until it is settled, which is how a requeue finds its original place. The page itself is all that
+// stays in memory of a long queue.
 //
 // Invariants: `ready` is within `live`, which is never empty. Each live message is in `messages` or on a shelf. The
 // timer is due no later than any ready message's deadline.
@@ -35,7 +37,8 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
     Slot written_to = 0;  // Live slots below this that belong on the shelf are on it.
   };
 
-  Page(MessageList& owner, storage::Id queue, storage::Id page) : Timer(page), list(owner), queue_id(queue), id(page) {}
+  Page(MessageList& owner, storage::Id queue, storage::Id page, Lane page_lane)
+      : Timer(page), list(owner), queue_id(queue), id(page), lane(page_lane) {}
 
   [[nodiscard]] bool is_in_memory(Slot slot) const { return slot < messages.size() && messages[slot]; }
   [[nodiscard]] bool is_large(Slot slot) const { return ends_with_large && slot + 1 == size; }
@@ -47,6 +50,7 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   MessageList& list;
   const storage::Id queue_id;
   const storage::Id id;
+  const Lane lane;
 
   Slot size = 0;
   bool sealed = false;           // It takes no more messages.

@@ -171,6 +171,7 @@ void Pager::write_state(Page& page) {
     return;
   }
   const storage::PageState state{
+      .lane = page.lane,
       .size = page.size,
       .chunks = page.stored.chunks,
       .records = page.stored.records,

@@ -3,6 +3,8 @@
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 
+#include <utility>
+
 namespace leveret {
 
 Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner)
@@ -10,20 +12,29 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
       host_(host),
       services_(host.services()),
       definition_(std::move(definition)),
-      settings_(QueueSettings::of(definition_.arguments.view())),
+      settings_(QueueSettings::of(definition_, host.policies().for_queue(definition_))),
       exclusive_owner_(exclusive_owner),
       messages_(services_, id,
                 [this](MessagePtr message) {
                   dead_letter(std::move(message), DeathReason::expired);
                   services_.followups.catch_up(*this);
                 }),
-      unused_timer_([this] { host_.remove_queue(*this); }) {
+      consumers_(settings_.single_active_consumer),
+      unused_timer_([this] { host_.remove_queue(*this); }),
+      trim_timer_([this] { services_.followups.catch_up(*this); }) {
   if (exclusive_owner != nullptr) exclusive_owner->push_back(*this);
   mark_used();
 }
 
+// Held dead letters count, so that a target that takes none pushes back on publishers.
+bool Queue::refuses(const Message& message) const {
+  if (settings_.overflow == Overflow::drop_head) return false;
+  if (!held_) return exceeds_limits(1, message.body().size());
+  return exceeds_limits(1 + held_->letters().count(), message.body().size() + held_->letters().body_bytes());
+}
+
 bool Queue::enqueue(const MessagePtr& message) {
-  if (settings_.overflow != Overflow::drop_head && exceeds_limits(1, message->body().size())) {
+  if (refuses(*message)) {
     if (settings_.overflow == Overflow::reject_publish_dlx) dead_letter(message, DeathReason::maxlen);
     return false;
   }
@@ -42,7 +53,8 @@ bool Queue::enqueue(const MessagePtr& message) {
     dead_letter(message, DeathReason::expired);
     return true;
   }
-  messages_.push(message, stores(*message), deadline_after(services_.now, ttl));
+  messages_.push(message, stores(*message), deadline_after(services_.now, ttl),
+                 settings_.lane_for(message->priority()));
   if (waiting != nullptr) deliver_first(*waiting);
   if (must_drop_head()) services_.followups.catch_up(*this);
   return true;
@@ -60,14 +72,18 @@ void Queue::acknowledge(const Receipt& receipt) {
 
 void Queue::requeue(const Receipt& receipt) {
   if (deleted_) return;
-  messages_.put_back(receipt);
+  if (receipt.attempts() >= settings_.delivery_limit) return discard(receipt, DeathReason::delivery_limit);
+  messages_.requeue(receipt);
   services_.followups.catch_up(*this);
 }
 
 void Queue::reject(const Receipt& receipt) {
-  if (deleted_) return;
-  if (settings_.dead_letter) dead_letter(messages_.message(receipt), DeathReason::rejected);
-  messages_.settle(receipt);
+  if (!deleted_) discard(receipt, DeathReason::rejected);
+}
+
+void Queue::purge() {
+  messages_.purge();
+  if (held_) held_->erase_all();
 }
 
 void Queue::add_consumer(Consumer& consumer) {
@@ -77,7 +93,7 @@ void Queue::add_consumer(Consumer& consumer) {
 }
 
 void Queue::remove_consumer(Consumer& consumer) {
-  consumers_.remove(consumer);
+  if (Consumer* successor = consumers_.remove(consumer)) wake(*successor);
   mark_used();
 }
 
@@ -93,22 +109,47 @@ void Queue::mark_used() {
 
 void Queue::catch_up() {
   if (must_drop_head()) {
+    if (services_.followups.steps() >= services_.limits.work_per_slice / 4) return trim_later();
     // One at a time, so that each dead letter is routed before the next is read.
     drop_head();
     return services_.followups.catch_up(*this);
   }
   // An overdue message is left to its timer, which brings us back here.
-  while (!messages_.empty() && !is_behind_on_expiry()) {
+  while (!messages_.empty() && !messages_.first_is_overdue()) {
     Consumer* consumer = consumers_.next();
     if (consumer == nullptr) break;
     deliver_first(*consumer);
   }
 }
 
+// One that was refused on arrival is still its publisher's.
+bool Queue::hold_dead_letter(const MessagePtr& message, DeathReason reason) {
+  const bool was_refused = reason == DeathReason::maxlen && settings_.overflow != Overflow::drop_head;
+  if (!settings_.holds_dead_letters || was_refused || deleted_) return false;
+  held_letters().hold(message, reason);
+  return true;
+}
+
+// Messages that are already here keep their deadlines.
+void Queue::apply_policy() {
+  const QueueSettings before =
+      std::exchange(settings_, QueueSettings::of(definition_, host_.policies().for_queue(definition_)));
+  if (settings_.expires != before.expires) mark_used();
+  if (must_drop_head()) trim_later();
+}
+
+void Queue::restore_page(storage::Id page_id, const storage::PageState& state) {
+  if (state.lane >= HeldLetters::first_lane) return held_letters().restore(page_id, state);
+  messages_.restore(page_id, state);
+  if (must_drop_head()) trim_later();
+}
+
 void Queue::destroy() {
   deleted_ = true;
   messages_.erase_all();
+  if (held_) held_->erase_all();
   unused_timer_.cancel();
+  trim_timer_.cancel();
   ListHook<Exclusive>::unlink();
   while (consumers_.count() > 0) {
     Consumer& consumer = consumers_.any();
@@ -116,6 +157,13 @@ void Queue::destroy() {
     consumer.on_queue_deleted();
   }
 }
+
+HeldLetters& Queue::held_letters() {
+  if (!held_) held_ = std::make_unique<HeldLetters>(*this);
+  return *held_;
+}
+
+void Queue::trim_later() { services_.message_deadlines.arm(trim_timer_, services_.now); }
 
 void Queue::deliver_first(Consumer& consumer) {
   const Delivery delivery = messages_.take_first();
@@ -127,6 +175,11 @@ void Queue::drop_head() {
   Delivery first = messages_.take_first();
   messages_.settle(first.receipt);
   dead_letter(std::move(first.message), DeathReason::maxlen);
+}
+
+void Queue::discard(const Receipt& receipt, DeathReason reason) {
+  if (settings_.dead_letter) dead_letter(messages_.message(receipt), reason);
+  messages_.settle(receipt);
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {

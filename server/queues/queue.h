@@ -2,11 +2,13 @@
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <memory>
 #include <optional>
 
 #include "server/broker/binding.h"
 #include "server/broker/definitions.h"
 #include "server/queues/consumers.h"
+#include "server/queues/held_letters.h"
 #include "server/queues/message_list.h"
 #include "server/queues/queue_settings.h"
 
@@ -31,24 +33,28 @@ class Queue final : public Destination,
   Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
 
   [[nodiscard]] VirtualHost& host() const { return host_; }
-  [[nodiscard]] const std::string& name() const { return definition_.name; }
+  [[nodiscard]] const std::string& name() const override { return definition_.name; }
   [[nodiscard]] const QueueDefinition& definition() const { return definition_; }
   [[nodiscard]] const QueueSettings& settings() const { return settings_; }
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
   [[nodiscard]] std::uint64_t ready_count() const { return messages_.count(); }
   [[nodiscard]] const Consumers& consumers() const { return consumers_; }
-  [[nodiscard]] bool stores(const Message& message) const { return is_stored() && message.persistent(); }
+  [[nodiscard]] bool stores(const Message& message) const {
+    return is_stored() && (message.persistent() || settings_.is_quorum);
+  }
+  [[nodiscard]] bool is_deleted() const { return deleted_; }
+  [[nodiscard]] bool refuses(const Message& message) const;
 
   // False if the queue is full and refuses it.
   [[nodiscard]] bool enqueue(const MessagePtr& message);
-  // Its first message is overdue, and nothing can be taken until the timers have come to it.
-  [[nodiscard]] bool is_behind_on_expiry() { return !messages_.empty() && messages_.first_is_overdue(); }
+  // Its first message is overdue or over the limit, and nothing can be taken until the timers have come to it.
+  [[nodiscard]] bool is_behind() { return !messages_.empty() && (must_drop_head() || messages_.first_is_overdue()); }
   // Requires that it is not behind. The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const Receipt& receipt);
   void requeue(const Receipt& receipt);
   void reject(const Receipt& receipt);
-  void purge() { messages_.purge(); }
+  void purge();
 
   void add_consumer(Consumer& consumer);
   void remove_consumer(Consumer& consumer);
@@ -58,9 +64,12 @@ class Queue final : public Destination,
 
   // For Followups: enforces the length limits, and delivers what consumers have room for.
   void catch_up();
+  // For Followups, with a dead letter that no queue took. False if it is not this queue's way to keep it.
+  [[nodiscard]] bool hold_dead_letter(const MessagePtr& message, DeathReason reason);
   // For the virtual host and the catalog.
   void destroy();
-  void restore_page(storage::Id page_id, const storage::PageState& state) { messages_.restore(page_id, state); }
+  void apply_policy();
+  void restore_page(storage::Id page_id, const storage::PageState& state);
 
  private:
   [[nodiscard]] bool exceeds_limits(std::uint64_t more_messages, std::uint64_t more_bytes) const {
@@ -70,8 +79,11 @@ class Queue final : public Destination,
   [[nodiscard]] bool must_drop_head() const {
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);
   }
+  HeldLetters& held_letters();
+  void trim_later();
   void deliver_first(Consumer& consumer);
   void drop_head();
+  void discard(const Receipt& receipt, DeathReason reason);
   void dead_letter(MessagePtr message, DeathReason reason);
 
   VirtualHost& host_;
@@ -81,7 +93,9 @@ class Queue final : public Destination,
   const QueueOwner* exclusive_owner_;
   MessageList messages_;
   Consumers consumers_;
+  std::unique_ptr<HeldLetters> held_;  // Null until there is one.
   CallbackTimer unused_timer_;
+  CallbackTimer trim_timer_;
   bool deleted_ = false;
 };
 

@@ -1,93 +1,149 @@
 #include "server/queues/queue_settings.h"
 
-#include "server/broker/definitions.h"
+#include <fmt/core.h>
+
+#include <array>
+#include <string>
+
+#include "server/broker/argument_reader.h"
 
 namespace leveret {
 namespace {
 
-// Reads arguments, and remembers the first that is wrong, in RabbitMQ's words.
-class ArgumentReader {
+constexpr std::uint64_t quorum_delivery_limit = 20;
+
+// Gathers what both a policy and arguments can set. Each read() overrides the last, except that limits only go down.
+class Layers {
  public:
-  ArgumentReader(protocol::TableView arguments, std::string_view subject) : arguments_(arguments), subject_(subject) {}
+  static constexpr std::array<std::string_view, 10> keys{"expires",
+                                                         "message-ttl",
+                                                         "max-length",
+                                                         "max-length-bytes",
+                                                         "delivery-limit",
+                                                         "overflow",
+                                                         "dead-letter-exchange",
+                                                         "dead-letter-routing-key",
+                                                         "dead-letter-strategy",
+                                                         "consumer-timeout"};
 
-  template <typename T>
-  void count(std::string_view name, T& setting, bool may_be_zero = true) {
-    const auto value = arguments_.find(name);
-    if (!value) return;
-    const auto number = value->as_integer();
-    if (!number) return reject(name, fmt::format(R"("expected integer, got {}")", type_name(value->type)));
-    if (*number < 0) return reject(name, fmt::format("{{value_negative,{}}}", *number));
-    if (*number == 0 && !may_be_zero) return reject(name, "{value_zero,0}");
-    setting = static_cast<T>(*number);
-  }
-
-  std::optional<std::string> name(std::string_view name) {
-    const auto value = arguments_.find(name);
-    if (!value) return std::nullopt;
-    const auto text = value->as_text();
-    if (!text) {
-      if (!error_) error_ = wrong_argument_type(name, value->type, subject_);
-    } else if (text->size() > protocol::max_short_string) {
-      reject(name, "longer than 255 bytes");
-    } else {
-      return std::string(*text);
+  void read(ArgumentReader& layer) {
+    lower(settings_.expires, layer.count("expires", false));
+    lower(settings_.message_ttl, layer.count("message-ttl"));
+    lower(settings_.max_length, layer.count("max-length"));
+    lower(settings_.max_length_bytes, layer.count("max-length-bytes"));
+    if (const auto limit = layer.integer("delivery-limit")) {
+      has_delivery_limit_ = true;
+      if (*limit >= 0) lower(settings_.delivery_limit, limit);
     }
-    return std::nullopt;
+    // RabbitMQ takes any value here, so a wrong one is not reported.
+    lower(settings_.consumer_timeout, ArgumentReader(layer).count("consumer-timeout", false));
+    read_dead_lettering(layer);
+    read_overflow(layer);
   }
 
-  void reject(std::string_view name, std::string_view cause) {
-    if (error_) return;
-    error_ = refuse(protocol::ReplyCode::precondition_failed, "invalid arg '{}' for {}: {}", name, subject_, cause);
+  [[nodiscard]] QueueSettings settings(bool is_quorum) const {
+    QueueSettings settings = settings_;
+    settings.is_quorum = is_quorum;
+    if (is_quorum && !has_delivery_limit_) settings.delivery_limit = quorum_delivery_limit;
+    if (exchange_) settings.dead_letter = {*exchange_, routing_key_};
+    return settings;
   }
-  [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
+
+  [[nodiscard]] bool has_key_but_no_exchange() const { return routing_key_ && !exchange_; }
 
  private:
-  protocol::TableView arguments_;
-  std::string_view subject_;
-  protocol::MaybeError error_;
+  template <typename T>
+  static void lower(T& limit, std::optional<std::int64_t> given) {
+    if (given) limit = std::min(limit, static_cast<T>(*given));
+  }
+
+  void read_dead_lettering(ArgumentReader& layer) {
+    if (auto exchange = layer.name("dead-letter-exchange")) exchange_ = std::move(exchange);
+    if (auto key = layer.name("dead-letter-routing-key")) routing_key_ = std::move(key);
+    const auto strategy = layer.name("dead-letter-strategy");
+    if (!strategy) return;
+    settings_.holds_dead_letters = strategy == "at-least-once";
+    if (!settings_.holds_dead_letters && strategy != "at-most-once") {
+      layer.reject("dead-letter-strategy", "invalid_dlx_strategy");
+    }
+  }
+
+  void read_overflow(ArgumentReader& layer) {
+    const auto overflow = layer.name("overflow");
+    if (overflow == "drop-head") {
+      settings_.overflow = Overflow::drop_head;
+    } else if (overflow == "reject-publish") {
+      settings_.overflow = Overflow::reject_publish;
+    } else if (overflow == "reject-publish-dlx") {
+      settings_.overflow = Overflow::reject_publish_dlx;
+    } else if (overflow) {
+      layer.reject("overflow", "invalid_overflow");
+    }
+  }
+
+  QueueSettings settings_;
+  bool has_delivery_limit_ = false;
+  std::optional<std::string> exchange_;
+  std::optional<std::string> routing_key_;
 };
 
-QueueSettings read_settings(ArgumentReader& read) {
-  QueueSettings settings;
-  read.count("x-expires", settings.expires, false);
-  read.count("x-message-ttl", settings.message_ttl);
-  read.count("x-max-length", settings.max_length);
-  read.count("x-max-length-bytes", settings.max_length_bytes);
+void read_fixed_arguments(ArgumentReader& arguments, QueueSettings& settings) {
+  settings.single_active_consumer = arguments.flag("single-active-consumer").value_or(false);
+  const std::int64_t priority = arguments.count("max-priority").value_or(0);
+  if (priority > 255) return arguments.reject("max-priority", fmt::format("{{max_value_exceeded,{}}}", priority));
+  settings.max_priority = static_cast<std::uint8_t>(priority);
+}
 
-  auto exchange = read.name("x-dead-letter-exchange");
-  auto routing_key = read.name("x-dead-letter-routing-key");
-  if (exchange) {
-    settings.dead_letter = {std::move(*exchange), std::move(routing_key)};
-  } else if (routing_key) {
-    read.reject("x-dead-letter-routing-key", "routing_key_but_no_dlx_defined");
+protocol::MaybeError check_quorum(const QueueDefinition& definition, std::string_view subject) {
+  constexpr auto code = protocol::ReplyCode::precondition_failed;
+  if (definition.auto_delete) return refuse(code, "invalid property 'auto-delete' for {}", subject);
+  if (definition.exclusive) return refuse(code, "invalid property 'exclusive-owner' for {}", subject);
+  if (!definition.durable) return refuse(code, "invalid property 'non-durable' for {}", subject);
+  if (definition.name.starts_with("amq.gen-"))
+    return refuse(code, "Cannot declare a server-named queue for type rabbit_quorum_queue");
+  if (definition.arguments.view().find("x-max-priority")) {
+    return refuse(code, "invalid arg 'x-max-priority' for {} of queue type rabbit_quorum_queue", subject);
   }
-
-  const std::string overflow = read.name("x-overflow").value_or("drop-head");
-  if (overflow == "reject-publish") {
-    settings.overflow = Overflow::reject_publish;
-  } else if (overflow == "reject-publish-dlx") {
-    settings.overflow = Overflow::reject_publish_dlx;
-  } else if (overflow != "drop-head") {
-    read.reject("x-overflow", "invalid_overflow");
-  }
-
-  if (const auto type = read.name("x-queue-type"); type && type != "classic") {
-    read.reject("x-queue-type", fmt::format(R"("unsupported queue type '{}'")", *type));
-  }
-  return settings;
+  return std::nullopt;
 }
 
 }  // namespace
 
-QueueSettings QueueSettings::of(protocol::TableView arguments) {
-  ArgumentReader reader(arguments, "");
-  return read_settings(reader);
+QueueSettings QueueSettings::of(const QueueDefinition& definition, protocol::TableView policy) {
+  ArgumentReader from_policy(policy, "", "");
+  ArgumentReader from_arguments(definition.arguments.view(), "");
+  Layers layers;
+  layers.read(from_policy);
+  layers.read(from_arguments);
+  QueueSettings settings = layers.settings(definition.is_quorum());
+  read_fixed_arguments(from_arguments, settings);
+  return settings;
 }
 
-protocol::MaybeError QueueSettings::check(protocol::TableView arguments, std::string_view subject) {
-  ArgumentReader reader(arguments, subject);
-  read_settings(reader);
+protocol::MaybeError QueueSettings::check(const QueueDefinition& definition, std::string_view subject) {
+  ArgumentReader arguments(definition.arguments.view(), subject);
+  Layers layers;
+  layers.read(arguments);
+  if (layers.has_key_but_no_exchange()) arguments.reject("dead-letter-routing-key", "routing_key_but_no_dlx_defined");
+  QueueSettings fixed;
+  read_fixed_arguments(arguments, fixed);
+  std::ignore = arguments.name("queue-type");
+  if (!is_queue_type(definition.type)) {
+    arguments.reject(
+        "queue-type",
+        fmt::format(R"("unsupported queue type '{}'": Leveret has only classic and quorum queues)", definition.type));
+  }
+  if (arguments.error()) return arguments.error();
+  return definition.is_quorum() ? check_quorum(definition, subject) : std::nullopt;
+}
+
+protocol::MaybeError QueueSettings::check_policy(protocol::TableView policy, std::string_view subject) {
+  ArgumentReader reader(policy, subject, "");
+  Layers().read(reader);
+  std::ignore = reader.count("consumer-timeout", false);
   return reader.error();
 }
+
+bool QueueSettings::is_policy_key(std::string_view key) { return std::ranges::count(Layers::keys, key) > 0; }
 
 }  // namespace leveret

@@ -32,8 +32,9 @@ class Broker:
         self._lines = queue.Queue()
         self._reader = threading.Thread(target=self._read_log, daemon=True)
         self._reader.start()
-        ports = self.wait_for_log(r"listening for AMQP on \S+:(\d+) and for HTTP on \S+:(\d+)")
-        self.port, self.http_port = map(int, ports.groups())
+        listening = self.wait_for_log(r"listening for .*")[0]
+        ports = {protocol: int(port) for protocol, port in re.findall(r"(\w+) on \S+:(\d+)", listening)}
+        self.port, self.tls_port, self.http_port = ports.get("AMQP"), ports.get("AMQPS"), ports["HTTP"]
         self.uri = f"amqp://guest:guest@127.0.0.1:{self.port}"
 
     def _read_log(self):

@@ -2,6 +2,7 @@
 
 To add the sample for a new format version: /usr/bin/python3 tests/clients/test_stored_data.py
 """
+import json
 import pathlib
 import signal
 import subprocess
@@ -17,6 +18,12 @@ SAMPLES = ROOT / "tests/storage/formats"
 BODIES = [b"message %d" % number for number in range(600)]
 LARGE = bytes(range(256)) * 1200
 CENTURY = 100 * 365 * 86_400_000
+DEFINITIONS = {
+    "vhosts": [{"name": "shop"}],
+    "users": [{"name": "clerk", "password": "secret"}],
+    "permissions": [{"user": "clerk", "vhost": "shop", "configure": "^till$", "write": ".*", "read": ".*"}],
+    "policies": [{"name": "short", "vhost": "shop", "pattern": "till", "definition": {"max-length": 1}}],
+}
 
 
 def dead_letters_to(name):
@@ -42,6 +49,12 @@ def write_sample(broker):
     channel.basic_publish("", "passing", b"dead", persistent())
     channel.basic_publish("prices", "eur", b"old", pika.BasicProperties(headers={"BCC": ["copy"]}))
     channel.basic_publish("prices", "large", LARGE)
+    channel.queue_declare("ranked", durable=True, arguments={"x-max-priority": 5})
+    for priority in 1, 4:
+        channel.basic_publish("", "ranked", b"%d" % priority, persistent(priority=priority))
+    channel.queue_declare("holding", durable=True, arguments=dead_letters_to("later") | {
+        "x-queue-type": "quorum", "x-dead-letter-strategy": "at-least-once", "x-message-ttl": 0})
+    channel.basic_publish("", "holding", b"held")
     broker.restart(signal.SIGTERM)
 
     channel = broker.channel()
@@ -54,7 +67,8 @@ def write_sample(broker):
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
 def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     subprocess.run(["tar", "-xzf", sample, "-C", tmp_path], check=True)
-    channel = start_broker("--data-dir", tmp_path / "data", *FREE_PORTS).channel()
+    broker = start_broker("--data-dir", tmp_path / "data", *FREE_PORTS)
+    channel = broker.channel()
     channel.exchange_declare("events", "topic", durable=True, arguments={"alternate-exchange": "amq.fanout"})
     channel.queue_declare("orders", durable=True, arguments={"x-max-length": 5000})
     channel.basic_publish("amq.direct", "order.new", b"routed")
@@ -67,6 +81,17 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     assert channel.basic_get("parked")[1].headers["x-death"][0]["queue"] == "passing"
     assert drain(channel, "delayed") == [b"next century"]
     assert drain(channel, "expired") == [b"overdue"]
+    assert drain(channel, "ranked") == [b"4", b"1"]
+    channel.queue_declare("later")
+    assert next(channel.consume("later"))[2] == b"held"
+
+    channel = broker.connect(virtual_host="shop", credentials=pika.PlainCredentials("clerk", "secret")).channel()
+    channel.queue_declare("till")
+    for body in b"old", b"new":
+        channel.basic_publish("", "till", body)
+    assert drain(channel, "till") == [b"new"]
+    with pytest.raises(pika.exceptions.ChannelClosedByBroker, match="ACCESS_REFUSED"):
+        channel.queue_declare("safe")
 
 
 def sample_path(data):
@@ -103,7 +128,10 @@ def test_a_damaged_file_is_named_and_left_as_it_is(broker, tmp_path, pattern, ho
 def add_sample():
     with tempfile.TemporaryDirectory() as folder:
         data = pathlib.Path(folder) / "data"
-        write_sample(Broker(ROOT / "build/bin/leveret", ["--data-dir", data, *FREE_PORTS]))
+        definitions = data.with_name("definitions.json")
+        definitions.write_text(json.dumps(DEFINITIONS))
+        write_sample(Broker(ROOT / "build/bin/leveret",
+                            ["--data-dir", data, "--definitions", definitions, "--default-user", "guest", *FREE_PORTS]))
         with tarfile.open(sample_path(data), "x:gz") as archive:
             archive.add(data, "data")
 

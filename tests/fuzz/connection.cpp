@@ -13,9 +13,28 @@ namespace {
 
 using namespace protocol;
 
-constexpr std::array names{"a",       "b",     "c",         "",       "direct", "fanout",         "topic",
-                           "headers", "x-lvc", "amq.topic", "#",      "a.*",    "reject-publish", "reject-publish-dlx",
-                           "any",     "0",     "20",        "expired"};
+constexpr std::array names{"a",
+                           "b",
+                           "c",
+                           "",
+                           "direct",
+                           "fanout",
+                           "topic",
+                           "headers",
+                           "x-lvc",
+                           "amq.topic",
+                           "#",
+                           "a.*",
+                           "reject-publish",
+                           "reject-publish-dlx",
+                           "any",
+                           "0",
+                           "20",
+                           "expired",
+                           "quorum",
+                           "at-least-once",
+                           "x-consistent-hash",
+                           "amq.rabbitmq.reply-to"};
 constexpr std::array field_names{"x-message-ttl",
                                  "x-expires",
                                  "x-max-length",
@@ -31,7 +50,15 @@ constexpr std::array field_names{"x-message-ttl",
                                  "count",
                                  "queue",
                                  "reason",
-                                 "x-lvc-replay"};
+                                 "x-lvc-replay",
+                                 "x-max-priority",
+                                 "x-priority",
+                                 "x-queue-type",
+                                 "x-delivery-limit",
+                                 "x-dead-letter-strategy",
+                                 "x-single-active-consumer",
+                                 "x-consumer-timeout",
+                                 "hash-header"};
 
 class Script {
  public:
@@ -64,11 +91,12 @@ class Script {
   }
 
   void write_value(FieldWriter& out, int depth) {
-    switch (byte() % (depth < 3 ? 5 : 3)) {
+    switch (byte() % (depth < 3 ? 6 : 4)) {
       case 0: out.integer(byte()); break;
       case 1: out.text(pick(names)); break;
       case 2: out.integer(input_.integer<std::int64_t>()); break;
-      case 3: out.table([&] { write_fields(out, depth + 1); }); break;
+      case 3: out.boolean(byte() % 2 == 1); break;
+      case 4: out.table([&] { write_fields(out, depth + 1); }); break;
       default:
         out.array([&] {
           for (int count = byte() % 3; count > 0; --count) write_value(out, depth + 1);
@@ -105,6 +133,9 @@ class Script {
     properties.set(Property::headers, headers.bytes());
     if (byte() % 2 == 0) properties.set(Property::delivery_mode, "\2");
     if (byte() % 4 == 1) properties.set(Property::expiration, pick(names));
+    if (byte() % 8 == 1) properties.set(Property::reply_to, pick(names));
+    const char priority = static_cast<char>(byte() % 8);
+    properties.set(Property::priority, {&priority, 1});
     Buffer encoded;
     properties.write(encoded);
     const std::string body(std::size_t{4} * byte(), 'x');

@@ -13,6 +13,7 @@ using ChannelMethods =
                          protocol::ExchangeUnbind, protocol::QueueDeclare, protocol::QueueBind, protocol::QueuePurge,
                          protocol::QueueDelete, protocol::QueueUnbind, protocol::BasicQos, protocol::BasicConsume,
                          protocol::BasicCancel, protocol::BasicPublish, protocol::BasicGet, protocol::BasicAck,
-                         protocol::BasicReject, protocol::BasicRecover, protocol::BasicNack, protocol::ConfirmSelect>;
+                         protocol::BasicReject, protocol::BasicRecover, protocol::BasicNack, protocol::ConfirmSelect,
+                         protocol::TxSelect, protocol::TxCommit, protocol::TxRollback>;
 
 }  // namespace leveret::fuzz

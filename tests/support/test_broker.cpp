@@ -1,5 +1,7 @@
 #include "tests/support/test_broker.h"
 
+#include "server/definitions/import.h"
+#include "server/definitions/parse.h"
 #include "tests/support/wire.h"
 
 namespace leveret::test {
@@ -18,6 +20,11 @@ Limits tiny_limits() {
 TestBroker::TestBroker(storage::Database& database, const Limits& limits, ExchangeTypes types)
     : database_(database), limits_(limits), types_(std::move(types)) {
   start();
+}
+
+void TestBroker::import(std::string_view definitions) {
+  import_definitions(*broker_, parse_definitions(definitions));
+  settle();
 }
 
 void TestBroker::settle() {
@@ -86,6 +93,12 @@ void TestBroker::crash(Milliseconds downtime) {
 void TestBroker::start() {
   store_ = std::make_unique<storage::Store>(database_);
   broker_ = std::make_unique<Broker>(*store_, types_, limits_, now_);
+  if (broker_->is_blank()) {
+    DefinitionsDocument defaults;
+    defaults.prepend_default_host();
+    defaults.prepend_default_user("guest", "guest");
+    import_definitions(*broker_, defaults);
+  }
   settle();
 }
 

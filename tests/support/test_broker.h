@@ -26,6 +26,9 @@ class TestBroker {
   [[nodiscard]] Broker& core() { return *broker_; }
   [[nodiscard]] TimePoint now() const { return now_; }
 
+  // Loads a definitions document.
+  void import(std::string_view definitions);
+
   // Runs turns until there is nothing left to do.
   void settle();
   // Stops at each timer on the way.

@@ -18,15 +18,16 @@ void TestClient::connect() {
   wire_.write(protocol_header);
   take_reply<ConnectionStart>();
   const Table properties = Table::build([&](FieldWriter& out) {
-    out.name("capabilities").table([&] {
+    out.name("product").text(options_.product).name("capabilities").table([&] {
+      out.name("authentication_failure_close").boolean(options_.notices);
       out.name("consumer_cancel_notify").boolean(options_.notices).name("connection.blocked").boolean(options_.notices);
     });
   });
   send_on_zero(
-      ConnectionStartOk{properties.view(), "PLAIN", {std::string("\0guest\0", 7) + options_.password}, "en_US"});
+      ConnectionStartOk{properties.view(), "PLAIN", {'\0' + options_.user + '\0' + options_.password}, "en_US"});
   take_reply<ConnectionTune>();
   send_on_zero(ConnectionTuneOk{2047, options_.frame_max, options_.heartbeat});
-  send_on_zero(ConnectionOpen{"/"});
+  send_on_zero(ConnectionOpen{options_.host});
   take_reply<ConnectionOpenOk>();
 }
 
@@ -67,8 +68,9 @@ void TestClient::declare_queue(std::string_view name, const Fields& arguments, b
   call<QueueDeclareOk>(QueueDeclare{.queue = name, .durable = durable, .arguments = table_of(arguments).view()});
 }
 
-void TestClient::declare_exchange(std::string_view name, std::string_view type, bool durable) {
-  call<ExchangeDeclareOk>(ExchangeDeclare{.exchange = name, .type = type, .durable = durable});
+void TestClient::declare_exchange(std::string_view name, std::string_view type, bool durable, const Fields& arguments) {
+  call<ExchangeDeclareOk>(
+      ExchangeDeclare{.exchange = name, .type = type, .durable = durable, .arguments = table_of(arguments).view()});
 }
 
 void TestClient::bind(std::string_view queue, std::string_view exchange, std::string_view key,
@@ -99,6 +101,10 @@ Buffer TestClient::publish_frames(std::string_view exchange, std::string_view ke
   if (!options.headers.empty()) properties.set(Property::headers, headers.view().bytes());
   if (options.persistent) properties.set(Property::delivery_mode, "\2");
   if (options.expiration) properties.set(Property::expiration, *options.expiration);
+  const char priority = static_cast<char>(options.priority.value_or(0));
+  if (options.priority) properties.set(Property::priority, {&priority, 1});
+  if (options.reply_to) properties.set(Property::reply_to, *options.reply_to);
+  if (options.user_id) properties.set(Property::user_id, *options.user_id);
   Buffer encoded;
   properties.write(encoded);
 
@@ -137,8 +143,11 @@ Strings TestClient::drain(std::string_view queue) {
   return bodies;
 }
 
-void TestClient::consume(std::string_view queue, bool no_ack, std::string_view tag) {
-  call<BasicConsumeOk>(BasicConsume{.queue = queue, .consumer_tag = tag.empty() ? queue : tag, .no_ack = no_ack});
+void TestClient::consume(std::string_view queue, bool no_ack, std::string_view tag, const Fields& arguments) {
+  call<BasicConsumeOk>(BasicConsume{.queue = queue,
+                                    .consumer_tag = tag.empty() ? queue : tag,
+                                    .no_ack = no_ack,
+                                    .arguments = table_of(arguments).view()});
 }
 
 void TestClient::set_prefetch(std::uint16_t count, bool global) { call<BasicQosOk>(BasicQos{0, count, global}); }

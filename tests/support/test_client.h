@@ -37,14 +37,20 @@ struct PublishOptions {
   bool mandatory = false;
   std::optional<std::string> expiration;
   Fields headers;
+  std::optional<std::uint8_t> priority;
+  std::optional<std::string> reply_to;
+  std::optional<std::string> user_id;
 };
 
 struct ClientOptions {
   std::uint32_t frame_max = 131072;
   std::uint16_t heartbeat = 0;
-  bool notices = true;  // Asks for cancel and blocked notices.
+  bool notices = true;  // Asks for cancel, blocked and login failure notices.
+  std::string user = "guest";
   std::string password = "guest";
+  std::string host = "/";
   bool loopback = true;
+  std::string product = "test";
 };
 
 // Speaks AMQP to a TestBroker. Each call returns when the broker has nothing left to do. It connects on first use,
@@ -80,7 +86,8 @@ class TestClient {
 
   // Queues and exchanges are durable unless it says otherwise.
   void declare_queue(std::string_view name, const Fields& arguments = {}, bool durable = true);
-  void declare_exchange(std::string_view name, std::string_view type, bool durable = true);
+  void declare_exchange(std::string_view name, std::string_view type, bool durable = true,
+                        const Fields& arguments = {});
   void bind(std::string_view queue, std::string_view exchange, std::string_view key, const Fields& arguments = {});
   void bind_exchange(std::string_view destination, std::string_view source, std::string_view key);
   [[nodiscard]] std::uint32_t message_count(std::string_view queue);
@@ -99,7 +106,7 @@ class TestClient {
   Received must_get(std::string_view queue, bool no_ack = true);
   Strings drain(std::string_view queue);
   // The consumer's tag is the queue's name unless one is given.
-  void consume(std::string_view queue, bool no_ack = false, std::string_view tag = {});
+  void consume(std::string_view queue, bool no_ack = false, std::string_view tag = {}, const Fields& arguments = {});
   void set_prefetch(std::uint16_t count, bool global = false);
   void ack(std::uint64_t tag, bool multiple = false) { send(protocol::BasicAck{tag, multiple}); }
   void requeue(std::uint64_t tag, bool multiple = false) { send(protocol::BasicNack{tag, multiple, true}); }

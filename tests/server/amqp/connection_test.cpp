@@ -6,13 +6,18 @@ namespace {
 using namespace std::string_view_literals;
 using Connections = Scenario;
 
-TEST_F(Connections, TheGreetingNamesLeveretAndOnlyWhatWorks) {
+TEST_F(Connections, TheGreetingNamesLeveretAndItsCapabilities) {
   client.wire().connect({});
   client.wire().write(protocol_header);
   const auto start = client.take_reply<ConnectionStart>();
   EXPECT_EQ(show(start.server_properties["product"]), "Leveret");
   EXPECT_THAT(show(start.server_properties["version"]), testing::MatchesRegex("[0-9]+(\\.[0-9]+)+"));
-  EXPECT_THAT(show(start.server_properties["capabilities"]), testing::Not(HasSubstr("direct_reply_to")));
+  EXPECT_EQ(
+      show(start.server_properties["capabilities"]),
+      "{publisher_confirms: true, exchange_exchange_bindings: true, basic.nack: true, consumer_cancel_notify: true, "
+      "connection.blocked: true, consumer_priorities: true, authentication_failure_close: true, per_consumer_qos: "
+      "true, "
+      "direct_reply_to: true}");
   EXPECT_EQ(start.mechanisms.bytes, "PLAIN AMQPLAIN");
 }
 
@@ -81,8 +86,8 @@ TEST_F(Connections, BrokenFramesCloseOnlyTheirOwnConnection) {
 }
 
 TEST_F(Connections, AMethodThatIsNotBuiltGets540) {
-  const auto tx_select = "\x01\x00\x01\x00\x00\x00\x04\x00\x5a\x00\x0a\xce"sv;
-  EXPECT_THAT(refusal([&] { client.send_bytes(tx_select); }), StartsWith("connection 540"));
+  const auto dtx_select = "\x01\x00\x01\x00\x00\x00\x04\x00\x64\x00\x0a\xce"sv;
+  EXPECT_THAT(refusal([&] { client.send_bytes(dtx_select); }), StartsWith("connection 540"));
 }
 
 TEST_F(Connections, FramesAfterAChannelErrorAreDiscardedAndOtherChannelsGoOn) {

@@ -1,0 +1,64 @@
+#include "server/access/password.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <random>
+#include <stdexcept>
+
+namespace leveret {
+namespace {
+
+constexpr std::size_t salt_bytes = 4;
+
+std::size_t hash_size(std::string_view algorithm) {
+  return salt_bytes + (algorithm == "sha512" ? SHA512_DIGEST_LENGTH : SHA256_DIGEST_LENGTH);
+}
+
+std::string salted_hash(const std::string& algorithm, std::string_view salt, std::string_view password) {
+  const std::string input = std::string(salt).append(password);
+  std::string hash(salt);
+  hash.resize(hash_size(algorithm));
+  auto* digest = reinterpret_cast<unsigned char*>(hash.data() + salt_bytes);
+  if (EVP_Digest(input.data(), input.size(), digest, nullptr, algorithm == "sha512" ? EVP_sha512() : EVP_sha256(),
+                 nullptr) != 1) {
+    throw std::runtime_error("OpenSSL cannot compute " + algorithm);
+  }
+  return hash;
+}
+
+}  // namespace
+
+PasswordHash PasswordHash::of(std::string_view password) {
+  std::random_device random;
+  std::string salt(salt_bytes, '\0');
+  for (char& byte : salt) byte = static_cast<char>(random());
+  PasswordHash hash;
+  hash.bytes = salted_hash(hash.algorithm, salt, password);
+  return hash;
+}
+
+std::optional<PasswordHash> PasswordHash::decode(std::string_view algorithm, std::string_view base64) {
+  PasswordHash hash{std::string(algorithm), {}};
+  if (base64.empty()) return hash;
+  const std::size_t size = hash_size(algorithm);
+  if (base64.size() != (size + 2) / 3 * 4) return std::nullopt;
+  hash.bytes.resize(base64.size());
+  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(hash.bytes.data()),
+                      reinterpret_cast<const unsigned char*>(base64.data()),
+                      static_cast<int>(base64.size())) < static_cast<int>(size)) {
+    return std::nullopt;
+  }
+  hash.bytes.resize(size);
+  return hash;
+}
+
+// Without a hash it does the same work, so that the time taken does not tell which users exist.
+bool PasswordHash::verifies(std::string_view password) const {
+  const std::string_view salt = bytes.empty() ? "none" : std::string_view(bytes).substr(0, salt_bytes);
+  const std::string offered = salted_hash(algorithm, salt, password);
+  return offered.size() == bytes.size() && CRYPTO_memcmp(offered.data(), bytes.data(), bytes.size()) == 0;
+}
+
+}  // namespace leveret

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "server/broker/pattern.h"
+#include "storage/key.h"
+
+namespace leveret {
+
+enum class Right : std::uint8_t { configure, write, read };
+
+// In the order of Right.
+inline constexpr std::array<std::string_view, 3> right_names{"configure", "write", "read"};
+
+// What one user may do in one virtual host: for each right, the names that it covers.
+class Permissions {
+ public:
+  using Patterns = std::array<Pattern, right_names.size()>;
+
+  explicit Permissions(Patterns patterns = {}) : patterns_(std::move(patterns)) {}
+
+  [[nodiscard]] const Patterns& patterns() const { return patterns_; }
+
+  // The empty pattern allows nothing.
+  [[nodiscard]] bool allows(Right right, std::string_view name) const {
+    const Pattern& pattern = patterns_[static_cast<std::size_t>(right)];
+    return !pattern.text().empty() && pattern.matches(name);
+  }
+
+  // So that a publish need not match a pattern. An id is never reused, so what is remembered cannot go stale.
+  [[nodiscard]] bool is_known_writable(storage::Id exchange) const { return writable_.contains(exchange); }
+  void remember_writable(storage::Id exchange) {
+    if (writable_.size() >= most_remembered) writable_.clear();
+    writable_.insert(exchange);
+  }
+
+ private:
+  static constexpr std::size_t most_remembered = 16384;
+
+  Patterns patterns_;
+  boost::unordered_flat_set<storage::Id> writable_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "protocol/error.h"
+#include "protocol/methods.h"
+#include "server/amqp/channel_scope.h"
+#include "server/amqp/consuming.h"
+#include "server/amqp/publishing.h"
+
+namespace leveret {
+
+// A channel's tx.* methods. A commit is one operation of the broker thread, and so lands in one commit of the store:
+// after a crash, all of its durable publishes and acknowledgements have happened, or none.
+class Transactions {
+ public:
+  Transactions(ChannelScope& scope, Publishing& publishing, Consuming& consuming)
+      : scope_(scope), publishing_(publishing), consuming_(consuming) {}
+
+  [[nodiscard]] protocol::MaybeError handle(const protocol::TxSelect&) {
+    if (auto error = publishing_.begin_transactions()) return error;
+    consuming_.begin_transactions();
+    scope_.send(protocol::TxSelectOk{});
+    return std::nullopt;
+  }
+
+  // As on RabbitMQ, a full queue fails the commit but does not undo the rest of it.
+  [[nodiscard]] protocol::MaybeError handle(const protocol::TxCommit&) {
+    if (!publishing_.is_transactional()) return not_transactional();
+    const bool whole = publishing_.commit();
+    consuming_.commit();
+    if (!whole) return refuse(protocol::ReplyCode::precondition_failed, "partial tx completion");
+    scope_.send_after(scope_.services().store.open_commit(), protocol::TxCommitOk{});
+    return std::nullopt;
+  }
+
+  [[nodiscard]] protocol::MaybeError handle(const protocol::TxRollback&) {
+    if (!publishing_.is_transactional()) return not_transactional();
+    publishing_.roll_back();
+    consuming_.roll_back();
+    scope_.send(protocol::TxRollbackOk{});
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] static protocol::ProtocolError not_transactional() {
+    return refuse(protocol::ReplyCode::precondition_failed, "channel is not transactional");
+  }
+
+  ChannelScope& scope_;
+  Publishing& publishing_;
+  Consuming& consuming_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protocol/field_writer.h"
+#include "server/access/password.h"
+#include "server/access/permissions.h"
+#include "server/broker/definitions.h"
+#include "server/broker/policies.h"
+
+namespace leveret {
+
+// What a definitions export asks for. Each entry is well formed, but has not been checked against a broker.
+struct DefinitionsDocument {
+  template <typename T>
+  struct Entry {
+    std::string place;  // As errors name it: "queues[3]".
+    std::string host;   // Empty for a user or a virtual host.
+    T value;
+  };
+
+  struct Account {
+    std::string name;
+    PasswordHash password;
+    std::vector<std::string> tags;
+  };
+  struct Grant {
+    std::string user;
+    Permissions::Patterns patterns;
+  };
+  struct Link {
+    std::string source;
+    std::string destination;
+    bool to_queue = true;
+    std::string key;
+    protocol::Table arguments;
+  };
+
+  std::vector<Entry<HostDefinition>> hosts;
+  std::vector<Entry<Account>> users;
+  std::vector<Entry<Grant>> permissions;
+  std::vector<Entry<Policy>> policies;
+  std::vector<Entry<ExchangeDefinition>> exchanges;
+  std::vector<Entry<QueueDefinition>> queues;  // An empty type stands for the virtual host's default.
+  std::vector<Entry<Link>> bindings;
+  std::vector<std::string> warnings;  // One for each part that the broker does not use.
+
+  // What a blank broker needs, before the rest so that the document can override it.
+  void prepend_default_host() { hosts.insert(hosts.begin(), {"the default virtual host", "", {.name = "/"}}); }
+  void prepend_default_user(const std::string& name, const std::string& password) {
+    users.insert(users.begin(), {"the default user", "", {name, PasswordHash::of(password), {"administrator"}}});
+    const Pattern all(".*");
+    permissions.insert(permissions.begin(), {"the default user", "/", {name, {all, all, all}}});
+  }
+};
+
+}  // namespace leveret

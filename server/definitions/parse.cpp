@@ -1,0 +1,190 @@
+#include "server/definitions/parse.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/json/stream_parser.hpp>
+#include <map>
+#include <utility>
+
+#include "server/definitions/import.h"
+#include "server/definitions/json_entry.h"
+
+namespace leveret {
+namespace {
+
+constexpr std::size_t most_json_depth = 32;
+
+boost::json::value parse_json(std::string_view text) {
+  boost::json::parse_options options;
+  options.max_depth = most_json_depth;
+  boost::json::stream_parser parser({}, options);
+  boost::system::error_code error;
+  const std::string_view before = text.substr(0, parser.write(text.data(), text.size(), error));
+  if (!error) parser.finish(error);
+  if (!error) return parser.release();
+  const std::string cause = error == boost::json::error::too_deep
+                                ? fmt::format("nested deeper than the limit of {}", most_json_depth)
+                                : "not valid JSON: " + error.message();
+  throw InvalidDefinitions(fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+                                       before.size() - before.rfind('\n'), cause));
+}
+
+std::string needed_name(JsonEntry& entry) {
+  std::string name = entry.name("name");
+  if (name.empty()) entry.fail("name", "empty");
+  return name;
+}
+
+PasswordHash read_password(JsonEntry& entry) {
+  constexpr std::string_view prefix = "rabbit_password_hashing_";
+  const std::string algorithm = entry.text("hashing_algorithm", "rabbit_password_hashing_sha256");
+  if (entry.find("password") != nullptr) return PasswordHash::of(entry.text("password"));
+  if (algorithm != "rabbit_password_hashing_sha256" && algorithm != "rabbit_password_hashing_sha512") {
+    entry.fail("hashing_algorithm", "expected rabbit_password_hashing_sha256 or rabbit_password_hashing_sha512");
+  }
+  const auto hash = PasswordHash::decode(algorithm.substr(prefix.size()), entry.text("password_hash"));
+  if (!hash) entry.fail("password_hash", "not the base64 of a salted " + algorithm.substr(prefix.size()) + " hash");
+  return *hash;
+}
+
+class DocumentReader {
+ public:
+  explicit DocumentReader(const boost::json::value& root) : root_(root, "") {}
+
+  DefinitionsDocument read() && {
+    root_.ignore({"rabbit_version", "rabbitmq_version", "product_name", "product_version", "rabbitmq_definition_format",
+                  "original_cluster_name", "explanation"});
+    only_host_ = root_.name("original_vhost_name", "/");
+    if (root_.find("original_vhost_name") != nullptr)
+      document_.hosts.push_back({"original_vhost_name", "", read_host(root_, only_host_)});
+    read_section("vhosts", &DocumentReader::add_host);
+    read_section("users", &DocumentReader::add_user);
+    read_section("permissions", &DocumentReader::add_grant);
+    read_section("policies", &DocumentReader::add_policy);
+    read_section("exchanges", &DocumentReader::add_exchange);
+    read_section("queues", &DocumentReader::add_queue);
+    read_section("bindings", &DocumentReader::add_binding);
+    for (const std::string& part : root_.unread()) warn("{}: not used by Leveret", part);
+    return std::move(document_);
+  }
+
+ private:
+  // A field that many entries have gets one warning.
+  void read_section(std::string_view section, void (DocumentReader::*add_entry)(JsonEntry&)) {
+    std::map<std::string, std::pair<std::string, std::size_t>> unused;
+    for (JsonEntry& entry : root_.entries(section)) {
+      (this->*add_entry)(entry);
+      for (const std::string& field : entry.unread())
+        ++unused.try_emplace(field, entry.place(), 0).first->second.second;
+    }
+    for (const auto& [field, found] : unused) {
+      warn("{}.{}: not used by Leveret{}", found.first, field,
+           found.second > 1 ? fmt::format(", nor in {} more", found.second - 1) : "");
+    }
+  }
+
+  template <typename... Args>
+  void warn(fmt::format_string<Args...> format, Args&&... args) {
+    document_.warnings.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  template <typename T>
+  void add(std::vector<DefinitionsDocument::Entry<T>>& section, JsonEntry& entry, T value) {
+    section.push_back({entry.place(), entry.name("vhost", only_host_), std::move(value)});
+  }
+
+  // The broker makes these itself, or they were private to a connection.
+  bool skips(JsonEntry& entry, bool is_reserved, std::string_view name) {
+    if (!is_reserved) return false;
+    warn("{}: skipped, because the name '{}' is reserved", entry.place(), name);
+    entry.ignore({"vhost"});
+    return true;
+  }
+
+  // Exports give some of this twice: beside the name, and under "metadata".
+  static HostDefinition read_host(JsonEntry& entry, std::string name) {
+    const boost::json::value nothing = boost::json::object();
+    const boost::json::value* found = entry.find("metadata");
+    JsonEntry metadata(found != nullptr ? *found : nothing, entry.place() + ".metadata");
+    HostDefinition host{std::move(name),
+                        entry.text("default_queue_type", metadata.text("default_queue_type", "classic")),
+                        entry.text("description", metadata.text("description", "")), entry.words("tags")};
+    if (host.tags.empty()) host.tags = metadata.words("tags");
+    if (host.default_queue_type == "undefined") host.default_queue_type = "classic";
+    if (!is_queue_type(host.default_queue_type)) entry.fail("default_queue_type", "expected classic or quorum");
+    return host;
+  }
+
+  void add_host(JsonEntry& entry) {
+    document_.hosts.push_back({entry.place(), "", read_host(entry, needed_name(entry))});
+  }
+
+  void add_user(JsonEntry& entry) {
+    document_.users.push_back({entry.place(), "", {needed_name(entry), read_password(entry), entry.words("tags")}});
+  }
+
+  void add_grant(JsonEntry& entry) {
+    add(document_.permissions, entry,
+        {entry.name("user"), {entry.pattern("configure"), entry.pattern("write"), entry.pattern("read")}});
+  }
+
+  void add_policy(JsonEntry& entry) {
+    Policy policy{needed_name(entry), entry.pattern("pattern"), entry.text("apply-to", "all"),
+                  entry.integer("priority", 0), entry.table("definition")};
+    if (std::ranges::count(Policy::targets, policy.apply_to) == 0) {
+      entry.fail("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
+    }
+    if (entry.find("definition") == nullptr) entry.fail("definition", "missing");
+    for (const protocol::Field& key : policy.definition.view()) {
+      if (!Policy::uses(key.name)) warn("{}.definition.{}: not used by Leveret", entry.place(), key.name);
+    }
+    add(document_.policies, entry, std::move(policy));
+  }
+
+  void add_exchange(JsonEntry& entry) {
+    ExchangeDefinition exchange{entry.name("name"),
+                                entry.name("type"),
+                                entry.flag("durable", true),
+                                entry.flag("auto_delete", false),
+                                entry.flag("internal", false),
+                                entry.table("arguments")};
+    if (skips(entry, exchange.name.empty() || exchange.name.starts_with("amq."), exchange.name)) return;
+    add(document_.exchanges, entry, std::move(exchange));
+  }
+
+  void add_queue(JsonEntry& entry) {
+    QueueDefinition queue{needed_name(entry),
+                          entry.flag("durable", true),
+                          entry.flag("auto_delete", false),
+                          entry.table("arguments"),
+                          false,
+                          entry.text("type", "")};
+    if (skips(entry, queue.name.starts_with("amq."), queue.name)) return;
+    add(document_.queues, entry, std::move(queue));
+  }
+
+  void add_binding(JsonEntry& entry) {
+    const std::string kind = entry.text("destination_type");
+    if (kind != "queue" && kind != "exchange") entry.fail("destination_type", "expected queue or exchange");
+    DefinitionsDocument::Link link{entry.name("source"), entry.name("destination"), kind == "queue",
+                                   entry.name("routing_key", ""), entry.table("arguments")};
+    if (link.destination.empty()) entry.fail("destination", "empty");
+    if (skips(entry, link.source.empty(), link.source)) return;
+    if (skips(entry, link.to_queue && link.destination.starts_with("amq."), link.destination)) return;
+    add(document_.bindings, entry, std::move(link));
+  }
+
+  JsonEntry root_;
+  std::string only_host_;  // For entries that name none, as in the export of one virtual host.
+  DefinitionsDocument document_;
+};
+
+}  // namespace
+
+DefinitionsDocument parse_definitions(std::string_view text) {
+  const boost::json::value root = parse_json(text);
+  return DocumentReader(root).read();
+}
+
+}  // namespace leveret

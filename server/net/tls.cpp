@@ -1,0 +1,106 @@
+#include "server/net/tls.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+#include "server/broker/log.h"
+
+namespace leveret {
+namespace {
+
+// The first in OpenSSL's queue is the cause. The queue must be empty before its next call.
+std::string take_tls_error() {
+  const unsigned long code = ERR_get_error();
+  ERR_clear_error();
+  if (ERR_SYSTEM_ERROR(code)) return std::generic_category().message(ERR_GET_REASON(code));
+  const char* reason = ERR_reason_error_string(code);
+  return reason != nullptr ? reason : "unknown error";
+}
+
+void require_loaded(int result, std::string_view what, const std::string& file) {
+  if (result != 1) throw std::runtime_error(fmt::format("cannot use {} as {}: {}", file, what, take_tls_error()));
+}
+
+}  // namespace
+
+TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_server_method()), SSL_CTX_free) {
+  SSL_CTX* context = context_.get();
+  if (context == nullptr) throw std::runtime_error("cannot set up TLS: " + take_tls_error());
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  // AMQP's frames show a cut-off stream by themselves, and many clients just close the socket.
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_mode(context,
+                   SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+  // AMQP connections are long, so resuming one would save little.
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(context, 0);
+  // OpenSSL would otherwise ask at the terminal.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
+
+  require_loaded(SSL_CTX_use_certificate_chain_file(context, options.certificate_file.c_str()),
+                 "a PEM certificate chain", options.certificate_file);
+  require_loaded(SSL_CTX_use_PrivateKey_file(context, options.key_file.c_str(), SSL_FILETYPE_PEM),
+                 "the certificate's unencrypted PEM key", options.key_file);
+  require_loaded(SSL_CTX_check_private_key(context), "the certificate's key", options.key_file);
+  if (const std::string& file = options.client_authority_file; !file.empty()) {
+    require_loaded(SSL_CTX_load_verify_file(context, file.c_str()), "PEM certificates of authorities", file);
+    SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(file.c_str()));
+    SSL_CTX_set_verify(context,
+                       SSL_VERIFY_PEER | (options.requires_client_certificate ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
+                       nullptr);
+  }
+  ERR_clear_error();
+}
+
+TlsStream::TlsStream(const TlsContext& context, int socket, std::string peer)
+    : stream_(SSL_new(context.context_.get()), SSL_free), peer_(std::move(peer)) {
+  if (!stream_ || SSL_set_fd(stream_.get(), socket) != 1) throw std::bad_alloc();
+  SSL_set_accept_state(stream_.get());
+}
+
+Transfer TlsStream::read(std::span<char> buffer) {
+  Transfer transfer{0, broken_ ? Transfer::Next::ended : Transfer::Next::ready};
+  while (transfer.next == Transfer::Next::ready && buffer.size() - transfer.count >= record_bytes) {
+    std::size_t count = 0;
+    if (SSL_read_ex(stream_.get(), buffer.data() + transfer.count, record_bytes, &count) != 1)
+      transfer.next = after_failure();
+    transfer.count += count;
+  }
+  return transfer;
+}
+
+// A bounded share, so that encrypting for one client does not hold up the others.
+Transfer TlsStream::write(std::string_view bytes) {
+  Transfer transfer{0, broken_ ? Transfer::Next::ended : Transfer::Next::ready};
+  while (transfer.next == Transfer::Next::ready && transfer.count < std::min(bytes.size(), 32 * record_bytes)) {
+    std::size_t count = 0;
+    if (SSL_write_ex(stream_.get(), bytes.data() + transfer.count, bytes.size() - transfer.count, &count) != 1)
+      transfer.next = after_failure();
+    transfer.count += count;
+  }
+  return transfer;
+}
+
+void TlsStream::end_output() {
+  if (!broken_) SSL_shutdown(stream_.get());
+  ERR_clear_error();
+}
+
+Transfer::Next TlsStream::after_failure() {
+  const int error = SSL_get_error(stream_.get(), 0);
+  if (error == SSL_ERROR_WANT_READ) return Transfer::Next::wait_to_read;
+  if (error == SSL_ERROR_WANT_WRITE) return Transfer::Next::wait_to_write;
+  broken_ = error != SSL_ERROR_ZERO_RETURN;
+  if (error == SSL_ERROR_SSL) log::peer_warning("dropping {}: TLS failed: {}", peer_, take_tls_error());
+  ERR_clear_error();
+  return Transfer::Next::ended;
+}
+
+}  // namespace leveret

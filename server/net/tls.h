@@ -1,0 +1,59 @@
+#pragma once
+
+#include <openssl/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "server/options.h"
+
+// OpenSSL works straight on the socket here. Asio's TLS stream would keep some 70 KB of buffers for each idle client.
+namespace leveret {
+
+// How one attempt to read or write went.
+struct Transfer {
+  enum class Next : std::uint8_t { ready, wait_to_read, wait_to_write, ended };
+
+  std::size_t count = 0;
+  Next next = Next::ready;
+};
+
+// The certificate, key and rules for new connections. Those already made keep what they were made with.
+class TlsContext {
+ public:
+  // Throws std::runtime_error, naming the file and the cause.
+  explicit TlsContext(const TlsOptions& options);
+
+ private:
+  friend class TlsStream;
+
+  std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_;
+};
+
+// The server's end of TLS on a non-blocking socket, which must outlive it. The handshake happens within read().
+class TlsStream {
+ public:
+  // The most that one record holds.
+  static constexpr std::size_t record_bytes = 16384;
+
+  TlsStream(const TlsContext& context, int socket, std::string peer);
+
+  // Takes only whole records, so no input waits here once the socket has none. Requires room for one.
+  [[nodiscard]] Transfer read(std::span<char> buffer);
+  // What is not taken must be offered again, with or without more behind it.
+  [[nodiscard]] Transfer write(std::string_view bytes);
+  void end_output();
+
+ private:
+  [[nodiscard]] Transfer::Next after_failure();
+
+  std::unique_ptr<SSL, void (*)(SSL*)> stream_;
+  std::string peer_;
+  bool broken_ = false;
+};
+
+}  // namespace leveret

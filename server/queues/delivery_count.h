@@ -1,0 +1,21 @@
+#pragma once
+
+#include "protocol/field_writer.h"
+#include "protocol/properties.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+// The message as its consumer gets it: if the queue counts deliveries, with the number of those that came back.
+[[nodiscard]] inline MessagePtr with_delivery_count(const Queue& queue, const MessagePtr& message,
+                                                    const Receipt& receipt) {
+  if (!queue.settings().counts_deliveries() || receipt.attempts() == 0) return message;
+  constexpr std::string_view header = "x-delivery-count";
+  const auto count =
+      protocol::Table::build([&](protocol::FieldWriter& out) { out.name(header).integer(receipt.attempts()); });
+  const auto properties = protocol::Properties::of(message->properties()).with_headers({header}, count.view());
+  return Message::create({message->exchange(), message->routing_key(), properties.view(), {}}, message->traits(),
+                         message->body());
+}
+
+}  // namespace leveret
