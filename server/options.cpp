@@ -168,6 +168,8 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
       ->default_str("60% of RAM");
   add_size(app, "disk-free-limit", options.disk_free_limit, 0, largest_size,
            "Free disk space under which publishers are blocked");
+  add_switch(app, "suspend-expiry", options.limits.expiry_suspended,
+             "Expire no message, so that a damaged queue can be purged");
   add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
       ->configurable(false);
 

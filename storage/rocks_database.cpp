@@ -9,6 +9,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "storage/damage_watch.h"
 #include "storage/error.h"
 #include "storage/read_tracker.h"
 #include "storage/reclaimer.h"
@@ -27,8 +28,9 @@ class SilentLogger final : public rocksdb::Logger {
   void Logv(const char*, va_list) override {}
 };
 
-rocksdb::Options make_options(const DatabaseOptions& ours, rocksdb::Env& environment) {
+rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& folder, rocksdb::Env& environment) {
   rocksdb::Options options;
+  options.listeners.push_back(std::make_shared<DamageWatch>(folder, ours.on_damage));
   options.env = &environment;
   options.info_log = std::make_shared<SilentLogger>();
   options.stats_dump_period_sec = 0;
@@ -53,6 +55,7 @@ rocksdb::Options make_options(const DatabaseOptions& ours, rocksdb::Env& environ
   // it costs the same whatever the backlog, and there is no need to slow writes for it.
   options.enable_blob_files = true;
   options.min_blob_size = 1024;
+  options.blob_file_size = ours.memtable_bytes;
   options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger = 1000;
 
   rocksdb::BlockBasedTableOptions table;
@@ -69,7 +72,7 @@ class RocksDatabase final : public Database {
       : path_(std::move(path)),
         environment_(rocksdb::NewCompositeEnv(
             std::make_shared<ReadTracker>(options.file_system ? options.file_system : rocksdb::FileSystem::Default()))),
-        options_(make_options(options, *environment_)),
+        options_(make_options(options, path_.string(), *environment_)),
         database_(open(create)) {}
 
   // Damage at the end of a log looks like a torn write, so a clean stop leaves nothing in one.
@@ -164,25 +167,38 @@ class RocksDatabase final : public Database {
     rocksdb::CompactRangeOptions options;
     options.exclusive_manual_compaction = false;
     options.allow_write_stall = true;
-    if (!database_->CompactRange(options, nullptr, nullptr).ok()) return;
+    while (database_->CompactRange(options, nullptr, nullptr).ok()) {
+      options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+      options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
+      options.blob_garbage_collection_age_cutoff = share_of_blob_files_to_rewrite();
+      if (options.blob_garbage_collection_age_cutoff == 0) return;
+    }
+  }
 
-    // One live block keeps a whole blob file, so the survivors are rewritten once they are the smaller part.
-    const std::uint64_t garbage = bytes(Properties::kLiveBlobFileGarbageSize);
-    if (garbage < mebibyte || garbage * 2 < bytes(Properties::kLiveBlobFileSize)) return;
-    options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-    options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
-    options.blob_garbage_collection_age_cutoff = 1;
-    database_->CompactRange(options, nullptr, nullptr).PermitUncheckedError();
+  // One live block keeps a whole blob file, so the survivors are rewritten while they are the smaller part. The old
+  // files go only when the new ones are complete, so each step takes just the oldest, as many as the disk has room for.
+  [[nodiscard]] double share_of_blob_files_to_rewrite() const {
+    rocksdb::ColumnFamilyMetaData family;
+    database_->GetColumnFamilyMetaData(&family);
+    std::error_code unknown;
+    const std::uint64_t room = std::filesystem::space(path_, unknown).available / 3;
+    std::uint64_t live = 0;
+    std::uint64_t garbage = 0;
+    double fitting = 0;
+    for (const rocksdb::BlobMetaData& file : family.blob_files) {
+      live += file.total_blob_bytes - file.garbage_blob_bytes;
+      garbage += file.garbage_blob_bytes;
+      if (live <= room) ++fitting;
+    }
+    if (garbage < mebibyte || garbage < live || fitting == 0) return 0;
+    // RocksDB rounds the number of files down.
+    return std::min(1.0, (fitting + 0.5) / static_cast<double>(family.blob_files.size()));
   }
 
   void check(const rocksdb::Status& status, const char* action) const {
     if (status.ok()) return;
-    std::string cause = status.ToString();
-    const bool names_a_file = cause.find(path_.string()) != std::string::npos;
-    if (status.IsCorruption() && !names_a_file && !ReadTracker::last_read().empty()) {
-      cause += " in " + ReadTracker::last_read();
-    }
-    throw Error(fmt::format("cannot {} database {}: {}", action, path_.string(), cause));
+    throw Error(
+        fmt::format("cannot {} database {}: {}", action, path_.string(), describe_failure(status, path_.string())));
   }
 
   std::filesystem::path path_;

@@ -14,6 +14,8 @@ namespace leveret::storage {
 struct DatabaseOptions {
   std::size_t memtable_bytes = 16U << 20U;  // There are at most two.
   int open_files = 256;
+  // Called on a background thread with the cause and the file, for damage that no reader has met.
+  std::function<void(const std::string&)> on_damage;
   std::shared_ptr<rocksdb::FileSystem> file_system;  // For tests; null is the real one.
 };
 

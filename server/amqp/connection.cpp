@@ -45,6 +45,7 @@ Connection::~Connection() {
 // Only a frame that straddles two reads is copied; the rest are handled where they lie.
 void Connection::receive(std::string_view bytes) {
   heartbeat_.note_received();
+  read_ahead_.note_received(bytes.size());
   slice_end_ = services_.work_done + services_.limits.work_per_slice;
   while (!unread_.empty() && !bytes.empty() && !holding_) {
     const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
@@ -59,6 +60,10 @@ void Connection::receive(std::string_view bytes) {
 
 void Connection::resume() {
   if (!std::exchange(holding_, false)) return;
+  if (told_blocked_ && services_.gate.alarm_reason().empty() && phase_ == Phase::open) {
+    told_blocked_ = false;
+    client_.outbox.send(0, ConnectionUnblocked{});
+  }
   slice_end_ = services_.work_done + services_.limits.work_per_slice;
   unread_.consume(process(unread_.view()));
   end_input();
@@ -67,6 +72,7 @@ void Connection::resume() {
 void Connection::end_input() {
   channels_.flush();
   client_.is_heard = !holding_ || client_.outbox.is_overflowing();
+  read_ahead_.update(holding_ && services_.gate.is_waiting_for_disk(), unread_.size());
   if (unread_.empty()) unread_ = {};
 }
 
@@ -163,15 +169,9 @@ bool Connection::must_hold_publish(const Frame& header) {
   return true;
 }
 
-void Connection::on_gate_changed() {
-  if (services_.gate.alarm_reason().empty() && std::exchange(told_blocked_, false) && phase_ == Phase::open) {
-    client_.outbox.send(0, ConnectionUnblocked{});
-  }
-  client_.transport.wake();
-}
-
 // It may be waiting for expiry, which in turn may be waiting for the disk.
 void Connection::hold_unfinished_frame() {
+  services_.followups.run();
   holding_ = true;
   services_.gate.admits_expiry() ? client_.transport.wake() : services_.store.await(*this);
 }

@@ -7,6 +7,7 @@
 #include "server/amqp/client.h"
 #include "server/amqp/handshake.h"
 #include "server/amqp/heartbeat.h"
+#include "server/amqp/read_ahead.h"
 
 namespace leveret {
 
@@ -31,7 +32,8 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
 
   [[nodiscard]] Phase phase() const { return phase_; }
 
-  [[nodiscard]] bool wants_input() const { return !holding_; }
+  [[nodiscard]] bool is_holding_frames() const { return holding_; }
+  [[nodiscard]] bool wants_input() const { return !holding_ || read_ahead_.wants_input(); }
   // Keeps no view of `bytes`.
   void receive(std::string_view bytes);
   void resume();
@@ -61,13 +63,14 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   void send_close(const ConnectionError& failure);
   void enter(Phase phase);
   void on_sync() override { client_.transport.wake(); }
-  void on_gate_changed() override;
+  void on_gate_changed() override { client_.transport.wake(); }
 
   Client client_;
   Services& services_;
   Handshake handshake_{client_};
   ChannelTable channels_{client_};
   Heartbeat heartbeat_;
+  ReadAhead read_ahead_{client_};
   CallbackTimer deadline_;  // For the handshake, and then for closing.
 
   Phase phase_ = Phase::awaiting_header;

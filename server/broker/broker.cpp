@@ -48,19 +48,15 @@ const storage::Commit* Broker::cut_commit() {
   assert(services_.followups.empty());
   services_.large_messages.forget_unused();
   if (!services_.store.can_cut()) return nullptr;
-  services_.gate.on_commit_cut(services_.store.backlog_bytes());
+  services_.gate.on_commit_cut();
   return services_.store.cut();
-}
-
-void Broker::commit_synced() {
-  services_.gate.on_commit_synced();
-  services_.store.committed();
 }
 
 TimePoint Broker::next_timer() const { return std::min(services_.timers.next_due(), next_message_deadline()); }
 
 TimePoint Broker::next_message_deadline() const {
-  return services_.gate.admits_expiry() ? services_.message_deadlines.next_due() : never;
+  return services_.gate.admits_expiry() && !services_.limits.expiry_suspended ? services_.message_deadlines.next_due()
+                                                                              : never;
 }
 
 }  // namespace leveret

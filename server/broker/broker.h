@@ -37,7 +37,7 @@ class Broker {
 
   // The next commit to write, or null. The caller reports back once it is synced.
   [[nodiscard]] const storage::Commit* cut_commit();
-  void commit_synced();
+  void commit_synced() { services_.store.committed(); }
 
   // From now on connections take no frames, and those that close auto-delete nothing.
   void begin_stopping() { stopping_ = true; }

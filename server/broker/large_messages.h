@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <algorithm>
 #include "server/broker/message.h"
 #include "storage/blob_store.h"
 
@@ -35,6 +36,7 @@ class LargeMessages {
     return message;
   }
 
+  [[nodiscard]] std::size_t count_in_memory() const { return in_memory_.size(); }
   void forget_unused() {
     std::erase_if(in_memory_, [](const MessagePtr& message) { return message->references_ == 1; });
   }
@@ -54,7 +56,8 @@ class LargeMessages {
   // Few enough of these fit in memory that the list stays short.
   void remember(const MessagePtr& message) {
     constexpr std::size_t huge_bytes = 1U << 20U;
-    if (message->image().size() >= huge_bytes) in_memory_.push_back(message);
+    if (message->image().size() >= huge_bytes && std::ranges::count(in_memory_, message) == 0)
+      in_memory_.push_back(message);
   }
 
   storage::BlobStore blobs_;

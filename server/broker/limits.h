@@ -27,7 +27,12 @@ struct Limits {
 
   // Publishers wait while the next commit holds this much, so a flood adds little to another client's wait for a sync.
   std::size_t write_backlog_bytes = 512U << 10U;
+  // What waiting publishers' sockets may be read ahead by, all together.
+  std::size_t read_ahead_bytes = 32U << 20U;
   Milliseconds write_retry_interval{1000};
+  // No message expires or is trimmed by a timer, so nothing is read from a queue unless a client asks for it.
+  bool expiry_suspended = false;
+
   // About how many messages one connection, or the timers, may handle before the others have a turn.
   std::size_t work_per_slice = 4096;
   // What a read from the disk counts as.

@@ -25,12 +25,14 @@ struct Services {
   Timers timers{};
   // Kept apart because expiry writes to the disk, and so must wait for it when heartbeats must not.
   Timers message_deadlines{};
-  PublishGate gate{store, timers, now, limits};
+  PublishGate gate{store, limits};
   Catalog catalog{store};
   LargeMessages large_messages{store};
   Pager pager{store, large_messages, limits};
   ValueBudget value_budget{};
   Followups followups{};
+
+  std::size_t read_ahead_bytes = 0;  // Of all connections together.
 
   // Rises by about one for each message handled. A long job reads it to tell when its slice is over.
   std::uint64_t work_done = 0;

@@ -10,7 +10,8 @@ namespace {
 
 // Short enough that a fast disk cannot use up the default margin in between.
 constexpr Milliseconds check_interval{20};
-constexpr Milliseconds check_interval_in_alarm{100};
+// Long enough that an alarm at the edge of its limit does not flood clients and the log.
+constexpr Milliseconds check_interval_in_alarm{1000};
 
 }  // namespace
 
@@ -23,8 +24,8 @@ void ResourceMonitor::check_now() {
     resident = resident_bytes();
   }
   if (const bool low = resident >= options_.memory_limit; low != std::exchange(low_on_memory_, low)) {
-    log::peer_warning("memory alarm {}: {} bytes resident, and --memory-limit is {}",
-                      low ? "blocks publishers" : "is over", resident, options_.memory_limit);
+    log::warning("memory alarm {}: {} bytes resident, and --memory-limit is {}", low ? "blocks publishers" : "is over",
+                 resident, options_.memory_limit);
     services_.gate.set_alarm(Alarm::memory, low);
   }
 
@@ -32,8 +33,8 @@ void ResourceMonitor::check_now() {
   std::error_code unknown;
   const std::uint64_t free = std::filesystem::space(options_.data_directory, unknown).available;
   if (const bool low = free < options_.disk_free_limit; low != std::exchange(low_on_disk_, low)) {
-    log::peer_warning("disk alarm {}: {} bytes free, and --disk-free-limit is {}",
-                      low ? "blocks publishers" : "is over", free, options_.disk_free_limit);
+    log::warning("disk alarm {}: {} bytes free, and --disk-free-limit is {}", low ? "blocks publishers" : "is over",
+                 free, options_.disk_free_limit);
     services_.gate.set_alarm(Alarm::disk_space, low);
   }
 

@@ -61,6 +61,7 @@ class Server {
   std::unique_ptr<storage::Database> open_database() {
     storage::DatabaseOptions database_options = options_.database;
     database_options.open_files = descriptors_.database_files;
+    database_options.on_damage = [](const std::string& cause) { log::error("cannot give back disk space: {}", cause); };
     return storage::open_rocks_database(directory_, database_options);
   }
 

@@ -19,7 +19,9 @@ void Session::serve() {
   if (connection_->phase() == Connection::Phase::dead) return close();
   if (connection_->has_output() && !waiting_to_write_) write();
   if (!connection_) return;
-  if (has_ended_input_ && !connection_->has_output()) return close();
+  // A client that has said all it will may have frames still held, or be listening for the last answer.
+  const bool owes_answer = connection_->phase() == Connection::Phase::finished && connection_->has_output();
+  if (has_ended_input_ && !connection_->is_holding_frames() && !owes_answer) return close();
 
   // Closing outright with input unread would reset the socket, and the client might never read the last frame.
   if (connection_->phase() == Connection::Phase::finished && !connection_->has_output()) end_output();
@@ -54,15 +56,7 @@ void Session::read() {
   loop_.update_time();
   read_needs_ = next == Transfer::Next::wait_to_write ? Socket::wait_write : Socket::wait_read;
   if (count > 0) connection_->receive({buffer.data(), count});
-  if (next != Transfer::Next::ended) return;
-  // The end of a TLS stream can come with its last frames, which may be held. Reading again will find it again.
-  if (count > 0) {
-    read_needs_ = Socket::wait_write;
-    return;
-  }
-  // A client that has said all it will may still be listening for the last answer.
-  has_ended_input_ = true;
-  if (connection_->phase() != Connection::Phase::finished) close();
+  has_ended_input_ = next == Transfer::Next::ended;
 }
 
 void Session::write() {

@@ -60,6 +60,10 @@ bool Queue::enqueue(const MessagePtr& message) {
   return true;
 }
 
+bool Queue::is_behind() {
+  return !messages_.empty() && !services_.limits.expiry_suspended && (must_drop_head() || messages_.first_is_overdue());
+}
+
 std::optional<Delivery> Queue::get() {
   mark_used();
   if (messages_.empty()) return std::nullopt;

@@ -48,7 +48,7 @@ class Queue final : public Destination,
   // False if the queue is full and refuses it.
   [[nodiscard]] bool enqueue(const MessagePtr& message);
   // Its first message is overdue or over the limit, and nothing can be taken until the timers have come to it.
-  [[nodiscard]] bool is_behind() { return !messages_.empty() && (must_drop_head() || messages_.first_is_overdue()); }
+  [[nodiscard]] bool is_behind();
   // Requires that it is not behind. The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const Receipt& receipt);

@@ -102,6 +102,14 @@ def test_the_current_format_has_a_sample(broker, tmp_path):
     assert sample_path(tmp_path / "data").exists()
 
 
+def damage(folder, pattern):
+    file = max((folder / "data/db").glob(pattern), key=lambda path: path.stat().st_size)
+    content = bytearray(file.read_bytes())
+    content[len(content) // 8] ^= 0x55
+    file.write_bytes(content)
+    return file, content
+
+
 @pytest.mark.parametrize("pattern, how", [("*.log", signal.SIGKILL), ("*.sst", signal.SIGTERM),
                                           ("*.blob", signal.SIGTERM), ("MANIFEST-*", signal.SIGTERM)])
 def test_a_damaged_file_is_named_and_left_as_it_is(broker, tmp_path, pattern, how):
@@ -110,10 +118,7 @@ def test_a_damaged_file_is_named_and_left_as_it_is(broker, tmp_path, pattern, ho
     for _ in range(100):
         channel.basic_publish("", "q", bytes(2000), persistent())
     broker.stop(how)
-    damaged = max((tmp_path / "data/db").glob(pattern), key=lambda path: path.stat().st_size)
-    content = bytearray(damaged.read_bytes())
-    content[len(content) // 8] ^= 0x55
-    damaged.write_bytes(content)
+    damaged, content = damage(tmp_path, pattern)
 
     for _ in range(2):
         # Damage among queued messages is met only when they are read.
@@ -123,6 +128,41 @@ def test_a_damaged_file_is_named_and_left_as_it_is(broker, tmp_path, pattern, ho
         assert broker.wait() == 1
         assert damaged.name in broker.log[-1]
         assert damaged.read_bytes() == content
+
+
+def test_a_damaged_queue_whose_messages_are_overdue_can_be_purged(start_broker, tmp_path):
+    broker = start_broker("--data-dir", tmp_path / "data", *FREE_PORTS, variables={"LEVERET_SUSPEND_EXPIRY": "true"})
+    channel = broker.channel()
+    channel.queue_declare("q", durable=True, arguments={"x-message-ttl": 1})
+    for _ in range(100):
+        channel.basic_publish("", "q", bytes(2000), persistent())
+    broker.stop()
+    damaged, _ = damage(tmp_path, "*.blob")
+    broker.start(LEVERET_SUSPEND_EXPIRY="false")
+    assert broker.wait() == 1 and damaged.name in broker.log[-1]
+
+    broker.start()
+    assert broker.channel().queue_purge("q").method.message_count > 0
+    broker.stop()
+    broker.start(LEVERET_SUSPEND_EXPIRY="false")
+    assert drain(broker.channel(), "q") == []
+
+
+def test_damage_met_while_giving_back_space_is_named_and_stops_no_write(broker, tmp_path):
+    channel = broker.channel()
+    for name, count in ("damaged", 20), ("purged", 60):
+        channel.queue_declare(name, durable=True)
+        for _ in range(count):
+            channel.basic_publish("", name, bytes(50_000), persistent())
+    broker.stop()
+    damaged, content = damage(tmp_path, "*.blob")
+    broker.start()
+    channel = broker.channel()
+    channel.queue_purge("purged")
+    broker.wait_for_log(f"cannot give back disk space.*{damaged.name}")
+    channel.basic_publish("", "purged", b"confirmed", persistent())
+    assert damaged.read_bytes() == content
+    assert "publishers are blocked" not in "".join(broker.log)
 
 
 def add_sample():

@@ -8,7 +8,10 @@ class BackPressure : public Scenario {
   static constexpr std::size_t full_commit = 100'000;
 
   BackPressure()
-      : Scenario({.max_message_bytes = 10'000, .unfinished_body_bytes = 20'000, .write_backlog_bytes = full_commit}) {
+      : Scenario({.max_message_bytes = 10'000,
+                  .unfinished_body_bytes = 20'000,
+                  .write_backlog_bytes = full_commit,
+                  .read_ahead_bytes = 4'000'000}) {
     client.declare_queue("q");
     client.select_confirms();
   }
@@ -59,20 +62,33 @@ TEST_F(BackPressure, AClientAlreadyWaitingForTheDiskIsToldWhenItFails) {
   EXPECT_EQ(client.take_notices(), Strings{"blocked cannot write to disk"});
 }
 
-TEST_F(BackPressure, ASlowSyncSlowsPublishersWithoutStoppingThemUpToABound) {
+TEST_F(BackPressure, TwoAlarmsThatEndTogetherUnblock) {
+  set_alarm(Alarm::memory, true);
+  set_alarm(Alarm::disk_space, true);
+  client.publish("", "q", "held");
+  gate().set_alarm(Alarm::memory, false);
+  set_alarm(Alarm::disk_space, false);
+  EXPECT_EQ(client.take_notices(), (Strings{"blocked low on disk", "unblocked", "ack 1"}));
+}
+
+TEST_F(BackPressure, EveryWaitingSocketIsReadEnoughEachSecondUpToABound) {
   broker.hold_disk();
-  flood(client, "q", 5000);
-  EXPECT_LT(other.message_count("q"), 110U);
-  for (int step = 0; step < 20; ++step) {
-    const std::size_t unsent = client.wire().unsent_bytes();
-    broker.advance(250ms);
-    ASSERT_LT(client.wire().unsent_bytes(), unsent) << step;
+  TestClient second(broker);
+  flood(client, "q", 4000);
+  flood(second, "q", 4000);
+  for (int step = 0; step < 4; ++step) {
+    const std::array unsent{client.wire().unsent_bytes(), second.wire().unsent_bytes()};
+    broker.advance(800ms);
+    ASSERT_LT(client.wire().unsent_bytes(), unsent[0] - 400'000) << step;
+    ASSERT_LT(second.wire().unsent_bytes(), unsent[1] - 400'000) << step;
   }
   broker.advance(1h);
-  EXPECT_LT(other.message_count("q") * 1000, 34 * full_commit);
+  EXPECT_LT(other.message_count("q"), 110U);
+  EXPECT_GT(client.wire().unsent_bytes() + second.wire().unsent_bytes(), 2'500'000U);
   EXPECT_THAT(client.take_notices(), IsEmpty());
   broker.release_disk();
-  EXPECT_EQ(other.message_count("q"), 5000U);
+  EXPECT_EQ(other.message_count("q"), 8000U);
+  EXPECT_EQ(broker.core().services().read_ahead_bytes, 0U);
 }
 
 TEST_F(BackPressure, AModestPublisherDoesNotWaitForAnothersFlood) {
@@ -91,7 +107,7 @@ TEST_F(BackPressure, WaitingPublishersTakeTurns) {
   broker.hold_disk();
   flood(client, "q", 5000);
   flood(second, "second", 5000);
-  broker.advance(5s);
+  for (int commit = 0; commit < 20; ++commit) broker.finish_one_commit();
   EXPECT_GT(other.message_count("second"), other.message_count("q") / 3);
 }
 

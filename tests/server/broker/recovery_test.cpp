@@ -87,6 +87,23 @@ TEST_F(Recovers, StoppingDoesNotDeleteAnAutoDeleteExchangeThroughAnExclusiveQueu
   EXPECT_TRUE(client.has_exchange("x"));
 }
 
+TEST_F(Recovers, AHugeMessageThatIsStoredAgainIsStillFreed) {
+  client.declare_queue("q");
+  client.declare_exchange("cache", "x-lvc");
+  client.publish("cache", "k", std::string(1U << 20U, 'x'));
+  LargeMessages& large = broker.core().services().large_messages;
+  {
+    const MessagePtr message = Message::create({}, {}, std::string(1U << 20U, 'y'));
+    for (int round = 0; round < 2; ++round) {
+      storage::Id blob = large.store(message);
+      large.release(blob);
+    }
+  }
+  client.publish("cache", "k", "small");
+  client.publish("", "q", "another commit");
+  EXPECT_EQ(large.count_in_memory(), 0U);
+}
+
 TEST_F(Recovers, QueuesThatReadBackOneHugeMessageShareIt) {
   client.declare_queue("a");
   client.declare_queue("b");

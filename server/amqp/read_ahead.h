@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+
+#include "server/amqp/client.h"
+#include "server/broker/timers.h"
+
+namespace leveret {
+
+// Keeps a socket moving while its connection waits for a slow disk. Some clients, Celery's among them, give up when
+// TCP's window has been shut for a second, so now and then enough is read into memory to open it.
+class ReadAhead final : private Timer {
+ public:
+  explicit ReadAhead(Client& client) : client_(client), services_(client.broker.services()) {}
+  ~ReadAhead() { services_.read_ahead_bytes -= held_bytes_; }
+
+  [[nodiscard]] bool wants_input() const { return is_reading_; }
+
+  void note_received(std::size_t bytes) {
+    if (is_reading_) hold(held_bytes_ + bytes);
+    if ((received_ += bytes) < window_opening_bytes) return;
+    received_ = 0;
+    opened_at_ = services_.now;
+    is_reading_ = false;
+    cancel();
+  }
+
+  // Follows each run of frames. `unread_bytes` have been received and not yet handled.
+  void update(bool waits_for_disk, std::size_t unread_bytes) {
+    hold(std::min(held_bytes_, unread_bytes));
+    if (!waits_for_disk) {
+      is_reading_ = false;
+      cancel();
+    } else if (!is_reading_ && due() == never) {
+      services_.timers.arm(*this, opened_at_ + longest_pause);
+    }
+  }
+
+ private:
+  // The kernel joins packets into runs of up to about this size, and frees a run only when all of it has been read.
+  static constexpr std::size_t window_opening_bytes = 448U << 10U;
+  static constexpr Milliseconds longest_pause{800};
+
+  void hold(std::size_t bytes) { services_.read_ahead_bytes += bytes - std::exchange(held_bytes_, bytes); }
+
+  void on_due(TimePoint) override {
+    received_ = 0;
+    is_reading_ = services_.read_ahead_bytes < services_.limits.read_ahead_bytes;
+    is_reading_ ? client_.transport.wake() : services_.timers.arm(*this, services_.now + longest_pause);
+  }
+
+  Client& client_;
+  Services& services_;
+  TimePoint opened_at_ = services_.now;
+  std::size_t received_ = 0;  // Since then.
+  std::size_t held_bytes_ = 0;
+  bool is_reading_ = false;
+};
+
+}  // namespace leveret
