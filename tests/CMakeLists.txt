@@ -2,19 +2,30 @@ add_executable(leveret-tests
   fuzz/fuzz_test.cpp
   model/model_test.cpp
   protocol/codec_test.cpp
+  server/access/permissions_test.cpp
+  server/amqp/ack_timeout_test.cpp
   server/amqp/back_pressure_test.cpp
+  server/amqp/client_habits_test.cpp
   server/amqp/connection_test.cpp
   server/amqp/consuming_test.cpp
+  server/amqp/direct_reply_test.cpp
   server/amqp/publishing_test.cpp
   server/amqp/topology_test.cpp
+  server/amqp/transactions_test.cpp
   server/broker/dead_letter_test.cpp
+  server/broker/policies_test.cpp
   server/broker/recovery_test.cpp
+  server/definitions/import_test.cpp
+  server/exchanges/consistent_hash_test.cpp
   server/exchanges/custom_type_test.cpp
   server/exchanges/last_value_test.cpp
   server/exchanges/routing_test.cpp
+  server/queues/consumer_order_test.cpp
   server/queues/expiry_test.cpp
   server/queues/length_limit_test.cpp
   server/queues/paging_test.cpp
+  server/queues/priority_test.cpp
+  server/queues/quorum_test.cpp
   storage/data_directory_test.cpp
   storage/store_test.cpp)
 target_link_libraries(leveret-tests PRIVATE leveret_fuzz_targets GTest::gmock GTest::gtest_main rapidcheck)

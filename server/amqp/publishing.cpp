@@ -1,5 +1,6 @@
 #include "server/amqp/publishing.h"
 
+#include <charconv>
 #include "server/amqp/property_rules.h"
 
 namespace leveret {
@@ -9,6 +10,15 @@ using namespace protocol;
 
 // As much of a body as is given room before its bytes come.
 constexpr std::size_t reserved_body_bytes = 4096;
+
+// In RabbitMQ's words.
+std::string expiration_fault(std::string_view text) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc::invalid_argument) return "no_integer";
+  if (end != text.end()) return fmt::format(R"({{leftover_string,"{}"}})", std::string_view(end, text.end()));
+  return fmt::format("{{value_{},{}}}", text.starts_with('-') ? "negative" : "too_large", text);
+}
 
 }  // namespace
 
@@ -37,9 +47,8 @@ MaybeError Publishing::handle_header(std::string_view payload) {
   }
   const auto traits = MessageTraits::of(properties);
   if (!traits) {
-    return refuse(ReplyCode::precondition_failed,
-                  "invalid expiration '{}': expected a whole number of milliseconds, zero or more",
-                  properties[Property::expiration]);
+    return refuse(ReplyCode::precondition_failed, "invalid expiration '{}': {}", properties[Property::expiration],
+                  expiration_fault(properties[Property::expiration]));
   }
 
   if (!PropertyRules::concern(properties)) {

@@ -64,10 +64,14 @@ TEST_F(Publishes, BodiesRangeFromEmptyToTheLimitForAnyFrameSize) {
 }
 
 TEST_F(Publishes, ABadExpirationIsRefused) {
-  for (const char* expiration : {"soon", "-1", "1.5", "", "99999999999999999999"}) {
-    EXPECT_THAT(refusal([&] { client.publish("", "q", "a", {.expiration = expiration}); }),
-                HasSubstr("invalid expiration"));
-  }
+  const auto fault = [&](const char* text) {
+    return refusal([&] { client.publish("", "q", "a", {.expiration = text}); });
+  };
+  EXPECT_THAT(fault("soon"), HasSubstr("invalid expiration 'soon': no_integer"));
+  EXPECT_THAT(fault(""), HasSubstr("no_integer"));
+  EXPECT_THAT(fault("-1"), HasSubstr("{value_negative,-1}"));
+  EXPECT_THAT(fault("1.5"), HasSubstr(R"({leftover_string,".5"})"));
+  EXPECT_THAT(fault("99999999999999999999"), HasSubstr("value_too_large"));
 }
 
 TEST_F(Publishes, CcAndBccAddKeysAndBccIsHidden) {
