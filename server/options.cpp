@@ -11,6 +11,7 @@
 #include <optional>
 #include <set>
 
+#include <span>
 #include "protocol/wire.h"
 #include "server/config_file.h"
 #include "server/version.h"
@@ -60,7 +61,11 @@ std::string variable_for(const std::string& name) {
 }
 
 void add_switch(CLI::App& app, const std::string& name, bool& value, const char* help) {
-  app.add_flag("--" + name, value, help)->envname(variable_for(name));
+  const auto require_switch = [](const std::string& text) {
+    const std::set<std::string> words{"true", "false", "yes", "no", "on", "off", "1", "0"};
+    return words.contains(boost::to_lower_copy(text)) ? "" : "expected true or false";
+  };
+  app.add_flag("--" + name, value, help)->envname(variable_for(name))->check(require_switch);
 }
 
 template <typename T>
@@ -112,7 +117,20 @@ void refuse_extras(const CLI::App& app) {
   const std::vector<std::string> extras = app.remaining();
   if (extras.empty()) return;
   if (!extras.front().starts_with("--")) throw std::runtime_error("an argument belongs to no option; see --help");
-  throw std::runtime_error("unknown option " + extras.front().substr(0, extras.front().find('=')));
+  const std::string& extra = extras.front();
+  if (extra.starts_with("--default-password"))
+    throw std::runtime_error("--default-password needs '=' before its value");
+  throw std::runtime_error("unknown option " + extra.substr(0, extra.find_first_of("=: \t")));
+}
+
+// CLI11 would take the next option for the value, as happens when a shell variable is unset.
+void refuse_missing_values(const CLI::App& app, std::span<const char* const> arguments) {
+  for (std::size_t at = 1; at + 1 < arguments.size(); ++at) {
+    if (!std::string_view(arguments[at + 1]).starts_with("--")) continue;
+    const CLI::Option* option = app.get_option_no_throw(arguments[at]);
+    if (option != nullptr && option->get_expected_min() > 0)
+      throw std::runtime_error(option->get_name() + ": needs a value");
+  }
 }
 
 void apply_config_file(CLI::App& app, const std::string& path) {
@@ -120,6 +138,9 @@ void apply_config_file(CLI::App& app, const std::string& path) {
   for (const auto& [line, name, value] : read_config_file(path)) {
     try {
       CLI::Option* option = app.get_option_no_throw("--" + name);
+      // Such a line may be a password in base64, so it is not repeated.
+      if (option == nullptr && value.find_first_not_of('=') == std::string::npos)
+        throw std::runtime_error("expected 'name = value'");
       if (option == nullptr || !option->get_configurable()) throw std::runtime_error("unknown setting '" + name + "'");
       if (!seen.insert(name).second) throw std::runtime_error("'" + name + "' is set twice");
       if (option->count() == 0) option->add_result(value)->run_callback();
@@ -174,6 +195,7 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
       ->configurable(false);
 
   app.allow_extras();
+  refuse_missing_values(app, {argv, static_cast<std::size_t>(argc)});
 
   try {
     app.parse(argc, argv);
@@ -185,6 +207,8 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   refuse_extras(app);
   if (!config_file.empty()) apply_config_file(app, config_file);
   check_tls(options);
+  if (options.default_user != "guest" && password->count() == 0)
+    throw std::runtime_error("--default-user needs --default-password");
   options.default_user_was_given = user->count() + password->count() > 0;
   options.data_directory = data_directory;
   fit_budgets_to_memory_limit(options);

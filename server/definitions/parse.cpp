@@ -43,7 +43,7 @@ PasswordHash read_password(JsonEntry& entry) {
   if (algorithm != "rabbit_password_hashing_sha256" && algorithm != "rabbit_password_hashing_sha512") {
     entry.fail("hashing_algorithm", "expected rabbit_password_hashing_sha256 or rabbit_password_hashing_sha512");
   }
-  const auto hash = PasswordHash::decode(algorithm.substr(prefix.size()), entry.text("password_hash"));
+  const auto hash = PasswordHash::decode(algorithm.substr(prefix.size()), entry.text("password_hash", ""));
   if (!hash) entry.fail("password_hash", "not the base64 of a salted " + algorithm.substr(prefix.size()) + " hash");
   return *hash;
 }
@@ -65,7 +65,10 @@ class DocumentReader {
     read_section("exchanges", &DocumentReader::add_exchange);
     read_section("queues", &DocumentReader::add_queue);
     read_section("bindings", &DocumentReader::add_binding);
-    for (const std::string& part : root_.unread()) warn("{}: not used by Leveret", part);
+    for (const std::string& part : root_.unread()) {
+      warn("{}: not used by Leveret{}", part,
+           part == "topic_permissions" ? ", so these users may use any routing key" : "");
+    }
     return std::move(document_);
   }
 

@@ -20,6 +20,8 @@ std::string take_tls_error() {
   const unsigned long code = ERR_get_error();
   ERR_clear_error();
   if (ERR_SYSTEM_ERROR(code)) return std::generic_category().message(ERR_GET_REASON(code));
+  if (ERR_GET_REASON(code) == ERR_R_INTERRUPTED_OR_CANCELLED) return "it needs a passphrase";
+  if (ERR_GET_REASON(code) == SSL_R_NO_CERTIFICATE_ASSIGNED) return "it is of another algorithm than the certificate";
   const char* reason = ERR_reason_error_string(code);
   return reason != nullptr ? reason : "unknown error";
 }
@@ -49,6 +51,9 @@ TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_ser
   require_loaded(SSL_CTX_use_PrivateKey_file(context, options.key_file.c_str(), SSL_FILETYPE_PEM),
                  "the certificate's unencrypted PEM key", options.key_file);
   require_loaded(SSL_CTX_check_private_key(context), "the certificate's key", options.key_file);
+  if (X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context))) < 0) {
+    log::warning("the certificate in {} has expired", options.certificate_file);
+  }
   if (const std::string& file = options.client_authority_file; !file.empty()) {
     require_loaded(SSL_CTX_load_verify_file(context, file.c_str()), "PEM certificates of authorities", file);
     SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(file.c_str()));

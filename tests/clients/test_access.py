@@ -88,6 +88,11 @@ def test_an_invalid_user_logs_no_secret(program, tmp_path, user):
     ([f"--default-pasword={SECRET}"], "unknown option --default-pasword"),
     (["--default-password", "two", SECRET], "belongs to no option"),
     ([f"-p{SECRET}"], "belongs to no option"),
+    ([f"--default-password {SECRET}"], "needs '=' before its value"),
+    ([f"--default-password{SECRET}"], "needs '=' before its value"),
+    (["--bind", f"--default-password={SECRET}"], "--bind: needs a value"),
+    (["--default-user", "ada"], "needs --default-password"),
+    (["--tls-only=2"], "expected true or false"),
 ])
 def test_a_mistyped_option_logs_no_secret(program, tmp_path, arguments, cause):
     line = refusal(program, *arguments, cwd=tmp_path)
@@ -96,7 +101,7 @@ def test_a_mistyped_option_logs_no_secret(program, tmp_path, arguments, cause):
 
 
 @pytest.mark.parametrize("text", [f"default-pasword = {SECRET}", f"default-password {SECRET}=",
-                                  f"default-password: {SECRET}", f"default-password = '{SECRET}"])
+                                  f"default-password: {SECRET}", f"default-password = '{SECRET}", f"{SECRET}=="])
 def test_a_mistyped_setting_logs_no_secret(program, tmp_path, text):
     (tmp_path / "leveret.conf").write_text(text)
     line = refusal(program, "--config", "leveret.conf", cwd=tmp_path)

@@ -1,26 +1,20 @@
 """Options, start-up errors, signals and the health check."""
+import functools
 import os
 import signal
-import subprocess
 import urllib.error
 import urllib.request
 
 import pika
 import pytest
 
-from broker_process import FREE_PORTS, clean_environment
+from broker_process import FREE_PORTS
+from refusal import refusal
 
 
 @pytest.fixture
 def failure(program, tmp_path):
-    """The one line that the broker prints when it refuses to start."""
-    def run(*arguments, variables=None, **options):
-        result = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, cwd=tmp_path,
-                                env=clean_environment(variables), **options)
-        assert result.returncode == 1
-        (line,) = result.stderr.splitlines()
-        return line
-    return run
+    return functools.partial(refusal, program, cwd=tmp_path)
 
 
 def test_the_default_data_directory_is_logged(start_broker, tmp_path):
@@ -48,7 +42,7 @@ def test_a_file_works_as_people_type_it(start_broker, tmp_path):
 @pytest.mark.parametrize("text, cause", [
     ("\ncolour = red", "leveret.conf:2: unknown setting 'colour'"),
     ("amqp-port 5672", "leveret.conf:1: expected 'name = value'"),
-    ("amqp-port = many", "'many' is not a port number"),
+    ("amqps-port = many", "'many' is not a port number"),
     ("bind = a\nbind = b", "leveret.conf:2: 'bind' is set twice"),
     ("data-dir =", "needs a value"),
     ("data-dir =\u00a0data", "no-break space"),

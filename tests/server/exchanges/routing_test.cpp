@@ -42,6 +42,22 @@ TEST_F(Routes, HeadersMatchAllOrAny) {
   EXPECT_THAT(refusal([&] { client.bind("q", "amq.match", "", {{"x-match", "some"}}); }), StartsWith("channel 406"));
 }
 
+TEST_F(Routes, HeadersThatStartWithXCountOnlyWhenAskedFor) {
+  client.bind("q", "amq.headers", "", {{"x-match", "all-with-x"}, {"a", 1}, {"x-b", 2}});
+  client.bind("q", "amq.match", "", {{"x-match", "any-with-x"}, {"a", 1}, {"x-b", 2}});
+  EXPECT_FALSE(arrives("amq.headers", "", {{"a", 1}}));
+  EXPECT_TRUE(arrives("amq.headers", "", {{"a", 1}, {"x-b", 2}}));
+  EXPECT_TRUE(arrives("amq.match", "", {{"x-b", 2}}));
+}
+
+TEST_F(Routes, AnInternalExchangeIsReachedOnlyThroughAnother) {
+  client.call<ExchangeDeclareOk>(ExchangeDeclare{.exchange = "x", .type = "fanout", .internal = true});
+  client.bind("q", "x", "");
+  client.bind_exchange("x", "amq.fanout", "");
+  EXPECT_TRUE(arrives("amq.fanout", ""));
+  EXPECT_THAT(refusal([&] { client.publish("x", "", ""); }), HasSubstr("cannot publish to internal exchange"));
+}
+
 TEST_F(Routes, AnAlternateExchangeTakesWhatMatchesNothing) {
   const Table arguments = table_of({{"alternate-exchange", "amq.fanout"}});
   client.call<ExchangeDeclareOk>(ExchangeDeclare{.exchange = "x", .type = "direct", .arguments = arguments.view()});
