@@ -37,6 +37,10 @@ class Properties {
   // For bytes that have passed read() before.
   [[nodiscard]] static Properties of(std::string_view validated);
 
+  [[nodiscard]] static bool has_headers(std::string_view validated) {
+    return (load_integer<std::uint16_t>(validated.data()) & flag(Property::headers)) != 0;
+  }
+
   [[nodiscard]] bool has(Property property) const { return (flags_ & flag(property)) != 0; }
   // Empty when absent.
   [[nodiscard]] std::string_view operator[](Property property) const {

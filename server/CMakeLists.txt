@@ -18,15 +18,20 @@ add_library(leveret_core STATIC
   exchanges/built_in.cpp
   exchanges/consistent_hash.cpp
   exchanges/headers.cpp
-  exchanges/last_value.cpp
+  exchanges/last_value/exchange.cpp
+  exchanges/last_value/merge_patch.cpp
+  exchanges/last_value/messages.cpp
+  exchanges/last_value/settings.cpp
+  exchanges/last_value/snapshot.cpp
   exchanges/topic.cpp
+  queues/conflating_list.cpp
   queues/expiry.cpp
   queues/held_letters.cpp
   queues/message_list.cpp
   queues/pager.cpp
   queues/queue.cpp
   queues/queue_settings.cpp)
-target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE OpenSSL::Crypto spdlog::spdlog)
+target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE Boost::json OpenSSL::Crypto spdlog::spdlog)
 # Boost.Regex takes as long to compile as the rest together.
 set_source_files_properties(broker/pattern.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

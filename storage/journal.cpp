@@ -2,6 +2,7 @@
 
 #include <cassert>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 namespace leveret::storage {
@@ -14,15 +15,23 @@ constexpr std::size_t block_cost = 512;
 
 void JournalRecord::write(std::string& block) const {
   put_bytes(block, key);
-  put_number(block, revision);
-  put_number(block, deadline);
-  put_number(block, blob);
+  put_number(block, static_cast<std::uint64_t>(kind));
+  if (kind == Kind::erasure) return;
+  for (const std::uint64_t number :
+       {revision, rank, deadline, std::uint64_t{attempts}, std::uint64_t{body_bytes}, blob})
+    put_number(block, number);
   put_bytes(block, value);
 }
 
 JournalRecord JournalRecord::read(Decoder& block) {
-  return {block.bytes(), block.number(), block.number(), block.number(), block.bytes()};
+  const std::string_view key = block.bytes();
+  const auto kind = static_cast<Kind>(block.number_below(3));
+  if (kind == Kind::erasure) return {key, kind};
+  const auto count = [&] { return static_cast<std::uint32_t>(block.number()); };
+  return {key, kind, block.number(), block.number(), block.number(), count(), count(), block.number(), block.bytes()};
 }
+
+Id Journal::Place::block_number() const { return block->id; }
 
 Journal::Journal(Store& store, Space space, Id owner, Limits limits, Locator locate)
     : store_(store), space_(space), owner_(owner), limits_(limits), locate_(std::move(locate)) {}
@@ -35,10 +44,10 @@ void Journal::recover(const std::function<void(const JournalRecord&, Place)>& vi
     for (Decoder decoder(bytes); !decoder.done();) {
       const std::size_t before = decoder.remaining();
       const JournalRecord record = JournalRecord::read(decoder);
-      visit(record, add_record(*filling_, before - decoder.remaining()));
+      visit(record, add_record(record.kind != JournalRecord::Kind::value, before - decoder.remaining()));
     }
+    drop_if_dead(*std::exchange(filling_, nullptr));
   });
-  filling_ = nullptr;
 }
 
 Journal::Place Journal::append(const JournalRecord& record) {
@@ -50,7 +59,7 @@ Journal::Place Journal::append(const JournalRecord& record) {
   record.write(filling_bytes_);
   const std::size_t size = filling_bytes_.size() - filling_->size;
   appended_since_flush_ += size;
-  return add_record(*filling_, size);
+  return add_record(record.kind == JournalRecord::Kind::erasure, size);
 }
 
 void Journal::release(Place& place) {
@@ -58,13 +67,19 @@ void Journal::release(Place& place) {
   if (block == nullptr) return;
   block->live_bytes -= place.size;
   live_bytes_ -= place.size;
-  if (block->live_bytes == 0 && block != filling_) drop(*block);
+  if (block->live_bytes == 0) drop_if_dead(*block);
+}
+
+void Journal::erase(std::string_view key, Place& place) {
+  if (place.block == nullptr) return;
+  release(place);
+  if (space_ == Space::journal_block) std::ignore = append({key, JournalRecord::Kind::erasure});
 }
 
 void Journal::flush() {
   // Reading back twice what was appended outpaces the growth, and keeps each commit's share of the work in proportion.
   std::size_t allowance = 2 * (appended_since_flush_ + block_cost);
-  while (allowance > 0 && is_mostly_dead() && &blocks_.front() != filling_) {
+  while (allowance > 0 && !blocks_.empty() && is_mostly_dead() && &blocks_.front() != filling_) {
     allowance -= std::min(allowance, blocks_.front().size + block_cost);
     move_live_records(blocks_.front());
   }
@@ -81,7 +96,7 @@ void Journal::erase_all() {
 
 Value Journal::read(const Place& place) const {
   Value block = place.block == filling_ ? Value{nullptr, filling_bytes_}
-                                        : store_.read(key_of(*place.block), place.block->written_in);
+                                        : store_.read_unchanging(key_of(*place.block), place.block->written_in);
   block.bytes = block.bytes.substr(place.offset, place.size);
   return block;
 }
@@ -93,11 +108,16 @@ Journal::Block& Journal::add_block(Id id) {
   return block;
 }
 
-Journal::Place Journal::add_record(Block& block, std::size_t size) {
+Journal::Place Journal::add_record(bool erases, std::size_t size) {
+  Block& block = *filling_;
   const Place place{&block, static_cast<std::uint32_t>(block.size), static_cast<std::uint32_t>(size)};
   block.size += size;
-  block.live_bytes += size;
   total_bytes_ += size;
+  if (erases) {
+    block.has_erasures = true;
+    return {};
+  }
+  block.live_bytes += size;
   live_bytes_ += size;
   return place;
 }
@@ -105,9 +125,18 @@ Journal::Place Journal::add_record(Block& block, std::size_t size) {
 void Journal::close_block() {
   Block& block = *std::exchange(filling_, nullptr);
   std::string bytes = std::exchange(filling_bytes_, {});
-  if (block.live_bytes == 0) return drop(block);
+  if (is_dead(block)) return drop(block);
   block.written_in = store_.open_commit();
   store_.put(key_of(block), std::move(bytes));
+}
+
+bool Journal::is_dead(const Block& block) const {
+  return block.live_bytes == 0 && &block != filling_ && (!block.has_erasures || &block == &blocks_.front());
+}
+
+void Journal::drop_if_dead(Block& block) {
+  if (is_dead(block)) drop(block);
+  while (!blocks_.empty() && is_dead(blocks_.front())) drop(blocks_.front());
 }
 
 void Journal::drop(Block& block) {

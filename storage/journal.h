@@ -12,10 +12,16 @@
 namespace leveret::storage {
 
 struct JournalRecord {
+  enum class Kind : std::uint8_t { value = 0, transient_value = 1, erasure = 2 };
+
   std::string_view key;
+  Kind kind = Kind::value;  // An erasure stores nothing below this.
   std::uint64_t revision = 0;
+  std::uint64_t rank = 0;
   std::uint64_t deadline = 0;  // Microseconds since 1970, or zero.
-  Id blob = 0;                 // Holds the value, unless zero.
+  std::uint32_t attempts = 0;
+  std::uint32_t body_bytes = 0;
+  Id blob = 0;  // Holds the value, unless zero.
   std::string_view value;
 
   void write(std::string& block) const;
@@ -26,7 +32,8 @@ struct JournalRecord {
 // kilobyte, so values never get keys of their own. The caller keeps the index, from key to Place.
 //
 // A block is dropped with its last live record. When dead records outweigh live ones, the live records of the oldest
-// blocks are appended again, so the journal stays within about twice its live data.
+// blocks are appended again, so the journal stays within about twice its live data. An erasure must outlast the records
+// before it, so a block that has one is dropped only as the oldest.
 class Journal {
   struct Block;
 
@@ -35,6 +42,9 @@ class Journal {
     Block* block = nullptr;  // Null when the key has no record.
     std::uint32_t offset = 0;
     std::uint32_t size = 0;
+
+    // Places with the same number are read together. Older blocks have lower ones.
+    [[nodiscard]] Id block_number() const;
   };
   // Gives the key's Place in the caller's index, or null if the key is not there.
   using Locator = std::function<Place*(std::string_view key)>;
@@ -49,13 +59,16 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  // Visits every stored record, oldest first. The visitor releases the places that later records replace.
+  // Visits every stored record, oldest first. The visitor releases the places that later records replace or erase.
+  // A transient value now counts as an erasure, and like one has no place.
   void recover(const std::function<void(const JournalRecord&, Place)>& visit);
 
   // Must be followed by flush() before the open commit is cut.
   [[nodiscard]] Place append(const JournalRecord& record);
   // The record is dead. For a durable map, what replaces it must be in the same commit.
   void release(Place& place);
+  // Releases the place, and records that the key has no value. Must be followed by flush() too.
+  void erase(std::string_view key, Place& place);
   void flush();
   void erase_all();
 
@@ -68,12 +81,15 @@ class Journal {
     CommitNumber written_in{};
     std::size_t size = 0;
     std::size_t live_bytes = 0;
+    bool has_erasures = false;
   };
 
   [[nodiscard]] Key key_of(const Block& block) const { return {space_, owner_, block.id}; }
   Block& add_block(Id id);
-  Place add_record(Block& block, std::size_t size);
+  Place add_record(bool erases, std::size_t size);
   void close_block();
+  [[nodiscard]] bool is_dead(const Block& block) const;
+  void drop_if_dead(Block& block);
   void drop(Block& block);
   [[nodiscard]] bool is_mostly_dead() const;
   void move_live_records(Block& block);

@@ -14,6 +14,9 @@ constexpr Key run_key{Space::run};
 
 // An id is its run's number above a counter, so one synced record at the start leases all of a run's ids.
 constexpr unsigned counter_bits = 40;
+// Renewed half way, which leaves hours for the sync. A crash skips the rest, so it takes over 100,000 of them before a
+// revision outgrows a JavaScript number.
+constexpr std::uint64_t revisions_per_lease = std::uint64_t{1} << 36U;
 
 // A change costs RocksDB about as much as this much data.
 constexpr std::size_t change_cost = 256;
@@ -27,13 +30,19 @@ Store::Store(Database& database) : database_(database) {
     Decoder decoder(record->bytes);
     const std::uint64_t last_run = decoder.number();
     last_crashed_run_ = decoder.number();
-    if (decoder.number() == 0) last_crashed_run_ = last_run;
+    const bool crashed = decoder.number() == 0;
+    next_revision_ = decoder.number();
+    revisions_at_crash_ = decoder.number();
+    if (crashed) {
+      last_crashed_run_ = last_run;
+      revisions_at_crash_ = next_revision_;
+    }
     run_ = last_run + 1;
     database_.discard(KeyRange::of(Space::spilled_chunk));
     database_.discard(KeyRange::of(Space::spilled_journal_block));
   }
   next_id_ = run_ << counter_bits;
-  put_run_record(false);
+  lease_revisions();
   sync_now();
 }
 
@@ -46,13 +55,25 @@ void Store::sync_now() {
 
 bool Store::predates_crash(Id id) const { return id >> counter_bits <= last_crashed_run_; }
 
-void Store::mark_clean_stop() { put_run_record(true); }
+// The rest of the lease is given back. Should a timer yet take a revision, that leases again.
+void Store::mark_clean_stop() {
+  stopped_cleanly_ = true;
+  renew_revisions_at_ = next_revision_;
+  put_run_record(next_revision_);
+}
 
-void Store::put_run_record(bool stopped_cleanly) {
+void Store::lease_revisions() {
+  renew_revisions_at_ = next_revision_ + revisions_per_lease / 2;
+  put_run_record(next_revision_ + revisions_per_lease);
+}
+
+void Store::put_run_record(std::uint64_t revision_limit) {
   std::string record;
   put_number(record, run_);
   put_number(record, last_crashed_run_);
-  put_number(record, stopped_cleanly ? 1 : 0);
+  put_number(record, stopped_cleanly_ ? 1 : 0);
+  put_number(record, revision_limit);
+  put_number(record, revisions_at_crash_);
   put(run_key, std::move(record));
 }
 
@@ -77,6 +98,15 @@ Value Store::read(const Key& key, CommitNumber written_in) const {
   auto value = latest();
   if (!value) throw Error(fmt::format("stored record {} is missing", key.describe()));
   return std::move(*value);
+}
+
+Value Store::read_unchanging(const Key& key, CommitNumber written_in) {
+  for (const auto& [known, value] : recently_read_) {
+    if (known == key) return value;
+  }
+  Value value = read(key, written_in);
+  recently_read_.at(unchanging_reads_++ % recently_read_.size()) = {key, value};
+  return value;
 }
 
 const Commit* Store::cut() {

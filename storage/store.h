@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include <array>
 #include "storage/commit.h"
 #include "storage/database.h"
 
@@ -42,7 +43,15 @@ class Store {
   [[nodiscard]] Id next_id() { return next_id_++; }
   // Whether a run has ended without a clean stop since `id` was given out.
   [[nodiscard]] bool predates_crash(Id id) const;
-  // The caller writes nothing after this.
+  // Revisions rise from 1, and none is used again, even after a crash. Unlike ids there may be one for every message.
+  [[nodiscard]] std::uint64_t next_revision() {
+    if (next_revision_ >= renew_revisions_at_) [[unlikely]]
+      lease_revisions();
+    return next_revision_++;
+  }
+  [[nodiscard]] bool revision_predates_crash(std::uint64_t revision) const { return revision < revisions_at_crash_; }
+
+  // Requires that no client is left.
   void mark_clean_stop();
 
   void put(const Key& key, Value value);
@@ -64,6 +73,10 @@ class Store {
 
   // The value last put under `key`, which was no later than commit `written_in`. Throws Error if there is none.
   [[nodiscard]] Value read(const Key& key, CommitNumber written_in) const;
+  // The same for a key that is put only once. It remembers the last few, for readers that go through one in parts.
+  [[nodiscard]] Value read_unchanging(const Key& key, CommitNumber written_in);
+  // How often that has had to read.
+  [[nodiscard]] std::uint64_t unchanging_reads() const { return unchanging_reads_; }
   // Sees only what has been synced.
   void scan(const KeyRange& range, const Database::Visitor& visit) const { database_.scan(range, visit); }
 
@@ -84,12 +97,17 @@ class Store {
   using List =
       boost::intrusive::list<T, boost::intrusive::base_hook<StoreHook<T>>, boost::intrusive::constant_time_size<false>>;
 
-  void put_run_record(bool stopped_cleanly);
+  void lease_revisions();
+  void put_run_record(std::uint64_t revision_limit);
 
   Database& database_;
   std::uint64_t run_ = 1;
   std::uint64_t last_crashed_run_ = 0;
+  bool stopped_cleanly_ = false;
   Id next_id_ = 0;
+  std::uint64_t next_revision_ = 1;
+  std::uint64_t renew_revisions_at_ = 0;
+  std::uint64_t revisions_at_crash_ = 0;
 
   Commit open_;
   Commit writing_;
@@ -98,6 +116,8 @@ class Store {
   std::size_t backlog_bytes_ = 0;
   List<DeferredWriter> deferred_;
   List<SyncWaiter> waiters_;
+  std::array<std::pair<Key, Value>, 4> recently_read_;
+  std::uint64_t unchanging_reads_ = 0;
 };
 
 }  // namespace leveret::storage

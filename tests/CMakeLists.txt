@@ -1,5 +1,6 @@
 add_executable(leveret-tests
   fuzz/fuzz_test.cpp
+  model/last_value_model_test.cpp
   model/model_test.cpp
   protocol/codec_test.cpp
   server/access/permissions_test.cpp
@@ -18,8 +19,12 @@ add_executable(leveret-tests
   server/definitions/import_test.cpp
   server/exchanges/consistent_hash_test.cpp
   server/exchanges/custom_type_test.cpp
-  server/exchanges/last_value_test.cpp
+  server/exchanges/last_value/forgetting_test.cpp
+  server/exchanges/last_value/merge_test.cpp
+  server/exchanges/last_value/revisions_test.cpp
+  server/exchanges/last_value/snapshot_test.cpp
   server/exchanges/routing_test.cpp
+  server/queues/conflation_test.cpp
   server/queues/consumer_order_test.cpp
   server/queues/expiry_test.cpp
   server/queues/length_limit_test.cpp

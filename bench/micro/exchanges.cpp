@@ -18,17 +18,19 @@ void match(benchmark::State& state, const std::string& type) {
   for (std::int64_t index = 0; index < state.range(0); ++index) {
     const std::string key = BenchBroker::key(index);
     const std::string pattern = type == "topic" ? fmt::format("*.{}.#", index) : key;
-    std::ignore = broker.host().bind(exchange, queue, pattern, symbol_table(index).view());
+    broker.host().bind(exchange, queue, pattern, symbol_table(index).view());
     messages.push_back(BenchBroker::message(key, 64, symbol_table(index).view()));
   }
-  Matches matches;
+  Arrival arrival;
   while (state.KeepRunningBatch(state.range(0))) {
     for (const MessagePtr& message : messages) {
-      matches.clear();
-      exchange.type().on_message(message->routing_key(), message);
-      exchange.type().route(message->routing_key(), *message, matches);
+      const std::string_view key = message->routing_key();
+      arrival.message = message;
+      arrival.keys = {&key, 1};
+      arrival.matches.clear();
+      exchange.type().on_arrival(arrival);
     }
-    if (matches.empty()) state.SkipWithError("nothing matched");
+    if (arrival.matches.empty()) state.SkipWithError("nothing matched");
   }
 }
 BENCHMARK_CAPTURE(match, direct, "direct")->ArgName("bindings")->Arg(10)->Arg(1000);

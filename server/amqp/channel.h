@@ -29,6 +29,7 @@ class Channel {
   // Must come before destruction.
   void close() {
     flush();
+    topology_.close();
     consuming_.close();
   }
 

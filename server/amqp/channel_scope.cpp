@@ -58,17 +58,27 @@ MaybeError ChannelScope::authorize(Right right, std::string_view kind, std::stri
                 right_names[static_cast<std::size_t>(right)], host().describe(kind, name), client_.user->name);
 }
 
+void ChannelScope::pause() {
+  paused_ = true;
+  ++client_.paused_channels;
+}
+
+void ChannelScope::resume() {
+  paused_ = false;
+  --client_.paused_channels;
+  client_.transport.wake();
+}
+
 void ChannelScope::pause_until(storage::CommitNumber commit) {
   awaited_ = commit;
-  ++client_.paused_channels;
+  pause();
   services().store.await(*this);
 }
 
 void ChannelScope::on_sync() {
   if (!services().store.is_synced(awaited_)) return services().store.await(*this);
   client_.outbox.back().append(std::exchange(held_reply_, {}).view());
-  --client_.paused_channels;
-  client_.transport.wake();
+  resume();
 }
 
 }  // namespace leveret

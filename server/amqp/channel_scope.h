@@ -41,7 +41,9 @@ class ChannelScope final : private storage::SyncWaiter {
     pause_until(commit);
   }
   // While paused the channel takes no frames. Its deliveries and confirms go on.
-  [[nodiscard]] bool is_paused() const { return !held_reply_.empty(); }
+  [[nodiscard]] bool is_paused() const { return paused_; }
+  void pause();
+  void resume();
 
   // Destroys the channel, and this object with it.
   void fail(const protocol::ProtocolError& error) { owner_.fail(number_, error); }
@@ -82,6 +84,7 @@ class ChannelScope final : private storage::SyncWaiter {
   protocol::ChannelNumber number_;
   QueuePtr reply_queue_;
   std::string last_declared_queue_;
+  bool paused_ = false;
   protocol::Buffer held_reply_;
   storage::CommitNumber awaited_{};
 };

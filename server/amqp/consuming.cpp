@@ -40,7 +40,9 @@ MaybeError Consuming::handle(const BasicConsume& consume) {
   if (arguments.error()) return arguments.error();
   // RabbitMQ takes any value here, so a wrong one is not reported.
   if (const auto timeout = arguments.count("consumer-timeout", false)) terms.timeout = Milliseconds(*timeout);
-  if (!queue->consumers().admits(consume.exclusive))
+  // As on RabbitMQ, a quorum queue ignores the flag.
+  terms.exclusive = consume.exclusive && !queue->settings().is_quorum;
+  if (!queue->consumers().admits(terms.exclusive))
     return refuse(ReplyCode::access_refused, "{} in exclusive use", subject);
   std::string tag = consume.consumer_tag.empty() ? generate_name("amq.ctag-") : std::string(consume.consumer_tag);
   const SubscriptionPtr subscription(new Subscription(*this, *queue, tag, consume, terms));

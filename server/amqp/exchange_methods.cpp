@@ -30,9 +30,8 @@ MaybeError Topology::declare_exchange(const ExchangeDeclare& declare, Exchange*&
   if (auto error = scope_.authorize_exchange(Right::configure, declare.exchange)) return error;
   ExchangeDefinition definition{std::string(declare.exchange), std::string(declare.type), declare.durable,
                                 declare.auto_delete,           declare.internal,          Table(declare.arguments)};
-  const std::string subject = host_.describe("exchange", declare.exchange);
   exchange = host_.find_exchange(declare.exchange);
-  if (exchange != nullptr) return check_equivalent(definition, exchange->definition(), subject);
+  if (exchange != nullptr) return exchange->check_redeclaration(definition);
 
   if (auto error = refuse_reserved("exchange", declare.exchange)) return error;
   if (auto error = host_.check_exchange(definition)) return error;
@@ -67,15 +66,37 @@ MaybeError Topology::authorize_link(std::string_view source, std::string_view de
   return scope_.authorize_exchange(Right::read, source);
 }
 
-MaybeError Topology::handle(const ExchangeBind& bind) {
+MaybeError Topology::handle(const ExchangeBind& request) {
   Exchange* source = nullptr;
   Exchange* destination = nullptr;
-  if (auto error = authorize_link(bind.source, bind.destination)) return error;
-  if (auto error = scope_.find_exchange(bind.source, source)) return error;
-  if (auto error = scope_.find_exchange(bind.destination, destination)) return error;
-  if (auto error = host_.bind(*source, *destination, bind.routing_key, bind.arguments)) return error;
-  reply(bind.no_wait, source->is_stored() && destination->is_stored(), ExchangeBindOk{});
+  if (auto error = authorize_link(request.source, request.destination)) return error;
+  if (auto error = scope_.find_exchange(request.source, source)) return error;
+  if (auto error = scope_.find_exchange(request.destination, destination)) return error;
+  return bind(*source, *destination, request.routing_key, request.arguments, request.no_wait);
+}
+
+MaybeError Topology::bind(Exchange& source, Destination& destination, std::string_view key, TableView arguments,
+                          bool no_wait) {
+  if (auto error = source.type().check_binding(key, arguments)) return error;
+  bind_reply_ = {no_wait, source.is_stored() && destination.is_stored(), destination.kind()};
+  if (Binding* unfinished = host_.bind(source, destination, key, arguments)) {
+    unfinished->waiters.push_back(*this);
+    scope_.pause();
+  } else {
+    reply_to_bind();
+  }
   return std::nullopt;
+}
+
+void Topology::on_binding_done() {
+  scope_.resume();
+  reply_to_bind();
+}
+
+void Topology::reply_to_bind() {
+  const auto [no_wait, durable, destination] = bind_reply_;
+  destination == Destination::Kind::queue ? reply(no_wait, durable, QueueBindOk{})
+                                          : reply(no_wait, durable, ExchangeBindOk{});
 }
 
 MaybeError Topology::handle(const ExchangeUnbind& unbind) {
@@ -83,7 +104,8 @@ MaybeError Topology::handle(const ExchangeUnbind& unbind) {
   Exchange* source = host_.find_exchange(unbind.source);
   Exchange* destination = host_.find_exchange(unbind.destination);
   if (source != nullptr && destination != nullptr) {
-    host_.unbind(*source, *destination, unbind.routing_key, unbind.arguments);
+    if (Binding* binding = source->find_binding({*source, *destination, unbind.routing_key, unbind.arguments}))
+      host_.unbind(*binding);
   }
   reply(unbind.no_wait, true, ExchangeUnbindOk{});
   return std::nullopt;

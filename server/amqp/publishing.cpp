@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include "server/amqp/property_rules.h"
+#include "server/broker/log.h"
 
 namespace leveret {
 namespace {
@@ -87,12 +88,14 @@ MaybeError Publishing::begin_transactions() {
 }
 
 // Routing waits until now so that a last value and its live subscribers get an update in the same step.
-bool Publishing::commit() {
-  bool refused = false;
+MaybeError Publishing::commit() {
+  MaybeError failure;
   for (const auto& [message, mandatory] : roll_back()) {
-    refused |= route(scope_.host().find_exchange(message->exchange()), message, mandatory).refused;
+    const PublishResult result = route(scope_.host().find_exchange(message->exchange()), message, mandatory);
+    if (result.invalid) failure = scope_.host().router().error();
+    if (result.refused && !failure) failure = refuse(ReplyCode::precondition_failed, "partial tx completion");
   }
-  return !refused;
+  return failure;
 }
 
 std::vector<Publishing::Uncommitted> Publishing::roll_back() {
@@ -122,6 +125,12 @@ MaybeError Publishing::finish() {
     return reserve(uncommitted_bytes_, message->footprint());
   }
   const PublishResult result = route(exchange, message, mandatory_);
+  if (result.invalid) [[unlikely]] {
+    const MaybeError& error = scope_.host().router().error();
+    if (!confirms_) return error;
+    // A nack has no room for the cause.
+    if (error) log::peer_warning("refusing a message from {}: {}", scope_.client().peer.address, error->cause());
+  }
   if (confirms_) confirms_->record(result);
   return std::nullopt;
 }
@@ -141,7 +150,7 @@ PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, b
   PublishResult result = exchange != nullptr ? scope_.host().router().publish(*exchange, message) : PublishResult();
   // A message that is dead-lettered as it arrives is confirmed when it is safe where it went.
   result.needs_sync |= scope_.services().followups.run();
-  if (mandatory && !result.routed) {
+  if (mandatory && !result.routed && !result.refused) {
     constexpr ReplyCode code = ReplyCode::no_route;
     scope_.send(
         BasicReturn{static_cast<std::uint16_t>(code), name_of(code), message->exchange(), message->routing_key()},

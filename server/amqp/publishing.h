@@ -39,8 +39,8 @@ class Publishing {
   // From now on, messages wait for commit().
   [[nodiscard]] protocol::MaybeError begin_transactions();
   [[nodiscard]] bool is_transactional() const { return uncommitted_.has_value(); }
-  // False if some queue refused a message.
-  [[nodiscard]] bool commit();
+  // An error if any message was refused.
+  [[nodiscard]] protocol::MaybeError commit();
   // Gives up the messages that were waiting.
   std::vector<Uncommitted> roll_back();
 

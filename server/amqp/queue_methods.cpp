@@ -91,15 +91,13 @@ MaybeError Topology::authorize_binding(std::string_view source, std::string_view
   return scope_.authorize_exchange(Right::read, source);
 }
 
-MaybeError Topology::handle(const QueueBind& bind) {
+MaybeError Topology::handle(const QueueBind& request) {
   Exchange* exchange = nullptr;
   Queue* queue = nullptr;
-  if (auto error = authorize_binding(bind.exchange, bind.queue)) return error;
-  if (auto error = scope_.find_exchange(bind.exchange, exchange)) return error;
-  if (auto error = scope_.find_queue(bind.queue, queue)) return error;
-  if (auto error = host_.bind(*exchange, *queue, binding_key(bind, *queue), bind.arguments)) return error;
-  reply(bind.no_wait, exchange->is_stored() && queue->is_stored(), QueueBindOk{});
-  return std::nullopt;
+  if (auto error = authorize_binding(request.exchange, request.queue)) return error;
+  if (auto error = scope_.find_exchange(request.exchange, exchange)) return error;
+  if (auto error = scope_.find_queue(request.queue, queue)) return error;
+  return bind(*exchange, *queue, binding_key(request, *queue), request.arguments, request.no_wait);
 }
 
 MaybeError Topology::handle(const QueueUnbind& unbind) {
@@ -108,9 +106,12 @@ MaybeError Topology::handle(const QueueUnbind& unbind) {
   if (auto error = authorize_binding(unbind.exchange, name)) return error;
   Exchange* exchange = host_.find_exchange(unbind.exchange);
   Queue* queue = scope_.look_up_queue(name);
-  if (exchange != nullptr && queue != nullptr) {
+  if (Binding* binding =
+          exchange != nullptr && queue != nullptr
+              ? exchange->find_binding({*exchange, *queue, binding_key(unbind, *queue), unbind.arguments})
+              : nullptr) {
     if (auto error = scope_.check_access(*queue)) return error;
-    host_.unbind(*exchange, *queue, binding_key(unbind, *queue), unbind.arguments);
+    host_.unbind(*binding);
   }
   reply(false, true, QueueUnbindOk{});
   return std::nullopt;

@@ -29,11 +29,12 @@ class Subscription final : public Consumer,
     std::uint16_t prefetch_count = 0;
     std::int64_t priority = 0;
     Milliseconds timeout = Milliseconds::max();  // The largest leaves it to the queue.
+    bool exclusive = false;
   };
 
   Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
                const Terms& terms)
-      : Consumer(!request.no_ack, request.exclusive, terms.priority),
+      : Consumer(!request.no_ack, terms.exclusive, terms.priority),
         channel_(channel),
         queue_(&queue),
         tag_(std::move(tag)),

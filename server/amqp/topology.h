@@ -5,19 +5,22 @@
 namespace leveret {
 
 // A channel's exchange.* and queue.* methods: what a client may change, and what it is told.
-class Topology {
+class Topology final : private BindingWaiter {
  public:
   explicit Topology(ChannelScope& scope) : scope_(scope), host_(scope.host()) {}
 
+  // A binding that is not finished goes on without the channel.
+  void close() { BindingWaiter::unlink(); }
+
   [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeDeclare& declare);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeDelete& request);
-  [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeBind& bind);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeBind& request);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ExchangeUnbind& unbind);
 
   [[nodiscard]] protocol::MaybeError handle(const protocol::QueueDeclare& declare);
   [[nodiscard]] protocol::MaybeError handle(const protocol::QueueDelete& request);
   [[nodiscard]] protocol::MaybeError handle(const protocol::QueuePurge& purge);
-  [[nodiscard]] protocol::MaybeError handle(const protocol::QueueBind& bind);
+  [[nodiscard]] protocol::MaybeError handle(const protocol::QueueBind& request);
   [[nodiscard]] protocol::MaybeError handle(const protocol::QueueUnbind& unbind);
 
  private:
@@ -37,8 +40,21 @@ class Topology {
     scope_.send_after(durable ? scope_.services().catalog.last_change() : storage::CommitNumber{}, method);
   }
 
+  // Pauses the channel until the binding is finished, and then replies.
+  [[nodiscard]] protocol::MaybeError bind(Exchange& source, Destination& destination, std::string_view key,
+                                          protocol::TableView arguments, bool no_wait);
+  void on_binding_done() override;
+  void reply_to_bind();
+
+  struct BindReply {
+    bool no_wait;
+    bool durable;
+    Destination::Kind destination;
+  };
+
   ChannelScope& scope_;
   VirtualHost& host_;
+  BindReply bind_reply_{};
 };
 
 }  // namespace leveret

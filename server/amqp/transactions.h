@@ -25,9 +25,9 @@ class Transactions {
   // As on RabbitMQ, a full queue fails the commit but does not undo the rest of it.
   [[nodiscard]] protocol::MaybeError handle(const protocol::TxCommit&) {
     if (!publishing_.is_transactional()) return not_transactional();
-    const bool whole = publishing_.commit();
+    protocol::MaybeError failure = publishing_.commit();
     consuming_.commit();
-    if (!whole) return refuse(protocol::ReplyCode::precondition_failed, "partial tx completion");
+    if (failure) return failure;
     scope_.send_after(scope_.services().store.open_commit(), protocol::TxCommitOk{});
     return std::nullopt;
   }

@@ -14,6 +14,14 @@ inline constexpr std::string_view cc = "c";
 inline constexpr std::string_view bcc = "b";
 // The queues it has been dead-lettered from since a consumer last rejected it. Entering one again would be a cycle.
 inline constexpr std::string_view died_in = "d";
+// These two are empty. An exchange made the message itself: to mark a point in a stream, so that it is never kept or
+// conflated; or to tell of a change.
+inline constexpr std::string_view marker = "m";
+inline constexpr std::string_view notice = "n";
+
+[[nodiscard]] inline bool has(const Message& message, std::string_view name) {
+  return !message.annotations().empty() && message.annotations().find(name);
+}
 
 [[nodiscard]] inline protocol::ArrayView list(const Message& message, std::string_view name) {
   return protocol::ArrayView(message.annotations()[name].payload);

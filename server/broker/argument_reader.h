@@ -10,6 +10,11 @@
 
 namespace leveret {
 
+// For Leveret's own arguments and headers. Each also takes text, which is all that command-line clients can send, and
+// the first a whole number sent as a real one, as JavaScript clients send large ones.
+[[nodiscard]] std::optional<std::int64_t> loose_integer(const protocol::FieldValue& value);
+[[nodiscard]] std::optional<bool> loose_boolean(const protocol::FieldValue& value);
+
 // Reads typed arguments, and remembers the first that is wrong, in RabbitMQ's words. A wrong one reads as absent.
 class ArgumentReader {
  public:
@@ -22,6 +27,13 @@ class ArgumentReader {
   [[nodiscard]] std::optional<bool> flag(std::string_view name);
   // Text that fits a short string.
   [[nodiscard]] std::optional<std::string> name(std::string_view name);
+
+  [[nodiscard]] std::optional<std::int64_t> loose_positive(std::string_view name);
+  [[nodiscard]] bool loose_flag(std::string_view name);
+  // The position of its text among `choices`; the first if it is absent.
+  [[nodiscard]] std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices);
+  // Rejects any argument that has the prefix and is none of these.
+  void allow_only(std::initializer_list<std::string_view> names);
 
   void reject(std::string_view name, std::string_view cause);
   [[nodiscard]] const protocol::MaybeError& error() const { return error_; }

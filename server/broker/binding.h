@@ -12,6 +12,15 @@ namespace leveret {
 class Destination;
 class Exchange;
 
+class BindingWaiter : public ListHook<BindingWaiter> {
+ public:
+  // The binding is finished, or has been removed.
+  virtual void on_binding_done() = 0;
+
+ protected:
+  ~BindingWaiter() = default;
+};
+
 struct Binding : ListHook<Destination> {
   Binding(Exchange& from, Destination& to, std::string_view binding_key, protocol::TableView table)
       : source(from), destination(to), key(binding_key), arguments(protocol::Table::sorted(table)) {}
@@ -22,6 +31,9 @@ struct Binding : ListHook<Destination> {
   protocol::Table arguments;
   storage::Id stored_as = 0;         // Zero unless both ends are durable.
   mutable std::size_t position = 0;  // For its exchange's type to find it by, as BindingList does.
+  bool is_kept = true;               // If not, it equals no other.
+  bool is_finished = true;           // Until then it is not stored.
+  List<BindingWaiter> waiters;
 };
 
 // What a binding leads to: a queue or an exchange.

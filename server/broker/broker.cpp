@@ -36,8 +36,8 @@ VirtualHost& Broker::restore_host(storage::Id id, HostDefinition definition) {
 void Broker::fire_timers() {
   // Less than a connection's, since expiring a message costs several times as much as publishing it, and a client's
   // round trip can wait for two of these.
-  const std::uint64_t slice_end = services_.work_done + services_.limits.work_per_slice / 4;
-  while (next_timer() <= services_.now && services_.work_done++ < slice_end) {
+  Slice slice(services_.work_done, services_.limits.work_per_slice / 4);
+  while (next_timer() <= services_.now && slice.take_step()) {
     const bool deadline_first = next_message_deadline() <= services_.timers.next_due();
     (deadline_first ? services_.message_deadlines : services_.timers).fire_next();
     services_.followups.run();

@@ -1,6 +1,7 @@
 #include "server/broker/definitions.h"
 
 #include <array>
+#include "server/broker/argument_reader.h"
 
 namespace leveret {
 namespace {
@@ -47,7 +48,7 @@ class Comparison {
     const auto received = received_table.view().find(name);
     const auto current = current_table.view().find(name);
     if (received && current && equivalent(*received, *current)) return;
-    if (received && current && received->type == current->type) {
+    if (received && current && (received->type == current->type || (received->as_integer() && current->as_integer()))) {
       differ(name, show(*received), show(*current));
     } else if (received || current) {
       differ(name, show_with_type(received), show_with_type(current));
@@ -94,6 +95,10 @@ MaybeError check_equivalent(const QueueDefinition& received, const QueueDefiniti
   compare.property("auto_delete", received.auto_delete, current.auto_delete);
   for (const char* name : compared_queue_arguments) compare.argument(name, received.arguments, current.arguments);
   compare.property("x-queue-type", received.type, current.type);
+  const auto conflates = [](const QueueDefinition& queue) {
+    return loose_boolean(queue.arguments.view()["x-conflate"]) == true;
+  };
+  compare.property("x-conflate", conflates(received), conflates(current));
   if (current.is_quorum()) {
     compare.argument("x-delivery-limit", received.arguments, current.arguments);
     compare.argument("x-dead-letter-strategy", received.arguments, current.arguments);

@@ -2,6 +2,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 
 namespace leveret {
@@ -9,6 +10,7 @@ namespace leveret {
 Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definition, const ExchangeFactory& make_type)
     : Destination(Kind::exchange, id, definition.durable),
       host_(host),
+      services_(host.services()),
       definition_(std::move(definition)),
 
       kept_(host.services(), id, definition_.durable),
@@ -18,22 +20,58 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
 
 Exchange::~Exchange() = default;
 
+protocol::MaybeError Exchange::check_redeclaration(const ExchangeDefinition& received) const {
+  if (auto error = check_equivalent(received, definition_, subject())) return error;
+  return type_->check_redeclaration(received.arguments.view());
+}
+
 void Exchange::apply_policy() {
   alternate_ = definition_.arguments.view()["alternate-exchange"].as_text();
   if (!alternate_) alternate_ = host_.policies().for_exchange(definition_.name)["alternate-exchange"].as_text();
 }
 
+void Exchange::recover() {
+  kept_.recover();
+  wake_by(services_.now);
+}
+
+std::string Exchange::subject() const { return host_.describe("exchange", name()); }
+
+TimePoint Exchange::now() const { return services_.now; }
+
 void Exchange::send(const Binding& binding, const MessagePtr& message) {
   host_.router().publish(binding.destination, message, this);
 }
 
-Binding* Exchange::add_binding(std::unique_ptr<Binding> binding) {
+void Exchange::publish(const MessagePtr& message) { host_.router().publish(*this, message); }
+
+void Exchange::finish(const Binding& binding) {
+  Binding& own = *find_binding(binding);
+  if (!own.is_kept) return remove_binding(own);
+  own.is_finished = true;
+  services_.catalog.add(host_, own);
+  while (!own.waiters.empty()) take_first(own.waiters).on_binding_done();
+}
+
+void Exchange::follow_up() { services_.followups.catch_up(*this); }
+
+// A time that has passed goes to the back of those that are due, so that one exchange's long job does not starve
+// others.
+void Exchange::wake_by(TimePoint time) {
+  time = std::max(time, services_.now);
+  if (time < due()) services_.message_deadlines.arm(*this, time);
+}
+
+Slice Exchange::start_slice() { return {services_.work_done, services_.limits.work_per_exchange_slice}; }
+
+std::pair<Binding&, bool> Exchange::add_binding(std::unique_ptr<Binding> binding) {
   const auto [position, added] = bindings_.insert(std::move(binding));
-  if (!added) return nullptr;
   Binding& kept = **position;
-  kept.destination.inbound_bindings().push_back(kept);
-  type_->bind(kept);
-  return &kept;
+  if (added) {
+    kept.destination.inbound_bindings().push_back(kept);
+    type_->bind(kept);
+  }
+  return {kept, added};
 }
 
 Binding* Exchange::find_binding(const Binding& like) const {
@@ -41,8 +79,9 @@ Binding* Exchange::find_binding(const Binding& like) const {
   return found != bindings_.end() ? found->get() : nullptr;
 }
 
-void Exchange::remove_binding(const Binding& binding) {
+void Exchange::remove_binding(Binding& binding) {
   type_->unbind(binding);
+  while (!binding.waiters.empty()) take_first(binding.waiters).on_binding_done();
   bindings_.erase(bindings_.find(&binding));
 }
 
@@ -61,6 +100,7 @@ std::size_t Exchange::SameBinding::hash(const Binding& binding) {
 }
 
 bool Exchange::SameBinding::equal(const Binding& left, const Binding& right) {
+  if (!left.is_kept || !right.is_kept) return &left == &right;
   return &left.destination == &right.destination && left.key == right.key && left.arguments == right.arguments;
 }
 

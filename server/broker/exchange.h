@@ -7,14 +7,16 @@
 #include "server/broker/binding.h"
 #include "server/broker/definitions.h"
 #include "server/broker/message_map.h"
+#include "server/broker/timers.h"
 #include "server/exchanges/exchange_type.h"
 
 namespace leveret {
 
+class Followups;
 class VirtualHost;
 
 // What all exchanges share, whatever their type: the definition, the bindings, and any kept messages.
-class Exchange final : public Destination, public ExchangeHost {
+class Exchange final : public Destination, public ExchangeHost, public ListHook<Followups>, private Timer {
  public:
   Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definition, const ExchangeFactory& make_type);
   ~Exchange();
@@ -25,16 +27,26 @@ class Exchange final : public Destination, public ExchangeHost {
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
 
+  [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
   void apply_policy();
+  void recover();
+
+  [[nodiscard]] std::string subject() const override;
+  [[nodiscard]] TimePoint now() const override;
 
   [[nodiscard]] protocol::TableView arguments() const override { return definition_.arguments.view(); }
   MessageMap& kept_messages() override { return kept_; }
   void send(const Binding& binding, const MessagePtr& message) override;
+  void publish(const MessagePtr& message) override;
+  void finish(const Binding& binding) override;
+  void follow_up() override;
+  void wake_by(TimePoint time) override;
+  [[nodiscard]] Slice start_slice() override;
 
-  // Null if an equal binding is already there.
-  Binding* add_binding(std::unique_ptr<Binding> binding);
+  // Gives the equal binding instead, and false, if there is one already.
+  std::pair<Binding&, bool> add_binding(std::unique_ptr<Binding> binding);
   [[nodiscard]] Binding* find_binding(const Binding& like) const;
-  void remove_binding(const Binding& binding);
+  void remove_binding(Binding& binding);
   [[nodiscard]] bool has_bindings() const { return !bindings_.empty(); }
   [[nodiscard]] std::vector<Binding*> bindings() const;
 
@@ -47,7 +59,10 @@ class Exchange final : public Destination, public ExchangeHost {
     bool operator()(const auto& left, const auto& right) const { return equal(*left, *right); }
   };
 
+  void on_due(TimePoint) override { type_->on_wake(); }
+
   VirtualHost& host_;
+  Services& services_;
   ExchangeDefinition definition_;
   std::optional<std::string> alternate_;
   MessageMap kept_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/broker/dead_letter.h"
+#include "server/broker/exchange.h"
 #include "server/broker/intrusive.h"
 #include "server/broker/router.h"
 #include "server/queues/queue.h"
@@ -20,8 +21,9 @@ class Followups {
     dead_letters_.push_back({&source, std::move(message), reason});
   }
   void catch_up(Queue& queue) { enlist(queues_, queue); }
+  void catch_up(Exchange& exchange) { enlist(exchanges_, exchange); }
 
-  [[nodiscard]] bool empty() const { return dead_letters_.empty() && queues_.empty(); }
+  [[nodiscard]] bool empty() const { return dead_letters_.empty() && queues_.empty() && exchanges_.empty(); }
   // True if a dead letter went to a place where it is durable only once the open commit is synced.
   bool run() { return !empty() && run_all(); }
   // For a long operation, so that its dead letters do not pile up.
@@ -49,6 +51,7 @@ class Followups {
   std::vector<DeadLetter> dead_letters_;
   std::vector<DeadLetter> routing_;
   List<Queue, Followups> queues_;
+  List<Exchange, Followups> exchanges_;
   DeadLetterWriter writer_;
   std::uint64_t dropped_ = 0;
   std::size_t steps_ = 0;

@@ -5,6 +5,8 @@
 namespace leveret {
 namespace {
 
+using RecordKind = storage::JournalRecord::Kind;
+
 // Such a message is stored once, as a large one is, and not again under each of its CC and BCC keys.
 bool has_many_keys(const Message& message) { return message.annotations().bytes().size() > 512; }
 
@@ -12,73 +14,107 @@ bool has_many_keys(const Message& message) { return message.annotations().bytes(
 
 MessageMap::MessageMap(Services& services, storage::Id owner, bool durable)
     : services_(services),
+      store_(services.store),
       durable_(durable),
-      journal_(services.store, durable ? storage::Space::journal_block : storage::Space::spilled_journal_block, owner,
+      journal_(store_, durable ? storage::Space::journal_block : storage::Space::spilled_journal_block, owner,
                services.limits.journal, [this](std::string_view key) {
-                 Entry* entry = find(key);
-                 return entry != nullptr ? &entry->place : nullptr;
+                 KeptMessage* entry = find_entry(key);
+                 return entry != nullptr ? &entry->place_ : nullptr;
                }) {}
 
 MessageMap::~MessageMap() {
   while (!resident_.empty()) hold(resident_.front(), nullptr);
 }
 
-void MessageMap::put(std::string_view key, const MessagePtr& message) {
-  Entry& entry = find_or_add(key);
-  hold(entry, message);
-  if (std::exchange(entry.written, false) && durable_) {
-    changed_.push_back(&entry);
-    services_.store.defer(*this, key.size() + message->image().size());
-  }
-  enforce_budget();
-}
-
-MessagePtr MessageMap::get(std::string_view key) const {
-  const Entry* entry = find(key);
-  if (entry == nullptr) return nullptr;
-  if (entry->message) return entry->message;
-  if (entry->blob != 0) return services_.large_messages.load(entry->blob);
-  const storage::Value stored = journal_.read(entry->place);
+MessagePtr MessageMap::message(const KeptMessage& entry) const {
+  if (entry.message_) return entry.message_;
+  if (entry.blob_ != 0) return services_.large_messages.load(entry.blob_);
+  const std::uint64_t reads_before = store_.unchanging_reads();
+  const storage::Value stored = journal_.read(entry.place_);
+  services_.work_done += (store_.unchanging_reads() - reads_before) * services_.limits.work_per_read;
   storage::Decoder decoder(stored.bytes);
   return Message::from_image(storage::JournalRecord::read(decoder).value);
 }
 
+const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message, const Stamp& stamp) {
+  KeptMessage& entry = stamp_entry(key, message->body().size(), stamp);
+  hold(entry, message);
+  if (entry.unwritten_at_ >= KeptMessage::only_in_memory) {
+    entry.unwritten_at_ = KeptMessage::only_in_memory;
+    // A transient message is written too if it must take the place of a record.
+    if (durable_ && (!stamp.transient || entry.place_.block != nullptr)) {
+      entry.unwritten_at_ = static_cast<std::uint32_t>(unwritten_.size());
+      unwritten_.push_back(&entry);
+      last_change_ = store_.open_commit();
+      store_.defer(*this, key.size() + message->image().size());
+    }
+  }
+  enforce_budget();
+  return entry;
+}
+
+void MessageMap::erase(const KeptMessage& entry) {
+  auto& own = const_cast<KeptMessage&>(entry);
+  if (own.place_.block != nullptr) {
+    if (durable_) last_change_ = store_.open_commit();
+    store_.defer(*this, own.key().size());
+  }
+  services_.large_messages.release(own.blob_);
+  journal_.erase(own.key(), own.place_);
+  forget(own);
+}
+
 void MessageMap::recover() {
   journal_.recover([this](const storage::JournalRecord& record, storage::Journal::Place place) {
-    Entry& entry = find_or_add(record.key);
-    journal_.release(entry.place);
-    entry.place = place;
-    entry.blob = record.blob;
+    if (record.kind != RecordKind::value) {
+      KeptMessage* erased = find_entry(record.key);
+      if (erased == nullptr) return;
+      journal_.release(erased->place_);
+      return forget(*erased);
+    }
+    KeptMessage& entry = stamp_entry(record.key, record.body_bytes,
+                                     {record.revision, record.rank, from_stored(record.deadline), record.attempts});
+    journal_.release(entry.place_);
+    entry.place_ = place;
+    entry.blob_ = record.blob;
     const bool has_room = services_.value_budget.resident_bytes < services_.limits.resident_value_bytes;
     hold(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
   });
-  for (const Entry& entry : entries_) services_.large_messages.claim(entry.blob);
+  for (const auto& entry : entries_) services_.large_messages.claim(entry->blob_);
 }
 
-void MessageMap::erase_from_disk() {
-  for (Entry& entry : entries_) services_.large_messages.release(entry.blob);
+void MessageMap::erase_all() {
+  for (const auto& entry : entries_) {
+    services_.large_messages.release(entry->blob_);
+    hold(*entry, nullptr);
+  }
   journal_.erase_all();
-  changed_.clear();
+  unwritten_.clear();
+  entries_ = {};
+  body_bytes_ = 0;
 }
 
-MessageMap::Entry* MessageMap::find(std::string_view key) const {
-  const auto found = index_.find(key);
-  return found != index_.end() ? *found : nullptr;
+KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp) {
+  KeptMessage* entry = find_entry(key);
+  if (entry == nullptr) entry = entries_.insert(std::make_unique<KeptMessage>(key)).first->get();
+  body_bytes_ += body_bytes - std::exchange(entry->body_bytes_, static_cast<std::uint32_t>(body_bytes));
+  orders_.stamp(*entry, stamp);
+  return *entry;
 }
 
-MessageMap::Entry& MessageMap::find_or_add(std::string_view key) {
-  if (Entry* entry = find(key)) return *entry;
-  Entry& added = entries_.emplace_back(key);
-  index_.insert(&added);
-  return added;
+void MessageMap::forget(KeptMessage& entry) {
+  mark_written(entry);
+  hold(entry, nullptr);
+  body_bytes_ -= entry.body_bytes_;
+  entries_.erase(entries_.find(std::string_view(entry.key())));
 }
 
-void MessageMap::hold(Entry& entry, MessagePtr message) {
+void MessageMap::hold(KeptMessage& entry, MessagePtr message) {
   ValueBudget& budget = services_.value_budget;
-  if (entry.message) budget.resident_bytes -= entry.message->footprint();
-  entry.message = std::move(message);
-  if (entry.message) {
-    budget.resident_bytes += entry.message->footprint();
+  if (entry.message_) budget.resident_bytes -= entry.message_->footprint();
+  entry.message_ = std::move(message);
+  if (entry.message_) {
+    budget.resident_bytes += entry.message_->footprint();
     enlist(resident_, entry);
     enlist(budget.holders, *this);
   } else {
@@ -87,23 +123,38 @@ void MessageMap::hold(Entry& entry, MessagePtr message) {
   }
 }
 
-void MessageMap::write(Entry& entry) {
-  if (std::exchange(entry.written, true)) return;
-  storage::JournalRecord record{.key = entry.key};
-  if (entry.message->image().size() >= services_.limits.large_message_bytes || has_many_keys(*entry.message)) {
-    record.blob = services_.large_messages.store(entry.message);
+// Leaves a gap, so that the rest are written in the order they changed.
+void MessageMap::mark_written(KeptMessage& entry) {
+  const std::uint32_t position = std::exchange(entry.unwritten_at_, KeptMessage::written);
+  if (position < KeptMessage::only_in_memory) unwritten_[position] = nullptr;
+}
+
+void MessageMap::write(KeptMessage& entry) {
+  mark_written(entry);
+  const Stamp stamp = entry.stamp();
+  storage::JournalRecord record{entry.key(),
+                                stamp.transient ? RecordKind::transient_value : RecordKind::value,
+                                stamp.revision,
+                                stamp.rank,
+                                to_stored(stamp.deadline),
+                                stamp.attempts,
+                                entry.body_bytes_};
+  if (entry.message_->image().size() >= services_.limits.large_message_bytes || has_many_keys(*entry.message_)) {
+    record.blob = services_.large_messages.store(entry.message_);
   } else {
-    record.value = entry.message->image();
+    record.value = entry.message_->image();
   }
-  services_.large_messages.release(entry.blob);
-  entry.blob = record.blob;
-  journal_.release(entry.place);
-  entry.place = journal_.append(record);
+  services_.large_messages.release(entry.blob_);
+  entry.blob_ = record.blob;
+  journal_.release(entry.place_);
+  entry.place_ = journal_.append(record);
 }
 
 void MessageMap::write_deferred() {
-  for (Entry* entry : changed_) write(*entry);
-  changed_.clear();
+  for (KeptMessage* entry : unwritten_) {
+    if (entry != nullptr) write(*entry);
+  }
+  unwritten_.clear();
   journal_.flush();
 }
 
@@ -113,10 +164,10 @@ void MessageMap::enforce_budget() {
   while (budget.resident_bytes > services_.limits.resident_value_bytes) {
     MessageMap& map = take_first(budget.holders);
     budget.holders.push_back(map);
-    Entry& entry = map.resident_.front();
-    if (!entry.written) {
+    KeptMessage& entry = map.resident_.front();
+    if (entry.unwritten_at_ != KeptMessage::written) {
       map.write(entry);
-      services_.store.defer(map, 0);
+      store_.defer(map, 0);
     }
     map.hold(entry, nullptr);
   }

@@ -1,15 +1,12 @@
 #pragma once
 
-#include <boost/container/deque.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <string>
+#include <memory>
 #include <string_view>
 #include <vector>
 
-#include "server/broker/intrusive.h"
-#include "server/broker/message.h"
+#include "server/broker/kept_orders.h"
 #include "server/broker/name_map.h"
-#include "storage/journal.h"
 
 namespace leveret {
 
@@ -22,60 +19,66 @@ struct ValueBudget {
   std::size_t resident_bytes = 0;
 };
 
-// The messages that an exchange keeps, one for each key. Keys stay in memory; a message may be only on disk.
-// A durable map writes each key that changed once per commit. Any other writes only what must leave memory.
+// The messages that an exchange or a conflating queue keeps, one for each key. Keys stay in memory; a message may be
+// only on disk. A durable map writes each key that changed once per commit. Any other writes only what must leave
+// memory. It does nothing at a deadline: that is for its owner.
 class MessageMap final : public ListHook<ValueBudget>, private storage::DeferredWriter {
  public:
   MessageMap(Services& services, storage::Id owner, bool durable);
   ~MessageMap();
 
-  void put(std::string_view key, const MessagePtr& message);
-  // Null if the key is absent.
-  [[nodiscard]] MessagePtr get(std::string_view key) const;
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
+  [[nodiscard]] KeptOrders& orders() { return orders_; }
 
+  // Null if the key is absent.
+  [[nodiscard]] const KeptMessage* find(std::string_view key) const { return find_entry(key); }
+  [[nodiscard]] MessagePtr message(const KeptMessage& entry) const;
+
+  const KeptMessage& put(std::string_view key, const MessagePtr& message, const Stamp& stamp = {});
+  void erase(const KeptMessage& entry);
+
+  // Rises across the whole broker, and is never used again.
+  [[nodiscard]] std::uint64_t next_revision() { return store_.next_revision(); }
   // Whether the open commit must be synced before the map, as it stands, would survive a power cut.
-  [[nodiscard]] bool has_unwritten_changes() const { return !changed_.empty(); }
+  [[nodiscard]] bool has_unsynced_changes() const { return !store_.is_synced(last_change_); }
 
-  // For the exchange that owns the map.
+  // For whatever owns the map.
   void recover();
-  void erase_from_disk();
+  void erase_all();
 
  private:
-  // Invariant: `message` is set, or the record at `place` holds the current message.
-  struct Entry : ListHook<Entry> {
-    explicit Entry(std::string_view name) : key(name) {}
-
-    std::string key;
-    MessagePtr message;
-    storage::Journal::Place place;
-    storage::Id blob = 0;
-    bool written = true;
-  };
-
   struct ByKey {
     using is_transparent = void;
     using is_avalanching = void;
     static std::string_view key(std::string_view key) { return key; }
-    static std::string_view key(const Entry* entry) { return entry->key; }
+    static std::string_view key(const std::unique_ptr<KeptMessage>& entry) { return entry->key(); }
     std::size_t operator()(const auto& item) const { return NameHash()(key(item)); }
     bool operator()(const auto& left, const auto& right) const { return key(left) == key(right); }
   };
 
-  [[nodiscard]] Entry* find(std::string_view key) const;
-  Entry& find_or_add(std::string_view key);
-  void hold(Entry& entry, MessagePtr message);
-  void write(Entry& entry);
+  [[nodiscard]] KeptMessage* find_entry(std::string_view key) const {
+    const auto found = entries_.find(key);
+    return found != entries_.end() ? found->get() : nullptr;
+  }
+  KeptMessage& stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp);
+  void forget(KeptMessage& entry);
+  void hold(KeptMessage& entry, MessagePtr message);
+  void mark_written(KeptMessage& entry);
+  void write(KeptMessage& entry);
   void write_deferred() override;
   void enforce_budget();
 
   Services& services_;
+  storage::Store& store_;
   bool durable_;
   storage::Journal journal_;
-  boost::container::deque<Entry> entries_;
-  boost::unordered_flat_set<Entry*, ByKey, ByKey> index_;
-  List<Entry> resident_;  // In the order they came into memory.
-  std::vector<Entry*> changed_;
+  KeptOrders orders_;
+  boost::unordered_flat_set<std::unique_ptr<KeptMessage>, ByKey, ByKey> entries_;
+  List<KeptMessage> resident_;  // In the order they came into memory.
+  std::vector<KeptMessage*> unwritten_;
+  std::uint64_t body_bytes_ = 0;
+  storage::CommitNumber last_change_{};
 };
 
 }  // namespace leveret

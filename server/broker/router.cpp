@@ -25,77 +25,102 @@ bool has_died_in(const Message& message, const Queue& queue) {
 PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
   PublishResult result;
   find_queues(start, message, from, result);
-  fill_queues(message, result);
+  fill_queues(*message, result);
   return result;
 }
 
 PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& message) {
   PublishResult result;
   find_queues(start, message, nullptr, result);
-  result.refused = std::ranges::any_of(queues_, [&](const Queue* queue) { return queue->refuses(*message); });
+  result.refused |=
+      std::ranges::any_of(queues_, [](const Stop<Queue>& stop) { return stop.place->refuses(form_for(stop)); });
   if (result.refused) queues_.clear();
-  fill_queues(message, result);
+  fill_queues(*message, result);
   return result;
 }
 
 void Router::find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result) {
-  assert(keys_.empty());
+  assert(exchanges_.empty() && queues_.empty());
   ++pass_;
   if (from != nullptr) std::ignore = from->visit(pass_);
-  collect_keys(*message);
-  reach(&start);
+  reach(&start, message.get(), nullptr);
   while (!exchanges_.empty()) {
-    Exchange& exchange = *exchanges_.back();
+    const Stop<Exchange> stop = exchanges_.back();
     exchanges_.pop_back();
-    pass_through(exchange, message);
-    result.needs_sync |= exchange.kept_messages().has_unwritten_changes();
-    result.kept |= exchange.kept_messages().size() > 0;
+    pass_through(stop, result);
   }
 }
 
-void Router::fill_queues(const MessagePtr& message, PublishResult& result) {
-  for (Queue* queue : queues_) {
-    if (has_died_in(*message, *queue)) continue;
+void Router::fill_queues(const Message& published, PublishResult& result) {
+  for (const Stop<Queue>& stop : queues_) {
+    const MessagePtr message(&form_for(stop));
+    if (has_died_in(*message, *stop.place)) continue;
     result.routed = true;
-    result.refused |= !queue->enqueue(message);
-    result.needs_sync |= queue->stores(*message);
+    result.refused |= !stop.place->enqueue(message);
+    result.needs_sync |= stop.place->stores(*message);
   }
-  host_.services().work_done += (1 + queues_.size()) * (1 + message->image().size() / bytes_per_unit_of_work);
+  host_.services().work_done += (1 + queues_.size()) * (1 + published.image().size() / bytes_per_unit_of_work);
   queues_.clear();
-  keys_.clear();
+  made_.clear();
 }
 
 void Router::collect_keys(const Message& message) {
-  keys_.push_back(message.routing_key());
+  keys_.assign(1, message.routing_key());
   if (message.annotations().empty()) return;
   for (const std::string_view name : {annotation::cc, annotation::bcc}) {
     for (const protocol::FieldValue& key : annotation::list(message, name)) keys_.push_back(key.payload);
   }
 }
 
-void Router::pass_through(Exchange& exchange, const MessagePtr& message) {
+void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
+  Exchange& exchange = *stop.place;
+  collect_keys(*stop.message);
   if (exchange.is_default()) {
-    for (const std::string_view key : keys_) reach(host_.find_queue(key));
+    for (const std::string_view key : keys_) reach(host_.find_queue(key), stop.message, stop.whole);
     return;
   }
-  bool matched = false;
-  for (const std::string_view key : keys_) {
-    matches_.clear();
-    exchange.type().on_message(key, message);
-    exchange.type().route(key, *message, matches_);
-    for (const Binding* binding : matches_) reach(&binding->destination);
-    matched |= !matches_.empty();
+  arrival_.message = stop.message;
+  arrival_.whole = stop.whole;
+  arrival_.keys = keys_;
+  arrival_.matches.clear();
+  arrival_.substitutes.clear();
+  arrival_.swallowed = arrival_.refused = false;
+  exchange.type().on_arrival(arrival_);
+
+  const Message* message = keep_alive(std::move(arrival_.message), stop.message);
+  const Message* whole = keep_alive(std::move(arrival_.whole), stop.whole);
+  result.needs_sync |= exchange.kept_messages().has_unsynced_changes();
+  result.kept |= exchange.kept_messages().size() > 0;
+  result.routed |= arrival_.swallowed;
+  if (arrival_.refused) [[unlikely]] {
+    result.refused = true;
+    result.invalid |= arrival_.error.has_value();
+    if (arrival_.error) error_ = std::exchange(arrival_.error, {});
+    return;
   }
-  if (const auto& alternate = exchange.alternate(); alternate && !matched) reach(host_.find_exchange(*alternate));
+  for (auto& [binding, own] : arrival_.substitutes)
+    reach(&binding->destination, keep_alive(std::move(own), nullptr), nullptr);
+  for (const Binding* binding : arrival_.matches) reach(&binding->destination, message, whole);
+  const bool is_unmatched = arrival_.matches.empty() && arrival_.substitutes.empty() && !arrival_.swallowed;
+  if (const auto& alternate = exchange.alternate(); alternate && is_unmatched)
+    reach(host_.find_exchange(*alternate), message, whole);
 }
 
-void Router::reach(Destination* destination) {
+const Message* Router::keep_alive(MessagePtr message, const Message* known) {
+  return message.get() == known ? known : made_.emplace_back(std::move(message)).get();
+}
+
+void Router::reach(Destination* destination, const Message* message, const Message* whole) {
   if (destination == nullptr || !destination->visit(pass_)) return;
   if (destination->kind() == Destination::Kind::queue) {
-    queues_.push_back(static_cast<Queue*>(destination));
+    queues_.push_back({static_cast<Queue*>(destination), message, whole});
   } else {
-    exchanges_.push_back(static_cast<Exchange*>(destination));
+    exchanges_.push_back({static_cast<Exchange*>(destination), message, whole});
   }
+}
+
+const Message& Router::form_for(const Stop<Queue>& stop) {
+  return *(stop.whole != nullptr && stop.place->settings().conflates ? stop.whole : stop.message);
 }
 
 }  // namespace leveret

@@ -14,9 +14,10 @@ class Queue;
 class VirtualHost;
 
 struct PublishResult {
-  bool routed = false;      // It was offered to some queue.
-  bool refused = false;     // Some queue was full, and refuses when it is.
+  bool routed = false;      // It was offered to some queue, or an exchange swallowed it.
+  bool refused = false;     // By a queue that is full, or by an exchange.
   bool needs_sync = false;  // It may be confirmed only when the open commit is synced.
+  bool invalid = false;     // An exchange refused it with an error, which Router::error() gives.
   bool kept = false;        // It passed through an exchange that keeps messages.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
@@ -33,20 +34,35 @@ class Router {
   // If any queue would refuse it, no queue gets it.
   PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message);
 
+  // Of the last result that was invalid.
+  [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
+
  private:
+  // Where a message is going, and in which form. The publisher or `made_` keeps it alive.
+  template <typename Place>
+  struct Stop {
+    Place* place;
+    const Message* message;
+    const Message* whole;
+  };
+
   void find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result);
-  void fill_queues(const MessagePtr& message, PublishResult& result);
+  void fill_queues(const Message& published, PublishResult& result);
   void collect_keys(const Message& message);
-  void pass_through(Exchange& exchange, const MessagePtr& message);
-  void reach(Destination* destination);
+  void pass_through(const Stop<Exchange>& stop, PublishResult& result);
+  const Message* keep_alive(MessagePtr message, const Message* known);
+  void reach(Destination* destination, const Message* message, const Message* whole);
+  [[nodiscard]] static const Message& form_for(const Stop<Queue>& stop);
 
   VirtualHost& host_;
   std::uint64_t pass_ = 0;
   // Kept between publishes, so that they soon stop allocating.
   std::vector<std::string_view> keys_;
-  Matches matches_;
-  std::vector<Exchange*> exchanges_;
-  std::vector<Queue*> queues_;
+  Arrival arrival_;
+  std::vector<Stop<Exchange>> exchanges_;
+  std::vector<Stop<Queue>> queues_;
+  std::vector<MessagePtr> made_;
+  protocol::MaybeError error_;
 };
 
 }  // namespace leveret

@@ -80,19 +80,19 @@ void VirtualHost::remove_queue(Queue& queue) {
   remove_doomed_exchanges();
 }
 
-protocol::MaybeError VirtualHost::bind(Exchange& source, Destination& destination, std::string_view key,
-                                       protocol::TableView arguments) {
-  if (auto error = source.type().check_binding(key, arguments)) return error;
-  if (Binding* added = source.add_binding(std::make_unique<Binding>(source, destination, key, arguments))) {
-    services_.catalog.add(*this, *added);
-    source.type().on_new_binding(*added);
-  }
-  return std::nullopt;
+Binding* VirtualHost::bind(Exchange& source, Destination& destination, std::string_view key,
+                           protocol::TableView arguments) {
+  auto made = std::make_unique<Binding>(source, destination, key, arguments);
+  made->is_kept = source.type().keeps_binding(arguments);
+  made->is_finished = false;
+  const auto [binding, is_new] = source.add_binding(std::move(made));
+  if (!is_new || !source.type().on_new_binding(binding)) return binding.is_finished ? nullptr : &binding;
+  source.finish(binding);
+  return nullptr;
 }
 
-void VirtualHost::unbind(Exchange& source, Destination& destination, std::string_view key,
-                         protocol::TableView arguments) {
-  if (Binding* binding = source.find_binding(Binding(source, destination, key, arguments))) remove_binding(*binding);
+void VirtualHost::unbind(Binding& binding) {
+  remove_binding(binding);
   remove_doomed_exchanges();
 }
 
@@ -101,11 +101,13 @@ void VirtualHost::restore_exchange(storage::Id id, ExchangeDefinition definition
     throw storage::Error(fmt::format("stored {} is of type '{}', which this build lacks",
                                      describe("exchange", definition.name), definition.type));
   }
-  insert_exchange(id, std::move(definition)).kept_messages().recover();
+  insert_exchange(id, std::move(definition)).recover();
 }
 
 Queue& VirtualHost::restore_queue(storage::Id id, QueueDefinition definition) {
-  return insert_queue(id, std::move(definition), nullptr);
+  Queue& queue = insert_queue(id, std::move(definition), nullptr);
+  queue.recover();
+  return queue;
 }
 
 Exchange& VirtualHost::insert_exchange(storage::Id id, ExchangeDefinition definition) {
@@ -123,9 +125,10 @@ Queue& VirtualHost::insert_queue(storage::Id id, QueueDefinition definition, Que
 
 void VirtualHost::remove_binding(Binding& binding) {
   Exchange& source = binding.source;
+  const bool was_kept = binding.is_kept;
   services_.catalog.remove(binding);
   source.remove_binding(binding);
-  if (source.definition().auto_delete && !source.has_bindings()) doomed_exchanges_.push_back(source.name());
+  if (was_kept && source.definition().auto_delete && !source.has_bindings()) doomed_exchanges_.push_back(source.name());
 }
 
 void VirtualHost::remove_inbound_bindings(Destination& destination) {
@@ -141,7 +144,7 @@ void VirtualHost::remove_doomed_exchanges() {
     if (exchange == nullptr) continue;
     for (Binding* binding : exchange->bindings()) remove_binding(*binding);
     remove_inbound_bindings(*exchange);
-    exchange->kept_messages().erase_from_disk();
+    exchange->kept_messages().erase_all();
     services_.catalog.remove(*exchange);
     exchanges_.erase(name);
   }

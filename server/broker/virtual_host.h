@@ -59,9 +59,9 @@ class VirtualHost {
   void remove_exchange(Exchange& exchange);
   void remove_queue(Queue& queue);
 
-  [[nodiscard]] protocol::MaybeError bind(Exchange& source, Destination& destination, std::string_view key,
-                                          protocol::TableView arguments);
-  void unbind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
+  // Requires that the source's type has passed the binding. Gives it if it is not finished yet, and otherwise null.
+  Binding* bind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
+  void unbind(Binding& binding);
 
   // For the catalog's recovery.
   void restore_policy(Policy policy) { policies_.put(std::move(policy)); }

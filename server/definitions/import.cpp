@@ -66,7 +66,7 @@ class Rehearsal {
 
   protocol::MaybeError check(VirtualHost& host, const ExchangeDefinition& exchange) {
     if (const Exchange* existing = find_exchange(host, exchange.name)) {
-      return check_equivalent(exchange, existing->definition(), host.describe("exchange", exchange.name));
+      return existing->check_redeclaration(exchange);
     }
     if (auto error = host.check_exchange(exchange)) return error;
     exchanges_[{host.name(), exchange.name}] = host.trial_exchange(exchange);
@@ -153,8 +153,7 @@ void import_topology(Broker& broker, const Document& document) {
     VirtualHost& host = *broker.find_host(host_name);
     Destination& destination = link.to_queue ? static_cast<Destination&>(*host.find_queue(link.destination))
                                              : *host.find_exchange(link.destination);
-    // The rehearsal has put the same binding to the same type.
-    std::ignore = host.bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());
+    host.bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());
     broker.services().followups.run();
   }
 }

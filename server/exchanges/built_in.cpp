@@ -4,7 +4,7 @@
 #include "server/exchanges/direct.h"
 #include "server/exchanges/fanout.h"
 #include "server/exchanges/headers.h"
-#include "server/exchanges/last_value.h"
+#include "server/exchanges/last_value/exchange.h"
 #include "server/exchanges/topic.h"
 
 namespace leveret {

@@ -4,17 +4,18 @@
 
 namespace leveret {
 
-class DirectExchange : public ExchangeType {
+class DirectExchange final : public ExchangeType {
  public:
-  void bind(const Binding& binding) final { by_key_[binding.key].add(binding); }
+  void bind(const Binding& binding) override { by_key_[binding.key].add(binding); }
 
-  void unbind(const Binding& binding) final {
+  void unbind(const Binding& binding) override {
     const auto found = by_key_.find(binding.key);
     found->second.remove(binding);
     if (found->second.empty()) by_key_.erase(found);
   }
 
-  void route(std::string_view key, const Message&, Matches& out) const final {
+  void route(std::string_view key, const Message&, Matches& out) const override { match(key, out); }
+  void match(std::string_view key, Matches& out) const {
     if (by_key_.empty()) return;
     if (const auto found = by_key_.find(key); found != by_key_.end()) found->second.append_to(out);
   }

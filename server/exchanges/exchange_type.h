@@ -5,16 +5,40 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "protocol/error.h"
 #include "server/broker/binding.h"
 #include "server/broker/message.h"
 #include "server/broker/message_map.h"
 #include "server/broker/name_map.h"
+#include "server/broker/slice.h"
 
 // The interface for exchange types; docs/exchange-types.md shows how to write one. Every call is on the broker thread.
 namespace leveret {
 
 using Matches = std::vector<const Binding*>;
+
+// A message that has come to an exchange, and what its type makes of it.
+struct Arrival {
+  // A type may put another in its place, which is then what goes on.
+  MessagePtr message;
+  // If the message changes only part of a value: all of the value, which conflating queues get instead.
+  MessagePtr whole;
+  std::span<const std::string_view> keys;  // The routing key, and any CC and BCC keys.
+
+  Matches matches;
+  std::vector<std::pair<const Binding*, MessagePtr>> substitutes;  // Bindings that get a message of their own.
+  // Even with no match, it is neither returned nor given to the alternate exchange.
+  bool swallowed = false;
+  // It goes nowhere from here, and its publisher gets a nack. An error closes a channel that cannot be sent one.
+  bool refused = false;
+  protocol::MaybeError error;
+
+  void refuse(protocol::MaybeError why = {}) {
+    refused = true;
+    error = std::move(why);
+  }
+};
 
 // One exchange's way of matching. Duplicate bindings, CC and BCC keys, hops between exchanges, alternate exchanges
 // and one copy per queue are handled outside it.
@@ -30,27 +54,55 @@ class ExchangeType {
 
   // May refuse a declaration, for its arguments. The type is made for this call alone, and then again to be used.
   [[nodiscard]] virtual protocol::MaybeError check_declaration() const { return std::nullopt; }
+  // May refuse a redeclaration that has these arguments.
+  [[nodiscard]] virtual protocol::MaybeError check_redeclaration(protocol::TableView /*arguments*/) const {
+    return std::nullopt;
+  }
   // May refuse a client's binding before it is made.
   [[nodiscard]] virtual protocol::MaybeError check_binding(std::string_view /*key*/,
                                                            protocol::TableView /*arguments*/) const {
     return std::nullopt;
   }
-  // Called after bind() when a client has made the binding, and before it is told so; not when one is recovered.
-  virtual void on_new_binding(const Binding& /*binding*/) {}
-  // Called before each route().
-  virtual void on_message(std::string_view /*key*/, const MessagePtr& /*message*/) {}
+  // If not, the binding is a request: it is made even if it is there already, and is unbound once it is finished.
+  [[nodiscard]] virtual bool keeps_binding(protocol::TableView /*arguments*/) const { return true; }
+  // Called after bind() when a client has made the binding; not when one is recovered. The client is answered, and the
+  // binding stored, when it is finished: at once if this returns true, or else by ExchangeHost::finish().
+  [[nodiscard]] virtual bool on_new_binding(const Binding& /*binding*/) { return true; }
+  // For a type that does more with a message than match it. It must not send anything.
+  virtual void on_arrival(Arrival& arrival) {
+    for (const std::string_view key : arrival.keys) route(key, *arrival.message, arrival.matches);
+  }
+  // Called when the type has asked its host for them, and the second after recovery too. Each should do no more than a
+  // slice of work.
+  virtual void on_follow_up() {}
+  virtual void on_wake() {}
 };
 
 // A type's handle on the broker. It outlives the type.
 class ExchangeHost {
  public:
+  [[nodiscard]] virtual const std::string& name() const = 0;
+  // As errors name the exchange.
+  [[nodiscard]] virtual std::string subject() const = 0;
+  [[nodiscard]] virtual TimePoint now() const = 0;
   // Those that the exchange was declared with. They last as long as the host.
   [[nodiscard]] virtual protocol::TableView arguments() const = 0;
   // If the exchange is durable these survive a restart, and a publish that changes them is confirmed only after the
   // sync. They are deleted with the exchange.
   virtual MessageMap& kept_messages() = 0;
-  // Sends a message down one binding. Not to be called from on_message() or route().
+  // These three are not to be called from on_arrival() or route().
+  // Sends a message down one binding.
   virtual void send(const Binding& binding, const MessagePtr& message) = 0;
+  // Has a message arrive at this exchange.
+  virtual void publish(const MessagePtr& message) = 0;
+  // May unbind it before returning.
+  virtual void finish(const Binding& binding) = 0;
+
+  // Has on_follow_up() called before the present operation ends, and so in the same commit.
+  virtual void follow_up() = 0;
+  // Has on_wake() called once, at the earliest of the times asked for since its last call.
+  virtual void wake_by(TimePoint time) = 0;
+  [[nodiscard]] virtual Slice start_slice() = 0;
 
  protected:
   ~ExchangeHost() = default;

@@ -54,7 +54,7 @@ void TopicExchange::unbind(const Binding& binding) {
   }
 }
 
-void TopicExchange::route(std::string_view key, const Message&, Matches& out) const {
+void TopicExchange::match(std::string_view key, Matches& out) const {
   ++step_;
   next_.clear();
   enter(&root_);

@@ -14,7 +14,8 @@ class TopicExchange final : public ExchangeType {
  public:
   void bind(const Binding& binding) override;
   void unbind(const Binding& binding) override;
-  void route(std::string_view key, const Message& message, Matches& out) const override;
+  void route(std::string_view key, const Message&, Matches& out) const override { match(key, out); }
+  void match(std::string_view key, Matches& out) const;
 
  private:
   struct Node {

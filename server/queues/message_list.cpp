@@ -75,9 +75,7 @@ void MessageList::settle(const Receipt& receipt) {
 
 void MessageList::requeue(const Receipt& receipt) {
   Page& page = *receipt.page;
-  if (page.attempts.size() <= receipt.slot) page.attempts.resize(receipt.slot + 1U);
-  std::uint32_t& attempts = page.attempts[receipt.slot];
-  if (attempts < std::numeric_limits<std::uint32_t>::max()) ++attempts;
+  page.set_attempts(receipt.slot, receipt.attempts_after_requeue());
   if (page.durable.contains(receipt.slot)) services_.pager.mark_changed(page);
   put_back(receipt);
 }

@@ -1,66 +1,29 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <vector>
 
-#include "server/queues/page.h"
-#include "storage/page_format.h"
+#include "server/queues/backlog.h"
 
 namespace leveret {
 
-struct Services;
-
-// Names a message that is out with a consumer. Valid until it is settled or put back, or its list is destroyed.
-struct Receipt {
-  Page* page = nullptr;
-  std::uint32_t body_bytes = 0;
-  Slot slot = 0;
-
-  // How many times the message has been requeued.
-  [[nodiscard]] std::uint32_t attempts() const { return slot < page->attempts.size() ? page->attempts[slot] : 0; }
-};
-
-struct Delivery {
-  MessagePtr message;
-  Receipt receipt;
-  bool redelivered = false;
-};
-
-// One queue's messages, the highest lane first and then in order of arrival. Each is ready, or taken and not yet
-// settled. Expires a ready message at its own deadline wherever it stands.
-class MessageList final : private Timer {
+// A backlog in pages: the highest lane first, and then in order of arrival.
+class MessageList final : public Backlog, private Timer {
  public:
-  using ExpiryHandler = std::function<void(MessagePtr)>;
-
-  // `on_expired` must not change the list.
   MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired);
-  MessageList(const MessageList&) = delete;
-  MessageList& operator=(const MessageList&) = delete;
-  ~MessageList();
+  ~MessageList() override;
 
-  // These count only ready messages.
-  [[nodiscard]] bool empty() const { return count_ == 0; }
-  [[nodiscard]] std::uint64_t count() const { return count_; }
-  [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
+  void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
+  [[nodiscard]] bool first_is_overdue() override;
+  [[nodiscard]] Delivery take_first() override;
+  [[nodiscard]] MessagePtr message(const Receipt& receipt) override;
+  void settle(const Receipt& receipt) override;
+  void requeue(const Receipt& receipt) override;
+  void purge() override;
+  void erase_all() override;
+  void restore(storage::Id page_id, const storage::PageState& state) override;
 
-  void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane);
-  // These two require a ready message.
-  [[nodiscard]] bool first_is_overdue();
-  [[nodiscard]] Delivery take_first();
-
-  [[nodiscard]] MessagePtr message(const Receipt& receipt);
-  void settle(const Receipt& receipt);
-  // Both return the message to its place, and the first counts an attempt.
-  void requeue(const Receipt& receipt);
+  // Returns the message to its place, and counts no attempt.
   void put_back(const Receipt& receipt) { mark_ready(*receipt.page, receipt.slot, receipt.body_bytes); }
-
-  // Discards the ready messages.
-  void purge();
-  // Discards all, taken ones too.
-  void erase_all();
-  // Pages must come in order.
-  void restore(storage::Id page_id, const storage::PageState& state);
 
  private:
   friend struct Page;
@@ -88,8 +51,6 @@ class MessageList final : private Timer {
   std::vector<Page*> filling_;  // Those not sealed: at most one in each lane.
   OrderedSet<Page, HasReady, Earlier> ready_pages_;
   Timers page_timers_;
-  std::uint64_t count_ = 0;
-  std::uint64_t body_bytes_ = 0;
 };
 
 }  // namespace leveret

@@ -44,6 +44,10 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   [[nodiscard]] bool is_large(Slot slot) const { return ends_with_large && slot + 1 == size; }
   [[nodiscard]] bool has_deadlines() const { return earliest_deadline != never; }
   [[nodiscard]] bool knows_deadlines() const { return !has_deadlines() || !deadlines.empty(); }
+  void set_attempts(Slot slot, std::uint32_t count) {
+    if (attempts.size() <= slot) attempts.resize(slot + 1U);
+    attempts[slot] = count;
+  }
   // Requires knows_deadlines().
   [[nodiscard]] TimePoint deadline(Slot slot) const { return has_deadlines() ? deadlines[slot] : never; }
 

@@ -4,6 +4,7 @@
 #include "server/broker/virtual_host.h"
 
 #include <utility>
+#include "server/queues/conflating_list.h"
 
 namespace leveret {
 
@@ -14,11 +15,7 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
       definition_(std::move(definition)),
       settings_(QueueSettings::of(definition_, host.policies().for_queue(definition_))),
       exclusive_owner_(exclusive_owner),
-      messages_(services_, id,
-                [this](MessagePtr message) {
-                  dead_letter(std::move(message), DeathReason::expired);
-                  services_.followups.catch_up(*this);
-                }),
+      messages_(make_backlog()),
       consumers_(settings_.single_active_consumer),
       unused_timer_([this] { host_.remove_queue(*this); }),
       trim_timer_([this] { services_.followups.catch_up(*this); }) {
@@ -29,8 +26,12 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
 // Held dead letters count, so that a target that takes none pushes back on publishers.
 bool Queue::refuses(const Message& message) const {
   if (settings_.overflow == Overflow::drop_head) return false;
-  if (!held_) return exceeds_limits(1, message.body().size());
-  return exceeds_limits(1 + held_->letters().count(), message.body().size() + held_->letters().body_bytes());
+  const auto replaced_bytes = messages_->would_replace(message);
+  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + (held_ ? held_->letters().count() : 0);
+  // It may wrap round, and then wraps back.
+  const std::uint64_t more_bytes =
+      message.body().size() - replaced_bytes.value_or(0) + (held_ ? held_->letters().body_bytes() : 0);
+  return exceeds_limits(more_messages, more_bytes);
 }
 
 bool Queue::enqueue(const MessagePtr& message) {
@@ -40,44 +41,49 @@ bool Queue::enqueue(const MessagePtr& message) {
   }
   const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
   Consumer* waiting = nullptr;
-  if (messages_.empty()) {
+  if (messages_->empty()) {
     waiting = consumers_.next();
     const bool cannot_wait = ttl == Milliseconds::zero() || exceeds_limits(1, message->body().size());
     if (waiting == nullptr && cannot_wait) waiting = consumers_.last_resort();
   }
   if (waiting != nullptr && !waiting->acknowledges()) {
+    if (settings_.conflates) messages_->note_passing(*message);
     waiting->deliver(message, {}, false);
     return true;
   }
   if (waiting == nullptr && ttl == Milliseconds::zero()) {
+    messages_->note_passing(*message);
+    services_.followups.catch_up(*this);
     dead_letter(message, DeathReason::expired);
     return true;
   }
-  messages_.push(message, stores(*message), deadline_after(services_.now, ttl),
-                 settings_.lane_for(message->priority()));
+  messages_->push(message, stores(*message), deadline_after(services_.now, ttl),
+                  settings_.lane_for(message->priority()));
   if (waiting != nullptr) deliver_first(*waiting);
-  if (must_drop_head()) services_.followups.catch_up(*this);
+  // Consumers may have been waiting behind an overdue message that this one has replaced.
+  if (must_drop_head() || (settings_.conflates && consumers_.count() > 0)) services_.followups.catch_up(*this);
   return true;
 }
 
 bool Queue::is_behind() {
-  return !messages_.empty() && !services_.limits.expiry_suspended && (must_drop_head() || messages_.first_is_overdue());
+  return !messages_->empty() && !services_.limits.expiry_suspended &&
+         (must_drop_head() || messages_->first_is_overdue());
 }
 
 std::optional<Delivery> Queue::get() {
   mark_used();
-  if (messages_.empty()) return std::nullopt;
-  return messages_.take_first();
+  if (messages_->empty()) return std::nullopt;
+  return messages_->take_first();
 }
 
 void Queue::acknowledge(const Receipt& receipt) {
-  if (!deleted_) messages_.settle(receipt);
+  if (!deleted_) messages_->settle(receipt);
 }
 
 void Queue::requeue(const Receipt& receipt) {
   if (deleted_) return;
   if (receipt.attempts() >= settings_.delivery_limit) return discard(receipt, DeathReason::delivery_limit);
-  messages_.requeue(receipt);
+  messages_->requeue(receipt);
   services_.followups.catch_up(*this);
 }
 
@@ -86,7 +92,7 @@ void Queue::reject(const Receipt& receipt) {
 }
 
 void Queue::purge() {
-  messages_.purge();
+  messages_->purge();
   if (held_) held_->erase_all();
 }
 
@@ -103,7 +109,7 @@ void Queue::remove_consumer(Consumer& consumer) {
 
 void Queue::wake(Consumer& consumer) {
   consumers_.wake(consumer);
-  if (!messages_.empty()) services_.followups.catch_up(*this);
+  if (!messages_->empty()) services_.followups.catch_up(*this);
 }
 
 void Queue::mark_used() {
@@ -119,7 +125,7 @@ void Queue::catch_up() {
     return services_.followups.catch_up(*this);
   }
   // An overdue message is left to its timer, which brings us back here.
-  while (!messages_.empty() && !messages_.first_is_overdue()) {
+  while (!messages_->empty() && !messages_->first_is_overdue()) {
     Consumer* consumer = consumers_.next();
     if (consumer == nullptr) break;
     deliver_first(*consumer);
@@ -142,15 +148,20 @@ void Queue::apply_policy() {
   if (must_drop_head()) trim_later();
 }
 
+void Queue::recover() {
+  messages_->recover();
+  if (must_drop_head()) trim_later();
+}
+
 void Queue::restore_page(storage::Id page_id, const storage::PageState& state) {
   if (state.lane >= HeldLetters::first_lane) return held_letters().restore(page_id, state);
-  messages_.restore(page_id, state);
+  messages_->restore(page_id, state);
   if (must_drop_head()) trim_later();
 }
 
 void Queue::destroy() {
   deleted_ = true;
-  messages_.erase_all();
+  messages_->erase_all();
   if (held_) held_->erase_all();
   unused_timer_.cancel();
   trim_timer_.cancel();
@@ -162,6 +173,15 @@ void Queue::destroy() {
   }
 }
 
+std::unique_ptr<Backlog> Queue::make_backlog() {
+  const auto on_expired = [this](MessagePtr message) {
+    dead_letter(std::move(message), DeathReason::expired);
+    services_.followups.catch_up(*this);
+  };
+  if (settings_.conflates) return std::make_unique<ConflatingList>(services_, id(), is_stored(), on_expired);
+  return std::make_unique<MessageList>(services_, id(), on_expired);
+}
+
 HeldLetters& Queue::held_letters() {
   if (!held_) held_ = std::make_unique<HeldLetters>(*this);
   return *held_;
@@ -170,20 +190,20 @@ HeldLetters& Queue::held_letters() {
 void Queue::trim_later() { services_.message_deadlines.arm(trim_timer_, services_.now); }
 
 void Queue::deliver_first(Consumer& consumer) {
-  const Delivery delivery = messages_.take_first();
+  const Delivery delivery = messages_->take_first();
   consumer.deliver(delivery.message, delivery.receipt, delivery.redelivered);
-  if (!consumer.acknowledges()) messages_.settle(delivery.receipt);
+  if (!consumer.acknowledges()) messages_->settle(delivery.receipt);
 }
 
 void Queue::drop_head() {
-  Delivery first = messages_.take_first();
-  messages_.settle(first.receipt);
+  Delivery first = messages_->take_first();
+  messages_->settle(first.receipt);
   dead_letter(std::move(first.message), DeathReason::maxlen);
 }
 
 void Queue::discard(const Receipt& receipt, DeathReason reason) {
-  if (settings_.dead_letter) dead_letter(messages_.message(receipt), reason);
-  messages_.settle(receipt);
+  if (settings_.dead_letter) dead_letter(messages_->message(receipt), reason);
+  messages_->settle(receipt);
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {

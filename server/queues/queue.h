@@ -37,7 +37,7 @@ class Queue final : public Destination,
   [[nodiscard]] const QueueDefinition& definition() const { return definition_; }
   [[nodiscard]] const QueueSettings& settings() const { return settings_; }
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
-  [[nodiscard]] std::uint64_t ready_count() const { return messages_.count(); }
+  [[nodiscard]] std::uint64_t ready_count() const { return messages_->count(); }
   [[nodiscard]] const Consumers& consumers() const { return consumers_; }
   [[nodiscard]] bool stores(const Message& message) const {
     return is_stored() && (message.persistent() || settings_.is_quorum);
@@ -69,16 +69,18 @@ class Queue final : public Destination,
   // For the virtual host and the catalog.
   void destroy();
   void apply_policy();
+  void recover();
   void restore_page(storage::Id page_id, const storage::PageState& state);
 
  private:
   [[nodiscard]] bool exceeds_limits(std::uint64_t more_messages, std::uint64_t more_bytes) const {
-    return messages_.count() + more_messages > settings_.max_length ||
-           messages_.body_bytes() + more_bytes > settings_.max_length_bytes;
+    return messages_->count() + more_messages > settings_.max_length ||
+           messages_->body_bytes() + more_bytes > settings_.max_length_bytes;
   }
   [[nodiscard]] bool must_drop_head() const {
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);
   }
+  [[nodiscard]] std::unique_ptr<Backlog> make_backlog();
   HeldLetters& held_letters();
   void trim_later();
   void deliver_first(Consumer& consumer);
@@ -91,7 +93,7 @@ class Queue final : public Destination,
   QueueDefinition definition_;
   QueueSettings settings_;
   const QueueOwner* exclusive_owner_;
-  MessageList messages_;
+  std::unique_ptr<Backlog> messages_;
   Consumers consumers_;
   std::unique_ptr<HeldLetters> held_;  // Null until there is one.
   CallbackTimer unused_timer_;

@@ -89,7 +89,9 @@ class Layers {
 
 void read_fixed_arguments(ArgumentReader& arguments, QueueSettings& settings) {
   settings.single_active_consumer = arguments.flag("single-active-consumer").value_or(false);
+  settings.conflates = arguments.loose_flag("conflate");
   const std::int64_t priority = arguments.count("max-priority").value_or(0);
+  if (settings.conflates && priority > 0) arguments.reject("conflate", "it cannot be used with 'x-max-priority'");
   if (priority > 255) return arguments.reject("max-priority", fmt::format("{{max_value_exceeded,{}}}", priority));
   settings.max_priority = static_cast<std::uint8_t>(priority);
 }

@@ -35,6 +35,7 @@ struct QueueSettings {
   // No policy changes these.
   bool is_quorum = false;
   bool single_active_consumer = false;
+  bool conflates = false;
   std::uint8_t max_priority = 0;
 
   [[nodiscard]] bool counts_deliveries() const { return is_quorum || delivery_limit != unlimited; }

@@ -14,6 +14,7 @@ Limits tiny_limits() {
           .resident_queue_bytes = 1000,
           .resident_value_bytes = 400,
           .work_per_slice = 16,
+          .work_per_exchange_slice = 12,
           .work_per_read = 4};
 }
 

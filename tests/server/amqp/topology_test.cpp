@@ -96,5 +96,15 @@ TEST_F(Declares, AChannelThatWaitsForASyncKeepsItsOrderAndHoldsUpNoOther) {
   client.take_reply<BasicGetEmpty>();
 }
 
+TEST_F(Scenario, AnotherConnectionsQueueIsLockedAgainstUnbindingOnlyWhereItIsBound) {
+  client.call<QueueDeclareOk>(QueueDeclare{.queue = "mine", .exclusive = true});
+  client.bind("mine", "amq.direct", "bound");
+  const auto unbind = [&](std::string_view key) {
+    return refusal([&] { other.call<QueueUnbindOk>(QueueUnbind{0, "mine", "amq.direct", key}); });
+  };
+  EXPECT_EQ(unbind("absent"), "");
+  EXPECT_THAT(unbind("bound"), StartsWith("channel 405"));
+}
+
 }  // namespace
 }  // namespace leveret::test

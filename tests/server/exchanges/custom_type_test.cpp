@@ -27,11 +27,13 @@ class FirstMessageExchange final : public ExchangeType {
   void bind(const Binding&) override {}
   void unbind(const Binding&) override {}
   void route(std::string_view, const Message&, Matches&) const override {}
-  void on_message(std::string_view, const MessagePtr& message) override {
-    if (host_.kept_messages().size() == 0) host_.kept_messages().put("first", message);
+  void on_arrival(Arrival& arrival) override {
+    if (host_.kept_messages().size() == 0) host_.kept_messages().put("first", arrival.message);
   }
-  void on_new_binding(const Binding& binding) override {
-    if (const MessagePtr first = host_.kept_messages().get("first")) host_.send(binding, first);
+  bool on_new_binding(const Binding& binding) override {
+    const MessageMap& kept = host_.kept_messages();
+    if (const KeptMessage* first = kept.find("first")) host_.send(binding, kept.message(*first));
+    return true;
   }
 
  private:

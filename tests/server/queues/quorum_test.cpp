@@ -71,5 +71,11 @@ TEST_F(QuorumQueues, WhatCannotBeOneIsRefusedAndSoIsAStream) {
               HasSubstr("inequivalent arg 'x-queue-type'"));
 }
 
+TEST_F(QuorumQueues, AnExclusiveConsumerDoesNotShutOutOthers) {
+  declare();
+  client.call<BasicConsumeOk>(BasicConsume{.queue = "q", .exclusive = true});
+  EXPECT_EQ(refusal([&] { other.consume("q"); }), "");
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "protocol/error.h"
+#include "server/broker/kept_message.h"
+
+// Reading a publisher's x-lvc headers, and writing the exchange's own.
+namespace leveret::last_value {
+
+struct Request {
+  enum class Operation : std::uint8_t { put, erase, merge };
+
+  Operation operation = Operation::put;
+  std::optional<std::uint64_t> if_revision;
+
+  // Replaces `message` if it has headers that must go no further: the condition, and those only the broker may set.
+  [[nodiscard]] protocol::MaybeError read(MessagePtr& message) {
+    return protocol::Properties::has_headers(message->properties()) ? read_headers(message) : std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] protocol::MaybeError read_headers(MessagePtr& message);
+};
+
+// The value that a patch leaves: the patch's properties without the operation, and `document`.
+[[nodiscard]] MessagePtr merged_value(const Message& patch, std::string_view document);
+
+// In all of these, a revision of zero is not shown.
+[[nodiscard]] MessagePtr with_revision(const MessagePtr& message, std::uint64_t revision);
+[[nodiscard]] MessagePtr replay_of(const Message& value, const KeptMessage& entry, std::uint64_t revision,
+                                   TimePoint now);
+[[nodiscard]] MessagePtr end_marker(std::string_view exchange, std::string_view binding_key, std::uint64_t revision);
+
+// A delete that the exchange publishes to itself.
+[[nodiscard]] MessagePtr removal_notice(std::string_view exchange, std::string_view key, std::string_view reason);
+
+}  // namespace leveret::last_value

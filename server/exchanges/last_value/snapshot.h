@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "server/exchanges/topic.h"
+
+namespace leveret::last_value {
+
+// Goes through the keys that match one pattern, a slice at a time, while they go on changing. A key that is still owed
+// gets no live update: it is sent as it stands when its turn comes. So nothing is buffered, no key comes twice, and no
+// patch comes before its document.
+//
+// Keys are walked in order. Values that are only on disk lie there in no such order, so they are put off, and then
+// read a block at a time.
+class Snapshot {
+ public:
+  using Send = std::function<void(const KeptMessage&)>;
+
+  // Requires that `values` keeps its keys in order.
+  Snapshot(const Binding& binding, MessageMap& values);
+
+  // True when it is complete. It puts off no more than `most_put_off` keys at a time.
+  [[nodiscard]] bool advance(Slice& slice, std::size_t most_put_off, const Send& send);
+
+  [[nodiscard]] bool has_yet_to_reach(std::string_view key) const { return !walked_ && key >= next_key_; }
+  [[nodiscard]] bool has_put_off(const KeptMessage* entry) const { return put_off_.contains(entry); }
+  // Must be called before an entry that was put off is erased.
+  void strike_off(const KeptMessage* entry) { put_off_.erase(entry); }
+
+ private:
+  void walk(Slice& slice, std::size_t most_put_off, const Send& send);
+  void visit(const KeptMessage& entry, const Send& send);
+  void read_blocks(Slice& slice, const Send& send);
+
+  MessageMap& values_;
+  Binding pattern_;  // A binding can be in only one matcher, so this is a copy.
+  TopicExchange matcher_;
+  Matches matches_;
+
+  std::string range_;  // The literal words that the pattern starts with, each with its dot.
+  std::string next_key_;
+  bool walked_ = false;
+
+  // The lists may still name entries that have been struck off, and are gone.
+  boost::unordered_flat_set<const KeptMessage*> put_off_;
+  std::map<storage::Id, std::vector<const KeptMessage*>> blocks_;
+  bool is_reading_blocks_ = false;
+};
+
+// Whether it has a word that is * or #.
+[[nodiscard]] bool has_wildcard(std::string_view pattern);
+
+}  // namespace leveret::last_value

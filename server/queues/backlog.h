@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "server/queues/page.h"
+#include "storage/page_format.h"
+
+namespace leveret {
+
+struct Services;
+
+// Names a message that is out with a consumer. Valid until it is settled or put back, or its backlog is destroyed.
+struct Receipt {
+  Page* page = nullptr;
+  std::uint32_t body_bytes = 0;
+  Slot slot = 0;
+
+  // How many times the message has been requeued.
+  [[nodiscard]] std::uint32_t attempts() const { return slot < page->attempts.size() ? page->attempts[slot] : 0; }
+  [[nodiscard]] std::uint32_t attempts_after_requeue() const { return std::max(attempts(), attempts() + 1); }
+};
+
+struct Delivery {
+  MessagePtr message;
+  Receipt receipt;
+  bool redelivered = false;
+};
+
+// One queue's messages. Each is ready, or taken and not yet settled. A ready one expires at its own deadline, wherever
+// it stands.
+class Backlog {
+ public:
+  // Must not change the backlog.
+  using ExpiryHandler = std::function<void(MessagePtr)>;
+
+  Backlog() = default;
+  Backlog(const Backlog&) = delete;
+  Backlog& operator=(const Backlog&) = delete;
+  virtual ~Backlog() = default;
+
+  // These count only ready messages.
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
+
+  virtual void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) = 0;
+  // The body size of the ready message that pushing this one would replace.
+  [[nodiscard]] virtual std::optional<std::uint64_t> would_replace(const Message& /*message*/) const {
+    return std::nullopt;
+  }
+  // It has come to the queue and gone, without being pushed.
+  virtual void note_passing(const Message& /*message*/) {}
+
+  // These two require a ready message.
+  [[nodiscard]] virtual bool first_is_overdue() = 0;
+  [[nodiscard]] virtual Delivery take_first() = 0;
+
+  [[nodiscard]] virtual MessagePtr message(const Receipt& receipt) = 0;
+  virtual void settle(const Receipt& receipt) = 0;
+  // Returns the message to its place, and counts an attempt.
+  virtual void requeue(const Receipt& receipt) = 0;
+
+  // Discards the ready messages.
+  virtual void purge() = 0;
+  // Discards all, taken ones too.
+  virtual void erase_all() = 0;
+
+  // Recovery calls the first once, and then the second with each of the queue's stored pages in order.
+  virtual void recover() {}
+  virtual void restore(storage::Id page_id, const storage::PageState& state) = 0;
+
+ protected:
+  std::uint64_t count_ = 0;
+  std::uint64_t body_bytes_ = 0;
+};
+
+}  // namespace leveret

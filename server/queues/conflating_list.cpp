@@ -1,0 +1,133 @@
+#include "server/queues/conflating_list.h"
+
+#include "server/broker/annotations.h"
+#include "server/broker/services.h"
+#include "storage/error.h"
+
+namespace leveret {
+
+ConflatingList::ConflatingList(Services& services, storage::Id queue_id, bool durable, ExpiryHandler on_expired)
+    : services_(services),
+      on_expired_(std::move(on_expired)),
+      newest_(services, queue_id, durable),
+      copies_(services, queue_id, nullptr) {
+  newest_.orders().keep_ranks_in_order();
+}
+
+void ConflatingList::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane) {
+  const std::string_view key = key_of(*message);
+  const std::uint64_t revision = newest_.next_revision();
+  const KeptMessage* old = newest_.find(key);
+  const bool replaces = old != nullptr && !old->is_set_aside();
+  if (replaces) uncount(*old);
+  put(key, message, {revision, replaces ? old->stamp().rank : revision, deadline, 0, !durable});
+}
+
+std::optional<std::uint64_t> ConflatingList::would_replace(const Message& message) const {
+  const KeptMessage* old = newest_.find(key_of(message));
+  return old != nullptr && !old->is_set_aside() ? std::optional(old->body_bytes()) : std::nullopt;
+}
+
+void ConflatingList::note_passing(const Message& message) {
+  if (const KeptMessage* old = newest_.size() > 0 ? newest_.find(key_of(message)) : nullptr) erase(*old);
+}
+
+bool ConflatingList::first_is_overdue() { return newest_.orders().lowest_rank()->deadline() <= services_.now; }
+
+Delivery ConflatingList::take_first() {
+  const KeptMessage& entry = *newest_.orders().lowest_rank();
+  const std::uint32_t attempts = entry.stamp().attempts;
+  copies_.push(newest_.message(entry), false, never, 0);
+  Delivery delivery = copies_.take_first();
+  if (attempts > 0) delivery.receipt.page->set_attempts(delivery.receipt.slot, attempts);
+  delivery.redelivered = attempts > 0 || services_.store.revision_predates_crash(entry.revision());
+  loans_[{delivery.receipt.page, delivery.receipt.slot}] = {entry.key(), entry.revision()};
+  uncount(entry);
+  KeptOrders::set_aside(entry);
+  return delivery;
+}
+
+void ConflatingList::settle(const Receipt& receipt) {
+  if (const KeptMessage* entry = end_loan(receipt)) erase(*entry);
+  copies_.settle(receipt);
+}
+
+void ConflatingList::requeue(const Receipt& receipt) {
+  if (const KeptMessage* entry = end_loan(receipt)) {
+    Stamp stamp = entry->stamp();
+    stamp.attempts = receipt.attempts_after_requeue();
+    put(entry->key(), newest_.message(*entry), stamp);
+  }
+  copies_.settle(receipt);
+}
+
+void ConflatingList::purge() {
+  while (!empty()) erase(*newest_.orders().lowest_rank());
+}
+
+void ConflatingList::erase_all() {
+  newest_.erase_all();
+  copies_.erase_all();
+  loans_.clear();
+  count_ = body_bytes_ = 0;
+}
+
+void ConflatingList::recover() {
+  newest_.recover();
+  count_ = newest_.size();
+  body_bytes_ = newest_.body_bytes();
+  arm_for(newest_.orders().earliest_deadline());
+}
+
+void ConflatingList::restore(storage::Id, const storage::PageState&) {
+  throw storage::Error("a conflating queue has a stored page");
+}
+
+// The exchange's length comes first. A marker gets a key of its own, too short for the length that it starts with.
+std::string_view ConflatingList::key_of(const Message& message) const {
+  if (annotation::has(message, annotation::marker))
+    return key_ = '\xFF' + std::to_string(services_.store.next_revision());
+  key_.assign(1, static_cast<char>(message.exchange().size()));
+  return key_.append(message.exchange()).append(message.routing_key());
+}
+
+void ConflatingList::put(std::string_view key, const MessagePtr& message, const Stamp& stamp) {
+  arm_for(&newest_.put(key, message, stamp));
+  ++count_;
+  body_bytes_ += message->body().size();
+}
+
+void ConflatingList::uncount(const KeptMessage& entry) {
+  --count_;
+  body_bytes_ -= entry.body_bytes();
+}
+
+void ConflatingList::erase(const KeptMessage& entry) {
+  if (!entry.is_set_aside()) uncount(entry);
+  newest_.erase(entry);
+}
+
+const KeptMessage* ConflatingList::end_loan(const Receipt& receipt) {
+  const auto loan = loans_.find({receipt.page, receipt.slot});
+  const KeptMessage* entry = newest_.find(loan->second.key);
+  const bool is_newest = entry != nullptr && entry->revision() == loan->second.revision;
+  loans_.erase(loan);
+  return is_newest ? entry : nullptr;
+}
+
+void ConflatingList::arm_for(const KeptMessage* entry) {
+  const TimePoint deadline = entry != nullptr ? std::max(entry->deadline(), services_.now) : never;
+  if (deadline < due()) services_.message_deadlines.arm(*this, deadline);
+}
+
+void ConflatingList::on_due(TimePoint) {
+  if (const KeptMessage* entry = newest_.orders().earliest_deadline();
+      entry != nullptr && entry->deadline() <= services_.now) {
+    MessagePtr message = newest_.message(*entry);
+    erase(*entry);
+    on_expired_(std::move(message));
+  }
+  arm_for(newest_.orders().earliest_deadline());
+}
+
+}  // namespace leveret

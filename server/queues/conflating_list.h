@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <string>
+
+#include "server/broker/message_map.h"
+#include "server/queues/message_list.h"
+
+namespace leveret {
+
+// A backlog that has only the newest message for each exchange and routing key. A replacement takes the rank, and so
+// the place, of the one that was waiting.
+//
+// A message that is taken stays in the map, set aside, until it is settled or replaced; that is what a restart finds.
+// The consumer's receipt is for a transient copy, which can still be dead-lettered after a newer message has come.
+class ConflatingList final : public Backlog, private Timer {
+ public:
+  ConflatingList(Services& services, storage::Id queue_id, bool durable, ExpiryHandler on_expired);
+
+  void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
+  [[nodiscard]] std::optional<std::uint64_t> would_replace(const Message& message) const override;
+  void note_passing(const Message& message) override;
+  [[nodiscard]] bool first_is_overdue() override;
+  [[nodiscard]] Delivery take_first() override;
+  [[nodiscard]] MessagePtr message(const Receipt& receipt) override { return copies_.message(receipt); }
+  void settle(const Receipt& receipt) override;
+  void requeue(const Receipt& receipt) override;
+  void purge() override;
+  void erase_all() override;
+  void recover() override;
+  void restore(storage::Id page_id, const storage::PageState& state) override;
+
+ private:
+  struct Loan {
+    std::string key;
+    std::uint64_t revision;
+  };
+
+  // Valid until the next call.
+  [[nodiscard]] std::string_view key_of(const Message& message) const;
+  void put(std::string_view key, const MessagePtr& message, const Stamp& stamp);
+  void uncount(const KeptMessage& entry);
+  void erase(const KeptMessage& entry);
+  // Gives the message's entry, or null if a newer one has come.
+  [[nodiscard]] const KeptMessage* end_loan(const Receipt& receipt);
+  void arm_for(const KeptMessage* entry);
+  void on_due(TimePoint) override;
+
+  Services& services_;
+  ExpiryHandler on_expired_;
+  MessageMap newest_;
+  MessageList copies_;
+  boost::unordered_flat_map<std::pair<const Page*, Slot>, Loan> loans_;
+  mutable std::string key_;
+};
+
+}  // namespace leveret

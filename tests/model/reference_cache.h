@@ -1,0 +1,87 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tests/model/reference.h"
+
+// An x-lvc exchange as its manual describes it, written for plainness.
+namespace leveret::test::reference {
+
+// A flat JSON object, whose names and values hold no commas or colons.
+struct Document {
+  std::vector<std::pair<std::string, std::string>> members;
+
+  static Document parse(std::string_view text) {
+    Document document;
+    for (std::size_t begin = 1; begin + 1 < text.size();) {
+      const std::size_t colon = text.find(':', begin);
+      const std::size_t end = text.find_first_of(",}", colon);
+      document.members.emplace_back(text.substr(begin, colon - begin), text.substr(colon + 1, end - colon - 1));
+      begin = end + 1;
+    }
+    return document;
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string out;
+    for (const auto& [name, value] : members) out += fmt::format("{}{}:{}", out.empty() ? "" : ",", name, value);
+    return '{' + out + '}';
+  }
+};
+
+inline std::string patched(std::string_view text, std::string_view patch) {
+  Document document = Document::parse(text);
+  for (const auto& member : Document::parse(patch).members) {
+    const auto found = std::ranges::find(document.members, member.first, &std::pair<std::string, std::string>::first);
+    found == document.members.end() ? document.members.push_back(member) : void(*found = member);
+  }
+  std::erase_if(document.members, [](const auto& member) { return member.second == "null"; });
+  return document.text();
+}
+
+struct Cache {
+  struct Value {
+    std::string body;
+    std::int64_t deadline;
+    std::int64_t updated;
+  };
+
+  std::int64_t ttl = forever;
+  std::int64_t max_keys = forever;
+  std::int64_t max_bytes = forever;
+
+  std::map<std::string, Value> values;
+  std::int64_t now = 0;
+  std::int64_t updates = 0;
+
+  void put(const std::string& key, const std::string& body, std::int64_t expiration) {
+    const std::int64_t life = std::min(ttl, expiration);
+    values[key] = {body, life == forever ? forever : now + life, ++updates};
+    if (std::ssize(body) > max_bytes) values.erase(key);
+    while (std::ssize(values) > max_keys || bytes() > max_bytes) {
+      values.erase(std::ranges::min_element(values, {}, [](const auto& entry) { return entry.second.updated; }));
+    }
+  }
+
+  void merge(const std::string& key, const std::string& patch, std::int64_t expiration) {
+    put(key, patched(values.contains(key) ? values[key].body : "", patch), expiration);
+  }
+
+  void advance(std::int64_t duration) {
+    now += duration;
+    std::erase_if(values, [&](const auto& entry) { return entry.second.deadline <= now; });
+  }
+
+  [[nodiscard]] std::int64_t bytes() const {
+    std::int64_t total = 0;
+    for (const auto& [key, value] : values) total += std::ssize(value.body);
+    return total;
+  }
+};
+
+}  // namespace leveret::test::reference
