@@ -1,14 +1,7 @@
 add_executable(leveret-perf
-  perf/last_values.cpp
-  perf/link.cpp
-  perf/main.cpp
-  perf/publisher.cpp
-  perf/run.cpp
-  perf/stage.cpp
-  scenarios/fairness.cpp
-  scenarios/memory.cpp
-  scenarios/own_broker.cpp
-  scenarios/traffic.cpp)
+  perf/last_values.cpp perf/link.cpp perf/main.cpp perf/probe.cpp perf/publisher.cpp perf/report.cpp perf/run.cpp
+  perf/snapshot.cpp perf/stage.cpp perf/traffic.cpp
+  scenarios/fairness.cpp scenarios/memory.cpp scenarios/own_broker.cpp)
 target_link_libraries(leveret-perf PRIVATE leveret_protocol Boost::json Boost::url CLI11::CLI11 Threads::Threads)
 
 add_executable(leveret-bench micro/codec.cpp micro/commits.cpp micro/exchanges.cpp)

@@ -1,5 +1,6 @@
 add_library(leveret_storage STATIC
   blob_store.cpp
+  checksum.cpp
   commit_writer.cpp
   data_directory.cpp
   journal.cpp
@@ -11,3 +12,5 @@ add_library(leveret_storage STATIC
 target_link_libraries(leveret_storage
   PUBLIC leveret_options Boost::headers Threads::Threads
   PRIVATE fmt::fmt RocksDB::rocksdb-shared)
+find_library(ISAL_LIBRARY isal REQUIRED)
+target_link_libraries(leveret_storage PRIVATE ${ISAL_LIBRARY})

@@ -59,7 +59,6 @@ rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& fo
   options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger = 1000;
 
   rocksdb::BlockBasedTableOptions table;
-  // Debian's build computes CRC32 in software.
   table.checksum = rocksdb::kXXH3;
   table.block_cache = rocksdb::NewLRUCache(ours.memtable_bytes / 4, 0);
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));

@@ -21,6 +21,7 @@ add_executable(leveret-tests
   server/exchanges/custom_type_test.cpp
   server/exchanges/last_value/forgetting_test.cpp
   server/exchanges/last_value/merge_test.cpp
+  server/exchanges/last_value/replay_test.cpp
   server/exchanges/last_value/revisions_test.cpp
   server/exchanges/last_value/snapshot_test.cpp
   server/exchanges/routing_test.cpp

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034
 broker_packages=(
   g++ cmake ninja-build libboost1.81-dev libboost-json1.81-dev libcli11-dev libfmt-dev librocksdb-dev libspdlog-dev
-  libssl-dev
+  libisal-dev libssl-dev
 )
 
 install_missing() {

@@ -19,7 +19,7 @@ struct LateSubscriber {
     if (publisher.key_of(stamp.sequence) != key) {
       throw std::runtime_error(fmt::format("the last value of {} is missing or misplaced", routing_key(key)));
     }
-    if (stamp.sequence + publisher.key_count() < publisher.published()) {
+    if (!publisher.is_last_for_its_key(stamp.sequence)) {
       throw std::runtime_error(fmt::format("the last value of {} is out of date", routing_key(key)));
     }
   }
@@ -33,8 +33,8 @@ std::size_t check_last_values(const Address& address, const std::string& exchang
   using namespace protocol;
   std::set<std::size_t> keys;
   for (const Publisher& publisher : publishers) {
-    const std::uint64_t used = std::min<std::uint64_t>(publisher.published(), publisher.key_count());
-    for (std::uint64_t sequence = 0; sequence < used; ++sequence) keys.insert(publisher.key_of(sequence));
+    for (std::uint64_t sequence = 0; sequence < publisher.keys_used(); ++sequence)
+      keys.insert(publisher.key_of(sequence));
   }
 
   Link link(address);

@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "bench/perf/payload.h"
-#include "bench/perf/run.h"
+#include "bench/perf/report.h"
 #include "bench/scenarios/scenario.h"
 #include "server/net/descriptor_budget.h"
 
@@ -16,39 +16,17 @@ namespace {
 
 std::atomic<bool> interrupted_by_signal = false;
 
-constexpr std::array<std::pair<const char*, double>, 5> percentiles{
-    {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}};
-
-double rate_of(const Result& result) { return static_cast<double>(result.completed) / result.seconds; }
-
-void print_json(const Workload& workload, const Result& result) {
-  boost::json::object latency;
-  for (const auto& [name, fraction] : percentiles) latency[name] = result.latency.microseconds_at(fraction);
-  const boost::json::object report{
-      {"workload", workload.name},     {"broker", result.broker},
-      {"published", result.published}, {"completed", result.completed},
-      {"seconds", result.seconds},     {"rate", std::llround(rate_of(result))},
-      {"latency_us", latency},         {"last_values_checked", result.last_values_checked},
-  };
-  fmt::print("{}\n", serialize(report));
-}
-
-void print_text(const Workload& workload, const Result& result) {
-  fmt::print("{} on {}: {:.0f}/s ({} {} in {:.2f} s)\nlatency in µs:", workload.name, result.broker, rate_of(result),
-             result.completed, workload.queues > 0 ? "deliveries" : "confirms", result.seconds);
-  for (const auto& [name, fraction] : percentiles)
-    fmt::print("  {} {:.0f}", name, result.latency.microseconds_at(fraction));
-  fmt::print("\n");
-  if (result.last_values_checked > 0) fmt::print("{} last values checked\n", result.last_values_checked);
-}
-
 void add_load_options(CLI::App& app, Workload& load) {
   app.option_defaults()->always_capture_default();
   app.add_option("--seconds", load.seconds, "How long to publish")->check(CLI::Range(0.001, 1e6));
   app.add_option("--messages", load.messages, "Publish this many, however long it takes")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--publishers", load.publishers, "Connections that publish")->check(CLI::Range(1, 10'000));
-  app.add_option("--queues", load.queues, "Queues, each with a consumer")->check(CLI::Range(0, 10'000));
+  app.add_option("--queues,--live", load.queues, "Queues, each with a consumer that gets every message")
+      ->check(CLI::Range(0, 10'000));
+  if (load.is_cache())
+    app.add_option("--conflating", load.conflating, "Conflating queues, each with a slow consumer")
+        ->check(CLI::Range(0, 10'000));
   app.add_option("--keys", load.keys, "Routing keys")->check(CLI::Range(1, 99'999'999));
   app.add_option("--size", load.body_bytes, "Body bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 30U));
   app.add_option("--unconfirmed", load.unconfirmed, "Confirm window of each publisher; 0 for no confirms")
@@ -83,10 +61,12 @@ int run_from_arguments(int argc, char** argv) {
   CLI::App app("Load for any AMQP 0-9-1 broker. Fails if a message or last value is lost or wrong.", "leveret-perf");
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   bool json = false;
+  bool sweeps = false;
   std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
   app.add_option("--uri", uri, "The broker, for a workload")->capture_default_str();
   app.add_option("--program", program, "The broker to start, for a scenario")->capture_default_str();
   app.add_flag("--json", json, "Print the result as JSON");
+  app.add_flag("--sweep", sweeps, "Run a workload with 1 to 1,000 publishers and 1 to a million keys, into a table");
   app.require_subcommand(1)->fallthrough();
   std::vector<Workload> choices = workloads;
   for (Workload& choice : choices) add_load_options(*app.add_subcommand(choice.name)->group("Workloads"), choice);
@@ -103,8 +83,8 @@ int run_from_arguments(int argc, char** argv) {
     return EXIT_SUCCESS;
   }
   const Workload& workload = *std::ranges::find(choices, chosen, &Workload::name);
-  if (workload.queues == 0 && workload.unconfirmed == 0) {
-    throw std::runtime_error("with no queues and no confirms there is nothing to count");
+  if (workload.counts_confirms() && workload.unconfirmed == 0) {
+    throw std::runtime_error("this load counts confirms, so --unconfirmed cannot be 0");
   }
   for (const int signal : {SIGINT, SIGTERM}) {
     std::signal(signal, [](int received) {
@@ -112,7 +92,11 @@ int run_from_arguments(int argc, char** argv) {
       std::signal(received, SIG_DFL);
     });
   }
-  (json ? print_json : print_text)(workload, run(Address::parse(uri), workload, interrupted_by_signal));
+  if (sweeps) {
+    sweep(Address::parse(uri), workload, json, interrupted_by_signal);
+  } else {
+    (json ? print_json : print_text)(workload, run(Address::parse(uri), workload, interrupted_by_signal));
+  }
   return EXIT_SUCCESS;
 }
 

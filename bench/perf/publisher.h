@@ -30,6 +30,9 @@ class Publisher {
   [[nodiscard]] std::size_t key_count() const { return keys_.size(); }
   [[nodiscard]] std::size_t key_of(std::uint64_t sequence) const { return keys_[sequence % keys_.size()]; }
 
+  [[nodiscard]] std::uint64_t keys_used() const { return std::min<std::uint64_t>(published_, keys_.size()); }
+  [[nodiscard]] bool is_last_for_its_key(std::uint64_t sequence) const { return sequence + keys_.size() >= published_; }
+
   void on_confirm(std::uint64_t tag, bool multiple);
   static void on_delivery(std::uint64_t, std::string_view) { throw std::runtime_error("a publisher got a delivery"); }
 

@@ -4,10 +4,12 @@
 #include <poll.h>
 
 #include <deque>
+#include <future>
 #include <limits>
 
 #include "bench/perf/last_values.h"
 #include "bench/perf/publisher.h"
+#include "bench/perf/slow_subscriber.h"
 #include "bench/perf/stage.h"
 #include "bench/perf/subscriber.h"
 
@@ -22,11 +24,15 @@ class Run {
   Run(const Address& address, const Workload& workload)
       : address_(address), workload_(workload), stage_(address, workload), payload_(workload.body_bytes) {
     for (const std::string& queue : stage_.queues()) {
-      subscribers_.emplace_back(address, workload, queue, payload_, result_.latency);
+      subscribers_.emplace_back(address, workload, queue, payload_,
+                                workload.counts_confirms() ? unreported_ : result_.latency);
+    }
+    for (const std::string& queue : stage_.conflating_queues()) {
+      slow_subscribers_.emplace_back(address, queue, payload_, Board(publishers_, workload.keys));
     }
     for (std::size_t index = 0; index < workload.publishers; ++index) {
       publishers_.emplace_back(address, workload, stage_.exchange(), payload_, index,
-                               subscribers_.empty() ? result_.latency : unreported_);
+                               workload.counts_confirms() ? result_.latency : unreported_);
     }
   }
 
@@ -34,14 +40,19 @@ class Run {
     const Clock::time_point start = last_report_ = last_progress_ = Clock::now();
     for (Clock::time_point now = start;; now = Clock::now()) {
       result_.seconds = Seconds(now - start).count();
-      const bool publishing = !interrupted && (workload_.messages > 0 ? result_.published < workload_.messages
-                                                                      : result_.seconds < workload_.seconds);
+      const bool publishing = !interrupted && goes_on();
       if (!publishing && is_drained()) break;
       watch_progress(now);
+      for (SlowSubscriber& subscriber : slow_subscribers_) subscriber.pace(now);
       exchange_bytes(publishing && publish(now));
     }
+    if (snapshot_.valid()) result_.snapshot = snapshot_.get();
+    for (SlowSubscriber& subscriber : slow_subscribers_) {
+      result_.conflated_deliveries += subscriber.received();
+      subscriber.catch_up();
+    }
     for_each_client([](auto& client) { client.link().close(); });
-    if (workload_.exchange_type == "x-lvc") {
+    if (workload_.is_cache()) {
       result_.last_values_checked = check_last_values(address_, stage_.exchange(), payload_, publishers_);
     }
     result_.broker = stage_.broker_name();
@@ -50,7 +61,19 @@ class Run {
   }
 
  private:
+  [[nodiscard]] bool goes_on() {
+    if (!workload_.snapshot)
+      return workload_.messages > 0 ? result_.published < workload_.messages : result_.seconds < workload_.seconds;
+    if (snapshot_.valid()) return snapshot_.wait_for(Seconds::zero()) != std::future_status::ready;
+    if (std::ranges::all_of(publishers_, [](const Publisher& one) { return one.settled() >= one.key_count(); })) {
+      snapshot_ = std::async(std::launch::async, read_snapshot, address_, stage_.exchange(), std::cref(payload_),
+                             Board(publishers_, workload_.keys), workload_.keys);
+    }
+    return true;
+  }
+
   void for_each_client(const auto& visit) {
+    for (SlowSubscriber& subscriber : slow_subscribers_) visit(subscriber);
     for (Subscriber& subscriber : subscribers_) visit(subscriber);
     for (Publisher& publisher : publishers_) visit(publisher);
   }
@@ -68,13 +91,14 @@ class Run {
   [[nodiscard]] std::uint64_t completed() const {
     std::uint64_t count = 0;
     for (const Subscriber& subscriber : subscribers_) count += subscriber.received();
-    return subscribers_.empty() ? settled() : count;
+    return workload_.counts_confirms() ? settled() : count;
   }
   [[nodiscard]] bool is_drained() const { return in_flight() == 0 && settled() == result_.published; }
 
   // True if anything was published.
   bool publish(Clock::time_point now) {
-    std::uint64_t allowed = workload_.messages > 0 ? workload_.messages - result_.published : unlimited;
+    std::uint64_t allowed =
+        workload_.messages > 0 && !workload_.snapshot ? workload_.messages - result_.published : unlimited;
     if (workload_.in_flight > 0) allowed = std::min(allowed, workload_.in_flight - in_flight());
     const std::uint64_t before = result_.published;
     const std::uint64_t share = allowed / publishers_.size() + (allowed % publishers_.size() != 0 ? 1 : 0);
@@ -124,6 +148,8 @@ class Run {
   Histogram unreported_;
   std::deque<Subscriber> subscribers_;
   std::deque<Publisher> publishers_;
+  std::deque<SlowSubscriber> slow_subscribers_;
+  std::future<SnapshotResult> snapshot_;
   std::vector<pollfd> events_;
   Clock::time_point last_report_;
   Clock::time_point last_progress_;

@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "bench/perf/histogram.h"
 #include "bench/perf/link.h"
+#include "bench/perf/snapshot.h"
 #include "bench/perf/workload.h"
 
 namespace leveret::perf {
@@ -13,10 +15,12 @@ namespace leveret::perf {
 struct Result {
   std::string broker;
   std::uint64_t published = 0;
-  std::uint64_t completed = 0;  // Deliveries; or confirms, where there is no consumer.
+  std::uint64_t completed = 0;  // Deliveries or confirms, as the workload says.
   double seconds = 0;           // From the first publish to the last delivery and confirm.
   Histogram latency;            // From publish to the same.
   std::size_t last_values_checked = 0;
+  std::uint64_t conflated_deliveries = 0;
+  std::optional<SnapshotResult> snapshot;
 };
 
 // Drives all the workload's connections from this thread, printing the rate to standard error each second. Publishing

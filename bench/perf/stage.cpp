@@ -5,6 +5,7 @@
 #include <random>
 
 #include "bench/perf/payload.h"
+#include "bench/perf/traffic.h"
 #include "protocol/field_writer.h"
 
 namespace leveret::perf {
@@ -13,10 +14,17 @@ using namespace protocol;
 
 Stage::Stage(const Address& address, const Workload& workload)
     : link_(address), exchange_(fmt::format("perf-{:08x}", std::random_device()())) {
-  link_.call<ExchangeDeclareOk>(
-      ExchangeDeclare{.exchange = exchange_, .type = workload.exchange_type, .durable = true});
+  const Table arguments = Table::build([&](FieldWriter& out) {
+    if (workload.binds_patterns_to_cache()) out.name("x-lvc-match").text("topic");
+  });
+  link_.call<ExchangeDeclareOk>(ExchangeDeclare{
+      .exchange = exchange_, .type = workload.exchange_type, .durable = true, .arguments = arguments.view()});
   for (std::size_t index = 0; index < workload.queues; ++index) {
-    add_queue(workload, queues_.emplace_back(fmt::format("{}-{}", exchange_, index)));
+    add_queue(workload, queues_.emplace_back(fmt::format("{}-{}", exchange_, index)), {});
+  }
+  const Table conflate = Table::build([](FieldWriter& out) { out.name("x-conflate").boolean(true); });
+  for (std::size_t index = 0; index < workload.conflating; ++index) {
+    add_queue(workload, conflating_queues_.emplace_back(fmt::format("{}-conflating-{}", exchange_, index)), conflate);
   }
 }
 
@@ -30,20 +38,20 @@ Stage::~Stage() {
   }
 }
 
-void Stage::add_queue(const Workload& workload, const std::string& name) {
+void Stage::add_queue(const Workload& workload, const std::string& name, const Table& own_arguments) {
   const auto declare = [this](const std::string& queue, const Table& arguments) {
-    link_.call<QueueDeclareOk>(QueueDeclare{.queue = queue, .durable = true, .arguments = arguments.view()});
+    declare_queue(link_, queue, arguments);
     declared_queues_.push_back(queue);
   };
-  declare(name, {});
+  declare(name, own_arguments);
   if (workload.delay_ms > 0) {
     declare(name + "-delay", Table::build([&](FieldWriter& out) {
               out.name("x-message-ttl").integer(workload.delay_ms);
               out.name("x-dead-letter-exchange").text("").name("x-dead-letter-routing-key").text(name);
             }));
   }
-  for (std::size_t index = 0; index < workload.keys; ++index) {
-    std::string key = routing_key(index);
+  for (std::size_t index = 0; index < (workload.is_cache() ? 1 : workload.keys); ++index) {
+    std::string key = workload.is_cache() ? "#" : routing_key(index);
     if (workload.exchange_type == "topic")
       key.replace(key.rfind('.') + 1, std::string::npos, index % 2 == 0 ? "*" : "#");
     link_.call<QueueBindOk>(QueueBind{.queue = declared_queues_.back(), .exchange = exchange_, .routing_key = key});

@@ -5,6 +5,7 @@
 
 #include "bench/perf/link.h"
 #include "bench/perf/workload.h"
+#include "protocol/field_writer.h"
 
 namespace leveret::perf {
 
@@ -20,13 +21,15 @@ class Stage {
   [[nodiscard]] const std::string& exchange() const { return exchange_; }
   // Those that consumers read.
   [[nodiscard]] const std::vector<std::string>& queues() const { return queues_; }
+  [[nodiscard]] const std::vector<std::string>& conflating_queues() const { return conflating_queues_; }
 
  private:
-  void add_queue(const Workload& workload, const std::string& name);
+  void add_queue(const Workload& workload, const std::string& name, const protocol::Table& own_arguments);
 
   Link link_;
   std::string exchange_;
   std::vector<std::string> queues_;
+  std::vector<std::string> conflating_queues_;
   std::vector<std::string> declared_queues_;
 };
 

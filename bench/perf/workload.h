@@ -20,8 +20,15 @@ struct Workload {
   std::uint16_t prefetch = 0;   // Without one, consumers do not acknowledge.
   std::uint32_t delay_ms = 0;   // Spent in a TTL queue on the way.
 
+  std::size_t conflating = 0;  // Conflating queues, each with a slow consumer.
+  bool snapshot = false;       // Publishes until every key has a value, and then until a new subscriber has them all.
   double seconds = 3;
   std::uint64_t messages = 0;  // Stops after this many, not after `seconds`.
+
+  [[nodiscard]] bool is_cache() const { return exchange_type == "x-lvc"; }
+  [[nodiscard]] bool binds_patterns_to_cache() const { return is_cache() && (queues + conflating > 0 || snapshot); }
+  // Otherwise it counts deliveries.
+  [[nodiscard]] bool counts_confirms() const { return queues == 0 || is_cache(); }
 };
 
 inline const std::vector<Workload> workloads{
@@ -34,6 +41,14 @@ inline const std::vector<Workload> workloads{
      .keys = 10'000,
      .persistent = true,
      .unconfirmed = 200},
+    {.name = "lvc-snapshot",
+     .exchange_type = "x-lvc",
+     .publishers = 32,
+     .queues = 0,
+     .keys = 1'000'000,
+     .persistent = true,
+     .unconfirmed = 200,
+     .snapshot = true},
     {.name = "direct-fanin", .publishers = 32, .queues = 0, .keys = 10'000, .persistent = true, .unconfirmed = 200},
     {.name = "topic", .exchange_type = "topic", .keys = 1000, .in_flight = 20'000},
     {.name = "fanout", .exchange_type = "fanout", .queues = 50, .in_flight = 1000},

@@ -1,8 +1,7 @@
-#include <future>
 
-#include "bench/perf/run.h"
+#include "bench/perf/probe.h"
+#include "bench/perf/traffic.h"
 #include "bench/scenarios/scenario.h"
-#include "bench/scenarios/traffic.h"
 
 namespace leveret::perf {
 namespace {
@@ -10,41 +9,15 @@ namespace {
 using namespace protocol;
 using namespace std::chrono_literals;
 
-// Round trips, one at a time, for as long as `running`: from publish to delivery, or to the confirm after its sync.
-Histogram probe(const Address& address, bool synced, const std::atomic<bool>& running) {
-  const Batch batch{.queue = synced ? "synced-probe" : "probe", .persistent = synced};
-  Link link(address);
-  declare_queue(link, batch.queue);
-  if (synced) {
-    link.call<ConfirmSelectOk>(ConfirmSelect{});
-  } else {
-    link.call<BasicConsumeOk>(BasicConsume{.queue = batch.queue, .no_ack = true});
-  }
-  Histogram round_trips;
-  Counter counter;
-  for (std::uint64_t sent = 1; running; ++sent) {
-    const Clock::time_point start = Clock::now();
-    append_publish(link, batch, "probe");
-    for (; counter.confirmed + counter.delivered < sent; link.take_events(counter)) link.wait();
-    round_trips.record(Clock::now() - start);
-    std::this_thread::sleep_for(1ms);
-  }
-  return round_trips;
-}
-
 Figures probe_during(const OwnBroker& broker, const std::function<void()>& disturbance) {
-  std::atomic<bool> running = true;
-  auto delivered = std::async(std::launch::async, probe, broker.address(), false, std::cref(running));
-  auto synced = std::async(std::launch::async, probe, broker.address(), true, std::cref(running));
-  // Deferred, so that the probes are stopped before any failure is thrown.
-  auto disturbed = std::async(std::launch::deferred, disturbance);
+  Probe delivered(broker.address(), Probe::Trip::to_delivery);
+  Probe synced(broker.address(), Probe::Trip::to_synced_confirm);
   const Clock::time_point start = Clock::now();
-  disturbed.wait();
-  running = false;
-  disturbed.get();
+  disturbance();
+
   Figures figures{{"seconds", std::chrono::duration<double>(Clock::now() - start).count()}};
   for (const auto& [name, times] :
-       {std::pair("delivery", delivered.get()), std::pair("synced_confirm", synced.get())}) {
+       {std::pair("delivery", delivered.finish()), std::pair("synced_confirm", synced.finish())}) {
     figures.emplace_back(fmt::format("{}_ms_p99", name), times.microseconds_at(0.99) / 1000);
     figures.emplace_back(fmt::format("{}_ms_max", name), times.microseconds_at(1) / 1000);
   }

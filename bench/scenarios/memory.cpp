@@ -4,8 +4,8 @@
 #include <random>
 
 #include "bench/perf/run.h"
+#include "bench/perf/traffic.h"
 #include "bench/scenarios/scenario.h"
-#include "bench/scenarios/traffic.h"
 
 namespace leveret::perf {
 namespace {
@@ -135,6 +135,30 @@ Figures hot_key(OwnBroker& broker, const Scale& scale) {
                [&] { publish_batch(broker.address(), {.queue = "k", .count = scale.count, .exchange = "x"}); });
 }
 
+// The same updates twice: to the cache alone, and then with the subscriber.
+Figures stalled_conflating(OwnBroker& broker, const Scale& scale) {
+  Link link(broker.address());
+  const Table topics = Table::build([](FieldWriter& out) { out.name("x-lvc-match").text("topic"); });
+  link.call<ExchangeDeclareOk>(
+      ExchangeDeclare{.exchange = "x", .type = "x-lvc", .durable = true, .arguments = topics.view()});
+  Figures figures;
+  const auto update = [&](const std::string& round) {
+    publish_batch(broker.address(), {.count = scale.count, .exchange = "x", .keys = 1000});
+    figures.emplace_back("disk_mb_" + round, disk_mb_at_rest(broker, scale));
+    figures.emplace_back("peak_mb_" + round, broker.peak_resident_mb());
+  };
+  update("without");
+
+  Link stalled(broker.address());
+  declare_queue(stalled, "q", Table::build([](FieldWriter& out) { out.name("x-conflate").boolean(true); }));
+  stalled.call<BasicQosOk>(BasicQos{.prefetch_count = 1});
+  stalled.call<BasicConsumeOk>(BasicConsume{.queue = "q"});
+  link.call<QueueBindOk>(QueueBind{.queue = "q", .exchange = "x", .routing_key = "#"});
+  update("with");
+  figures.emplace_back("waiting", message_count(link, "q"));
+  return figures;
+}
+
 Figures reply_queues(OwnBroker& broker, const Scale& scale) {
   Link link(broker.address());
   return twice(broker, scale, [&] {
@@ -159,6 +183,10 @@ std::vector<Scenario> memory_scenarios() {
       {"many-connections", "Opens idle connections, each with a channel", many_connections, {10'000}},
       {"many-queues", "Declares durable queues", many_queues, {10'000}},
       {"stalled-consumer", "Publishes 1 KB messages to a consumer that is not reading", stalled_consumer, {2'097'152}},
+      {"stalled-conflating",
+       "Updates 1,000 keys for a stalled subscriber of a conflating queue",
+       stalled_conflating,
+       {10'000'000, 5}},
       {"hot-key", "Updates one last value", hot_key, {1'000'000, 5}},
       {"reply-queues", "Declares, uses and deletes queues, one in ten durable", reply_queues, {100'000, 5}},
   };

@@ -204,6 +204,7 @@ void Connection::handle_connection_frame(const Frame& frame) {
   Reader arguments(frame.payload);
   const MethodId id = frame.type == FrameType::method ? arguments.integer<MethodId>() : 0;
   if (id == ConnectionClose::id) {
+    awaits_hang_up_ = true;
     enter(Phase::finished);
     client_.outbox.send(0, ConnectionCloseOk{});
   } else if (phase_ == Phase::closing) {

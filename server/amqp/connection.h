@@ -32,6 +32,8 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
 
   [[nodiscard]] Phase phase() const { return phase_; }
 
+  // The client asked to close, so it is the one to hang up. Go's would report an error if the broker were first.
+  [[nodiscard]] bool awaits_hang_up() const { return awaits_hang_up_; }
   [[nodiscard]] bool is_holding_frames() const { return holding_; }
   [[nodiscard]] bool wants_input() const { return !holding_ || read_ahead_.wants_input(); }
   // Keeps no view of `bytes`.
@@ -78,6 +80,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   std::size_t needed_ = 0;   // What `unread_` must reach before its first frame can be looked at again.
   bool holding_ = false;
   bool told_blocked_ = false;
+  bool awaits_hang_up_ = false;
   std::uint64_t slice_end_ = 0;
 };
 

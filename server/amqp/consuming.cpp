@@ -177,12 +177,16 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
     case Verdict::requeue: entry.queue->requeue(entry.receipt); break;
     case Verdict::reject: entry.queue->reject(entry.receipt); break;
   }
-  if (verdict != Verdict::acknowledge) scope_.services().followups.route_dead_letters();
-  if (!entry.subscription) return;
-  PrefetchWindow& window = entry.subscription->window();
-  if (window.is_full()) entry.subscription->wake();
-  --window.used;
-  --shared_window_.used;
+  if (entry.subscription) {
+    PrefetchWindow& window = entry.subscription->window();
+    if (window.is_full()) entry.subscription->wake();
+    --window.used;
+    --shared_window_.used;
+  }
+  // Last, because a dead letter may come back to the consumer that has just made room.
+  if (verdict == Verdict::acknowledge) return;
+  wake_stalled();
+  scope_.services().followups.route_dead_letters();
 }
 
 void Consuming::unsubscribe(Subscription& subscription) {

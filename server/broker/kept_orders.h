@@ -45,6 +45,13 @@ class KeptOrders {
     return position != set.end() ? &position->owner : nullptr;
   }
 
+  // Much quicker than having each entry leave by itself.
+  void clear() {
+    keys_.clear();
+    ranks_.clear();
+    deadlines_.clear();
+  }
+
   void stamp(KeptMessage& entry, const Stamp& stamp) {
     entry.revision_ = stamp.revision;
     const bool has_details = orders_ranks_ || stamp.deadline != never || stamp.attempts > 0 || stamp.transient;

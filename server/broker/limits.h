@@ -36,7 +36,7 @@ struct Limits {
   // About how many messages one connection, or the timers, may handle before the others have a turn.
   std::size_t work_per_slice = 4096;
   // The same for one exchange's snapshots, expiry and eviction, which must keep up with many publishers.
-  std::size_t work_per_exchange_slice = 16384;
+  std::size_t work_per_exchange_slice = 8192;
   // What a read from the disk counts as.
   std::size_t work_per_read = 128;
 };

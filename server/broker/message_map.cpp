@@ -90,6 +90,7 @@ void MessageMap::erase_all() {
   }
   journal_.erase_all();
   unwritten_.clear();
+  orders_.clear();
   entries_ = {};
   body_bytes_ = 0;
 }

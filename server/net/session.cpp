@@ -20,11 +20,12 @@ void Session::serve() {
   if (connection_->has_output() && !waiting_to_write_) write();
   if (!connection_) return;
   // A client that has said all it will may have frames still held, or be listening for the last answer.
-  const bool owes_answer = connection_->phase() == Connection::Phase::finished && connection_->has_output();
+  const bool is_finished = connection_->phase() == Connection::Phase::finished;
+  const bool owes_answer = is_finished && connection_->has_output();
   if (has_ended_input_ && !connection_->is_holding_frames() && !owes_answer) return close();
 
   // Closing outright with input unread would reset the socket, and the client might never read the last frame.
-  if (connection_->phase() == Connection::Phase::finished && !connection_->has_output()) end_output();
+  if (is_finished && !owes_answer && !connection_->awaits_hang_up()) end_output();
   if (connection_->wants_input() && !has_ended_input_) wait_until(read_needs_, waiting_to_read_);
 }
 

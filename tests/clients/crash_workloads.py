@@ -62,9 +62,10 @@ class Publisher:
             self.confirmed_count += 1
             self.on_confirm(self.unconfirmed.popleft())
 
-    def publish(self, exchange, key, number, window):
+    def publish(self, exchange, key, number, window, **headers):
         self.unconfirmed.append(number)
-        self.channel.basic_publish(amqp.Message(body_of(number), delivery_mode=2), exchange, key)
+        message = amqp.Message(body_of(number), delivery_mode=2, application_headers=headers or None)
+        self.channel.basic_publish(message, exchange, key)
         while len(self.unconfirmed) >= window:
             self.connection.drain_events()
 
@@ -155,13 +156,17 @@ class Retries:
 
 
 class LastValues:
+    """Updates and deletes, to a cache and through it to a conflating queue."""
     KEYS = 40
 
     def __init__(self):
         self.last, self.confirmed = 0, {}
+        self.deletes = collections.defaultdict(lambda: [0])  # By key, the numbers that were deletes.
 
     def declare(self, channel):
-        channel.exchange_declare("values", "x-lvc", durable=True, auto_delete=False)
+        channel.exchange_declare("values", "x-lvc", durable=True, auto_delete=False, arguments={"x-lvc-match": "topic"})
+        declare_queue(channel, "newest", **{"x-conflate": True})
+        channel.queue_bind("newest", "values", "#")
 
     def work(self, connection, random):
         publisher = Publisher(connection, lambda number: self.confirmed.update({number % self.KEYS: number}))
@@ -170,18 +175,23 @@ class LastValues:
             self.last += 1
             while self.last % self.KEYS > 4 and random.random() < 0.97:
                 self.last += 1
-            publisher.publish("values", str(self.last % self.KEYS), self.last, window=random.randint(1, 40))
+            key, headers = self.last % self.KEYS, {}
+            if random.random() < 0.2:
+                self.deletes[key].append(self.last)
+                headers["x-lvc-op"] = "delete"
+            publisher.publish("values", str(key), self.last, random.randint(1, 40), **headers)
 
     def check(self, connection):
         with connection.channel() as channel:
             name = channel.queue_declare(exclusive=True).queue
-            for key in range(self.KEYS):
-                channel.queue_bind(name, "values", str(key), nowait=True)
-            count_in(channel, name)
-        found = {number % self.KEYS: number for number in peek_all(connection, name)}
+            channel.queue_bind(name, "values", "#", arguments={"x-lvc-snapshot": "only"})
+        cached = {number % self.KEYS: number for number in peek_all(connection, name)}
+        newest = {number % self.KEYS: number for number in peek_all(connection, "newest")}
         for key, number in self.confirmed.items():
-            require(number <= found.get(key, 0) <= self.last, f"key {key} is at least {number}, not {found.get(key)}")
-        self.confirmed = found
+            require(number <= newest.get(key, 0), f"key {key} is at least {number}, not {newest.get(key)}")
+        require(cached == {key: number for key, number in newest.items() if number not in self.deletes[key]},
+                "the cache holds each key's newest update, unless that was a delete")
+        self.confirmed = newest
 
 
 class Topology:

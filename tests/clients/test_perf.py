@@ -24,6 +24,24 @@ def test_each_workload_accounts_for_every_message(broker, workload):
     assert 0 < report["latency_us"]["p50"] <= report["latency_us"]["max"]
 
 
+def test_a_snapshot_has_every_key_while_fan_in_goes_on(broker):
+    report = json.loads(perf(broker.uri, "lvc-snapshot", "--keys", "30000").stdout)
+    assert report["snapshot"]["keys"] == report["last_values_checked"] == 30_000
+    assert report["snapshot"]["round_trip_us"]["max"] > 0
+
+
+def test_live_and_conflating_subscribers_end_with_every_last_value(broker):
+    report = json.loads(perf(broker.uri, "lvc-fanin", "--live", "2", "--conflating", "2", "--keys", "50").stdout)
+    assert (report["completed"], report["last_values_checked"]) == (2000, 50)
+    assert report["conflated_deliveries"] <= 4000
+
+
+def test_a_sweep_runs_each_number_of_publishers_with_each_number_of_keys(broker):
+    reports = map(json.loads, perf(broker.uri, "lvc-fanin", "--sweep").stdout.splitlines())
+    assert [(report["publishers"], report["keys"], report["completed"]) for report in reports] == [
+        (publishers, keys, 2000) for publishers in (1, 10, 100, 1000) for keys in (1, 100, 10_000, 1_000_000)]
+
+
 def relay(source, destination, change):
     with source.makefile("rb") as frames:
         while prefix := frames.read(7):
@@ -73,7 +91,8 @@ def test_a_wrong_message_fails_the_run(forgetful_uri, workload, complaint):
 @pytest.mark.parametrize("scenario", ["backlog --seconds 0", "discarding --seconds 0", "deadlines --seconds 0.1",
                                       "many-keys", "many-connections", "many-queues", "stalled-consumer",
                                       "hot-key --seconds 0", "reply-queues --seconds 0", "beside-flood",
-                                      "beside-purge --seconds 0", "beside-expiry --seconds 3"])
+                                      "stalled-conflating --seconds 0", "beside-purge --seconds 0",
+                                      "beside-expiry --seconds 3"])
 def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
     command = [ROOT / "build/bin/leveret-perf", *scenario.split(), "--count", "200", "--program", program, "--json"]
     report = json.loads(subprocess.check_output(command))

@@ -1,6 +1,7 @@
 """Options, start-up errors, signals and the health check."""
 import functools
 import os
+import select
 import signal
 import urllib.error
 import urllib.request
@@ -111,3 +112,12 @@ def test_a_name_cannot_forge_a_log_line(broker):
     with pytest.raises(pika.exceptions.ChannelClosedByBroker):
         broker.channel().basic_get("x\nforged")
     broker.wait_for_log(r"no queue 'x\\x0aforged'")
+
+
+def test_a_client_that_asks_to_close_is_the_first_to_hang_up(broker):
+    connection = broker.connect_with_py_amqp()
+    with connection.sock.dup() as same_socket:
+        connection.collect = lambda: None  # Or it would shut the socket down.
+        connection.close()
+        broker.channel()  # By its end, the broker has had turns in which to hang up.
+        assert select.select([same_socket], [], [], 0)[0] == []

@@ -18,6 +18,7 @@ SAMPLES = ROOT / "tests/storage/formats"
 BODIES = [b"message %d" % number for number in range(600)]
 LARGE = bytes(range(256)) * 1200
 CENTURY = 100 * 365 * 86_400_000
+LEASES = {"x-lvc-match": "topic", "x-lvc-revisions": True, "x-lvc-ttl": CENTURY, "x-lvc-max-keys": 3}
 DEFINITIONS = {
     "vhosts": [{"name": "shop"}],
     "users": [{"name": "clerk", "password": "secret"}],
@@ -55,10 +56,17 @@ def write_sample(broker):
     channel.queue_declare("holding", durable=True, arguments=dead_letters_to("later") | {
         "x-queue-type": "quorum", "x-dead-letter-strategy": "at-least-once", "x-message-ttl": 0})
     channel.basic_publish("", "holding", b"held")
+    channel.exchange_declare("leases", "x-lvc", durable=True, arguments=LEASES)
+    channel.queue_declare("newest", durable=True, arguments={"x-conflate": True})
+    channel.queue_bind("newest", "leases", "#")
+    for key, body in ("a", b"stale"), ("gone", b"gone"), ("b", b"b"), ("a", b"a"):
+        channel.basic_publish("leases", key, body, persistent())
     broker.restart(signal.SIGTERM)
 
     channel = broker.channel()
     channel.basic_publish("prices", "eur", b"new")
+    channel.basic_publish("leases", "gone", b"", persistent(headers={"x-lvc-op": "delete"}))
+    channel.basic_publish("prices", "brief", b"brief", persistent(expiration="1000"))
     channel.basic_publish("", "delayed", b"next century", persistent(expiration=str(CENTURY)))
     channel.basic_publish("", "delayed", b"overdue", persistent(expiration="1000"))
     broker.stop(signal.SIGKILL)
@@ -82,6 +90,14 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     assert drain(channel, "delayed") == [b"next century"]
     assert drain(channel, "expired") == [b"overdue"]
     assert drain(channel, "ranked") == [b"4", b"1"]
+    assert [last_value(channel, *place) for place in (("leases", "gone"), ("prices", "brief"))] == [None, None]
+    stored = [channel.basic_get("newest", auto_ack=True) for _ in range(3)]
+    assert [body for _, _, body in stored] == [b"a", b"", b"b"]
+    revision = stored[0][1].headers["x-lvc-revision"]
+    channel.basic_publish("leases", "a", b"renewed", persistent(headers={"x-lvc-if-revision": revision}))
+    for key in "c", "d":
+        channel.basic_publish("leases", key, b"")
+    assert [last_value(channel, "leases", key) for key in "ab"] == [b"renewed", None]
     channel.queue_declare("later")
     assert next(channel.consume("later"))[2] == b"held"
 

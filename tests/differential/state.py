@@ -44,6 +44,7 @@ class State:
     def __init__(self):
         self.channels = collections.defaultdict(ChannelState)
         self.queues = {}
+        self.was_quorum = {}  # For each queue that is gone.
         self.exchanges = {}
         self.bindings = []
 
@@ -76,7 +77,7 @@ class State:
             if subject == "queue" and isinstance(seen, tuple):
                 self.queues[detail].ready = seen[0]
             elif subject == "queue":
-                del self.queues[detail]
+                self.was_quorum[detail] = self.queues.pop(detail).is_quorum
             elif detail == "consumers":
                 channel = self.channels[subject]
                 for event in seen:

@@ -34,7 +34,13 @@ constexpr std::array names{"a",
                            "quorum",
                            "at-least-once",
                            "x-consistent-hash",
-                           "amq.rabbitmq.reply-to"};
+                           "amq.rabbitmq.reply-to",
+                           "merge",
+                           "delete",
+                           "only",
+                           "none",
+                           "true"};
+constexpr std::array documents{R"({"a":1})", R"({"a":null,"b":{"c":[1]}})", R"({"b":{"\u0063":"}"}})", "[]", "{"};
 constexpr std::array field_names{"x-message-ttl",
                                  "x-expires",
                                  "x-max-length",
@@ -58,7 +64,18 @@ constexpr std::array field_names{"x-message-ttl",
                                  "x-dead-letter-strategy",
                                  "x-single-active-consumer",
                                  "x-consumer-timeout",
-                                 "hash-header"};
+                                 "hash-header",
+                                 "x-conflate",
+                                 "x-lvc-match",
+                                 "x-lvc-ttl",
+                                 "x-lvc-max-keys",
+                                 "x-lvc-max-bytes",
+                                 "x-lvc-skip-unchanged",
+                                 "x-lvc-revisions",
+                                 "x-lvc-op",
+                                 "x-lvc-if-revision",
+                                 "x-lvc-snapshot",
+                                 "x-lvc-end-marker"};
 
 class Script {
  public:
@@ -138,7 +155,7 @@ class Script {
     properties.set(Property::priority, {&priority, 1});
     Buffer encoded;
     properties.write(encoded);
-    const std::string body(std::size_t{4} * byte(), 'x');
+    const std::string body = byte() % 4 == 1 ? pick(documents) : std::string(std::size_t{4} * byte(), 'x');
     write_content_header(out, channel, body.size(), encoded.view());
     write_body(out, channel, body, 300);
   }

@@ -60,6 +60,14 @@ def order_of_publish_checks(operation, state):
 
 
 @veto
+def order_of_argument_checks(operation, state):
+    """RabbitMQ finds a dead-letter key that has no exchange before it finds other faults."""
+    arguments = declared(operation)
+    return ("x-dead-letter-routing-key" in arguments and "x-dead-letter-exchange" not in arguments
+            and any(value in (-1, "no") for value in arguments.values()))
+
+
+@veto
 def order_of_bind_checks(operation, state):
     """RabbitMQ checks x-match before the queue's owner."""
     return (operation.is_a(Queue.Bind) and operation.method.arguments.get("x-match") == "some"

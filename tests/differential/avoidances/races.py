@@ -1,5 +1,5 @@
-"""What RabbitMQ itself does differently from one run to the next."""
-from pika.spec import Basic, Connection
+"""What RabbitMQ itself does differently from one run to the next, or fails at."""
+from pika.spec import Basic, Connection, Queue
 
 from client import events
 from .rules import dead_letter_sources, declared, declares_quorum, expires_at_once, mask, veto
@@ -48,6 +48,14 @@ def race_with_the_quorum_clock(operation, state):
     if declares_quorum(operation):
         return declared(operation).get("x-message-ttl") == 0
     return expires_at_once(operation) and any(queue.is_quorum for queue in state.queues.values())
+
+
+@veto
+def queue_comes_back_as_another_type(operation, state):
+    """A channel that used the old queue may crash on the new one, and close its connection with 541."""
+    if not operation.is_a(Queue.Declare) or operation.method.passive or operation.method.queue in state.queues:
+        return False
+    return state.was_quorum.get(operation.method.queue, declares_quorum(operation)) != declares_quorum(operation)
 
 
 @mask

@@ -103,5 +103,18 @@ TEST_F(DeadLetters, AMoveIsInExactlyOnePlaceWhicheverCommitACrashFollows) {
   }
 }
 
+TEST_F(DeadLetters, ARejectionMakesRoomBeforeItsDeadLetterComesBack) {
+  for (const bool global : {false, true}) {
+    const std::string queue = global ? "shared" : "own";
+    client.declare_queue(queue, dead_letters_to(queue, {{"x-message-ttl", 0}}));
+    client.set_prefetch(1, global);
+    client.consume(queue);
+    client.publish("", queue, "again");
+    client.reject(client.take_deliveries().at(0).tag);
+    EXPECT_EQ(client.take_bodies(), Strings{"again"});
+    client.close_channel();
+  }
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -1,4 +1,4 @@
-#include "bench/scenarios/traffic.h"
+#include "bench/perf/traffic.h"
 
 #include "protocol/properties.h"
 
@@ -38,12 +38,14 @@ void publish_batch(const Address& address, const Batch& batch) {
   link.call<ConfirmSelectOk>(ConfirmSelect{});
   std::string body(Payload(batch.body_bytes).blank());
   Counter counter;
+  Batch next = batch;
   for (std::uint64_t sent = 0; counter.confirmed < batch.count;) {
     const Clock::time_point now = Clock::now();
     for (; sent < std::min(batch.count, counter.confirmed + window) && link.output().size() < 1U << 20U; ++sent) {
       const auto expiration = batch.expiration ? batch.expiration(now) : std::chrono::milliseconds();
       Stamp{0, sent, now + expiration}.write(Writer(body.data()));
-      append_publish(link, batch, body, batch.expiration ? std::to_string(expiration.count()) : "");
+      if (batch.keys > 0) next.queue = routing_key(sent % batch.keys);
+      append_publish(link, next, body, batch.expiration ? std::to_string(expiration.count()) : "");
     }
     link.wait();
     link.take_events(counter);

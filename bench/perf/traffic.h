@@ -23,6 +23,7 @@ struct Batch {
   // If set, each message's stamp is the time at which it should expire.
   std::function<std::chrono::milliseconds(Clock::time_point now)> expiration;
   std::string exchange;
+  std::size_t keys = 0;  // If set, messages go round this many routing keys.
 };
 
 // Publishes numbered messages, and waits for their confirms.

@@ -1,0 +1,82 @@
+#include "bench/perf/report.h"
+
+#include <fmt/format.h>
+
+#include <boost/json.hpp>
+
+namespace leveret::perf {
+namespace {
+
+constexpr std::array<std::pair<const char*, double>, 5> percentiles{
+    {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}};
+
+double rate_of(const Result& result) { return static_cast<double>(result.completed) / result.seconds; }
+
+boost::json::object percentiles_of(const Histogram& times) {
+  boost::json::object microseconds;
+  for (const auto& [name, fraction] : percentiles) microseconds[name] = times.microseconds_at(fraction);
+  return microseconds;
+}
+
+void print_percentiles(std::string_view what, const Histogram& times) {
+  fmt::print("{} in µs:", what);
+  for (const auto& [name, fraction] : percentiles) fmt::print("  {} {:.0f}", name, times.microseconds_at(fraction));
+  fmt::print("\n");
+}
+
+}  // namespace
+
+void print_json(const Workload& workload, const Result& result) {
+  boost::json::object report{
+      {"workload", workload.name},
+      {"broker", result.broker},
+      {"publishers", workload.publishers},
+      {"keys", workload.keys},
+      {"published", result.published},
+      {"completed", result.completed},
+      {"seconds", result.seconds},
+      {"rate", std::llround(rate_of(result))},
+      {"latency_us", percentiles_of(result.latency)},
+      {"last_values_checked", result.last_values_checked},
+  };
+  if (workload.conflating > 0) report["conflated_deliveries"] = result.conflated_deliveries;
+  if (const auto& snapshot = result.snapshot) {
+    report["snapshot"] = {{"keys", snapshot->keys},
+                          {"deliveries", snapshot->deliveries},
+                          {"seconds", snapshot->seconds},
+                          {"round_trip_us", percentiles_of(snapshot->round_trips)}};
+  }
+  fmt::print("{}\n", serialize(report));
+}
+
+void print_text(const Workload& workload, const Result& result) {
+  fmt::print("{} on {}: {:.0f}/s ({} {} in {:.2f} s)\n", workload.name, result.broker, rate_of(result),
+             result.completed, workload.counts_confirms() ? "confirms" : "deliveries", result.seconds);
+  print_percentiles("latency", result.latency);
+  if (workload.conflating > 0) fmt::print("{} conflated deliveries\n", result.conflated_deliveries);
+  if (const auto& snapshot = result.snapshot) {
+    fmt::print("snapshot of {} keys in {:.2f} s, with {} live updates among them\n", snapshot->keys, snapshot->seconds,
+               snapshot->deliveries - snapshot->keys);
+    print_percentiles("another client's round trips meanwhile", snapshot->round_trips);
+  }
+  if (result.last_values_checked > 0) fmt::print("{} last values checked\n", result.last_values_checked);
+}
+
+void sweep(const Address& address, Workload workload, bool json, const std::atomic<bool>& interrupted) {
+  constexpr std::array<std::size_t, 4> key_counts{1, 100, 10'000, 1'000'000};
+  std::string table = fmt::format("| Publishers \\ keys | {} |\n|--:|--:|--:|--:|--:|\n", fmt::join(key_counts, " | "));
+  for (workload.publishers = 1; workload.publishers <= 1000; workload.publishers *= 10) {
+    table += fmt::format("| {} |", workload.publishers);
+    for (const std::size_t keys : key_counts) {
+      workload.keys = keys;
+      const Result result = run(address, workload, interrupted);
+      if (interrupted) throw std::runtime_error("interrupted");
+      if (json) print_json(workload, result);
+      table += fmt::format(" {:.0f}/s |", rate_of(result));
+    }
+    table += '\n';
+  }
+  if (!json) fmt::print("{}", table);
+}
+
+}  // namespace leveret::perf
