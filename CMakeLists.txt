@@ -22,7 +22,7 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json url)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
@@ -50,11 +50,10 @@ add_subdirectory(server)
 
 # The broker builds without the libraries that these need.
 find_package(benchmark QUIET)
-find_package(Boost 1.81 QUIET CONFIG COMPONENTS url)
-if(benchmark_FOUND AND TARGET Boost::url)
+if(benchmark_FOUND)
   add_subdirectory(bench)
 else()
-  message(STATUS "Leaving out bench/: it needs Google Benchmark and Boost.URL")
+  message(STATUS "Leaving out bench/: it needs Google Benchmark ")
 endif()
 
 find_package(GTest QUIET CONFIG)

@@ -1,4 +1,5 @@
 add_library(leveret_core STATIC
+  access/host_access.cpp
   access/password.cpp
   broker/argument_reader.cpp
   broker/broker.cpp
@@ -7,6 +8,7 @@ add_library(leveret_core STATIC
   broker/definitions.cpp
   broker/exchange.cpp
   broker/followups.cpp
+  broker/generated_name.cpp
   broker/log.cpp
   broker/message.cpp
   broker/message_map.cpp
@@ -29,6 +31,7 @@ add_library(leveret_core STATIC
   queues/held_letters.cpp
   queues/message_list.cpp
   queues/pager.cpp
+  queues/peeking.cpp
   queues/queue.cpp
   queues/queue_settings.cpp)
 target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE Boost::json OpenSSL::Crypto spdlog::spdlog)
@@ -45,20 +48,19 @@ add_library(leveret_amqp STATIC
   amqp/confirms.cpp
   amqp/connection.cpp
   amqp/consuming.cpp
-  amqp/exchange_methods.cpp
-  amqp/generated_name.cpp
   amqp/handshake.cpp
   amqp/outbox.cpp
   amqp/property_rules.cpp
   amqp/publishing.cpp
-  amqp/queue_methods.cpp
-  amqp/subscription.cpp)
+  amqp/subscription.cpp
+  amqp/topology.cpp)
 target_link_libraries(leveret_amqp PUBLIC leveret_core)
+
+add_subdirectory(http)
 
 add_library(leveret_server STATIC
   config_file.cpp
   definitions/load.cpp
-  http/health.cpp
   net/event_loop.cpp
   net/listener.cpp
   net/resource_monitor.cpp
@@ -67,7 +69,7 @@ add_library(leveret_server STATIC
   net/tls.cpp
   options.cpp
   text_file.cpp)
-target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11 leveret_definitions OpenSSL::SSL)
+target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11 leveret_definitions leveret_http OpenSSL::SSL)
 
 add_executable(leveret main.cpp)
 target_link_libraries(leveret PRIVATE leveret_server)

@@ -107,8 +107,8 @@ void check_tls(const Options& options) {
   if (tls.requires_client_certificate && tls.client_authority_file.empty()) {
     throw std::runtime_error("--tls-require-client-cert needs --tls-ca");
   }
-  if (tls.certificate_file.empty() && (options.tls_only || !tls.client_authority_file.empty())) {
-    throw std::runtime_error("--tls-only and --tls-ca need --tls-cert and --tls-key");
+  if (tls.certificate_file.empty() && (options.tls_only || options.https_port || !tls.client_authority_file.empty())) {
+    throw std::runtime_error("--https-port, --tls-only and --tls-ca need --tls-cert and --tls-key");
   }
 }
 
@@ -156,24 +156,31 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   Options options;
   options.memory_limit = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 10 * 6);
   std::string data_directory = options.data_directory;
+  std::string backup_directory;
+  std::uint16_t https_port = 0;
   std::string config_file;
   const CLI::Validator port(require_port, "");
 
   CLI::App app("Leveret, an AMQP 0-9-1 broker with a last-value cache", "leveret");
   app.set_version_flag("--version", fmt::format("leveret {}\n", version));
   add_setting(app, "data-dir", data_directory, "DIR", "Where durable data is kept");
+  add_setting(app, "backup-dir", backup_directory, "DIR", "The only place where backups may be written")
+      ->default_str("DATA-DIR/backups");
   add_setting(app, "bind", options.bind_address, "ADDR", "Address to listen on");
   add_setting(app, "amqp-port", options.amqp_port, "N", "AMQP port; 0 picks a free one")->transform(port);
   add_setting(app, "amqps-port", options.amqps_port, "N", "AMQPS port, used with --tls-cert")->transform(port);
   add_setting(app, "http-port", options.http_port, "N", "HTTP port; 0 picks a free one")->transform(port);
+  const CLI::Option* https = add_setting(app, "https-port", https_port, "N", "HTTPS port, used with --tls-cert")
+                                 ->transform(port)
+                                 ->default_str("none");
   add_setting(app, "tls-cert", options.tls.certificate_file, "FILE",
-              "Certificate chain for AMQPS, in PEM; read again on SIGHUP");
+              "Certificate chain for AMQPS and HTTPS, in PEM; read again on SIGHUP");
   add_setting(app, "tls-key", options.tls.key_file, "FILE", "Its private key");
   add_setting(app, "tls-ca", options.tls.client_authority_file, "FILE",
               "Authorities that client certificates are checked against");
   add_switch(app, "tls-require-client-cert", options.tls.requires_client_certificate,
              "Refuse a client that shows no certificate");
-  add_switch(app, "tls-only", options.tls_only, "Do not open the plain AMQP port");
+  add_switch(app, "tls-only", options.tls_only, "Open no plain AMQP port, and serve only /health over HTTP");
   add_setting(app, "definitions", options.definitions_file, "FILE",
               "RabbitMQ definitions export to load; read again on SIGHUP");
   const CLI::Option* user =
@@ -206,11 +213,14 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   }
   refuse_extras(app);
   if (!config_file.empty()) apply_config_file(app, config_file);
+  if (https->count() > 0) options.https_port = https_port;
   check_tls(options);
   if (options.default_user != "guest" && password->count() == 0)
     throw std::runtime_error("--default-user needs --default-password");
   options.default_user_was_given = user->count() + password->count() > 0;
   options.data_directory = data_directory;
+  options.backup_directory =
+      backup_directory.empty() ? options.data_directory / "backups" : std::filesystem::path(backup_directory);
   fit_budgets_to_memory_limit(options);
   return options;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -19,10 +20,12 @@ struct TlsOptions {
 
 struct Options {
   std::filesystem::path data_directory = "leveret-data";
+  std::filesystem::path backup_directory;
   std::string bind_address = "127.0.0.1";
   std::uint16_t amqp_port = 5672;
   std::uint16_t amqps_port = 5671;
   std::uint16_t http_port = 15672;
+  std::optional<std::uint16_t> https_port;
   TlsOptions tls;
   bool tls_only = false;
   std::string definitions_file;

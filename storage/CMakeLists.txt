@@ -1,4 +1,5 @@
 add_library(leveret_storage STATIC
+  backup.cpp
   blob_store.cpp
   checksum.cpp
   commit_writer.cpp

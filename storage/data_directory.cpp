@@ -75,10 +75,19 @@ void DataDirectory::start_creating() {
 
 void DataDirectory::finish_creating() {
   if (!std::exchange(being_created_, false)) return;
-  const Descriptor parent(::openat(lock_.get(), "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   require(::renameat(lock_.get(), unfinished_format_file, lock_.get(), format_file) == 0 && ::fsync(lock_.get()) == 0 &&
-              (parent.get() < 0 || ::fsync(parent.get()) == 0),
+              sync_parent(),
           "write to");
+}
+
+void DataDirectory::rename(const std::filesystem::path& path) {
+  require(::rename(path_.c_str(), path.c_str()) == 0 && sync_parent(), "rename");
+  path_ = path;
+}
+
+bool DataDirectory::sync_parent() const {
+  const Descriptor parent(::openat(lock_.get(), "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return parent.get() < 0 || ::fsync(parent.get()) == 0;
 }
 
 void DataDirectory::require(bool succeeded, const char* action) const {

@@ -16,6 +16,8 @@ class DataDirectory {
   // missing: creating one in place of a damaged one would have RocksDB delete what is left of it.
   [[nodiscard]] bool is_being_created() const { return being_created_; }
   void finish_creating();
+  // Within its parent, and durably. It replaces nothing but an empty folder.
+  void rename(const std::filesystem::path& path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path database_path() const { return path_ / "db"; }
@@ -36,6 +38,7 @@ class DataDirectory {
   [[nodiscard]] int create_and_open() const;
   void check_format() const;
   void start_creating();
+  [[nodiscard]] bool sync_parent() const;
   void require(bool succeeded, const char* action) const;
 
   std::filesystem::path path_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -23,6 +24,8 @@ class Database {
   virtual void scan(const KeyRange& range, const Visitor& visit) = 0;
   // Need not be durable until the next write().
   virtual void discard(const KeyRange& range) = 0;
+  // Makes a database in a new folder, as this one stands between two commits. Any thread may call it at any time.
+  virtual void copy_to(const std::filesystem::path& folder) = 0;
 };
 
 }  // namespace leveret::storage

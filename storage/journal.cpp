@@ -18,7 +18,7 @@ void JournalRecord::write(std::string& block) const {
   put_number(block, static_cast<std::uint64_t>(kind));
   if (kind == Kind::erasure) return;
   for (const std::uint64_t number :
-       {revision, rank, deadline, std::uint64_t{attempts}, std::uint64_t{body_bytes}, blob})
+       {revision, rank, deadline, put_at, std::uint64_t{attempts}, std::uint64_t{body_bytes}, blob})
     put_number(block, number);
   put_bytes(block, value);
 }
@@ -28,7 +28,8 @@ JournalRecord JournalRecord::read(Decoder& block) {
   const auto kind = static_cast<Kind>(block.number_below(3));
   if (kind == Kind::erasure) return {key, kind};
   const auto count = [&] { return static_cast<std::uint32_t>(block.number()); };
-  return {key, kind, block.number(), block.number(), block.number(), count(), count(), block.number(), block.bytes()};
+  return {key,     kind,    block.number(), block.number(), block.number(), block.number(),
+          count(), count(), block.number(), block.bytes()};
 }
 
 Id Journal::Place::block_number() const { return block->id; }

@@ -19,6 +19,7 @@ struct JournalRecord {
   std::uint64_t revision = 0;
   std::uint64_t rank = 0;
   std::uint64_t deadline = 0;  // Microseconds since 1970, or zero.
+  std::uint64_t put_at = 0;    // The same.
   std::uint32_t attempts = 0;
   std::uint32_t body_bytes = 0;
   Id blob = 0;  // Holds the value, unless zero.

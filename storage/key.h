@@ -20,6 +20,7 @@ enum class Space : char {
   exchange = 'E',
   queue = 'Q',
   binding = 'B',
+  unused_definition = 'X',
   page_state = 'P',
   page_chunk = 'c',
   spilled_chunk = 's',

@@ -6,6 +6,7 @@
 #include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 
+#include <rocksdb/utilities/checkpoint.h>
 #include <mutex>
 #include <shared_mutex>
 
@@ -124,6 +125,14 @@ class RocksDatabase final : public Database {
     check(database_->DeleteRange({}, database_->DefaultColumnFamily(), slice(range.begin.encode()),
                                  slice(range.end.encode())),
           "write to");
+  }
+
+  void copy_to(const std::filesystem::path& folder) override {
+    const std::shared_lock lock(reopening_);
+    if (!database_) throw Error(fmt::format("cannot copy database {}: it could not be reopened", path_.string()));
+    rocksdb::Checkpoint* checkpoint = nullptr;
+    check(rocksdb::Checkpoint::Create(database_.get(), &checkpoint), "copy");
+    check(std::unique_ptr<rocksdb::Checkpoint>(checkpoint)->CreateCheckpoint(folder.string()), "copy");
   }
 
  private:

@@ -1,4 +1,5 @@
 #include "server/access/password.h"
+#include "server/base64.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
@@ -40,18 +41,9 @@ PasswordHash PasswordHash::of(std::string_view password) {
 }
 
 std::optional<PasswordHash> PasswordHash::decode(std::string_view algorithm, std::string_view base64) {
-  PasswordHash hash{std::string(algorithm), {}};
-  if (base64.empty()) return hash;
-  const std::size_t size = hash_size(algorithm);
-  if (base64.size() != (size + 2) / 3 * 4) return std::nullopt;
-  hash.bytes.resize(base64.size());
-  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(hash.bytes.data()),
-                      reinterpret_cast<const unsigned char*>(base64.data()),
-                      static_cast<int>(base64.size())) < static_cast<int>(size)) {
-    return std::nullopt;
-  }
-  hash.bytes.resize(size);
-  return hash;
+  auto bytes = from_base64(base64);
+  if (!bytes || (!bytes->empty() && bytes->size() != hash_size(algorithm))) return std::nullopt;
+  return PasswordHash{std::string(algorithm), std::move(*bytes)};
 }
 
 // Without a hash it does the same work, so that the time taken does not tell which users exist.

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "protocol/field_writer.h"
 #include "server/access/password.h"
 #include "server/access/permissions.h"
 #include "server/broker/name_map.h"
@@ -20,19 +22,35 @@ struct User {
   std::vector<std::string> tags;
   NameMap<std::shared_ptr<Permissions>> permissions;  // By virtual host.
   storage::Id id = 0;
+  protocol::Table limits;                         // Not used; only kept for an export.
+  NameMap<std::shared_ptr<Permissions>> revoked;  // Open connections may still share these.
 
   [[nodiscard]] bool has_tag(std::string_view tag) const { return std::ranges::count(tags, tag) > 0; }
 
   void permit(const std::string& host, Permissions::Patterns patterns) {
     std::shared_ptr<Permissions>& shared = permissions[host];
-    if (!shared) shared = std::make_shared<Permissions>();
+    if (!shared) shared = revoked.contains(host) ? revoked[host] : std::make_shared<Permissions>();
     *shared = Permissions(std::move(patterns));
+  }
+
+  // False if it had none there.
+  bool revoke(const std::string& host) {
+    const auto found = permissions.find(host);
+    if (found == permissions.end()) return false;
+    *found->second = Permissions();
+    if (found->second.use_count() > 1) revoked[host] = found->second;
+    permissions.erase(found);
+    return true;
   }
 };
 
 class Users {
  public:
+  using Map = std::map<std::string, std::shared_ptr<User>, std::less<>>;
+
   [[nodiscard]] bool empty() const { return users_.empty(); }
+  [[nodiscard]] const Map& all() const { return users_; }
+  void erase(const User& user) { users_.erase(users_.find(user.name)); }
 
   [[nodiscard]] std::shared_ptr<User> find(std::string_view name) const {
     const auto found = users_.find(name);
@@ -53,7 +71,7 @@ class Users {
   }
 
  private:
-  NameMap<std::shared_ptr<User>> users_;
+  Map users_;
 };
 
 }  // namespace leveret

@@ -15,6 +15,9 @@ class Channel {
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
+  [[nodiscard]] const ChannelScope& scope() const { return scope_; }
+  [[nodiscard]] const Publishing& publishing() const { return publishing_; }
+  [[nodiscard]] const Consuming& consuming() const { return consuming_; }
   [[nodiscard]] bool is_paused() const { return scope_.is_paused(); }
   [[nodiscard]] protocol::FrameType expected_frame() const { return publishing_.expected_frame(); }
 

@@ -1,7 +1,5 @@
 #include "server/amqp/channel_scope.h"
 
-#include "server/broker/reply_address.h"
-
 namespace leveret {
 
 using protocol::MaybeError;
@@ -9,6 +7,7 @@ using protocol::ReplyCode;
 
 ChannelScope::~ChannelScope() {
   if (is_paused()) --client_.paused_channels;
+  services_.statistics.channels_closed.add(services_.now);
 }
 
 MaybeError ChannelScope::resolve_queue_name(std::string_view& name) const {
@@ -19,43 +18,12 @@ MaybeError ChannelScope::resolve_queue_name(std::string_view& name) const {
 
 MaybeError ChannelScope::find_queue(std::string_view name, Queue*& queue) const {
   if (auto error = resolve_queue_name(name)) return error;
-  queue = look_up_queue(name);
-  if (queue == nullptr) return refuse(ReplyCode::not_found, "no {}", host().describe("queue", name));
-  return check_access(*queue);
+  return access().find_queue(name, queue);
 }
 
 MaybeError ChannelScope::find_queue_to_read(std::string_view name, Queue*& queue) const {
   if (auto error = resolve_queue_name(name)) return error;
-  if (auto error = authorize_queue(Right::read, name)) return error;
-  return find_queue(name, queue);
-}
-
-Queue* ChannelScope::look_up_queue(std::string_view name) const {
-  return is_reply_address(name) ? nullptr : host().find_queue(name);
-}
-
-MaybeError ChannelScope::find_exchange(std::string_view name, Exchange*& exchange) const {
-  exchange = host().find_exchange(name);
-  if (exchange == nullptr) return refuse(ReplyCode::not_found, "no {}", host().describe("exchange", name));
-  return std::nullopt;
-}
-
-MaybeError ChannelScope::check_access(const Queue& queue) const {
-  if (queue.exclusive_owner() == nullptr || queue.exclusive_owner() == &client_.exclusive_queues) return std::nullopt;
-  return locked(queue);
-}
-
-protocol::ProtocolError ChannelScope::locked(const Queue& queue) const {
-  return refuse(ReplyCode::resource_locked,
-                "cannot obtain exclusive access to locked {}. It could be originally declared on another connection or "
-                "the exclusive property value does not match that of the original declaration.",
-                host().describe("queue", queue.name()));
-}
-
-MaybeError ChannelScope::authorize(Right right, std::string_view kind, std::string_view name) const {
-  if (client_.permissions->allows(right, name)) return std::nullopt;
-  return refuse(ReplyCode::access_refused, "{} access to {} refused for user '{}'",
-                right_names[static_cast<std::size_t>(right)], host().describe(kind, name), client_.user->name);
+  return access().find_queue_for(Right::read, name, queue);
 }
 
 void ChannelScope::pause() {

@@ -17,17 +17,24 @@ class ChannelOwner {
   ~ChannelOwner() = default;
 };
 
-// What the parts of one channel share: how to answer the client, and how to find what it names and may use.
+// What the parts of one channel share: how to answer the client, and how to find the queues that it names.
 class ChannelScope final : private storage::SyncWaiter {
  public:
   ChannelScope(Client& client, ChannelOwner& owner, protocol::ChannelNumber number)
-      : client_(client), owner_(owner), number_(number) {}
+      : client_(client),
+        services_(client.broker.services()),
+        host_(client.access->host()),
+        owner_(owner),
+        number_(number) {
+    services_.statistics.channels_opened.add(services_.now);
+  }
   ~ChannelScope();
 
   [[nodiscard]] protocol::ChannelNumber number() const { return number_; }
   [[nodiscard]] Client& client() const { return client_; }
-  [[nodiscard]] VirtualHost& host() const { return *client_.host; }
-  [[nodiscard]] Services& services() const { return client_.broker.services(); }
+  [[nodiscard]] VirtualHost& host() const { return host_; }
+  [[nodiscard]] const HostAccess& access() const { return *client_.access; }
+  [[nodiscard]] Services& services() const { return services_; }
 
   void send(const auto& method) { client_.outbox.send(number_, method); }
   void send(const auto& method, const MessagePtr& message) {
@@ -48,13 +55,16 @@ class ChannelScope final : private storage::SyncWaiter {
   // Destroys the channel, and this object with it.
   void fail(const protocol::ProtocolError& error) { owner_.fail(number_, error); }
 
-  // Each refuses what the user's permissions do not cover.
-  [[nodiscard]] protocol::MaybeError authorize_queue(Right right, std::string_view name) const {
-    return authorize(right, "queue", name);
+  // Counts it for the channel and the virtual host, and for the queue if there is one.
+  void count(Traffic::Event event, std::uint64_t times = 1) {
+    traffic_.add(event, services_.now, times);
+    host_.traffic().add(event, services_.now, times);
   }
-  [[nodiscard]] protocol::MaybeError authorize_exchange(Right right, std::string_view name) const {
-    return authorize(right, "exchange", name.empty() ? "amq.default" : name);
+  void count(Traffic::Event event, Queue& queue) {
+    count(event);
+    queue.statistics().traffic.add(event, services_.now);
   }
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
   // The queue that takes this channel's direct replies, while it has a consumer for them; or null.
   [[nodiscard]] Queue* reply_queue() const {
@@ -67,19 +77,14 @@ class ChannelScope final : private storage::SyncWaiter {
   [[nodiscard]] protocol::MaybeError resolve_queue_name(std::string_view& name) const;
   [[nodiscard]] protocol::MaybeError find_queue(std::string_view name, Queue*& queue) const;
   [[nodiscard]] protocol::MaybeError find_queue_to_read(std::string_view name, Queue*& queue) const;
-  // Null if there is none that clients may name.
-  [[nodiscard]] Queue* look_up_queue(std::string_view name) const;
-  [[nodiscard]] protocol::MaybeError find_exchange(std::string_view name, Exchange*& exchange) const;
-  // Refuses a queue that is exclusive to another connection.
-  [[nodiscard]] protocol::MaybeError check_access(const Queue& queue) const;
-  [[nodiscard]] protocol::ProtocolError locked(const Queue& queue) const;
 
  private:
-  [[nodiscard]] protocol::MaybeError authorize(Right right, std::string_view kind, std::string_view name) const;
   void pause_until(storage::CommitNumber commit);
   void on_sync() override;
 
   Client& client_;
+  Services& services_;
+  VirtualHost& host_;
   ChannelOwner& owner_;
   protocol::ChannelNumber number_;
   QueuePtr reply_queue_;
@@ -87,6 +92,7 @@ class ChannelScope final : private storage::SyncWaiter {
   bool paused_ = false;
   protocol::Buffer held_reply_;
   storage::CommitNumber awaited_{};
+  Traffic traffic_;
 };
 
 }  // namespace leveret

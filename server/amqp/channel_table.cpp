@@ -48,6 +48,15 @@ void ChannelTable::close_all() {
   selected_ = nullptr;
 }
 
+std::vector<ChannelNumber> ChannelTable::numbers() const {
+  std::vector<ChannelNumber> open;
+  for (const auto& [number, channel] : channels_) {
+    if (channel) open.push_back(number);
+  }
+  std::ranges::sort(open);
+  return open;
+}
+
 void ChannelTable::switch_to(ChannelNumber number) {
   flush();
   const auto found = channels_.find(number);

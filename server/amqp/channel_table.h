@@ -32,6 +32,14 @@ class ChannelTable final : private ChannelOwner {
   }
   void close_all();
 
+  // The numbers of those that are open, in order.
+  [[nodiscard]] std::vector<protocol::ChannelNumber> numbers() const;
+  // Null unless it is open.
+  [[nodiscard]] const Channel* find(protocol::ChannelNumber number) const {
+    const auto found = channels_.find(number);
+    return found != channels_.end() ? found->second.get() : nullptr;
+  }
+
  private:
   void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error) override;
   void fail_selected(const protocol::ProtocolError& error, protocol::MethodId cause);

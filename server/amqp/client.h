@@ -1,6 +1,8 @@
 #pragma once
 
+#include "server/access/host_access.h"
 #include "server/amqp/outbox.h"
+#include "server/amqp/roster.h"
 #include "server/amqp/subscription.h"
 #include "server/amqp/transport.h"
 #include "server/broker/broker.h"
@@ -12,14 +14,16 @@ namespace leveret {
 // What the channels of one connection share.
 struct Client {
   Broker& broker;
+  Roster& roster;
   Transport& transport;
   Peer peer;
   Outbox outbox;
 
   // The handshake sets these, before there is any channel.
-  VirtualHost* host = nullptr;
   std::shared_ptr<const User> user{};
-  std::shared_ptr<Permissions> permissions{};
+  std::unique_ptr<const HostAccess> access{};
+  protocol::Table properties{};
+  std::string mechanism{};
   bool expects_live_prefetch = false;  // Its consumers follow each basic.qos.
   bool wants_cancel_notices = false;
   bool wants_blocked_notices = false;

@@ -6,6 +6,7 @@ void Confirms::flush() {
   auto run = runs_.begin();
   for (; run != runs_.end() && store_.is_synced(run->commit); ++run) {
     const bool multiple = run->last_tag > confirmed_ + 1;
+    if (!run->refused) scope_.count(Traffic::confirm, run->last_tag - confirmed_);
     confirmed_ = run->last_tag;
     if (run->refused) {
       scope_.send(protocol::BasicNack{confirmed_, multiple, false});

@@ -21,6 +21,8 @@ class Confirms final : private storage::SyncWaiter {
     runs_.back().last_tag = ++published_;
   }
 
+  [[nodiscard]] std::uint64_t unconfirmed() const { return published_ - confirmed_; }
+
   // Sends those that are due, and has the rest sent when they are.
   void flush();
 

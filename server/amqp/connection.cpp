@@ -20,8 +20,8 @@ bool may_write_messages(const Frame& frame) {
 
 }  // namespace
 
-Connection::Connection(Broker& broker, Transport& transport, BufferPool& pool, Peer peer)
-    : client_{broker, transport, std::move(peer), Outbox(transport, pool)},
+Connection::Connection(Broker& broker, Transport& transport, Roster& roster, Peer peer)
+    : client_{broker, roster, transport, std::move(peer), Outbox(transport, roster.buffers)},
       services_(broker.services()),
       heartbeat_(client_,
                  [this] {
@@ -46,6 +46,8 @@ Connection::~Connection() {
 void Connection::receive(std::string_view bytes) {
   heartbeat_.note_received();
   read_ahead_.note_received(bytes.size());
+  account_.bytes_received.add(services_.now, bytes.size());
+  services_.statistics.bytes_received += bytes.size();
   slice_end_ = services_.work_done + services_.limits.work_per_slice;
   while (!unread_.empty() && !bytes.empty() && !holding_) {
     const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
@@ -79,6 +81,8 @@ void Connection::end_input() {
 void Connection::sent(std::size_t count) {
   client_.outbox.consume(count);
   heartbeat_.note_sent();
+  account_.bytes_sent.add(services_.now, count);
+  services_.statistics.bytes_sent += count;
   while (!client_.stalled_by_outbox.empty() && !client_.outbox.is_congested()) {
     take_first(client_.stalled_by_outbox).wake();
     services_.followups.run();
@@ -89,10 +93,10 @@ void Connection::sent(std::size_t count) {
   client_.transport.wake();
 }
 
-void Connection::shut_down() {
+void Connection::shut_down(std::string_view reason) {
   if (phase_ == Phase::awaiting_header) return enter(Phase::dead);
   if (phase_ > Phase::open) return;
-  send_close({refuse(ReplyCode::connection_forced, "broker forced connection closure with reason 'shutdown'")});
+  send_close({refuse(ReplyCode::connection_forced, "{}", reason)});
 }
 
 std::size_t Connection::process(std::string_view input) {
@@ -267,15 +271,23 @@ void Connection::send_close(const ConnectionError& failure) {
 void Connection::enter(Phase phase) {
   const Phase previous = std::exchange(phase_, phase);
   if (phase == Phase::open) {
+    account_.name = client_.peer.name();
+    account_.opened_at = services_.now;
+    client_.roster.open[account_.name] = this;
+    services_.statistics.connections_opened.add(services_.now);
     deadline_.cancel();
     return heartbeat_.start(handshake_.tuning().heartbeat);
+  }
+  if (previous == Phase::open) {
+    client_.roster.open.erase(account_.name);
+    services_.statistics.connections_closed.add(services_.now);
   }
   if (previous <= Phase::open) {
     heartbeat_.stop();
     channels_.close_all();
     // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
     while (!client_.exclusive_queues.empty() && !client_.broker.is_stopping()) {
-      client_.host->remove_queue(client_.exclusive_queues.front());
+      client_.access->host().remove_queue(client_.exclusive_queues.front());
     }
     services_.timers.arm(deadline_, services_.now + closing_time);
   }

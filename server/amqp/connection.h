@@ -27,8 +27,21 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
     dead,      // The transport should drop it now.
   };
 
-  Connection(Broker& broker, Transport& transport, BufferPool& pool, Peer peer);
+  Connection(Broker& broker, Transport& transport, Roster& roster, Peer peer);
   ~Connection();
+
+  // For an operator.
+  struct Account {
+    std::string name;
+    TimePoint opened_at;
+    Meter bytes_received;
+    Meter bytes_sent;
+  };
+  [[nodiscard]] const Account& account() const { return account_; }
+  [[nodiscard]] const Client& client() const { return client_; }
+  [[nodiscard]] const Tuning& tuning() const { return handshake_.tuning(); }
+  [[nodiscard]] const ChannelTable& channels() const { return channels_; }
+  [[nodiscard]] bool is_waiting_to_publish() const { return PublishGate::Waiter::is_linked(); }
 
   [[nodiscard]] Phase phase() const { return phase_; }
 
@@ -45,7 +58,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   void sent(std::size_t count);
 
   // Closes with 320. The caller runs the broker's followups once it has closed every connection.
-  void shut_down();
+  void shut_down(std::string_view reason = "broker forced connection closure with reason 'shutdown'");
 
  private:
   [[nodiscard]] std::size_t process(std::string_view input);
@@ -75,6 +88,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   ReadAhead read_ahead_{client_};
   CallbackTimer deadline_;  // For the handshake, and then for closing.
 
+  Account account_;
   Phase phase_ = Phase::awaiting_header;
   protocol::Buffer unread_;  // Part of one frame; or, while holding, any number.
   std::size_t needed_ = 0;   // What `unread_` must reach before its first frame can be looked at again.

@@ -1,8 +1,8 @@
 #include "server/amqp/consuming.h"
 
-#include "server/amqp/generated_name.h"
 #include "server/amqp/wire_count.h"
 #include "server/broker/argument_reader.h"
+#include "server/broker/generated_name.h"
 #include "server/broker/reply_address.h"
 #include "server/queues/delivery_count.h"
 
@@ -80,9 +80,12 @@ MaybeError Consuming::handle(const BasicGet& get) {
   }
   const std::optional<Delivery> delivery = queue->get();
   if (!delivery) {
+    scope_.count(Traffic::get_empty, *queue);
     scope_.send(BasicGetEmpty{});
     return std::nullopt;
   }
+  scope_.count(get.no_ack ? Traffic::get_no_ack : Traffic::get, *queue);
+  if (delivery->redelivered) scope_.count(Traffic::redeliver, *queue);
   const Message& message = *delivery->message;
   scope_.send(BasicGetOk{++last_delivery_tag_, delivery->redelivered, message.exchange(), message.routing_key(),
                          wire_count(queue->ready_count())},
@@ -173,7 +176,10 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
 
 void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
   switch (verdict) {
-    case Verdict::acknowledge: entry.queue->acknowledge(entry.receipt); break;
+    case Verdict::acknowledge:
+      entry.queue->acknowledge(entry.receipt);
+      scope_.count(Traffic::ack, *entry.queue);
+      break;
     case Verdict::requeue: entry.queue->requeue(entry.receipt); break;
     case Verdict::reject: entry.queue->reject(entry.receipt); break;
   }

@@ -16,6 +16,13 @@ class Consuming {
  public:
   explicit Consuming(ChannelScope& scope) : scope_(scope) {}
 
+  [[nodiscard]] const ChannelScope& scope() const { return scope_; }
+  [[nodiscard]] const NameMap<SubscriptionPtr>& subscriptions() const { return subscriptions_; }
+  [[nodiscard]] std::size_t unacknowledged_count() const { return unacknowledged_.size(); }
+  [[nodiscard]] std::size_t uncommitted_count() const { return uncommitted_.size(); }
+  [[nodiscard]] std::uint16_t prefetch_count() const { return prefetch_count_; }
+  [[nodiscard]] std::uint16_t global_prefetch_count() const { return shared_window_.limit; }
+
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicQos& qos);
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicConsume& consume);
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicCancel& cancel);

@@ -43,6 +43,7 @@ void Handshake::start() {
   const Table properties = Table::build([&](FieldWriter& out) {
     if (!old) out.name("capabilities").table([&] { write_capabilities(out); });
     out.name("platform").text("C++20").name("product").text("Leveret").name("version").text(version);
+    for (const protocol::Field& field : client_.roster.advertised.view()) out.copy(field);
   });
   ConnectionStart start{0, 9, properties.view(), {"PLAIN AMQPLAIN"}, {"en_US"}};
   if (old) {
@@ -95,6 +96,8 @@ MaybeError Handshake::handle(const ConnectionStartOk& start) {
   // Celery takes any product but RabbitMQ to follow the specification here, and would hold up tasks if it did not.
   client_.expects_live_prefetch = start.client_properties["product"].as_text() == "py-amqp";
   if (auto error = log_in(start)) return error;
+  client_.properties = Table(start.client_properties);
+  client_.mechanism = start.mechanism;
   client_.outbox.send(
       0, ConnectionTune{tuning_.channel_max, tuning_.frame_max, static_cast<std::uint16_t>(tuning_.heartbeat.count())});
   expected_ = ConnectionTuneOk::id;
@@ -128,12 +131,13 @@ MaybeError Handshake::handle(const ConnectionOpen& open) {
   VirtualHost* host = client_.broker.find_host(open.virtual_host);
   if (host == nullptr) return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
   const auto permissions = client_.user->permissions.find(open.virtual_host);
-  if (permissions == client_.user->permissions.end()) {
+  // The user may have been deleted since it logged in.
+  if (permissions == client_.user->permissions.end() ||
+      client_.broker.users().find(client_.user->name) != client_.user) {
     return refuse(ReplyCode::not_allowed, "access to vhost '{}' refused for user '{}'", open.virtual_host,
                   client_.user->name);
   }
-  client_.host = host;
-  client_.permissions = permissions->second;
+  client_.access = std::make_unique<HostAccess>(*host, client_.user, permissions->second, &client_.exclusive_queues);
   client_.outbox.send(0, ConnectionOpenOk{});
   return std::nullopt;
 }

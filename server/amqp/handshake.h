@@ -23,7 +23,7 @@ class Handshake {
 
   void start();
   [[nodiscard]] protocol::MaybeError handle(protocol::MethodId id, protocol::Reader& arguments);
-  [[nodiscard]] bool is_complete() const { return client_.host != nullptr; }
+  [[nodiscard]] bool is_complete() const { return client_.access != nullptr; }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   // A client that has not asked to be told that its login failed expects the socket just to close.
   [[nodiscard]] bool wants_login_failure_notice() const { return wants_login_failure_notice_; }

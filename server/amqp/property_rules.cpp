@@ -9,8 +9,8 @@ namespace leveret {
 
 using namespace protocol;
 
-MaybeError PropertyRules::apply(const ChannelScope& scope, const Properties& properties, Envelope& envelope) {
-  const User& user = *scope.client().user;
+MaybeError PropertyRules::apply(const User& user, const Queue* replies, const Properties& properties,
+                                Envelope& envelope) {
   if (properties.has(Property::user_id) && properties[Property::user_id] != user.name &&
       !user.has_tag("impersonator")) {
     return refuse(ReplyCode::precondition_failed, "user_id property set to '{}' but authenticated user was '{}'",
@@ -23,7 +23,6 @@ MaybeError PropertyRules::apply(const ChannelScope& scope, const Properties& pro
   if (!wants_direct_reply && !has_bcc_) return std::nullopt;
   Properties changed = properties;
   if (wants_direct_reply) {
-    const Queue* replies = scope.reply_queue();
     if (replies == nullptr) return refuse(ReplyCode::precondition_failed, "fast reply consumer does not exist");
     changed.set(Property::reply_to, replies->name());
   }

@@ -3,8 +3,9 @@
 #include "protocol/buffer.h"
 #include "protocol/error.h"
 #include "protocol/properties.h"
-#include "server/amqp/channel_scope.h"
+#include "server/access/users.h"
 #include "server/broker/message.h"
+#include "server/queues/queue.h"
 
 namespace leveret {
 
@@ -17,9 +18,9 @@ class PropertyRules {
     return properties.has(Property::headers) || properties.has(Property::reply_to) || properties.has(Property::user_id);
   }
 
-  // `envelope` may be left with views of this object.
-  [[nodiscard]] protocol::MaybeError apply(const ChannelScope& scope, const protocol::Properties& properties,
-                                           Envelope& envelope);
+  // `replies` is the publisher's queue for direct replies, or null. `envelope` may be left with views of this object.
+  [[nodiscard]] protocol::MaybeError apply(const User& user, const Queue* replies,
+                                           const protocol::Properties& properties, Envelope& envelope);
 
  private:
   [[nodiscard]] protocol::MaybeError note_extra_keys(protocol::TableView headers);

@@ -56,7 +56,7 @@ MaybeError Publishing::handle_header(std::string_view payload) {
     builder_.start(envelope, *traits, header.body_size, reserved_body_bytes);
   } else {
     PropertyRules rules;
-    if (auto error = rules.apply(scope_, properties, envelope)) return error;
+    if (auto error = rules.apply(*scope_.client().user, scope_.reply_queue(), properties, envelope)) return error;
     builder_.start(envelope, *traits, header.body_size, reserved_body_bytes);
   }
   expected_ = FrameType::body;
@@ -116,10 +116,8 @@ MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {
 MaybeError Publishing::finish() {
   expected_ = FrameType::method;
   const MessagePtr message = builder_.finish();
-  Exchange* exchange = scope_.host().find_exchange(message->exchange());
-  if (exchange == nullptr || !scope_.client().permissions->is_known_writable(exchange->id())) [[unlikely]] {
-    if (auto error = check_exchange(message->exchange())) return error;
-  }
+  Exchange* exchange = nullptr;
+  if (auto error = scope_.access().find_exchange_to_publish(message->exchange(), exchange)) return error;
   if (uncommitted_) {
     uncommitted_->push_back({message, mandatory_});
     return reserve(uncommitted_bytes_, message->footprint());
@@ -135,22 +133,14 @@ MaybeError Publishing::finish() {
   return std::nullopt;
 }
 
-MaybeError Publishing::check_exchange(std::string_view name) {
-  Exchange* exchange = nullptr;
-  if (auto error = scope_.authorize_exchange(Right::write, name)) return error;
-  if (auto error = scope_.find_exchange(name, exchange)) return error;
-  if (exchange->definition().internal) {
-    return refuse(ReplyCode::access_refused, "cannot publish to internal {}", scope_.host().describe("exchange", name));
-  }
-  scope_.client().permissions->remember_writable(exchange->id());
-  return std::nullopt;
-}
-
 PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, bool mandatory) {
   PublishResult result = exchange != nullptr ? scope_.host().router().publish(*exchange, message) : PublishResult();
   // A message that is dead-lettered as it arrives is confirmed when it is safe where it went.
   result.needs_sync |= scope_.services().followups.run();
+  scope_.count(Traffic::publish);
+  if (!mandatory && !result.is_taken() && !result.refused) scope_.count(Traffic::drop_unroutable);
   if (mandatory && !result.routed && !result.refused) {
+    scope_.count(Traffic::return_unroutable);
     constexpr ReplyCode code = ReplyCode::no_route;
     scope_.send(
         BasicReturn{static_cast<std::uint16_t>(code), name_of(code), message->exchange(), message->routing_key()},

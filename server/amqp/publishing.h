@@ -26,6 +26,8 @@ class Publishing {
   }
 
   [[nodiscard]] protocol::FrameType expected_frame() const { return expected_; }
+  [[nodiscard]] const std::optional<Confirms>& confirms() const { return confirms_; }
+  [[nodiscard]] std::size_t uncommitted_count() const { return uncommitted_ ? uncommitted_->size() : 0; }
 
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicPublish& publish);
   [[nodiscard]] protocol::MaybeError handle_header(std::string_view payload);
@@ -60,7 +62,7 @@ class Publishing {
   void release(std::size_t& account) { scope_.client().unfinished_body_bytes -= std::exchange(account, 0); }
 
   [[nodiscard]] protocol::MaybeError finish();
-  [[nodiscard]] protocol::MaybeError check_exchange(std::string_view name);
+
   // `exchange` is null if it was deleted during a transaction.
   PublishResult route(Exchange* exchange, const MessagePtr& message, bool mandatory);
 

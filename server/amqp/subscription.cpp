@@ -29,6 +29,8 @@ void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bo
   channel_.scope_.send(
       protocol::BasicDeliver{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()},
       redelivered ? with_delivery_count(*queue_, message, receipt) : message);
+  channel_.scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
+  if (redelivered) channel_.scope_.count(Traffic::redeliver, *queue_);
   if (!acknowledges()) return;
   ++window_.used;
   ++channel_.shared_window_.used;

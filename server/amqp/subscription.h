@@ -39,10 +39,14 @@ class Subscription final : public Consumer,
         queue_(&queue),
         tag_(std::move(tag)),
         window_{terms.prefetch_count},
-        timeout_(terms.timeout) {}
+        timeout_(terms.timeout),
+        arguments_(request.arguments) {}
 
   [[nodiscard]] Queue& queue() const { return *queue_; }
   [[nodiscard]] const std::string& tag() const { return tag_; }
+  [[nodiscard]] const Consuming& channel() const { return channel_; }
+  [[nodiscard]] protocol::TableView arguments() const { return arguments_.view(); }
+  [[nodiscard]] std::uint16_t prefetch_count() const { return window_.limit; }
   [[nodiscard]] PrefetchWindow& window() { return window_; }
   [[nodiscard]] Milliseconds timeout() const { return timeout_; }
 
@@ -62,6 +66,7 @@ class Subscription final : public Consumer,
   std::string tag_;
   PrefetchWindow window_;
   Milliseconds timeout_;
+  protocol::Table arguments_;
 };
 
 using SubscriptionPtr = boost::intrusive_ptr<Subscription>;

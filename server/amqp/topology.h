@@ -4,10 +4,10 @@
 
 namespace leveret {
 
-// A channel's exchange.* and queue.* methods: what a client may change, and what it is told.
+// A channel's exchange.* and queue.* methods: what a client is told, and when.
 class Topology final : private BindingWaiter {
  public:
-  explicit Topology(ChannelScope& scope) : scope_(scope), host_(scope.host()) {}
+  explicit Topology(ChannelScope& scope) : scope_(scope), access_(scope.access()), host_(scope.host()) {}
 
   // A binding that is not finished goes on without the channel.
   void close() { BindingWaiter::unlink(); }
@@ -24,15 +24,6 @@ class Topology final : private BindingWaiter {
   [[nodiscard]] protocol::MaybeError handle(const protocol::QueueUnbind& unbind);
 
  private:
-  [[nodiscard]] protocol::MaybeError declare_exchange(const protocol::ExchangeDeclare& declare, Exchange*& exchange);
-  [[nodiscard]] protocol::MaybeError declare_queue(const protocol::QueueDeclare& declare, Queue*& queue);
-
-  // For a binding or unbinding, in RabbitMQ's order. The first resolves an empty queue name.
-  [[nodiscard]] protocol::MaybeError authorize_binding(std::string_view source, std::string_view queue) const;
-  [[nodiscard]] protocol::MaybeError authorize_link(std::string_view source, std::string_view destination) const;
-  [[nodiscard]] static protocol::MaybeError refuse_default(std::string_view exchange);
-  [[nodiscard]] static protocol::MaybeError refuse_reserved(std::string_view kind, std::string_view name);
-
   // A reply about something durable waits until the topology as it stands is synced. That covers the client who
   // repeats a change that another has just made. A removal always waits, as what it finds absent may have been durable.
   void reply(bool no_wait, bool durable, const auto& method) {
@@ -53,6 +44,7 @@ class Topology final : private BindingWaiter {
   };
 
   ChannelScope& scope_;
+  const HostAccess& access_;
   VirtualHost& host_;
   BindReply bind_reply_{};
 };

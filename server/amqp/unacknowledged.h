@@ -21,6 +21,7 @@ class Unacknowledged {
     TimePoint deadline = never;    // For its acknowledgement.
   };
 
+  [[nodiscard]] std::size_t size() const { return entries_.size() - gaps_; }
   void add(Entry entry) { entries_.push_back(std::move(entry)); }
 
   // Takes back entries that were removed.

@@ -14,6 +14,8 @@ inline constexpr std::string_view cc = "c";
 inline constexpr std::string_view bcc = "b";
 // The queues it has been dead-lettered from since a consumer last rejected it. Entering one again would be a cycle.
 inline constexpr std::string_view died_in = "d";
+// The cache and key that it is a value of, if they are not its own exchange and routing key. It conflates by these.
+inline constexpr std::string_view cached_as = "k";
 // These two are empty. An exchange made the message itself: to mark a point in a stream, so that it is never kept or
 // conflated; or to tell of a change.
 inline constexpr std::string_view marker = "m";

@@ -21,7 +21,7 @@ class BindingWaiter : public ListHook<BindingWaiter> {
   ~BindingWaiter() = default;
 };
 
-struct Binding : ListHook<Destination> {
+struct Binding : SetHook<Destination>, SetHook<Exchange> {
   Binding(Exchange& from, Destination& to, std::string_view binding_key, protocol::TableView table)
       : source(from), destination(to), key(binding_key), arguments(protocol::Table::sorted(table)) {}
 
@@ -29,6 +29,7 @@ struct Binding : ListHook<Destination> {
   Destination& destination;
   std::string key;
   protocol::Table arguments;
+  std::uint64_t serial = 0;          // Rises with each binding made, so that a listing can pause and go on.
   storage::Id stored_as = 0;         // Zero unless both ends are durable.
   mutable std::size_t position = 0;  // For its exchange's type to find it by, as BindingList does.
   bool is_kept = true;               // If not, it equals no other.
@@ -36,8 +37,17 @@ struct Binding : ListHook<Destination> {
   List<BindingWaiter> waiters;
 };
 
+struct MadeEarlier {
+  bool operator()(const Binding& left, const Binding& right) const { return left.serial < right.serial; }
+  bool operator()(std::uint64_t serial, const Binding& right) const { return serial < right.serial; }
+};
+using InboundBindings = OrderedSet<Binding, Destination, MadeEarlier>;
+using OutboundBindings = OrderedSet<Binding, Exchange, MadeEarlier>;
+
+struct ByName;
+
 // What a binding leads to: a queue or an exchange.
-class Destination {
+class Destination : public SetHook<ByName> {
  public:
   enum class Kind : std::uint8_t { queue, exchange };
 
@@ -49,7 +59,7 @@ class Destination {
   [[nodiscard]] virtual const std::string& name() const = 0;
   // Whether it outlives a restart.
   [[nodiscard]] bool is_stored() const { return stored_; }
-  [[nodiscard]] List<Binding, Destination>& inbound_bindings() { return inbound_; }
+  [[nodiscard]] InboundBindings& inbound_bindings() { return inbound_; }
 
   // True only the first time for each routing pass, which gives one copy per queue and ends exchange cycles.
   [[nodiscard]] bool visit(std::uint64_t pass) { return std::exchange(last_pass_, pass) != pass; }
@@ -63,7 +73,7 @@ class Destination {
   bool stored_;
   storage::Id id_;
   std::uint64_t last_pass_ = 0;
-  List<Binding, Destination> inbound_;
+  InboundBindings inbound_;
 };
 
 }  // namespace leveret

@@ -26,6 +26,41 @@ VirtualHost& Broker::put_host(HostDefinition definition) {
   return host;
 }
 
+void Broker::put_unused(UnusedDefinition definition) {
+  UnusedDefinition& kept = unused_definitions_[{definition.section, definition.identity}];
+  if (definition.id == 0) {
+    definition.id = kept.id != 0 ? kept.id : services_.store.next_id();
+    services_.catalog.add(definition);
+  }
+  kept = std::move(definition);
+}
+
+void Broker::remove_host(VirtualHost& host) {
+  services_.followups.run();
+  host.remove_everything();
+  for (const auto& [name, user] : users_.all()) {
+    if (user->revoke(host.name())) services_.catalog.add(*user);
+  }
+  remove_unused(&UnusedDefinition::host, host.name());
+  host.traffic().add_to(services_.statistics.deleted_hosts, services_.now);
+  services_.catalog.remove(host);
+  hosts_.erase(hosts_.find(host.name()));
+}
+
+void Broker::remove_user(const User& user) {
+  remove_unused(&UnusedDefinition::user, user.name);
+  services_.catalog.remove(user);
+  users_.erase(user);
+}
+
+void Broker::remove_unused(std::string UnusedDefinition::* owner, const std::string& name) {
+  std::erase_if(unused_definitions_, [&](const auto& entry) {
+    if (entry.second.*owner != name) return false;
+    services_.catalog.remove(entry.second);
+    return true;
+  });
+}
+
 VirtualHost& Broker::restore_host(storage::Id id, HostDefinition definition) {
   auto host = std::make_unique<VirtualHost>(services_, id, std::move(definition));
   VirtualHost& added = *host;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string_view>
 
 #include "server/access/users.h"
 #include "server/broker/services.h"
+#include "server/broker/unused_definition.h"
 #include "server/broker/virtual_host.h"
 
 namespace leveret {
@@ -12,11 +14,15 @@ namespace leveret {
 // The whole broker without its sockets or threads. It is handed the time, and leaves commits in the store.
 class Broker {
  public:
+  using Hosts = std::map<std::string, std::unique_ptr<VirtualHost>, std::less<>>;
+
   // Recovers everything stored. No timer fires before the first fire_timers().
   Broker(storage::Store& store, ExchangeTypes exchange_types, const Limits& limits, TimePoint now);
 
   [[nodiscard]] Services& services() { return services_; }
   [[nodiscard]] Users& users() { return users_; }
+  [[nodiscard]] const Hosts& hosts() const { return hosts_; }
+  [[nodiscard]] const UnusedDefinitions& unused_definitions() const { return unused_definitions_; }
   [[nodiscard]] VirtualHost* find_host(std::string_view name) const {
     const auto found = hosts_.find(name);
     return found != hosts_.end() ? found->second.get() : nullptr;
@@ -26,6 +32,11 @@ class Broker {
 
   // Adds it, or changes the one of that name.
   VirtualHost& put_host(HostDefinition definition);
+  // One that has an id is being recovered.
+  void put_unused(UnusedDefinition definition);
+  // These require that no connection is open to the virtual host, or as the user.
+  void remove_host(VirtualHost& host);
+  void remove_user(const User& user);
   // For the catalog's recovery.
   VirtualHost& restore_host(storage::Id id, HostDefinition definition);
 
@@ -45,10 +56,12 @@ class Broker {
 
  private:
   [[nodiscard]] TimePoint next_message_deadline() const;
+  void remove_unused(std::string UnusedDefinition::* owner, const std::string& name);
 
   Services services_;
   Users users_;
-  NameMap<std::unique_ptr<VirtualHost>> hosts_;
+  Hosts hosts_;
+  UnusedDefinitions unused_definitions_;
   bool stopping_ = false;
 };
 

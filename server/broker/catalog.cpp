@@ -82,6 +82,7 @@ void Catalog::add(User& user) {
         .name("hash")
         .text(user.password.bytes);
     write_tags(out, user.tags);
+    out.name("limits").table(user.limits.view());
     out.name("permissions").table([&] {
       for (const auto& granted : user.permissions) {
         out.name(granted.first).table([&] {
@@ -91,6 +92,13 @@ void Catalog::add(User& user) {
         });
       }
     });
+  });
+}
+
+void Catalog::add(const UnusedDefinition& definition) {
+  put({Space::unused_definition, definition.id}, [&](FieldWriter& out) {
+    out.name("section").text(definition.section).name("identity").text(definition.identity);
+    out.name("vhost").text(definition.host).name("user").text(definition.user).name("json").text(definition.json);
   });
 }
 
@@ -128,19 +136,15 @@ void Catalog::add(const VirtualHost& host, const Queue& queue) {
   if (!queue.is_stored()) return;
   const QueueDefinition& definition = queue.definition();
   put({Space::queue, queue.id()}, host, [&](FieldWriter& out) {
-    out.name("name")
-        .text(definition.name)
-        .name("type")
-        .text(definition.type)
-        .name("auto-delete")
-        .boolean(definition.auto_delete);
+    out.name("name").text(definition.name).name("type").text(definition.type);
+    out.name("auto-delete").boolean(definition.auto_delete).name("paused").boolean(queue.consumers().are_paused());
     out.name("arguments").table(definition.arguments.view());
   });
 }
 
 void Catalog::add(const VirtualHost& host, Binding& binding) {
   if (!binding.source.is_stored() || !binding.destination.is_stored()) return;
-  binding.stored_as = store_.next_id();
+  binding.stored_as = binding.serial;
   put({Space::binding, binding.stored_as}, host, [&](FieldWriter& out) {
     const bool to_queue = binding.destination.kind() == Destination::Kind::queue;
     out.name("source").text(binding.source.name()).name("to-queue").boolean(to_queue);
@@ -158,6 +162,11 @@ void Catalog::remove(const Binding& binding) {
   if (binding.stored_as != 0) erase({Space::binding, binding.stored_as});
 }
 
+void Catalog::remove(const Policy& policy) { erase({Space::policy, policy.id}); }
+void Catalog::remove(const UnusedDefinition& definition) { erase({Space::unused_definition, definition.id}); }
+void Catalog::remove(const User& user) { erase({Space::user, user.id}); }
+void Catalog::remove(const VirtualHost& host) { erase({Space::virtual_host, host.id()}); }
+
 void Catalog::recover_users(Broker& broker) {
   store_.scan(KeyRange::of(Space::user), [&](const Key& key, std::string_view bytes) {
     const Record record(key, bytes);
@@ -165,6 +174,7 @@ void Catalog::recover_users(Broker& broker) {
     user.id = key.owner;
     user.password = {record.text("algorithm"), record.text("hash")};
     user.tags = record.tags();
+    user.limits = Table(record.table("limits"));
     for (const protocol::Field& host : record.table("permissions")) {
       const Record rights(key, host.value.payload);
       Permissions::Patterns patterns;
@@ -181,6 +191,11 @@ void Catalog::recover(Broker& broker) {
     const Record record(key, bytes);
     broker.restore_host(key.owner, {record.text("vhost"), record.text("default-queue-type"), record.text("description"),
                                     record.tags()});
+  });
+  store_.scan(KeyRange::of(Space::unused_definition), [&](const Key& key, std::string_view bytes) {
+    const Record record(key, bytes);
+    broker.put_unused({record.text("section"), record.text("identity"), record.text("vhost"), record.text("user"),
+                       record.text("json"), key.owner});
   });
   const auto each_record = [&](Space space, const auto& restore) {
     store_.scan(KeyRange::of(space), [&](const Key& key, std::string_view bytes) {
@@ -203,6 +218,7 @@ void Catalog::recover(Broker& broker) {
   each_record(Space::queue, [&](VirtualHost& host, storage::Id id, const Record& record) {
     queues[id] = &host.restore_queue(id, {record.text("name"), true, record.flag("auto-delete"),
                                           Table(record.arguments()), false, record.text("type")});
+    if (record.flag("paused")) queues[id]->set_paused(true);
   });
   store_.scan(KeyRange::of(Space::page_state), [&](const Key& key, std::string_view state) {
     Record(key, {}).need(queues[key.owner]).restore_page(key.item, storage::PageState::decode(state));

@@ -10,6 +10,7 @@ class Destination;
 class Exchange;
 struct Policy;
 class Queue;
+struct UnusedDefinition;
 struct User;
 class VirtualHost;
 
@@ -19,8 +20,10 @@ class Catalog {
  public:
   explicit Catalog(storage::Store& store) : store_(store) {}
 
-  // These three also replace an earlier record. A user who is new is given an id.
+  // Those for users, virtual hosts, policies, queues and unused definitions also replace an earlier record. A user who
+  // is new is given an id.
   void add(User& user);
+  void add(const UnusedDefinition& definition);
   void add(const VirtualHost& host);
   void add(const VirtualHost& host, const Policy& policy);
 
@@ -29,6 +32,10 @@ class Catalog {
   void add(const VirtualHost& host, Binding& binding);
   void remove(const Destination& destination);
   void remove(const Binding& binding);
+  void remove(const Policy& policy);
+  void remove(const UnusedDefinition& definition);
+  void remove(const User& user);
+  void remove(const VirtualHost& host);
 
   // Once this commit is synced, so is all the topology as it now stands.
   [[nodiscard]] storage::CommitNumber last_change() const { return last_change_; }

@@ -16,16 +16,6 @@ using protocol::Properties;
 using protocol::Property;
 using protocol::TableView;
 
-std::string_view name_of(DeathReason reason) {
-  switch (reason) {
-    case DeathReason::rejected: return "rejected";
-    case DeathReason::expired: return "expired";
-    case DeathReason::delivery_limit: return "delivery_limit";
-    case DeathReason::maxlen: break;
-  }
-  return "maxlen";
-}
-
 void copy_items(FieldWriter& out, ArrayView items) {
   for (const FieldValue& item : items) out.copy(item);
 }
@@ -94,7 +84,7 @@ void write_headers(FieldWriter out, const Message& message, const Properties& pr
 
 void write_annotations(FieldWriter out, const Message& message, const Death& death, bool keeps_keys) {
   for (const Field& field : message.annotations()) {
-    if (keeps_keys && field.name != annotation::died_in) out.copy(field);
+    if (keeps_keys && field.name != annotation::died_in && field.name != annotation::cached_as) out.copy(field);
   }
   if (death.reason == DeathReason::rejected) return;
   out.name(annotation::died_in).array([&] {

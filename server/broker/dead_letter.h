@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,12 @@ namespace leveret {
 
 // The numbers are stored, as the lanes of held dead letters.
 enum class DeathReason : std::uint8_t { rejected = 0, expired = 1, maxlen = 2, delivery_limit = 3 };
+
+inline constexpr std::array<std::string_view, 4> death_reasons{"rejected", "expired", "maxlen", "delivery_limit"};
+
+[[nodiscard]] inline std::string_view name_of(DeathReason reason) {
+  return death_reasons.at(static_cast<std::size_t>(reason));
+}
 
 struct DeadLetterTarget {
   std::string exchange;

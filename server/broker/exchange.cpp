@@ -27,7 +27,7 @@ protocol::MaybeError Exchange::check_redeclaration(const ExchangeDefinition& rec
 
 void Exchange::apply_policy() {
   alternate_ = definition_.arguments.view()["alternate-exchange"].as_text();
-  if (!alternate_) alternate_ = host_.policies().for_exchange(definition_.name)["alternate-exchange"].as_text();
+  if (!alternate_) alternate_ = definition_of(host_.policies().for_exchange(name()))["alternate-exchange"].as_text();
 }
 
 void Exchange::recover() {
@@ -68,7 +68,9 @@ std::pair<Binding&, bool> Exchange::add_binding(std::unique_ptr<Binding> binding
   const auto [position, added] = bindings_.insert(std::move(binding));
   Binding& kept = **position;
   if (added) {
+    kept.serial = services_.store.next_id();
     kept.destination.inbound_bindings().push_back(kept);
+    bindings_in_order_.push_back(kept);
     type_->bind(kept);
   }
   return {kept, added};
@@ -83,13 +85,6 @@ void Exchange::remove_binding(Binding& binding) {
   type_->unbind(binding);
   while (!binding.waiters.empty()) take_first(binding.waiters).on_binding_done();
   bindings_.erase(bindings_.find(&binding));
-}
-
-std::vector<Binding*> Exchange::bindings() const {
-  std::vector<Binding*> all;
-  all.reserve(bindings_.size());
-  for (const auto& binding : bindings_) all.push_back(binding.get());
-  return all;
 }
 
 std::size_t Exchange::SameBinding::hash(const Binding& binding) {

@@ -7,6 +7,7 @@
 #include "server/broker/binding.h"
 #include "server/broker/definitions.h"
 #include "server/broker/message_map.h"
+#include "server/broker/meter.h"
 #include "server/broker/timers.h"
 #include "server/exchanges/exchange_type.h"
 
@@ -18,11 +19,19 @@ class VirtualHost;
 // What all exchanges share, whatever their type: the definition, the bindings, and any kept messages.
 class Exchange final : public Destination, public ExchangeHost, public ListHook<Followups>, private Timer {
  public:
+  // Messages that came, and the destinations that they were sent on to.
+  struct Flow {
+    Meter in;
+    Meter out;
+  };
+
   Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definition, const ExchangeFactory& make_type);
   ~Exchange();
 
   [[nodiscard]] const ExchangeDefinition& definition() const { return definition_; }
   [[nodiscard]] const std::string& name() const override { return definition_.name; }
+  [[nodiscard]] VirtualHost& host() const { return host_; }
+  [[nodiscard]] Flow& flow() { return flow_; }
   [[nodiscard]] bool is_default() const { return name().empty(); }
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
@@ -48,7 +57,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] Binding* find_binding(const Binding& like) const;
   void remove_binding(Binding& binding);
   [[nodiscard]] bool has_bindings() const { return !bindings_.empty(); }
-  [[nodiscard]] std::vector<Binding*> bindings() const;
+  [[nodiscard]] OutboundBindings& bindings() { return bindings_in_order_; }
 
  private:
   struct SameBinding {
@@ -67,7 +76,9 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   std::optional<std::string> alternate_;
   MessageMap kept_;
   boost::unordered_flat_set<std::unique_ptr<Binding>, SameBinding, SameBinding> bindings_;
+  OutboundBindings bindings_in_order_;
   std::unique_ptr<ExchangeType> type_;
+  Flow flow_;
 };
 
 }  // namespace leveret

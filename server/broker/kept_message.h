@@ -23,10 +23,11 @@ struct Stamp {
 // Invariant: `message_` is set, or the record at `place_` holds the current message.
 class KeptMessage final : public ListHook<KeptMessage> {
  public:
-  explicit KeptMessage(std::string_view key) : key_(key) {}
+  KeptMessage(std::uint32_t index, std::string_view key) : key_(key), index_(index) {}
 
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  [[nodiscard]] TimePoint put_at() const { return put_at_; }
   [[nodiscard]] TimePoint deadline() const { return links_ ? links_->deadline : never; }
   [[nodiscard]] std::uint32_t body_bytes() const { return body_bytes_; }
   [[nodiscard]] Stamp stamp() const {
@@ -65,7 +66,9 @@ class KeptMessage final : public ListHook<KeptMessage> {
   storage::Journal::Place place_;
   storage::Id blob_ = 0;
   std::uint64_t revision_ = 0;
+  TimePoint put_at_;
   std::unique_ptr<Links> links_;
+  std::uint32_t index_;
   std::uint32_t body_bytes_ = 0;
   std::uint32_t unwritten_at_ = written;
 };

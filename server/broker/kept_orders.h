@@ -21,6 +21,13 @@ class KeptOrders {
     return at(keys_, std::next(keys_.iterator_to(*entry.links_)));
   }
   [[nodiscard]] const KeptMessage* lowest_rank() const { return at(ranks_, ranks_.begin()); }
+  [[nodiscard]] const KeptMessage* first_rank_from(std::uint64_t rank) const {
+    return at(ranks_,
+              ranks_.lower_bound(rank, [](const Links& left, std::uint64_t right) { return left.rank < right; }));
+  }
+  [[nodiscard]] const KeptMessage* next_rank(const KeptMessage& entry) const {
+    return at(ranks_, std::next(ranks_.iterator_to(*entry.links_)));
+  }
   [[nodiscard]] const KeptMessage* earliest_deadline() const { return at(deadlines_, deadlines_.begin()); }
 
   // Takes it out of the ranks and deadlines until it is next put.

@@ -38,6 +38,7 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
 
 const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message, const Stamp& stamp) {
   KeptMessage& entry = stamp_entry(key, message->body().size(), stamp);
+  entry.put_at_ = services_.now;
   hold(entry, message);
   if (entry.unwritten_at_ >= KeptMessage::only_in_memory) {
     entry.unwritten_at_ = KeptMessage::only_in_memory;
@@ -76,15 +77,16 @@ void MessageMap::recover() {
                                      {record.revision, record.rank, from_stored(record.deadline), record.attempts});
     journal_.release(entry.place_);
     entry.place_ = place;
+    entry.put_at_ = from_stored(record.put_at);
     entry.blob_ = record.blob;
     const bool has_room = services_.value_budget.resident_bytes < services_.limits.resident_value_bytes;
     hold(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
   });
-  for (const auto& entry : entries_) services_.large_messages.claim(entry->blob_);
+  for (KeptMessage* entry : entries_) services_.large_messages.claim(entry->blob_);
 }
 
 void MessageMap::erase_all() {
-  for (const auto& entry : entries_) {
+  for (KeptMessage* entry : entries_) {
     services_.large_messages.release(entry->blob_);
     hold(*entry, nullptr);
   }
@@ -92,12 +94,13 @@ void MessageMap::erase_all() {
   unwritten_.clear();
   orders_.clear();
   entries_ = {};
+  slab_ = {};
   body_bytes_ = 0;
 }
 
 KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp) {
   KeptMessage* entry = find_entry(key);
-  if (entry == nullptr) entry = entries_.insert(std::make_unique<KeptMessage>(key)).first->get();
+  if (entry == nullptr) entry = *entries_.insert(&slab_.emplace(key)).first;
   body_bytes_ += body_bytes - std::exchange(entry->body_bytes_, static_cast<std::uint32_t>(body_bytes));
   orders_.stamp(*entry, stamp);
   return *entry;
@@ -107,7 +110,8 @@ void MessageMap::forget(KeptMessage& entry) {
   mark_written(entry);
   hold(entry, nullptr);
   body_bytes_ -= entry.body_bytes_;
-  entries_.erase(entries_.find(std::string_view(entry.key())));
+  entries_.erase(&entry);
+  slab_.erase(entry.index_);
 }
 
 void MessageMap::hold(KeptMessage& entry, MessagePtr message) {
@@ -138,6 +142,7 @@ void MessageMap::write(KeptMessage& entry) {
                                 stamp.revision,
                                 stamp.rank,
                                 to_stored(stamp.deadline),
+                                to_stored(entry.put_at_),
                                 stamp.attempts,
                                 entry.body_bytes_};
   if (entry.message_->image().size() >= services_.limits.large_message_bytes || has_many_keys(*entry.message_)) {

@@ -7,6 +7,7 @@
 
 #include "server/broker/kept_orders.h"
 #include "server/broker/name_map.h"
+#include "server/broker/slab.h"
 
 namespace leveret {
 
@@ -34,6 +35,9 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   // Null if the key is absent.
   [[nodiscard]] const KeptMessage* find(std::string_view key) const { return find_entry(key); }
   [[nodiscard]] MessagePtr message(const KeptMessage& entry) const;
+  // For a walk in no order that can pause: each entry keeps one index, below this end. Null at an index that has none.
+  [[nodiscard]] std::size_t end_index() const { return slab_.end(); }
+  [[nodiscard]] const KeptMessage* at_index(std::size_t index) const { return slab_.at(index); }
 
   const KeptMessage& put(std::string_view key, const MessagePtr& message, const Stamp& stamp = {});
   void erase(const KeptMessage& entry);
@@ -52,14 +56,14 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
     using is_transparent = void;
     using is_avalanching = void;
     static std::string_view key(std::string_view key) { return key; }
-    static std::string_view key(const std::unique_ptr<KeptMessage>& entry) { return entry->key(); }
+    static std::string_view key(const KeptMessage* entry) { return entry->key(); }
     std::size_t operator()(const auto& item) const { return NameHash()(key(item)); }
     bool operator()(const auto& left, const auto& right) const { return key(left) == key(right); }
   };
 
   [[nodiscard]] KeptMessage* find_entry(std::string_view key) const {
     const auto found = entries_.find(key);
-    return found != entries_.end() ? found->get() : nullptr;
+    return found != entries_.end() ? *found : nullptr;
   }
   KeptMessage& stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp);
   void forget(KeptMessage& entry);
@@ -74,7 +78,8 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   bool durable_;
   storage::Journal journal_;
   KeptOrders orders_;
-  boost::unordered_flat_set<std::unique_ptr<KeptMessage>, ByKey, ByKey> entries_;
+  Slab<KeptMessage> slab_;
+  boost::unordered_flat_set<KeptMessage*, ByKey, ByKey> entries_;
   List<KeptMessage> resident_;  // In the order they came into memory.
   std::vector<KeptMessage*> unwritten_;
   std::uint64_t body_bytes_ = 0;

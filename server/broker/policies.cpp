@@ -31,21 +31,21 @@ void Policies::put(Policy policy) {
   policies_.insert(place, std::move(policy));
 }
 
-protocol::TableView Policies::for_queue(const QueueDefinition& queue) const {
-  if (is_reply_address(queue.name)) return {};
+const Policy* Policies::for_queue(const QueueDefinition& queue) const {
+  if (is_reply_address(queue.name)) return nullptr;
   return match(queue.name, "queues", queue.is_quorum() ? "quorum_queues" : "classic_queues");
 }
 
-protocol::TableView Policies::for_exchange(std::string_view name) const {
-  return name.empty() ? protocol::TableView() : match(name, "exchanges", {});
+const Policy* Policies::for_exchange(std::string_view name) const {
+  return name.empty() ? nullptr : match(name, "exchanges", {});
 }
 
-protocol::TableView Policies::match(std::string_view name, std::string_view kind, std::string_view subkind) const {
+const Policy* Policies::match(std::string_view name, std::string_view kind, std::string_view subkind) const {
   for (const Policy& policy : policies_) {
     const bool applies = policy.apply_to == "all" || policy.apply_to == kind || policy.apply_to == subkind;
-    if (applies && policy.pattern.matches(name)) return policy.definition.view();
+    if (applies && policy.pattern.matches(name)) return &policy;
   }
-  return {};
+  return nullptr;
 }
 
 }  // namespace leveret

@@ -31,6 +31,10 @@ struct Policy {
   [[nodiscard]] static bool uses(std::string_view key);
 };
 
+[[nodiscard]] inline protocol::TableView definition_of(const Policy* policy) {
+  return policy != nullptr ? policy->definition.view() : protocol::TableView();
+}
+
 // One virtual host's policies. Of those that match a queue or exchange, only the one of highest priority applies.
 class Policies {
  public:
@@ -38,12 +42,15 @@ class Policies {
   // Replaces any of the same name.
   void put(Policy policy);
 
-  // Each gives the definition that applies, or an empty one. It lasts until the next put().
-  [[nodiscard]] protocol::TableView for_queue(const QueueDefinition& queue) const;
-  [[nodiscard]] protocol::TableView for_exchange(std::string_view name) const;
+  void erase(const Policy& policy) { policies_.erase(policies_.begin() + (&policy - policies_.data())); }
+  [[nodiscard]] const std::vector<Policy>& all() const { return policies_; }
+
+  // Each gives the one that applies, or null. It lasts until the next change.
+  [[nodiscard]] const Policy* for_queue(const QueueDefinition& queue) const;
+  [[nodiscard]] const Policy* for_exchange(std::string_view name) const;
 
  private:
-  [[nodiscard]] protocol::TableView match(std::string_view name, std::string_view kind, std::string_view subkind) const;
+  [[nodiscard]] const Policy* match(std::string_view name, std::string_view kind, std::string_view subkind) const;
 
   std::vector<Policy> policies_;  // By falling priority, and then by name.
 };

@@ -11,8 +11,8 @@ constexpr std::size_t shares_per_commit = 32;
 }  // namespace
 
 std::string_view PublishGate::alarm_reason() const {
-  if (alarms_.test(static_cast<std::size_t>(Alarm::disk_failure))) return "cannot write to disk";
-  if (alarms_.test(static_cast<std::size_t>(Alarm::disk_space))) return "low on disk";
+  if (is_on(Alarm::disk_failure)) return "cannot write to disk";
+  if (is_on(Alarm::disk_space)) return "low on disk";
   return alarms_.any() ? "low on memory" : "";
 }
 

@@ -31,6 +31,8 @@ class PublishGate {
 
   PublishGate(const storage::Store& store, const Limits& limits) : store_(store), limits_(limits) {}
 
+  [[nodiscard]] bool is_on(Alarm alarm) const { return alarms_.test(static_cast<std::size_t>(alarm)); }
+  [[nodiscard]] bool is_full() const { return store_.backlog_bytes() >= limits_.write_backlog_bytes; }
   [[nodiscard]] bool is_open() const { return alarms_.none() && !is_full(); }
   [[nodiscard]] bool is_waiting_for_disk() const { return alarms_.none() && is_full(); }
   // Whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so that one
@@ -53,7 +55,6 @@ class PublishGate {
  private:
   static constexpr std::size_t most_commits_waiting = 32;
 
-  [[nodiscard]] bool is_full() const { return store_.backlog_bytes() >= limits_.write_backlog_bytes; }
   void wake_waiters();
 
   const storage::Store& store_;

@@ -74,10 +74,13 @@ void Router::collect_keys(const Message& message) {
 
 void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
   Exchange& exchange = *stop.place;
+  const TimePoint now = host_.services().now;
+  exchange.flow().in.add(now);
   collect_keys(*stop.message);
   if (exchange.is_default()) {
+    const std::size_t before = queues_.size();
     for (const std::string_view key : keys_) reach(host_.find_queue(key), stop.message, stop.whole);
-    return;
+    return exchange.flow().out.add(now, queues_.size() - before);
   }
   arrival_.message = stop.message;
   arrival_.whole = stop.whole;
@@ -98,6 +101,7 @@ void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
     if (arrival_.error) error_ = std::exchange(arrival_.error, {});
     return;
   }
+  exchange.flow().out.add(now, arrival_.matches.size() + arrival_.substitutes.size());
   for (auto& [binding, own] : arrival_.substitutes)
     reach(&binding->destination, keep_alive(std::move(own), nullptr), nullptr);
   for (const Binding* binding : arrival_.matches) reach(&binding->destination, message, whole);

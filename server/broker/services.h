@@ -8,6 +8,7 @@
 #include "server/broker/limits.h"
 #include "server/broker/message_map.h"
 #include "server/broker/publish_gate.h"
+#include "server/broker/statistics.h"
 #include "server/broker/timers.h"
 #include "server/exchanges/exchange_type.h"
 #include "server/queues/pager.h"
@@ -31,6 +32,7 @@ struct Services {
   Pager pager{store, large_messages, limits};
   ValueBudget value_budget{};
   Followups followups{};
+  Statistics statistics{};
 
   std::size_t read_ahead_bytes = 0;  // Of all connections together.
 

@@ -27,6 +27,16 @@ void VirtualHost::put_policies(std::vector<Policy> policies) {
     services_.catalog.add(*this, policy);
     policies_.put(std::move(policy));
   }
+  apply_policies();
+}
+
+void VirtualHost::remove_policy(const Policy& policy) {
+  services_.catalog.remove(policy);
+  policies_.erase(policy);
+  apply_policies();
+}
+
+void VirtualHost::apply_policies() {
   for (const auto& [name, queue] : queues_) queue->apply_policy();
   for (const auto& [name, exchange] : exchanges_) exchange->apply_policy();
 }
@@ -59,6 +69,7 @@ Exchange& VirtualHost::add_exchange(ExchangeDefinition definition) {
 Queue& VirtualHost::add_queue(QueueDefinition definition, QueueOwner* exclusive_owner) {
   Queue& queue = insert_queue(services_.store.next_id(), std::move(definition), exclusive_owner);
   services_.catalog.add(*this, queue);
+  services_.statistics.queues_created.add(services_.now);
   return queue;
 }
 
@@ -76,8 +87,16 @@ void VirtualHost::remove_queue(Queue& queue) {
   services_.catalog.remove(queue);
   remove_inbound_bindings(queue);
   queues_.erase(queue.name());
+  queue.SetHook<ByName>::unlink();
   queue.destroy();
+  services_.statistics.queues_deleted.add(services_.now);
   remove_doomed_exchanges();
+}
+
+void VirtualHost::remove_everything() {
+  while (!queues_by_name_.empty()) remove_queue(static_cast<Queue&>(*queues_by_name_.begin()));
+  while (!exchanges_by_name_.empty()) remove_exchange(static_cast<Exchange&>(*exchanges_by_name_.begin()));
+  while (!policies_.all().empty()) remove_policy(policies_.all().back());
 }
 
 Binding* VirtualHost::bind(Exchange& source, Destination& destination, std::string_view key,
@@ -115,11 +134,13 @@ Exchange& VirtualHost::insert_exchange(storage::Id id, ExchangeDefinition defini
   auto exchange = std::make_unique<Exchange>(*this, id, std::move(definition), make_type);
   Exchange& inserted = *exchange;
   exchanges_.emplace(inserted.name(), std::move(exchange));
+  exchanges_by_name_.insert(inserted);
   return inserted;
 }
 
 Queue& VirtualHost::insert_queue(storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner) {
   const QueuePtr queue(new Queue(*this, id, std::move(definition), exclusive_owner));
+  queues_by_name_.insert(*queue);
   return *queues_.emplace(queue->name(), queue).first->second;
 }
 
@@ -133,7 +154,7 @@ void VirtualHost::remove_binding(Binding& binding) {
 
 void VirtualHost::remove_inbound_bindings(Destination& destination) {
   auto& bindings = destination.inbound_bindings();
-  while (!bindings.empty()) remove_binding(bindings.front());
+  while (!bindings.empty()) remove_binding(*bindings.begin());
 }
 
 void VirtualHost::remove_doomed_exchanges() {
@@ -142,7 +163,7 @@ void VirtualHost::remove_doomed_exchanges() {
     doomed_exchanges_.pop_back();
     Exchange* exchange = find_exchange(name);
     if (exchange == nullptr) continue;
-    for (Binding* binding : exchange->bindings()) remove_binding(*binding);
+    while (exchange->has_bindings()) remove_binding(*exchange->bindings().begin());
     remove_inbound_bindings(*exchange);
     exchange->kept_messages().erase_all();
     services_.catalog.remove(*exchange);

@@ -14,6 +14,12 @@ namespace leveret {
 
 struct Services;
 
+struct NameOrder {
+  bool operator()(const Destination& left, const Destination& right) const { return left.name() < right.name(); }
+  bool operator()(const Destination& left, std::string_view right) const { return left.name() < right; }
+};
+using DestinationsByName = OrderedSet<Destination, ByName, NameOrder>;
+
 // A namespace of exchanges, queues and the bindings between them. Every change to a durable one goes to the catalog.
 // What a particular client may do is checked before it gets here.
 class VirtualHost {
@@ -26,6 +32,10 @@ class VirtualHost {
   [[nodiscard]] const Policies& policies() const { return policies_; }
   [[nodiscard]] Services& services() const { return services_; }
   [[nodiscard]] Router& router() { return router_; }
+  [[nodiscard]] Traffic& traffic() { return traffic_; }
+  [[nodiscard]] DestinationsByName& queues() { return queues_by_name_; }
+  [[nodiscard]] DestinationsByName& exchanges() { return exchanges_by_name_; }
+  [[nodiscard]] std::size_t exchange_count() const { return exchanges_.size(); }
   // As errors name things: "queue 'jobs' in vhost '/'".
   [[nodiscard]] std::string describe(std::string_view kind, std::string_view name) const;
 
@@ -42,6 +52,7 @@ class VirtualHost {
   void redefine(HostDefinition definition);
   // Each replaces any of its name, and they take hold on the queues and exchanges that exist.
   void put_policies(std::vector<Policy> policies);
+  void remove_policy(const Policy& policy);
 
   // Whether an exchange could be declared so.
   [[nodiscard]] protocol::MaybeError check_exchange(const ExchangeDefinition& definition);
@@ -58,6 +69,7 @@ class VirtualHost {
   // Each also removes the bindings that touch it, and any auto-delete exchange that is left with none.
   void remove_exchange(Exchange& exchange);
   void remove_queue(Queue& queue);
+  void remove_everything();
 
   // Requires that the source's type has passed the binding. Gives it if it is not finished yet, and otherwise null.
   Binding* bind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
@@ -71,6 +83,7 @@ class VirtualHost {
  private:
   Exchange& insert_exchange(storage::Id id, ExchangeDefinition definition);
   Queue& insert_queue(storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
+  void apply_policies();
   void remove_binding(Binding& binding);
   void remove_inbound_bindings(Destination& destination);
   void remove_doomed_exchanges();
@@ -80,6 +93,9 @@ class VirtualHost {
   HostDefinition definition_;
   Policies policies_;
   Router router_{*this};
+  Traffic traffic_;
+  DestinationsByName queues_by_name_;
+  DestinationsByName exchanges_by_name_;
   NameMap<QueuePtr> queues_;
   NameMap<std::unique_ptr<Exchange>> exchanges_;
   // Names waiting to be removed. A list, not recursion, since auto-delete exchanges can form a chain of any length.

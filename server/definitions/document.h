@@ -8,6 +8,7 @@
 #include "server/access/permissions.h"
 #include "server/broker/definitions.h"
 #include "server/broker/policies.h"
+#include "server/broker/unused_definition.h"
 
 namespace leveret {
 
@@ -24,6 +25,7 @@ struct DefinitionsDocument {
     std::string name;
     PasswordHash password;
     std::vector<std::string> tags;
+    protocol::Table limits;
   };
   struct Grant {
     std::string user;
@@ -44,6 +46,7 @@ struct DefinitionsDocument {
   std::vector<Entry<ExchangeDefinition>> exchanges;
   std::vector<Entry<QueueDefinition>> queues;  // An empty type stands for the virtual host's default.
   std::vector<Entry<Link>> bindings;
+  std::vector<UnusedDefinition> unused;
   std::vector<std::string> warnings;  // One for each part that the broker does not use.
 
   // What a blank broker needs, before the rest so that the document can override it.

@@ -92,6 +92,9 @@ class Rehearsal {
     const bool has_destination = link.to_queue ? find_queue(host, link.destination) != nullptr
                                                : find_exchange(host, link.destination) != nullptr;
     if (!has_destination) return missing(host.describe(link.to_queue ? "queue" : "exchange", link.destination));
+    if (!source->type().keeps_binding(link.arguments.view())) {
+      return refuse(protocol::ReplyCode::precondition_failed, "its arguments ask for a read, which leaves no binding");
+    }
     return source->type().check_binding(link.key, link.arguments.view());
   }
 
@@ -125,6 +128,7 @@ void import_users(Broker& broker, const Document& document) {
     User& user = broker.users().find_or_add(account.name);
     user.password = account.password;
     user.tags = account.tags;
+    user.limits = account.limits;
     changed.insert(user.name);
   }
   for (const auto& [place, host, grant] : document.permissions) {
@@ -166,6 +170,7 @@ void import_definitions(Broker& broker, const DefinitionsDocument& document) {
   import_users(broker, document);
   import_policies(broker, document);
   import_topology(broker, document);
+  for (const UnusedDefinition& unused : document.unused) broker.put_unused(unused);
 }
 
 }  // namespace leveret

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <boost/algorithm/string.hpp>
+#include <boost/json/serialize.hpp>
 #include <utility>
 
+#include "server/broker/argument_reader.h"
 #include "server/definitions/import.h"
 
 namespace leveret {
@@ -38,14 +40,25 @@ std::string JsonEntry::name(std::string_view field, std::optional<std::string_vi
 
 bool JsonEntry::flag(std::string_view field, bool otherwise) {
   const json::value* value = find(field);
+  if (value != nullptr && (*value == "true" || *value == "false")) return *value == "true";
   if (value != nullptr && !value->is_bool()) fail(field, "expected true or false");
   return value != nullptr ? value->get_bool() : otherwise;
 }
 
 std::int64_t JsonEntry::integer(std::string_view field, std::int64_t otherwise) {
   const json::value* value = find(field);
-  if (value != nullptr && !value->is_int64()) fail(field, "expected a whole number");
-  return value != nullptr ? value->get_int64() : otherwise;
+  if (value == nullptr || value->is_int64()) return value != nullptr ? value->get_int64() : otherwise;
+  const auto number =
+      value->is_string() ? loose_integer({protocol::FieldType::text, value->get_string()}) : std::nullopt;
+  if (!number) fail(field, "expected a whole number");
+  return *number;
+}
+
+std::uint64_t JsonEntry::count(std::string_view field, std::uint64_t otherwise) {
+  if (find(field) == nullptr) return otherwise;
+  const std::int64_t number = integer(field, 0);
+  if (number < 0) fail(field, "expected 0 or more");
+  return static_cast<std::uint64_t>(number);
 }
 
 Pattern JsonEntry::pattern(std::string_view field) {
@@ -80,6 +93,15 @@ protocol::Table JsonEntry::table(std::string_view field) {
   return protocol::Table::build(
       [&](protocol::FieldWriter& out) { write_fields(out, value->get_object(), std::string(field)); });
 }
+
+JsonEntry JsonEntry::entry(std::string_view field) {
+  static const json::value nothing = json::object();
+  const json::value* value = find(field);
+  return {value != nullptr && *value != json::array() ? *value : nothing,
+          fmt::format("{}{}{}", place_, place_.empty() ? "" : ".", field)};
+}
+
+std::string JsonEntry::serialized() const { return serialize(*object_); }
 
 std::vector<JsonEntry> JsonEntry::entries(std::string_view field) {
   std::vector<JsonEntry> entries;

@@ -14,8 +14,9 @@
 
 namespace leveret {
 
-// One object in a definitions document. Each reader throws InvalidDefinitions with the field's place if it is of the
-// wrong kind, or missing and without a default. Null counts as missing.
+// One object in a definitions document, or the body of a request. Each reader throws InvalidDefinitions with the
+// field's place if it is of the wrong kind, or missing and without a default. Null counts as missing. A flag or a
+// number may be given as text, as rabbitmqadmin sends them.
 class JsonEntry {
  public:
   JsonEntry(const boost::json::value& value, std::string place);
@@ -28,10 +29,14 @@ class JsonEntry {
   [[nodiscard]] std::string name(std::string_view field, std::optional<std::string_view> otherwise = {});
   [[nodiscard]] bool flag(std::string_view field, bool otherwise);
   [[nodiscard]] std::int64_t integer(std::string_view field, std::int64_t otherwise);
+  [[nodiscard]] std::uint64_t count(std::string_view field, std::uint64_t otherwise);
   [[nodiscard]] Pattern pattern(std::string_view field);
   // From an array of strings, or one string with commas.
   [[nodiscard]] std::vector<std::string> words(std::string_view field);
   [[nodiscard]] protocol::Table table(std::string_view field);
+  // An object within this one; an empty one if it is missing.
+  [[nodiscard]] JsonEntry entry(std::string_view field);
+  [[nodiscard]] std::string serialized() const;
   [[nodiscard]] std::vector<JsonEntry> entries(std::string_view field);
 
   void ignore(std::initializer_list<std::string_view> fields) { read_.insert(fields.begin(), fields.end()); }

@@ -15,21 +15,6 @@ namespace {
 
 constexpr std::size_t most_json_depth = 32;
 
-boost::json::value parse_json(std::string_view text) {
-  boost::json::parse_options options;
-  options.max_depth = most_json_depth;
-  boost::json::stream_parser parser({}, options);
-  boost::system::error_code error;
-  const std::string_view before = text.substr(0, parser.write(text.data(), text.size(), error));
-  if (!error) parser.finish(error);
-  if (!error) return parser.release();
-  const std::string cause = error == boost::json::error::too_deep
-                                ? fmt::format("nested deeper than the limit of {}", most_json_depth)
-                                : "not valid JSON: " + error.message();
-  throw InvalidDefinitions(fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
-                                       before.size() - before.rfind('\n'), cause));
-}
-
 std::string needed_name(JsonEntry& entry) {
   std::string name = entry.name("name");
   if (name.empty()) entry.fail("name", "empty");
@@ -65,10 +50,8 @@ class DocumentReader {
     read_section("exchanges", &DocumentReader::add_exchange);
     read_section("queues", &DocumentReader::add_queue);
     read_section("bindings", &DocumentReader::add_binding);
-    for (const std::string& part : root_.unread()) {
-      warn("{}: not used by Leveret{}", part,
-           part == "topic_permissions" ? ", so these users may use any routing key" : "");
-    }
+    for (const char* section : {"parameters", "global_parameters", "topic_permissions"}) keep_unused(section);
+    for (const std::string& part : root_.unread()) warn("{}: not used by Leveret", part);
     return std::move(document_);
   }
 
@@ -84,6 +67,21 @@ class DocumentReader {
     for (const auto& [field, found] : unused) {
       warn("{}.{}: not used by Leveret{}", found.first, field,
            found.second > 1 ? fmt::format(", nor in {} more", found.second - 1) : "");
+    }
+  }
+
+  void keep_unused(std::string_view section) {
+    std::vector<JsonEntry> entries = root_.entries(section);
+    if (entries.empty()) return;
+    warn("{}: not used by Leveret{}", section,
+         section == "topic_permissions" ? ", so these users may use any routing key" : "");
+    for (JsonEntry& entry : entries) {
+      UnusedDefinition unused{std::string(section), "",
+                              section == "global_parameters" ? "" : entry.text("vhost", only_host_),
+                              entry.text("user", ""), entry.serialized()};
+      unused.identity = serialize(boost::json::array{unused.host, unused.user, entry.text("component", ""),
+                                                     entry.text("name", ""), entry.text("exchange", "")});
+      document_.unused.push_back(std::move(unused));
     }
   }
 
@@ -107,9 +105,7 @@ class DocumentReader {
 
   // Exports give some of this twice: beside the name, and under "metadata".
   static HostDefinition read_host(JsonEntry& entry, std::string name) {
-    const boost::json::value nothing = boost::json::object();
-    const boost::json::value* found = entry.find("metadata");
-    JsonEntry metadata(found != nullptr ? *found : nothing, entry.place() + ".metadata");
+    JsonEntry metadata = entry.entry("metadata");
     HostDefinition host{std::move(name),
                         entry.text("default_queue_type", metadata.text("default_queue_type", "classic")),
                         entry.text("description", metadata.text("description", "")), entry.words("tags")};
@@ -124,7 +120,9 @@ class DocumentReader {
   }
 
   void add_user(JsonEntry& entry) {
-    document_.users.push_back({entry.place(), "", {needed_name(entry), read_password(entry), entry.words("tags")}});
+    document_.users.push_back(
+        {entry.place(), "", {needed_name(entry), read_password(entry), entry.words("tags"), entry.table("limits")}});
+    if (!document_.users.back().value.limits.view().empty()) warn("{}.limits: not used by Leveret", entry.place());
   }
 
   void add_grant(JsonEntry& entry) {
@@ -185,9 +183,23 @@ class DocumentReader {
 
 }  // namespace
 
-DefinitionsDocument parse_definitions(std::string_view text) {
-  const boost::json::value root = parse_json(text);
-  return DocumentReader(root).read();
+boost::json::value parse_json(std::string_view text) {
+  boost::json::parse_options options;
+  options.max_depth = most_json_depth;
+  boost::json::stream_parser parser({}, options);
+  boost::system::error_code error;
+  const std::string_view before = text.substr(0, parser.write(text.data(), text.size(), error));
+  if (!error) parser.finish(error);
+  if (!error) return parser.release();
+  const std::string cause = error == boost::json::error::too_deep
+                                ? fmt::format("nested deeper than the limit of {}", most_json_depth)
+                                : "not valid JSON: " + error.message();
+  throw InvalidDefinitions(fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+                                       before.size() - before.rfind('\n'), cause));
 }
+
+DefinitionsDocument read_definitions(const boost::json::value& document) { return DocumentReader(document).read(); }
+
+DefinitionsDocument parse_definitions(std::string_view text) { return read_definitions(parse_json(text)); }
 
 }  // namespace leveret

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/fwd.hpp>
 #include <string_view>
 
 #include "server/definitions/document.h"
@@ -8,5 +9,9 @@ namespace leveret {
 
 // Reads the JSON that RabbitMQ exports, of a whole broker or of one virtual host. Throws InvalidDefinitions.
 [[nodiscard]] DefinitionsDocument parse_definitions(std::string_view text);
+
+// Its two steps.
+[[nodiscard]] boost::json::value parse_json(std::string_view text);
+[[nodiscard]] DefinitionsDocument read_definitions(const boost::json::value& document);
 
 }  // namespace leveret

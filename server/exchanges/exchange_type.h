@@ -22,7 +22,7 @@ using Matches = std::vector<const Binding*>;
 struct Arrival {
   // A type may put another in its place, which is then what goes on.
   MessagePtr message;
-  // If the message changes only part of a value: all of the value, which conflating queues get instead.
+  // If set, what conflating queues get instead: all of a value, say, where the message changes only part of it.
   MessagePtr whole;
   std::span<const std::string_view> keys;  // The routing key, and any CC and BCC keys.
 

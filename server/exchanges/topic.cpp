@@ -1,4 +1,5 @@
 #include "server/exchanges/topic.h"
+#include "server/broker/exchange.h"
 
 #include <algorithm>
 
@@ -78,6 +79,10 @@ void TopicExchange::enter(const Node* node) const {
     node->entered_at = step_;
     next_.push_back(node);
   }
+}
+
+TopicPattern::TopicPattern(Exchange& any, std::string_view pattern) : binding_(any, any, pattern, {}) {
+  matcher_.bind(binding_);
 }
 
 }  // namespace leveret

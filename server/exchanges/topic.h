@@ -39,4 +39,22 @@ class TopicExchange final : public ExchangeType {
   mutable std::vector<const Node*> next_;
 };
 
+// One pattern by itself.
+class TopicPattern {
+ public:
+  // The exchange is never used: a binding must have ends.
+  TopicPattern(Exchange& any, std::string_view pattern);
+
+  [[nodiscard]] bool matches(std::string_view key) {
+    matches_.clear();
+    matcher_.match(key, matches_);
+    return !matches_.empty();
+  }
+
+ private:
+  Binding binding_;
+  TopicExchange matcher_;
+  Matches matches_;
+};
+
 }  // namespace leveret

@@ -19,12 +19,6 @@ constexpr std::size_t small_read_size = TlsStream::record_bytes;
 // How long clients have to answer the broker's connection.close when it stops.
 constexpr auto stop_grace_time = 500ms;
 
-bool is_loopback(const boost::asio::ip::address& address) {
-  namespace ip = boost::asio::ip;
-  const bool mapped = address.is_v6() && address.to_v6().is_v4_mapped();
-  return mapped ? ip::make_address_v4(ip::v4_mapped, address.to_v6()).is_loopback() : address.is_loopback();
-}
-
 }  // namespace
 
 EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options)
@@ -55,20 +49,13 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
 }
 
 void EventLoop::reload_definitions() {
-  update_time();
+  begin_work();
   load_definitions(broker_, options_);
-  schedule_end_of_turn();
 }
 
-void EventLoop::accept(Socket socket, const TlsContext* tls, std::string refusal) {
-  boost::system::error_code error;
-  const auto endpoint = socket.remote_endpoint(error);
-  if (error || socket.non_blocking(true, error) || socket.set_option(boost::asio::ip::tcp::no_delay(true), error))
-    return;
+void EventLoop::accept(Socket socket, const TlsContext* tls, Peer peer) {
   update_time();
-  sessions_.insert(std::make_shared<Session>(
-      *this, std::move(socket), tls,
-      Peer{describe(endpoint), options_.allows_remote_guest || is_loopback(endpoint.address()), std::move(refusal)}));
+  sessions_.insert(std::make_shared<Session>(*this, std::move(socket), tls, std::move(peer)));
 }
 
 // Publishes already taken are synced and confirmed first, or their publishers would have to send them again.
@@ -121,7 +108,10 @@ void EventLoop::end_turn() {
     serve_woken();  // Replies that are ready do not wait for a slice of expiry.
     broker_.fire_timers();
   }
-  if (const storage::Commit* commit = broker_.cut_commit()) writer_.submit(*(writing_ = commit));
+  if (const storage::Commit* commit = broker_.cut_commit()) {
+    writer_.submit(*(writing_ = commit));
+    writing_since_ = broker_.services().now;
+  }
   if (stage_ == Stage::syncing && store_.is_synced(last_commit_)) close_connections();
 
   serve_woken();
@@ -161,6 +151,7 @@ void EventLoop::on_written(const std::optional<std::string>& failure) {
   services.gate.set_alarm(Alarm::disk_failure, failure.has_value());
   if (!failure) {
     if (std::exchange(next_failure_report_, {}) != TimePoint()) log::info("writing works again, and publishers resume");
+    services.statistics.commit_times.record(services.now - writing_since_);
     return broker_.commit_synced();
   }
   if (broker_.is_stopping()) throw storage::Error(*failure);

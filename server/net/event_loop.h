@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "server/amqp/buffer_pool.h"
+#include "server/amqp/roster.h"
 #include "server/broker/broker.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
@@ -23,8 +23,13 @@ class EventLoop final : private storage::SyncWaiter {
   // Recovers the broker from `database`, and loads and syncs its definitions.
   EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options);
 
-  // A client with a `refusal` is told that, in place of being let in.
-  void accept(Socket socket, const TlsContext* tls, std::string refusal);
+  void accept(Socket socket, const TlsContext* tls, Peer peer);
+  // For work on the broker that no session is doing.
+  void begin_work() {
+    update_time();
+    schedule_end_of_turn();
+  }
+  [[nodiscard]] ResourceMonitor& monitor() { return monitor_; }
   // Throws as load_definitions() does.
   void reload_definitions();
   // Closes every connection, and stops `io` once the last commit is synced.
@@ -32,7 +37,7 @@ class EventLoop final : private storage::SyncWaiter {
 
   // For sessions.
   [[nodiscard]] Broker& broker() { return broker_; }
-  [[nodiscard]] BufferPool& buffer_pool() { return buffer_pool_; }
+  [[nodiscard]] Roster& roster() { return roster_; }
   [[nodiscard]] std::span<char> read_buffer();
   void update_time() {
     broker_.set_time(clock_.now());
@@ -58,7 +63,7 @@ class EventLoop final : private storage::SyncWaiter {
   storage::Store store_;
   Broker broker_;
   ResourceMonitor monitor_;
-  BufferPool buffer_pool_;
+  Roster roster_;
   std::vector<char> read_buffer_;
 
   List<Session, Woken> woken_;
@@ -68,6 +73,7 @@ class EventLoop final : private storage::SyncWaiter {
   TimePoint wake_up_due_ = never;
 
   const storage::Commit* writing_ = nullptr;
+  TimePoint writing_since_;
   CallbackTimer write_retry_;
   TimePoint next_failure_report_;  // Zero while writes succeed.
   Stage stage_ = Stage::running;

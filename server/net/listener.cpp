@@ -10,11 +10,31 @@ namespace leveret {
 
 using boost::asio::ip::tcp;
 
-std::string describe(const tcp::endpoint& endpoint) {
-  const std::string address = endpoint.address().to_string();
-  return endpoint.address().is_v6() ? fmt::format("[{}]:{}", address, endpoint.port())
-                                    : fmt::format("{}:{}", address, endpoint.port());
+namespace {
+
+Endpoint endpoint_of(const tcp::endpoint& endpoint) { return {endpoint.address().to_string(), endpoint.port()}; }
+
+bool is_loopback(const boost::asio::ip::address& address) {
+  namespace ip = boost::asio::ip;
+  const bool mapped = address.is_v6() && address.to_v6().is_v4_mapped();
+  return mapped ? ip::make_address_v4(ip::v4_mapped, address.to_v6()).is_loopback() : address.is_loopback();
 }
+
+}  // namespace
+
+std::optional<Peer> greet(Socket& socket, bool uses_tls, bool allows_remote_guest) {
+  boost::system::error_code error;
+  const tcp::endpoint remote = socket.remote_endpoint(error);
+  if (error || socket.non_blocking(true, error) || socket.set_option(tcp::no_delay(true), error)) return std::nullopt;
+  Peer peer{.admits_guest = allows_remote_guest || is_loopback(remote.address()),
+            .remote = endpoint_of(remote),
+            .local = endpoint_of(socket.local_endpoint(error)),
+            .uses_tls = uses_tls};
+  peer.address = peer.remote.text();
+  return peer;
+}
+
+Endpoint Listener::endpoint() const { return endpoint_of(acceptor_.local_endpoint()); }
 
 Listener::Listener(boost::asio::io_context& io, const std::string& purpose, const std::string& address,
                    std::uint16_t port)

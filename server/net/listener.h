@@ -5,16 +5,18 @@
 #include <boost/asio/steady_timer.hpp>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
+#include "server/amqp/transport.h"
 #include "server/net/descriptor_budget.h"
 
 namespace leveret {
 
 using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
 
-// "127.0.0.1:5672" or "[::1]:5672".
-[[nodiscard]] std::string describe(const boost::asio::ip::tcp::endpoint& endpoint);
+// Readies an accepted socket, and says who is at its other end; nothing if it has already closed.
+[[nodiscard]] std::optional<Peer> greet(Socket& socket, bool uses_tls, bool allows_remote_guest);
 
 // A listening TCP port.
 class Listener {
@@ -22,7 +24,8 @@ class Listener {
   // Port 0 picks a free one. Throws std::runtime_error, naming `purpose` and the cause.
   Listener(boost::asio::io_context& io, const std::string& purpose, const std::string& address, std::uint16_t port);
 
-  [[nodiscard]] std::string address() const { return describe(acceptor_.local_endpoint()); }
+  [[nodiscard]] Endpoint endpoint() const;
+  [[nodiscard]] std::string address() const { return endpoint().text(); }
   void start(const DescriptorBudget& descriptors, std::function<void(Socket)> on_accept);
   void close();
 

@@ -29,9 +29,7 @@ void ResourceMonitor::check_now() {
     services_.gate.set_alarm(Alarm::memory, low);
   }
 
-  // If the disk cannot say, the space is taken to be ample, and it is a failing write that blocks publishers.
-  std::error_code unknown;
-  const std::uint64_t free = std::filesystem::space(options_.data_directory, unknown).available;
+  const std::uint64_t free = free_disk_bytes();
   if (const bool low = free < options_.disk_free_limit; low != std::exchange(low_on_disk_, low)) {
     log::warning("disk alarm {}: {} bytes free, and --disk-free-limit is {}", low ? "blocks publishers" : "is over",
                  free, options_.disk_free_limit);
@@ -48,6 +46,12 @@ std::uint64_t ResourceMonitor::resident_bytes() {
   std::uint64_t resident_pages = 0;
   memory_statistics_.seekg(0) >> mapped_pages >> resident_pages;
   return resident_pages * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+}
+
+// If the disk cannot say, the space is taken to be ample, and it is a failing write that blocks publishers.
+std::uint64_t ResourceMonitor::free_disk_bytes() const {
+  std::error_code unknown;
+  return std::filesystem::space(options_.data_directory, unknown).available;
 }
 
 }  // namespace leveret

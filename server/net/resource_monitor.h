@@ -18,9 +18,11 @@ class ResourceMonitor {
     if (services_.now >= next_check_) check_now();
   }
 
+  [[nodiscard]] std::uint64_t resident_bytes();
+  [[nodiscard]] std::uint64_t free_disk_bytes() const;
+
  private:
   void check_now();
-  [[nodiscard]] std::uint64_t resident_bytes();
 
   Services& services_;
   const Options& options_;

@@ -1,14 +1,17 @@
 #include "server/net/server.h"
 
+#include <fmt/format.h>
+#include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 #include <cstdlib>
+#include <list>
 #include <memory>
 #include <optional>
 
 #include "server/broker/log.h"
 #include "server/definitions/import.h"
-#include "server/http/health.h"
+#include "server/http/session.h"
 #include "server/net/event_loop.h"
 #include "server/net/listener.h"
 #include "server/net/tls.h"
@@ -18,31 +21,63 @@
 namespace leveret {
 namespace {
 
+struct Service {
+  const char* title;
+  const char* protocol;  // As RabbitMQ's API names it.
+  bool is_http;
+  bool uses_tls;
+};
+
+struct Port {
+  Service service;
+  Listener listener;
+  Port(boost::asio::io_context& io, const Service& served, const std::string& address, std::uint16_t number)
+      : service(served), listener(io, served.title, address, number) {}
+};
+
+// So that what pending handlers hold can be destroyed before the broker that it refers to.
+struct Io : boost::asio::io_context {
+  using io_context::io_context;
+  using io_context::shutdown;
+};
+
 class Server {
  public:
   // The ports and certificates come first, so that a failure to get them leaves no data directory behind.
   explicit Server(const Options& options)
       : options_(options),
         tls_(options.tls.certificate_file.empty() ? std::nullopt : std::optional<TlsContext>(options.tls)),
-        amqp_(listen_if(!options.tls_only, "AMQP", options.amqp_port)),
-        amqps_(listen_if(tls_.has_value(), "AMQPS", options.amqps_port)),
-        http_(io_, "HTTP", options.bind_address, options.http_port),
+        ports_(listen()),
         directory_(options.data_directory),
         database_(open_database()),
-        loop_(io_, *database_, options) {}
+        loop_(io_, *database_, options),
+        node_{loop_.broker(),
+              loop_.roster(),
+              *database_,
+              options,
+              [this] { loop_.begin_work(); },
+              [this] { return usage(); },
+              "leveret@" + boost::asio::ip::host_name(),
+              loop_.broker().services().now} {}
 
   void run() {
-    if (amqp_) amqp_->start(descriptors_, [this](Socket socket) { accept(std::move(socket), nullptr); });
-    if (amqps_ && tls_)
-      amqps_->start(descriptors_, [this, tls = &*tls_](Socket socket) { accept(std::move(socket), tls); });
-    http_.start(descriptors_, serve_health);
+    std::vector<std::string> addresses;
+    for (Port& port : ports_) {
+      port.listener.start(descriptors_, [this, &port](Socket socket) { accept(std::move(socket), port.service); });
+      node_.ports.push_back({port.service.protocol, port.listener.endpoint()});
+      addresses.push_back(fmt::format("for {} on {}", port.service.title, port.listener.address()));
+    }
+    // So that leveretctl needs only the AMQP address.
+    loop_.roster().advertised = protocol::Table::build([&](protocol::FieldWriter& out) {
+      for (const Port& port : ports_) {
+        if (port.service.is_http)
+          out.name(fmt::format("{}_port", port.service.protocol)).int32(port.listener.endpoint().port);
+      }
+    });
+    if (tls_) node_.certificate_expiry = tls_->expiry();
     await_signal();
-
     log::info("Leveret {} keeps its data in {}", version, directory_.path().string());
-    std::string ports;
-    if (amqps_) ports += fmt::format("AMQPS on {}{} for ", amqps_->address(), amqp_ ? "," : " and");
-    if (amqp_) ports += fmt::format("AMQP on {} and for ", amqp_->address());
-    log::info("listening for {}HTTP on {}", ports, http_.address());
+    log::info("listening {} and {}", fmt::join(addresses.begin(), addresses.end() - 1, ", "), addresses.back());
     try {
       io_.run();
     } catch (const std::exception& error) {
@@ -50,12 +85,29 @@ class Server {
       log::error("{}", error.what());
       std::_Exit(EXIT_FAILURE);
     }
+    if (node_.helper) node_.helper->join();
+    io_.shutdown();
     log::info("stopped");
   }
 
  private:
-  std::unique_ptr<Listener> listen_if(bool wanted, const std::string& purpose, std::uint16_t port) {
-    return wanted ? std::make_unique<Listener>(io_, purpose, options_.bind_address, port) : nullptr;
+  std::list<Port> listen() {
+    std::list<Port> ports;
+    const auto add = [&](const Service& service, std::uint16_t number) {
+      ports.emplace_back(io_, service, options_.bind_address, number);
+    };
+    if (tls_) add({"AMQPS", "amqp/ssl", false, true}, options_.amqps_port);
+    if (!options_.tls_only) add({"AMQP", "amqp", false, false}, options_.amqp_port);
+    if (options_.https_port) add({"HTTPS", "https", true, true}, *options_.https_port);
+    add({"HTTP", "http", true, false}, options_.http_port);
+    return ports;
+  }
+
+  http::Node::Usage usage() {
+    std::error_code unknown;
+    const auto descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", unknown), {});
+    return {loop_.monitor().resident_bytes(), loop_.monitor().free_disk_bytes(),
+            static_cast<std::uint64_t>(descriptors), static_cast<std::uint64_t>(descriptors_.limit)};
   }
 
   std::unique_ptr<storage::Database> open_database() {
@@ -65,9 +117,14 @@ class Server {
     return storage::open_rocks_database(directory_, database_options);
   }
 
-  void accept(Socket socket, const TlsContext* tls) {
-    const bool has_room = socket.native_handle() < descriptors_.first_refused;
-    loop_.accept(std::move(socket), tls, has_room ? "" : descriptors_.refusal());
+  void accept(Socket socket, const Service& service) {
+    const TlsContext* tls = service.uses_tls && tls_ ? &*tls_ : nullptr;
+    std::optional<Peer> peer = greet(socket, service.uses_tls, options_.allows_remote_guest);
+    if (!peer) return;
+    if (service.is_http)
+      return http::serve(node_, std::move(socket), tls != nullptr ? tls->new_stream() : nullptr, std::move(*peer));
+    if (socket.native_handle() >= descriptors_.first_refused) peer->refusal = descriptors_.refusal();
+    loop_.accept(std::move(socket), tls, std::move(*peer));
   }
 
   void await_signal() {
@@ -81,9 +138,7 @@ class Server {
 
   void stop(int signal) {
     log::info("stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");
-    if (amqp_) amqp_->close();
-    if (amqps_) amqps_->close();
-    http_.close();
+    for (Port& port : ports_) port.listener.close();
     loop_.stop();
   }
 
@@ -91,6 +146,7 @@ class Server {
     if (!tls_) return;
     try {
       *tls_ = TlsContext(options_.tls);
+      node_.certificate_expiry = tls_->expiry();
       log::info("reloaded the certificate from {}", options_.tls.certificate_file);
     } catch (const std::runtime_error& error) {
       log::error("{}; keeping the certificate in use", error.what());
@@ -108,16 +164,15 @@ class Server {
   }
 
   const Options& options_;
-  boost::asio::io_context io_{1};
+  Io io_{1};
   boost::asio::signal_set signals_{io_, SIGTERM, SIGINT, SIGHUP};
   std::optional<TlsContext> tls_;
-  std::unique_ptr<Listener> amqp_;
-  std::unique_ptr<Listener> amqps_;
-  Listener http_;
+  std::list<Port> ports_;
   storage::DataDirectory directory_;
   DescriptorBudget descriptors_ = DescriptorBudget::claim();
   std::unique_ptr<storage::Database> database_;
   EventLoop loop_;
+  http::Node node_;
 };
 
 }  // namespace

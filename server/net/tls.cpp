@@ -64,9 +64,21 @@ TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_ser
   ERR_clear_error();
 }
 
+SSL* TlsContext::new_stream() const {
+  SSL* stream = SSL_new(context_.get());
+  if (stream == nullptr) throw std::bad_alloc();
+  return stream;
+}
+
+TimePoint TlsContext::expiry() const {
+  std::tm time{};
+  ASN1_TIME_to_tm(X509_get0_notAfter(SSL_CTX_get0_certificate(context_.get())), &time);
+  return TimePoint(std::chrono::seconds(::timegm(&time)));
+}
+
 TlsStream::TlsStream(const TlsContext& context, int socket, std::string peer)
-    : stream_(SSL_new(context.context_.get()), SSL_free), peer_(std::move(peer)) {
-  if (!stream_ || SSL_set_fd(stream_.get(), socket) != 1) throw std::bad_alloc();
+    : stream_(context.new_stream(), SSL_free), peer_(std::move(peer)) {
+  if (SSL_set_fd(stream_.get(), socket) != 1) throw std::bad_alloc();
   SSL_set_accept_state(stream_.get());
 }
 

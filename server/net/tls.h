@@ -28,9 +28,11 @@ class TlsContext {
   // Throws std::runtime_error, naming the file and the cause.
   explicit TlsContext(const TlsOptions& options);
 
- private:
-  friend class TlsStream;
+  // The caller owns it.
+  [[nodiscard]] SSL* new_stream() const;
+  [[nodiscard]] TimePoint expiry() const;
 
+ private:
   std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_;
 };
 

@@ -28,12 +28,29 @@ struct Delivery {
   bool redelivered = false;
 };
 
+// Names a message for as long as it stays in its backlog.
+struct MessageId {
+  Lane lane = 0;
+  std::uint64_t number = 0;
+  Slot slot = 0;
+};
+
+// A ready message, seen without being taken.
+struct Glimpse {
+  MessageId id;
+  MessagePtr message;
+  std::uint32_t attempts = 0;
+  TimePoint deadline = never;
+};
+
 // One queue's messages. Each is ready, or taken and not yet settled. A ready one expires at its own deadline, wherever
 // it stands.
 class Backlog {
  public:
   // Must not change the backlog.
   using ExpiryHandler = std::function<void(MessagePtr)>;
+  // Nor must this. It returns false to be shown no more.
+  using Viewer = std::function<bool(Glimpse)>;
 
   Backlog() = default;
   Backlog(const Backlog&) = delete;
@@ -56,8 +73,16 @@ class Backlog {
   // These two require a ready message.
   [[nodiscard]] virtual bool first_is_overdue() = 0;
   [[nodiscard]] virtual Delivery take_first() = 0;
+  // Shows the ready messages in order, after passing over `skipped` of them.
+  virtual void peek(std::uint64_t skipped, const Viewer& view) = 0;
+  // Nothing unless that message is ready.
+  [[nodiscard]] virtual std::optional<Glimpse> find(const MessageId& id) = 0;
+  // Requires that it is ready.
+  virtual void remove(const MessageId& id) = 0;
 
   [[nodiscard]] virtual MessagePtr message(const Receipt& receipt) = 0;
+  // A newer message has taken its place, so a requeue drops it.
+  [[nodiscard]] virtual bool is_superseded(const Receipt& /*receipt*/) const { return false; }
   virtual void settle(const Receipt& receipt) = 0;
   // Returns the message to its place, and counts an attempt.
   virtual void requeue(const Receipt& receipt) = 0;

@@ -47,6 +47,29 @@ Delivery ConflatingList::take_first() {
   return delivery;
 }
 
+void ConflatingList::peek(std::uint64_t skipped, const Viewer& view) {
+  for (const KeptMessage* entry = newest_.orders().lowest_rank(); entry != nullptr;
+       entry = newest_.orders().next_rank(*entry)) {
+    if (skipped > 0) {
+      --skipped;
+    } else if (!view(glimpse(*entry))) {
+      return;
+    }
+  }
+}
+
+std::optional<Glimpse> ConflatingList::find(const MessageId& id) {
+  const KeptMessage* entry = newest_.orders().first_rank_from(id.number);
+  return entry != nullptr && entry->stamp().rank == id.number ? std::optional(glimpse(*entry)) : std::nullopt;
+}
+
+void ConflatingList::remove(const MessageId& id) { erase(*newest_.orders().first_rank_from(id.number)); }
+
+Glimpse ConflatingList::glimpse(const KeptMessage& entry) const {
+  const Stamp stamp = entry.stamp();
+  return {{.number = stamp.rank}, newest_.message(entry), stamp.attempts, stamp.deadline};
+}
+
 void ConflatingList::settle(const Receipt& receipt) {
   if (const KeptMessage* entry = end_loan(receipt)) erase(*entry);
   copies_.settle(receipt);
@@ -87,8 +110,15 @@ void ConflatingList::restore(storage::Id, const storage::PageState&) {
 std::string_view ConflatingList::key_of(const Message& message) const {
   if (annotation::has(message, annotation::marker))
     return key_ = '\xFF' + std::to_string(services_.store.next_revision());
-  key_.assign(1, static_cast<char>(message.exchange().size()));
-  return key_.append(message.exchange()).append(message.routing_key());
+  std::string_view exchange = message.exchange();
+  std::string_view key = message.routing_key();
+  if (annotation::has(message, annotation::cached_as)) {
+    auto name = annotation::list(message, annotation::cached_as).begin();
+    exchange = (*name).payload;
+    key = (*++name).payload;
+  }
+  key_.assign(1, static_cast<char>(exchange.size()));
+  return key_.append(exchange).append(key);
 }
 
 void ConflatingList::put(std::string_view key, const MessagePtr& message, const Stamp& stamp) {
@@ -107,12 +137,16 @@ void ConflatingList::erase(const KeptMessage& entry) {
   newest_.erase(entry);
 }
 
+const KeptMessage* ConflatingList::entry_lent(const Receipt& receipt) const {
+  const Loan& loan = loans_.at({receipt.page, receipt.slot});
+  const KeptMessage* entry = newest_.find(loan.key);
+  return entry != nullptr && entry->revision() == loan.revision ? entry : nullptr;
+}
+
 const KeptMessage* ConflatingList::end_loan(const Receipt& receipt) {
-  const auto loan = loans_.find({receipt.page, receipt.slot});
-  const KeptMessage* entry = newest_.find(loan->second.key);
-  const bool is_newest = entry != nullptr && entry->revision() == loan->second.revision;
-  loans_.erase(loan);
-  return is_newest ? entry : nullptr;
+  const KeptMessage* entry = entry_lent(receipt);
+  loans_.erase({receipt.page, receipt.slot});
+  return entry;
 }
 
 void ConflatingList::arm_for(const KeptMessage* entry) {

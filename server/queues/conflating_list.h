@@ -22,7 +22,11 @@ class ConflatingList final : public Backlog, private Timer {
   void note_passing(const Message& message) override;
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override;
+  void peek(std::uint64_t skipped, const Viewer& view) override;
+  [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
+  void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const Receipt& receipt) override { return copies_.message(receipt); }
+  [[nodiscard]] bool is_superseded(const Receipt& receipt) const override { return entry_lent(receipt) == nullptr; }
   void settle(const Receipt& receipt) override;
   void requeue(const Receipt& receipt) override;
   void purge() override;
@@ -39,9 +43,11 @@ class ConflatingList final : public Backlog, private Timer {
   // Valid until the next call.
   [[nodiscard]] std::string_view key_of(const Message& message) const;
   void put(std::string_view key, const MessagePtr& message, const Stamp& stamp);
+  [[nodiscard]] Glimpse glimpse(const KeptMessage& entry) const;
   void uncount(const KeptMessage& entry);
   void erase(const KeptMessage& entry);
-  // Gives the message's entry, or null if a newer one has come.
+  // Each gives the message's entry, or null if a newer one has come.
+  [[nodiscard]] const KeptMessage* entry_lent(const Receipt& receipt) const;
   [[nodiscard]] const KeptMessage* end_loan(const Receipt& receipt);
   void arm_for(const KeptMessage* entry);
   void on_due(TimePoint) override;

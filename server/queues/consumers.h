@@ -50,6 +50,9 @@ class Consumers {
   [[nodiscard]] bool admits(bool exclusive) const {
     return exclusive ? count_ == 0 && !single_active_ : count_ == 0 || !all_.begin()->is_exclusive();
   }
+  [[nodiscard]] const auto& all() const { return all_; }
+  [[nodiscard]] bool is_active(const Consumer& consumer) const { return !single_active_ || active_ == &consumer; }
+  [[nodiscard]] bool are_paused() const { return paused_; }
   [[nodiscard]] Consumer& any() { return *all_.begin(); }
 
   void add(Consumer& consumer) {
@@ -65,6 +68,12 @@ class Consumers {
     if (active_ != &consumer) return nullptr;
     return active_ = count_ > 0 ? &any() : nullptr;
   }
+  void set_paused(bool paused) {
+    paused_ = paused;
+    available_.clear();
+    for (Consumer& consumer : all_) wake(consumer);
+  }
+
   void wake(Consumer& consumer) {
     if (is_served(consumer) && !consumer.SetHook<Available>::is_linked()) available_.insert(available_.end(), consumer);
   }
@@ -93,12 +102,13 @@ class Consumers {
     bool operator()(const Consumer& left, const Consumer& right) const { return left.priority() > right.priority(); }
   };
 
-  [[nodiscard]] bool is_served(const Consumer& consumer) const { return !single_active_ || active_ == &consumer; }
+  [[nodiscard]] bool is_served(const Consumer& consumer) const { return !paused_ && is_active(consumer); }
 
   OrderedSet<Consumer, Subscribed, Higher> all_;
   OrderedSet<Consumer, Available, Higher> available_;
   std::size_t count_ = 0;
   bool single_active_;
+  bool paused_ = false;
   Consumer* active_ = nullptr;
 };
 

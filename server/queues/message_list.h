@@ -15,6 +15,9 @@ class MessageList final : public Backlog, private Timer {
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override;
+  void peek(std::uint64_t skipped, const Viewer& view) override;
+  [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
+  void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const Receipt& receipt) override;
   void settle(const Receipt& receipt) override;
   void requeue(const Receipt& receipt) override;
@@ -30,10 +33,15 @@ class MessageList final : public Backlog, private Timer {
 
   struct Earlier {
     bool operator()(const Page& left, const Page& right) const {
-      return left.lane != right.lane ? left.lane > right.lane : left.id < right.id;
+      return (*this)(left, MessageId{right.lane, right.id});
+    }
+    bool operator()(const Page& left, const MessageId& right) const {
+      return left.lane != right.lane ? left.lane > right.lane : left.id < right.number;
     }
   };
 
+  [[nodiscard]] Page* ready_page_of(const MessageId& id);
+  [[nodiscard]] Glimpse glimpse(Page& page, Slot slot);
   Page& page_to_fill(Lane lane);
   Page& add_page(storage::Id id, Lane lane);
   void erase_page(Page& page);

@@ -13,7 +13,7 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
       host_(host),
       services_(host.services()),
       definition_(std::move(definition)),
-      settings_(QueueSettings::of(definition_, host.policies().for_queue(definition_))),
+      settings_(QueueSettings::of(definition_, definition_of(host.policies().for_queue(definition_)))),
       exclusive_owner_(exclusive_owner),
       messages_(make_backlog()),
       consumers_(settings_.single_active_consumer),
@@ -27,7 +27,7 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
 bool Queue::refuses(const Message& message) const {
   if (settings_.overflow == Overflow::drop_head) return false;
   const auto replaced_bytes = messages_->would_replace(message);
-  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + (held_ ? held_->letters().count() : 0);
+  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count();
   // It may wrap round, and then wraps back.
   const std::uint64_t more_bytes =
       message.body().size() - replaced_bytes.value_or(0) + (held_ ? held_->letters().body_bytes() : 0);
@@ -39,6 +39,7 @@ bool Queue::enqueue(const MessagePtr& message) {
     if (settings_.overflow == Overflow::reject_publish_dlx) dead_letter(message, DeathReason::maxlen);
     return false;
   }
+  statistics_.traffic.add(Traffic::publish, services_.now);
   const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
   Consumer* waiting = nullptr;
   if (messages_->empty()) {
@@ -72,28 +73,34 @@ bool Queue::is_behind() {
 
 std::optional<Delivery> Queue::get() {
   mark_used();
-  if (messages_->empty()) return std::nullopt;
-  return messages_->take_first();
+  if (messages_->empty() || consumers_.are_paused()) return std::nullopt;
+  return lend_first();
 }
 
 void Queue::acknowledge(const Receipt& receipt) {
-  if (!deleted_) messages_->settle(receipt);
+  if (take_back(receipt)) messages_->settle(receipt);
 }
 
 void Queue::requeue(const Receipt& receipt) {
-  if (deleted_) return;
-  if (receipt.attempts() >= settings_.delivery_limit) return discard(receipt, DeathReason::delivery_limit);
+  if (!take_back(receipt)) return;
+  if (receipt.attempts() >= settings_.delivery_limit && !messages_->is_superseded(receipt))
+    return discard(receipt, DeathReason::delivery_limit);
   messages_->requeue(receipt);
   services_.followups.catch_up(*this);
 }
 
 void Queue::reject(const Receipt& receipt) {
-  if (!deleted_) discard(receipt, DeathReason::rejected);
+  if (take_back(receipt)) discard(receipt, DeathReason::rejected);
 }
 
 void Queue::purge() {
   messages_->purge();
   if (held_) held_->erase_all();
+}
+
+void Queue::set_paused(bool paused) {
+  consumers_.set_paused(paused);
+  if (!paused) services_.followups.catch_up(*this);
 }
 
 void Queue::add_consumer(Consumer& consumer) {
@@ -143,7 +150,7 @@ bool Queue::hold_dead_letter(const MessagePtr& message, DeathReason reason) {
 // Messages that are already here keep their deadlines.
 void Queue::apply_policy() {
   const QueueSettings before =
-      std::exchange(settings_, QueueSettings::of(definition_, host_.policies().for_queue(definition_)));
+      std::exchange(settings_, QueueSettings::of(definition_, definition_of(host_.policies().for_queue(definition_))));
   if (settings_.expires != before.expires) mark_used();
   if (must_drop_head()) trim_later();
 }
@@ -189,10 +196,23 @@ HeldLetters& Queue::held_letters() {
 
 void Queue::trim_later() { services_.message_deadlines.arm(trim_timer_, services_.now); }
 
+Delivery Queue::lend_first() {
+  Delivery delivery = messages_->take_first();
+  ++statistics_.unacknowledged;
+  statistics_.unacknowledged_bytes += delivery.receipt.body_bytes;
+  return delivery;
+}
+
+bool Queue::take_back(const Receipt& receipt) {
+  --statistics_.unacknowledged;
+  statistics_.unacknowledged_bytes -= receipt.body_bytes;
+  return !deleted_;
+}
+
 void Queue::deliver_first(Consumer& consumer) {
-  const Delivery delivery = messages_->take_first();
+  const Delivery delivery = lend_first();
   consumer.deliver(delivery.message, delivery.receipt, delivery.redelivered);
-  if (!consumer.acknowledges()) messages_->settle(delivery.receipt);
+  if (!consumer.acknowledges()) acknowledge(delivery.receipt);
 }
 
 void Queue::drop_head() {
@@ -202,11 +222,13 @@ void Queue::drop_head() {
 }
 
 void Queue::discard(const Receipt& receipt, DeathReason reason) {
-  if (settings_.dead_letter) dead_letter(messages_->message(receipt), reason);
+  dead_letter(settings_.dead_letter ? messages_->message(receipt) : nullptr, reason);
   messages_->settle(receipt);
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {
+  Statistics& totals = services_.statistics;
+  ++(settings_.dead_letter ? totals.dead_letters : totals.discards).at(static_cast<std::size_t>(reason));
   if (settings_.dead_letter) services_.followups.dead_letter(*this, std::move(message), reason);
 }
 

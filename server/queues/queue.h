@@ -11,6 +11,7 @@
 #include "server/queues/held_letters.h"
 #include "server/queues/message_list.h"
 #include "server/queues/queue_settings.h"
+#include "server/queues/queue_statistics.h"
 
 namespace leveret {
 
@@ -38,6 +39,10 @@ class Queue final : public Destination,
   [[nodiscard]] const QueueSettings& settings() const { return settings_; }
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
   [[nodiscard]] std::uint64_t ready_count() const { return messages_->count(); }
+  [[nodiscard]] std::uint64_t held_count() const { return held_ ? held_->letters().count() : 0; }
+  [[nodiscard]] QueueStatistics& statistics() { return statistics_; }
+  // For an operator, who may peek at ready messages and remove them.
+  [[nodiscard]] Backlog& backlog() { return *messages_; }
   [[nodiscard]] const Consumers& consumers() const { return consumers_; }
   [[nodiscard]] bool stores(const Message& message) const {
     return is_stored() && (message.persistent() || settings_.is_quorum);
@@ -55,6 +60,8 @@ class Queue final : public Destination,
   void requeue(const Receipt& receipt);
   void reject(const Receipt& receipt);
   void purge();
+  // While it is paused, no consumer or basic.get is given anything.
+  void set_paused(bool paused);
 
   void add_consumer(Consumer& consumer);
   void remove_consumer(Consumer& consumer);
@@ -83,6 +90,9 @@ class Queue final : public Destination,
   [[nodiscard]] std::unique_ptr<Backlog> make_backlog();
   HeldLetters& held_letters();
   void trim_later();
+  [[nodiscard]] Delivery lend_first();
+  // False if the queue is deleted, and so ignores receipts.
+  [[nodiscard]] bool take_back(const Receipt& receipt);
   void deliver_first(Consumer& consumer);
   void drop_head();
   void discard(const Receipt& receipt, DeathReason reason);
@@ -99,6 +109,7 @@ class Queue final : public Destination,
   CallbackTimer unused_timer_;
   CallbackTimer trim_timer_;
   bool deleted_ = false;
+  QueueStatistics statistics_;
 };
 
 }  // namespace leveret

@@ -101,10 +101,10 @@ def test_the_message_size_limit_can_be_set(start_broker, tmp_path, size):
         channel.basic_publish("", "q", bytes(1025))
 
 
-def test_http_serves_only_the_health_check(broker):
+def test_the_health_check_needs_no_login_and_the_api_does(broker):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     assert opener.open(f"http://127.0.0.1:{broker.http_port}/health").read() == b'{"status":"ok"}'
-    with pytest.raises(urllib.error.HTTPError, match="404"):
+    with pytest.raises(urllib.error.HTTPError, match="401"):
         opener.open(f"http://127.0.0.1:{broker.http_port}/api/overview")
 
 

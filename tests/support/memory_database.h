@@ -4,6 +4,7 @@
 #include <string>
 
 #include "storage/database.h"
+#include "storage/error.h"
 
 namespace leveret::test {
 
@@ -36,6 +37,8 @@ class MemoryDatabase final : public storage::Database {
   void discard(const storage::KeyRange& range) override {
     records_.erase(records_.lower_bound(range.begin), records_.lower_bound(range.end));
   }
+
+  void copy_to(const std::filesystem::path&) override { throw storage::Error("a database in memory has no files"); }
 
   [[nodiscard]] std::size_t commits() const { return commits_; }
   [[nodiscard]] std::size_t bytes_written() const { return bytes_written_; }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/amqp/buffer_pool.h"
+#include "server/amqp/roster.h"
 #include "server/broker/broker.h"
 #include "server/exchanges/built_in.h"
 
@@ -59,7 +59,7 @@ class TestBroker {
   TimePoint now_ = start_time;
   bool disk_held_ = false;
   const storage::Commit* writing_ = nullptr;
-  BufferPool pool_;
+  Roster roster_;
   std::unique_ptr<storage::Store> store_;
   std::unique_ptr<Broker> broker_;
   std::vector<Wire*> wires_;

@@ -80,6 +80,9 @@ bool LastValueExchange::on_new_binding(const Binding& binding) {
 void LastValueExchange::on_arrival(Arrival& arrival) {
   if (annotation::has(*arrival.message, annotation::marker))
     return add_subscribers(arrival.keys.front(), nullptr, false, arrival);
+  // Another cache's patch is no use without the document that it was for.
+  if (MessagePtr whole = std::exchange(arrival.whole, nullptr); whole && find(arrival.keys.front()) == nullptr)
+    arrival.message = std::move(whole);
   last_value::Request request;
   if (auto error = request.read(arrival.message)) return arrival.refuse(std::move(error));
   if (request.if_revision) {
@@ -91,10 +94,15 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   }
 
   const std::uint64_t revision = values_.next_revision();
+  std::optional<std::string_view> followed_key;  // The first that has a subscriber.
   for (const std::string_view key : arrival.keys) {
     request.operation == Operation::erase
         ? erase(key, arrival)
         : put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
+    if (!followed_key && !arrival.matches.empty()) followed_key = key;
+  }
+  if (followed_key && (arrival.keys.size() > 1 || arrival.message->exchange() != host_.name())) {
+    arrival.whole = last_value::cached_as(arrival.whole ? arrival.whole : arrival.message, host_.name(), *followed_key);
   }
   if (!settings_.shows_revisions) return;
   arrival.message = last_value::with_revision(arrival.message, revision);
@@ -209,7 +217,8 @@ void LastValueExchange::add_subscribers(std::string_view key, const KeptMessage*
 }
 
 MessagePtr LastValueExchange::replay(const KeptMessage& entry) const {
-  return last_value::replay_of(*values_.message(entry), entry, shown(entry.revision()), host_.now());
+  const MessagePtr copy = last_value::replay_of(*values_.message(entry), entry, shown(entry.revision()), host_.now());
+  return last_value::cached_as(copy, host_.name(), entry.key());
 }
 
 bool LastValueExchange::advance(const Binding& binding, last_value::Snapshot& snapshot, Slice& slice) {
@@ -224,12 +233,11 @@ void LastValueExchange::mark_end(const Binding& binding) {
   host_.send(binding, last_value::end_marker(host_.name(), binding.key, shown(values_.next_revision())));
 }
 
-// The notice names the exchange that the value was published to, so that in a conflating queue it replaces the value.
 void LastValueExchange::remove(const KeptMessage& entry, std::string_view reason) {
   scratch_.clear();
   match(entry.key(), scratch_);
   if (scratch_.empty()) return values_.erase(entry);
-  host_.publish(last_value::removal_notice(values_.message(entry)->exchange(), entry.key(), reason));
+  host_.publish(last_value::removal_notice(host_.name(), entry.key(), reason));
 }
 
 }  // namespace leveret

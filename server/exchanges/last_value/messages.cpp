@@ -90,6 +90,18 @@ MessagePtr merged_value(const Message& patch, std::string_view document) {
   return with_properties(patch, properties.with_headers({operation_header}), document);
 }
 
+MessagePtr cached_as(const MessagePtr& message, std::string_view cache, std::string_view key) {
+  if (message->exchange() == cache && message->routing_key() == key) return message;
+  const auto annotations = protocol::Table::build([&](FieldWriter& out) {
+    for (const protocol::Field& field : message->annotations()) {
+      if (field.name != annotation::cached_as) out.copy(field);
+    }
+    out.name(annotation::cached_as).array([&] { out.text(cache).text(key); });
+  });
+  return Message::create({message->exchange(), message->routing_key(), message->properties(), annotations.view()},
+                         message->traits(), message->body());
+}
+
 MessagePtr with_revision(const MessagePtr& message, std::uint64_t revision) {
   if (revision == 0) return message;
   return with_properties(*message, add_headers(message->properties(), revision, [](FieldWriter&) {}), message->body());
@@ -100,7 +112,8 @@ MessagePtr replay_of(const Message& value, const KeptMessage& entry, std::uint64
   const Buffer properties =
       add_headers(value.properties(), revision, [](FieldWriter& out) { out.name(replay_header).boolean(true); });
   MessageTraits traits = value.traits();
-  if (traits.expiration != Milliseconds::max() && entry.deadline() != never)
+  if (entry.deadline() == never) traits.expiration = Milliseconds::max();
+  if (traits.expiration != Milliseconds::max())
     traits.expiration = std::chrono::floor<Milliseconds>(entry.deadline() - now);
   return Message::create({value.exchange(), entry.key(), properties.view(), {}}, traits, value.body());
 }

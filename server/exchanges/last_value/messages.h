@@ -27,6 +27,9 @@ struct Request {
 // The value that a patch leaves: the patch's properties without the operation, and `document`.
 [[nodiscard]] MessagePtr merged_value(const Message& patch, std::string_view document);
 
+// The same message, which conflating queues then take for this key of this cache, whichever way it came there.
+[[nodiscard]] MessagePtr cached_as(const MessagePtr& message, std::string_view cache, std::string_view key);
+
 // In all of these, a revision of zero is not shown.
 [[nodiscard]] MessagePtr with_revision(const MessagePtr& message, std::uint64_t revision);
 [[nodiscard]] MessagePtr replay_of(const Message& value, const KeptMessage& entry, std::uint64_t revision,

@@ -18,11 +18,9 @@ bool has_wildcard(std::string_view pattern) { return first_wildcard(pattern) != 
 
 Snapshot::Snapshot(const Binding& binding, MessageMap& values)
     : values_(values),
-      pattern_(binding.source, binding.destination, binding.key, {}),
+      pattern_(binding.source, binding.key),
       range_(binding.key.substr(0, first_wildcard(binding.key))),
-      next_key_(range_.substr(0, range_.size() - 1)) {
-  matcher_.bind(pattern_);
-}
+      next_key_(range_.substr(0, range_.size() - 1)) {}
 
 bool Snapshot::advance(Slice& slice, std::size_t most_put_off, const Send& send) {
   do {
@@ -49,9 +47,7 @@ void Snapshot::walk(Slice& slice, std::size_t most_put_off, const Send& send) {
 }
 
 void Snapshot::visit(const KeptMessage& entry, const Send& send) {
-  matches_.clear();
-  matcher_.match(entry.key(), matches_);
-  if (matches_.empty()) return;
+  if (!pattern_.matches(entry.key())) return;
   const storage::Id block = entry.cold_block();
   if (block == 0) return send(entry);
   put_off_.insert(&entry);

@@ -37,10 +37,7 @@ class Snapshot {
   void read_blocks(Slice& slice, const Send& send);
 
   MessageMap& values_;
-  Binding pattern_;  // A binding can be in only one matcher, so this is a copy.
-  TopicExchange matcher_;
-  Matches matches_;
-
+  TopicPattern pattern_;
   std::string range_;  // The literal words that the pattern starts with, each with its dot.
   std::string next_key_;
   bool walked_ = false;

@@ -1,3 +1,4 @@
+#include "tests/support/last_value_scenario.h"
 #include "tests/support/scenario.h"
 
 namespace leveret::test {
@@ -112,6 +113,55 @@ TEST_F(LastValues, AReplayDoesNotComeBackRoundToEarlierSubscribers) {
   client.publish("lvc", "k", "v");
   client.bind_exchange("amq.fanout", "lvc", "k");
   EXPECT_EQ(client.drain("q"), Strings{"v"});
+}
+
+class CacheRoutes : public LastValueScenario {};
+
+TEST_F(CacheRoutes, AKeyConflatesAsOneWhicheverWayItCameToTheCache) {
+  declare({{"x-lvc-ttl", 1000}});
+  client.declare_exchange("front", "fanout");
+  client.bind_exchange("lvc", "front", "");
+  client.publish("front", "k", "replayed");
+  client.declare_queue("slow", {{"x-conflate", true}});
+  client.bind("slow", "lvc", "k");
+  put("k", "direct");
+  client.publish("front", "k", "through");
+  put("other", "copied", {{"CC", Strings{"k"}}});
+  put("k", "last");
+  EXPECT_EQ(received("slow"), Strings{"k=last"});
+
+  client.publish("front", "k", "through");
+  broker.advance(1s);
+  EXPECT_EQ(received("slow"), Strings{"k= {x-lvc-op: delete, x-lvc-reason: expired}"});
+}
+
+TEST_F(CacheRoutes, ACacheThatLacksADocumentTakesItWholeFromTheOneBefore) {
+  declare();
+  client.declare_exchange("first", "x-lvc");
+  client.publish("first", "k", R"({"a":1})");
+  client.bind_exchange("lvc", "first", "k");
+  erase("k");
+  client.publish("first", "k", R"({"b":2})", {.headers = {{"x-lvc-op", "merge"}}});
+  EXPECT_EQ(values("k"), Strings{R"(k={"a":1,"b":2})"});
+}
+
+TEST_F(CacheRoutes, AValueRenewedForGoodIsReplayedWithNoDeadline) {
+  declare({{"x-lvc-skip-unchanged", true}});
+  client.publish("lvc", "k", "v", {.expiration = "300"});
+  put("k", "v");
+  client.bind("q", "lvc", "k");
+  broker.advance(1s);
+  EXPECT_EQ(client.drain("q"), Strings{"v"});
+}
+
+TEST_F(CacheRoutes, ASupersededMessageIsDroppedEvenAtItsDeliveryLimit) {
+  client.declare_queue("slow", dead_letters_to("q", {{"x-conflate", true}, {"x-delivery-limit", 0}}));
+  client.publish("", "slow", "old");
+  const Received old = client.must_get("slow", false);
+  client.publish("", "slow", "new");
+  client.requeue(old.tag);
+  EXPECT_EQ(client.drain("slow"), Strings{"new"});
+  EXPECT_THAT(client.drain("q"), IsEmpty());
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "server/amqp/generated_name.h"
+#include "server/broker/generated_name.h"
 
 #include <random>
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "protocol/field_writer.h"
+#include "server/amqp/buffer_pool.h"
+
+namespace leveret {
+
+class Connection;
+
+// What all of a broker's connections share.
+struct Roster {
+  // Those that have finished their handshake and have not begun to close, by name.
+  std::map<std::string, Connection*, std::less<>> open;
+  BufferPool buffers;
+  protocol::Table advertised;  // More server properties.
+};
+
+}  // namespace leveret

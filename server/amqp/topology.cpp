@@ -1,0 +1,153 @@
+#include "server/amqp/topology.h"
+
+#include "server/amqp/wire_count.h"
+#include "server/broker/reply_address.h"
+
+namespace leveret {
+namespace {
+
+using namespace protocol;
+
+// With neither a queue name nor a key, the key is the name of the queue last declared.
+std::string_view binding_key(const auto& method, const Queue& queue) {
+  return method.queue.empty() && method.routing_key.empty() ? queue.name() : method.routing_key;
+}
+
+}  // namespace
+
+MaybeError Topology::handle(const ExchangeDeclare& declare) {
+  if (auto error = HostAccess::refuse_default(declare.exchange)) return error;
+  Exchange* exchange = nullptr;
+  ExchangeDefinition definition{std::string(declare.exchange), std::string(declare.type), declare.durable,
+                                declare.auto_delete,           declare.internal,          Table(declare.arguments)};
+  if (auto error = declare.passive ? access_.find_exchange(declare.exchange, exchange)
+                                   : access_.declare_exchange(std::move(definition), exchange)) {
+    return error;
+  }
+  reply(declare.no_wait, exchange->is_stored() && !declare.passive, ExchangeDeclareOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const ExchangeDelete& request) {
+  if (auto error = access_.delete_exchange(request.exchange, request.if_unused)) return error;
+  reply(request.no_wait, true, ExchangeDeleteOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const ExchangeBind& request) {
+  Exchange* source = nullptr;
+  Exchange* destination = nullptr;
+  if (auto error = access_.authorize_binding(request.source, Destination::Kind::exchange, request.destination))
+    return error;
+  if (auto error = access_.find_exchange(request.source, source)) return error;
+  if (auto error = access_.find_exchange(request.destination, destination)) return error;
+  return bind(*source, *destination, request.routing_key, request.arguments, request.no_wait);
+}
+
+MaybeError Topology::handle(const ExchangeUnbind& unbind) {
+  if (auto error = access_.authorize_binding(unbind.source, Destination::Kind::exchange, unbind.destination))
+    return error;
+  Exchange* source = host_.find_exchange(unbind.source);
+  Exchange* destination = host_.find_exchange(unbind.destination);
+  if (source != nullptr && destination != nullptr) {
+    if (Binding* binding = source->find_binding({*source, *destination, unbind.routing_key, unbind.arguments}))
+      host_.unbind(*binding);
+  }
+  reply(unbind.no_wait, true, ExchangeUnbindOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueueDeclare& declare) {
+  // Frameworks declare the pseudo-queue before they use it, and responders ask whether a requester is still there.
+  if (declare.queue == reply_pseudo_queue ||
+      (is_reply_address(declare.queue) && host_.find_queue(declare.queue) != nullptr)) {
+    reply(declare.no_wait, false, QueueDeclareOk{declare.queue, 0, 1});
+    return std::nullopt;
+  }
+  Queue* queue = nullptr;
+  QueueDefinition definition{std::string(declare.queue), declare.durable && !declare.exclusive, declare.auto_delete,
+                             Table(declare.arguments), declare.exclusive};
+  if (auto error = declare.passive ? scope_.find_queue(declare.queue, queue)
+                                   : access_.declare_queue(std::move(definition), queue)) {
+    return error;
+  }
+  queue->mark_used();
+  scope_.set_last_declared_queue(queue->name());
+  reply(declare.no_wait, queue->is_stored() && !declare.passive,
+        QueueDeclareOk{queue->name(), wire_count(queue->ready_count()), wire_count(queue->consumers().count())});
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueueDelete& request) {
+  std::string_view name = request.queue;
+  if (auto error = scope_.resolve_queue_name(name)) return error;
+  const Queue* queue = access_.look_up_queue(name);
+  const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->ready_count()) : 0};
+  if (auto error = access_.delete_queue(name, request.if_unused, request.if_empty)) return error;
+  reply(request.no_wait, true, deleted);
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueuePurge& purge) {
+  Queue* queue = nullptr;
+  if (auto error = scope_.find_queue_to_read(purge.queue, queue)) return error;
+  const QueuePurgeOk purged{wire_count(queue->ready_count())};
+  queue->purge();
+  if (purge.no_wait) return std::nullopt;
+  scope_.send_after(queue->is_stored() ? scope_.services().store.open_commit() : storage::CommitNumber{}, purged);
+  return std::nullopt;
+}
+
+MaybeError Topology::handle(const QueueBind& request) {
+  Exchange* exchange = nullptr;
+  Queue* queue = nullptr;
+  std::string_view name = request.queue;
+  if (auto error = scope_.resolve_queue_name(name)) return error;
+  if (auto error = access_.authorize_binding(request.exchange, Destination::Kind::queue, name)) return error;
+  if (auto error = access_.find_exchange(request.exchange, exchange)) return error;
+  if (auto error = access_.find_queue(name, queue)) return error;
+  return bind(*exchange, *queue, binding_key(request, *queue), request.arguments, request.no_wait);
+}
+
+MaybeError Topology::handle(const QueueUnbind& unbind) {
+  std::string_view name = unbind.queue;
+  if (auto error = scope_.resolve_queue_name(name)) return error;
+  if (auto error = access_.authorize_binding(unbind.exchange, Destination::Kind::queue, name)) return error;
+  Exchange* exchange = host_.find_exchange(unbind.exchange);
+  Queue* queue = access_.look_up_queue(name);
+  if (Binding* binding =
+          exchange != nullptr && queue != nullptr
+              ? exchange->find_binding({*exchange, *queue, binding_key(unbind, *queue), unbind.arguments})
+              : nullptr) {
+    if (auto error = access_.check_owner(*queue)) return error;
+    host_.unbind(*binding);
+  }
+  reply(false, true, QueueUnbindOk{});
+  return std::nullopt;
+}
+
+MaybeError Topology::bind(Exchange& source, Destination& destination, std::string_view key, TableView arguments,
+                          bool no_wait) {
+  if (auto error = source.type().check_binding(key, arguments)) return error;
+  bind_reply_ = {no_wait, source.is_stored() && destination.is_stored(), destination.kind()};
+  if (Binding* unfinished = host_.bind(source, destination, key, arguments)) {
+    unfinished->waiters.push_back(*this);
+    scope_.pause();
+  } else {
+    reply_to_bind();
+  }
+  return std::nullopt;
+}
+
+void Topology::on_binding_done() {
+  scope_.resume();
+  reply_to_bind();
+}
+
+void Topology::reply_to_bind() {
+  const auto [no_wait, durable, destination] = bind_reply_;
+  destination == Destination::Kind::queue ? reply(no_wait, durable, QueueBindOk{})
+                                          : reply(no_wait, durable, ExchangeBindOk{});
+}
+
+}  // namespace leveret

@@ -1,0 +1,58 @@
+# The console's files are assembled into the program as they are.
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js /usr/local/share/javascript/chart.js REQUIRED)
+file(GLOB console_files CONFIGURE_DEPENDS console/*.css console/*.html console/*.js console/*.svg)
+list(APPEND console_files ${CHART_JS})
+foreach(path IN LISTS console_files)
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER "console_${name}" symbol)
+  string(APPEND embedded "asm(R\"(.pushsection .rodata; ${symbol}: .incbin \"${path}\"; .byte 0; .popsection)\");\n"
+    "extern \"C\" const char ${symbol}[];\n")
+  string(APPEND entries "{\"${name}\", ${symbol}},")
+endforeach()
+file(CONFIGURE OUTPUT console_files.cpp CONTENT "#include \"server/http/console_files.h\"\n${embedded}
+std::span<const leveret::http::ConsoleFile> leveret::http::console_files() {
+  static const ConsoleFile files[]{${entries}};
+  return files;
+}\n" @ONLY)
+add_library(leveret_console STATIC ${CMAKE_CURRENT_BINARY_DIR}/console_files.cpp)
+target_link_libraries(leveret_console PRIVATE leveret_options)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/console_files.cpp PROPERTIES OBJECT_DEPENDS "${console_files}")
+# A compiler cache would not see that an embedded file has changed.
+set_target_properties(leveret_console PROPERTIES
+  UNITY_BUILD OFF CXX_COMPILER_LAUNCHER "" EXPORT_COMPILE_COMMANDS OFF INTERPROCEDURAL_OPTIMIZATION OFF)
+
+add_library(leveret_http STATIC
+  api/backup.cpp
+  api/bindings.cpp
+  api/connections.cpp
+  api/definition_json.cpp
+  api/definitions.cpp
+  api/exchanges.cpp
+  api/health.cpp
+  api/hosts.cpp
+  api/last_values.cpp
+  api/message_json.cpp
+  api/messages.cpp
+  api/moves.cpp
+  api/overview.cpp
+  api/queues.cpp
+  api/users.cpp
+  call.cpp
+  console.cpp
+  guard.cpp
+  json_text.cpp
+  listing.cpp
+  metrics.cpp
+  routes.cpp
+  session.cpp
+  target.cpp
+  totals.cpp
+  walks.cpp)
+target_link_libraries(leveret_http
+  PUBLIC leveret_amqp OpenSSL::SSL
+  PRIVATE Boost::json Boost::url leveret_console leveret_definitions)
+# Nothing here is on the path of a message, and full optimisation would double the time to build it.
+target_compile_options(leveret_http PRIVATE -O1)
+# GCC 12 takes a lambda in a coroutine's frame for a breach of the one-definition rule when the file is included.
+target_compile_options(leveret_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+set_source_files_properties(session.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

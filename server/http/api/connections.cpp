@@ -1,0 +1,194 @@
+#include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+
+#include "server/broker/reply_address.h"
+#include "server/http/listing.h"
+#include "server/http/totals.h"
+
+namespace leveret::http {
+namespace {
+
+std::string channel_name(std::string_view connection, const ChannelScope& scope) {
+  return fmt::format("{} ({})", connection, scope.number());
+}
+
+std::string_view state_of(const Call& call, const Connection& connection) {
+  if (!connection.is_waiting_to_publish()) return "running";
+  return call.services().gate.alarm_reason().empty() ? "flow" : "blocked";
+}
+
+// Whether it is the user's to see, and is what the path asks for.
+bool is_listed(const Call& call, const Connection& connection) {
+  const Client& client = connection.client();
+  const Target& path = call.target;
+  return (call.is_monitor() || client.user == call.user) &&
+         (!path.has("vhost") || client.access->host().name() == path["vhost"]) &&
+         (!path.has("user") || client.user->name == path["user"]) &&
+         (!path.has("connection") || connection.account().name == path["connection"]);
+}
+
+Connection& connection_named(const Call& call, std::string_view name, bool may_be_anyones) {
+  const auto entry = call.node.roster.open.find(name);
+  if (entry == call.node.roster.open.end()) throw not_found();
+  if (!may_be_anyones && entry->second->client().user != call.user)
+    throw not_authorised("User not authorised to access object");
+  return *entry->second;
+}
+
+json::object connection_json(const Call& call, const Connection& connection) {
+  const Client& client = connection.client();
+  const Peer& peer = client.peer;
+  json::object object{{"name", connection.account().name},
+                      {"node", call.node.name},
+                      {"vhost", client.access->host().name()},
+                      {"user", client.user->name},
+                      {"user_who_performed_action", client.user->name},
+                      {"type", "network"},
+                      {"state", state_of(call, connection)},
+                      {"protocol", client.outbox.uses_old_dialect() ? "AMQP 0-8" : "AMQP 0-9-1"},
+                      {"auth_mechanism", client.mechanism},
+                      {"ssl", peer.uses_tls},
+                      {"host", peer.local.host},
+                      {"port", peer.local.port},
+                      {"peer_host", peer.remote.host},
+                      {"peer_port", peer.remote.port},
+                      {"connected_at", to_json(connection.account().opened_at)},
+                      {"channels", connection.channels().numbers().size()},
+                      {"channel_max", connection.tuning().channel_max},
+                      {"frame_max", connection.tuning().frame_max},
+                      {"timeout", connection.tuning().heartbeat.count()},
+                      {"client_properties", to_json(client.properties.view())}};
+  if (const auto name = client.properties.view()["connection_name"].as_text()) object["user_provided_name"] = *name;
+  add_reading(object, "recv_oct", connection.account().bytes_received.read(call.now()));
+  add_reading(object, "send_oct", connection.account().bytes_sent.read(call.now()));
+  return object;
+}
+
+json::object channel_json(const Call& call, const Connection& connection, const Channel& channel) {
+  const Client& client = connection.client();
+  const std::string& name = connection.account().name;
+  const Consuming& consuming = channel.consuming();
+  const std::optional<Confirms>& confirms = channel.publishing().confirms();
+  return {{"name", channel_name(name, channel.scope())},
+          {"number", channel.scope().number()},
+          {"node", call.node.name},
+          {"vhost", client.access->host().name()},
+          {"user", client.user->name},
+          {"user_who_performed_action", client.user->name},
+          {"state", "running"},
+          {"connection_details",
+           {{"name", name}, {"peer_host", client.peer.remote.host}, {"peer_port", client.peer.remote.port}}},
+          {"confirm", confirms.has_value()},
+          {"transactional", channel.publishing().is_transactional()},
+          {"consumer_count", consuming.subscriptions().size()},
+          {"prefetch_count", consuming.prefetch_count()},
+          {"global_prefetch_count", consuming.global_prefetch_count()},
+          {"messages_unacknowledged", consuming.unacknowledged_count()},
+          {"messages_unconfirmed", confirms ? confirms->unconfirmed() : 0},
+          {"messages_uncommitted", channel.publishing().uncommitted_count()},
+          {"acks_uncommitted", consuming.uncommitted_count()},
+          {"message_stats", message_stats(readings_of(channel.scope().traffic(), call.now()))}};
+}
+
+}  // namespace
+
+json::object consumer_json(const Call& call, const Subscription& consumer) {
+  const ChannelScope& scope = consumer.channel().scope();
+  const Peer& peer = scope.client().peer;
+  const Queue& queue = consumer.queue();
+  const bool is_active = queue.consumers().is_active(consumer);
+  const char* status_if_active = queue.settings().single_active_consumer ? "single_active" : "up";
+  json::object object{{"consumer_tag", consumer.tag()},
+                      {"queue", {{"name", queue.name()}, {"vhost", queue.host().name()}}},
+                      {"ack_required", consumer.acknowledges()},
+                      {"exclusive", consumer.is_exclusive()},
+                      {"prefetch_count", consumer.prefetch_count()},
+                      {"active", is_active},
+                      {"activity_status", is_active ? status_if_active : "waiting"},
+                      {"arguments", to_json(consumer.arguments())},
+                      {"channel_details",
+                       {{"connection_name", peer.name()},
+                        {"name", channel_name(peer.name(), scope)},
+                        {"node", call.node.name},
+                        {"number", scope.number()},
+                        {"peer_host", peer.remote.host},
+                        {"peer_port", peer.remote.port},
+                        {"user", scope.client().user->name}}}};
+  if (consumer.timeout() != Milliseconds::max()) object["consumer_timeout"] = consumer.timeout().count();
+  return object;
+}
+
+Task list_connections(Call& call) {
+  if (call.target.has("vhost")) std::ignore = call.host();
+  Listing listing(call);
+  co_await each_connection(call, [&](const Connection& connection) {
+    if (is_listed(call, connection))
+      listing.add(connection.account().name, [&] { return connection_json(call, connection); });
+  });
+  co_await listing.finish();
+}
+
+void show_connection(Call& call) {
+  reply_with_columns(call, connection_json(call, connection_named(call, call.target["connection"], call.is_monitor())));
+}
+
+void close_connection(Call& call) {
+  const std::string_view given = call.request["X-Reason"];
+  const std::string_view reason = given.empty() ? "Closed via management plugin" : given;
+  const Target& path = call.target;
+  if (path.has("connection")) {
+    connection_named(call, path["connection"], call.is_administrator()).shut_down(reason);
+  } else {
+    close_connections_where(call, reason, [&](const Client& client) { return client.user->name == path["user"]; });
+  }
+}
+
+void close_connections_where(Call& call, std::string_view reason, const std::function<bool(const Client&)>& chosen) {
+  const auto& open = call.node.roster.open;
+  for (auto next = open.begin(); next != open.end();) {
+    if (Connection& connection = *(next++)->second; chosen(connection.client())) connection.shut_down(reason);
+  }
+}
+
+Task list_channels(Call& call) {
+  if (call.target.has("vhost")) std::ignore = call.host();
+  if (call.target.has("connection")) connection_named(call, call.target["connection"], call.is_monitor());
+  Listing listing(call);
+  co_await each_channel(call, [&](const Connection& connection, const Channel& channel) {
+    if (!is_listed(call, connection)) return;
+    listing.add(channel_name(connection.account().name, channel.scope()),
+                [&] { return channel_json(call, connection, channel); });
+  });
+  co_await listing.finish();
+}
+
+void show_channel(Call& call) {
+  const std::string& name = call.target["channel"];
+  const Connection& connection = connection_named(call, name.substr(0, name.rfind(" (")), call.is_monitor());
+  for (const protocol::ChannelNumber number : connection.channels().numbers()) {
+    const Channel& channel = *connection.channels().find(number);
+    if (channel_name(connection.account().name, channel.scope()) != name) continue;
+    json::object object = channel_json(call, connection, channel);
+    json::array& consumers = object["consumer_details"].emplace_array();
+    for (const auto& [tag, consumer] : channel.consuming().subscriptions()) {
+      if (!is_reply_address(consumer->queue().name())) consumers.emplace_back(consumer_json(call, *consumer));
+    }
+    return reply_with_columns(call, std::move(object));
+  }
+  throw not_found();
+}
+
+Task list_consumers(Call& call) {
+  const Names hosts = call.is_monitor() && call.target.has("vhost")
+                          ? Names(1, found(call.broker().find_host(call.target["vhost"])).name())
+                          : call.host_names();
+  Listing listing(call);
+  co_await each_queue(call, hosts, [&](Queue& queue) {
+    for (const Consumer& consumer : queue.consumers().all()) {
+      listing.add(queue.name(), [&] { return consumer_json(call, dynamic_cast<const Subscription&>(consumer)); });
+    }
+  });
+  co_await listing.finish();
+}
+
+}  // namespace leveret::http

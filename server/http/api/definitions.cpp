@@ -1,0 +1,152 @@
+#include <boost/json/parse.hpp>
+#include <boost/json/value_from.hpp>
+
+#include "server/broker/log.h"
+#include "server/definitions/import.h"
+#include "server/definitions/parse.h"
+#include "server/http/api/definition_json.h"
+#include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+#include "server/http/walks.h"
+#include "server/version.h"
+
+namespace leveret::http {
+namespace {
+
+// Writes an export: of the whole broker, or of the virtual host in the path, whose entries then do not name it.
+class Export {
+ public:
+  explicit Export(Call& call) : call_(call), is_whole_(!call.target.has("vhost")) {
+    json::object head{{"rabbit_version", rabbitmq_version},
+                      {"rabbitmq_version", rabbitmq_version},
+                      {"product_name", "Leveret"},
+                      {"product_version", version},
+                      {"rabbitmq_definition_format", is_whole_ ? "cluster" : "single_virtual_host"}};
+    if (is_whole_) {
+      head["original_cluster_name"] = call.node.name;
+    } else {
+      const json::object host = definition_json(call.host().definition());
+      head.insert({{"original_vhost_name", host.at("name")},
+                   {"description", host.at("description")},
+                   {"metadata", host.at("metadata")}});
+    }
+    call.write_json(std::move(head));
+    call.response.body().pop_back();
+  }
+
+  [[nodiscard]] bool is_whole() const { return is_whole_; }
+
+  void start(std::string_view section) {
+    call_.write(fmt::format(R"({},"{}":[)", std::exchange(has_section_, true) ? "]" : "", section));
+    has_entry_ = false;
+  }
+
+  void add(json::object entry) {
+    if (!is_whole_) entry.erase("vhost");
+    call_.write(std::exchange(has_entry_, true) ? ",\n" : "\n");
+    call_.write_json(std::move(entry));
+  }
+
+  void add_unused(std::string_view section) {
+    start(section);
+    for (const auto& [identity, unused] : call_.broker().unused_definitions()) {
+      if (unused.section == section && (is_whole_ || unused.host == call_.target["vhost"])) {
+        json::object entry = parse_json(unused.json).as_object();
+        if (!unused.host.empty()) entry["vhost"] = unused.host;
+        add(std::move(entry));
+      }
+    }
+  }
+
+  void finish() { call_.write("]}\n"); }
+
+ private:
+  Call& call_;
+  bool is_whole_;
+  bool has_section_ = false;
+  bool has_entry_ = false;
+};
+
+bool is_exported(const Destination& destination) {
+  return destination.is_stored() &&
+         (destination.kind() == Destination::Kind::exchange || !destination.name().starts_with("amq."));
+}
+
+// As RabbitMQ does, it takes the entries that a virtual host holds, whichever they name, and leaves the rest.
+void confine(json::object& document, const std::string& host) {
+  for (const char* section : {"users", "vhosts", "permissions", "topic_permissions", "global_parameters",
+                              "original_vhost_name", "description", "metadata", "limits"})
+    document.erase(section);
+  for (auto& section : document) {
+    if (!section.value().is_array()) continue;
+    for (json::value& entry : section.value().get_array()) {
+      if (entry.is_object()) entry.get_object()["vhost"] = host;
+    }
+  }
+}
+
+}  // namespace
+
+Task export_definitions(Call& call) {
+  const Names hosts = call.host_names();
+  Export out(call);
+  if (out.is_whole()) {
+    out.start("vhosts");
+    for (const auto& host : call.broker().hosts()) out.add(definition_json(host.second->definition()));
+    out.start("users");
+    co_await each_user(call, [&](const User& user) { out.add(definition_json(user)); });
+    out.start("permissions");
+    co_await each_user(call, [&](const User& user) {
+      for (const auto& [host, permissions] : user.permissions) out.add(definition_json(user, host, *permissions));
+    });
+    out.add_unused("topic_permissions");
+    out.add_unused("global_parameters");
+  }
+  out.add_unused("parameters");
+  out.start("policies");
+  for (const std::string& name : call.host_names()) {
+    const VirtualHost& host = *call.broker().find_host(name);
+    for (const Policy& policy : host.policies().all()) out.add(definition_json(host, policy));
+  }
+  out.start("queues");
+  co_await each_queue(call, hosts, [&](const Queue& queue) {
+    if (is_exported(queue)) out.add(definition_json(queue));
+  });
+  out.start("exchanges");
+  co_await each_exchange(call, hosts, [&](const Exchange& exchange) {
+    if (exchange.is_stored() && !exchange.is_default() && !exchange.name().starts_with("amq."))
+      out.add(definition_json(exchange));
+  });
+  out.start("bindings");
+  co_await each_binding(call, hosts, [&](const Binding& binding) {
+    if (binding.source.is_stored() && is_exported(binding.destination)) out.add(definition_json(binding));
+  });
+  out.finish();
+}
+
+Task import_posted_definitions(Call& call) {
+  const std::string host = call.target.has("vhost") ? call.host().name() : "";
+  DefinitionsDocument definitions;
+  co_await call.run_aside([&] {
+    json::value document = parse_json(call.body);
+    if (!host.empty() && document.is_object()) confine(document.get_object(), host);
+    definitions = read_definitions(document);
+  });
+  import_definitions(call.broker(), definitions);
+  for (const std::string& warning : definitions.warnings)
+    log::peer_warning("definitions from {}: {}", call.peer.address, warning);
+  if (call.target.flag("warnings")) call.reply(json::object({{"warnings", json::value_from(definitions.warnings)}}));
+}
+
+void import_entry(Call& call, std::string_view section) {
+  json::object document;
+  document[section].emplace_array().emplace_back(call.document());
+  try {
+    import_definitions(call.broker(), read_definitions(document));
+  } catch (const InvalidDefinitions& error) {
+    const std::string_view cause = std::string_view(error.what()).substr(section.size() + std::size("[0]"));
+    throw bad_request("{}", cause.substr(cause.find_first_not_of(' ')));
+  }
+}
+
+}  // namespace leveret::http

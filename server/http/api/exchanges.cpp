@@ -1,0 +1,55 @@
+#include "server/http/api/definition_json.h"
+#include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+#include "server/http/listing.h"
+#include "server/http/walks.h"
+
+namespace leveret::http {
+namespace {
+
+json::object exchange_json(const Call& call, Exchange& exchange) {
+  json::object object = definition_json(exchange);
+  json::object stats;
+  add_reading(stats, "publish_in", exchange.flow().in.read(call.now()));
+  add_reading(stats, "publish_out", exchange.flow().out.read(call.now()));
+  object["message_stats"] = std::move(stats);
+  if (const Policy* policy = exchange.host().policies().for_exchange(exchange.name())) object["policy"] = policy->name;
+  if (const auto& alternate = exchange.alternate()) object["alternate_exchange"] = *alternate;
+  if (is_cache(exchange))
+    object.insert(
+        {{"cached_keys", exchange.kept_messages().size()}, {"cached_bytes", exchange.kept_messages().body_bytes()}});
+  return object;
+}
+
+}  // namespace
+
+Task list_exchanges(Call& call) {
+  Listing listing(call);
+  co_await each_exchange(call, call.host_names(), [&](Exchange& exchange) {
+    listing.add(exchange.name(), [&] { return exchange_json(call, exchange); });
+  });
+  co_await listing.finish();
+}
+
+void show_exchange(Call& call) {
+  reply_with_columns(call, exchange_json(call, found(call.host().find_exchange(call.exchange_name()))));
+}
+
+void put_exchange(Call& call) {
+  const HostAccess access = call.access();
+  JsonEntry fields = call.fields();
+  const bool existed = access.host().find_exchange(call.exchange_name()) != nullptr;
+  Exchange* exchange = nullptr;
+  require(access.declare_exchange(
+      {call.exchange_name(), fields.name("type", "direct"), fields.flag("durable", false),
+       fields.flag("auto_delete", false), fields.flag("internal", false), fields.table("arguments")},
+      exchange));
+  call.answer_put(existed);
+}
+
+void delete_exchange(Call& call) {
+  found(call.host().find_exchange(call.exchange_name()));
+  require(call.access().delete_exchange(call.exchange_name(), call.target.flag("if-unused")));
+}
+
+}  // namespace leveret::http

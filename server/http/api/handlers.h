@@ -1,0 +1,108 @@
+#pragma once
+
+#include "server/amqp/client.h"
+#include "server/http/call.h"
+
+namespace leveret::http {
+
+// What routes.cpp leads to, by the file that has it. One that changes something need not wait for the sync.
+
+// overview.cpp
+Task show_overview(Call& call);
+Task list_nodes(Call& call);
+void show_node(Call& call);
+void show_cluster_name(Call& call);
+void show_self(Call& call);
+Task list_feature_flags(Call& call);
+Task list_nothing(Call& call);
+
+// health.cpp
+void report_healthy(Call& call);
+void check_alarms(Call& call);
+void check_port(Call& call);
+void check_protocols(Call& call);
+void check_certificate(Call& call);
+void check_aliveness(Call& call);
+
+// connections.cpp
+Task list_connections(Call& call);
+void show_connection(Call& call);
+void close_connection(Call& call);
+Task list_channels(Call& call);
+void show_channel(Call& call);
+Task list_consumers(Call& call);
+[[nodiscard]] json::object consumer_json(const Call& call, const Subscription& consumer);
+void close_connections_where(Call& call, std::string_view reason, const std::function<bool(const Client&)>& chosen);
+
+// exchanges.cpp
+Task list_exchanges(Call& call);
+void show_exchange(Call& call);
+void put_exchange(Call& call);
+void delete_exchange(Call& call);
+
+// queues.cpp
+Task list_queues(Call& call);
+void show_queue(Call& call);
+void put_queue(Call& call);
+void delete_queue(Call& call);
+void purge_queue(Call& call);
+void pause_queue(Call& call);
+void resume_queue(Call& call);
+
+// bindings.cpp
+Task list_bindings(Call& call);
+Task list_bindings_from(Call& call);
+Task list_bindings_to(Call& call);
+Task show_binding(Call& call);
+Task add_binding(Call& call);
+Task delete_binding(Call& call);
+
+// messages.cpp and moves.cpp
+Task publish_message(Call& call);
+Task get_messages(Call& call);
+Task peek_messages(Call& call);
+Task move_messages(Call& call);
+
+// last_values.cpp
+[[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.definition().type == "x-lvc"; }
+Task list_values(Call& call);
+void show_value(Call& call);
+void delete_value(Call& call);
+Task purge_values(Call& call);
+
+// hosts.cpp
+Task list_hosts(Call& call);
+Task show_host(Call& call);
+void put_host(Call& call);
+void delete_host(Call& call);
+Task list_policies(Call& call);
+void show_policy(Call& call);
+void put_policy(Call& call);
+void delete_policy(Call& call);
+
+// users.cpp
+Task list_users(Call& call);
+Task list_users_without_permissions(Call& call);
+void show_user(Call& call);
+void put_user(Call& call);
+void delete_user(Call& call);
+Task list_permissions(Call& call);
+void show_permissions(Call& call);
+void put_permissions(Call& call);
+void delete_permissions(Call& call);
+
+// definitions.cpp
+Task export_definitions(Call& call);
+Task import_posted_definitions(Call& call);
+// Imports the body as the one entry of that section.
+void import_entry(Call& call, std::string_view section);
+
+// backup.cpp
+Task make_backup(Call& call);
+
+// ../metrics.cpp and ../console.cpp
+Task write_metrics(Call& call);
+Task write_metrics_per_object(Call& call);
+void serve_console(Call& call);
+
+}  // namespace leveret::http

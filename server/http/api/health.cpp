@@ -1,0 +1,87 @@
+#include <boost/algorithm/string.hpp>
+#include <charconv>
+
+#include "server/broker/generated_name.h"
+#include "server/broker/reply_address.h"
+#include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+
+namespace leveret::http {
+namespace {
+
+void report(Call& call, std::string_view failure, json::object details = {}) {
+  details["status"] = failure.empty() ? "ok" : "failed";
+  if (!failure.empty()) details["reason"] = failure;
+  call.reply(std::move(details), failure.empty() ? Status::ok : Status::service_unavailable);
+}
+
+std::uint16_t number_in_path(const Call& call, std::string_view part) {
+  const std::string& text = call.target[part];
+  std::uint16_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size())
+    throw bad_request("the {} must be a number from 0 to 65535", part);
+  return number;
+}
+
+}  // namespace
+
+// There is one node, and it has recovered everything before it listens, so an answer is all that these checks can ask.
+void report_healthy(Call& call) { report(call, ""); }
+
+void check_alarms(Call& call) {
+  const PublishGate& gate = call.services().gate;
+  if (gate.alarm_reason().empty()) return report(call, "");
+  json::array alarms;
+  if (gate.is_on(Alarm::memory)) alarms.push_back({{"node", call.node.name}, {"resource", "memory"}});
+  if (gate.is_on(Alarm::disk_space) || gate.is_on(Alarm::disk_failure))
+    alarms.push_back({{"node", call.node.name}, {"resource", "disk"}});
+  report(call, fmt::format("There are alarms in effect: {}", gate.alarm_reason()), {{"alarms", std::move(alarms)}});
+}
+
+void check_port(Call& call) {
+  const std::uint16_t wanted = number_in_path(call, "port");
+  json::array ports;
+  for (const Node::Port& port : call.node.ports) {
+    if (port.address.port == wanted) return report(call, "", {{"port", wanted}});
+    ports.emplace_back(port.address.port);
+  }
+  report(call, "No active listener", {{"missing", wanted}, {"ports", std::move(ports)}});
+}
+
+void check_protocols(Call& call) {
+  json::array protocols;
+  for (const Node::Port& port : call.node.ports) protocols.emplace_back(port.protocol);
+  json::array missing;
+  std::vector<std::string> wanted;
+  for (std::string name : boost::split(wanted, boost::to_lower_copy(call.target["protocols"]), boost::is_any_of(","))) {
+    if (name == "amqp091") name = "amqp";
+    if (name == "amqps") name = "amqp/ssl";
+    if (std::ranges::count(call.node.ports, name, &Node::Port::protocol) == 0) missing.emplace_back(name);
+  }
+  if (missing.empty()) return report(call, "", {{"protocols", protocols}});
+  report(call, "No active listener", {{"protocols", protocols}, {"missing", missing}});
+}
+
+void check_certificate(Call& call) {
+  const std::map<std::string, int> days_in{{"days", 1}, {"weeks", 7}, {"months", 30}, {"years", 365}};
+  const auto unit = days_in.find(boost::to_lower_copy(call.target["unit"]));
+  if (unit == days_in.end()) throw bad_request("the unit must be days, weeks, months or years");
+  const std::chrono::days within(number_in_path(call, "count") * unit->second);
+  if (call.node.certificate_expiry > call.now() + within) return report(call, "");
+  report(call, "Certificates expiring", {{"expires_at", to_json(call.node.certificate_expiry)}});
+}
+
+// The queue has a name that no policy applies to.
+void check_aliveness(Call& call) {
+  VirtualHost& host = call.access().host();
+  Queue& queue = host.add_queue({.name = generate_name(reply_address_prefix)}, nullptr);
+  constexpr std::string_view no_properties{"\0\0", 2};
+  const MessagePtr sent = Message::create({"", queue.name(), no_properties, {}}, {}, "alive");
+  host.router().publish(queue, sent);
+  const std::optional<Delivery> delivery = queue.get();
+  host.remove_queue(queue);
+  report(call, delivery && delivery->message == sent ? "" : "the test message did not come back");
+}
+
+}  // namespace leveret::http

@@ -1,0 +1,112 @@
+#include <set>
+
+#include "server/exchanges/last_value/messages.h"
+#include "server/exchanges/topic.h"
+#include "server/http/api/handlers.h"
+#include "server/http/api/message_json.h"
+#include "server/http/json_text.h"
+#include "server/http/listing.h"
+
+namespace leveret::http {
+namespace {
+
+Exchange& cache_for(const Call& call, Right right) {
+  const HostAccess access = call.access();
+  Exchange* exchange = nullptr;
+  require(access.authorize_exchange(right, call.exchange_name()));
+  require(access.find_exchange(call.exchange_name(), exchange));
+  if (!is_cache(*exchange)) throw bad_request("{} is not of type x-lvc", exchange->subject());
+  return *exchange;
+}
+
+// Null too for one that is overdue, and has yet to be removed.
+const KeptMessage* current(const Call& call, const KeptMessage* entry) {
+  return entry != nullptr && entry->deadline() > call.now() ? entry : nullptr;
+}
+
+json::object value_json(const Call& call, MessageMap& values, const KeptMessage& entry) {
+  json::object object = message_json(
+      *values.message(entry),
+      {call.target.query("encoding") == "base64", call.target.number("truncate", PayloadForm().most_bytes)});
+  object.insert({{"key", entry.key()},
+                 {"revision", entry.revision()},
+                 {"updated_at", to_json(entry.put_at())},
+                 {"age_ms", std::chrono::floor<Milliseconds>(call.now() - entry.put_at()).count()},
+                 {"expires_at", to_json(entry.deadline())}});
+  return object;
+}
+
+// Goes through the values in no order. `visit` is told whether each matches the query's topic pattern, and may erase
+// it.
+Task each_value(Call& call, Right right, std::function<void(Exchange&, const KeptMessage&, bool matches)> visit) {
+  const std::string text = call.target.query("pattern").value_or("#");
+  if (text.size() > protocol::max_short_string) throw bad_request("the pattern is longer than the limit of 255 bytes");
+  TopicPattern pattern(cache_for(call, right), text);
+  for (std::size_t index = 0;;) {
+    Exchange& cache = cache_for(call, right);
+    const MessageMap& values = cache.kept_messages();
+    for (; index < values.end_index() && !call.has_had_its_turn(); ++index) {
+      if (const KeptMessage* entry = current(call, values.at_index(index)))
+        visit(cache, *entry, pattern.matches(entry->key()));
+    }
+    if (index >= values.end_index()) break;
+    co_await call.pause();
+    if (right == Right::write && call.services().gate.is_full()) co_await call.await_sync();
+  }
+}
+
+// Through the exchange, so that its subscribers hear of it.
+void forget_value(Exchange& cache, const KeptMessage& entry) {
+  cache.publish(last_value::removal_notice(cache.name(), entry.key(), "deleted"));
+}
+
+}  // namespace
+
+// A page is in the order of keys. The whole list is in the order that is cheapest to read.
+Task list_values(Call& call) {
+  Listing listing(call);
+  const std::optional<std::uint64_t> kept =
+      call.target.query("sort") || call.target.flag("sort_reverse") ? std::nullopt : listing.page_end();
+  std::set<std::string> first_keys;
+  co_await each_value(call, Right::read, [&](Exchange& cache, const KeptMessage& entry, bool matches) {
+    if (!matches || !listing.passes_filter(entry.key())) return listing.count_unshown(false);
+    if (!kept) return listing.add(entry.key(), [&] { return value_json(call, cache.kept_messages(), entry); });
+    if (first_keys.size() == *kept) {
+      listing.count_unshown(true);
+      if (entry.key() > *first_keys.rbegin()) return;
+      first_keys.erase(std::prev(first_keys.end()));
+    }
+    first_keys.insert(entry.key());
+  });
+  while (!first_keys.empty()) {
+    MessageMap& values = cache_for(call, Right::read).kept_messages();
+    for (; !first_keys.empty() && !call.has_had_its_turn(); first_keys.erase(first_keys.begin())) {
+      const KeptMessage* entry = values.find(*first_keys.begin());
+      if (entry != nullptr) listing.add(entry->key(), [&] { return value_json(call, values, *entry); });
+    }
+    co_await call.pause();
+  }
+  co_await listing.finish();
+}
+
+void show_value(Call& call) {
+  MessageMap& values = cache_for(call, Right::read).kept_messages();
+  reply_with_columns(call, value_json(call, values, found(current(call, values.find(call.target["key"])))));
+}
+
+void delete_value(Call& call) {
+  Exchange& cache = cache_for(call, Right::write);
+  forget_value(cache, found(current(call, cache.kept_messages().find(call.target["key"]))));
+}
+
+Task purge_values(Call& call) {
+  std::uint64_t deleted = 0;
+  co_await each_value(call, Right::write, [&](Exchange& cache, const KeptMessage& entry, bool matches) {
+    if (!matches) return;
+    forget_value(cache, entry);
+    ++deleted;
+  });
+  call.reply(json::object({{"deleted", deleted}}));
+}
+
+}  // namespace leveret::http

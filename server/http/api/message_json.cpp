@@ -1,0 +1,97 @@
+#include "server/http/api/message_json.h"
+
+#include <boost/nowide/utf/utf.hpp>
+#include <sstream>
+
+#include "server/base64.h"
+#include "server/http/failure.h"
+#include "server/http/json_text.h"
+
+namespace leveret::http {
+namespace {
+
+using protocol::Property;
+
+// In the order of Property.
+constexpr std::array<std::string_view, 14> property_names{
+    "content_type", "content_encoding", "headers",   "delivery_mode", "priority", "correlation_id", "reply_to",
+    "expiration",   "message_id",       "timestamp", "type",          "user_id",  "app_id",         "cluster_id"};
+
+boost::json::value property_json(Property property, std::string_view bytes) {
+  switch (property) {
+    case Property::headers: return to_json(protocol::TableView(bytes));
+    case Property::delivery_mode:
+    case Property::priority: return protocol::load_integer<std::uint8_t>(bytes.data());
+    case Property::timestamp: return protocol::load_integer<std::uint64_t>(bytes.data());
+    default: return boost::json::string(bytes);
+  }
+}
+
+std::string property_bytes(Property property, JsonEntry& entry, std::string_view name) {
+  if (property == Property::headers) return std::string(entry.table(name).view().bytes());
+  if (property == Property::expiration && entry.find(name)->is_int64()) return std::to_string(entry.integer(name, 0));
+  if (property != Property::delivery_mode && property != Property::priority && property != Property::timestamp)
+    return entry.name(name);
+  const std::int64_t number = entry.integer(name, 0);
+  std::string bytes(sizeof number, '\0');
+  protocol::Writer(bytes.data()).integer(number);
+  if (property == Property::timestamp) return bytes;
+  if (!std::in_range<std::uint8_t>(number)) entry.fail(name, "expected a number from 0 to 255");
+  return bytes.substr(bytes.size() - 1);
+}
+
+// Less any character that the cut has gone through; nothing if it is not UTF-8.
+std::optional<std::string_view> as_whole_text(std::string_view bytes, bool is_cut) {
+  namespace utf = boost::nowide::utf;
+  for (const char* next = bytes.begin(); next != bytes.end();) {
+    const char* start = next;
+    const utf::code_point character = utf::utf_traits<char>::decode(next, bytes.end());
+    if (character == utf::incomplete && is_cut) return std::string_view(bytes.begin(), start);
+    if (character == utf::incomplete || character == utf::illegal) return std::nullopt;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+boost::json::object message_json(const Message& message, const PayloadForm& form) {
+  const auto properties = protocol::Properties::of(message.properties());
+  boost::json::object shown;
+  for (std::size_t index = 0; index < property_names.size(); ++index) {
+    const auto property = static_cast<Property>(index);
+    if (properties.has(property)) shown[property_names.at(index)] = property_json(property, properties[property]);
+  }
+  const std::string_view payload = message.body().substr(0, form.most_bytes);
+  const auto text = form.always_base64 ? std::nullopt : as_whole_text(payload, payload.size() < message.body().size());
+  return {{"exchange", message.exchange()},
+          {"routing_key", message.routing_key()},
+          {"properties", std::move(shown)},
+          {"payload_bytes", message.body().size()},
+          {"payload", text ? std::string(*text) : to_base64(payload)},
+          {"payload_encoding", text ? "string" : "base64"}};
+}
+
+protocol::Buffer read_properties(JsonEntry properties) {
+  std::array<std::string, property_names.size()> values;
+  protocol::Properties read;
+  for (std::size_t index = 0; index < property_names.size(); ++index) {
+    const auto property = static_cast<Property>(index);
+    if (properties.find(property_names.at(index)) != nullptr)
+      read.set(property, values.at(index) = property_bytes(property, properties, property_names.at(index)));
+  }
+  protocol::Buffer encoded;
+  read.write(encoded);
+  return encoded;
+}
+
+std::string id_text(const MessageId& id) { return fmt::format("{}.{}.{}", id.lane, id.number, id.slot); }
+
+MessageId read_message_id(const std::string& text) {
+  MessageId id;
+  char dot = 0;
+  std::istringstream(text) >> id.lane >> dot >> id.number >> dot >> id.slot;
+  if (id_text(id) != text) throw bad_request("'{}' is not the id of a message", text);
+  return id;
+}
+
+}  // namespace leveret::http

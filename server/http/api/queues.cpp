@@ -1,0 +1,107 @@
+#include "server/http/api/definition_json.h"
+#include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+#include "server/http/listing.h"
+#include "server/http/totals.h"
+
+namespace leveret::http {
+namespace {
+
+Queue& queue_in_path(const Call& call) {
+  return static_cast<Queue&>(found(find_destination(&call.host(), Destination::Kind::queue, call.target["queue"])));
+}
+
+// As its arguments and policy together have them.
+json::object effective_settings_json(const QueueSettings& settings) {
+  json::object object;
+  if (settings.message_ttl != Milliseconds::max()) object["message_ttl"] = settings.message_ttl.count();
+  if (settings.max_length != QueueSettings::unlimited) object["max_length"] = settings.max_length;
+  if (settings.delivery_limit != QueueSettings::unlimited) object["delivery_limit"] = settings.delivery_limit;
+  if (const auto& target = settings.dead_letter) {
+    object["dead_letter_exchange"] = target->exchange;
+    if (target->routing_key) object["dead_letter_routing_key"] = *target->routing_key;
+  }
+  return object;
+}
+
+json::object queue_json(const Call& call, Queue& queue) {
+  const Policy* policy = queue.host().policies().for_queue(queue.definition());
+  Depth depth;
+  depth.add(queue, call.now());
+  json::object object = definition_json(queue);
+  object.insert({{"type", queue.definition().type},
+                 {"node", call.node.name},
+                 {"exclusive", queue.definition().exclusive},
+                 {"state", queue.consumers().are_paused() ? "paused" : "running"},
+                 {"consumers", depth.consumers},
+                 {"policy", policy != nullptr ? json::value(policy->name) : json::value()},
+                 {"operator_policy", nullptr},
+                 {"effective_policy_definition", to_json(definition_of(policy))},
+                 {"effective_settings", effective_settings_json(queue.settings())},
+                 {"message_bytes", depth.ready_bytes + depth.unacknowledged_bytes},
+                 {"message_bytes_ready", depth.ready_bytes},
+                 {"message_bytes_unacknowledged", depth.unacknowledged_bytes},
+                 {"message_stats", message_stats(readings_of(queue.statistics().traffic, call.now()), true)}});
+  depth.add_to(object);
+  return object;
+}
+
+void set_queue_paused(const Call& call, bool paused) {
+  Queue& queue = call.queue_for(Right::configure);
+  queue.set_paused(paused);
+  call.services().catalog.add(queue.host(), queue);
+}
+
+}  // namespace
+
+Task list_queues(Call& call) {
+  Listing listing(call);
+  co_await each_queue(call, call.host_names(),
+                      [&](Queue& queue) { listing.add(queue.name(), [&] { return queue_json(call, queue); }); });
+  co_await listing.finish();
+}
+
+void show_queue(Call& call) {
+  Queue& queue = queue_in_path(call);
+  json::object object = queue_json(call, queue);
+  object.insert({{"exclusive_consumer_tag", nullptr}, {"single_active_consumer_tag", nullptr}});
+  json::array consumers;
+  for (const Consumer& consumer : queue.consumers().all()) {
+    const auto& subscription = dynamic_cast<const Subscription&>(consumer);
+    consumers.emplace_back(consumer_json(call, subscription));
+    if (consumer.is_exclusive()) object["exclusive_consumer_tag"] = subscription.tag();
+    if (queue.settings().single_active_consumer && queue.consumers().is_active(consumer))
+      object["single_active_consumer_tag"] = subscription.tag();
+  }
+  object["consumer_details"] = std::move(consumers);
+  reply_with_columns(call, std::move(object));
+}
+
+void put_queue(Call& call) {
+  const HostAccess access = call.access();
+  JsonEntry fields = call.fields();
+  const bool existed = access.look_up_queue(call.target["queue"]) != nullptr;
+  Queue* queue = nullptr;
+  require(access.declare_queue({call.target["queue"], fields.flag("durable", false), fields.flag("auto_delete", false),
+                                fields.table("arguments")},
+                               queue));
+  queue->mark_used();
+  call.answer_put(existed);
+}
+
+void delete_queue(Call& call) {
+  queue_in_path(call);
+  require(
+      call.access().delete_queue(call.target["queue"], call.target.flag("if-unused"), call.target.flag("if-empty")));
+}
+
+void purge_queue(Call& call) {
+  queue_in_path(call);
+  call.queue_for(Right::read).purge();
+}
+
+void pause_queue(Call& call) { set_queue_paused(call, true); }
+
+void resume_queue(Call& call) { set_queue_paused(call, false); }
+
+}  // namespace leveret::http

@@ -1,0 +1,85 @@
+#include "server/http/api/definition_json.h"
+#include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+#include "server/http/listing.h"
+#include "server/http/walks.h"
+
+namespace leveret::http {
+namespace {
+
+User& user_in_path(const Call& call) { return found(call.broker().users().find(call.target["user"]).get()); }
+
+}  // namespace
+
+Task list_users(Call& call) {
+  Listing listing(call);
+  co_await each_user(call, [&](const User& user) { listing.add(user.name, [&] { return definition_json(user); }); });
+  co_await listing.finish();
+}
+
+Task list_users_without_permissions(Call& call) {
+  Listing listing(call);
+  co_await each_user(call, [&](const User& user) {
+    if (user.permissions.empty()) listing.add(user.name, [&] { return definition_json(user); });
+  });
+  co_await listing.finish();
+}
+
+void show_user(Call& call) { reply_with_columns(call, definition_json(user_in_path(call))); }
+
+// As on RabbitMQ, a user who is put without a password has none.
+void put_user(Call& call) {
+  const std::shared_ptr<User> old = call.broker().users().find(call.target["user"]);
+  if (call.fields().find("tags") == nullptr) throw bad_request("tags_not_present");
+  call.document()["name"] = call.target["user"];
+  if (old) call.document().emplace("limits", to_json(old->limits.view()));
+  import_entry(call, "users");
+  call.answer_put(old != nullptr);
+}
+
+void delete_user(Call& call) {
+  const User& user = user_in_path(call);
+  close_connections_where(call, fmt::format("user '{}' is deleted", user.name),
+                          [&](const Client& client) { return client.user.get() == &user; });
+  call.broker().remove_user(user);
+}
+
+Task list_permissions(Call& call) {
+  const Target& path = call.target;
+  if (path.has("vhost")) std::ignore = call.host();
+  if (path.has("user")) user_in_path(call);
+  Listing listing(call);
+  co_await each_user(call, [&](const User& user) {
+    if (path.has("user") && user.name != path["user"]) return;
+    for (const auto& granted : user.permissions) {
+      if (path.has("vhost") && granted.first != path["vhost"]) continue;
+      listing.add(user.name, [&] { return definition_json(user, granted.first, *granted.second); });
+    }
+  });
+  co_await listing.finish();
+}
+
+void show_permissions(Call& call) {
+  const User& user = user_in_path(call);
+  const auto granted = user.permissions.find(call.target["vhost"]);
+  if (granted == user.permissions.end()) throw not_found();
+  reply_with_columns(call, definition_json(user, granted->first, *granted->second));
+}
+
+void put_permissions(Call& call) {
+  const std::shared_ptr<User> user = call.broker().users().find(call.target["user"]);
+  if (!user || call.broker().find_host(call.target["vhost"]) == nullptr) throw bad_request("vhost_or_user_not_found");
+  const bool existed = user->permissions.contains(call.target["vhost"]);
+  call.document()["vhost"] = call.target["vhost"];
+  call.document()["user"] = user->name;
+  import_entry(call, "permissions");
+  call.answer_put(existed);
+}
+
+void delete_permissions(Call& call) {
+  User& user = user_in_path(call);
+  if (!user.revoke(call.target["vhost"])) throw not_found();
+  call.services().catalog.add(user);
+}
+
+}  // namespace leveret::http

@@ -1,0 +1,155 @@
+#include "server/http/call.h"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "server/definitions/parse.h"
+#include "server/http/json_text.h"
+
+namespace leveret::http {
+namespace {
+
+namespace asio = boost::asio;
+
+constexpr std::chrono::microseconds turn_time{400};
+constexpr std::size_t part_bytes = 64U << 10U;
+constexpr std::chrono::seconds longest_wait{60};
+
+// Wakes a call when any of the things that it has been given to does.
+class Wait final : public storage::SyncWaiter, public PublishGate::Waiter, public BindingWaiter {
+ public:
+  Wait(Call& call, const asio::any_io_executor& executor) : call_(call), timer_(executor, longest_wait) {}
+
+  Task until_woken(const char* awaited) {
+    boost::system::error_code cancelled;
+    call_.services().followups.run();
+    if (!woken_) co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+    call_.resume();
+    if (!std::exchange(woken_, false))
+      throw unavailable(fmt::format("{} has not come in {} s", awaited, longest_wait.count()));
+  }
+
+ private:
+  void wake() {
+    woken_ = true;
+    timer_.cancel();
+  }
+  void on_sync() override { wake(); }
+  void on_gate_changed() override { wake(); }
+  void on_binding_done() override { wake(); }
+
+  Call& call_;
+  asio::steady_timer timer_;
+  bool woken_ = false;
+};
+
+Task as_task(const std::function<void()>& work) {
+  work();
+  co_return;
+}
+
+}  // namespace
+
+VirtualHost& Call::host() const {
+  VirtualHost& host = found(broker().find_host(target["vhost"]));
+  if (!is_administrator() && !user->permissions.contains(host.name()))
+    throw not_authorised("User not authorised to access virtual host");
+  return host;
+}
+
+std::vector<std::string> Call::host_names() const {
+  return target.has("vhost") ? std::vector{host().name()} : hosts_where(is_administrator());
+}
+
+std::vector<std::string> Call::watched_host_names() const { return hosts_where(is_monitor()); }
+
+std::vector<std::string> Call::hosts_where(bool sees_all) const {
+  std::vector<std::string> names;
+  for (const auto& [name, host] : broker().hosts()) {
+    if (sees_all || user->permissions.contains(name)) names.push_back(name);
+  }
+  return names;
+}
+
+HostAccess Call::access() const {
+  const auto permissions = user->permissions.find(host().name());
+  if (permissions == user->permissions.end())
+    throw not_authorised(
+        fmt::format("Access refused: user '{}' has no permissions in vhost '{}'", user->name, host().name()));
+  return {host(), user, permissions->second, nullptr};
+}
+
+std::string Call::exchange_name(std::string_view part) const {
+  return target[part] == "amq.default" ? "" : target[part];
+}
+
+Queue& Call::queue_for(Right right) const {
+  Queue* queue = nullptr;
+  require(access().find_queue_for(right, target["queue"], queue));
+  return *queue;
+}
+
+json::value& Call::document_of_body() {
+  if (!document_) document_ = body.empty() ? json::object() : parse_json(body);
+  if (!document_->is_object()) throw bad_request("the body must be a JSON object");
+  return *document_;
+}
+
+json::object& Call::document() { return document_of_body().get_object(); }
+
+void Call::reply(json::value value, Status status) {
+  response.result(status);
+  response.body() = to_text(std::move(value));
+}
+
+void Call::write_json(json::value value) { write(to_text(std::move(value))); }
+
+void Call::resume() {
+  if (broker().is_stopping()) throw unavailable("the broker is stopping");
+  node.begin_work();
+  turn_end_ = std::chrono::steady_clock::now() + turn_time;
+}
+
+Task Call::pause() {
+  services().followups.run();
+  if (response.body().size() >= part_bytes) co_await send_(response);
+  co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
+  resume();
+}
+
+Task Call::await_sync() {
+  storage::Store& store = services().store;
+  Wait wait(*this, co_await asio::this_coro::executor);
+  for (const storage::CommitNumber commit = store.open_commit(); !store.is_synced(commit);) {
+    store.await(wait);
+    co_await wait.until_woken("the change is made, but its sync");
+  }
+}
+
+Task Call::await_room() {
+  PublishGate& gate = services().gate;
+  Wait wait(*this, co_await asio::this_coro::executor);
+  while (!gate.is_open()) {
+    if (!gate.alarm_reason().empty()) throw unavailable(fmt::format("publishing is blocked: {}", gate.alarm_reason()));
+    gate.await(wait);
+    co_await wait.until_woken("room on the way to the disk");
+  }
+}
+
+Task Call::await_finish(Binding& binding) {
+  Wait wait(*this, co_await asio::this_coro::executor);
+  binding.waiters.push_back(wait);
+  co_await wait.until_woken("the end of the binding's snapshot");
+}
+
+Task Call::run_aside(std::function<void()> work) {
+  services().followups.run();
+  if (!node.helper) node.helper.emplace(1);
+  co_await asio::co_spawn(*node.helper, as_task(work), asio::use_awaitable);
+  resume();
+}
+
+}  // namespace leveret::http

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/beast/http/message.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/json/value.hpp>
+#include <utility>
+
+#include "server/access/host_access.h"
+#include "server/definitions/json_entry.h"
+#include "server/http/failure.h"
+#include "server/http/node.h"
+#include "server/http/target.h"
+
+namespace leveret::http {
+
+namespace json = boost::json;
+using Verb = boost::beast::http::verb;
+using Header = boost::beast::http::field;
+using Task = boost::asio::awaitable<void>;
+
+// One request, and its answer. A handler runs on the broker thread. Anything in the broker may change or go while it
+// awaits, so it keeps names, and looks things up again.
+class Call {
+ public:
+  using Request = boost::beast::http::request_header<>;
+  using Response = boost::beast::http::response<boost::beast::http::string_body>;
+  // Sends the response as far as it has got, and empties its body.
+  using Sender = std::function<Task(Response&)>;
+
+  Call(Node& running, const Peer& client, Request header, Sender send)
+      : node(running), peer(client), request(std::move(header)), send_(std::move(send)) {}
+
+  [[nodiscard]] Broker& broker() const { return node.broker; }
+  [[nodiscard]] Services& services() const { return node.broker.services(); }
+  [[nodiscard]] TimePoint now() const { return services().now; }
+
+  [[nodiscard]] bool is_administrator() const { return user->has_tag("administrator"); }
+  [[nodiscard]] bool is_monitor() const { return is_administrator() || user->has_tag("monitoring"); }
+  // The virtual host in the path, if the user may look into it.
+  [[nodiscard]] VirtualHost& host() const;
+  // That one; or, if the path names none, all that the user may look into.
+  [[nodiscard]] std::vector<std::string> host_names() const;
+  // Those whose totals the user may see.
+  [[nodiscard]] std::vector<std::string> watched_host_names() const;
+  // For changing what is in it, or reading messages: even an administrator needs permissions for that.
+  [[nodiscard]] HostAccess access() const;
+  // What the path names as `part`. "amq.default" stands for the default exchange.
+  [[nodiscard]] std::string exchange_name(std::string_view part = "exchange") const;
+  [[nodiscard]] Queue& queue_for(Right right) const;
+
+  // The body as JSON; an empty one counts as an empty object.
+  [[nodiscard]] json::object& document();
+  [[nodiscard]] JsonEntry fields() { return {document_of_body(), ""}; }
+
+  void reply(json::value value, Status status = Status::ok);
+  void write(std::string_view text) { response.body() += text; }
+  void write_json(json::value value);
+  void answer_put(bool existed) { response.result(existed ? Status::no_content : Status::created); }
+
+  // Starts a run of work on the broker.
+  void resume();
+  [[nodiscard]] bool has_had_its_turn() const { return std::chrono::steady_clock::now() >= turn_end_; }
+  // Lets the broker's clients have a turn, and sends what has been written if that is much.
+  [[nodiscard]] Task pause();
+  // Until all that has been done so far would survive a power cut.
+  [[nodiscard]] Task await_sync();
+  // Until there is room for publishing. During an alarm it fails instead.
+  [[nodiscard]] Task await_room();
+  [[nodiscard]] Task await_finish(Binding& binding);
+  // `work` runs on another thread, and must not touch the broker.
+  [[nodiscard]] Task run_aside(std::function<void()> work);
+
+  Node& node;
+  const Peer& peer;
+  const Request request;
+  std::string body;
+  Target target;
+  std::shared_ptr<User> user;
+  Response response;
+
+ private:
+  [[nodiscard]] json::value& document_of_body();
+  [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
+
+  Sender send_;
+  std::optional<json::value> document_;
+  std::chrono::steady_clock::time_point turn_end_;
+};
+
+}  // namespace leveret::http

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace leveret::http {
+
+struct ConsoleFile {
+  std::string_view name;
+  std::string_view content;
+};
+
+// The build embeds those in console/, and Chart.js.
+[[nodiscard]] std::span<const ConsoleFile> console_files();
+
+}  // namespace leveret::http

@@ -1,0 +1,69 @@
+#include "server/http/guard.h"
+
+#include <boost/algorithm/string.hpp>
+#include <boost/url/parse.hpp>
+
+#include "server/base64.h"
+#include "server/broker/log.h"
+
+namespace leveret::http {
+namespace {
+
+// A browser may add a remembered login to a request that another site's page makes. It also says whose page that is,
+// and a page cannot change what it says.
+bool is_from_another_site(const Call::Request& request) {
+  if (const std::string_view site = request["Sec-Fetch-Site"]; !site.empty())
+    return site != "same-origin" && site != "none";
+  const std::string_view origin = request[Header::origin];
+  return !origin.empty() && !boost::iends_with(origin, "://" + std::string(request[Header::host]));
+}
+
+// Another site can have its own name lead to loopback, and knows guest's password.
+bool is_from_a_named_site(const Call::Request& request) {
+  const auto origin = boost::urls::parse_uri(request[Header::origin]);
+  return origin && origin->host_type() == boost::urls::host_type::name && origin->host() != "localhost";
+}
+
+void log_in(Call& call) {
+  constexpr std::string_view scheme = "Basic ";
+  const std::string_view header = call.request[Header::authorization];
+  const std::string login =
+      boost::istarts_with(header, scheme) ? from_base64(header.substr(scheme.size())).value_or("") : "";
+  const std::size_t colon = login.find(':');
+  if (colon == std::string::npos)
+    throw Failure(Status::unauthorized, "not_authorized", "a login is needed, by basic authentication");
+
+  const std::string name = login.substr(0, colon);
+  if (name == "guest" && !call.node.options.allows_remote_guest &&
+      (!call.peer.admits_guest || is_from_a_named_site(call.request))) {
+    throw not_authorised("User can only log in via localhost");
+  }
+  call.user = call.broker().users().authenticate(name, login.substr(colon + 1));
+  if (call.user) return;
+  log::peer_warning("HTTP login from {} failed", call.peer.address);
+  throw Failure(Status::unauthorized, "not_authorized", "Not_Authorized");
+}
+
+void check_tags(const Call& call, Route::Tag needed) {
+  const bool makes_policies = call.is_administrator() || call.user->has_tag("policymaker");
+  if (!call.is_monitor() && !makes_policies && !call.user->has_tag("management"))
+    throw not_authorised("Not management user");
+  if (needed == Route::monitoring && !call.is_monitor()) throw not_authorised("Not monitor user");
+  if (needed == Route::policymaker && !makes_policies) throw not_authorised("User not authorised to access object");
+  if (needed == Route::administrator && !call.is_administrator()) throw not_authorised("Not administrator user");
+}
+
+}  // namespace
+
+void admit(Call& call, const Route& route) {
+  if (call.node.options.tls_only && !call.peer.uses_tls && route.path != "/health") {
+    throw Failure(Status::forbidden, "forbidden", "with --tls-only this is served over HTTPS alone; see --https-port");
+  }
+  if (route.needs == Route::anyone) return;
+  if (route.method != Verb::get && is_from_another_site(call.request))
+    throw Failure(Status::forbidden, "forbidden", "a page on another site may not change anything");
+  log_in(call);
+  check_tags(call, route.needs);
+}
+
+}  // namespace leveret::http

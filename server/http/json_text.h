@@ -1,0 +1,21 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+
+#include "protocol/field_table.h"
+#include "server/broker/clock.h"
+#include "server/broker/meter.h"
+
+namespace leveret::http {
+
+// Names and headers may hold any bytes, so whatever is not UTF-8 is replaced here.
+[[nodiscard]] std::string to_text(boost::json::value value);
+[[nodiscard]] std::string as_utf8(std::string_view bytes);
+
+[[nodiscard]] boost::json::object to_json(protocol::TableView table);
+// Milliseconds since 1970, or null for never.
+[[nodiscard]] boost::json::value to_json(TimePoint time);
+// Adds "name" and "name_details", as RabbitMQ gives a count and its rate.
+void add_reading(boost::json::object& object, std::string_view name, const Reading& reading);
+
+}  // namespace leveret::http

@@ -1,0 +1,104 @@
+#include "server/http/listing.h"
+
+#include <boost/algorithm/string.hpp>
+
+#include "server/http/json_text.h"
+
+namespace leveret::http {
+namespace {
+
+// `path` is names with dots between them.
+const json::value* member_at(const json::object& object, std::string_view path) {
+  const std::size_t dot = path.find('.');
+  const json::value* member = object.if_contains(path.substr(0, dot));
+  if (member == nullptr || dot == std::string_view::npos) return member;
+  return member->is_object() ? member_at(member->get_object(), path.substr(dot + 1)) : nullptr;
+}
+
+json::object columns_of(const Call& call, json::object object) {
+  const auto wanted = call.target.query("columns");
+  if (!wanted) return object;
+  json::object chosen;
+  std::vector<std::string> paths;
+  for (std::string_view path : boost::split(paths, *wanted, boost::is_any_of(","))) {
+    const json::value* value = member_at(object, path);
+    if (value == nullptr) continue;
+    json::object* parent = &chosen;
+    for (std::size_t dot = 0; (dot = path.find('.')) != std::string_view::npos; path.remove_prefix(dot + 1)) {
+      parent = &parent->emplace(path.substr(0, dot), json::object()).first->value().get_object();
+    }
+    (*parent)[path] = *value;
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Listing::Listing(Call& call)
+    : call_(call),
+      name_(call.target.query("name").value_or("")),
+      sort_(call.target.query("sort")),
+      reversed_(call.target.flag("sort_reverse")),
+      page_(call.target.number("page", 0)),
+      page_size_(call.target.number("page_size", 100)) {
+  if (call.target.query("page") && (page_ == 0 || page_ >> 32U != 0 || page_size_ == 0 || page_size_ > largest_page)) {
+    throw Failure(Status::bad_request, "invalid_pagination_parameters",
+                  fmt::format("Invalid pagination parameters: page number {}, page size {}; the largest is {}", page_,
+                              page_size_, largest_page));
+  }
+  try {
+    if (call.target.flag("use_regex")) pattern_.emplace("(?i)" + name_);
+  } catch (const std::invalid_argument& error) {
+    throw bad_request("name: not a regular expression: {}", error.what());
+  }
+  if (reversed_ && !sort_) sort_ = "name";
+  call.write(page_ > 0 ? R"({"items":[)" : "[");
+}
+
+bool Listing::passes_filter(std::string_view name) const {
+  return name_.empty() || (pattern_ ? pattern_->matches(name) : boost::icontains(name, name_));
+}
+
+void Listing::add(std::string_view name, const std::function<json::object()>& render) {
+  ++total_;
+  if (!passes_filter(name)) return;
+  if (const std::uint64_t position = filtered_++; !sort_) {
+    if (is_on_page(position)) write(to_text(columns_of(call_, render())));
+    return;
+  }
+  json::object item = render();
+  SortKey key;
+  if (const json::value* value = member_at(item, *sort_); value != nullptr && value->is_number()) {
+    key.first = value->to_number<double>();
+  } else if (value != nullptr) {
+    key.second = value->is_string() ? std::string(value->get_string()) : to_text(*value);
+  }
+  sorted_.emplace(std::move(key), to_text(columns_of(call_, std::move(item))));
+  if (page_ > 0 && sorted_.size() > page_end()) sorted_.erase(reversed_ ? sorted_.begin() : std::prev(sorted_.end()));
+}
+
+Task Listing::finish() {
+  for (std::uint64_t position = 0; !sorted_.empty(); ++position) {
+    const auto next = sorted_.extract(reversed_ ? std::prev(sorted_.end()) : sorted_.begin());
+    if (is_on_page(position)) write(next.mapped());
+    if (call_.has_had_its_turn()) co_await call_.pause();
+  }
+  call_.write("]");
+  if (page_ == 0) co_return;
+  if (written_ == 0 && page_ > 1) {
+    throw Failure(Status::bad_request, "page_out_of_range",
+                  fmt::format("Page out of range, page: {} page size: {}, len: {}", page_, page_size_, filtered_));
+  }
+  call_.write(
+      fmt::format(R"(,"filtered_count":{},"item_count":{},"page":{},"page_count":{},"page_size":{},"total_count":{}}})",
+                  filtered_, written_, page_, (filtered_ + page_size_ - 1) / page_size_, page_size_, total_));
+}
+
+void Listing::write(std::string_view item) {
+  if (written_++ > 0) call_.write(",");
+  call_.write(item);
+}
+
+void reply_with_columns(Call& call, json::object object) { call.reply(columns_of(call, std::move(object))); }
+
+}  // namespace leveret::http

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+
+#include "server/broker/pattern.h"
+#include "server/http/call.h"
+
+namespace leveret::http {
+
+// Writes a list as the query asks: filtered by `name` and `use_regex`, ordered by `sort` and `sort_reverse`, cut to
+// `page` and `page_size`, and with only the `columns`. Unless it is sorted, it holds none of the items, and renders
+// only those that are shown.
+class Listing {
+ public:
+  static constexpr std::uint64_t largest_page = 500;
+
+  explicit Listing(Call& call);
+
+  void add(std::string_view name, const std::function<json::object()>& render);
+  // For an item that the caller knows to be filtered out, or to come after the page.
+  void count_unshown(bool passes_filter) {
+    ++total_;
+    filtered_ += passes_filter ? 1 : 0;
+  }
+  // How many items there are up to the end of the page, if there is one.
+  [[nodiscard]] std::optional<std::uint64_t> page_end() const {
+    return page_ > 0 ? std::optional(page_ * page_size_) : std::nullopt;
+  }
+  [[nodiscard]] bool passes_filter(std::string_view name) const;
+  [[nodiscard]] Task finish();
+
+ private:
+  using SortKey = std::pair<double, std::string>;
+
+  [[nodiscard]] bool is_on_page(std::uint64_t position) const {
+    return page_ == 0 || position / page_size_ + 1 == page_;
+  }
+  void write(std::string_view item);
+
+  Call& call_;
+  std::string name_;
+  std::optional<Pattern> pattern_;
+  std::optional<std::string> sort_;
+  bool reversed_;
+  std::uint64_t page_;  // Zero for the whole list.
+  std::uint64_t page_size_;
+  std::multimap<SortKey, std::string> sorted_;
+  std::uint64_t total_ = 0;
+  std::uint64_t filtered_ = 0;
+  std::uint64_t written_ = 0;
+};
+
+// Answers with one object, or those of its fields that the query's `columns` name.
+void reply_with_columns(Call& call, json::object object);
+
+}  // namespace leveret::http

@@ -1,0 +1,230 @@
+#include <fmt/format.h>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+#include "server/http/totals.h"
+#include "server/version.h"
+
+namespace leveret::http {
+namespace {
+
+// Prometheus's text format.
+class Exposition {
+ public:
+  explicit Exposition(Call& call) : call_(call) {
+    call.response.set(Header::content_type, "text/plain; version=0.0.4; charset=utf-8");
+  }
+
+  void family(std::string_view name, std::string_view help, std::string_view type = "") {
+    name_ = name;
+    if (type.empty()) type = name.ends_with("_total") ? "counter" : "gauge";
+    call_.write(fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type));
+  }
+
+  void sample(auto value, std::string_view labels = "", std::string_view suffix = "") {
+    call_.write(labels.empty() ? fmt::format("{}{} {}\n", name_, suffix, value)
+                               : fmt::format("{}{}{{{}}} {}\n", name_, suffix, labels, value));
+  }
+
+  void single(std::string_view name, std::string_view help, auto value, std::string_view labels = "") {
+    family(name, help);
+    sample(value, labels);
+  }
+
+ private:
+  Call& call_;
+  std::string name_;
+};
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = as_utf8(value);
+  boost::replace_all(text, "\\", "\\\\");
+  boost::replace_all(text, "\"", "\\\"");
+  boost::replace_all(text, "\n", "\\n");
+  return fmt::format(R"({}="{}")", name, text);
+}
+
+struct QueueGauge {
+  const char* name;
+  const char* help;
+  std::uint64_t (*value)(const Depth&);
+};
+
+constexpr std::array queue_gauges{
+    QueueGauge{"rabbitmq_queue_messages", "Messages in queues",
+               [](const Depth& depth) { return depth.messages().total; }},
+    QueueGauge{"rabbitmq_queue_messages_ready", "Messages ready for delivery",
+               [](const Depth& depth) { return depth.ready.total; }},
+    QueueGauge{"rabbitmq_queue_messages_unacked", "Deliveries not yet acknowledged",
+               [](const Depth& depth) { return depth.unacknowledged.total; }},
+    QueueGauge{"rabbitmq_queue_messages_bytes", "Body bytes, ready or unacknowledged",
+               [](const Depth& depth) { return depth.ready_bytes + depth.unacknowledged_bytes; }},
+    QueueGauge{"rabbitmq_queue_messages_ready_bytes", "Body bytes of ready messages",
+               [](const Depth& depth) { return depth.ready_bytes; }},
+    QueueGauge{"rabbitmq_queue_messages_unacked_bytes", "Body bytes of unacknowledged deliveries",
+               [](const Depth& depth) { return depth.unacknowledged_bytes; }},
+    QueueGauge{"rabbitmq_queue_consumers", "Consumers of queues", [](const Depth& depth) { return depth.consumers; }},
+    QueueGauge{"leveret_queue_dead_letters_held", "Dead letters that no queue has taken yet",
+               [](const Depth& depth) { return depth.held; }},
+};
+
+struct ExchangeGauge {
+  const char* name;
+  const char* help;
+  bool (*applies)(const Exchange&);
+  std::uint64_t (*value)(const MessageMap&);
+};
+
+constexpr std::array exchange_gauges{
+    ExchangeGauge{"leveret_cached_keys", "Keys that have a last value", is_cache,
+                  [](const MessageMap& kept) -> std::uint64_t { return kept.size(); }},
+    ExchangeGauge{"leveret_cached_bytes", "Body bytes of last values", is_cache,
+                  [](const MessageMap& kept) { return kept.body_bytes(); }},
+};
+
+void write_process(const Call& call, Exposition& out) {
+  const Node& node = call.node;
+  const Node::Usage usage = node.usage();
+  const PublishGate& gate = call.services().gate;
+  out.single("rabbitmq_build_info", "Versions", 1,
+             label("rabbitmq_version", rabbitmq_version) + ',' + label("product_name", "Leveret") + ',' +
+                 label("product_version", version));
+  out.single("rabbitmq_identity_info", "The node's name", 1,
+             label("rabbitmq_node", node.name) + ',' + label("rabbitmq_cluster", node.name));
+  out.single("leveret_uptime_seconds", "Time since the start",
+             std::chrono::duration<double>(call.now() - node.started_at).count());
+  out.single("rabbitmq_process_resident_memory_bytes", "Resident memory", usage.resident_bytes);
+  out.single("rabbitmq_resident_memory_limit_bytes", "Where the memory alarm starts", node.options.memory_limit);
+  out.single("rabbitmq_disk_space_available_bytes", "Free space for the data directory", usage.free_disk_bytes);
+  out.single("rabbitmq_disk_space_available_limit_bytes", "Where the disk alarm starts", node.options.disk_free_limit);
+  out.single("rabbitmq_process_open_fds", "Open file descriptors", usage.descriptors);
+  out.single("rabbitmq_process_max_fds", "The limit on file descriptors", usage.descriptor_limit);
+  out.single("rabbitmq_alarms_memory_used_watermark", "1 during a memory alarm", +gate.is_on(Alarm::memory));
+  out.single("rabbitmq_alarms_free_disk_space_watermark", "1 during a disk space alarm",
+             +gate.is_on(Alarm::disk_space));
+  out.single("leveret_alarms_disk_failure", "1 while writes are failing", +gate.is_on(Alarm::disk_failure));
+}
+
+void write_objects(const Call& call, Exposition& out, const Depth& depth) {
+  const Statistics& totals = call.services().statistics;
+  const auto total = [&](const Meter& meter) { return meter.read(call.now()).total; };
+  out.single("rabbitmq_connections", "Open connections", call.node.roster.open.size());
+  out.single("rabbitmq_channels", "Open channels", total(totals.channels_opened) - total(totals.channels_closed));
+  out.single("rabbitmq_queues", "Queues", depth.queues);
+  out.single("rabbitmq_consumers", "Consumers", depth.consumers);
+  out.single("rabbitmq_connections_opened_total", "Connections opened", total(totals.connections_opened));
+  out.single("rabbitmq_connections_closed_total", "Connections closed", total(totals.connections_closed));
+  out.single("rabbitmq_channels_opened_total", "Channels opened", total(totals.channels_opened));
+  out.single("rabbitmq_channels_closed_total", "Channels closed", total(totals.channels_closed));
+  out.single("rabbitmq_queues_created_total", "Queues created", total(totals.queues_created));
+  out.single("rabbitmq_queues_deleted_total", "Queues deleted", total(totals.queues_deleted));
+  out.single("rabbitmq_connection_incoming_bytes_total", "Bytes received over AMQP", totals.bytes_received);
+  out.single("rabbitmq_connection_outgoing_bytes_total", "Bytes sent over AMQP", totals.bytes_sent);
+}
+
+void write_traffic(const Call& call, Exposition& out) {
+  const Statistics& totals = call.services().statistics;
+  Traffic::Readings traffic = totals.deleted_hosts;
+  for (const auto& [name, host] : call.broker().hosts()) host->traffic().add_to(traffic, call.now());
+  const auto global = [&](std::string_view name, std::string_view help, std::uint64_t count) {
+    out.single(fmt::format("rabbitmq_global_messages_{}_total", name), help, count, R"(protocol="amqp091")");
+  };
+  global("received", "Messages published", traffic[Traffic::publish].total);
+  global("confirmed", "Publishes confirmed", traffic[Traffic::confirm].total);
+  global("unroutable_dropped", "Unroutable messages dropped", traffic[Traffic::drop_unroutable].total);
+  global("unroutable_returned", "Unroutable messages returned", traffic[Traffic::return_unroutable].total);
+  global("delivered", "Deliveries of every kind", all_deliveries(traffic).total);
+  global("delivered_consume_manual_ack", "Deliveries to consumers that acknowledge", traffic[Traffic::deliver].total);
+  global("delivered_consume_auto_ack", "Deliveries to consumers that do not", traffic[Traffic::deliver_no_ack].total);
+  global("delivered_get_manual_ack", "Gets to be acknowledged", traffic[Traffic::get].total);
+  global("delivered_get_auto_ack", "Gets not to be acknowledged", traffic[Traffic::get_no_ack].total);
+  global("get_empty", "Gets that found nothing", traffic[Traffic::get_empty].total);
+  global("redelivered", "Deliveries marked redelivered", traffic[Traffic::redeliver].total);
+  global("acknowledged", "Deliveries acknowledged", traffic[Traffic::ack].total);
+
+  for (std::size_t reason = 0; reason < death_reasons.size(); ++reason) {
+    out.single(fmt::format("rabbitmq_global_messages_dead_lettered_{}_total", death_reasons.at(reason)),
+               "Deaths for this reason, with a dead-letter exchange or without",
+               totals.dead_letters.at(reason) + totals.discards.at(reason));
+  }
+  out.family("leveret_dead_letters_total", "Messages sent to a dead-letter exchange");
+  for (std::size_t reason = 0; reason < death_reasons.size(); ++reason)
+    out.sample(totals.dead_letters.at(reason), label("reason", death_reasons.at(reason)));
+  out.family("leveret_dropped_messages_total",
+             "Messages that left the broker without being consumed, other than by a purge");
+  for (std::size_t reason = 0; reason < death_reasons.size(); ++reason)
+    out.sample(totals.discards.at(reason), label("reason", death_reasons.at(reason)));
+  out.sample(traffic[Traffic::drop_unroutable].total, label("reason", "unroutable"));
+  out.sample(call.services().followups.dropped_dead_letters(), label("reason", "dead_letter_not_taken"));
+}
+
+void write_commit_times(const CommitTimes& times, Exposition& out) {
+  out.family("leveret_commit_duration_seconds", "Time to write and sync a commit", "histogram");
+  std::uint64_t count = 0;
+  for (std::size_t bucket = 0; bucket < times.counts.size(); ++bucket) {
+    count += times.counts.at(bucket);
+    out.sample(
+        count,
+        label("le", bucket < CommitTimes::bounds.size() ? fmt::to_string(CommitTimes::bounds.at(bucket)) : "+Inf"),
+        "_bucket");
+  }
+  out.sample(times.total_seconds, "", "_sum");
+  out.sample(count, "", "_count");
+}
+
+Names all_host_names(const Call& call) {
+  Names names;
+  for (const auto& [name, host] : call.broker().hosts()) names.push_back(name);
+  return names;
+}
+
+// Adds up every queue for the caller too.
+Task write_broker(Call& call, Exposition& out, Depth& depth) {
+  co_await each_queue(call, all_host_names(call), [&](Queue& queue) { depth.add(queue, call.now()); });
+  write_process(call, out);
+  write_objects(call, out, depth);
+  write_traffic(call, out);
+  write_commit_times(call.services().statistics.commit_times, out);
+}
+
+}  // namespace
+
+// It needs no login, so it holds no name that a client chose.
+Task write_metrics(Call& call) {
+  Exposition out(call);
+  Depth depth;
+  co_await write_broker(call, out, depth);
+  for (const QueueGauge& gauge : queue_gauges) out.single(gauge.name, gauge.help, gauge.value(depth));
+  for (const ExchangeGauge& gauge : exchange_gauges) {
+    std::uint64_t sum = 0;
+    co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
+      if (gauge.applies(exchange)) sum += gauge.value(exchange.kept_messages());
+    });
+    out.single(gauge.name, gauge.help, sum);
+  }
+}
+
+Task write_metrics_per_object(Call& call) {
+  Exposition out(call);
+  Depth all;
+  co_await write_broker(call, out, all);
+  for (const QueueGauge& gauge : queue_gauges) {
+    out.family(gauge.name, gauge.help);
+    co_await each_queue(call, all_host_names(call), [&](Queue& queue) {
+      Depth depth;
+      depth.add(queue, call.now());
+      out.sample(gauge.value(depth), label("vhost", queue.host().name()) + ',' + label("queue", queue.name()));
+    });
+  }
+  for (const ExchangeGauge& gauge : exchange_gauges) {
+    out.family(gauge.name, gauge.help);
+    co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
+      if (!gauge.applies(exchange)) return;
+      out.sample(gauge.value(exchange.kept_messages()),
+                 label("vhost", exchange.host().name()) + ',' + label("exchange", exchange.name()));
+    });
+  }
+}
+
+}  // namespace leveret::http

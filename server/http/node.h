@@ -1,0 +1,45 @@
+#pragma once
+
+#include <boost/asio/thread_pool.hpp>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "server/amqp/roster.h"
+#include "server/amqp/transport.h"
+#include "server/broker/broker.h"
+#include "server/options.h"
+
+namespace leveret::http {
+
+// The release whose protocol and API this one follows.
+inline constexpr std::string_view rabbitmq_version = "4.2.5";
+
+// The running broker, as the HTTP side sees it. Belongs to the broker thread.
+struct Node {
+  struct Port {
+    std::string protocol;  // As RabbitMQ names it.
+    Endpoint address;
+  };
+  struct Usage {
+    std::uint64_t resident_bytes;
+    std::uint64_t free_disk_bytes;
+    std::uint64_t descriptors;
+    std::uint64_t descriptor_limit;
+  };
+
+  Broker& broker;
+  Roster& roster;
+  storage::Database& database;
+  const Options& options;
+  // Comes before each run of work on the broker: brings the time up to date, and has a turn end after it.
+  std::function<void()> begin_work;
+  std::function<Usage()> usage;
+  std::string name;
+  TimePoint started_at;
+  std::vector<Port> ports{};
+  TimePoint certificate_expiry = never;
+  std::optional<boost::asio::thread_pool> helper{};  // Started when it is first needed.
+};
+
+}  // namespace leveret::http

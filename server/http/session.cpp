@@ -1,0 +1,212 @@
+#include "server/http/session.h"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/core.hpp>
+#include <boost/beast/http.hpp>
+#include <boost/beast/ssl.hpp>
+
+#include "server/definitions/import.h"
+#include "server/http/guard.h"
+
+namespace leveret::http {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+using boost::system::error_code;
+
+constexpr std::uint32_t most_header_bytes = 16U << 10U;
+constexpr std::chrono::seconds header_time{30};
+constexpr std::chrono::seconds transfer_time{120};
+constexpr std::chrono::seconds linger_time{2};
+
+// The socket has closed, failed or timed out.
+struct Disconnected : std::exception {};
+
+Failure too_large(Status status, std::string_view what, std::size_t limit) {
+  return {status, "too_large", fmt::format("the request's {} is larger than the limit of {} bytes", what, limit)};
+}
+
+void start_response(Call& call) {
+  Call::Response& response = call.response;
+  response.version(call.request.version());
+  response.set(Header::content_type, "application/json");
+  response.set(Header::cache_control, "no-store");
+  response.set("X-Content-Type-Options", "nosniff");
+  response.set("Content-Security-Policy",
+               "default-src 'self'; frame-ancestors 'none'; form-action 'none'; base-uri 'none'");
+}
+
+void answer_failure(Call& call, const Failure& failure) {
+  call.response.set(Header::content_type, "application/json");
+  call.reply({{"error", failure.error}, {"reason", failure.what()}}, failure.status);
+  // The console has a form of its own, which the browser's would cover.
+  if (failure.status == Status::unauthorized && call.request["X-Requested-With"].empty())
+    call.response.set(Header::www_authenticate, R"(Basic realm="Leveret")");
+}
+
+Task run_handler(Call& call, const Route& route) {
+  call.resume();
+  if (route.method != Verb::get) call.response.result(Status::no_content);
+  if (const auto* at_once = std::get_if<0>(&route.handler)) {
+    (*at_once)(call);
+  } else {
+    co_await std::get<1>(route.handler)(call);
+  }
+  if (route.method != Verb::get) co_await call.await_sync();
+}
+
+// One request and its response.
+template <typename Stream>
+class Round {
+ public:
+  Round(Stream& stream, beast::flat_buffer& input) : stream_(stream), input_(input) {
+    parser_.header_limit(most_header_bytes);
+    parser_.body_limit(std::numeric_limits<std::uint64_t>::max());
+  }
+
+  // False if no other may follow.
+  asio::awaitable<bool> run(Node& node, const Peer& peer) {
+    expire_after(header_time);
+    co_await beast::http::async_read_header(stream_, input_, parser_, token());
+    Call call(node, peer, parser_.get().base(), [this](Call::Response& response) { return send(response, false); });
+    start_response(call);
+    std::optional<Failure> failure;
+    try {
+      co_await answer(call);
+    } catch (const Failure& thrown) {
+      failure = thrown;
+    } catch (const InvalidDefinitions& invalid) {
+      failure = bad_request("{}", invalid.what());
+    } catch (const Disconnected&) {
+      is_cut_off_ = true;
+    }
+    node.begin_work();
+    node.broker.services().followups.run();
+    // Once part of an answer has gone, only its missing end can show that it failed.
+    if (is_cut_off_ || (failure && serializer_)) co_return false;
+    if (failure) answer_failure(call, *failure);
+    co_await send(call.response, true);
+    co_return reply_.keep_alive();
+  }
+
+ private:
+  auto token() { return asio::redirect_error(asio::use_awaitable, error_); }
+  void expire_after(std::chrono::seconds time) { beast::get_lowest_layer(stream_).expires_after(time); }
+
+  void check_read(std::size_t most_body_bytes) const {
+    using beast::http::error;
+    if (error_ == error::header_limit)
+      throw too_large(Status::request_header_fields_too_large, "header", most_header_bytes);
+    if (error_ == error::body_limit) throw too_large(Status::payload_too_large, "body", most_body_bytes);
+    const bool is_malformed =
+        error_.category() == make_error_code(error::bad_target).category() && error_ != error::end_of_stream;
+    if (is_malformed) throw bad_request("not an HTTP request: {}", error_.message());
+    if (error_) throw Disconnected();
+  }
+
+  // The body is read only for a user who may send it.
+  Task answer(Call& call) {
+    check_read(0);
+    call.target = Target(call.request.target());
+    const Route& route = find_route(call);
+    admit(call, route);
+    if (!parser_.is_done()) {
+      co_await read_body(route.needs == Route::anyone ? 0 : route.most_body_bytes);
+      call.body = std::move(parser_.get().body());
+      admit(call, route);
+    }
+    co_await run_handler(call, route);
+  }
+
+  Task read_body(std::size_t limit) {
+    if (parser_.content_length().value_or(0) > limit) throw too_large(Status::payload_too_large, "body", limit);
+    parser_.body_limit(limit);
+    expire_after(transfer_time);
+    if (beast::iequals(parser_.get()[Header::expect], "100-continue")) {
+      constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
+      co_await asio::async_write(stream_, asio::buffer(go_on), token());
+    }
+    input_.reserve(most_header_bytes);
+    co_await beast::http::async_read(stream_, input_, parser_, token());
+    check_read(limit);
+  }
+
+  Task send(Call::Response& response, bool is_last) {
+    const bool is_head = parser_.get().method() == Verb::head;
+    if (is_head && !is_last) co_return;
+    if (!serializer_) {
+      reply_.base() = response.base();
+      const bool knows_its_end = is_last || reply_.version() >= 11;
+      reply_.keep_alive(knows_its_end && parser_.is_done() && parser_.keep_alive());
+      if (!is_last) reply_.chunked(knows_its_end);
+      if (is_last && reply_.result() != Status::no_content) reply_.content_length(response.body().size());
+      serializer_.emplace(reply_);
+    }
+    std::string part = std::exchange(response.body(), {});
+    reply_.body().data = is_head || part.empty() ? nullptr : part.data();
+    reply_.body().size = is_head ? 0 : part.size();
+    reply_.body().more = !is_last;
+    expire_after(transfer_time);
+    co_await beast::http::async_write(stream_, *serializer_, token());
+    if (error_ && error_ != beast::http::error::need_buffer) throw Disconnected();
+  }
+
+  Stream& stream_;
+  beast::flat_buffer& input_;
+  beast::http::request_parser<beast::http::string_body> parser_;
+  beast::http::response<beast::http::buffer_body> reply_;
+  std::optional<beast::http::response_serializer<beast::http::buffer_body>> serializer_;
+  error_code error_;
+  bool is_cut_off_ = false;
+};
+
+// Closing with input unread would reset the socket, and the client might never read why it was refused.
+Task linger(beast::tcp_stream& stream) {
+  error_code error;
+  std::ignore = stream.socket().shutdown(asio::socket_base::shutdown_send, error);
+  stream.expires_after(linger_time);
+  std::string unwanted(most_header_bytes, '\0');
+  while (!error)
+    co_await stream.async_read_some(asio::buffer(unwanted), asio::redirect_error(asio::use_awaitable, error));
+}
+
+template <typename Stream>
+Task converse(Node& node, Stream stream, Peer peer) {
+  try {
+    if constexpr (!std::is_same_v<Stream, beast::tcp_stream>) {
+      error_code failed;
+      stream.next_layer().expires_after(header_time);
+      co_await stream.async_handshake(asio::ssl::stream_base::server,
+                                      asio::redirect_error(asio::use_awaitable, failed));
+      if (failed) co_return;
+    }
+    beast::flat_buffer input(4 * std::size_t{most_header_bytes});
+    for (bool goes_on = true; goes_on;) {
+      Round<Stream> round(stream, input);
+      goes_on = co_await round.run(node, peer);
+    }
+    co_await linger(beast::get_lowest_layer(stream));
+  } catch (const Disconnected&) {
+    co_return;
+  }
+}
+
+}  // namespace
+
+void serve(Node& node, asio::ip::tcp::socket socket, SSL* tls, Peer peer) {
+  const asio::any_io_executor executor = socket.get_executor();
+  beast::tcp_stream stream(std::move(socket));
+  Task task = tls == nullptr
+                  ? converse(node, std::move(stream), std::move(peer))
+                  : converse(node, asio::ssl::stream<beast::tcp_stream>(std::move(stream), tls), std::move(peer));
+  // Anything else that is thrown, such as for damaged data, ends the broker as it would on the AMQP side.
+  asio::co_spawn(executor, std::move(task), [](const std::exception_ptr& thrown) {
+    if (thrown) std::rethrow_exception(thrown);
+  });
+}
+
+}  // namespace leveret::http

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <openssl/types.h>
+#include <boost/asio/ip/tcp.hpp>
+
+#include "server/http/node.h"
+
+namespace leveret::http {
+
+// Answers the requests on one socket until it closes. `tls` is null for plain HTTP, and otherwise becomes its own.
+void serve(Node& node, boost::asio::ip::tcp::socket socket, SSL* tls, Peer peer);
+
+}  // namespace leveret::http

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace leveret::http {
+
+// A request's path and query, decoded. Each reader throws a Failure that names what is malformed.
+class Target {
+ public:
+  Target() = default;
+  explicit Target(std::string_view text);
+
+  // In a pattern, "{name}" stands for any segment that is not empty, and "{key}" for any at all.
+  [[nodiscard]] bool matches(std::string_view pattern);
+  // False if it has none.
+  bool drop_trailing_slash();
+  // These ask about the pattern last matched.
+  [[nodiscard]] bool has(std::string_view part) const { return parts_.contains(part); }
+  [[nodiscard]] const std::string& operator[](std::string_view part) const { return parts_.find(part)->second; }
+
+  [[nodiscard]] std::optional<std::string> query(std::string_view name) const;
+  [[nodiscard]] bool flag(std::string_view name) const { return query(name) == "true"; }
+  [[nodiscard]] std::uint64_t number(std::string_view name, std::uint64_t otherwise) const;
+
+ private:
+  using Named = std::map<std::string, std::string, std::less<>>;
+
+  std::vector<std::string> segments_;
+  Named parts_;
+  Named query_;
+};
+
+// As a value in a query, with any '~' escaped too.
+[[nodiscard]] std::string form_encoded(std::string_view text);
+
+[[nodiscard]] std::string segment_encoded(std::string_view text);
+
+}  // namespace leveret::http

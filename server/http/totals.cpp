@@ -1,0 +1,54 @@
+#include "server/http/totals.h"
+
+#include "server/http/json_text.h"
+
+namespace leveret::http {
+
+void Depth::add(Queue& queue, TimePoint now) {
+  QueueStatistics& statistics = queue.statistics();
+  ++queues;
+  consumers += queue.consumers().count();
+  ready += statistics.ready_trend.read(now, queue.ready_count());
+  unacknowledged += statistics.unacknowledged_trend.read(now, statistics.unacknowledged);
+  held += queue.held_count();
+  ready_bytes += queue.backlog().body_bytes();
+  unacknowledged_bytes += statistics.unacknowledged_bytes;
+}
+
+Reading Depth::messages() const {
+  Reading all{held};
+  return (all += ready) += unacknowledged;
+}
+
+void Depth::add_to(json::object& object) const {
+  add_reading(object, "messages", messages());
+  add_reading(object, "messages_ready", ready);
+  add_reading(object, "messages_unacknowledged", unacknowledged);
+  object["messages_dlx"] = held;
+}
+
+json::object message_stats(const Traffic::Readings& readings, bool of_queue) {
+  json::object stats;
+  for (std::size_t event = 0; event < readings.size(); ++event) {
+    const bool is_publishers =
+        event == Traffic::confirm || event == Traffic::return_unroutable || event == Traffic::drop_unroutable;
+    if (!of_queue || !is_publishers) add_reading(stats, Traffic::names.at(event), readings.at(event));
+  }
+  add_reading(stats, "deliver_get", all_deliveries(readings));
+  return stats;
+}
+
+Traffic::Readings readings_of(const Traffic& traffic, TimePoint now) {
+  Traffic::Readings readings;
+  traffic.add_to(readings, now);
+  return readings;
+}
+
+Reading all_deliveries(const Traffic::Readings& readings) {
+  Reading sum;
+  for (const auto event : {Traffic::deliver, Traffic::deliver_no_ack, Traffic::get, Traffic::get_no_ack})
+    sum += readings.at(event);
+  return sum;
+}
+
+}  // namespace leveret::http

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "server/http/walks.h"
+
+namespace leveret::http {
+
+// What a queue holds, or several together.
+struct Depth {
+  std::uint64_t queues = 0;
+  std::uint64_t consumers = 0;
+  Reading ready;
+  Reading unacknowledged;
+  std::uint64_t held = 0;  // Dead letters that no queue has taken yet.
+  std::uint64_t ready_bytes = 0;
+  std::uint64_t unacknowledged_bytes = 0;
+
+  void add(Queue& queue, TimePoint now);
+  [[nodiscard]] Reading messages() const;
+  void add_to(json::object& object) const;
+};
+
+// What RabbitMQ calls message_stats. A queue has no counts of confirms or returns.
+[[nodiscard]] json::object message_stats(const Traffic::Readings& readings, bool of_queue = false);
+[[nodiscard]] Traffic::Readings readings_of(const Traffic& traffic, TimePoint now);
+[[nodiscard]] Reading all_deliveries(const Traffic::Readings& readings);
+
+}  // namespace leveret::http

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "server/amqp/connection.h"
+#include "server/http/call.h"
+
+namespace leveret::http {
+
+// Each goes through many things in order, and pauses whenever the call has had its turn. What is there throughout is
+// visited once; what comes or goes meanwhile may be visited or not. A visitor must not remove anything.
+
+using Names = std::vector<std::string>;
+
+[[nodiscard]] Task each_queue(Call& call, Names hosts, std::function<void(Queue&)> visit);
+[[nodiscard]] Task each_exchange(Call& call, Names hosts, std::function<void(Exchange&)> visit);
+// Of the exchanges in those virtual hosts.
+[[nodiscard]] Task each_binding(Call& call, Names hosts, std::function<void(Binding&)> visit);
+[[nodiscard]] Task each_binding_from(Call& call, Exchange& source, std::function<void(Binding&)> visit);
+[[nodiscard]] Task each_binding_to(Call& call, VirtualHost& host, Destination& destination,
+                                   std::function<void(Binding&)> visit);
+[[nodiscard]] Task each_user(Call& call, std::function<void(const User&)> visit);
+[[nodiscard]] Task each_connection(Call& call, std::function<void(const Connection&)> visit);
+[[nodiscard]] Task each_channel(Call& call, std::function<void(const Connection&, const Channel&)> visit);
+
+[[nodiscard]] Destination* find_destination(VirtualHost* host, Destination::Kind kind, std::string_view name);
+
+}  // namespace leveret::http

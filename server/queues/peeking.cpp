@@ -1,0 +1,46 @@
+// Looking at, and removing, ready messages other than the first.
+#include "server/broker/services.h"
+#include "server/queues/message_list.h"
+
+namespace leveret {
+
+void MessageList::peek(std::uint64_t skipped, const Viewer& view) {
+  for (Page& page : ready_pages_) {
+    if (const Slot size = page.ready.size(); skipped >= size) {
+      skipped -= size;
+      continue;
+    }
+    for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot)) {
+      if (skipped > 0) {
+        --skipped;
+      } else if (!view(glimpse(page, slot))) {
+        return;
+      }
+    }
+  }
+}
+
+std::optional<Glimpse> MessageList::find(const MessageId& id) {
+  Page* page = ready_page_of(id);
+  return page != nullptr ? std::optional(glimpse(*page, id.slot)) : std::nullopt;
+}
+
+void MessageList::remove(const MessageId& id) {
+  Page& page = *ready_page_of(id);
+  settle(take(page, id.slot, *services_.pager.message(page, id.slot)));
+}
+
+Page* MessageList::ready_page_of(const MessageId& id) {
+  const auto page = ready_pages_.lower_bound(id, Earlier());
+  const bool is_ready =
+      page != ready_pages_.end() && page->id == id.number && id.slot < page->size && page->ready.contains(id.slot);
+  return is_ready ? &*page : nullptr;
+}
+
+Glimpse MessageList::glimpse(Page& page, Slot slot) {
+  MessagePtr message = services_.pager.message(page, slot);
+  services_.pager.load_deadlines(page);
+  return {{page.lane, page.id, slot}, std::move(message), Receipt{&page, 0, slot}.attempts(), page.deadline(slot)};
+}
+
+}  // namespace leveret
