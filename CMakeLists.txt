@@ -47,6 +47,7 @@ endif()
 add_subdirectory(protocol)
 add_subdirectory(storage)
 add_subdirectory(server)
+add_subdirectory(tools/leveretctl)
 
 # The broker builds without the libraries that these need.
 find_package(benchmark QUIET)

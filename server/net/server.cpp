@@ -1,6 +1,7 @@
 #include "server/net/server.h"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
@@ -70,8 +71,7 @@ class Server {
     // So that leveretctl needs only the AMQP address.
     loop_.roster().advertised = protocol::Table::build([&](protocol::FieldWriter& out) {
       for (const Port& port : ports_) {
-        if (port.service.is_http)
-          out.name(fmt::format("{}_port", port.service.protocol)).int32(port.listener.endpoint().port);
+        out.name(boost::to_lower_copy(std::string(port.service.title)) + "_port").int32(port.listener.endpoint().port);
       }
     });
     if (tls_) node_.certificate_expiry = tls_->expiry();

@@ -1,0 +1,25 @@
+find_package(CURL REQUIRED)
+find_library(RABBITMQ_C rabbitmq REQUIRED)
+
+add_executable(leveretctl
+  address.cpp
+  amqp_link.cpp
+  api_client.cpp
+  commands/consume.cpp
+  commands/exports.cpp
+  commands/last_values.cpp
+  commands/objects.cpp
+  commands/publish.cpp
+  commands/queues.cpp
+  commands/status.cpp
+  context.cpp
+  fields.cpp
+  http_client.cpp
+  lines.cpp
+  main.cpp
+  output.cpp
+  waiting.cpp)
+target_link_libraries(leveretctl PRIVATE
+  leveret_text_files Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
+# It spends its time waiting, and full optimisation would double the time to build it.
+target_compile_options(leveretctl PRIVATE -O1)

@@ -1,0 +1,226 @@
+#include "tools/leveretctl/amqp_link.h"
+
+#include <amqp_ssl_socket.h>
+#include <amqp_tcp_socket.h>
+#include <fmt/format.h>
+#include <openssl/ssl.h>
+
+#include "server/version.h"
+#include "tools/leveretctl/fields.h"
+
+namespace leveret::ctl {
+namespace {
+
+constexpr amqp_channel_t channel = 1;
+constexpr int frame_max = 131'072;
+constexpr timeval connect_time{10, 0};
+constexpr timeval reply_time{60, 0};
+constexpr timeval close_time{5, 0};
+
+}  // namespace
+
+AmqpLink::State AmqpLink::open(const Address& address) {
+  State state(amqp_new_connection(), amqp_destroy_connection);
+  amqp_socket_t* socket = address.uses_tls ? amqp_ssl_socket_new(state.get()) : amqp_tcp_socket_new(state.get());
+  if (address.uses_tls && address.authority_file.empty()) {
+    SSL_CTX_set_default_verify_paths(static_cast<SSL_CTX*>(amqp_ssl_socket_get_context(socket)));
+  } else if (address.uses_tls && amqp_ssl_socket_set_cacert(socket, address.authority_file.c_str()) != AMQP_STATUS_OK) {
+    throw LinkError("no certificate can be read from " + address.authority_file, true);
+  }
+  const int status = amqp_socket_open_noblock(socket, address.host.c_str(), address.port, &connect_time);
+  if (status == AMQP_STATUS_OK) return state;
+  const bool is_tls_failure = status <= AMQP_STATUS_SSL_ERROR;
+  const char* cause = status == AMQP_STATUS_SOCKET_ERROR ? "nothing answers there" : amqp_error_string2(status);
+  throw LinkError(
+      fmt::format("cannot connect to {}: {}{}", address.host_and_port(), cause, is_tls_failure ? "; see --tls-ca" : ""),
+      is_tls_failure);
+}
+
+AmqpLink::AmqpLink(const Address& address, const std::string& name, std::chrono::seconds heartbeat)
+    : peer_(address.host_and_port()), state_(open(address)) {
+  const json::object client{{"product", "leveretctl"},
+                            {"version", version},
+                            {"connection_name", name},
+                            {"capabilities", {{"consumer_cancel_notify", true}, {"connection.blocked", true}}}};
+  FieldEncoder encoder;
+  const amqp_table_t properties = encoder.table(client);
+  check(amqp_login_with_properties(state(), address.vhost.c_str(), 0, frame_max, static_cast<int>(heartbeat.count()),
+                                   &properties, AMQP_SASL_METHOD_PLAIN, address.user.c_str(),
+                                   address.password.c_str()));
+  amqp_set_rpc_timeout(state(), &reply_time);
+  amqp_channel_open(state(), channel);
+  check_reply();
+}
+
+// The broker answers a close only after it has taken every acknowledgement.
+AmqpLink::~AmqpLink() {
+  amqp_set_rpc_timeout(state(), &close_time);
+  if (!is_broken_) amqp_connection_close(state(), AMQP_REPLY_SUCCESS);
+}
+
+json::object AmqpLink::server_properties(const Address& address) {
+  const State state = open(address);
+  amqp_frame_t frame{};
+  amqp_send_header(state.get());
+  if (amqp_simple_wait_frame_noblock(state.get(), &frame, &connect_time) != AMQP_STATUS_OK ||
+      frame.frame_type != AMQP_FRAME_METHOD || frame.payload.method.id != AMQP_CONNECTION_START_METHOD) {
+    throw LinkError(fmt::format("{} does not speak {}", address.host_and_port(), address.scheme()));
+  }
+  return to_json(static_cast<amqp_connection_start_t*>(frame.payload.method.decoded)->server_properties);
+}
+
+bool AmqpLink::is_to_leveret() const { return to_json(*amqp_get_server_properties(state()))["product"] == "Leveret"; }
+
+void AmqpLink::declare_cache(const std::string& exchange, bool durable, const json::object& arguments) {
+  FieldEncoder encoder;
+  amqp_exchange_declare(state(), channel, short_string(exchange), bytes_of("x-lvc"), 0, durable ? 1 : 0, 0, 0,
+                        encoder.table(arguments));
+  check_reply();
+}
+
+void AmqpLink::subscribe(const std::string& exchange, const std::string& key, const json::object& queue_arguments,
+                         const json::object& binding_arguments) {
+  FieldEncoder encoder;
+  const auto* declared =
+      amqp_queue_declare(state(), channel, amqp_empty_bytes, 0, 0, 1, 0, encoder.table(queue_arguments));
+  check_reply();
+  const std::string queue(view_of(declared->queue));
+  amqp_queue_bind(state(), channel, bytes_of(queue), short_string(exchange), short_string(key),
+                  encoder.table(binding_arguments));
+  check_reply();
+  amqp_basic_consume(state(), channel, bytes_of(queue), amqp_empty_bytes, 0, 1, 0, amqp_empty_table);
+  check_reply();
+}
+
+std::string AmqpLink::consume(const std::string& queue, std::uint16_t prefetch_count) {
+  amqp_basic_qos(state(), channel, 0, prefetch_count, 0);
+  check_reply();
+  const auto* started =
+      amqp_basic_consume(state(), channel, short_string(queue), amqp_empty_bytes, 0, 0, 0, amqp_empty_table);
+  check_reply();
+  return std::string(view_of(started->consumer_tag));
+}
+
+void AmqpLink::cancel(const std::string& consumer_tag) {
+  amqp_basic_cancel(state(), channel, bytes_of(consumer_tag));
+  check_reply();
+}
+
+void AmqpLink::acknowledge(std::uint64_t tag) { check(amqp_basic_ack(state(), channel, tag, 0)); }
+
+void AmqpLink::reject(std::uint64_t tag, bool requeue) {
+  check(amqp_basic_reject(state(), channel, tag, requeue ? 1 : 0));
+}
+
+void AmqpLink::hand_back(std::uint64_t tag) { check(amqp_basic_nack(state(), channel, tag, 0, 1)); }
+
+void AmqpLink::use_confirms() {
+  amqp_confirm_select(state(), channel);
+  check_reply();
+  uses_confirms_ = true;
+}
+
+void AmqpLink::publish(const Destination& destination, std::string_view body, const json::object& properties) {
+  FieldEncoder encoder;
+  const amqp_basic_properties_t encoded = encoder.properties(properties);
+  check(amqp_basic_publish(state(), channel, short_string(destination.exchange), short_string(destination.routing_key),
+                           destination.mandatory ? 1 : 0, 0, &encoded, bytes_of(body)));
+  if (uses_confirms_) unconfirmed_.insert(unconfirmed_.end(), ++receipts_.published);
+}
+
+const AmqpLink::Receipts& AmqpLink::await_confirms(std::uint64_t most_unconfirmed) {
+  for (std::ignore = receive(); unconfirmed_.size() > most_unconfirmed; std::ignore = receive())
+    wait_for_input({descriptor()}, Clock::time_point::max());
+  return receipts_;
+}
+
+std::optional<Delivery> AmqpLink::receive() {
+  while (true) {
+    amqp_maybe_release_buffers(state());
+    amqp_frame_t frame{};
+    const timeval no_time{};
+    const int status = amqp_simple_wait_frame_noblock(state(), &frame, &no_time);
+    if (status == AMQP_STATUS_TIMEOUT) return std::nullopt;
+    check(status);
+    if (frame.frame_type != AMQP_FRAME_METHOD) continue;
+    if (frame.payload.method.id == AMQP_BASIC_DELIVER_METHOD) {
+      const auto& deliver = *static_cast<amqp_basic_deliver_t*>(frame.payload.method.decoded);
+      return read_content({deliver.delivery_tag, deliver.redelivered != 0, std::string(view_of(deliver.exchange)),
+                           std::string(view_of(deliver.routing_key))});
+    }
+    handle(frame.payload.method);
+  }
+}
+
+std::optional<Delivery> AmqpLink::await_delivery(Clock::time_point deadline) {
+  while (!is_stop_requested()) {
+    if (auto delivery = receive(); delivery || Clock::now() >= deadline) return delivery;
+    wait_for_input({descriptor(), stop_descriptor()}, deadline);
+  }
+  return std::nullopt;
+}
+
+// Not amqp_read_message(), which fails on a header with an empty name.
+Delivery AmqpLink::read_content(Delivery delivery) {
+  for (std::optional<std::uint64_t> size; !size || delivery.body.size() < *size;) {
+    amqp_frame_t frame{};
+    check(amqp_simple_wait_frame(state(), &frame));
+    if (frame.frame_type == AMQP_FRAME_METHOD) {
+      handle(frame.payload.method);
+    } else if (frame.frame_type == AMQP_FRAME_HEADER) {
+      size = frame.payload.properties.body_size;
+      delivery.properties = to_json(*static_cast<amqp_basic_properties_t*>(frame.payload.properties.decoded));
+    } else {
+      delivery.body += view_of(frame.payload.body_fragment);
+    }
+  }
+  return delivery;
+}
+
+void AmqpLink::handle(const amqp_method_t& method) {
+  switch (method.id) {
+    case AMQP_BASIC_ACK_METHOD: {
+      const auto& ack = *static_cast<amqp_basic_ack_t*>(method.decoded);
+      return confirm(ack.delivery_tag, ack.multiple != 0, false);
+    }
+    case AMQP_BASIC_NACK_METHOD: {
+      const auto& nack = *static_cast<amqp_basic_nack_t*>(method.decoded);
+      return confirm(nack.delivery_tag, nack.multiple != 0, true);
+    }
+    case AMQP_BASIC_RETURN_METHOD: ++receipts_.returned; return;
+    case AMQP_BASIC_CANCEL_METHOD:
+      throw LinkError("the broker has cancelled the consumer, as it does when a queue is deleted");
+    case AMQP_CONNECTION_BLOCKED_METHOD:
+      return report(fmt::format("the broker holds up publishing: {}",
+                                view_of(static_cast<amqp_connection_blocked_t*>(method.decoded)->reason)));
+    case AMQP_CHANNEL_CLOSE_METHOD:
+      throw LinkError(std::string(view_of(static_cast<amqp_channel_close_t*>(method.decoded)->reply_text)), true);
+    case AMQP_CONNECTION_CLOSE_METHOD: {
+      const auto& close = *static_cast<amqp_connection_close_t*>(method.decoded);
+      amqp_connection_close_ok_t agreed{};
+      amqp_send_method(state(), 0, AMQP_CONNECTION_CLOSE_OK_METHOD, &agreed);
+      is_broken_ = true;
+      throw LinkError(std::string(view_of(close.reply_text)), close.reply_code != AMQP_CONNECTION_FORCED);
+    }
+    default: return;
+  }
+}
+
+void AmqpLink::confirm(std::uint64_t tag, bool multiple, bool refused) {
+  const std::size_t before = unconfirmed_.size();
+  unconfirmed_.erase(unconfirmed_.lower_bound(multiple ? 0 : tag), unconfirmed_.upper_bound(tag));
+  if (refused) receipts_.refused += before - unconfirmed_.size();
+}
+
+void AmqpLink::check(int status) {
+  if (status == AMQP_STATUS_OK) return;
+  is_broken_ = true;
+  throw LinkError(fmt::format("the connection to {} has failed: {}", peer_, amqp_error_string2(status)));
+}
+
+void AmqpLink::check(const amqp_rpc_reply_t& reply) {
+  if (reply.reply_type == AMQP_RESPONSE_LIBRARY_EXCEPTION) check(reply.library_error);
+  if (reply.reply_type == AMQP_RESPONSE_SERVER_EXCEPTION) handle(reply.reply);
+}
+
+}  // namespace leveret::ctl

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <amqp.h>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+
+#include "tools/leveretctl/address.h"
+#include "tools/leveretctl/delivery.h"
+#include "tools/leveretctl/waiting.h"
+
+namespace leveret::ctl {
+
+// After one, the link is of no more use.
+struct LinkError : std::runtime_error {
+  explicit LinkError(const std::string& cause, bool refusal = false) : std::runtime_error(cause), is_refusal(refusal) {}
+
+  bool is_refusal;  // The broker has said no, and so would say it again.
+};
+
+// A connection with one channel, to Leveret or RabbitMQ. It is for one thread.
+class AmqpLink {
+ public:
+  struct Destination {
+    std::string exchange;
+    std::string routing_key;
+    bool mandatory = false;
+  };
+
+  struct Receipts {
+    std::uint64_t published = 0;
+    std::uint64_t refused = 0;
+    std::uint64_t returned = 0;
+  };
+
+  // With a heartbeat, receive() must be called several times in each.
+  explicit AmqpLink(const Address& address, const std::string& name = "leveretctl",
+                    std::chrono::seconds heartbeat = {});
+  AmqpLink(const AmqpLink&) = delete;
+  AmqpLink& operator=(const AmqpLink&) = delete;
+  ~AmqpLink();
+
+  // What a broker says of itself before any login.
+  [[nodiscard]] static json::object server_properties(const Address& address);
+  [[nodiscard]] bool is_to_leveret() const;
+
+  void declare_cache(const std::string& exchange, bool durable, const json::object& arguments);
+  // Starts to consume, with no acknowledgements, from a queue of its own that is bound with these arguments.
+  void subscribe(const std::string& exchange, const std::string& key, const json::object& queue_arguments,
+                 const json::object& binding_arguments);
+  // Gives the consumer's tag.
+  std::string consume(const std::string& queue, std::uint16_t prefetch_count);
+  void cancel(const std::string& consumer_tag);
+  void acknowledge(std::uint64_t tag);
+  void reject(std::uint64_t tag, bool requeue);
+  // For one that has not been tried.
+  void hand_back(std::uint64_t tag);
+
+  void use_confirms();
+  void publish(const Destination& destination, std::string_view body, const json::object& properties);
+  // Until no more than that many are unconfirmed. Requires that there is no consumer.
+  const Receipts& await_confirms(std::uint64_t most_unconfirmed = 0);
+
+  // Handles what has come, as far as the first delivery. It does not wait, except for the rest of one.
+  [[nodiscard]] std::optional<Delivery> receive();
+  // Nothing at the deadline, or once a stop is requested.
+  [[nodiscard]] std::optional<Delivery> await_delivery(Clock::time_point deadline = Clock::time_point::max());
+  // Waiting on the descriptor is right only if there is no input in hand.
+  [[nodiscard]] bool has_input() const {
+    return amqp_frames_enqueued(state()) != 0 || amqp_data_in_buffer(state()) != 0;
+  }
+  [[nodiscard]] int descriptor() const { return amqp_get_sockfd(state()); }
+
+ private:
+  using State = std::unique_ptr<amqp_connection_state_t_, int (*)(amqp_connection_state_t)>;
+
+  [[nodiscard]] static State open(const Address& address);
+  [[nodiscard]] amqp_connection_state_t state() const { return state_.get(); }
+  void check(int status);
+  void check(const amqp_rpc_reply_t& reply);
+  void check_reply() { check(amqp_get_rpc_reply(state())); }
+  void handle(const amqp_method_t& method);
+  void confirm(std::uint64_t tag, bool multiple, bool refused);
+  [[nodiscard]] Delivery read_content(Delivery delivery);
+
+  std::string peer_;
+  State state_;
+  bool is_broken_ = false;
+  bool uses_confirms_ = false;
+  Receipts receipts_;
+  std::set<std::uint64_t> unconfirmed_;
+};
+
+}  // namespace leveret::ctl

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tools/leveretctl/address.h"
+#include "tools/leveretctl/http_client.h"
+#include "tools/leveretctl/output.h"
+
+namespace leveret::ctl {
+
+// Calls a broker's HTTP API. Any failure is thrown as std::runtime_error, with the broker's reason.
+class ApiClient {
+ public:
+  using Path = std::vector<std::string>;  // The segments after /api.
+  using Query = std::map<std::string, std::string>;
+
+  explicit ApiClient(Address address);
+
+  [[nodiscard]] json::value get(const Path& path, const Query& query = {}) { return send("GET", path, nullptr, query); }
+  // A null body is none, and so is a null answer.
+  json::value send(const char* method, const Path& path, const json::value& body = nullptr, const Query& query = {});
+  // `doing` is what its progress is shown as.
+  std::string send_text(const char* method, const Path& path, std::optional<std::string_view> body, const Query& query,
+                        const std::string& doing = "waiting for the broker");
+
+ private:
+  Address address_;
+  HttpClient http_{true};
+};
+
+// As the API's paths name it.
+[[nodiscard]] inline std::string exchange_segment(const std::string& name) {
+  return name.empty() ? "amq.default" : name;
+}
+[[nodiscard]] json::value parse_answer(std::string_view text);
+
+}  // namespace leveret::ctl

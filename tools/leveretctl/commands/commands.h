@@ -1,0 +1,80 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <memory>
+
+#include "tools/leveretctl/context.h"
+#include "tools/leveretctl/waiting.h"
+
+namespace leveret::ctl {
+
+// Each adds commands to the program, and is in the file of that name.
+void add_status_command(CLI::App& app, Context& context);
+void add_object_commands(CLI::App& app, Context& context);
+void add_publish_command(CLI::App& app, Context& context);
+void add_consume_command(CLI::App& app, Context& context);
+void add_last_value_commands(CLI::App& app, Context& context);
+void add_queue_commands(CLI::App& app, Context& context);
+void add_export_commands(CLI::App& app, Context& context);
+
+// A command, and the options that it is run with once the whole line has been read.
+template <typename Options>
+struct Command {
+  CLI::App& app;
+  Options& options;
+};
+
+template <typename Options>
+Command<Options> add_command(CLI::App& parent, const std::string& name, const std::string& help, Context& context,
+                             void (*run)(Context&, const Options&)) {
+  auto options = std::make_shared<Options>();
+  return {*parent.add_subcommand(name, help)->callback([&context, run, options] { run(context, *options); }), *options};
+}
+
+inline CLI::App& add_group(CLI::App& parent, const std::string& name, const std::string& help) {
+  return *parent.add_subcommand(name, help)->require_subcommand(1);
+}
+
+// An empty name would leave a segment out of a path, and so name something else.
+inline CLI::Option* add_name(CLI::App& app, const std::string& name, std::string& value, const std::string& help) {
+  return app.add_option(name, value, help)->required()->type_name("")->check([](const std::string& text) {
+    return text.empty() ? "must not be empty" : "";
+  });
+}
+
+// It may be repeated, and takes one value each time.
+inline CLI::Option* add_assignments(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                                    const std::string& help) {
+  return app.add_option(name, values, help)->type_name("NAME=VALUE")->allow_extra_args(false);
+}
+
+// `parse` throws std::invalid_argument.
+inline CLI::Option* add_parsed(CLI::App& app, const std::string& name, auto& value, auto parse,
+                               const std::string& help) {
+  return app.add_option_function<std::string>(
+      name,
+      [&value, name, parse](const std::string& text) {
+        try {
+          value = parse(text);
+        } catch (const std::invalid_argument& error) {
+          throw CLI::ValidationError(name, error.what());
+        }
+      },
+      help);
+}
+
+// CLI11 would read a leading zero as octal, and wrap a negative number round.
+template <std::uint64_t least = 0, std::uint64_t most = std::numeric_limits<std::int64_t>::max()>
+std::uint64_t parse_count(const std::string& text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && end == text.data() + text.size() && std::clamp(number, least, most) == number)
+    return number;
+  throw std::invalid_argument(most >> 32U != 0
+                                  ? fmt::format("'{}' is not a whole number, {} or more", text, least)
+                                  : fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
+}
+
+}  // namespace leveret::ctl

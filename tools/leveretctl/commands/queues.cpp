@@ -1,0 +1,91 @@
+#include "tools/leveretctl/commands/commands.h"
+
+namespace leveret::ctl {
+
+// What an operator does with the messages in a queue.
+namespace {
+
+// A move is asked for in parts, so that it can show progress and be interrupted.
+constexpr std::uint64_t move_part = 20'000;
+
+struct QueueOptions {
+  std::string queue;
+  std::optional<std::string> destination;
+  bool to_origin = false;
+  std::optional<std::uint64_t> count;
+  std::uint64_t offset = 0;
+
+  [[nodiscard]] ApiClient::Path path(const Context& context, const char* last) const {
+    return {"queues", context.vhost(), queue, last};
+  }
+};
+
+void peek(Context& context, const QueueOptions& options) {
+  ApiClient::Query query{{"count", std::to_string(options.count.value_or(10))},
+                         {"offset", std::to_string(options.offset)}};
+  if (!context.wants_json) query["truncate"] = "80";
+  context.show(context.api().get(options.path(context, "peek"), query),
+               {"exchange", "routing_key", "attempts", "payload_bytes", "payload"});
+}
+
+void move(Context& context, const QueueOptions& options) {
+  if (!options.destination && !options.to_origin) throw std::runtime_error("give a DESTINATION, or --to-origin");
+  json::object request;
+  options.to_origin ? request.emplace("to_origin", true)
+                    : request.emplace("destination", options.destination.value_or(""));
+  const auto ready =
+      context.api().get({"queues", context.vhost(), options.queue}).at("messages_ready").to_number<std::uint64_t>();
+  const std::uint64_t total = std::min(ready - std::min(ready, options.offset), options.count.value_or(ready));
+  std::uint64_t moved = 0;
+  std::uint64_t left = 0;
+  std::string reason;
+  Progress progress("moving");
+  for (std::uint64_t asked = 0; asked == 0 || asked < total; asked += move_part) {
+    request["count"] = std::min(move_part, total - asked);
+    request["offset"] = options.offset + left;
+    json::object outcome = context.api().send("POST", options.path(context, "move"), request).as_object();
+    moved += outcome["moved"].to_number<std::uint64_t>();
+    left += outcome["not_moved"].to_number<std::uint64_t>();
+    if (reason.empty()) reason = plain_text(outcome["reason"]);
+    progress.show(moved + left, total);
+  }
+  context.show_result({{"moved", moved}, {"not_moved", left}}, fmt::format("moved {}", moved));
+  if (left > 0) throw std::runtime_error(fmt::format("{} stayed where they were; the first because {}", left, reason));
+}
+
+void purge(Context& context, const QueueOptions& options) {
+  context.api().send("DELETE", options.path(context, "contents"));
+}
+void pause(Context& context, const QueueOptions& options) {
+  context.api().send("POST", options.path(context, "pause"));
+}
+void resume(Context& context, const QueueOptions& options) {
+  context.api().send("POST", options.path(context, "resume"));
+}
+
+}  // namespace
+
+void add_queue_commands(CLI::App& app, Context& context) {
+  const auto add = [&](const char* name, const char* help, void (*run)(Context&, const QueueOptions&)) {
+    const Command command = add_command(app, name, help, context, run);
+    add_name(command.app, "QUEUE", command.options.queue, "");
+    return command;
+  };
+  const auto add_range = [](const Command<QueueOptions>& command, const char* count_help) {
+    add_parsed(command.app, "-n,--count", command.options.count, parse_count<1>, count_help)->type_name("N");
+    add_parsed(command.app, "--offset", command.options.offset, parse_count<>, "How many to pass over first")
+        ->type_name("N");
+  };
+
+  add_range(add("peek", "Show a queue's first ready messages, and change nothing", peek), "How many; 10 if left out");
+  const Command moving = add("move", "Move ready messages to another queue, each atomically", move);
+  CLI::Option* destination = moving.app.add_option("DESTINATION", moving.options.destination, "A queue")->type_name("");
+  moving.app.add_flag("--to-origin", moving.options.to_origin, "Move each to the queue that it last died in")
+      ->excludes(destination);
+  add_range(moving, "How many; all if left out");
+  add("purge", "Discard a queue's messages, but for those that consumers have", purge);
+  add("pause", "Stop a queue's deliveries", pause);
+  add("resume", "Start them again", resume);
+}
+
+}  // namespace leveret::ctl

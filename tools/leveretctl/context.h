@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/leveretctl/api_client.h"
+
+namespace leveret::ctl {
+
+// The options that every command has, and the ways to the broker that they give.
+class Context {
+ public:
+  std::string uri = "amqp://guest:guest@127.0.0.1:5672";
+  std::string api_uri;
+  std::optional<std::string> chosen_vhost;
+  std::string authority_file;
+  bool wants_json = false;
+
+  [[nodiscard]] std::string vhost() const { return given().vhost; }
+  // Each asks the broker for its other port, if the URI is for the other protocol.
+  [[nodiscard]] Address amqp_address();
+  [[nodiscard]] ApiClient& api();
+
+  // These print in the form that was asked for.
+  void show(const json::value& rows, const std::vector<std::string>& columns) const;
+  void show_result(const json::value& result, std::string_view sentence) const;
+
+ private:
+  [[nodiscard]] Address given() const;
+  [[nodiscard]] Address api_address() const;
+
+  std::optional<ApiClient> api_;
+};
+
+}  // namespace leveret::ctl

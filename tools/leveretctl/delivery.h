@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "server/base64.h"
+#include "tools/leveretctl/output.h"
+
+namespace leveret::ctl {
+
+struct Delivery {
+  std::uint64_t tag = 0;
+  bool redelivered = false;
+  std::string exchange;
+  std::string routing_key;
+  json::object properties;
+  std::string body;
+
+  // Each is null if it is absent.
+  [[nodiscard]] json::value property(std::string_view name) const {
+    return properties.contains(name) ? properties.at(name) : json::value();
+  }
+  [[nodiscard]] json::value header(std::string_view name) const {
+    const json::value* headers = properties.if_contains("headers");
+    return headers != nullptr && headers->as_object().contains(name) ? headers->at(name) : json::value();
+  }
+
+  // In the form that the HTTP API has for a message.
+  [[nodiscard]] json::object to_json() const {
+    const bool is_text = as_utf8(body) == body;
+    return {{"exchange", as_utf8(exchange)},
+            {"routing_key", as_utf8(routing_key)},
+            {"redelivered", redelivered},
+            {"properties", properties},
+            {"payload", is_text ? body : to_base64(body)},
+            {"payload_encoding", is_text ? "string" : "base64"}};
+  }
+};
+
+}  // namespace leveret::ctl

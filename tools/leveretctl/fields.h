@@ -1,0 +1,42 @@
+#pragma once
+
+#include <amqp.h>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "tools/leveretctl/output.h"
+
+namespace leveret::ctl {
+
+// AMQP's tables and properties are held as JSON here. These convert for rabbitmq-c.
+
+[[nodiscard]] inline std::string_view view_of(amqp_bytes_t bytes) {
+  return {static_cast<const char*>(bytes.bytes), bytes.len};
+}
+[[nodiscard]] inline amqp_bytes_t bytes_of(std::string_view text) {
+  return {text.size(), const_cast<char*>(text.data())};
+}
+// Throws past 255 bytes, where rabbitmq-c would send a broken frame.
+[[nodiscard]] amqp_bytes_t short_string(std::string_view text);
+
+[[nodiscard]] json::object to_json(const amqp_table_t& table);
+[[nodiscard]] json::object to_json(const amqp_basic_properties_t& properties);
+
+// What it gives points into itself and into the JSON.
+class FieldEncoder {
+ public:
+  [[nodiscard]] amqp_table_t table(const json::object& object);
+  [[nodiscard]] amqp_basic_properties_t properties(const json::object& object);
+
+ private:
+  [[nodiscard]] amqp_field_value_t field(const json::value& value);
+
+  std::deque<std::vector<amqp_table_entry_t>> tables_;
+  std::deque<std::vector<amqp_field_value_t>> arrays_;
+};
+
+// From NAME=VALUE. A value that is JSON, such as 5000 or "5000", has that type, and any other is text.
+[[nodiscard]] json::object parse_assignments(const std::vector<std::string>& assignments);
+
+}  // namespace leveret::ctl

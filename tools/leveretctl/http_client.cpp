@@ -1,0 +1,61 @@
+#include "tools/leveretctl/http_client.h"
+
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+#include <new>
+
+#include "server/version.h"
+
+namespace leveret::ctl {
+
+HttpClient::HttpClient(bool keeps_bodies) : curl_(curl_easy_init(), curl_easy_cleanup), keeps_bodies_(keeps_bodies) {
+  if (!curl_) throw std::bad_alloc();
+  set(CURLOPT_USERAGENT, ("leveretctl/" + std::string(version)).c_str());
+  set(CURLOPT_PROTOCOLS_STR, "http,https");
+  set(CURLOPT_CONNECTTIMEOUT, 10L);
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_NOPROGRESS, 0L);
+  // A name may be "..".
+  set(CURLOPT_PATH_AS_IS, 1L);
+  set(
+      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, void* body) {
+        if (body != nullptr) static_cast<std::string*>(body)->append(bytes, count);
+        return count;
+      });
+  set(
+      CURLOPT_XFERINFOFUNCTION, +[](void* on_wait, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+        (*static_cast<std::function<void()>*>(on_wait))();
+        return 0;
+      });
+}
+
+HttpClient::Answer HttpClient::request(const char* method, const std::string& url,
+                                       const std::vector<std::string>& headers, std::optional<std::string_view> body,
+                                       std::function<void()> on_wait) {
+  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> list(curl_slist_append(nullptr, "Expect:"),
+                                                                curl_slist_free_all);
+  for (const std::string& header : headers) curl_slist_append(list.get(), header.c_str());
+  Answer answer;
+  std::array<char, CURL_ERROR_SIZE> cause{};
+  if (body) {
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
+    set(CURLOPT_POSTFIELDS, body->empty() ? "" : body->data());
+  } else {
+    set(CURLOPT_HTTPGET, 1L);
+  }
+  set(CURLOPT_CUSTOMREQUEST, method);
+  set(CURLOPT_URL, url.c_str());
+  set(CURLOPT_HTTPHEADER, list.get());
+  set(CURLOPT_WRITEDATA, keeps_bodies_ ? &answer.body : nullptr);
+  set(CURLOPT_XFERINFODATA, &on_wait);
+  set(CURLOPT_ERRORBUFFER, cause.data());
+  const CURLcode result = curl_easy_perform(curl_.get());
+  set(CURLOPT_ERRORBUFFER, nullptr);
+  if (result != CURLE_OK) return {0, cause[0] != '\0' ? cause.data() : curl_easy_strerror(result)};
+  curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &answer.status);
+  return answer;
+}
+
+std::string percent_encoded(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
+
+}  // namespace leveret::ctl

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace leveret::ctl {
+
+// Cuts what is read from a descriptor into lines, without their LF or CRLF. Blank ones are passed over.
+class LineReader {
+ public:
+  using Handler = std::function<void(std::string_view)>;
+
+  // `source` is how errors name it.
+  LineReader(std::string source, Handler on_line) : source_(std::move(source)), on_line_(std::move(on_line)) {}
+
+  // Reads once. False at the end of what there is.
+  bool read_from(int descriptor);
+  // Hands over a last line that has no end.
+  void finish();
+
+ private:
+  std::string source_;
+  Handler on_line_;
+  std::string partial_;
+};
+
+// Reads the lines that are added to whichever file has a path, through renaming and truncation.
+class FileFollower {
+ public:
+  FileFollower(std::string path, bool from_start, LineReader::Handler on_line);
+  FileFollower(const FileFollower&) = delete;
+  FileFollower& operator=(const FileFollower&) = delete;
+  ~FileFollower();
+
+  // False if there is nothing new.
+  bool read();
+
+ private:
+  void open();
+
+  std::string path_;
+  LineReader lines_;
+  int descriptor_ = -1;
+};
+
+}  // namespace leveret::ctl

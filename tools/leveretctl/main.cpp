@@ -1,0 +1,70 @@
+#include <curl/curl.h>
+
+#include "server/version.h"
+#include "tools/leveretctl/commands/commands.h"
+
+namespace leveret::ctl {
+namespace {
+
+constexpr int usage_status = 2;
+
+void add_common_options(CLI::App& app, Context& context) {
+  app.set_version_flag("--version", fmt::format("leveretctl {}", version));
+  app.add_option("--uri", context.uri, "The broker; amqp://guest:guest@127.0.0.1:5672 if left out")
+      ->envname("LEVERET_URI")
+      ->type_name("URI");
+  app.add_option("--api", context.api_uri, "Its HTTP address, if that is not the port that it names")
+      ->envname("LEVERET_API")
+      ->type_name("URL");
+  app.add_option("--vhost", context.chosen_vhost, "The virtual host, in place of the URI's")->type_name("NAME");
+  app.add_option("--tls-ca", context.authority_file, "Authorities to trust, in place of the system's")
+      ->type_name("FILE");
+  app.add_flag("--json", context.wants_json, "Print JSON: one document, or for a stream, one to a line");
+}
+
+// The deepest command that the line names, as it would be typed.
+std::string chosen_command(const CLI::App& app) {
+  const auto chosen = app.get_subcommands();
+  return app.get_name() + (chosen.empty() ? "" : ' ' + chosen_command(*chosen.front()));
+}
+
+int run(int argc, char** argv) {
+  Context context;
+  CLI::App app("Manages a Leveret broker, and sends and receives its messages", "leveretctl");
+  app.fallthrough()->require_subcommand(1);
+  app.footer("Every command takes --uri, --api, --vhost, --tls-ca and --json, and has its own --help.");
+  app.get_formatter()->column_width(34);
+  add_common_options(app, context);
+  for (const auto add : {add_status_command, add_object_commands, add_publish_command, add_consume_command,
+                         add_last_value_commands, add_queue_commands, add_export_commands}) {
+    add(app, context);
+  }
+  try {
+    app.parse(argc, argv);
+    return EXIT_SUCCESS;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    // An unknown option is not repeated whole, as it may be a mistyped --uri with its password.
+    const std::vector<std::string> unknown = app.remaining(true);
+    const std::string cause =
+        unknown.empty()
+            ? error.what()
+            : fmt::format("'{}' is not expected here", unknown.front().substr(0, unknown.front().find_first_of("=:")));
+    report(fmt::format("{}; see {} --help", cause, chosen_command(app)));
+    return usage_status;
+  }
+}
+
+}  // namespace
+}  // namespace leveret::ctl
+
+int main(int argc, char** argv) {
+  try {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    return leveret::ctl::run(argc, argv);
+  } catch (const std::exception& error) {
+    leveret::ctl::report(error.what());
+    return EXIT_FAILURE;
+  }
+}

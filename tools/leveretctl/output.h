@@ -1,0 +1,51 @@
+#pragma once
+
+#include <boost/json.hpp>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace leveret::ctl {
+
+namespace json = boost::json;
+
+// With whatever is not UTF-8 replaced.
+[[nodiscard]] std::string as_utf8(std::string_view bytes);
+// With control characters escaped, so that a name or a payload cannot drive the terminal or forge a line.
+[[nodiscard]] std::string printable(std::string_view bytes);
+// A string as it is, null as nothing, and anything else as JSON.
+[[nodiscard]] std::string plain_text(const json::value& value);
+
+// Flushes, and throws if it cannot, so that a message is never acknowledged unseen.
+void print_line(std::string_view line);
+// Byte for byte, except to a terminal.
+void print_body(std::string_view body);
+// To standard error.
+void report(std::string_view text);
+
+// `columns` name members of the rows; dots lead into nested objects.
+void print_table(const json::array& rows, const std::vector<std::string>& columns);
+
+// Tells of a job on standard error once it has gone on for a second.
+class Progress {
+ public:
+  explicit Progress(std::string doing) : doing_(std::move(doing)) {}
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  // `total` is zero if it is not known. With nothing done, it gives the time.
+  void show(std::uint64_t done = 0, std::uint64_t total = 0);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string doing_;
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point next_ = started_ + std::chrono::seconds(1);
+  bool has_line_to_clear_ = false;
+};
+
+}  // namespace leveret::ctl
