@@ -17,6 +17,23 @@ constexpr timeval connect_time{10, 0};
 constexpr timeval reply_time{60, 0};
 constexpr timeval close_time{5, 0};
 
+// rabbitmq-c looks for the host only among a certificate's names, so OpenSSL is given the check of an IP address.
+void check_ip_address_in_openssl(amqp_socket_t* socket, const std::string& host) {
+  X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(static_cast<SSL_CTX*>(amqp_ssl_socket_get_context(socket)));
+  if (X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) == 1) amqp_ssl_socket_set_verify_hostname(socket, 0);
+}
+
+const char* connect_failure_text(int status) {
+  switch (status) {
+    case AMQP_STATUS_SOCKET_ERROR: return "nothing answers there";
+    case AMQP_STATUS_SSL_CONNECTION_FAILED: return "the TLS handshake failed; is that the AMQPS port?";
+    case AMQP_STATUS_SSL_HOSTNAME_VERIFY_FAILED: return "its certificate is for another host";
+    case AMQP_STATUS_SSL_PEER_VERIFY_FAILED:
+      return "its certificate is not trusted, has expired, or is for another host; see --tls-ca";
+    default: return amqp_error_string2(status);
+  }
+}
+
 }  // namespace
 
 AmqpLink::State AmqpLink::open(const Address& address) {
@@ -27,13 +44,12 @@ AmqpLink::State AmqpLink::open(const Address& address) {
   } else if (address.uses_tls && amqp_ssl_socket_set_cacert(socket, address.authority_file.c_str()) != AMQP_STATUS_OK) {
     throw LinkError("no certificate can be read from " + address.authority_file, true);
   }
+  if (address.uses_tls) check_ip_address_in_openssl(socket, address.host);
   const int status = amqp_socket_open_noblock(socket, address.host.c_str(), address.port, &connect_time);
   if (status == AMQP_STATUS_OK) return state;
   const bool is_tls_failure = status <= AMQP_STATUS_SSL_ERROR;
-  const char* cause = status == AMQP_STATUS_SOCKET_ERROR ? "nothing answers there" : amqp_error_string2(status);
-  throw LinkError(
-      fmt::format("cannot connect to {}: {}{}", address.host_and_port(), cause, is_tls_failure ? "; see --tls-ca" : ""),
-      is_tls_failure);
+  throw LinkError(fmt::format("cannot connect to {}: {}", address.host_and_port(), connect_failure_text(status)),
+                  is_tls_failure);
 }
 
 AmqpLink::AmqpLink(const Address& address, const std::string& name, std::chrono::seconds heartbeat)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/types.h>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ class LineReader {
 
   // Reads once. False at the end of what there is.
   bool read_from(int descriptor);
+  // For bytes that were read elsewhere.
+  void take(std::string_view bytes);
   // Hands over a last line that has no end.
   void finish();
 
@@ -38,10 +41,15 @@ class FileFollower {
 
  private:
   void open();
+  void start_at(off_t offset);
+  [[nodiscard]] off_t end_of_last_line() const;
+  [[nodiscard]] std::string read_at(off_t offset, std::size_t most_bytes) const;
 
   std::string path_;
   LineReader lines_;
   int descriptor_ = -1;
+  off_t offset_ = 0;
+  std::string recent_;  // The bytes just before `offset_`. A file that no longer has them there has been truncated.
 };
 
 }  // namespace leveret::ctl

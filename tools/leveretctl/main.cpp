@@ -1,4 +1,7 @@
 #include <curl/curl.h>
+#include <fcntl.h>
+#include <unistd.h>
+#include <span>
 
 #include "server/version.h"
 #include "tools/leveretctl/commands/commands.h"
@@ -13,10 +16,12 @@ void add_common_options(CLI::App& app, Context& context) {
   app.add_option("--uri", context.uri, "The broker; amqp://guest:guest@127.0.0.1:5672 if left out")
       ->envname("LEVERET_URI")
       ->type_name("URI");
-  app.add_option("--api", context.api_uri, "Its HTTP address, if that is not the port that it names")
+  app.add_option("--api", context.api_uri, "Its HTTP address; the broker is asked if left out")
       ->envname("LEVERET_API")
       ->type_name("URL");
-  app.add_option("--vhost", context.chosen_vhost, "The virtual host, in place of the URI's")->type_name("NAME");
+  app.add_option("--vhost", context.chosen_vhost, "The virtual host, in place of the URI's")
+      ->type_name("NAME")
+      ->check([](const std::string& name) { return name.empty() ? "must not be empty" : ""; });
   app.add_option("--tls-ca", context.authority_file, "Authorities to trust, in place of the system's")
       ->type_name("FILE");
   app.add_flag("--json", context.wants_json, "Print JSON: one document, or for a stream, one to a line");
@@ -26,6 +31,39 @@ void add_common_options(CLI::App& app, Context& context) {
 std::string chosen_command(const CLI::App& app) {
   const auto chosen = app.get_subcommands();
   return app.get_name() + (chosen.empty() ? "" : ' ' + chosen_command(*chosen.front()));
+}
+
+// The names that may follow, if the line ends at a group of commands.
+std::vector<std::string> missing_choices(const CLI::App& app) {
+  if (const auto chosen = app.get_subcommands(); !chosen.empty()) return missing_choices(*chosen.front());
+  std::vector<std::string> names;
+  for (const CLI::App* choice : app.get_subcommands({})) names.push_back(choice->get_name());
+  return names;
+}
+
+std::string usage_mistake(const CLI::App& app, const CLI::ParseError& error) {
+  // An unknown option is not repeated whole, as it may be a mistyped --uri with its password.
+  if (const std::vector<std::string> unknown = app.remaining(true); !unknown.empty())
+    return fmt::format("'{}' is not expected here", unknown.front().substr(0, unknown.front().find_first_of("=:")));
+  const std::vector<std::string> choices = missing_choices(app);
+  if (choices.empty() || dynamic_cast<const CLI::RequiredError*>(&error) == nullptr) return error.what();
+  return fmt::format("expected one of {}", fmt::join(choices, ", "));
+}
+
+// CLI11 takes it for the end of a command, and would drop it without a word.
+void refuse_double_plus(std::span<const char* const> arguments) {
+  for (const std::string_view argument : arguments) {
+    if (argument == "--") return;
+    if (argument == "++") throw CLI::ValidationError("'++' needs -- before it, or as an option's value, =");
+  }
+}
+
+// A socket would otherwise get the number of one that is closed, and be read or written in its place. Each is opened
+// the wrong way round, so that using it still fails.
+void reserve_standard_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
 }
 
 int run(int argc, char** argv) {
@@ -40,18 +78,13 @@ int run(int argc, char** argv) {
     add(app, context);
   }
   try {
+    refuse_double_plus({argv, static_cast<std::size_t>(argc)});
     app.parse(argc, argv);
     return EXIT_SUCCESS;
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    // An unknown option is not repeated whole, as it may be a mistyped --uri with its password.
-    const std::vector<std::string> unknown = app.remaining(true);
-    const std::string cause =
-        unknown.empty()
-            ? error.what()
-            : fmt::format("'{}' is not expected here", unknown.front().substr(0, unknown.front().find_first_of("=:")));
-    report(fmt::format("{}; see {} --help", cause, chosen_command(app)));
+    report(fmt::format("{}; see {} --help", usage_mistake(app, error), chosen_command(app)));
     return usage_status;
   }
 }
@@ -61,6 +94,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
+    leveret::ctl::reserve_standard_descriptors();
     curl_global_init(CURL_GLOBAL_DEFAULT);
     return leveret::ctl::run(argc, argv);
   } catch (const std::exception& error) {

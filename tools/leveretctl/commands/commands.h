@@ -47,7 +47,13 @@ inline CLI::Option* add_name(CLI::App& app, const std::string& name, std::string
 // It may be repeated, and takes one value each time.
 inline CLI::Option* add_assignments(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                                     const std::string& help) {
-  return app.add_option(name, values, help)->type_name("NAME=VALUE")->allow_extra_args(false);
+  return app.add_option(name, values, help)
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false)
+      ->check([](const std::string& text) {
+        return text.starts_with('=') || text.find('=') == std::string::npos ? "expected NAME=VALUE, not '" + text + "'"
+                                                                            : "";
+      });
 }
 
 // `parse` throws std::invalid_argument.

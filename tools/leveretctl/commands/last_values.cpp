@@ -1,6 +1,7 @@
 #include "tools/leveretctl/amqp_link.h"
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/commands/message_options.h"
+#include "tools/leveretctl/commands/payload_column.h"
 
 namespace leveret::ctl {
 namespace {
@@ -44,16 +45,34 @@ void set_value(Context& context, const ValueOptions& options) {
 void list_values(Context& context, const ValueOptions& options) {
   ApiClient::Query query{{"pattern", options.pattern.value_or("#")}};
   if (context.wants_json) return print_line(context.api().send_text("GET", options.path(context), std::nullopt, query));
-  query.insert({{"truncate", "80"}, {"columns", "key,revision,age_ms,payload_bytes,payload"}});
+  query.insert({{"truncate", std::to_string(shown_payload_bytes)},
+                {"columns", "key,revision,age_ms,payload_bytes,payload,payload_encoding"}});
   json::value values = context.api().get(options.path(context), query);
   std::ranges::sort(values.as_array(), {},
                     [](const json::value& value) { return std::string_view(value.at("key").as_string()); });
+  mark_payloads(values.as_array());
   context.show(values, {"key", "revision", "age_ms", "payload_bytes", "payload"});
+}
+
+// Such a watch would wait in silence. Watching needs no right to the API, so this is passed over if it cannot be asked.
+void warn_of_unused_wildcards(Context& context, const ValueOptions& options) {
+  const std::string pattern = options.pattern.value_or("#");
+  if (pattern.find_first_of("*#") == std::string::npos) return;
+  json::object exchange;
+  try {
+    exchange = context.api().get({"exchanges", context.vhost(), options.exchange}).as_object();
+  } catch (const std::runtime_error&) {
+    return;
+  }
+  if (exchange["type"] == "x-lvc" && exchange["arguments"].as_object()["x-lvc-match"] != "topic")
+    report(
+        fmt::format("'{}' matches only itself, as exchange '{}' lacks x-lvc-match=topic", pattern, options.exchange));
 }
 
 // The queue conflates, so that a slow terminal shows current values and leaves no backlog.
 void watch_values(Context& context, const ValueOptions& options) {
   AmqpLink link(context.amqp_address());
+  warn_of_unused_wildcards(context, options);
   catch_stop_signals();
   link.subscribe(options.exchange, options.pattern.value_or("#"), {{"x-conflate", true}}, {});
   while (const auto update = link.await_delivery()) {
@@ -65,7 +84,7 @@ void watch_values(Context& context, const ValueOptions& options) {
 }
 
 void delete_values(Context& context, const ValueOptions& options) {
-  if (!options.key && !options.pattern) throw std::runtime_error("give a KEY, or --pattern");
+  if (!options.key && !options.pattern) throw CLI::ValidationError("give a KEY, or --pattern");
   const json::value outcome =
       context.api().send("DELETE", options.path(context), nullptr, {{"pattern", options.pattern.value_or("")}});
   if (options.pattern) context.show_result(outcome, fmt::format("deleted {}", plain_text(outcome.at("deleted"))));

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <iostream>
-#include <iterator>
+#include <unistd.h>
+#include <array>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "tools/leveretctl/commands/commands.h"
@@ -44,6 +45,15 @@ struct MessageOptions {
   }
 };
 
-[[nodiscard]] inline std::string whole_standard_input() { return {std::istreambuf_iterator(std::cin), {}}; }
+// Not through std::cin, to which a failure looks like the end.
+[[nodiscard]] inline std::string whole_standard_input() {
+  std::string whole;
+  std::array<char, 65536> buffer{};
+  while (const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size())) {
+    if (count < 0) throw std::system_error(errno, std::generic_category(), "cannot read standard input");
+    whole.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return whole;
+}
 
 }  // namespace leveret::ctl

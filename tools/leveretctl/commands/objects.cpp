@@ -72,6 +72,15 @@ void list_objects(Context& context, const ListOptions& options) {
   context.show(context.api().get(path, query), columns);
 }
 
+// The API replaces the tags with each change, so a new password alone would cost an administrator the role.
+json::value present_tags(Context& context, const std::string& name) {
+  const json::value users = context.api().get({"users"}, {{"columns", "name,tags"}});
+  for (const json::value& user : users.as_array()) {
+    if (plain_text(user.at("name")) == name) return user.at("tags");
+  }
+  return "";
+}
+
 void declare_object(Context& context, const ObjectOptions& options) {
   json::object body = options.fields;
   const std::string_view kind = options.kind->singular;
@@ -85,6 +94,7 @@ void declare_object(Context& context, const ObjectOptions& options) {
     if (line.empty()) throw std::runtime_error("standard input has no password");
     body["password"] = line;
   }
+  if (kind == "user" && !body.contains("tags")) body["tags"] = present_tags(context, options.name);
   context.api().send("PUT", options.path(context), body);
 }
 
@@ -140,8 +150,14 @@ class ObjectCommand {
         ->default_str(otherwise != nullptr ? otherwise : "");
   }
   void number(const std::string& option, const char* field, const std::string& help) {
-    command_.app.add_option_function<int>(
-        option, [&fields = command_.options.fields, field](int value) { fields[field] = value; }, help);
+    const auto set = [&fields = command_.options.fields, option, field](const std::string& text) {
+      int value = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      if (error != std::errc() || end != text.data() + text.size())
+        throw CLI::ValidationError(option, fmt::format("'{}' is not a whole number", text));
+      fields[field] = value;
+    };
+    command_.app.add_option_function<std::string>(option, set, help)->type_name("N");
   }
   void flag(const std::string& option, const char* field, bool value, const std::string& help) {
     command_.options.fields[field] = !value;
@@ -181,7 +197,7 @@ void add_declare_commands(CLI::App& group, Context& context) {
 
   ObjectCommand user(group, "user", "A user, new or changed", context, declare_object);
   user.text("--password", "password", "The password, or - to read it from standard input")->required();
-  user.text("--tags", "tags", "With commas between: administrator, monitoring, policymaker, management", "");
+  user.text("--tags", "tags", "Any of administrator,monitoring,policymaker,management; kept if left out");
   ObjectCommand vhost(group, "vhost", "A virtual host", context, declare_object);
   vhost.text("--description", "description", "What it is for");
   vhost.text("--default-queue-type", "default_queue_type", "classic or quorum");
@@ -223,7 +239,7 @@ void add_object_commands(CLI::App& app, Context& context) {
   }
   add_declare_commands(add_group(app, "declare", "Make a queue, exchange, binding, policy, user, vhost or permission"),
                        context);
-  add_delete_commands(add_group(app, "delete", "Delete one of those, or close a connection"), context);
+  add_delete_commands(add_group(app, "delete", "Delete what declare makes, or close a connection"), context);
 }
 
 }  // namespace leveret::ctl

@@ -1,4 +1,5 @@
 #include "tools/leveretctl/commands/commands.h"
+#include "tools/leveretctl/commands/payload_column.h"
 
 namespace leveret::ctl {
 
@@ -23,13 +24,14 @@ struct QueueOptions {
 void peek(Context& context, const QueueOptions& options) {
   ApiClient::Query query{{"count", std::to_string(options.count.value_or(10))},
                          {"offset", std::to_string(options.offset)}};
-  if (!context.wants_json) query["truncate"] = "80";
-  context.show(context.api().get(options.path(context, "peek"), query),
-               {"exchange", "routing_key", "attempts", "payload_bytes", "payload"});
+  if (!context.wants_json) query["truncate"] = std::to_string(shown_payload_bytes);
+  json::value messages = context.api().get(options.path(context, "peek"), query);
+  if (!context.wants_json) mark_payloads(messages.as_array());
+  context.show(messages, {"exchange", "routing_key", "attempts", "payload_bytes", "payload"});
 }
 
 void move(Context& context, const QueueOptions& options) {
-  if (!options.destination && !options.to_origin) throw std::runtime_error("give a DESTINATION, or --to-origin");
+  if (!options.destination && !options.to_origin) throw CLI::ValidationError("give a DESTINATION, or --to-origin");
   json::object request;
   options.to_origin ? request.emplace("to_origin", true)
                     : request.emplace("destination", options.destination.value_or(""));
@@ -85,7 +87,7 @@ void add_queue_commands(CLI::App& app, Context& context) {
   add_range(moving, "How many; all if left out");
   add("purge", "Discard a queue's messages, but for those that consumers have", purge);
   add("pause", "Stop a queue's deliveries", pause);
-  add("resume", "Start them again", resume);
+  add("resume", "Start a paused queue's deliveries again", resume);
 }
 
 }  // namespace leveret::ctl

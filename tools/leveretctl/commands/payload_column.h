@@ -1,0 +1,18 @@
+#pragma once
+
+#include "tools/leveretctl/output.h"
+
+namespace leveret::ctl {
+
+inline constexpr std::uint64_t shown_payload_bytes = 80;
+
+// So that in a table a payload that is binary, or cut short, does not pass for the text of the message.
+inline void mark_payloads(json::array& messages) {
+  for (json::value& message : messages) {
+    json::string& payload = message.at("payload").as_string();
+    if (message.at("payload_encoding") == "base64") payload.insert(0, "base64:");
+    if (message.at("payload_bytes").to_number<std::uint64_t>() > shown_payload_bytes) payload.append("...");
+  }
+}
+
+}  // namespace leveret::ctl
