@@ -57,6 +57,8 @@ else()
   message(STATUS "Leaving out bench/: it needs Google Benchmark ")
 endif()
 
+add_subdirectory(tools/packaging)
+
 find_package(GTest QUIET CONFIG)
 find_package(rapidcheck QUIET)
 if(TARGET GTest::gmock AND rapidcheck_FOUND)

@@ -10,6 +10,7 @@
 #include "bench/perf/report.h"
 #include "bench/scenarios/scenario.h"
 #include "server/net/descriptor_budget.h"
+#include "server/version.h"
 
 namespace leveret::perf {
 namespace {
@@ -63,6 +64,7 @@ int run_from_arguments(int argc, char** argv) {
   bool json = false;
   bool sweeps = false;
   std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
+  app.set_version_flag("--version", fmt::format("leveret-perf {}", version));
   app.add_option("--uri", uri, "The broker, for a workload")->capture_default_str();
   app.add_option("--program", program, "The broker to start, for a scenario")->capture_default_str();
   app.add_flag("--json", json, "Print the result as JSON");

@@ -1,0 +1,67 @@
+"""What is installed keeps up with the programs."""
+import re
+import subprocess
+
+import pytest
+
+from broker_process import FREE_PORTS, ROOT, clean_environment
+
+PACKAGING = ROOT / "tools/packaging"
+CONFIGURATION = PACKAGING / "leveret.conf"
+BUILD = ROOT / "build"
+VERSION = re.search(r'version = "(.*)"', (ROOT / "server/version.h").read_text())[1]
+MANUALS = {"leveret": 8, "leveretctl": 1, "leveret-perf": 1}
+
+
+def printed(*command):
+    return subprocess.check_output(command, text=True, env=clean_environment())
+
+
+def options_of(program):
+    return set(re.findall(r"^  --([a-z-]+)", printed(program, "--help"), re.MULTILINE))
+
+
+def manual_entries(name):
+    page = (PACKAGING / f"{name}.{MANUALS[name]}.in").read_text().replace("\\-", "-")
+    return set(re.findall(r"^\.TP\n\.BI? ([a-z-]+)", page, re.MULTILINE))
+
+
+def test_the_configuration_file_has_every_setting(program):
+    named = re.findall(r"^#?([a-z-]+) = ", CONFIGURATION.read_text(), re.MULTILINE)
+    assert sorted(named) == sorted(options_of(program) - {"config", "version"})
+
+
+@pytest.mark.parametrize("name", MANUALS)
+def test_a_manual_has_every_option(name):
+    described = {entry[2:] for entry in manual_entries(name) if entry.startswith("--")}
+    assert described - {"help"} == options_of(BUILD / "bin" / name)
+
+
+def test_the_manual_of_leveretctl_has_every_command(program):
+    listed = printed(program.with_name("leveretctl"), "--help").partition("Subcommands:")[2]
+    assert {"status"} < set(re.findall(r"^  ([a-z]+)", listed, re.MULTILINE)) <= manual_entries("leveretctl")
+
+
+def test_the_configuration_file_starts_a_broker(start_broker, tmp_path):
+    broker = start_broker("--config", CONFIGURATION, "--data-dir", tmp_path / "data", *FREE_PORTS)
+    assert broker.channel().is_open
+
+
+def test_the_settings_that_are_commented_out_start_a_broker_too(start_broker, tmp_path):
+    subprocess.run("openssl req -x509 -newkey ed25519 -noenc -keyout server.key -out server.pem -subj /CN=s".split(),
+                   cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "ca.pem").symlink_to("server.pem")
+    (tmp_path / "definitions.json").write_text('{"vhosts": [{"name": "/"}]}')
+    text = re.sub(r"^#(?=[a-z])", "", CONFIGURATION.read_text(), flags=re.MULTILINE)
+    (tmp_path / "all.conf").write_text(re.sub("/(etc|var/lib)/leveret", str(tmp_path), text))
+    broker = start_broker("--config", tmp_path / "all.conf", "--data-dir", tmp_path / "data", *FREE_PORTS,
+                          "--amqps-port", 0, "--https-port", 0)
+    assert broker.channel().is_open
+
+
+def test_installed_programs_and_manuals_have_the_one_version(tmp_path):
+    # The folder's own script, because that of the whole build would overwrite the record of a real installation.
+    printed("cmake", f"-DCMAKE_INSTALL_PREFIX={tmp_path}", "-P", BUILD / "tools/packaging/cmake_install.cmake")
+    for name, section in MANUALS.items():
+        assert printed(tmp_path / "bin" / name, "--version") == f"{name} {VERSION}\n"
+        assert f'"Leveret {VERSION}"' in (tmp_path / f"share/man/man{section}/{name}.{section}").read_text()
