@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <boost/algorithm/string.hpp>
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <utility>
 
@@ -101,7 +102,14 @@ JsonEntry JsonEntry::entry(std::string_view field) {
           fmt::format("{}{}{}", place_, place_.empty() ? "" : ".", field)};
 }
 
-std::string JsonEntry::serialized() const { return serialize(*object_); }
+// A number such as 1e999 is read as infinity, which JSON has no way to write.
+std::string JsonEntry::serialized() const {
+  std::string text = serialize(*object_);
+  boost::system::error_code error;
+  std::ignore = json::parse(text, error);
+  if (error) throw InvalidDefinitions(place_ + ": a number in it is too large");
+  return text;
+}
 
 std::vector<JsonEntry> JsonEntry::entries(std::string_view field) {
   std::vector<JsonEntry> entries;

@@ -100,12 +100,12 @@ json::value& Call::document_of_body() {
 
 json::object& Call::document() { return document_of_body().get_object(); }
 
-void Call::reply(json::value value, Status status) {
+void Call::reply(const json::value& value, Status status) {
   response.result(status);
-  response.body() = to_text(std::move(value));
+  response.body() = to_text(value);
 }
 
-void Call::write_json(json::value value) { write(to_text(std::move(value))); }
+void Call::write_json(const json::value& value) { write(to_text(value)); }
 
 void Call::resume() {
   if (broker().is_stopping()) throw unavailable("the broker is stopping");

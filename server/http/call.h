@@ -53,9 +53,9 @@ class Call {
   [[nodiscard]] json::object& document();
   [[nodiscard]] JsonEntry fields() { return {document_of_body(), ""}; }
 
-  void reply(json::value value, Status status = Status::ok);
+  void reply(const json::value& value, Status status = Status::ok);
   void write(std::string_view text) { response.body() += text; }
-  void write_json(json::value value);
+  void write_json(const json::value& value);
   void answer_put(bool existed) { response.result(existed ? Status::no_content : Status::created); }
 
   // Starts a run of work on the broker.

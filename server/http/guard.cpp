@@ -1,7 +1,7 @@
 #include "server/http/guard.h"
 
 #include <boost/algorithm/string.hpp>
-#include <boost/url/parse.hpp>
+#include <boost/url/authority_view.hpp>
 
 #include "server/base64.h"
 #include "server/broker/log.h"
@@ -18,10 +18,11 @@ bool is_from_another_site(const Call::Request& request) {
   return !origin.empty() && !boost::iends_with(origin, "://" + std::string(request[Header::host]));
 }
 
-// Another site can have its own name lead to loopback, and knows guest's password.
-bool is_from_a_named_site(const Call::Request& request) {
-  const auto origin = boost::urls::parse_uri(request[Header::origin]);
-  return origin && origin->host_type() == boost::urls::host_type::name && origin->host() != "localhost";
+// Another site can have its own name lead to loopback, and knows guest's password. Its reads carry no Origin.
+bool is_for_a_named_site(const Call::Request& request) {
+  if (request[Header::host].empty()) return false;
+  const auto site = boost::urls::parse_authority(request[Header::host]);
+  return !site || (site->host_type() == boost::urls::host_type::name && !boost::iequals(site->host(), "localhost"));
 }
 
 void log_in(Call& call) {
@@ -35,7 +36,7 @@ void log_in(Call& call) {
 
   const std::string name = login.substr(0, colon);
   if (name == "guest" && !call.node.options.allows_remote_guest &&
-      (!call.peer.admits_guest || is_from_a_named_site(call.request))) {
+      (!call.peer.admits_guest || is_for_a_named_site(call.request))) {
     throw not_authorised("User can only log in via localhost");
   }
   call.user = call.broker().users().authenticate(name, login.substr(colon + 1));

@@ -1,22 +1,68 @@
 #include "server/http/json_text.h"
 
+#include <fmt/format.h>
+
 #include <boost/json/serialize.hpp>
+#include <boost/json/visit.hpp>
 #include <boost/nowide/utf/convert.hpp>
 #include <cmath>
 
 namespace leveret::http {
 namespace {
 
-void make_utf8(boost::json::value& value) {
-  if (boost::json::string* text = value.if_string()) {
-    if (std::ranges::any_of(*text, [](char byte) { return static_cast<unsigned char>(byte) > 127; }))
-      *text = as_utf8(*text);
-  } else if (boost::json::array* items = value.if_array()) {
-    for (boost::json::value& item : *items) make_utf8(item);
-  } else if (boost::json::object* members = value.if_object()) {
-    for (auto& member : *members) make_utf8(member.value());
+// Boost's own serializer would pass on bytes that are not UTF-8, and writes 12.5 as 1.25E1.
+class TextWriter {
+ public:
+  explicit TextWriter(std::string& out) : out_(out) {}
+
+  void write(const boost::json::value& value) {
+    boost::json::visit([this](const auto& held) { write_held(held); }, value);
   }
-}
+
+ private:
+  void write_held(std::nullptr_t) { out_ += "null"; }
+  void write_held(std::integral auto number) { out_ += fmt::to_string(number); }
+  void write_held(const boost::json::string& text) { write_text(text); }
+
+  // A whole one keeps its point, so that it is read back as the same type.
+  void write_held(double number) {
+    if (!std::isfinite(number)) return write_held(nullptr);
+    const std::string text = fmt::to_string(number);
+    out_ += text;
+    if (text.find_first_of(".e") == std::string::npos) out_ += ".0";
+  }
+
+  void write_held(const boost::json::array& items) {
+    out_ += '[';
+    for (const boost::json::value& item : items) {
+      if (&item != items.begin()) out_ += ',';
+      write(item);
+    }
+    out_ += ']';
+  }
+
+  void write_held(const boost::json::object& members) {
+    out_ += '{';
+    for (const auto& member : members) {
+      if (&member != members.begin()) out_ += ',';
+      write_text(member.key());
+      out_ += ':';
+      write(member.value());
+    }
+    out_ += '}';
+  }
+
+  void write_text(std::string_view text) {
+    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
+    if (std::ranges::all_of(text, is_plain)) {
+      out_.append(1, '"').append(text).append(1, '"');
+    } else {
+      out_ += serialize(boost::json::string(as_utf8(text)));
+    }
+  }
+
+  std::string& out_;
+};
 
 boost::json::value field_json(const protocol::FieldValue& value) {
   using protocol::load_integer;
@@ -44,9 +90,10 @@ std::string as_utf8(std::string_view bytes) {
   return boost::nowide::utf::convert_string<char>(bytes.data(), bytes.data() + bytes.size());
 }
 
-std::string to_text(boost::json::value value) {
-  make_utf8(value);
-  return serialize(value);
+std::string to_text(const boost::json::value& value) {
+  std::string text;
+  TextWriter(text).write(value);
+  return text;
 }
 
 boost::json::object to_json(protocol::TableView table) {

@@ -9,7 +9,7 @@
 namespace leveret::http {
 
 // Names and headers may hold any bytes, so whatever is not UTF-8 is replaced here.
-[[nodiscard]] std::string to_text(boost::json::value value);
+[[nodiscard]] std::string to_text(const boost::json::value& value);
 [[nodiscard]] std::string as_utf8(std::string_view bytes);
 
 [[nodiscard]] boost::json::object to_json(protocol::TableView table);

@@ -85,6 +85,7 @@ Task Listing::finish() {
   }
   call_.write("]");
   if (page_ == 0) co_return;
+  filtered_ += after_page_;
   if (written_ == 0 && page_ > 1) {
     throw Failure(Status::bad_request, "page_out_of_range",
                   fmt::format("Page out of range, page: {} page size: {}, len: {}", page_, page_size_, filtered_));

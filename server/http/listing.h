@@ -20,7 +20,7 @@ class Listing {
   // For an item that the caller knows to be filtered out, or to come after the page.
   void count_unshown(bool passes_filter) {
     ++total_;
-    filtered_ += passes_filter ? 1 : 0;
+    after_page_ += passes_filter ? 1 : 0;
   }
   // How many items there are up to the end of the page, if there is one.
   [[nodiscard]] std::optional<std::uint64_t> page_end() const {
@@ -46,7 +46,8 @@ class Listing {
   std::uint64_t page_size_;
   std::multimap<SortKey, std::string> sorted_;
   std::uint64_t total_ = 0;
-  std::uint64_t filtered_ = 0;
+  std::uint64_t filtered_ = 0;  // Of those that were added, so also the position of the next.
+  std::uint64_t after_page_ = 0;
   std::uint64_t written_ = 0;
 };
 

@@ -42,7 +42,9 @@ bool Target::matches(std::string_view pattern) {
   for (const std::string& segment : segments_) {
     const std::string_view wanted = pattern.substr(0, pattern.find('/'));
     pattern.remove_prefix(std::min(wanted.size() + 1, pattern.size()));
-    if (wanted.starts_with('{') ? segment.empty() && wanted != "{key}" : segment != wanted) return false;
+    // Clients name the default exchange as in /api/exchanges/%2F//publish.
+    const bool may_be_empty = wanted == "{key}" || (wanted == "{exchange}" && !pattern.empty());
+    if (wanted.starts_with('{') ? segment.empty() && !may_be_empty : segment != wanted) return false;
     if (wanted.starts_with('{')) parts.emplace(wanted.substr(1, wanted.size() - 2), segment);
   }
   for (const auto& [part, value] : parts) {

@@ -8,10 +8,11 @@ namespace {
 
 namespace files = std::filesystem;
 
-// Links are followed before the check, so that none leads out of the folder.
+// Links are followed before the check, so that none leads out of the folder. Each ".." goes first: in
+// "absent/../link", weakly_canonical would stop following at "absent".
 files::path backup_path(const files::path& configured_folder, const std::string& asked) {
   const files::path folder = files::weakly_canonical(files::absolute(configured_folder));
-  files::path path = files::weakly_canonical(folder / asked);
+  files::path path = files::weakly_canonical((folder / asked).lexically_normal());
   if (!path.has_filename()) path = path.parent_path();
   const files::path within = path.lexically_relative(folder);
   if (within.empty() || within == "." || *within.begin() == ".." || asked.find('\0') != std::string::npos) {

@@ -98,6 +98,12 @@ Task list_bindings_to(Call& call) {
 }
 
 Task show_binding(Call& call) {
+  if (call.target.has("queue") && call.exchange_name("source").empty()) {
+    Destination& queue = destination_in_path(call);
+    if (call.target["properties"] != properties_key(queue.name(), {})) throw not_found();
+    reply_with_columns(call, binding_json({*call.host().find_exchange(""), queue, queue.name(), {}}));
+    co_return;
+  }
   const Binding* binding = co_await binding_in_path(call);
   reply_with_columns(call, binding_json(*binding));
 }

@@ -30,7 +30,7 @@ class Export {
                    {"description", host.at("description")},
                    {"metadata", host.at("metadata")}});
     }
-    call.write_json(std::move(head));
+    call.write_json(head);
     call.response.body().pop_back();
   }
 
@@ -44,7 +44,7 @@ class Export {
   void add(json::object entry) {
     if (!is_whole_) entry.erase("vhost");
     call_.write(std::exchange(has_entry_, true) ? ",\n" : "\n");
-    call_.write_json(std::move(entry));
+    call_.write_json(entry);
   }
 
   void add_unused(std::string_view section) {
@@ -67,9 +67,10 @@ class Export {
   bool has_entry_ = false;
 };
 
+// Transient ones too, as on RabbitMQ; but no queue that an import could not declare.
 bool is_exported(const Destination& destination) {
-  return destination.is_stored() &&
-         (destination.kind() == Destination::Kind::exchange || !destination.name().starts_with("amq."));
+  if (destination.kind() == Destination::Kind::exchange) return true;
+  return !static_cast<const Queue&>(destination).definition().exclusive && !destination.name().starts_with("amq.");
 }
 
 // As RabbitMQ does, it takes the entries that a virtual host holds, whichever they name, and leaves the rest.
@@ -114,12 +115,11 @@ Task export_definitions(Call& call) {
   });
   out.start("exchanges");
   co_await each_exchange(call, hosts, [&](const Exchange& exchange) {
-    if (exchange.is_stored() && !exchange.is_default() && !exchange.name().starts_with("amq."))
-      out.add(definition_json(exchange));
+    if (!exchange.is_default() && !exchange.name().starts_with("amq.")) out.add(definition_json(exchange));
   });
   out.start("bindings");
   co_await each_binding(call, hosts, [&](const Binding& binding) {
-    if (binding.source.is_stored() && is_exported(binding.destination)) out.add(definition_json(binding));
+    if (is_exported(binding.destination)) out.add(definition_json(binding));
   });
   out.finish();
 }

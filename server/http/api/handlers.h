@@ -13,6 +13,7 @@ Task list_nodes(Call& call);
 void show_node(Call& call);
 void show_cluster_name(Call& call);
 void show_self(Call& call);
+void show_version(Call& call);
 Task list_feature_flags(Call& call);
 Task list_nothing(Call& call);
 

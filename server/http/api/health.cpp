@@ -12,7 +12,7 @@ namespace {
 void report(Call& call, std::string_view failure, json::object details = {}) {
   details["status"] = failure.empty() ? "ok" : "failed";
   if (!failure.empty()) details["reason"] = failure;
-  call.reply(std::move(details), failure.empty() ? Status::ok : Status::service_unavailable);
+  call.reply(details, failure.empty() ? Status::ok : Status::service_unavailable);
 }
 
 std::uint16_t number_in_path(const Call& call, std::string_view part) {

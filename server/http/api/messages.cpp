@@ -96,6 +96,7 @@ Task get_messages(Call& call) {
   const PayloadForm form(fields.text("encoding", "auto") == "base64",
                          fields.count("truncate", PayloadForm().most_bytes));
 
+  call.response.result(Status::ok);
   call.write("[");
   while (loans.size() < count && !queue.is_deleted()) {
     if (queue.is_behind()) {

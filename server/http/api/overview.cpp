@@ -128,6 +128,8 @@ void show_node(Call& call) {
 
 void show_cluster_name(Call& call) { call.reply({{"name", call.node.name}}); }
 
+void show_version(Call& call) { call.reply(json::string(rabbitmq_version)); }
+
 void show_self(Call& call) {
   call.reply({{"name", call.user->name}, {"tags", json::value_from(call.user->tags)}, {"is_internal_user", true}});
 }
