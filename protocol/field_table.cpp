@@ -1,6 +1,7 @@
 #include "protocol/field_table.h"
 
 #include <bit>
+#include <cmath>
 
 namespace leveret::protocol {
 namespace {
@@ -82,6 +83,13 @@ std::optional<double> FieldValue::as_real() const {
   if (type == FieldType::float32) return std::bit_cast<float>(reader.integer<std::uint32_t>());
   if (type == FieldType::float64) return std::bit_cast<double>(reader.integer<std::uint64_t>());
   return std::nullopt;
+}
+
+std::optional<double> FieldValue::as_decimal() const {
+  if (type != FieldType::decimal) return std::nullopt;
+  Reader reader(payload);
+  const double scale = std::pow(10, reader.integer<std::uint8_t>());
+  return reader.integer<std::int32_t>() / scale;
 }
 
 std::optional<std::string_view> FieldValue::as_text() const {

@@ -51,6 +51,7 @@ struct FieldValue {
   [[nodiscard]] std::optional<bool> as_boolean() const;
   [[nodiscard]] std::optional<std::int64_t> as_integer() const;
   [[nodiscard]] std::optional<double> as_real() const;
+  [[nodiscard]] std::optional<double> as_decimal() const;
   [[nodiscard]] std::optional<std::string_view> as_text() const;
   [[nodiscard]] std::optional<TableView> as_table() const;
   [[nodiscard]] std::optional<ArrayView> as_array() const;

@@ -6,6 +6,7 @@ add_library(leveret_core STATIC
   broker/catalog.cpp
   broker/dead_letter.cpp
   broker/definitions.cpp
+  broker/delayed_messages.cpp
   broker/exchange.cpp
   broker/followups.cpp
   broker/generated_name.cpp
@@ -19,6 +20,7 @@ add_library(leveret_core STATIC
   broker/virtual_host.cpp
   exchanges/built_in.cpp
   exchanges/consistent_hash.cpp
+  exchanges/delayed.cpp
   exchanges/headers.cpp
   exchanges/last_value/exchange.cpp
   exchanges/last_value/merge_patch.cpp
@@ -26,6 +28,7 @@ add_library(leveret_core STATIC
   exchanges/last_value/settings.cpp
   exchanges/last_value/snapshot.cpp
   exchanges/topic.cpp
+  queues/backoff.cpp
   queues/conflating_list.cpp
   queues/expiry.cpp
   queues/held_letters.cpp
@@ -33,7 +36,9 @@ add_library(leveret_core STATIC
   queues/pager.cpp
   queues/peeking.cpp
   queues/queue.cpp
-  queues/queue_settings.cpp)
+  queues/queue_settings.cpp
+  queues/unique_keys.cpp
+  queues/waiting_retries.cpp)
 target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE Boost::json OpenSSL::Crypto spdlog::spdlog)
 # Boost.Regex takes as long to compile as the rest together.
 set_source_files_properties(broker/pattern.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

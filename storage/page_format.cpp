@@ -15,6 +15,12 @@ std::string PageState::encode() const {
   put_number(out, blob);
   put_number(out, attempts.size());
   for (const std::uint32_t count : attempts) put_number(out, count);
+  put_number(out, waits.size());
+  for (const RetryWait& wait : waits) {
+    put_number(out, wait.due);
+    put_number(out, wait.body_bytes);
+    put_number(out, wait.slot);
+  }
   return out;
 }
 
@@ -33,6 +39,11 @@ PageState PageState::decode(std::string_view bytes) {
   state.blob = decoder.number();
   state.attempts.resize(slot_count());
   for (std::uint32_t& count : state.attempts) count = static_cast<std::uint32_t>(decoder.number());
+  state.waits.resize(slot_count());
+  for (RetryWait& wait : state.waits) {
+    wait = {decoder.number(), static_cast<std::uint32_t>(decoder.number()),
+            static_cast<Slot>(decoder.number_below(state.size))};
+  }
   if (state.live.empty() || state.live.first(state.size) != SlotSet::none) throw Error("a stored page is malformed");
   return state;
 }

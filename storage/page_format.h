@@ -31,6 +31,15 @@ struct PageRecord {
 // Each of a queue's pages is in one lane. The first 256 are message priorities.
 using Lane = std::uint16_t;
 
+// A live message that is not ready again until its retry is due.
+struct RetryWait {
+  std::uint64_t due = 0;
+  std::uint32_t body_bytes = 0;
+  Slot slot = 0;
+
+  bool operator==(const RetryWait&) const = default;
+};
+
 struct PageState {
   Lane lane = 0;
   Slot size = 0;     // Slots ever used.
@@ -42,6 +51,7 @@ struct PageState {
   bool deadlines_in_order = true;
   Id blob = 0;                          // Holds the message of the last slot.
   std::vector<std::uint32_t> attempts;  // Deliveries that came back, by slot. Those past its end had none.
+  std::vector<RetryWait> waits;         // The latest first.
 
   [[nodiscard]] std::string encode() const;
   [[nodiscard]] static PageState decode(std::string_view bytes);

@@ -32,6 +32,14 @@ class SlotSet {
     return none;
   }
   [[nodiscard]] Slot next(Slot slot) const { return first(static_cast<Slot>(slot + 1)); }
+  // The highest member that is below `end`, or `none`.
+  [[nodiscard]] Slot last(Slot end = slots_per_page) const {
+    for (std::size_t word = (end + 63U) / 64U; word-- > 0;) {
+      const std::uint64_t members = word == end / 64U ? words_[word] & (bit(end) - 1) : words_[word];
+      if (members != 0) return static_cast<Slot>(word * 64 + 63 - static_cast<std::size_t>(std::countl_zero(members)));
+    }
+    return none;
+  }
   [[nodiscard]] bool empty() const { return first() == none; }
   [[nodiscard]] Slot size() const {
     int members = 0;

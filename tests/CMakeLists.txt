@@ -19,15 +19,18 @@ add_executable(leveret-tests
   server/definitions/import_test.cpp
   server/exchanges/consistent_hash_test.cpp
   server/exchanges/custom_type_test.cpp
+  server/exchanges/delayed_test.cpp
   server/exchanges/last_value/forgetting_test.cpp
   server/exchanges/last_value/merge_test.cpp
   server/exchanges/last_value/replay_test.cpp
   server/exchanges/last_value/revisions_test.cpp
   server/exchanges/last_value/snapshot_test.cpp
   server/exchanges/routing_test.cpp
+  server/queues/backoff_test.cpp
   server/queues/conflation_test.cpp
   server/queues/consumer_order_test.cpp
   server/queues/expiry_test.cpp
+  server/queues/job_kinds_test.cpp
   server/queues/length_limit_test.cpp
   server/queues/paging_test.cpp
   server/queues/priority_test.cpp

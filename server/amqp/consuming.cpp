@@ -103,16 +103,16 @@ MaybeError Consuming::handle(const BasicAck& ack) {
 }
 
 MaybeError Consuming::handle(const BasicNack& nack) {
-  return settle(nack.delivery_tag, nack.multiple, nack.requeue ? Verdict::requeue : Verdict::reject);
+  return settle(nack.delivery_tag, nack.multiple, nack.requeue ? Verdict::requeue_returned : Verdict::reject);
 }
 
 MaybeError Consuming::handle(const BasicReject& reject) {
-  return handle(BasicNack{reject.delivery_tag, false, reject.requeue});
+  return settle(reject.delivery_tag, false, reject.requeue ? Verdict::requeue_failed : Verdict::reject);
 }
 
 MaybeError Consuming::handle(const BasicRecoverAsync& recover) {
   if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
-  requeue_all();
+  requeue_all(Verdict::requeue_returned);
   return std::nullopt;
 }
 
@@ -139,12 +139,12 @@ void Consuming::roll_back() {
 void Consuming::close() {
   for (const auto& [tag, subscription] : std::exchange(subscriptions_, {})) unsubscribe(*subscription);
   roll_back();
-  requeue_all();
+  requeue_all(Verdict::requeue_failed);
 }
 
-void Consuming::requeue_all() {
-  unacknowledged_.remove(0, last_delivery_tag_, [this](const Unacknowledged::Entry& entry) {
-    settle(entry, Verdict::requeue);
+void Consuming::requeue_all(Verdict verdict) {
+  unacknowledged_.remove(0, last_delivery_tag_, [&](const Unacknowledged::Entry& entry) {
+    settle(entry, verdict);
     ++scope_.services().work_done;
     return true;
   });
@@ -165,7 +165,7 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
   const std::uint64_t slice_end = services.work_done + services.limits.work_per_slice;
   unacknowledged_.remove(multiple ? 0 : tag, tag, [&](const Unacknowledged::Entry& entry) {
     transactional_ ? uncommitted_.push_back({entry, verdict}) : settle(entry, verdict);
-    if (++services.work_done < slice_end || verdict == Verdict::requeue || entry.tag == tag) return true;
+    if (++services.work_done < slice_end || verdict == Verdict::requeue_returned || entry.tag == tag) return true;
     unfinished_run_end_ = tag;
     scope_.client().frame_is_unfinished = true;
     return false;
@@ -180,7 +180,8 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
       entry.queue->acknowledge(entry.receipt);
       scope_.count(Traffic::ack, *entry.queue);
       break;
-    case Verdict::requeue: entry.queue->requeue(entry.receipt); break;
+    case Verdict::requeue_failed: entry.queue->requeue(entry.receipt, Requeue::failed); break;
+    case Verdict::requeue_returned: entry.queue->requeue(entry.receipt, Requeue::returned); break;
     case Verdict::reject: entry.queue->reject(entry.receipt); break;
   }
   if (entry.subscription) {

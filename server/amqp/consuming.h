@@ -43,7 +43,7 @@ class Consuming {
 
  private:
   friend class Subscription;
-  enum class Verdict : std::uint8_t { acknowledge, requeue, reject };
+  enum class Verdict : std::uint8_t { acknowledge, requeue_failed, requeue_returned, reject };
 
   struct Uncommitted {
     Unacknowledged::Entry entry;
@@ -56,7 +56,7 @@ class Consuming {
     unacknowledged_.add(std::move(entry));
   }
   [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Verdict verdict);
-  void requeue_all();
+  void requeue_all(Verdict verdict);
   void settle(const Unacknowledged::Entry& entry, Verdict verdict);
   void unsubscribe(Subscription& subscription);
   void wake_stalled();

@@ -29,6 +29,16 @@ std::optional<bool> loose_boolean(const protocol::FieldValue& value) {
   return boost::iequals(text, "false") ? false : value.as_boolean();
 }
 
+std::optional<double> loose_real(const protocol::FieldValue& value) {
+  std::optional<double> number = value.as_decimal() ? value.as_decimal() : value.as_real();
+  if (const auto whole = value.as_integer()) number = static_cast<double>(*whole);
+  if (const auto text = value.as_text()) {
+    const auto [end, error] = std::from_chars(text->begin(), text->end(), number.emplace());
+    if (error != std::errc() || end != text->end()) return std::nullopt;
+  }
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
 std::optional<std::int64_t> ArgumentReader::integer(std::string_view name) {
   const auto value = arguments_.find(full(name));
   if (!value) return std::nullopt;
@@ -74,6 +84,14 @@ bool ArgumentReader::loose_flag(std::string_view name) {
   const auto flag = value ? loose_boolean(*value) : false;
   if (!flag) reject(name, "expected true or false");
   return flag.value_or(false);
+}
+
+std::optional<double> ArgumentReader::loose_between(std::string_view name, double least, double most) {
+  const auto value = arguments_.find(full(name));
+  if (!value) return std::nullopt;
+  if (const auto number = loose_real(*value); number >= least && number <= most) return number;
+  reject(name, fmt::format("expected a number from {} to {}", least, most));
+  return std::nullopt;
 }
 
 std::size_t ArgumentReader::choice(std::string_view name, std::initializer_list<std::string_view> choices) {

@@ -4,6 +4,7 @@
 
 #include "server/broker/broker.h"
 #include "server/broker/virtual_host.h"
+#include "server/queues/message_list.h"
 #include "storage/error.h"
 
 #include <algorithm>
@@ -209,9 +210,11 @@ void Catalog::recover(Broker& broker) {
                          record.integer("priority"), Table(record.table("definition")), id});
   });
 
-  each_record(Space::exchange, [](VirtualHost& host, storage::Id id, const Record& record) {
-    host.restore_exchange(id, {record.text("name"), record.text("type"), true, record.flag("auto-delete"),
-                               record.flag("internal"), Table(record.arguments())});
+  boost::unordered_flat_map<storage::Id, Exchange*> exchanges;
+  each_record(Space::exchange, [&](VirtualHost& host, storage::Id id, const Record& record) {
+    exchanges[id] =
+        &host.restore_exchange(id, {record.text("name"), record.text("type"), true, record.flag("auto-delete"),
+                                    record.flag("internal"), Table(record.arguments())});
   });
 
   boost::unordered_flat_map<storage::Id, Queue*> queues;
@@ -220,8 +223,13 @@ void Catalog::recover(Broker& broker) {
                                           Table(record.arguments()), false, record.text("type")});
     if (record.flag("paused")) queues[id]->set_paused(true);
   });
-  store_.scan(KeyRange::of(Space::page_state), [&](const Key& key, std::string_view state) {
-    Record(key, {}).need(queues[key.owner]).restore_page(key.item, storage::PageState::decode(state));
+  store_.scan(KeyRange::of(Space::page_state), [&](const Key& key, std::string_view bytes) {
+    const storage::PageState state = storage::PageState::decode(bytes);
+    if (const auto exchange = exchanges.find(key.owner); exchange != exchanges.end()) {
+      exchange->second->delayed_messages().restore(key.item, state);
+    } else {
+      Record(key, {}).need(queues[key.owner]).restore_page(key.item, state);
+    }
   });
 
   each_record(Space::binding, [](VirtualHost& host, storage::Id id, const Record& record) {

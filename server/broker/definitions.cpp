@@ -26,6 +26,7 @@ constexpr std::array compared_queue_arguments{
 std::string show(const FieldValue& value) {
   if (const auto integer = value.as_integer()) return fmt::format("'{}'", *integer);
   if (const auto real = value.as_real()) return fmt::format("'{}'", *real);
+  if (const auto decimal = value.as_decimal()) return fmt::format("'{}'", *decimal);
   if (const auto boolean = value.as_boolean()) return fmt::format("'{}'", *boolean);
   return fmt::format("'{}'", value.as_text().value_or("..."));
 }
@@ -95,10 +96,21 @@ MaybeError check_equivalent(const QueueDefinition& received, const QueueDefiniti
   compare.property("auto_delete", received.auto_delete, current.auto_delete);
   for (const char* name : compared_queue_arguments) compare.argument(name, received.arguments, current.arguments);
   compare.property("x-queue-type", received.type, current.type);
-  const auto conflates = [](const QueueDefinition& queue) {
-    return loose_boolean(queue.arguments.view()["x-conflate"]) == true;
-  };
-  compare.property("x-conflate", conflates(received), conflates(current));
+  for (const char* name : {"x-conflate", "x-message-deduplication"}) {
+    const auto is_on = [name](const QueueDefinition& queue) {
+      return loose_boolean(queue.arguments.view()[name]) == true;
+    };
+    compare.property(name, is_on(received), is_on(current));
+  }
+  for (const auto& [name, otherwise] : {std::pair{"x-queue-order", "fifo"}, {"x-delayed-retry-type", "disabled"}}) {
+    compare.property(name, received.arguments.view()[name].as_text().value_or(otherwise),
+                     current.arguments.view()[name].as_text().value_or(otherwise));
+  }
+  for (const char* name :
+       {"x-delayed-retry-min", "x-delayed-retry-max", "x-delayed-retry-multiplier", "x-delayed-retry-jitter"}) {
+    if (loose_real(received.arguments.view()[name]) != loose_real(current.arguments.view()[name]))
+      compare.argument(name, received.arguments, current.arguments);
+  }
   if (current.is_quorum()) {
     compare.argument("x-delivery-limit", received.arguments, current.arguments);
     compare.argument("x-dead-letter-strategy", received.arguments, current.arguments);

@@ -2,6 +2,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "server/broker/delayed_messages.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 
@@ -33,6 +34,21 @@ void Exchange::apply_policy() {
 void Exchange::recover() {
   kept_.recover();
   wake_by(services_.now);
+}
+
+void Exchange::catch_up() {
+  if (delayed_) delayed_->release();
+  type_->on_follow_up();
+}
+
+void Exchange::erase_messages() {
+  kept_.erase_all();
+  if (delayed_) delayed_->list().erase_all();
+}
+
+MessageList& Exchange::delayed_messages() {
+  if (!delayed_) delayed_ = std::make_unique<DelayedMessages>(*this);
+  return delayed_->list();
 }
 
 std::string Exchange::subject() const { return host_.describe("exchange", name()); }

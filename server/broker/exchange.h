@@ -14,6 +14,8 @@
 namespace leveret {
 
 class Followups;
+class DelayedMessages;
+class MessageList;
 class VirtualHost;
 
 // What all exchanges share, whatever their type: the definition, the bindings, and any kept messages.
@@ -39,6 +41,12 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
   void apply_policy();
   void recover();
+  // For Followups.
+  void catch_up();
+  // Discards the messages that it keeps or holds.
+  void erase_messages();
+  // Those that its type has had it hold. Making the list is put off until it is asked for.
+  [[nodiscard]] MessageList& delayed_messages();
 
   [[nodiscard]] std::string subject() const override;
   [[nodiscard]] TimePoint now() const override;
@@ -75,6 +83,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   ExchangeDefinition definition_;
   std::optional<std::string> alternate_;
   MessageMap kept_;
+  std::unique_ptr<DelayedMessages> delayed_;
   boost::unordered_flat_set<std::unique_ptr<Binding>, SameBinding, SameBinding> bindings_;
   OutboundBindings bindings_in_order_;
   std::unique_ptr<ExchangeType> type_;

@@ -9,7 +9,7 @@ namespace leveret {
 bool Followups::run_all() {
   bool needs_sync = route_dead_letters();
   for (steps_ = 0; !empty(); ++steps_) {
-    exchanges_.empty() ? take_first(queues_).catch_up() : take_first(exchanges_).type().on_follow_up();
+    exchanges_.empty() ? take_first(queues_).catch_up() : take_first(exchanges_).catch_up();
     needs_sync |= route_dead_letters();
   }
   return needs_sync;

@@ -6,6 +6,7 @@
 #include "server/broker/annotations.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
+#include "server/queues/message_list.h"
 
 namespace leveret {
 namespace {
@@ -26,6 +27,13 @@ PublishResult Router::publish(Destination& start, const MessagePtr& message, Exc
   PublishResult result;
   find_queues(start, message, from, result);
   fill_queues(*message, result);
+  return result;
+}
+
+PublishResult Router::release(Exchange& holder, const MessagePtr& message) {
+  releasing_ = &holder;
+  const PublishResult result = publish(holder, message);
+  releasing_ = nullptr;
   return result;
 }
 
@@ -75,7 +83,8 @@ void Router::collect_keys(const Message& message) {
 void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
   Exchange& exchange = *stop.place;
   const TimePoint now = host_.services().now;
-  exchange.flow().in.add(now);
+  arrival_.was_held = &exchange == releasing_;
+  if (!arrival_.was_held) exchange.flow().in.add(now);
   collect_keys(*stop.message);
   if (exchange.is_default()) {
     const std::size_t before = queues_.size();
@@ -96,9 +105,16 @@ void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
   result.kept |= exchange.kept_messages().size() > 0;
   result.routed |= arrival_.swallowed;
   if (arrival_.refused) [[unlikely]] {
+    arrival_.held_until.reset();
     result.refused = true;
     result.invalid |= arrival_.error.has_value();
     if (arrival_.error) error_ = std::exchange(arrival_.error, {});
+    return;
+  }
+  if (arrival_.held_until) [[unlikely]] {
+    exchange.delayed_messages().push(message, exchange.is_stored(), *std::exchange(arrival_.held_until, {}), 0);
+    result.routed = true;
+    result.needs_sync |= exchange.is_stored();
     return;
   }
   exchange.flow().out.add(now, arrival_.matches.size() + arrival_.substitutes.size());

@@ -31,6 +31,8 @@ class Router {
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
+  // For a message that the exchange has held until now.
+  PublishResult release(Exchange& holder, const MessagePtr& message);
   // If any queue would refuse it, no queue gets it.
   PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message);
 
@@ -56,6 +58,7 @@ class Router {
 
   VirtualHost& host_;
   std::uint64_t pass_ = 0;
+  const Exchange* releasing_ = nullptr;
   // Kept between publishes, so that they soon stop allocating.
   std::vector<std::string_view> keys_;
   Arrival arrival_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <random>
 
 #include "server/broker/catalog.h"
 #include "server/broker/followups.h"
@@ -33,6 +34,7 @@ struct Services {
   ValueBudget value_budget{};
   Followups followups{};
   Statistics statistics{};
+  std::minstd_rand random{static_cast<std::uint32_t>(now.time_since_epoch().count())};  // For jitter alone.
 
   std::size_t read_ahead_bytes = 0;  // Of all connections together.
 

@@ -65,6 +65,8 @@ struct Statistics {
   // By DeathReason: from queues that have a dead-letter exchange, and from those that have none.
   std::array<std::uint64_t, 4> dead_letters{};
   std::array<std::uint64_t, 4> discards{};
+  std::uint64_t duplicates = 0;
+  std::uint64_t delayed_not_taken = 0;  // Unroutable or refused when they were due.
   CommitTimes commit_times;
 };
 

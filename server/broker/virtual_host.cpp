@@ -115,12 +115,14 @@ void VirtualHost::unbind(Binding& binding) {
   remove_doomed_exchanges();
 }
 
-void VirtualHost::restore_exchange(storage::Id id, ExchangeDefinition definition) {
+Exchange& VirtualHost::restore_exchange(storage::Id id, ExchangeDefinition definition) {
   if (!services_.exchange_types.contains(definition.type)) {
     throw storage::Error(fmt::format("stored {} is of type '{}', which this build lacks",
                                      describe("exchange", definition.name), definition.type));
   }
-  insert_exchange(id, std::move(definition)).recover();
+  Exchange& exchange = insert_exchange(id, std::move(definition));
+  exchange.recover();
+  return exchange;
 }
 
 Queue& VirtualHost::restore_queue(storage::Id id, QueueDefinition definition) {
@@ -165,7 +167,7 @@ void VirtualHost::remove_doomed_exchanges() {
     if (exchange == nullptr) continue;
     while (exchange->has_bindings()) remove_binding(*exchange->bindings().begin());
     remove_inbound_bindings(*exchange);
-    exchange->kept_messages().erase_all();
+    exchange->erase_messages();
     services_.catalog.remove(*exchange);
     exchanges_.erase(name);
   }

@@ -77,7 +77,7 @@ class VirtualHost {
 
   // For the catalog's recovery.
   void restore_policy(Policy policy) { policies_.put(std::move(policy)); }
-  void restore_exchange(storage::Id id, ExchangeDefinition definition);
+  Exchange& restore_exchange(storage::Id id, ExchangeDefinition definition);
   Queue& restore_queue(storage::Id id, QueueDefinition definition);
 
  private:

@@ -8,6 +8,8 @@
 
 namespace leveret {
 
+// Those that keep no messages, and so can match for another type.
+[[nodiscard]] ExchangeTypes matching_exchange_types();
 [[nodiscard]] ExchangeTypes built_in_exchange_types();
 
 struct StandardExchange {

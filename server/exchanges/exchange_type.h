@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
 #include <span>
 #include "protocol/error.h"
 #include "server/broker/binding.h"
@@ -30,6 +31,9 @@ struct Arrival {
   std::vector<std::pair<const Binding*, MessagePtr>> substitutes;  // Bindings that get a message of their own.
   // Even with no match, it is neither returned nor given to the alternate exchange.
   bool swallowed = false;
+  // It goes nowhere now, and arrives here again at that time. Meanwhile it is kept as a queue's messages are.
+  std::optional<TimePoint> held_until;
+  bool was_held = false;
   // It goes nowhere from here, and its publisher gets a nack. An error closes a channel that cannot be sent one.
   bool refused = false;
   protocol::MaybeError error;

@@ -27,6 +27,7 @@ add_library(leveret_http STATIC
   api/connections.cpp
   api/definition_json.cpp
   api/definitions.cpp
+  api/delayed.cpp
   api/exchanges.cpp
   api/health.cpp
   api/hosts.cpp

@@ -69,6 +69,7 @@ boost::json::value field_json(const protocol::FieldValue& value) {
   if (const auto flag = value.as_boolean()) return *flag;
   if (const auto integer = value.as_integer()) return *integer;
   if (const auto real = value.as_real()) return std::isfinite(*real) ? boost::json::value(*real) : nullptr;
+  if (const auto decimal = value.as_decimal()) return *decimal;
   if (const auto table = value.as_table()) return to_json(*table);
   if (const auto array = value.as_array()) {
     boost::json::array items;
@@ -77,8 +78,6 @@ boost::json::value field_json(const protocol::FieldValue& value) {
   }
   switch (value.type) {
     case protocol::FieldType::timestamp: return load_integer<std::uint64_t>(value.payload.data());
-    case protocol::FieldType::decimal:
-      return load_integer<std::int32_t>(&value.payload[1]) / std::pow(10, static_cast<unsigned char>(value.payload[0]));
     case protocol::FieldType::none: return nullptr;
     default: return boost::json::string(value.payload);
   }

@@ -4,6 +4,7 @@
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
 #include "server/http/totals.h"
+#include "server/queues/message_list.h"
 #include "server/version.h"
 
 namespace leveret::http {
@@ -67,20 +68,24 @@ constexpr std::array queue_gauges{
     QueueGauge{"rabbitmq_queue_consumers", "Consumers of queues", [](const Depth& depth) { return depth.consumers; }},
     QueueGauge{"leveret_queue_dead_letters_held", "Dead letters that no queue has taken yet",
                [](const Depth& depth) { return depth.held; }},
+    QueueGauge{"leveret_queue_retries_waiting", "Requeued messages that are not yet due",
+               [](const Depth& depth) { return depth.delayed; }},
 };
 
 struct ExchangeGauge {
   const char* name;
   const char* help;
   bool (*applies)(const Exchange&);
-  std::uint64_t (*value)(const MessageMap&);
+  std::uint64_t (*value)(Exchange&);
 };
 
 constexpr std::array exchange_gauges{
     ExchangeGauge{"leveret_cached_keys", "Keys that have a last value", is_cache,
-                  [](const MessageMap& kept) -> std::uint64_t { return kept.size(); }},
+                  [](Exchange& cache) -> std::uint64_t { return cache.kept_messages().size(); }},
     ExchangeGauge{"leveret_cached_bytes", "Body bytes of last values", is_cache,
-                  [](const MessageMap& kept) { return kept.body_bytes(); }},
+                  [](Exchange& cache) { return cache.kept_messages().body_bytes(); }},
+    ExchangeGauge{"leveret_exchange_messages_delayed", "Messages held until their delay is over", is_delaying,
+                  [](Exchange& exchange) { return exchange.delayed_messages().count(); }},
 };
 
 void write_process(const Call& call, Exposition& out) {
@@ -157,6 +162,8 @@ void write_traffic(const Call& call, Exposition& out) {
     out.sample(totals.discards.at(reason), label("reason", death_reasons.at(reason)));
   out.sample(traffic[Traffic::drop_unroutable].total, label("reason", "unroutable"));
   out.sample(call.services().followups.dropped_dead_letters(), label("reason", "dead_letter_not_taken"));
+  out.sample(totals.delayed_not_taken, label("reason", "delayed_not_taken"));
+  out.sample(totals.duplicates, label("reason", "duplicate"));
 }
 
 void write_commit_times(const CommitTimes& times, Exposition& out) {
@@ -179,6 +186,11 @@ Names all_host_names(const Call& call) {
   return names;
 }
 
+void write_due_time(Exposition& out, std::string_view name, std::string_view help, TimePoint due) {
+  out.family(name, help);
+  if (due != never) out.sample(std::chrono::duration<double>(due.time_since_epoch()).count());
+}
+
 // Adds up every queue for the caller too.
 Task write_broker(Call& call, Exposition& out, Depth& depth) {
   co_await each_queue(call, all_host_names(call), [&](Queue& queue) { depth.add(queue, call.now()); });
@@ -186,6 +198,12 @@ Task write_broker(Call& call, Exposition& out, Depth& depth) {
   write_objects(call, out, depth);
   write_traffic(call, out);
   write_commit_times(call.services().statistics.commit_times, out);
+  write_due_time(out, "leveret_next_retry_timestamp_seconds", "When the next waiting retry is due", depth.next_due);
+  TimePoint next_delayed = never;
+  co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
+    if (is_delaying(exchange)) next_delayed = std::min(next_delayed, next_release(exchange));
+  });
+  write_due_time(out, "leveret_next_delayed_timestamp_seconds", "When the next delayed message is due", next_delayed);
 }
 
 }  // namespace
@@ -199,7 +217,7 @@ Task write_metrics(Call& call) {
   for (const ExchangeGauge& gauge : exchange_gauges) {
     std::uint64_t sum = 0;
     co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
-      if (gauge.applies(exchange)) sum += gauge.value(exchange.kept_messages());
+      if (gauge.applies(exchange)) sum += gauge.value(exchange);
     });
     out.single(gauge.name, gauge.help, sum);
   }
@@ -221,7 +239,7 @@ Task write_metrics_per_object(Call& call) {
     out.family(gauge.name, gauge.help);
     co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
       if (!gauge.applies(exchange)) return;
-      out.sample(gauge.value(exchange.kept_messages()),
+      out.sample(gauge.value(exchange),
                  label("vhost", exchange.host().name()) + ',' + label("exchange", exchange.name()));
     });
   }

@@ -61,6 +61,8 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/values", management, purge_values},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, show_value},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, delete_value},
+    {Verb::get, "/api/exchanges/{vhost}/{exchange}/delayed", management, peek_delayed},
+    {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/delayed", management, purge_delayed},
 
     {Verb::get, "/api/queues", management, list_queues},
     {Verb::get, "/api/queues/detailed", management, list_queues},
@@ -72,6 +74,8 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::delete_, "/api/queues/{vhost}/{queue}/contents", management, purge_queue},
     {Verb::post, "/api/queues/{vhost}/{queue}/get", management, get_messages},
     {Verb::get, "/api/queues/{vhost}/{queue}/peek", management, peek_messages},
+    {Verb::get, "/api/queues/{vhost}/{queue}/delayed", management, peek_retries},
+    {Verb::delete_, "/api/queues/{vhost}/{queue}/delayed", management, purge_retries},
     {Verb::post, "/api/queues/{vhost}/{queue}/move", management, move_messages},
     {Verb::post, "/api/queues/{vhost}/{queue}/pause", management, pause_queue},
     {Verb::post, "/api/queues/{vhost}/{queue}/resume", management, resume_queue},

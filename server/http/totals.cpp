@@ -11,12 +11,16 @@ void Depth::add(Queue& queue, TimePoint now) {
   ready += statistics.ready_trend.read(now, queue.ready_count());
   unacknowledged += statistics.unacknowledged_trend.read(now, statistics.unacknowledged);
   held += queue.held_count();
+  if (const WaitingRetries* retries = queue.retries()) {
+    delayed += retries->count();
+    next_due = std::min(next_due, retries->next_due());
+  }
   ready_bytes += queue.backlog().body_bytes();
   unacknowledged_bytes += statistics.unacknowledged_bytes;
 }
 
 Reading Depth::messages() const {
-  Reading all{held};
+  Reading all{held + delayed};
   return (all += ready) += unacknowledged;
 }
 
@@ -25,6 +29,8 @@ void Depth::add_to(json::object& object) const {
   add_reading(object, "messages_ready", ready);
   add_reading(object, "messages_unacknowledged", unacknowledged);
   object["messages_dlx"] = held;
+  object["messages_delayed"] = delayed;
+  object["next_due_at"] = to_json(next_due);
 }
 
 json::object message_stats(const Traffic::Readings& readings, bool of_queue) {

@@ -10,7 +10,9 @@ struct Depth {
   std::uint64_t consumers = 0;
   Reading ready;
   Reading unacknowledged;
-  std::uint64_t held = 0;  // Dead letters that no queue has taken yet.
+  std::uint64_t held = 0;     // Dead letters that no queue has taken yet.
+  std::uint64_t delayed = 0;  // Waiting to be retried.
+  TimePoint next_due = never;
   std::uint64_t ready_bytes = 0;
   std::uint64_t unacknowledged_bytes = 0;
 

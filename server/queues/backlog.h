@@ -35,12 +35,13 @@ struct MessageId {
   Slot slot = 0;
 };
 
-// A ready message, seen without being taken.
+// A message, seen without being taken.
 struct Glimpse {
   MessageId id;
   MessagePtr message;
   std::uint32_t attempts = 0;
   TimePoint deadline = never;
+  TimePoint due = never;  // When it will be ready, if it is not.
 };
 
 // One queue's messages. Each is ready, or taken and not yet settled. A ready one expires at its own deadline, wherever
@@ -67,12 +68,16 @@ class Backlog {
   [[nodiscard]] virtual std::optional<std::uint64_t> would_replace(const Message& /*message*/) const {
     return std::nullopt;
   }
+  // Whether it has a message, ready or not, that makes this one needless.
+  [[nodiscard]] virtual bool has_duplicate_of(const Message& /*message*/) const { return false; }
   // It has come to the queue and gone, without being pushed.
   virtual void note_passing(const Message& /*message*/) {}
 
-  // These two require a ready message.
+  // These three require a ready message.
   [[nodiscard]] virtual bool first_is_overdue() = 0;
   [[nodiscard]] virtual Delivery take_first() = 0;
+  // The one to drop when there are too many.
+  [[nodiscard]] virtual Delivery take_surplus() { return take_first(); }
   // Shows the ready messages in order, after passing over `skipped` of them.
   virtual void peek(std::uint64_t skipped, const Viewer& view) = 0;
   // Nothing unless that message is ready.
@@ -94,7 +99,7 @@ class Backlog {
 
   // Recovery calls the first once, and then the second with each of the queue's stored pages in order.
   virtual void recover() {}
-  virtual void restore(storage::Id page_id, const storage::PageState& state) = 0;
+  virtual Page& restore(storage::Id page_id, const storage::PageState& state) = 0;
 
  protected:
   std::uint64_t count_ = 0;

@@ -102,7 +102,7 @@ void ConflatingList::recover() {
   arm_for(newest_.orders().earliest_deadline());
 }
 
-void ConflatingList::restore(storage::Id, const storage::PageState&) {
+Page& ConflatingList::restore(storage::Id, const storage::PageState&) {
   throw storage::Error("a conflating queue has a stored page");
 }
 

@@ -32,7 +32,7 @@ class ConflatingList final : public Backlog, private Timer {
   void purge() override;
   void erase_all() override;
   void recover() override;
-  void restore(storage::Id page_id, const storage::PageState& state) override;
+  Page& restore(storage::Id page_id, const storage::PageState& state) override;
 
  private:
   struct Loan {

@@ -17,8 +17,12 @@ void append_deadline(Page& page, Slot slot, TimePoint deadline) {
 
 }  // namespace
 
-MessageList::MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired)
-    : services_(services), queue_id_(queue_id), on_expired_(std::move(on_expired)) {}
+MessageList::MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired, Kind kind)
+    : services_(services),
+      queue_id_(queue_id),
+      on_expired_(std::move(on_expired)),
+      newest_first_(kind == Kind::newest_first),
+      unique_(kind == Kind::deduplicating ? std::make_unique<UniqueKeys>() : nullptr) {}
 
 MessageList::~MessageList() {
   while (!pages_.empty()) free_page(pages_.front());
@@ -41,22 +45,23 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
   const std::size_t page_bytes = page.deadlines_in_order ? limits.page_bytes : limits.page_bytes / 4;
   page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= page_bytes;
   if (page.sealed) std::erase(filling_, &page);
+  if (unique_) unique_->add(page, slot, *message);
   mark_ready(page, slot, message->body().size());
   services_.pager.add(page, slot, message);
 }
 
 bool MessageList::first_is_overdue() {
-  Page& page = *ready_pages_.begin();
+  Page& page = page_at_end(newest_first_);
   if (page.due() > services_.now) return false;
   services_.pager.load_deadlines(page);
-  return page.deadline(page.ready.first()) <= services_.now;
+  return page.deadline(newest_first_ ? page.ready.last() : page.ready.first()) <= services_.now;
 }
 
-Delivery MessageList::take_first() {
-  Page& page = *ready_pages_.begin();
-  const Slot slot = page.ready.first();
+Delivery MessageList::take_from_end(bool newest) {
+  Page& page = page_at_end(newest);
+  const Slot slot = newest ? page.ready.last() : page.ready.first();
   Delivery delivery{services_.pager.message(page, slot)};
-  delivery.receipt = take(page, slot, *delivery.message);
+  delivery.receipt = take(page, slot, delivery.message->body().size());
   // Deliveries are not written down, so after a crash any message may have had one.
   delivery.redelivered = delivery.receipt.attempts() > 0 || services_.store.predates_crash(page.id);
   return delivery;
@@ -67,6 +72,7 @@ MessagePtr MessageList::message(const Receipt& receipt) { return services_.pager
 void MessageList::settle(const Receipt& receipt) {
   Page& page = *receipt.page;
   assert(page.live.contains(receipt.slot) && !page.ready.contains(receipt.slot));
+  if (unique_) unique_->remove(page, receipt.slot);
   page.live.erase(receipt.slot);
   if (page.live.empty()) return erase_page(page);
   if (page.durable.contains(receipt.slot)) page.durable_body_bytes -= receipt.body_bytes;
@@ -74,10 +80,14 @@ void MessageList::settle(const Receipt& receipt) {
 }
 
 void MessageList::requeue(const Receipt& receipt) {
+  count_attempt(receipt);
+  put_back(receipt);
+}
+
+void MessageList::count_attempt(const Receipt& receipt) {
   Page& page = *receipt.page;
   page.set_attempts(receipt.slot, receipt.attempts_after_requeue());
   if (page.durable.contains(receipt.slot)) services_.pager.mark_changed(page);
-  put_back(receipt);
 }
 
 void MessageList::purge() {
@@ -86,7 +96,7 @@ void MessageList::purge() {
     if (page.ready == page.live) {
       erase_page(page);
     } else {
-      settle(take_first().receipt);
+      settle(take_from_end(false).receipt);
     }
   }
   count_ = body_bytes_ = 0;
@@ -97,13 +107,19 @@ void MessageList::erase_all() {
   count_ = body_bytes_ = 0;
 }
 
-void MessageList::restore(storage::Id page_id, const storage::PageState& state) {
+Page& MessageList::restore(storage::Id page_id, const storage::PageState& state) {
   Page& page = add_page(page_id, state.lane);
   services_.pager.restore(page, state);
   ready_pages_.insert(ready_pages_.end(), page);
   arm(page, page.earliest_deadline);
   count_ += page.ready.size();
   body_bytes_ += page.durable_body_bytes;
+  // The keys are not stored apart from their messages.
+  if (unique_ && !services_.limits.expiry_suspended) {
+    for (Slot slot = page.live.first(); slot != SlotSet::none; slot = page.live.next(slot))
+      unique_->add(page, slot, *services_.pager.message(page, slot));
+  }
+  return page;
 }
 
 Page& MessageList::page_to_fill(Lane lane) {
@@ -117,6 +133,7 @@ Page& MessageList::add_page(storage::Id id, Lane lane) {
 }
 
 void MessageList::erase_page(Page& page) {
+  if (unique_) unique_->remove_all(page);
   services_.pager.erase_from_disk(page);
   free_page(page);
 }
@@ -136,13 +153,13 @@ void MessageList::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
   if (deadline < page.due()) arm(page, deadline);
 }
 
-Receipt MessageList::take(Page& page, Slot slot, const Message& message) {
+Receipt MessageList::take(Page& page, Slot slot, std::size_t body_bytes) {
   page.ready.erase(slot);
   if (page.ready.empty()) page.SetHook<HasReady>::unlink();
   --count_;
-  body_bytes_ -= message.body().size();
+  body_bytes_ -= body_bytes;
   ++services_.work_done;
-  return {&page, static_cast<std::uint32_t>(message.body().size()), slot};
+  return {&page, static_cast<std::uint32_t>(body_bytes), slot};
 }
 
 }  // namespace leveret

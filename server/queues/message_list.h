@@ -3,18 +3,25 @@
 #include <vector>
 
 #include "server/queues/backlog.h"
+#include "server/queues/unique_keys.h"
 
 namespace leveret {
 
-// A backlog in pages: the highest lane first, and then in order of arrival.
+// A backlog in pages: the highest lane first, and then in order of arrival, or the reverse.
 class MessageList final : public Backlog, private Timer {
  public:
-  MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired);
+  enum class Kind : std::uint8_t { plain, newest_first, deduplicating };
+
+  MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired, Kind kind = Kind::plain);
   ~MessageList() override;
 
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
+  [[nodiscard]] bool has_duplicate_of(const Message& message) const override {
+    return unique_ && unique_->contains_key_of(message);
+  }
   [[nodiscard]] bool first_is_overdue() override;
-  [[nodiscard]] Delivery take_first() override;
+  [[nodiscard]] Delivery take_first() override { return take_from_end(newest_first_); }
+  [[nodiscard]] Delivery take_surplus() override { return take_from_end(false); }
   void peek(std::uint64_t skipped, const Viewer& view) override;
   [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
@@ -23,10 +30,17 @@ class MessageList final : public Backlog, private Timer {
   void requeue(const Receipt& receipt) override;
   void purge() override;
   void erase_all() override;
-  void restore(storage::Id page_id, const storage::PageState& state) override;
+  Page& restore(storage::Id page_id, const storage::PageState& state) override;
 
   // Returns the message to its place, and counts no attempt.
   void put_back(const Receipt& receipt) { mark_ready(*receipt.page, receipt.slot, receipt.body_bytes); }
+  // Counts an attempt, and leaves it where it is.
+  void count_attempt(const Receipt& receipt);
+  // Requires that it is ready.
+  Receipt take(Page& page, Slot slot, std::size_t body_bytes);
+  [[nodiscard]] Glimpse glimpse(Page& page, Slot slot);
+  // No ready message expires before this.
+  [[nodiscard]] TimePoint next_deadline() const { return page_timers_.next_due(); }
 
  private:
   friend struct Page;
@@ -41,13 +55,14 @@ class MessageList final : public Backlog, private Timer {
   };
 
   [[nodiscard]] Page* ready_page_of(const MessageId& id);
-  [[nodiscard]] Glimpse glimpse(Page& page, Slot slot);
+  [[nodiscard]] Page& page_at_end(bool newest) { return newest ? *ready_pages_.rbegin() : *ready_pages_.begin(); }
+  [[nodiscard]] Delivery take_from_end(bool newest);
   Page& page_to_fill(Lane lane);
   Page& add_page(storage::Id id, Lane lane);
   void erase_page(Page& page);
   void free_page(Page& page);
   void mark_ready(Page& page, Slot slot, std::size_t body_bytes);
-  Receipt take(Page& page, Slot slot, const Message& message);
+
   void arm(Page& page, TimePoint deadline);
   void on_due(TimePoint) override;
   void expire(Page& page, TimePoint was_due);
@@ -55,6 +70,8 @@ class MessageList final : public Backlog, private Timer {
   Services& services_;
   storage::Id queue_id_;
   ExpiryHandler on_expired_;
+  bool newest_first_;
+  std::unique_ptr<UniqueKeys> unique_;  // Null unless it deduplicates.
   List<Page, InQueue> pages_;
   std::vector<Page*> filling_;  // Those not sealed: at most one in each lane.
   OrderedSet<Page, HasReady, Earlier> ready_pages_;

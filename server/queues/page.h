@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "server/broker/intrusive.h"
@@ -22,6 +23,15 @@ struct InQueue;
 struct HasReady;
 struct Resident;
 struct Changed;
+struct Page;
+
+// Those of a page's messages that are waiting to be retried.
+struct PageWaits : SetHook<PageWaits> {
+  explicit PageWaits(Page& owner) : page(owner) {}
+
+  Page& page;
+  std::vector<storage::RetryWait> latest_first;  // Never empty.
+};
 
 // A run of consecutive messages in one lane of a queue: the unit that is stored, loaded and timed. A message keeps its
 // slot from arrival until it is settled, which is how a requeue finds its original place. The page itself is all that
@@ -64,13 +74,14 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   std::uint32_t appended_bytes = 0;
 
   SlotSet live;     // Not yet acknowledged or discarded.
-  SlotSet ready;    // Not out with a consumer.
+  SlotSet ready;    // Not out with a consumer, nor waiting to be retried.
   SlotSet durable;  // Must survive a restart.
   std::uint64_t durable_body_bytes = 0;
 
   std::vector<MessagePtr> messages;     // By slot; null or missing when settled or only on disk.
   std::vector<TimePoint> deadlines;     // By slot. In-order ones leave memory with the messages.
   std::vector<std::uint32_t> attempts;  // By slot, as far as the last one that was requeued.
+  std::unique_ptr<PageWaits> waits;
   TimePoint earliest_deadline = never;
   std::size_t resident_bytes = 0;
 

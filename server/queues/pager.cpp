@@ -170,7 +170,7 @@ void Pager::write_state(Page& page) {
     if (std::exchange(page.has_stored_state, false)) store_.erase(state_key(page));
     return;
   }
-  const storage::PageState state{
+  storage::PageState state{
       .lane = page.lane,
       .size = page.size,
       .chunks = page.stored.chunks,
@@ -182,6 +182,10 @@ void Pager::write_state(Page& page) {
       .blob = page.durable.contains(static_cast<Slot>(page.size - 1)) ? page.blob : 0,
       .attempts = page.attempts,
   };
+  if (page.waits) {
+    std::ranges::copy_if(page.waits->latest_first, std::back_inserter(state.waits),
+                         [&](const storage::RetryWait& wait) { return page.durable.contains(wait.slot); });
+  }
   store_.put(state_key(page), state.encode());
   page.has_stored_state = true;
 }

@@ -1,23 +1,28 @@
 // Looking at, and removing, ready messages other than the first.
+#include <algorithm>
 #include "server/broker/services.h"
 #include "server/queues/message_list.h"
 
 namespace leveret {
 
 void MessageList::peek(std::uint64_t skipped, const Viewer& view) {
-  for (Page& page : ready_pages_) {
+  const auto is_last_wanted = [&](Page& page) {
     if (const Slot size = page.ready.size(); skipped >= size) {
       skipped -= size;
-      continue;
+      return false;
     }
-    for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot)) {
+    for (Slot slot = newest_first_ ? page.ready.last() : page.ready.first(); slot != SlotSet::none;
+         slot = newest_first_ ? page.ready.last(slot) : page.ready.next(slot)) {
       if (skipped > 0) {
         --skipped;
       } else if (!view(glimpse(page, slot))) {
-        return;
+        return true;
       }
     }
-  }
+    return false;
+  };
+  std::ignore = newest_first_ ? std::any_of(ready_pages_.rbegin(), ready_pages_.rend(), is_last_wanted)
+                              : std::any_of(ready_pages_.begin(), ready_pages_.end(), is_last_wanted);
 }
 
 std::optional<Glimpse> MessageList::find(const MessageId& id) {
@@ -27,7 +32,7 @@ std::optional<Glimpse> MessageList::find(const MessageId& id) {
 
 void MessageList::remove(const MessageId& id) {
   Page& page = *ready_page_of(id);
-  settle(take(page, id.slot, *services_.pager.message(page, id.slot)));
+  settle(take(page, id.slot, services_.pager.message(page, id.slot)->body().size()));
 }
 
 Page* MessageList::ready_page_of(const MessageId& id) {

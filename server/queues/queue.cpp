@@ -23,21 +23,27 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
   mark_used();
 }
 
-// Held dead letters count, so that a target that takes none pushes back on publishers.
+// Held dead letters and waiting retries count, so that a target or a consumer that takes none pushes back on
+// publishers.
 bool Queue::refuses(const Message& message) const {
   if (settings_.overflow == Overflow::drop_head) return false;
   const auto replaced_bytes = messages_->would_replace(message);
-  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count();
+  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + (retries_ ? retries_->count() : 0);
   // It may wrap round, and then wraps back.
-  const std::uint64_t more_bytes =
-      message.body().size() - replaced_bytes.value_or(0) + (held_ ? held_->letters().body_bytes() : 0);
-  return exceeds_limits(more_messages, more_bytes);
+  const std::uint64_t more_bytes = message.body().size() - replaced_bytes.value_or(0) +
+                                   (held_ ? held_->letters().body_bytes() : 0) +
+                                   (retries_ ? retries_->body_bytes() : 0);
+  return exceeds_limits(more_messages, more_bytes) && !messages_->has_duplicate_of(message);
 }
 
 bool Queue::enqueue(const MessagePtr& message) {
   if (refuses(*message)) {
     if (settings_.overflow == Overflow::reject_publish_dlx) dead_letter(message, DeathReason::maxlen);
     return false;
+  }
+  if (settings_.deduplicates && messages_->has_duplicate_of(*message)) {
+    ++services_.statistics.duplicates;
+    return true;
   }
   statistics_.traffic.add(Traffic::publish, services_.now);
   const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
@@ -81,10 +87,14 @@ void Queue::acknowledge(const Receipt& receipt) {
   if (take_back(receipt)) messages_->settle(receipt);
 }
 
-void Queue::requeue(const Receipt& receipt) {
+void Queue::requeue(const Receipt& receipt, Requeue cause) {
   if (!take_back(receipt)) return;
   if (receipt.attempts() >= settings_.delivery_limit && !messages_->is_superseded(receipt))
     return discard(receipt, DeathReason::delivery_limit);
+  if (const Backoff& backoff = settings_.backoff; backoff.applies_to(cause)) {
+    return waiting_retries().add(
+        receipt, backoff.wait(receipt.attempts_after_requeue(), std::uniform_real_distribution()(services_.random)));
+  }
   messages_->requeue(receipt);
   services_.followups.catch_up(*this);
 }
@@ -94,6 +104,7 @@ void Queue::reject(const Receipt& receipt) {
 }
 
 void Queue::purge() {
+  if (retries_) retries_->purge();
   messages_->purge();
   if (held_) held_->erase_all();
 }
@@ -162,13 +173,15 @@ void Queue::recover() {
 
 void Queue::restore_page(storage::Id page_id, const storage::PageState& state) {
   if (state.lane >= HeldLetters::first_lane) return held_letters().restore(page_id, state);
-  messages_->restore(page_id, state);
+  Page& page = messages_->restore(page_id, state);
+  if (!state.waits.empty()) waiting_retries().restore(page, state.waits);
   if (must_drop_head()) trim_later();
 }
 
 void Queue::destroy() {
   deleted_ = true;
   messages_->erase_all();
+  retries_.reset();
   if (held_) held_->erase_all();
   unused_timer_.cancel();
   trim_timer_.cancel();
@@ -186,12 +199,19 @@ std::unique_ptr<Backlog> Queue::make_backlog() {
     services_.followups.catch_up(*this);
   };
   if (settings_.conflates) return std::make_unique<ConflatingList>(services_, id(), is_stored(), on_expired);
-  return std::make_unique<MessageList>(services_, id(), on_expired);
+  using enum MessageList::Kind;
+  const auto kind = settings_.newest_first ? newest_first : plain;
+  return std::make_unique<MessageList>(services_, id(), on_expired, settings_.deduplicates ? deduplicating : kind);
 }
 
 HeldLetters& Queue::held_letters() {
   if (!held_) held_ = std::make_unique<HeldLetters>(*this);
   return *held_;
+}
+
+WaitingRetries& Queue::waiting_retries() {
+  if (!retries_) retries_ = std::make_unique<WaitingRetries>(*this);
+  return *retries_;
 }
 
 void Queue::trim_later() { services_.message_deadlines.arm(trim_timer_, services_.now); }
@@ -216,7 +236,7 @@ void Queue::deliver_first(Consumer& consumer) {
 }
 
 void Queue::drop_head() {
-  Delivery first = messages_->take_first();
+  Delivery first = messages_->take_surplus();
   messages_->settle(first.receipt);
   dead_letter(std::move(first.message), DeathReason::maxlen);
 }

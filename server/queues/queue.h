@@ -12,6 +12,7 @@
 #include "server/queues/message_list.h"
 #include "server/queues/queue_settings.h"
 #include "server/queues/queue_statistics.h"
+#include "server/queues/waiting_retries.h"
 
 namespace leveret {
 
@@ -40,6 +41,10 @@ class Queue final : public Destination,
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
   [[nodiscard]] std::uint64_t ready_count() const { return messages_->count(); }
   [[nodiscard]] std::uint64_t held_count() const { return held_ ? held_->letters().count() : 0; }
+  // What a purge would discard, apart from held dead letters.
+  [[nodiscard]] std::uint64_t waiting_count() const { return ready_count() + (retries_ ? retries_->count() : 0); }
+  // Null until a message has had to wait.
+  [[nodiscard]] WaitingRetries* retries() { return retries_.get(); }
   [[nodiscard]] QueueStatistics& statistics() { return statistics_; }
   // For an operator, who may peek at ready messages and remove them.
   [[nodiscard]] Backlog& backlog() { return *messages_; }
@@ -57,7 +62,7 @@ class Queue final : public Destination,
   // Requires that it is not behind. The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const Receipt& receipt);
-  void requeue(const Receipt& receipt);
+  void requeue(const Receipt& receipt, Requeue cause);
   void reject(const Receipt& receipt);
   void purge();
   // While it is paused, no consumer or basic.get is given anything.
@@ -89,6 +94,7 @@ class Queue final : public Destination,
   }
   [[nodiscard]] std::unique_ptr<Backlog> make_backlog();
   HeldLetters& held_letters();
+  WaitingRetries& waiting_retries();
   void trim_later();
   [[nodiscard]] Delivery lend_first();
   // False if the queue is deleted, and so ignores receipts.
@@ -106,6 +112,7 @@ class Queue final : public Destination,
   std::unique_ptr<Backlog> messages_;
   Consumers consumers_;
   std::unique_ptr<HeldLetters> held_;  // Null until there is one.
+  std::unique_ptr<WaitingRetries> retries_;
   CallbackTimer unused_timer_;
   CallbackTimer trim_timer_;
   bool deleted_ = false;

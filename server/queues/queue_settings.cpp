@@ -39,6 +39,7 @@ class Layers {
     lower(settings_.consumer_timeout, ArgumentReader(layer).count("consumer-timeout", false));
     read_dead_lettering(layer);
     read_overflow(layer);
+    settings_.backoff.read(layer);
   }
 
   [[nodiscard]] QueueSettings settings(bool is_quorum) const {
@@ -90,10 +91,22 @@ class Layers {
 void read_fixed_arguments(ArgumentReader& arguments, QueueSettings& settings) {
   settings.single_active_consumer = arguments.flag("single-active-consumer").value_or(false);
   settings.conflates = arguments.loose_flag("conflate");
+  settings.deduplicates = arguments.loose_flag("message-deduplication");
+  settings.newest_first = arguments.choice("queue-order", {"fifo", "lifo"}) == 1;
   const std::int64_t priority = arguments.count("max-priority").value_or(0);
-  if (settings.conflates && priority > 0) arguments.reject("conflate", "it cannot be used with 'x-max-priority'");
   if (priority > 255) return arguments.reject("max-priority", fmt::format("{{max_value_exceeded,{}}}", priority));
   settings.max_priority = static_cast<std::uint8_t>(priority);
+}
+
+void check_combinations(ArgumentReader& arguments, const QueueSettings& settings) {
+  std::vector<std::string_view> kinds;
+  if (settings.conflates) kinds.emplace_back("conflate");
+  if (settings.conflates && settings.backoff.is_enabled()) kinds.emplace_back("delayed-retry-type");
+  if (settings.deduplicates) kinds.emplace_back("message-deduplication");
+  if (settings.newest_first) kinds.emplace_back("queue-order");
+  if (settings.max_priority > 0) kinds.emplace_back("max-priority");
+  if (kinds.size() > 1)
+    arguments.reject(kinds[0], fmt::format("it cannot be used with '{}'", arguments.full(kinds[1])));
 }
 
 protocol::MaybeError check_quorum(const QueueDefinition& definition, std::string_view subject) {
@@ -119,6 +132,8 @@ QueueSettings QueueSettings::of(const QueueDefinition& definition, protocol::Tab
   layers.read(from_arguments);
   QueueSettings settings = layers.settings(definition.is_quorum());
   read_fixed_arguments(from_arguments, settings);
+  // A policy cannot be refused for what it happens to match.
+  if (settings.conflates) settings.backoff = {};
   return settings;
 }
 
@@ -127,8 +142,9 @@ protocol::MaybeError QueueSettings::check(const QueueDefinition& definition, std
   Layers layers;
   layers.read(arguments);
   if (layers.has_key_but_no_exchange()) arguments.reject("dead-letter-routing-key", "routing_key_but_no_dlx_defined");
-  QueueSettings fixed;
-  read_fixed_arguments(arguments, fixed);
+  QueueSettings settings = layers.settings(false);
+  read_fixed_arguments(arguments, settings);
+  check_combinations(arguments, settings);
   std::ignore = arguments.name("queue-type");
   if (!is_queue_type(definition.type)) {
     arguments.reject(
@@ -146,6 +162,8 @@ protocol::MaybeError QueueSettings::check_policy(protocol::TableView policy, std
   return reader.error();
 }
 
-bool QueueSettings::is_policy_key(std::string_view key) { return std::ranges::count(Layers::keys, key) > 0; }
+bool QueueSettings::is_policy_key(std::string_view key) {
+  return std::ranges::count(Layers::keys, key) + std::ranges::count(Backoff::keys, key) > 0;
+}
 
 }  // namespace leveret

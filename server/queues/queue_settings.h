@@ -11,6 +11,7 @@
 #include "server/broker/clock.h"
 #include "server/broker/dead_letter.h"
 #include "server/broker/definitions.h"
+#include "server/queues/backoff.h"
 #include "storage/page_format.h"
 
 namespace leveret {
@@ -31,17 +32,22 @@ struct QueueSettings {
   Overflow overflow = Overflow::drop_head;
   std::optional<DeadLetterTarget> dead_letter;
   bool holds_dead_letters = false;  // Until some queue takes them.
+  Backoff backoff;
 
   // No policy changes these.
   bool is_quorum = false;
   bool single_active_consumer = false;
   bool conflates = false;
+  bool deduplicates = false;
+  bool newest_first = false;
   std::uint8_t max_priority = 0;
 
-  [[nodiscard]] bool counts_deliveries() const { return is_quorum || delivery_limit != unlimited; }
+  [[nodiscard]] bool counts_deliveries() const {
+    return is_quorum || delivery_limit != unlimited || backoff.is_enabled();
+  }
   // A quorum queue knows two priorities: normal, and above 4.
   [[nodiscard]] storage::Lane lane_for(std::uint8_t priority) const {
-    return is_quorum ? static_cast<storage::Lane>(priority > 4) : std::min(priority, max_priority);
+    return is_quorum && !newest_first ? static_cast<storage::Lane>(priority > 4) : std::min(priority, max_priority);
   }
 
   // Passes over invalid arguments, so that a stored queue still opens when a later release checks more of them.

@@ -155,6 +155,65 @@ class Retries:
         self.ledger.check(peek_all(connection, "work"), "the retry loop")
 
 
+class Jobs:
+    """Jobs that are delayed by an exchange, and then retried with backoff, newest first or deduplicated."""
+
+    def __init__(self):
+        self.ledger = Ledger()
+
+    def declare(self, channel):
+        channel.exchange_declare("later", "x-delayed-message", durable=True, auto_delete=False,
+                                 arguments={"x-delayed-type": "direct"})
+        backoff = {"x-delayed-retry-type": "all", "x-delayed-retry-min": 1, "x-delayed-retry-max": 4}
+        declare_queue(channel, "stacked", **backoff, **{"x-queue-order": "lifo"})
+        declare_queue(channel, "unique", **backoff, **{"x-message-deduplication": True})
+        for name in "stacked", "unique":
+            channel.queue_bind(name, "later", name)
+
+    def work(self, connection, random):
+        ledger = self.ledger
+        publisher = Publisher(connection, ledger.confirmed.add)
+        channel = connection.channel()
+
+        def attempt(message):
+            if random.random() < 0.1:
+                ledger.acknowledged.add(number_in(message))
+                channel.basic_ack(message.delivery_tag)
+            else:
+                channel.basic_reject(message.delivery_tag, requeue=True)
+
+        channel.basic_consume("stacked", callback=attempt)
+        channel.basic_consume("unique", callback=attempt)
+        while True:
+            if len(ledger.possible) - len(ledger.acknowledged) < 60:
+                number = ledger.next_number()
+                publisher.publish("later", random.choice(["stacked", "unique"]), number, window=5,
+                                  **{"x-delay": random.randint(0, 8), "x-deduplication-header": number})
+            else:
+                connection.drain_events()
+
+    def check(self, connection):
+        """A job that is delayed now comes after all that were waiting, and so marks their end."""
+        found = {}
+        with connection.channel() as channel:
+            for name in "stacked", "unique":
+                channel.basic_publish(amqp.Message(body_of(0), application_headers={"x-delay": 10}), "later", name)
+                found[name] = []
+                channel.basic_consume(name, callback=found[name].append)
+            while not all(0 in map(number_in, messages) for messages in found.values()):
+                connection.drain_events()
+            count_in(channel, "unique")
+            for number in filter(None, map(number_in, list(found["unique"]))):
+                again = amqp.Message(body_of(number), application_headers={"x-deduplication-header": number})
+                channel.basic_publish(again, "", "unique")
+            count_in(channel, "unique")
+            messages = found["stacked"] + found["unique"]
+            for message in messages:
+                if number_in(message) == 0:
+                    channel.basic_ack(message.delivery_tag)
+        self.ledger.check(list(filter(None, map(number_in, messages))), "the job queues")
+
+
 class LastValues:
     """Updates and deletes, to a cache and through it to a conflating queue."""
     KEYS = 40

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from crash_workloads import BrokenPromise, LastValues, Orders, Retries, Topology
+from crash_workloads import BrokenPromise, Jobs, LastValues, Orders, Retries, Topology
 
 
 def work_until_the_crash(workload, connection, seed):
@@ -16,7 +16,7 @@ def work_until_the_crash(workload, connection, seed):
         connection.collect()
 
 
-def run_rounds(broker, crash, rounds, seed, workloads=(Orders, Retries, LastValues, Topology)):
+def run_rounds(broker, crash, rounds, seed, workloads=(Orders, Retries, Jobs, LastValues, Topology)):
     print(f"--crash-seed {seed}")
     chance = random.Random(seed)
     workloads = [workload() for workload in workloads]
@@ -77,7 +77,7 @@ def test_nothing_confirmed_is_lost_to_a_power_cut_or_a_failing_disk(faulty_broke
     assert orders.ledger.confirmed
 
 
-@pytest.mark.parametrize("workload", [Orders, Retries, LastValues, Topology])
+@pytest.mark.parametrize("workload", [Orders, Retries, Jobs, LastValues, Topology])
 def test_each_check_catches_a_broker_that_skips_its_syncs(faulty_broker, plan, workload):
     with pytest.raises(BrokenPromise):
         run_rounds(faulty_broker, cut_power_after_skipping_syncs, 200, plan[1], [workload])

@@ -61,6 +61,13 @@ def write_sample(broker):
     channel.queue_bind("newest", "leases", "#")
     for key, body in ("a", b"stale"), ("gone", b"gone"), ("b", b"b"), ("a", b"a"):
         channel.basic_publish("leases", key, body, persistent())
+    channel.queue_declare("retrying", durable=True, arguments={
+        "x-message-deduplication": True, "x-delayed-retry-type": "all", "x-delayed-retry-min": CENTURY})
+    channel.basic_publish("", "retrying", b"waits", persistent(headers={"x-deduplication-header": "job"}))
+    channel.basic_nack(channel.basic_get("retrying")[0].delivery_tag)
+    channel.exchange_declare("timer", "x-delayed-message", durable=True, arguments={"x-delayed-type": "fanout"})
+    channel.queue_declare("rung", durable=True)
+    channel.queue_bind("rung", "timer")
     broker.restart(signal.SIGTERM)
 
     channel = broker.channel()
@@ -68,6 +75,8 @@ def write_sample(broker):
     channel.basic_publish("leases", "gone", b"", persistent(headers={"x-lvc-op": "delete"}))
     channel.basic_publish("prices", "brief", b"brief", persistent(expiration="1000"))
     channel.basic_publish("", "delayed", b"next century", persistent(expiration=str(CENTURY)))
+    for delay in CENTURY, 1000:
+        channel.basic_publish("timer", "", b"%d" % delay, persistent(headers={"x-delay": delay}))
     channel.basic_publish("", "delayed", b"overdue", persistent(expiration="1000"))
     broker.stop(signal.SIGKILL)
 
@@ -98,6 +107,10 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     for key in "c", "d":
         channel.basic_publish("leases", key, b"")
     assert [last_value(channel, "leases", key) for key in "ab"] == [b"renewed", None]
+    assert drain(channel, "rung") == [b"1000"]
+    channel.basic_publish("", "retrying", b"duplicate", persistent(headers={"x-deduplication-header": "job"}))
+    assert drain(channel, "retrying") == []
+    assert channel.queue_purge("retrying").method.message_count == 1
     channel.queue_declare("later")
     assert next(channel.consume("later"))[2] == b"held"
 

@@ -21,6 +21,9 @@ const std::map<std::string, reference::Queue> layout{
     {"delay", {.dead_letters_to = "short"}},
     {"short", {.max_length = 12, .max_bytes = 3000, .dead_letters_to = "plain"}},
     {"strict", {.max_length = 10, .rejects_publish = true}},
+    {"stack", {.max_length = 25, .newest_first = true}},
+    {"unique", {.deduplicates = true, .backoff = 7}},
+    {"patient", {.newest_first = true, .backoff = 15}},
 };
 
 Fields arguments_of(const reference::Queue& queue) {
@@ -29,6 +32,13 @@ Fields arguments_of(const reference::Queue& queue) {
   if (queue.max_length != forever) arguments.emplace_back("x-max-length", queue.max_length);
   if (queue.max_bytes != forever) arguments.emplace_back("x-max-length-bytes", queue.max_bytes);
   if (queue.rejects_publish) arguments.emplace_back("x-overflow", "reject-publish");
+  if (queue.newest_first) arguments.emplace_back("x-queue-order", "lifo");
+  if (queue.deduplicates) arguments.emplace_back("x-message-deduplication", true);
+  if (queue.backoff > 0) {
+    arguments.insert(arguments.end(), {{"x-delayed-retry-type", "all"},
+                                       {"x-delayed-retry-min", queue.backoff},
+                                       {"x-delayed-retry-max", 3 * queue.backoff}});
+  }
   if (queue.dead_letters_to.empty()) return arguments;
   arguments.emplace_back("x-dead-letter-exchange", "");
   arguments.emplace_back("x-dead-letter-routing-key", queue.dead_letters_to);
@@ -99,8 +109,9 @@ class ModelRun {
   void publish(const std::string& name) {
     // In "short", a death and an arrival at the same moment would make different room in either order.
     const bool expires = name == "delay" || (name != "short" && below(8) == 0);
-    const reference::Message message{next_body(), below(4) != 0, expires ? below(150) : forever};
+    reference::Message message{next_body(), below(4) != 0, expires ? below(150) : forever};
     PublishOptions options{.persistent = message.persistent};
+    if (below(4) != 0) options.headers = {{"x-deduplication-header", message.unique_key = std::to_string(below(30))}};
     if (expires) options.expiration = std::to_string(message.expiration);
     client_.publish("", name, message.body, options);
     model_.enqueue(name, message);
@@ -110,7 +121,7 @@ class ModelRun {
     reference::Queue& queue = model_.queues.at(name);
     const std::optional<Received> got = readers_.at(name).get(name, false);
     RC_ASSERT(got.has_value() == (queue.ready_count() > 0));
-    if (got) require_same(*got, queue.hand_out(*queue.first_ready(), false));
+    if (got) require_same(*got, queue.hand_out(queue.first_ready(), false));
   }
 
   void settle_some(const std::string& name) {
@@ -231,7 +242,7 @@ class ModelRun {
 
 RC_GTEST_PROP(Model, TheBrokerAgreesWithAPlainReference, ()) {
   ModelRun run(*rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())));
-  for (int step = 0; step < 300; ++step) run.step();
+  for (int step = 0; step < 400; ++step) run.step();
   run.require_that_nothing_is_left_behind();
 }
 

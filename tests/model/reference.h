@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -18,11 +19,17 @@ struct Message {
   bool persistent = true;
   std::int64_t expiration = forever;
   std::set<std::string> died_in;
+  std::string unique_key;
 
   std::int64_t deadline = forever;
   std::uint64_t tag = 0;  // Set while it is unacknowledged.
   bool by_consumer = false;
   bool redelivered = false;
+  std::int64_t attempts = 0;
+  bool waits = false;  // Until `due`, after a requeue.
+  std::int64_t due = 0;
+
+  [[nodiscard]] bool is_ready() const { return tag == 0 && !waits; }
 };
 
 struct Queue {
@@ -32,16 +39,23 @@ struct Queue {
   std::int64_t max_bytes = forever;
   bool rejects_publish = false;
   std::string dead_letters_to;
+  bool newest_first = false;
+  bool deduplicates = false;
+  std::int64_t backoff = 0;  // For each attempt, up to three.
 
   std::vector<Message> messages;
   std::int64_t prefetch = 0;  // Zero when there is no consumer.
   std::uint64_t last_tag = 0;
   std::vector<Message> delivered;
 
-  [[nodiscard]] auto first_ready() { return std::ranges::find(messages, 0U, &Message::tag); }
-  [[nodiscard]] std::int64_t ready_count() const { return std::ranges::count(messages, 0U, &Message::tag); }
+  [[nodiscard]] auto oldest_ready() { return std::ranges::find_if(messages, &Message::is_ready); }
+  [[nodiscard]] Message& first_ready() {
+    return newest_first ? *std::find_if(messages.rbegin(), messages.rend(), std::mem_fn(&Message::is_ready))
+                        : *oldest_ready();
+  }
+  [[nodiscard]] std::int64_t ready_count() const { return std::ranges::count_if(messages, &Message::is_ready); }
   [[nodiscard]] bool exceeds_limits(std::int64_t more_messages, std::int64_t bytes) const {
-    for (const Message& message : messages) bytes += message.tag == 0 ? std::ssize(message.body) : 0;
+    for (const Message& message : messages) bytes += message.is_ready() ? std::ssize(message.body) : 0;
     return ready_count() + more_messages > max_length || bytes > max_bytes;
   }
   [[nodiscard]] bool has_room() const { return std::ranges::count(messages, true, &Message::by_consumer) < prefetch; }
@@ -62,8 +76,12 @@ class Broker {
   // False if the queue refuses it.
   bool enqueue(const std::string& name, const Message& sent) {
     Queue& queue = queues.at(name);
+    if (queue.deduplicates && !sent.unique_key.empty() &&
+        std::ranges::count(queue.messages, sent.unique_key, &Message::unique_key) > 0)
+      return true;
     if (queue.rejects_publish && queue.exceeds_limits(1, std::ssize(sent.body))) return false;
-    Message& message = queue.messages.emplace_back(Message{sent.body, sent.persistent, sent.expiration, sent.died_in});
+    Message& message = queue.messages.emplace_back(
+        Message{sent.body, sent.persistent, sent.expiration, sent.died_in, sent.unique_key});
     message.deadline = now + std::min(queue.ttl, message.expiration);
     if (queue.ready_count() == 1 && queue.has_room()) queue.hand_out(message, true);
     settle(name);
@@ -81,6 +99,9 @@ class Broker {
       message.tag = 0;
       message.by_consumer = false;
       message.redelivered = true;
+      message.waits = queues.at(name).backoff > 0;
+      message.due =
+          std::min(now + queues.at(name).backoff * std::min<std::int64_t>(++message.attempts, 3), message.deadline);
     }
     settle(name);
   }
@@ -101,14 +122,15 @@ class Broker {
     }
   }
 
-  // Enforces length limits, expires, and delivers.
+  // Ends waits, enforces length limits, expires, and delivers.
   void settle(const std::string& name) {
     Queue& queue = queues.at(name);
-    while (!queue.rejects_publish && queue.exceeds_limits(0, 0)) kill(name, queue.first_ready(), false);
+    for (Message& message : queue.messages) message.waits &= message.due > now;
+    while (!queue.rejects_publish && queue.exceeds_limits(0, 0)) kill(name, queue.oldest_ready(), false);
     const auto overdue = [&](const Message& message) { return message.tag == 0 && message.deadline <= now; };
     while (std::ranges::any_of(queue.messages, overdue))
       kill(name, std::ranges::find_if(queue.messages, overdue), false);
-    while (queue.ready_count() > 0 && queue.has_room()) queue.hand_out(*queue.first_ready(), true);
+    while (queue.ready_count() > 0 && queue.has_room()) queue.hand_out(queue.first_ready(), true);
   }
 
  private:

@@ -76,7 +76,17 @@ TEST_F(StoreTest, ABlobGoesWithItsLastReference) {
 }
 
 TEST(PageFormat, AStateSurvivesEncodingAndEveryTruncationIsAnError) {
-  PageState state{3, 512, 2, 400, {}, 1ULL << 40U, 1'800'000'000'000'000, false, 77, {0, 9}};
+  PageState state{3,
+                  512,
+                  2,
+                  400,
+                  {},
+                  1ULL << 40U,
+                  1'800'000'000'000'000,
+                  false,
+                  77,
+                  {0, 9},
+                  {{1'800'000'000'000'001, 70'000, 511}}};
   state.live.insert(0);
   state.live.insert(511);
   const std::string bytes = state.encode();

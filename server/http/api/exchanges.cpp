@@ -3,6 +3,7 @@
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/walks.h"
+#include "server/queues/message_list.h"
 
 namespace leveret::http {
 namespace {
@@ -18,6 +19,10 @@ json::object exchange_json(const Call& call, Exchange& exchange) {
   if (is_cache(exchange))
     object.insert(
         {{"cached_keys", exchange.kept_messages().size()}, {"cached_bytes", exchange.kept_messages().body_bytes()}});
+  if (is_delaying(exchange)) {
+    object.insert(
+        {{"messages_delayed", exchange.delayed_messages().count()}, {"next_due_at", to_json(next_release(exchange))}});
+  }
   return object;
 }
 

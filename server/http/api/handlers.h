@@ -2,6 +2,7 @@
 
 #include "server/amqp/client.h"
 #include "server/http/call.h"
+#include "server/queues/backlog.h"
 
 namespace leveret::http {
 
@@ -62,7 +63,19 @@ Task delete_binding(Call& call);
 Task publish_message(Call& call);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);
+// Answers with the messages that the query asks for. `peek` is called again after each pause.
+Task write_glimpses(Call& call, std::function<void(std::uint64_t skipped, const Backlog::Viewer&)> peek);
 Task move_messages(Call& call);
+
+// delayed.cpp
+[[nodiscard]] inline bool is_delaying(const Exchange& exchange) {
+  return exchange.definition().type == "x-delayed-message";
+}
+[[nodiscard]] TimePoint next_release(Exchange& exchange);
+Task peek_retries(Call& call);
+void purge_retries(Call& call);
+Task peek_delayed(Call& call);
+void purge_delayed(Call& call);
 
 // last_values.cpp
 [[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.definition().type == "x-lvc"; }

@@ -39,13 +39,16 @@ class Loans {
   explicit Loans(Queue& queue) : queue_(&queue) {}
   Loans(const Loans&) = delete;
   Loans& operator=(const Loans&) = delete;
-  ~Loans() { settle(&Queue::requeue); }
+  ~Loans() { requeue(Requeue::failed); }
 
   [[nodiscard]] Queue& queue() const { return *queue_; }
   [[nodiscard]] std::size_t size() const { return receipts_.size(); }
   void add(const Receipt& receipt) { receipts_.push_back(receipt); }
   void settle(void (Queue::*how)(const Receipt&)) {
     for (const Receipt& receipt : std::exchange(receipts_, {})) (*queue_.*how)(receipt);
+  }
+  void requeue(Requeue cause) {
+    for (const Receipt& receipt : std::exchange(receipts_, {})) queue_->requeue(receipt, cause);
   }
 
  private:
@@ -63,6 +66,7 @@ json::object glimpse_json(const Glimpse& glimpse, const PayloadForm& form) {
   json::object object = message_json(*glimpse.message, form);
   object.insert(
       {{"id", id_text(glimpse.id)}, {"attempts", glimpse.attempts}, {"expires_at", to_json(glimpse.deadline)}});
+  if (glimpse.due != never) object["due_at"] = to_json(glimpse.due);
   return object;
 }
 
@@ -113,19 +117,27 @@ Task get_messages(Call& call) {
     if (call.has_had_its_turn()) co_await call.pause();
   }
   call.write("]");
+  if (mode == "ack_requeue_true") loans.requeue(Requeue::returned);
   if (!requeues) loans.settle(mode == "ack_requeue_false" ? &Queue::acknowledge : &Queue::reject);
 }
 
 Task peek_messages(Call& call) {
+  return write_glimpses(
+      call, [queue = QueuePtr(&call.queue_for(Right::read))](std::uint64_t skipped, const Backlog::Viewer& view) {
+        queue->backlog().peek(skipped, view);
+      });
+}
+
+Task write_glimpses(Call& call, std::function<void(std::uint64_t, const Backlog::Viewer&)> peek) {
   const std::uint64_t offset = call.target.number("offset", 0);
   const std::uint64_t count = call.target.number("count", 10);
   const PayloadForm form(call.target.query("encoding") == "base64",
                          call.target.number("truncate", PayloadForm().most_bytes));
-  const QueuePtr queue(&call.queue_for(Right::read));
+
   call.write("[");
-  for (std::uint64_t shown = 0; shown < count && !queue->is_deleted();) {
+  for (std::uint64_t shown = 0; shown < count;) {
     bool is_interrupted = false;
-    queue->backlog().peek(offset + shown, [&](const Glimpse& glimpse) {
+    peek(offset + shown, [&](const Glimpse& glimpse) {
       if (shown++ > 0) call.write(",");
       call.write_json(glimpse_json(glimpse, form));
       is_interrupted = call.has_had_its_turn();

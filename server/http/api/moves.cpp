@@ -93,6 +93,8 @@ class Move {
     const MessagePtr moved =
         Message::create({way->exchange, way->routing_key, message.properties(), {}}, message.traits(), message.body());
     if (queue->refuses(*moved)) return stay(fmt::format("queue '{}' is full", way->queue));
+    if (queue->backlog().has_duplicate_of(*moved))
+      return stay(fmt::format("queue '{}' has a duplicate of it", way->queue));
     source.backlog().remove(glimpse.id);
     call_.services().followups.catch_up(source);
     std::ignore = queue->enqueue(moved);

@@ -1,0 +1,65 @@
+#include "server/exchanges/delayed.h"
+
+#include <cmath>
+
+#include "server/broker/argument_reader.h"
+#include "server/exchanges/built_in.h"
+
+namespace leveret {
+namespace {
+
+constexpr std::string_view delay_header = "x-delay";
+constexpr double longest_delay = 100 * 365 * 864e5;
+
+std::string_view delayed_type(protocol::TableView arguments) {
+  return arguments["x-delayed-type"].as_text().value_or("");
+}
+
+// Zero unless the header is a positive number. One that has been negated is so not held again.
+Milliseconds delay_of(const Message& message) {
+  const double given = loose_real(protocol::Properties::of(message.properties()).headers()[delay_header]).value_or(0);
+  return Milliseconds(std::llround(std::clamp(given, 0.0, longest_delay)));
+}
+
+MessagePtr with_delay_negated(const Message& message) {
+  const auto header = protocol::Table::build(
+      [&](protocol::FieldWriter& out) { out.name(delay_header).integer(-delay_of(message).count()); });
+  const auto properties = protocol::Properties::of(message.properties()).with_headers({delay_header}, header.view());
+  return Message::create({message.exchange(), message.routing_key(), properties.view(), message.annotations()},
+                         message.traits(), message.body());
+}
+
+}  // namespace
+
+DelayedExchange::DelayedExchange(ExchangeHost& host) : host_(host) {
+  const ExchangeTypes types = matching_exchange_types();
+  if (const auto type = types.find(delayed_type(host.arguments())); type != types.end()) matcher_ = type->second(host);
+}
+
+protocol::MaybeError DelayedExchange::check_declaration() const {
+  if (matcher_) return matcher_->check_declaration();
+  return refuse(protocol::ReplyCode::precondition_failed,
+                "Invalid argument, 'x-delayed-type' must be an existing exchange type that keeps no messages, for {}",
+                host_.subject());
+}
+
+protocol::MaybeError DelayedExchange::check_redeclaration(protocol::TableView arguments) const {
+  const std::string_view current = delayed_type(host_.arguments());
+  if (delayed_type(arguments) == current)
+    return matcher_ ? matcher_->check_redeclaration(arguments) : check_declaration();
+  return refuse(protocol::ReplyCode::precondition_failed,
+                "inequivalent arg 'x-delayed-type' for {}: received '{}' but current is '{}'", host_.subject(),
+                delayed_type(arguments), current);
+}
+
+void DelayedExchange::on_arrival(Arrival& arrival) {
+  if (arrival.was_held) {
+    arrival.message = with_delay_negated(*arrival.message);
+  } else if (const Milliseconds delay = delay_of(*arrival.message); delay > Milliseconds::zero()) {
+    arrival.held_until = deadline_after(host_.now(), delay);
+    return;
+  }
+  matcher_->on_arrival(arrival);
+}
+
+}  // namespace leveret

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "server/exchanges/exchange_type.h"
+
+namespace leveret {
+
+// x-delayed-message: holds a message for the milliseconds in its x-delay header, and then routes it, by the bindings of
+// that time, as the type in x-delayed-type does.
+class DelayedExchange final : public ExchangeType {
+ public:
+  explicit DelayedExchange(ExchangeHost& host);
+
+  void bind(const Binding& binding) override { matcher_->bind(binding); }
+  void unbind(const Binding& binding) override { matcher_->unbind(binding); }
+  void route(std::string_view key, const Message& message, Matches& out) const override {
+    matcher_->route(key, message, out);
+  }
+  [[nodiscard]] protocol::MaybeError check_declaration() const override;
+  [[nodiscard]] protocol::MaybeError check_redeclaration(protocol::TableView arguments) const override;
+  [[nodiscard]] protocol::MaybeError check_binding(std::string_view key, protocol::TableView arguments) const override {
+    return matcher_ ? matcher_->check_binding(key, arguments) : std::nullopt;
+  }
+  void on_arrival(Arrival& arrival) override;
+
+ private:
+  ExchangeHost& host_;
+  std::unique_ptr<ExchangeType> matcher_;  // Null only if the declaration is refused.
+};
+
+}  // namespace leveret

@@ -1,0 +1,105 @@
+#include "server/queues/waiting_retries.h"
+
+#include <algorithm>
+#include <map>
+
+#include "server/broker/services.h"
+#include "server/broker/slice.h"
+#include "server/broker/virtual_host.h"
+#include "server/queues/message_list.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+WaitingRetries::WaitingRetries(Queue& queue) : queue_(queue), services_(queue.host().services()) {}
+
+void WaitingRetries::add(const Receipt& receipt, Milliseconds wait) {
+  Page& page = *receipt.page;
+  page.list.count_attempt(receipt);
+  services_.pager.load_deadlines(page);
+  const TimePoint time = std::min(deadline_after(services_.now, wait), page.deadline(receipt.slot));
+  insert(page, {to_stored(time), receipt.body_bytes, receipt.slot});
+}
+
+void WaitingRetries::restore(Page& page, std::span<const storage::RetryWait> waits) {
+  for (const storage::RetryWait& wait : waits) {
+    if (!page.ready.contains(wait.slot)) throw storage::Error("a stored page has a retry of a message that it lacks");
+    page.list.take(page, wait.slot, wait.body_bytes);
+    insert(page, wait);
+  }
+}
+
+// A merge of the pages' lists, each of which joins only when its first is due.
+void WaitingRetries::peek(std::uint64_t skipped, const Backlog::Viewer& view) {
+  std::multimap<std::uint64_t, std::pair<PageWaits*, std::size_t>> heads;
+  const auto offer = [&](PageWaits& waits, std::size_t left) {
+    if (left > 0) heads.emplace(waits.latest_first[left - 1].due, std::pair(&waits, left - 1));
+  };
+  for (auto next = pages_.begin(); next != pages_.end() || !heads.empty();) {
+    if (next != pages_.end() && (heads.empty() || soonest(*next).due < heads.begin()->first)) {
+      offer(*next, next->latest_first.size());
+      ++next;
+      continue;
+    }
+    const auto [waits, position] = heads.extract(heads.begin()).mapped();
+    offer(*waits, position);
+    if (skipped > 0) {
+      --skipped;
+      continue;
+    }
+    Glimpse glimpse = waits->page.list.glimpse(waits->page, waits->latest_first[position].slot);
+    glimpse.due = from_stored(waits->latest_first[position].due);
+    if (!view(std::move(glimpse))) return;
+  }
+}
+
+// Page by page, since the order does not matter. Settling the last message may destroy its page.
+void WaitingRetries::purge() {
+  while (!pages_.empty()) {
+    Page& page = pages_.begin()->page;
+    const std::unique_ptr<PageWaits> waits = std::move(page.waits);
+    for (const storage::RetryWait& wait : waits->latest_first) page.list.settle({&page, wait.body_bytes, wait.slot});
+  }
+  count_ = body_bytes_ = 0;
+  cancel();
+}
+
+void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
+  if (!page.waits) page.waits = std::make_unique<PageWaits>(page);
+  page.waits->unlink();
+  std::vector<storage::RetryWait>& waits = page.waits->latest_first;
+  waits.insert(std::ranges::partition_point(waits,
+                                            [&](const storage::RetryWait& other) {
+                                              return std::tie(other.due, other.slot) > std::tie(wait.due, wait.slot);
+                                            }),
+               wait);
+  pages_.insert(*page.waits);
+  ++count_;
+  body_bytes_ += wait.body_bytes;
+  if (const TimePoint time = std::max(next_due(), services_.now); time < due())
+    services_.message_deadlines.arm(*this, time);
+}
+
+// The stored wait is left as it is: after a restart it is overdue, which comes to the same.
+Receipt WaitingRetries::take_soonest() {
+  PageWaits& waits = *pages_.begin();
+  const Receipt receipt{&waits.page, soonest(waits).body_bytes, soonest(waits).slot};
+  waits.unlink();
+  waits.latest_first.pop_back();
+  waits.latest_first.empty() ? waits.page.waits.reset() : void(pages_.insert(waits));
+  --count_;
+  body_bytes_ -= receipt.body_bytes;
+  return receipt;
+}
+
+void WaitingRetries::on_due(TimePoint) {
+  for (Slice slice(services_.work_done, services_.limits.work_per_slice / 4);
+       next_due() <= services_.now && slice.take_step();) {
+    const Receipt receipt = take_soonest();
+    receipt.page->list.put_back(receipt);
+  }
+  services_.followups.catch_up(queue_);
+  services_.message_deadlines.arm(*this, std::max(next_due(), services_.now));
+}
+
+}  // namespace leveret

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "server/broker/timers.h"
+#include "server/queues/backlog.h"
+
+namespace leveret {
+
+class Queue;
+
+// A queue's requeued messages that are not yet due. Each stays in its page, taken as if a consumer had it, so it leaves
+// memory with the page, and comes back to its old place with no read or write.
+class WaitingRetries final : private Timer {
+ public:
+  explicit WaitingRetries(Queue& queue);
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
+  [[nodiscard]] TimePoint next_due() const {
+    return pages_.empty() ? never : from_stored(soonest(*pages_.begin()).due);
+  }
+
+  // Counts an attempt. It is put back after `wait`, or sooner if it must expire.
+  void add(const Receipt& receipt, Milliseconds wait);
+  void restore(Page& page, std::span<const storage::RetryWait> waits);
+  // The soonest first.
+  void peek(std::uint64_t skipped, const Backlog::Viewer& view);
+  void purge();
+
+ private:
+  struct Sooner {
+    bool operator()(const PageWaits& left, const PageWaits& right) const {
+      return std::tie(soonest(left).due, left.page.id) < std::tie(soonest(right).due, right.page.id);
+    }
+  };
+
+  [[nodiscard]] static const storage::RetryWait& soonest(const PageWaits& waits) { return waits.latest_first.back(); }
+  void insert(Page& page, const storage::RetryWait& wait);
+  // Of all. Requires that there is one.
+  [[nodiscard]] Receipt take_soonest();
+  void on_due(TimePoint) override;
+
+  Queue& queue_;
+  Services& services_;
+  OrderedSet<PageWaits, PageWaits, Sooner> pages_;
+  std::uint64_t count_ = 0;
+  std::uint64_t body_bytes_ = 0;
+};
+
+}  // namespace leveret

@@ -1,0 +1,100 @@
+#include "tests/support/scenario.h"
+
+namespace leveret::test {
+namespace {
+
+class Delays : public Scenario {
+ protected:
+  Delays() : Scenario(tiny_limits()) {
+    client.declare_exchange("later", "x-delayed-message", true, {{"x-delayed-type", "topic"}});
+    client.declare_queue("jobs");
+    client.bind("jobs", "later", "job.*");
+  }
+
+  void delay(const std::string& body, std::int64_t milliseconds) {
+    client.publish("later", "job.a", body, {.headers = {{"x-delay", milliseconds}}});
+  }
+};
+
+TEST_F(Delays, EachComesAtItsOwnTimeWithItsDelayNegated) {
+  delay("slow", 500);
+  client.publish("later", "job.b", "quick", {.headers = {{"x-delay", "20"}, {"kept", true}}});
+  broker.advance(19ms);
+  EXPECT_EQ(client.message_count("jobs"), 0U);
+  broker.advance(1ms);
+  const Received quick = client.must_get("jobs");
+  EXPECT_EQ(quick.exchange + ' ' + quick.routing_key + ' ' + show(quick.headers()),
+            "later job.b {kept: true, x-delay: -20}");
+  broker.advance(480ms);
+  EXPECT_EQ(client.drain("jobs"), Strings{"slow"});
+}
+
+TEST_F(Delays, WithoutAPositiveDelayItIsRoutedAtOnce) {
+  delay("zero", 0);
+  delay("negative", -5);
+  client.publish("later", "job.a", "words", {.headers = {{"x-delay", "soon"}}});
+  client.publish("later", "job.a", "none");
+  delay("longest", std::numeric_limits<std::int64_t>::max());
+  EXPECT_EQ(client.drain("jobs"), (Strings{"zero", "negative", "words", "none"}));
+}
+
+TEST_F(Delays, ItIsConfirmedWhenSyncedAndRoutedByTheBindingsOfItsTime) {
+  other.select_confirms();
+  broker.hold_disk();
+  other.publish("later", "new", "job", {.mandatory = true, .headers = {{"x-delay", 50}}});
+  EXPECT_THAT(other.take_notices(), IsEmpty());
+  broker.release_disk();
+  EXPECT_EQ(other.take_notices(), Strings{"ack 1"});
+  client.bind("jobs", "later", "new");
+  broker.advance(50ms);
+  EXPECT_EQ(client.drain("jobs"), Strings{"job"});
+}
+
+TEST_F(Delays, ACrashAtAnyCommitLeavesEachInExactlyOnePlace) {
+  for (int commits = 0; commits < 6; ++commits) {
+    for (int number = 0; number < 40; ++number) delay(std::to_string(number), 10 + number);
+    broker.hold_disk();
+    for (int done = 0; done < commits; ++done) {
+      broker.advance(12ms);
+      broker.finish_one_commit();
+    }
+    broker.crash();
+    broker.release_disk();
+    broker.advance(50ms);
+    EXPECT_EQ(client.drain("jobs"), numbers(0, 40)) << commits;
+  }
+}
+
+TEST_F(Delays, OneThatNoQueueTakesGoesToTheAlternateExchangeOrIsCounted) {
+  client.declare_exchange("caught", "x-delayed-message", true,
+                          {{"x-delayed-type", "direct"}, {"alternate-exchange", "amq.fanout"}});
+  client.bind("jobs", "amq.fanout", "");
+  for (const char* exchange : {"later", "caught"})
+    client.publish(exchange, "unbound", exchange, {.headers = {{"x-delay", 5}}});
+  EXPECT_EQ(client.message_count("jobs"), 0U);
+  broker.advance(5ms);
+  EXPECT_EQ(client.drain("jobs"), Strings{"caught"});
+  EXPECT_EQ(broker.core().services().statistics.delayed_not_taken, 1U);
+}
+
+TEST_F(Delays, DeletingTheExchangeLeavesNothingOnDisk) {
+  for (const std::string& body : numbers(0, 100)) delay(body, 1000);
+  client.call<ExchangeDeleteOk>(ExchangeDelete{.exchange = "later"});
+  EXPECT_EQ(disk.data_bytes(), 0U);
+  broker.restart(1s);
+  EXPECT_THAT(client.drain("jobs"), IsEmpty());
+}
+
+TEST_F(Delays, TheInnerTypeMustOnlyMatchAndStayTheSame) {
+  for (const char* type : {"", "x-lvc", "x-delayed-message"}) {
+    EXPECT_THAT(
+        refusal([&] { client.declare_exchange("wrong", "x-delayed-message", true, {{"x-delayed-type", type}}); }),
+        HasSubstr("'x-delayed-type' must be"));
+  }
+  EXPECT_THAT(
+      refusal([&] { client.declare_exchange("later", "x-delayed-message", true, {{"x-delayed-type", "direct"}}); }),
+      HasSubstr("inequivalent arg 'x-delayed-type'"));
+}
+
+}  // namespace
+}  // namespace leveret::test
