@@ -28,10 +28,11 @@ std::optional<std::string> read_value(const std::string& text) {
 
 }  // namespace
 
-std::vector<Setting> read_config_file(const std::string& path) {
+std::vector<Setting> read_config_file(const std::string& path, bool has_sections) {
   std::vector<Setting> settings;
   std::istringstream lines(read_text_file(path, 1));
   std::size_t number = 0;
+  std::string section;
   for (std::string line; std::getline(lines, line);) {
     ++number;
     boost::trim(line);
@@ -39,15 +40,22 @@ std::vector<Setting> read_config_file(const std::string& path) {
     if (line.find('\r') != std::string::npos) fail("lines must end with LF or CRLF, not CR alone");
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
     if (line.find("\u00A0") != std::string::npos) fail("the line holds a no-break space");
+    if (has_sections && line.starts_with('[')) {
+      const std::string heading = read_value(line).value_or("");
+      if (!heading.ends_with(']')) fail("expected '[name]'");
+      section = boost::trim_copy(heading.substr(1, heading.size() - 2));
+      settings.push_back({number, "", "", section});
+      continue;
+    }
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos) fail("expected 'name = value'");
     std::string name = boost::to_lower_copy(boost::trim_copy(line.substr(0, equals)));
     // What stands before the sign is then no name, and may be part of a password.
-    if (name.find_first_of(" \t:") != std::string::npos) fail("expected 'name = value'");
+    if (name.empty() || name.find_first_of(" \t:") != std::string::npos) fail("expected 'name = value'");
     std::ranges::replace(name, '_', '-');
     const auto value = read_value(boost::trim_copy(line.substr(equals + 1)));
     if (!value) fail("a quoted value must end with its closing quote");
-    settings.push_back({number, std::move(name), value.value_or("")});
+    settings.push_back({number, std::move(name), value.value_or(""), section});
   }
   return settings;
 }

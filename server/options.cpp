@@ -135,7 +135,7 @@ void refuse_missing_values(const CLI::App& app, std::span<const char* const> arg
 
 void apply_config_file(CLI::App& app, const std::string& path) {
   std::set<std::string> seen;
-  for (const auto& [line, name, value] : read_config_file(path)) {
+  for (const auto& [line, name, value, section] : read_config_file(path)) {
     try {
       CLI::Option* option = app.get_option_no_throw("--" + name);
       // Such a line may be a password in base64, so it is not repeated.

@@ -107,8 +107,8 @@ class ModelRun {
   }
 
   void publish(const std::string& name) {
-    // In "short", a death and an arrival at the same moment would make different room in either order.
-    const bool expires = name == "delay" || (name != "short" && below(8) == 0);
+    // Under a limit that drops, a death and an arrival at the same moment would make different room in either order.
+    const bool expires = name == "delay" || (name != "short" && name != "stack" && below(8) == 0);
     reference::Message message{next_body(), below(4) != 0, expires ? below(150) : forever};
     PublishOptions options{.persistent = message.persistent};
     if (below(4) != 0) options.headers = {{"x-deduplication-header", message.unique_key = std::to_string(below(30))}};

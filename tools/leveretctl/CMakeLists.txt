@@ -12,13 +12,22 @@ add_executable(leveretctl
   commands/publish.cpp
   commands/queues.cpp
   commands/status.cpp
+  commands/work.cpp
+  commands/workers.cpp
   context.cpp
   fields.cpp
   http_client.cpp
   lines.cpp
   main.cpp
   output.cpp
-  waiting.cpp)
+  waiting.cpp
+  work/command_handler.cpp
+  work/control.cpp
+  work/http_handler.cpp
+  work/intake.cpp
+  work/job_pool.cpp
+  work/settings.cpp
+  work/worker.cpp)
 target_link_libraries(leveretctl PRIVATE
   leveret_text_files Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
 # It spends its time waiting, and full optimisation would double the time to build it.

@@ -1,5 +1,6 @@
 #include "tools/leveretctl/output.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <unistd.h>
 #include <algorithm>
@@ -67,6 +68,13 @@ void print_body(std::string_view body) {
 }
 
 void report(std::string_view text) { std::fputs(fmt::format("leveretctl: {}\n", printable(text)).c_str(), stderr); }
+
+void show_as_times(json::array& rows, std::string_view member) {
+  for (json::value& row : rows) {
+    json::value& time = row.as_object()[member];
+    if (time.is_int64()) time = fmt::format("{:%F %T}", fmt::localtime(time.get_int64() / 1000));
+  }
+}
 
 void print_table(const json::array& rows, const std::vector<std::string>& columns) {
   std::vector<std::vector<std::string>> lines(1);

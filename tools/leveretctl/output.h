@@ -25,6 +25,8 @@ void print_body(std::string_view body);
 // To standard error.
 void report(std::string_view text);
 
+// Turns a member of each row from milliseconds since 1970 into the local time.
+void show_as_times(json::array& rows, std::string_view member);
 // `columns` name members of the rows; dots lead into nested objects.
 void print_table(const json::array& rows, const std::vector<std::string>& columns);
 

@@ -18,6 +18,8 @@ void add_consume_command(CLI::App& app, Context& context);
 void add_last_value_commands(CLI::App& app, Context& context);
 void add_queue_commands(CLI::App& app, Context& context);
 void add_export_commands(CLI::App& app, Context& context);
+void add_work_command(CLI::App& app, Context& context);
+void add_workers_commands(CLI::App& app, Context& context);
 
 // A command, and the options that it is run with once the whole line has been read.
 template <typename Options>

@@ -17,7 +17,8 @@ const std::vector<Kind>& kinds() {
   static const std::vector<Kind> all{
       {"queue",
        "queues",
-       {"name", "type", "durable", "state", "messages_ready", "messages_unacknowledged", "consumers"}},
+       {"name", "type", "durable", "state", "messages_ready", "messages_unacknowledged", "messages_delayed",
+        "consumers"}},
       {"exchange", "exchanges", {"name", "type", "durable", "arguments"}},
       {"binding", "bindings", {"source", "destination_type", "destination", "routing_key", "arguments"}},
       {"policy", "policies", {"name", "pattern", "apply-to", "priority", "definition"}},

@@ -15,9 +15,11 @@ struct QueueOptions {
   bool to_origin = false;
   std::optional<std::uint64_t> count;
   std::uint64_t offset = 0;
+  bool delayed = false;
+  bool is_exchange = false;
 
   [[nodiscard]] ApiClient::Path path(const Context& context, const char* last) const {
-    return {"queues", context.vhost(), queue, last};
+    return {is_exchange ? "exchanges" : "queues", context.vhost(), queue, delayed || is_exchange ? "delayed" : last};
   }
 };
 
@@ -27,7 +29,12 @@ void peek(Context& context, const QueueOptions& options) {
   if (!context.wants_json) query["truncate"] = std::to_string(shown_payload_bytes);
   json::value messages = context.api().get(options.path(context, "peek"), query);
   if (!context.wants_json) mark_payloads(messages.as_array());
-  context.show(messages, {"exchange", "routing_key", "attempts", "payload_bytes", "payload"});
+  std::vector<std::string> columns{"exchange", "routing_key", "attempts", "payload_bytes", "payload"};
+  if ((options.delayed || options.is_exchange) && !context.wants_json) {
+    columns.insert(columns.begin(), "due_at");
+    show_as_times(messages.as_array(), "due_at");
+  }
+  context.show(messages, columns);
 }
 
 void move(Context& context, const QueueOptions& options) {
@@ -79,13 +86,20 @@ void add_queue_commands(CLI::App& app, Context& context) {
         ->type_name("N");
   };
 
-  add_range(add("peek", "Show a queue's first ready messages, and change nothing", peek), "How many; 10 if left out");
+  const auto add_places = [](const Command<QueueOptions>& command) {
+    command.app.add_flag("--delayed", command.options.delayed, "Only the retries that are waiting");
+    command.app.add_flag("--exchange", command.options.is_exchange, "QUEUE is an x-delayed-message exchange");
+    return command;
+  };
+
+  add_range(add_places(add("peek", "Show a queue's first ready messages, and change nothing", peek)),
+            "How many; 10 if left out");
   const Command moving = add("move", "Move ready messages to another queue, each atomically", move);
   CLI::Option* destination = moving.app.add_option("DESTINATION", moving.options.destination, "A queue")->type_name("");
   moving.app.add_flag("--to-origin", moving.options.to_origin, "Move each to the queue that it last died in")
       ->excludes(destination);
   add_range(moving, "How many; all if left out");
-  add("purge", "Discard a queue's messages, but for those that consumers have", purge);
+  add_places(add("purge", "Discard a queue's messages, but for those that consumers have", purge));
   add("pause", "Stop a queue's deliveries", pause);
   add("resume", "Start a paused queue's deliveries again", resume);
 }

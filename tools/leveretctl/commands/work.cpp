@@ -1,0 +1,178 @@
+#include <boost/url/parse.hpp>
+#include <csignal>
+#include <future>
+#include <iomanip>
+#include <sstream>
+
+#include "server/config_file.h"
+#include "tools/leveretctl/commands/commands.h"
+#include "tools/leveretctl/work/worker.h"
+
+namespace leveret::ctl {
+namespace {
+
+struct WorkOptions {
+  WorkerOptions worker;
+  std::string config_file;
+};
+
+std::chrono::milliseconds parse_timeout(const std::string& text) {
+  const std::chrono::milliseconds timeout = parse_duration(text);
+  if (timeout.count() == 0) throw std::invalid_argument("it must be above 0");
+  return timeout;
+}
+
+std::string parse_web_url(const std::string& text) {
+  const auto url = boost::urls::parse_uri(text);
+  const bool is_web =
+      url && (url->scheme_id() == boost::urls::scheme::http || url->scheme_id() == boost::urls::scheme::https) &&
+      !url->encoded_host().empty();
+  if (!is_web) throw std::invalid_argument("expected a URL that starts with http:// or https://");
+  return text;
+}
+
+std::string parse_worker_name(const std::string& text) {
+  if (text.empty() || text.size() > 128 || as_utf8(text) != text)
+    throw std::invalid_argument("a name is from 1 to 128 bytes of text");
+  return text;
+}
+
+// Those that a configuration file has too.
+void add_worker_options(CLI::App& app, WorkerOptions& options) {
+  add_parsed(app, "--http", options.url, parse_web_url, "POST each job to a URL")->type_name("URL");
+  app.add_flag("--print", options.prints, "Print each job");
+  add_parsed(app, "--concurrency", options.tuning.concurrency, parse_count<1, Tuning::most_concurrency>,
+             "Jobs at a time; 1 if left out")
+      ->type_name("N");
+  add_parsed(app, "--rate", options.tuning.rate, parse_rate, "At most this many messages a second, such as 20 or 0.5")
+      ->type_name("RATE");
+  add_parsed(app, "--timeout", options.timeout, parse_timeout,
+             "End a job, with its process group, after this long, and retry it")
+      ->type_name("DURATION");
+  add_parsed(app, "--batch", options.tuning.batch, parse_count<1, Tuning::largest_batch>,
+             "Give each job up to this many messages, as a JSON array")
+      ->type_name("N");
+  add_parsed(app, "--batch-wait", options.batch_wait, parse_duration,
+             "How long a batch waits to be filled; 1s if left out")
+      ->type_name("DURATION");
+  add_parsed(app, "--until", options.tuning.until, parse_time, "Stop at 18:30, at 2030-01-31T18:30:00Z, or after 45m")
+      ->type_name("TIME");
+  app.add_option("--reject-exit-code", options.reject_exit_codes,
+                 "Exit codes that dead-letter at once, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, 255).description(""))
+      ->type_name("CODES");
+  const auto parse_heartbeat = [](const std::string& text) { return std::chrono::seconds(parse_count<1, 3600>(text)); };
+  add_parsed(app, "--heartbeat", options.heartbeat, parse_heartbeat, "Seconds; 30 if left out")->type_name("N");
+}
+
+void check_worker(const WorkerOptions& options) {
+  if (options.queue.empty()) throw std::runtime_error("a queue is needed");
+  const std::array handlers{!options.command.empty(), !options.url.empty(), options.prints};
+  if (std::ranges::count(handlers, true) != 1) throw std::runtime_error("give one of a command, --http and --print");
+  if (!options.command.empty() && options.command.front() == "{}")
+    throw std::runtime_error("a message cannot be the command itself");
+}
+
+// Spaces part the words, except within quotes. Nothing is expanded.
+std::vector<std::string> words_of(const std::string& line) {
+  std::vector<std::string> words;
+  for (std::istringstream rest(line); !(rest >> std::ws).eof();) {
+    if (!(rest >> std::quoted(words.emplace_back(), rest.peek() == '\'' ? '\'' : '"')))
+      throw std::runtime_error("command: a quote is not closed");
+  }
+  return words;
+}
+
+// Settings before the first section are those of every worker.
+WorkerOptions read_worker(const std::string& path, const std::vector<Setting>& settings, const Setting& heading) {
+  WorkerOptions options;
+  CLI::App app;
+  add_worker_options(app, options);
+  app.add_option("--queue", options.queue);
+  add_parsed(app, "--command", options.command, words_of, "");
+  std::size_t line = heading.line;
+  try {
+    options.queue = options.name = parse_worker_name(heading.section);
+    std::set<std::pair<std::string, std::string>> seen;
+    for (const Setting& setting : settings) {
+      if (setting.name.empty() || (!setting.section.empty() && setting.section != heading.section)) continue;
+      line = setting.line;
+      CLI::Option* option = app.get_option_no_throw("--" + setting.name);
+      if (option == nullptr || setting.name == "help")
+        throw std::runtime_error("unknown setting '" + setting.name + "'");
+      if (!seen.emplace(setting.section, setting.name).second)
+        throw std::runtime_error("'" + setting.name + "' is set twice");
+      option->clear();
+      option->add_result(setting.value)->run_callback();
+    }
+    line = heading.line;
+    check_worker(options);
+  } catch (const std::exception& error) {
+    throw std::runtime_error(fmt::format("{}:{}: {}", path, line, error.what()));
+  }
+  return options;
+}
+
+std::vector<WorkerOptions> read_workers(const std::string& path) {
+  const std::vector<Setting> settings = read_config_file(path, true);
+  std::vector<WorkerOptions> workers;
+  for (const Setting& setting : settings) {
+    if (!setting.name.empty()) continue;
+    if (std::ranges::count(workers, setting.section, &WorkerOptions::name) > 0)
+      throw std::runtime_error(
+          fmt::format("{}:{}: there is already a worker named '{}'", path, setting.line, setting.section));
+    workers.push_back(read_worker(path, settings, setting));
+  }
+  if (workers.empty()) throw std::runtime_error(path + " has no worker: each starts with a line such as [name]");
+  return workers;
+}
+
+// One that cannot work stops the others, so that whatever runs the program sees it fail.
+void work(Context& context, const WorkOptions& options) {
+  if (options.config_file.empty()) check_worker(options.worker);
+  std::vector<WorkerOptions> workers =
+      options.config_file.empty() ? std::vector{options.worker} : read_workers(options.config_file);
+  const Address address = context.amqp_address();
+  catch_stop_signals();
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  std::vector<std::future<void>> running;
+  for (WorkerOptions& worker : workers) {
+    worker.prints_json = context.wants_json;
+    running.push_back(std::async(std::launch::async, [&address, &worker] {
+      try {
+        Worker(address, worker).run();
+      } catch (const std::exception& error) {
+        request_stop();
+        throw std::runtime_error(worker.name.empty() ? error.what() : fmt::format("{}: {}", worker.name, error.what()));
+      }
+    }));
+  }
+  for (std::future<void>& worker : running) worker.get();
+}
+
+}  // namespace
+
+void add_work_command(CLI::App& app, Context& context) {
+  auto [command, options] =
+      add_command(app, "work", "Hand each message of a queue to a command, a URL or standard output", context, work);
+  command.add_option("QUEUE", options.worker.queue, "")->type_name("");
+  command
+      .add_option("COMMAND", options.worker.command,
+                  "After --. It gets the body on standard input, or in place of an argument {}")
+      ->type_name("");
+  add_parsed(command, "--name", options.worker.name, parse_worker_name,
+             "The name by which 'leveretctl workers' shows and tunes it")
+      ->type_name("NAME");
+  add_worker_options(command, options.worker);
+  const std::vector<CLI::Option*> others = command.get_options();
+  CLI::Option* config =
+      command.add_option("--config", options.config_file, "Run the workers that a file describes")->type_name("FILE");
+  for (CLI::Option* other : others) {
+    if (other != command.get_help_ptr()) config->excludes(other);
+  }
+}
+
+}  // namespace leveret::ctl

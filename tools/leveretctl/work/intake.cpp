@@ -1,0 +1,98 @@
+#include "tools/leveretctl/work/intake.h"
+
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+
+namespace leveret::ctl {
+namespace {
+
+constexpr std::chrono::milliseconds first_rest{100};
+constexpr std::chrono::milliseconds longest_rest{1000};
+// Failures that other workers go on to settle are never heard of again.
+constexpr std::size_t most_failures_kept = 100'000;
+// How much of the time lost in waking up the rate makes good.
+constexpr std::chrono::milliseconds rate_slack{5};
+
+std::size_t identity_of(const Delivery& delivery) {
+  return boost::hash_value(
+      std::tuple(delivery.routing_key, plain_text(delivery.property("message_id")), std::string_view(delivery.body)));
+}
+
+std::uint64_t count_in(const json::value& number) {
+  json::error_code not_a_count;
+  return number.to_number<std::uint32_t>(not_a_count);
+}
+
+// The queue's count, and the times that it has gone round a dead-letter loop.
+std::uint64_t earlier_attempts(const Delivery& delivery) {
+  std::uint64_t count =
+      std::max<std::uint64_t>(count_in(delivery.header("x-delivery-count")), delivery.redelivered ? 1 : 0);
+  const json::value deaths = delivery.header("x-death");
+  if (!deaths.is_array()) return count;
+  for (const json::value& entry : deaths.get_array()) {
+    json::object death = entry.is_object() ? entry.get_object() : json::object();
+    if (death["reason"] == "rejected") count += count_in(death["count"]);
+  }
+  return count;
+}
+
+}  // namespace
+
+bool Intake::add(Delivery delivery, Clock::time_point now) {
+  const auto failure = delivery.redelivered ? failures_.find(identity_of(delivery)) : failures_.end();
+  Attempt attempt{{}, earlier_attempts(delivery) + 1};
+  if (failure != failures_.end() && delivery.header("x-delivery-count").is_null())
+    attempt.number = std::max(attempt.number, failure->second.attempt + 1);
+  attempt.delivery = std::move(delivery);
+  const bool rests = failure != failures_.end() && failure->second.rests_until > now;
+  rests ? void(resting_.emplace(failure->second.rests_until, std::move(attempt)))
+        : void(ready_.emplace_back(now, std::move(attempt)));
+  return !rests;
+}
+
+void Intake::note_outcome(const Attempt& attempt, Outcome::Verdict verdict, Clock::time_point now) {
+  if (verdict != Outcome::Verdict::retried) {
+    if (attempt.delivery.redelivered) failures_.erase(identity_of(attempt.delivery));
+    return;
+  }
+  if (failures_.size() >= most_failures_kept) failures_.clear();
+  const auto rest = std::min(first_rest * (1 << std::min<std::uint64_t>(attempt.number - 1, 10)), longest_rest);
+  failures_[identity_of(attempt.delivery)] = {attempt.number, now + rest};
+}
+
+Clock::time_point Intake::next_start() const {
+  Clock::time_point time = resting_.empty() ? Clock::time_point::max() : resting_.begin()->first;
+  if (!ready_.empty())
+    time = std::min(
+        time, ready_.front().first + (ready_.size() < tuning_.job_size() ? batch_wait_ : std::chrono::milliseconds()));
+  return std::max(time, allowed_by_rate());
+}
+
+std::optional<Job> Intake::take_job(Clock::time_point now) {
+  while (!resting_.empty() && resting_.begin()->first <= now)
+    ready_.emplace_back(now, std::move(resting_.extract(resting_.begin()).mapped()));
+  if (next_start() > now) return std::nullopt;
+  Job job{.is_batch = tuning_.batch > 0};
+  for (; !ready_.empty() && job.attempts.size() < tuning_.job_size(); ready_.pop_front())
+    job.attempts.push_back(std::move(ready_.front().second));
+  last_start_ = allowed_by_rate() >= now - rate_slack && tuning_.rate > 0 ? allowed_by_rate() : now;
+  last_job_size_ = job.attempts.size();
+  return job;
+}
+
+std::vector<std::uint64_t> Intake::clear() {
+  std::vector<std::uint64_t> tags;
+  for (const auto& [since, attempt] : std::exchange(ready_, {})) tags.push_back(attempt.delivery.tag);
+  for (const auto& [until, attempt] : std::exchange(resting_, {})) tags.push_back(attempt.delivery.tag);
+  return tags;
+}
+
+// From the present rate, so that a new one takes effect at once.
+Clock::time_point Intake::allowed_by_rate() const {
+  constexpr double year = 365 * 86'400;
+  const std::chrono::duration<double> gap(
+      tuning_.rate > 0 ? std::min(static_cast<double>(last_job_size_) / tuning_.rate, year) : 0);
+  return last_start_ + std::chrono::ceil<Clock::duration>(gap);
+}
+
+}  // namespace leveret::ctl

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/leveretctl/delivery.h"
+#include "tools/leveretctl/work/settings.h"
+
+namespace leveret::ctl {
+
+struct Attempt {
+  Delivery delivery;
+  std::uint64_t number = 1;
+};
+
+// One run of a handler: a message, or a batch that succeeds or fails as one.
+struct Job {
+  std::vector<Attempt> attempts;
+  bool is_batch = false;
+
+  // The body, or for a batch a JSON array of the messages.
+  [[nodiscard]] std::string input() const {
+    if (!is_batch) return attempts.front().delivery.body;
+    json::array messages;
+    for (const Attempt& attempt : attempts)
+      messages.emplace_back(attempt.delivery.to_json()).get_object()["attempt"] = attempt.number;
+    return serialize(messages);
+  }
+};
+
+struct Outcome {
+  enum class Verdict : std::uint8_t { succeeded, retried, rejected };
+
+  Verdict verdict = Verdict::succeeded;
+  std::string cause;
+};
+
+// Does one job at a time, and returns when it is over. It throws if no job could succeed, which ends the worker.
+using Handler = std::function<Outcome(const Job&)>;
+
+// Each keeps a reference to `options`.
+[[nodiscard]] Handler command_handler(const WorkerOptions& options);
+[[nodiscard]] Handler http_handler(const WorkerOptions& options);
+
+}  // namespace leveret::ctl

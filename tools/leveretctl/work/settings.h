@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/leveretctl/output.h"
+
+namespace leveret::ctl {
+
+using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+[[nodiscard]] inline WallTime wall_now() {
+  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+}
+
+// What can be changed while a worker runs.
+struct Tuning {
+  static constexpr std::uint64_t most_concurrency = 1000;
+  static constexpr std::uint64_t largest_batch = 10'000;
+  static constexpr double lowest_rate = 1e-6;
+
+  std::uint64_t concurrency = 1;
+  double rate = 0;          // Messages a second. Zero for no limit.
+  std::uint64_t batch = 0;  // Zero for single messages, with no array.
+  std::optional<WallTime> until;
+  bool paused = false;
+
+  // Anyone who can publish to the settings may have written them, so only these members are read, and one that is out
+  // of range is reported and passed over.
+  [[nodiscard]] Tuning overridden_by(const json::object& settings) const;
+  [[nodiscard]] json::object to_json() const;
+  [[nodiscard]] std::uint64_t job_size() const { return std::max<std::uint64_t>(batch, 1); }
+};
+
+struct WorkerOptions {
+  std::string queue;
+  std::string name;  // Empty for one that takes no settings and shows no state.
+  std::vector<std::string> command;
+  std::string url;
+  bool prints = false;
+  bool prints_json = false;
+  std::vector<int> reject_exit_codes;
+  std::optional<std::chrono::milliseconds> timeout;
+  std::chrono::milliseconds batch_wait{1000};
+  std::chrono::seconds heartbeat{30};
+  Tuning tuning;
+};
+
+// These throw std::invalid_argument.
+[[nodiscard]] double parse_rate(const std::string& text);
+// A date and time; a time of day, which is the next such; or a duration from now. With no offset, a time is local.
+[[nodiscard]] WallTime parse_time(const std::string& text);
+
+}  // namespace leveret::ctl

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <optional>
+
+#include "tools/leveretctl/amqp_link.h"
+#include "tools/leveretctl/work/control.h"
+#include "tools/leveretctl/work/intake.h"
+#include "tools/leveretctl/work/job_pool.h"
+
+namespace leveret::ctl {
+
+// Feeds one queue to one handler. A message is acknowledged only when its job has succeeded, so whenever the worker or
+// its connection dies, the broker still has all the rest.
+class Worker {
+ public:
+  Worker(Address address, WorkerOptions options)
+      : address_(std::move(address)), options_(std::move(options)), tuning_(options_.tuning) {}
+
+  // Until it is told to stop, and has finished what it holds. Throws if the broker refuses it at the start, or if its
+  // handler cannot work at all.
+  void run();
+
+ private:
+  void take_turn();
+  void connect();
+  void lose_link(const LinkError& error);
+  void follow_orders();
+  void settle(const JobPool::Finished& finished);
+  void receive();
+  void start_jobs();
+  void adjust_consumer();
+  void show_state();
+  void wait();
+  void log(std::string_view text) const;
+
+  const Address address_;
+  const WorkerOptions options_;
+  Tuning tuning_;
+  std::optional<AmqpLink> link_;
+  std::uint64_t link_number_ = 0;
+  Clock::time_point next_connect_;
+  std::chrono::milliseconds connect_pause_{};
+  bool has_consumed_ = false;
+  std::string consumer_;  // Empty while there is none.
+  std::uint16_t prefetch_count_ = 0;
+  bool is_prefetch_held_up_ = false;  // By a message that rests.
+  std::optional<Control> control_;
+  Intake intake_{tuning_, options_.batch_wait};
+  JobPool pool_{options_};
+  std::optional<Clock::time_point> stopping_since_;
+  std::exception_ptr failure_;
+  std::array<std::uint64_t, 3> counts_{};  // By verdict.
+};
+
+}  // namespace leveret::ctl
