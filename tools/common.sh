@@ -25,6 +25,12 @@ install_missing() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# install_node_packages FOLDER, unless they are newer than its lock file.
+install_node_packages() {
+  local folder=$root/$1
+  [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] || (cd "$folder" && npm ci)
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
 configure() {
   CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -S "$root" -B "$root/$1" "${@:2}" >&2

@@ -9,6 +9,11 @@ export class ApiError extends Error {
   }
 }
 
+/** @param {unknown} error */
+export const isWrongLogin = (error) => error instanceof ApiError && error.message === "Not_Authorized";
+/** @param {unknown} error */
+export const isAbsent = (error) => error instanceof ApiError && error.status === 404;
+
 /** @param {string} name @param {string} password */
 export function logIn(name, password) {
   const bytes = new TextEncoder().encode(`${name}:${password}`);
@@ -26,17 +31,19 @@ export const hasLogin = () => sessionStorage.getItem(loginKey) !== null;
  */
 export async function request(method, path, { query, body } = {}) {
   // A browser resolves these even when they are escaped, and the request would then be about something else.
-  if (path.includes(".") || path.includes("..")) throw new ApiError(0, 'A browser cannot ask for "." or "..". Use leveretctl.');
+  if (path.includes(".") || path.includes(".."))
+    throw new ApiError(0, 'A browser cannot ask for "." or "..". Use leveretctl.');
   const response = await fetch(`api/${path.map(encodeURIComponent).join("/")}?${new URLSearchParams(query)}`, {
     method,
     body: body && JSON.stringify(body),
-    headers: { "Authorization": sessionStorage.getItem(loginKey) ?? "", "X-Requested-With": "Leveret" },
+    headers: { Authorization: sessionStorage.getItem(loginKey) ?? "", "X-Requested-With": "Leveret" },
   }).catch(() => {
     throw new ApiError(0, "The broker does not answer.");
   });
   const text = await response.text();
-  const answer = text ? JSON.parse(text) : null;
-  if (!response.ok) throw new ApiError(response.status, answer.reason);
+  // A proxy's error page is not JSON.
+  const answer = text && response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
+  if (!response.ok) throw new ApiError(response.status, answer?.reason ?? `The answer was HTTP ${response.status}.`);
   return answer;
 }
 

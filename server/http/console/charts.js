@@ -1,17 +1,22 @@
 import { card, h } from "./dom.js";
 import { brief } from "./format.js";
 
-const spanSeconds = 120;
+// A chart widens through these as it fills.
+const spansInSeconds = [20, 60, 120, 300];
+const longestSpan = Math.max(...spansInSeconds);
 const colors = ["#2f9e6e", "#4c86e0", "#e08a2c"];
 const textColor = "#84908a";
 const gridColor = "#84908a2a";
+
+/** Only the newest point has a dot. @param {{dataIndex: number, dataset: {data: unknown[]}}} point */
+const pointRadius = ({ dataIndex, dataset }) => (dataIndex === dataset.data.length - 1 ? 3 : 0);
 
 /**
  * The broker keeps no history, so a chart has what has been added since its page opened.
  * @param {string} title @param {string[]} series
  */
 export function liveChart(title, series) {
-  const canvas = h("canvas", { "role": "img", "aria-label": title });
+  const canvas = h("canvas", { role: "img", "aria-label": title });
   /** @type {Chart | undefined} */
   let chart;
 
@@ -19,11 +24,19 @@ export function liveChart(title, series) {
   const ago = (time) => `${Math.round(time - (chart?.options.scales.x.max ?? time))} s`.replace(/^0 s/, "now");
   const configuration = {
     type: "line",
-    data: { datasets: series.map((label, index) => ({ label, data: [], borderColor: colors[index], backgroundColor: colors[index] })) },
+    data: {
+      datasets: series.map((label, index) => ({
+        label,
+        data: [],
+        clip: false,
+        borderColor: colors[index],
+        backgroundColor: colors[index],
+      })),
+    },
     options: {
       animation: false,
       maintainAspectRatio: false,
-      elements: { point: { radius: 0 }, line: { borderWidth: 2 } },
+      elements: { point: { radius: pointRadius }, line: { borderWidth: 2 } },
       interaction: { mode: "index", intersect: false },
       plugins: {
         legend: { align: "end", labels: { color: textColor, boxWidth: 9, boxHeight: 9 } },
@@ -31,7 +44,12 @@ export function liveChart(title, series) {
       },
       scales: {
         x: { type: "linear", grid: { display: false }, ticks: { color: textColor, count: 5, callback: ago } },
-        y: { min: 0, suggestedMax: 4, grid: { color: gridColor }, ticks: { color: textColor, maxTicksLimit: 5, callback: brief } },
+        y: {
+          min: 0,
+          suggestedMax: 4,
+          grid: { color: gridColor },
+          ticks: { color: textColor, maxTicksLimit: 5, callback: brief },
+        },
       },
     },
   };
@@ -44,9 +62,11 @@ export function liveChart(title, series) {
       chart ??= new Chart(canvas, configuration);
       const now = performance.now() / 1000;
       chart.data.datasets.forEach((line, index) => {
-        line.data = [...line.data.filter(({ x }) => x >= now - spanSeconds), { x: now, y: values[index] }];
+        line.data = [...line.data.filter(({ x }) => x >= now - longestSpan), { x: now, y: values[index] }];
       });
-      Object.assign(chart.options.scales.x, { min: now - spanSeconds, max: now });
+      const filled = now - chart.data.datasets[0].data[0].x;
+      const span = spansInSeconds.find((seconds) => seconds >= filled) ?? longestSpan;
+      Object.assign(chart.options.scales.x, { min: now - span, max: now });
       chart.update();
     },
   };

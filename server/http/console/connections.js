@@ -13,13 +13,32 @@ function client({ user_provided_name: given, client_properties: { product, versi
 const columns = [
   { title: "Client", sort: "name", cell: (connection) => [client(connection), h("small", {}, connection.name)] },
   { title: "User", sort: "user", cell: (connection) => connection.user },
-  { title: "Virtual host", sort: "vhost", cell: (connection) => connection.vhost },
-  { title: "State", sort: "state", cell: ({ state, ssl }) => [tag(state, state === "running" ? "good" : "warning"), ssl && tag("TLS")] },
-  { title: "Channels", kind: "number", sort: "channels", cell: (connection) => count(connection.channels) },
-  { title: "In", kind: "number", sort: "recv_oct_details.rate", cell: (connection) => `${bytes(connection.recv_oct_details.rate)}/s` },
-  { title: "Out", kind: "number", sort: "send_oct_details.rate", cell: (connection) => `${bytes(connection.send_oct_details.rate)}/s` },
-  { title: "Open for", kind: "number", cell: (connection) => duration(Date.now() - connection.connected_at) },
-  { title: "", kind: "actions", cell: ({ name }) => button("Close", () => request("DELETE", ["connections", name]), `Close ${name}?`) },
+  { title: "Virtual host", kind: "minor", sort: "vhost", cell: (connection) => connection.vhost },
+  {
+    title: "State",
+    kind: "minor",
+    sort: "state",
+    cell: ({ state, ssl }) => [tag(state, state === "running" ? "good" : "warning"), ssl && tag("TLS")],
+  },
+  { title: "Channels", kind: "minor number", sort: "channels", cell: (connection) => count(connection.channels) },
+  {
+    title: "In",
+    kind: "minor number",
+    sort: "recv_oct_details.rate",
+    cell: (connection) => `${bytes(connection.recv_oct_details.rate)}/s`,
+  },
+  {
+    title: "Out",
+    kind: "minor number",
+    sort: "send_oct_details.rate",
+    cell: (connection) => `${bytes(connection.send_oct_details.rate)}/s`,
+  },
+  { title: "Open for", kind: "minor number", cell: (connection) => duration(Date.now() - connection.connected_at) },
+  {
+    title: "",
+    kind: "actions",
+    cell: ({ name }) => button("Close", () => request("DELETE", ["connections", name]), `Close ${name}?`),
+  },
 ];
 
 /** @returns {View} */

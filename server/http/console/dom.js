@@ -15,12 +15,21 @@ function fill(element, attributes, content) {
   return element;
 }
 
-/** @template {keyof HTMLElementTagNameMap} T @param {T} tag @param {Attributes} [attributes] @param {Content[]} content */
-export const h = (tag, attributes = {}, ...content) => fill(document.createElement(tag), attributes, content);
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} name @param {Attributes} [attributes] @param {Content[]} content
+ */
+export const h = (name, attributes = {}, ...content) => fill(document.createElement(name), attributes, content);
 
-/** @param {string} tag @param {Attributes} [attributes] @param {Content[]} content */
-export const svg = (tag, attributes = {}, ...content) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, content);
+/** @param {string} name @param {Attributes} [attributes] @param {Content[]} content */
+export const svg = (name, attributes = {}, ...content) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, content);
+
+/** Whether two elements are the same but for their children. @param {Element} old @param {Node} fresh */
+function isAlike(old, fresh) {
+  if (old instanceof HTMLDetailsElement && fresh instanceof HTMLDetailsElement) fresh.open = old.open;
+  return old.cloneNode().isEqualNode(fresh.cloneNode());
+}
 
 /**
  * Replaces only the children that differ, so that a refresh keeps the focus, a selection, and a click that has begun.
@@ -33,8 +42,8 @@ export function update(parent, ...content) {
   fresh.forEach((node, index) => {
     const old = parent.childNodes[index];
     if (!old) parent.append(node);
-    else if (!(old instanceof Element && old.cloneNode().isEqualNode(node.cloneNode()))) old.isEqualNode(node) || old.replaceWith(node);
-    else if (old !== node) update(old, [...node.childNodes]);
+    else if (old instanceof Element && isAlike(old, node)) update(old, [...node.childNodes]);
+    else if (!old.isEqualNode(node)) old.replaceWith(node);
   });
 }
 
@@ -47,7 +56,10 @@ export const link = (route, text) => h("a", { href: href(route) }, text);
 /** @param {string} text @param {string} [tone] */
 export const tag = (text, tone = "") => h("span", { class: `tag ${tone}` }, text);
 
-/** @param {string} title @param {Content[]} content */
+/** Stands where there is nothing to show. @param {string} [text] */
+export const note = (text = "None") => h("p", { class: "none" }, text);
+
+/** @param {Content} title @param {Content[]} content */
 export const card = (title, ...content) => h("section", { class: "card" }, title && h("h2", {}, title), content);
 
 /** @param {string} title @param {Content[]} content */

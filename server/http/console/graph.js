@@ -11,7 +11,10 @@ import { duration } from "./format.js";
  * @property {boolean} [inLoop]
  */
 
-/** @param {Vertex | undefined} from @param {Vertex | undefined} to @param {Edge["kind"]} kind @param {string} label */
+/**
+ * @param {Vertex | undefined} from @param {Vertex | undefined} to
+ * @param {Edge["kind"]} kind @param {string} label
+ */
 function connect(from, to, kind, label) {
   if (!from || !to) return;
   const same = to.in.find((edge) => edge.from === from && edge.kind === kind);
@@ -27,9 +30,13 @@ function matchesTopic(pattern, key) {
   // Each holds whether the pattern so far can match that many words.
   let reached = [true, ...words.map(() => false)];
   for (const part of pattern.split(".")) {
-    const [before, fewest] = [reached, reached.indexOf(true)];
+    const before = reached;
+    const fewest = before.indexOf(true);
     reached = before.map((_, taken) =>
-      part === "#" ? fewest >= 0 && taken >= fewest : taken > 0 && before[taken - 1] && ["*", words[taken - 1]].includes(part));
+      part === "#"
+        ? fewest >= 0 && taken >= fewest
+        : taken > 0 && before[taken - 1] && ["*", words[taken - 1]].includes(part),
+    );
   }
   return reached[words.length];
 }
@@ -67,13 +74,40 @@ function markLoop(start) {
       }
     }
     if (previous.vertex !== start || !previous.edge) continue;
-    for (let step = /** @type {Step | undefined} */ (previous); step?.edge; step = step.previous) step.edge.inLoop = true;
+    for (let step = previous; step.edge && step.previous; step = step.previous) step.edge.inLoop = true;
     return;
   }
 }
 
 /** @param {Vertex[]} vertices */
 export const markLoops = (vertices) => vertices.filter((vertex) => vertex.queue).forEach(markLoop);
+
+/** @param {Vertex} vertex */
+export const isInLoop = (vertex) => vertex.out.some((edge) => edge.inLoop);
+
+/** @param {Vertex} vertex */
+export const hasTtl = ({ queue }) => queue?.effective_settings.message_ttl !== undefined;
+
+/** A retry that has waited is on its way back to work, and has not failed. @param {Edge} edge */
+const carriesFailures = (edge) => edge.kind === "dead-letter" && !(edge.inLoop && hasTtl(edge.from));
+
+/** Whether dead letters come to it, and nothing takes them away. @param {Vertex} vertex */
+export const isParking = ({ queue, out, in: inbound }) =>
+  queue?.consumers === 0 &&
+  out.length === 0 &&
+  inbound.some((edge) => carriesFailures(edge) || (edge.from.exchange && edge.from.in.some(carriesFailures)));
+
+/**
+ * The given vertices and those connected to them, the nearest first.
+ * @param {Vertex[]} vertices
+ */
+export function withSurroundings(vertices) {
+  const found = new Set(vertices);
+  for (const vertex of found) {
+    for (const edge of [...vertex.out, ...vertex.in]) found.add(edge.from).add(edge.to);
+  }
+  return [...found];
+}
 
 /**
  * Gives the connected parts. The default exchange is left out, and a way through it goes straight to its queue.
@@ -83,7 +117,11 @@ export const markLoops = (vertices) => vertices.filter((vertex) => vertex.queue)
 export function connectedParts(exchanges, queues, bindings) {
   /** @type {Record<"exchange" | "queue", Map<string | undefined, Vertex>>} */
   const named = {
-    exchange: new Map(exchanges.filter(({ name }) => name).map((exchange) => [exchange.name, { name: exchange.name, exchange, out: [], in: [] }])),
+    exchange: new Map(
+      exchanges
+        .filter(({ name }) => name)
+        .map((exchange) => [exchange.name, { name: exchange.name, exchange, out: [], in: [] }]),
+    ),
     queue: new Map(queues.map((queue) => [queue.name, { name: queue.name, queue, out: [], in: [] }])),
   };
   for (const { source, destination, destination_type: kind, routing_key: key } of bindings) {
@@ -95,18 +133,20 @@ export function connectedParts(exchanges, queues, bindings) {
   for (const { name, effective_settings: settings } of queues) {
     const { message_ttl: ttl, dead_letter_exchange: exchange, dead_letter_routing_key: key } = settings;
     const target = exchange === "" ? named.queue.get(key) : named.exchange.get(exchange);
-    connect(named.queue.get(name), target, "dead-letter", ttl === undefined ? "dead letters" : `after ${duration(ttl)}`);
+    connect(
+      named.queue.get(name),
+      target,
+      "dead-letter",
+      ttl === undefined ? "dead letters" : `after ${duration(ttl)}`,
+    );
   }
 
   const unplaced = new Set([...named.exchange.values(), ...named.queue.values()]);
   const parts = [];
   for (const first of unplaced) {
-    const part = new Set([first]);
-    for (const vertex of part) {
-      unplaced.delete(vertex);
-      for (const edge of [...vertex.out, ...vertex.in]) part.add(edge.from).add(edge.to);
-    }
-    if (part.size > 1 || first.queue || !first.name.startsWith("amq.")) parts.push([...part]);
+    const part = withSurroundings([first]);
+    part.forEach((vertex) => unplaced.delete(vertex));
+    if (part.length > 1 || first.queue || !first.name.startsWith("amq.")) parts.push(part);
   }
   return parts;
 }

@@ -1,10 +1,10 @@
 // Logging in, going between pages, and keeping the one that is shown up to date.
-import { ApiError, get, hasLogin, isAdministrator, logIn, logOut, session } from "./api.js";
+import { get, hasLogin, isAbsent, isAdministrator, isWrongLogin, logIn, logOut, session } from "./api.js";
 import { destroyCharts } from "./charts.js";
 import { connectionsPage } from "./connections.js";
 import { card, h, href } from "./dom.js";
 import { exchangePage, exchangesPage } from "./exchanges.js";
-import { form, input } from "./forms.js";
+import { form, input, report } from "./forms.js";
 import { overviewPage } from "./overview.js";
 import { queuePage, queuesPage } from "./queues.js";
 import { topologyPage } from "./topology.js";
@@ -12,8 +12,17 @@ import { usersPage } from "./users.js";
 import { cachesPage, valuesPage } from "./values.js";
 
 const refreshMilliseconds = 2000;
+const outcomeMilliseconds = 5000;
+const absence = "This does not exist.";
 
-/** @type {Record<string, {title: string, list: (...route: string[]) => View, one?: (vhost: string, name: string) => View}>} */
+/**
+ * @typedef {object} Section
+ * @property {string} title
+ * @property {(...route: string[]) => View} list
+ * @property {(vhost: string, name: string) => View} [one]
+ */
+
+/** @type {Record<string, Section>} */
 const sections = {
   overview: { title: "Overview", list: overviewPage },
   queues: { title: "Queues", list: queuesPage, one: queuePage },
@@ -25,7 +34,8 @@ const sections = {
 };
 
 const trouble = h("p", { class: "trouble", role: "alert", hidden: true });
-const outcome = h("p", { class: "outcome", role: "status", hidden: true, onclick: () => (outcome.hidden = true) });
+const outcome = h("p", { class: "outcome", role: "status", hidden: true });
+const hideOutcome = () => (outcome.hidden = true);
 const brand = () => h("a", { class: "brand", href: "#/" }, h("img", { src: "console/icon.svg", alt: "" }), "Leveret");
 
 /** @type {View | undefined} */
@@ -39,11 +49,16 @@ async function refresh() {
   try {
     if (refreshed && !document.hidden) await Promise.all([refreshed.refresh?.(), get(["health", "checks", "alarms"])]);
   } catch (error) {
-    problem = error instanceof ApiError && error.status === 404 ? "This does not exist." : /** @type {Error} */ (error).message;
+    if (refreshed === page && isWrongLogin(error)) {
+      showLogin();
+      report("Your login is no longer valid.", true);
+    }
+    problem = isAbsent(error) ? absence : /** @type {Error} */ (error).message;
   }
   if (refreshed !== page) return;
   trouble.textContent = problem;
   trouble.hidden = !problem;
+  page?.element.classList.toggle("absent", problem === absence);
   clearTimeout(nextRefresh);
   nextRefresh = setTimeout(refresh, refreshMilliseconds);
 }
@@ -51,20 +66,31 @@ async function refresh() {
 /** @param {string} current */
 function navigation(current) {
   const shown = Object.entries(sections).filter(([name]) => name !== "users" || isAdministrator());
-  return h("header", {}, brand(),
-    h("nav", {}, shown.map(([name, { title }]) => h("a", { "href": href([name]), "aria-current": name === current && "page" }, title))),
-    h("span", { class: "account" }, h("span", {}, session.user.name), h("button", { onclick: showLogin }, "Log out")));
+  const links = shown.map(([name, { title }]) =>
+    h("a", { href: href([name]), "aria-current": name === current && "page" }, title),
+  );
+  const account = h("span", { class: "account" }, session.user.name, h("button", { onclick: showLogin }, "Log out"));
+  return h("header", {}, brand(), h("nav", {}, links), account);
+}
+
+function currentRoute() {
+  try {
+    return location.hash.slice("#/".length).split("/").map(decodeURIComponent);
+  } catch {
+    return [];
+  }
 }
 
 function showPage() {
   if (!hasLogin()) return;
-  const [asked, ...route] = location.hash.slice("#/".length).split("/").map(decodeURIComponent);
+  const [asked, ...route] = currentRoute();
   const name = Object.hasOwn(sections, asked) ? asked : "overview";
   const { title, list, one } = sections[name];
   destroyCharts();
   page = one && route.length === 2 ? one(route[0], route[1]) : list(...route);
   document.title = `${route[1] || title} · Leveret`;
   trouble.hidden = true;
+  if (outcome.classList.contains("failed")) hideOutcome();
   document.body.replaceChildren(navigation(name), h("main", {}, trouble, page.element), outcome);
   void refresh();
 }
@@ -75,7 +101,7 @@ async function start() {
     session.hosts = (await get(["vhosts"], { columns: "name" })).map((/** @type {Named} */ host) => host.name);
   } catch (error) {
     logOut();
-    throw /** @type {Error} */ (error).message === "Not_Authorized" ? new Error("Wrong user or password.") : error;
+    throw isWrongLogin(error) ? new Error("Wrong user or password.") : error;
   }
   showPage();
 }
@@ -83,23 +109,30 @@ async function start() {
 function showLogin() {
   logOut();
   page = undefined;
-  const login = form("Log in", ({ user, password }) => {
+  destroyCharts();
+  const inputs = [
+    input("User", "user", { required: true, autofocus: true, autocomplete: "username" }),
+    input("Password", "password", { type: "password", autocomplete: "current-password" }),
+  ];
+  const login = form("Log in", inputs, ({ user, password }) => {
     logIn(user, password);
     return start();
-  }, input("User", "user", { required: true, autofocus: true, autocomplete: "username" }),
-  input("Password", "password", { type: "password", autocomplete: "current-password" }));
+  });
+  document.title = "Leveret";
   document.body.replaceChildren(h("main", { class: "login" }, brand(), card("", login)), outcome);
 }
 
 addEventListener("outcome", (event) => {
-  const { text, failed } = /** @type {CustomEvent<{text?: string, failed: boolean}>} */ (event).detail;
-  outcome.textContent = text ?? "";
+  const { text, failed } = /** @type {CustomEvent<{text: string, failed: boolean}>} */ (event).detail;
+  outcome.textContent = text;
   outcome.hidden = !text;
   outcome.classList.toggle("failed", failed);
   clearTimeout(outcomeEnd);
-  if (!failed) outcomeEnd = setTimeout(() => (outcome.hidden = true), 5000);
-  void refresh();
+  if (!failed) outcomeEnd = setTimeout(hideOutcome, outcomeMilliseconds);
 });
+outcome.addEventListener("click", hideOutcome);
+addEventListener("stale", refresh);
 addEventListener("hashchange", showPage);
 document.addEventListener("visibilitychange", refresh);
-hasLogin() ? start().catch(showLogin) : showLogin();
+if (hasLogin()) start().catch(showLogin);
+else showLogin();

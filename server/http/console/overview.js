@@ -5,9 +5,9 @@ import { bytes, count, duration, rate } from "./format.js";
 
 /** @param {BrokerNode} node */
 const nodeFigures = (node) => ({
-  "Name": node.name,
+  Name: node.name,
   "Running for": duration(node.uptime),
-  "Memory": `${bytes(node.mem_used)} of ${bytes(node.mem_limit)}`,
+  Memory: `${bytes(node.mem_used)} of ${bytes(node.mem_limit)}`,
   "Free disk": bytes(node.disk_free),
   "File descriptors": `${count(node.fd_used)} of ${count(node.fd_total)}`,
 });
@@ -24,19 +24,27 @@ export function overviewPage() {
       const [overview, [node]] = await Promise.all([get(["overview"]), isMonitor() ? get(["nodes"]) : []]);
       const { message_stats: traffic, queue_totals: depth, object_totals: objects } = overview;
       charts.add(traffic, depth);
-      update(totals, figures({
-        Published: rate(traffic.publish_details),
-        Delivered: rate(traffic.deliver_get_details),
-        Queued: count(depth.messages),
-        Queues: count(objects.queues),
-        Consumers: count(objects.consumers),
-        Connections: count(objects.connections),
-      }));
-      update(facts, figures({
-        Version: overview.product_version,
-        ...(node && nodeFigures(node)),
-        Listening: overview.listeners.map(({ protocol, ip_address: host, port }) => `${protocol} on ${host}:${port}`).join("\n"),
-      }));
+      update(
+        totals,
+        figures({
+          Published: rate(traffic.publish_details),
+          Delivered: rate(traffic.deliver_get_details),
+          Queued: count(depth.messages),
+          Queues: count(objects.queues),
+          Consumers: count(objects.consumers),
+          Connections: count(objects.connections),
+        }),
+      );
+      update(
+        facts,
+        figures({
+          Version: overview.product_version,
+          ...(node && nodeFigures(node)),
+          Listening: overview.listeners
+            .map(({ protocol, ip_address: host, port }) => `${protocol} on ${host}:${port}`)
+            .join("\n"),
+        }),
+      );
     },
   };
 }

@@ -21,14 +21,29 @@ const features = (queue) => [
 /** @type {import("./table.js").Column<Queue>[]} */
 const queueColumns = [
   { title: "Name", sort: "name", cell: (queue) => link(["queues", queue.vhost, queue.name], queue.name) },
-  { title: "Virtual host", sort: "vhost", cell: (queue) => queue.vhost },
-  { title: "Features", cell: features },
+  { title: "Virtual host", kind: "minor", sort: "vhost", cell: (queue) => queue.vhost },
+  { title: "Features", kind: "minor", cell: features },
   { title: "Ready", kind: "number", sort: "messages_ready", cell: (queue) => count(queue.messages_ready) },
-  { title: "Unacked", kind: "number", sort: "messages_unacknowledged", cell: (queue) => count(queue.messages_unacknowledged) },
+  {
+    title: "Unacked",
+    kind: "minor number",
+    sort: "messages_unacknowledged",
+    cell: (queue) => count(queue.messages_unacknowledged),
+  },
   { title: "To retry", kind: "number", sort: "messages_delayed", cell: (queue) => count(queue.messages_delayed) },
-  { title: "Consumers", kind: "number", sort: "consumers", cell: (queue) => count(queue.consumers) },
-  { title: "In", kind: "number", sort: "message_stats.publish_details.rate", cell: (queue) => rate(queue.message_stats.publish_details) },
-  { title: "Out", kind: "number", sort: "message_stats.deliver_get_details.rate", cell: (queue) => rate(queue.message_stats.deliver_get_details) },
+  { title: "Consumers", kind: "minor number", sort: "consumers", cell: (queue) => count(queue.consumers) },
+  {
+    title: "In",
+    kind: "minor number",
+    sort: "message_stats.publish_details.rate",
+    cell: (queue) => rate(queue.message_stats.publish_details),
+  },
+  {
+    title: "Out",
+    kind: "minor number",
+    sort: "message_stats.deliver_get_details.rate",
+    cell: (queue) => rate(queue.message_stats.deliver_get_details),
+  },
 ];
 
 /** @type {import("./table.js").Column<Consumer>[]} */
@@ -42,26 +57,45 @@ const consumerColumns = [
 /** @returns {View} */
 export function queuesPage() {
   const list = pagedTable(["queues"], queueColumns, (queue) => [queue.vhost, queue.name]);
-  const add = form("Add queue", async ({ vhost, name, type, durable, autoDelete, table: text }) => {
-    const body = { durable: !!durable, auto_delete: !!autoDelete, arguments: { "x-queue-type": type, ...readFields(text) } };
+  const inputs = [
+    input("Name", "name", { required: true }),
+    hostSelect(),
+    select("Type", "type", ["classic", "quorum"]),
+    checkbox("Durable", "durable", true),
+    checkbox("Auto-delete", "autoDelete"),
+    textArea("Arguments", "settings", "x-message-ttl: 5000"),
+  ];
+  const add = form("Add queue", inputs, async ({ vhost, name, type, durable, autoDelete, settings }) => {
+    const body = {
+      durable: !!durable,
+      auto_delete: !!autoDelete,
+      arguments: { "x-queue-type": type, ...readFields(settings) },
+    };
     await request("PUT", ["queues", vhost, name], { body });
     return `Queue ${name} is declared.`;
-  }, input("Name", "name", { required: true }), hostSelect(), select("Type", "type", ["classic", "quorum"]),
-  checkbox("Durable", "durable", true), checkbox("Auto-delete", "autoDelete"), textArea("Arguments", "table", "x-message-ttl: 5000"));
+  });
   return joined(h("div", {}, heading("Queues"), list.element, foldedCard("Add a queue", add)), [list]);
 }
 
 /** @param {string[]} path @param {Queue} queue */
 function actions(path, { name, state }) {
   const toggle = state === "paused" ? "Resume" : "Pause";
-  return h("span", { "data-key": state },
+  async function purge() {
+    await request("DELETE", [...path, "contents"]);
+    return `Queue ${name} is purged.`;
+  }
+  async function deleteQueue() {
+    await request("DELETE", path);
+    location.hash = href(["queues"]);
+    return `Queue ${name} is deleted.`;
+  }
+  return h(
+    "span",
+    { "data-key": state },
     button(toggle, () => request("POST", [...path, toggle.toLowerCase()])),
-    button("Purge", () => request("DELETE", [...path, "contents"]).then(() => `Queue ${name} is purged.`), `Discard the messages in ${name}?`),
-    button("Delete", async () => {
-      await request("DELETE", path);
-      location.hash = href(["queues"]);
-      return `Queue ${name} is deleted.`;
-    }, `Delete ${name}, with its messages?`));
+    button("Purge", purge, `Discard the messages in ${name}?`),
+    button("Delete", deleteQueue, `Delete ${name}, with its messages?`),
+  );
 }
 
 /** @param {string} vhost @param {string} name @returns {View} */
@@ -72,8 +106,19 @@ export function queuePage(vhost, name) {
   const charts = trafficCharts();
   const [messages, retries] = [messagesCard(vhost, name), delayedCard("Waiting to retry", path)];
   const bindings = bindingsCard(vhost, "queue", name);
-  const element = h("div", {}, heading(name, labels, buttons), totals, charts.element, messages.element, retries.element,
-    card("Consumers", consumers), bindings.element, card("Settings", facts), publishCard(vhost, "", name));
+  const element = h(
+    "div",
+    {},
+    heading(name, labels, buttons),
+    totals,
+    charts.element,
+    messages.element,
+    retries.element,
+    card("Consumers", consumers),
+    bindings.element,
+    card("Settings", facts),
+    publishCard(vhost, "", name),
+  );
 
   async function refresh() {
     /** @type {Queue} */
@@ -81,16 +126,25 @@ export function queuePage(vhost, name) {
     charts.add(queue.message_stats, queue);
     update(labels, features(queue));
     update(buttons, actions(path, queue));
-    update(consumers, table(consumerColumns, queue.consumer_details, (consumer) => consumer.consumer_tag));
-    update(totals, figures({
-      "Ready": count(queue.messages_ready),
-      "Unacknowledged": count(queue.messages_unacknowledged),
-      "Waiting to retry": queue.next_due_at !== null && count(queue.messages_delayed),
-      "Next retry": queue.next_due_at !== null && due(queue.next_due_at),
-      "Bodies": bytes(queue.message_bytes),
-      "Consumers": count(queue.consumers),
-    }));
-    update(facts, figures({ "Virtual host": vhost, "Arguments": fields(queue.arguments), "Policy": queue.policy ?? "none" }));
+    update(
+      consumers,
+      table(consumerColumns, queue.consumer_details, (consumer) => consumer.consumer_tag),
+    );
+    update(
+      totals,
+      figures({
+        Ready: count(queue.messages_ready),
+        Unacknowledged: count(queue.messages_unacknowledged),
+        "Waiting to retry": queue.next_due_at !== null && count(queue.messages_delayed),
+        "Next retry": queue.next_due_at !== null && due(queue.next_due_at),
+        Bodies: bytes(queue.message_bytes),
+        Consumers: count(queue.consumers),
+      }),
+    );
+    update(
+      facts,
+      figures({ "Virtual host": vhost, Arguments: fields(queue.arguments), Policy: queue.policy ?? "none" }),
+    );
     await Promise.all([bindings.refresh?.(), messages.refresh?.(), retries.show(queue.messages_delayed)]);
   }
   return { element, refresh };

@@ -1,11 +1,15 @@
 import { ApiError, get } from "./api.js";
-import { h, update } from "./dom.js";
+import { h, note, update } from "./dom.js";
 import { count } from "./format.js";
-import { act } from "./forms.js";
+import { filterInput, refreshPage } from "./forms.js";
 
 /**
  * @template Item
- * @typedef {{title: string, cell: (item: Item) => Content, kind?: "number" | "code" | "actions", sort?: string}} Column
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(item: Item) => Content} cell
+ * @property {"number" | "code" | "actions" | "minor" | "minor number"} [kind] A narrow screen omits minor columns.
+ * @property {string} [sort] The field by which the broker sorts it.
  */
 
 /**
@@ -16,13 +20,17 @@ import { act } from "./forms.js";
  * @param {(column: Column<Item>) => Content} [title]
  */
 export function table(columns, items, identify, title = (column) => column.title) {
-  if (items.length === 0) return h("p", { class: "none" }, "None");
+  if (items.length === 0) return note();
   /** @param {Item} item */
   const row = (item) =>
-    h("tr", { "data-key": JSON.stringify(identify(item)) }, columns.map(({ kind, cell }) => h("td", { class: kind }, cell(item))));
-  return h("div", { class: "scroll" }, h("table", {},
-    h("thead", {}, h("tr", {}, columns.map((column) => h("th", { class: column.kind }, title(column))))),
-    h("tbody", {}, items.map(row))));
+    h(
+      "tr",
+      { "data-key": JSON.stringify(identify(item)) },
+      columns.map(({ kind, cell }) => h("td", { class: kind }, cell(item))),
+    );
+  const titles = columns.map((column) => h("th", { class: column.kind }, title(column)));
+  const head = h("thead", {}, h("tr", {}, titles));
+  return h("div", { class: "scroll" }, h("table", {}, head, h("tbody", {}, items.map(row))));
 }
 
 /**
@@ -38,20 +46,33 @@ export function pagedTable(path, columns, identify, { hint = "Filter by name", q
   const state = { page: 1, sort: "", reversed: false };
   let latestRequest = 0;
   /** @param {Partial<typeof state>} changes */
-  const change = (changes) => act(async () => void Object.assign(state, changes));
-  const filter = h("input", { "type": "search", "placeholder": hint, "aria-label": hint, "oninput": () => change({ page: 1 }) });
+  function change(changes) {
+    Object.assign(state, changes);
+    refreshPage();
+  }
+  const filter = filterInput(hint, () => change({ page: 1 }));
   const pager = h("span", { class: "pager" });
   const rows = h("div");
 
   /** @param {Column<Item>} column */
   function title({ title: text, sort, kind }) {
     if (!sort) return text;
-    const onclick = () => change({ page: 1, sort, reversed: state.sort === sort ? !state.reversed : kind === "number" });
+    const onclick = () =>
+      change({ page: 1, sort, reversed: state.sort === sort ? !state.reversed : kind === "number" });
     return h("button", { onclick }, text, state.sort === sort && (state.reversed ? " ↓" : " ↑"));
   }
 
-  /** @param {string} label @param {number} step @param {boolean} disabled */
-  const turn = (label, step, disabled) => h("button", { disabled, onclick: () => change({ page: state.page + step }) }, label);
+  /** @param {number} pages */
+  function pageControls(pages) {
+    /** @param {string} label @param {number} step @param {boolean} disabled */
+    const turn = (label, step, disabled) =>
+      h("button", { disabled, onclick: () => change({ page: state.page + step }) }, label);
+    return [
+      turn("Previous", -1, state.page === 1),
+      `${state.page} of ${count(pages)}`,
+      turn("Next", 1, state.page === pages),
+    ];
+  }
 
   /** @returns {Promise<void>} */
   async function refresh() {
@@ -62,8 +83,7 @@ export function pagedTable(path, columns, identify, { hint = "Filter by name", q
       const list = await get(path, { page: String(state.page), page_size: "50", ...order, ...query(filter.value) });
       if (thisRequest !== latestRequest) return;
       update(rows, table(columns, list.items, identify, title));
-      update(pager, `${count(list.filtered_count)} in all`, list.page_count > 1 &&
-        [turn("Previous", -1, state.page === 1), `${state.page} of ${count(list.page_count)}`, turn("Next", 1, state.page === list.page_count)]);
+      update(pager, `${count(list.filtered_count)} in all`, list.page_count > 1 && pageControls(list.page_count));
     } catch (error) {
       const hasShrunk = error instanceof ApiError && error.status === 400 && state.page > 1;
       if (!hasShrunk) throw error;

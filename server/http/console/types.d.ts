@@ -5,8 +5,15 @@ type Rated<Name extends string> = Record<Name, number> & Record<`${Name}_details
 type Traffic = Rated<"publish" | "deliver_get" | "ack" | "redeliver">;
 type Depth = Rated<"messages" | "messages_ready" | "messages_unacknowledged"> & { messages_delayed: number };
 
-interface Named { name: string; vhost: string }
-interface Paged<Item> { items: Item[]; filtered_count: number; page_count: number }
+interface Named {
+  name: string;
+  vhost: string;
+}
+interface Paged<Item> {
+  items: Item[];
+  filtered_count: number;
+  page_count: number;
+}
 
 interface Queue extends Named, Depth {
   type: string;
@@ -21,11 +28,7 @@ interface Queue extends Named, Depth {
   message_stats: Traffic;
   next_due_at: number | null;
   consumer_details: Consumer[];
-  effective_settings: {
-    message_ttl?: number;
-    dead_letter_exchange?: string;
-    dead_letter_routing_key?: string;
-  };
+  effective_settings: { message_ttl?: number; dead_letter_exchange?: string; dead_letter_routing_key?: string };
 }
 
 interface Exchange extends Named {
@@ -79,10 +82,27 @@ interface Message {
   properties: Fields & { headers?: Fields };
 }
 
-interface PeekedMessage extends Message { id: string; attempts: number; due_at?: number }
-interface LastValue extends Message { key: string; revision: number; age_ms: number }
-interface User { name: string; tags: string[] }
-interface Permission { user: string; vhost: string; configure: string; write: string; read: string }
+interface PeekedMessage extends Message {
+  id: string;
+  attempts: number;
+  due_at?: number;
+}
+interface LastValue extends Message {
+  key: string;
+  revision: number;
+  age_ms: number;
+}
+interface User {
+  name: string;
+  tags: string[];
+}
+interface Permission {
+  user: string;
+  vhost: string;
+  configure: string;
+  write: string;
+  read: string;
+}
 
 interface Overview {
   product_version: string;
@@ -103,7 +123,10 @@ interface BrokerNode {
 }
 
 // A part of a page. The console calls refresh() at once, and then every few seconds.
-interface View { element: HTMLElement; refresh?: () => Promise<void> }
+interface View {
+  element: HTMLElement;
+  refresh?: () => Promise<void>;
+}
 type Content = Node | string | null | undefined | false | Content[];
 
 declare class Chart {
