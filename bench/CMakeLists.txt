@@ -1,8 +1,19 @@
 add_executable(leveret-perf
-  perf/last_values.cpp perf/link.cpp perf/main.cpp perf/probe.cpp perf/publisher.cpp perf/report.cpp perf/run.cpp
-  perf/snapshot.cpp perf/stage.cpp perf/traffic.cpp
-  scenarios/fairness.cpp scenarios/memory.cpp scenarios/own_broker.cpp)
-target_link_libraries(leveret-perf PRIVATE leveret_protocol Boost::json Boost::url CLI11::CLI11 Threads::Threads)
+  perf/last_values.cpp
+  perf/link.cpp
+  perf/main.cpp
+  perf/probe.cpp
+  perf/publisher.cpp
+  perf/report.cpp
+  perf/rounds.cpp
+  perf/run.cpp
+  perf/snapshot.cpp
+  perf/stage.cpp
+  perf/traffic.cpp
+  scenarios/fairness.cpp
+  scenarios/memory.cpp
+  scenarios/own_broker.cpp)
+target_link_libraries(leveret-perf PRIVATE leveret_protocol Boost::json Boost::url CLI11::CLI11 OpenSSL::SSL Threads::Threads)
 
 add_executable(leveret-bench micro/codec.cpp micro/commits.cpp micro/exchanges.cpp)
 target_link_libraries(leveret-bench PRIVATE leveret_core benchmark::benchmark_main)

@@ -20,16 +20,22 @@ using namespace protocol;
 
 Address Address::parse(std::string_view uri) {
   const auto url = boost::urls::parse_uri(uri);
-  if (!url || url->scheme() != "amqp")
-    throw std::runtime_error("--uri must be amqp://[user:password@]host[:port][/vhost]");
+  if (!url || (url->scheme() != "amqp" && url->scheme() != "amqps"))
+    throw std::runtime_error("--uri must be amqp[s]://[user:password@]host[:port][/vhost]");
   const std::string path = url->path();
+  const bool uses_tls = url->scheme() == "amqps";
+  const char* usual_port = uses_tls ? "5671" : "5672";
   return {url->encoded_host().empty() ? "localhost" : url->host_address(),
-          url->has_port() ? std::string(url->port()) : "5672", url->has_userinfo() ? url->user() : "guest",
-          url->has_password() ? url->password() : "guest", path.size() > 1 ? path.substr(1) : "/"};
+          url->has_port() ? std::string(url->port()) : usual_port,
+          url->has_userinfo() ? url->user() : "guest",
+          url->has_password() ? url->password() : "guest",
+          path.size() > 1 ? path.substr(1) : "/",
+          uses_tls};
 }
 
 Link::Link(const Address& address) {
   connect(address);
+  if (address.uses_tls) tls_.emplace(socket_, address.host);
   output_.append(protocol_header);
   const TableView server = await<ConnectionStart>().server_properties;
   broker_name_ = fmt::format("{} {}", server["product"].payload, server["version"].payload);
@@ -79,6 +85,7 @@ void Link::close() {
 
 void Link::write() {
   if (output_.empty()) return;
+  if (tls_) return output_.consume(tls_->write(output_.view()));
   const ssize_t count = ::send(socket_, output_.view().data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (count < 0 && errno != EAGAIN)
     throw std::system_error(errno, std::generic_category(), "cannot write to the broker");
@@ -87,16 +94,21 @@ void Link::write() {
 
 void Link::read() {
   // Small at first, so that thousands of idle links stay small.
-  const std::size_t read_size = std::clamp<std::size_t>(2 * bytes_read_, 1024, 256U << 10U);
+  const std::size_t read_size = std::clamp<std::size_t>(2 * bytes_read_, tls_ ? Tls::record_bytes : 1024, 256U << 10U);
   input_.consume(input_.size() - unread_.size());
   const std::size_t kept = input_.size();
-  const ssize_t count = ::recv(socket_, input_.extend(read_size).position(), read_size, MSG_DONTWAIT);
+  const std::span room(input_.extend(read_size).position(), read_size);
+  input_.truncate(kept + (tls_ ? tls_->read(room) : read_plain(room)));
+  bytes_read_ += input_.size() - kept;
+  unread_ = input_.view();
+}
+
+std::size_t Link::read_plain(std::span<char> room) const {
+  const ssize_t count = ::recv(socket_, room.data(), room.size(), MSG_DONTWAIT);
   if (count == 0) throw std::runtime_error("the broker dropped the connection");
   if (count < 0 && errno != EAGAIN)
     throw std::system_error(errno, std::generic_category(), "cannot read from the broker");
-  input_.truncate(kept + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-  bytes_read_ += input_.size() - kept;
-  unread_ = input_.view();
+  return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
 }
 
 void Link::wait() {

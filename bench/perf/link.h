@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "bench/perf/tls.h"
 #include "protocol/method_codec.h"
 
 namespace leveret::perf {
@@ -20,6 +21,7 @@ struct Address {
   std::string user;
   std::string password;
   std::string virtual_host;
+  bool uses_tls = false;
 
   [[nodiscard]] static Address parse(std::string_view uri);
 };
@@ -104,8 +106,10 @@ class Link {
   }
   [[noreturn]] static void reject_unexpected(protocol::MethodId id, protocol::Reader& arguments);
   void connect(const Address& address);
+  [[nodiscard]] std::size_t read_plain(std::span<char> room) const;
 
   int socket_ = -1;
+  std::optional<Tls> tls_;
   std::size_t frame_max_ = 131072;
   std::string broker_name_;
   protocol::Buffer output_;

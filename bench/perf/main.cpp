@@ -8,6 +8,7 @@
 
 #include "bench/perf/payload.h"
 #include "bench/perf/report.h"
+#include "bench/perf/rounds.h"
 #include "bench/scenarios/scenario.h"
 #include "server/net/descriptor_budget.h"
 #include "server/version.h"
@@ -35,6 +36,7 @@ void add_load_options(CLI::App& app, Workload& load) {
   app.add_option("--in-flight", load.in_flight, "Most messages published and not delivered; 0 for no limit")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--prefetch", load.prefetch, "Consumers' prefetch count; 0 for auto-ack");
+  app.add_flag("--ack-each", load.acknowledges_each, "With a prefetch count, acknowledge each message by itself");
   app.add_option("--delay", load.delay_ms, "Milliseconds in a TTL queue on the way; 0 for none");
   app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
 }
@@ -63,28 +65,46 @@ int run_from_arguments(int argc, char** argv) {
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   bool json = false;
   bool sweeps = false;
+  pid_t broker_process = 0;
   std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
   app.set_version_flag("--version", fmt::format("leveret-perf {}", version));
   app.add_option("--uri", uri, "The broker, for a workload")->capture_default_str();
   app.add_option("--program", program, "The broker to start, for a scenario")->capture_default_str();
+  app.add_option("--pid", broker_process, "The broker's process, to measure its processor time")
+      ->check(CLI::PositiveNumber);
   app.add_flag("--json", json, "Print the result as JSON");
   app.add_flag("--sweep", sweeps, "Run a workload with 1 to 1,000 publishers and 1 to a million keys, into a table");
   app.require_subcommand(1)->fallthrough();
   std::vector<Workload> choices = workloads;
   for (Workload& choice : choices) add_load_options(*app.add_subcommand(choice.name)->group("Workloads"), choice);
+  const std::vector<Rounds> rounds = round_loads();
+  Workload round_load{.publishers = 0, .persistent = true};
+  for (const Rounds& each : rounds) {
+    CLI::App& command = *app.add_subcommand(each.name, each.description)->group("One thing at a time");
+    command.add_option("--seconds", round_load.seconds, "How long")->check(CLI::Range(0.001, 1e6));
+    command.add_flag("--durable,!--transient", round_load.persistent, "Whether a queue is durable, or exclusive");
+  }
   std::vector<Scenario> scenarios = memory_scenarios();
   std::ranges::copy(fairness_scenarios(), std::back_inserter(scenarios));
   for (Scenario& scenario : scenarios) add_scenario(app, scenario);
   CLI11_PARSE(app, argc, argv);
 
   std::ignore = DescriptorBudget::claim();
+  std::signal(SIGPIPE, SIG_IGN);
   const std::string chosen = app.get_subcommands().front()->get_name();
   if (const auto scenario = std::ranges::find(scenarios, chosen, &Scenario::name); scenario != scenarios.end()) {
     if (app.count("--uri") > 0) throw std::runtime_error("a scenario starts its own broker, and takes no --uri");
     run_scenario(*scenario, program, json);
     return EXIT_SUCCESS;
   }
-  const Workload& workload = *std::ranges::find(choices, chosen, &Workload::name);
+  if (const auto load = std::ranges::find(rounds, chosen, &Rounds::name); load != rounds.end()) {
+    round_load.name = chosen;
+    round_load.broker_process = broker_process;
+    (json ? print_json : print_text)(round_load, load->run(Address::parse(uri), round_load));
+    return EXIT_SUCCESS;
+  }
+  Workload& workload = *std::ranges::find(choices, chosen, &Workload::name);
+  workload.broker_process = broker_process;
   if (workload.counts_confirms() && workload.unconfirmed == 0) {
     throw std::runtime_error("this load counts confirms, so --unconfirmed cannot be 0");
   }

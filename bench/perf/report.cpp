@@ -10,7 +10,13 @@ namespace {
 constexpr std::array<std::pair<const char*, double>, 5> percentiles{
     {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}};
 
-double rate_of(const Result& result) { return static_cast<double>(result.completed) / result.seconds; }
+double rate_of(const Result& result) { return static_cast<double>(result.completed) / result.times.seconds; }
+
+double broker_nanoseconds_each(const Result& result) {
+  return result.times.broker_processor_seconds * 1e9 / static_cast<double>(result.completed);
+}
+
+double cores(const Result& result, double processor_seconds) { return processor_seconds / result.times.seconds; }
 
 boost::json::object percentiles_of(const Histogram& times) {
   boost::json::object microseconds;
@@ -34,11 +40,16 @@ void print_json(const Workload& workload, const Result& result) {
       {"keys", workload.keys},
       {"published", result.published},
       {"completed", result.completed},
-      {"seconds", result.seconds},
+      {"seconds", result.times.seconds},
       {"rate", std::llround(rate_of(result))},
       {"latency_us", percentiles_of(result.latency)},
       {"last_values_checked", result.last_values_checked},
   };
+  report["generator_cores"] = cores(result, result.times.own_processor_seconds);
+  if (workload.broker_process != 0) {
+    report["broker_cores"] = cores(result, result.times.broker_processor_seconds);
+    report["broker_ns_each"] = broker_nanoseconds_each(result);
+  }
   if (workload.conflating > 0) report["conflated_deliveries"] = result.conflated_deliveries;
   if (const auto& snapshot = result.snapshot) {
     report["snapshot"] = {{"keys", snapshot->keys},
@@ -51,8 +62,12 @@ void print_json(const Workload& workload, const Result& result) {
 
 void print_text(const Workload& workload, const Result& result) {
   fmt::print("{} on {}: {:.0f}/s ({} {} in {:.2f} s)\n", workload.name, result.broker, rate_of(result),
-             result.completed, workload.counts_confirms() ? "confirms" : "deliveries", result.seconds);
+             result.completed, workload.counted(), result.times.seconds);
   print_percentiles("latency", result.latency);
+  if (workload.broker_process != 0) {
+    fmt::print("broker: {:.0f} ns each, {:.2f} cores; generator: {:.2f} cores\n", broker_nanoseconds_each(result),
+               cores(result, result.times.broker_processor_seconds), cores(result, result.times.own_processor_seconds));
+  }
   if (workload.conflating > 0) fmt::print("{} conflated deliveries\n", result.conflated_deliveries);
   if (const auto& snapshot = result.snapshot) {
     fmt::print("snapshot of {} keys in {:.2f} s, with {} live updates among them\n", snapshot->keys, snapshot->seconds,

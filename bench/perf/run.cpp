@@ -23,7 +23,7 @@ class Run {
  public:
   Run(const Address& address, const Workload& workload)
       : address_(address), workload_(workload), stage_(address, workload), payload_(workload.body_bytes) {
-    for (const std::string& queue : stage_.queues()) {
+    for (const std::string& queue : workload.consumes ? stage_.queues() : std::vector<std::string>()) {
       subscribers_.emplace_back(address, workload, queue, payload_,
                                 workload.counts_confirms() ? unreported_ : result_.latency);
     }
@@ -37,15 +37,17 @@ class Run {
   }
 
   Result measure(const std::atomic<bool>& interrupted) {
+    const Stopwatch stopwatch(workload_.broker_process);
     const Clock::time_point start = last_report_ = last_progress_ = Clock::now();
     for (Clock::time_point now = start;; now = Clock::now()) {
-      result_.seconds = Seconds(now - start).count();
+      seconds_ = Seconds(now - start).count();
       const bool publishing = !interrupted && goes_on();
       if (!publishing && is_drained()) break;
       watch_progress(now);
       for (SlowSubscriber& subscriber : slow_subscribers_) subscriber.pace(now);
       exchange_bytes(publishing && publish(now));
     }
+    result_.times = stopwatch.elapsed();
     if (snapshot_.valid()) result_.snapshot = snapshot_.get();
     for (SlowSubscriber& subscriber : slow_subscribers_) {
       result_.conflated_deliveries += subscriber.received();
@@ -63,7 +65,7 @@ class Run {
  private:
   [[nodiscard]] bool goes_on() {
     if (!workload_.snapshot)
-      return workload_.messages > 0 ? result_.published < workload_.messages : result_.seconds < workload_.seconds;
+      return workload_.messages > 0 ? result_.published < workload_.messages : seconds_ < workload_.seconds;
     if (snapshot_.valid()) return snapshot_.wait_for(Seconds::zero()) != std::future_status::ready;
     if (std::ranges::all_of(publishers_, [](const Publisher& one) { return one.settled() >= one.key_count(); })) {
       snapshot_ = std::async(std::launch::async, read_snapshot, address_, stage_.exchange(), std::cref(payload_),
@@ -132,7 +134,7 @@ class Run {
     if (now - last_report_ < std::chrono::seconds(1)) return;
     const std::uint64_t done = completed() - reported_;
     reported_ += done;
-    fmt::print(stderr, "{:6.1f} s {:12.0f}/s\n", result_.seconds,
+    fmt::print(stderr, "{:6.1f} s {:12.0f}/s\n", seconds_,
                static_cast<double>(done) / Seconds(now - std::exchange(last_report_, now)).count());
     if (done > 0) last_progress_ = now;
     if (now - last_progress_ < patience + Seconds(workload_.delay_ms / 1000.0)) return;
@@ -154,6 +156,7 @@ class Run {
   Clock::time_point last_report_;
   Clock::time_point last_progress_;
   std::uint64_t reported_ = 0;
+  double seconds_ = 0;
 };
 
 }  // namespace

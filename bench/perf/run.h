@@ -8,6 +8,7 @@
 #include "bench/perf/histogram.h"
 #include "bench/perf/link.h"
 #include "bench/perf/snapshot.h"
+#include "bench/perf/stopwatch.h"
 #include "bench/perf/workload.h"
 
 namespace leveret::perf {
@@ -16,7 +17,7 @@ struct Result {
   std::string broker;
   std::uint64_t published = 0;
   std::uint64_t completed = 0;  // Deliveries or confirms, as the workload says.
-  double seconds = 0;           // From the first publish to the last delivery and confirm.
+  Times times;                  // From the first publish to the last delivery and confirm.
   Histogram latency;            // From publish to the same.
   std::size_t last_values_checked = 0;
   std::uint64_t conflated_deliveries = 0;

@@ -22,6 +22,7 @@ class Subscriber {
         payload_(payload),
         delivery_times_(delivery_times),
         acknowledges_(workload.prefetch > 0),
+        acknowledges_each_(acknowledges_ && workload.acknowledges_each),
         expected_(workload.publishers) {
     if (acknowledges_) link_.call<protocol::BasicQosOk>(protocol::BasicQos{.prefetch_count = workload.prefetch});
     link_.call<protocol::BasicConsumeOk>(
@@ -47,7 +48,7 @@ class Subscriber {
     }
     ++expected_[stamp.publisher];
     ++received_;
-    last_tag_ = tag;
+    acknowledges_each_ ? link_.send(protocol::BasicAck{tag, false}) : void(last_tag_ = tag);
     delivery_times_.record(now_ - stamp.sent);
   }
   static void on_confirm(std::uint64_t, bool) { throw std::runtime_error("a consumer got a confirm"); }
@@ -57,6 +58,7 @@ class Subscriber {
   const Payload& payload_;
   Histogram& delivery_times_;
   bool acknowledges_;
+  bool acknowledges_each_;
   std::vector<std::uint64_t> expected_;  // By publisher.
   std::uint64_t received_ = 0;
   std::uint64_t last_tag_ = 0;

@@ -23,7 +23,13 @@ std::uint32_t message_count(Link& link, std::string_view queue) {
 void append_publish(Link& link, const Batch& batch, std::string_view body, std::string_view expiration) {
   Properties properties;
   if (batch.persistent) properties.set(Property::delivery_mode, "\2");
-  if (!expiration.empty()) properties.set(Property::expiration, expiration);
+  const Table headers =
+      batch.delays ? Table::build([&](FieldWriter& out) { out.name("x-delay").text(expiration); }) : Table();
+  if (batch.delays) {
+    properties.set(Property::headers, headers.view().bytes());
+  } else if (!expiration.empty()) {
+    properties.set(Property::expiration, expiration);
+  }
   Buffer encoded;
   properties.write(encoded);
   link.send(BasicPublish{.exchange = batch.exchange, .routing_key = batch.queue});

@@ -24,6 +24,7 @@ struct Batch {
   std::function<std::chrono::milliseconds(Clock::time_point now)> expiration;
   std::string exchange;
   std::size_t keys = 0;  // If set, messages go round this many routing keys.
+  bool delays = false;   // The expiration is sent as an x-delay header instead.
 };
 
 // Publishes numbered messages, and waits for their confirms.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/types.h>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -11,24 +12,31 @@ struct Workload {
   std::string name;
   std::string exchange_type = "direct";
   std::size_t publishers = 1;
-  std::size_t queues = 1;  // Each has one consumer.
+  std::size_t queues = 1;  // Each has one consumer, if any has.
   std::size_t keys = 1;
   std::size_t body_bytes = 64;
   bool persistent = false;
-  std::size_t unconfirmed = 0;  // For each publisher.
-  std::size_t in_flight = 0;    // Published and not yet delivered, in all.
-  std::uint16_t prefetch = 0;   // Without one, consumers do not acknowledge.
-  std::uint32_t delay_ms = 0;   // Spent in a TTL queue on the way.
+  std::size_t unconfirmed = 0;     // For each publisher.
+  std::size_t in_flight = 0;       // Published and not yet delivered, in all.
+  std::uint16_t prefetch = 0;      // Without one, consumers do not acknowledge.
+  std::uint32_t delay_ms = 0;      // Spent in a TTL queue on the way.
+  bool acknowledges_each = false;  // Otherwise one acknowledgement covers all that a read brought.
+  bool consumes = true;            // Otherwise the messages stay in their queues.
 
   std::size_t conflating = 0;  // Conflating queues, each with a slow consumer.
   bool snapshot = false;       // Publishes until every key has a value, and then until a new subscriber has them all.
   double seconds = 3;
   std::uint64_t messages = 0;  // Stops after this many, not after `seconds`.
+  pid_t broker_process = 0;    // If it is given, its processor time is measured.
 
   [[nodiscard]] bool is_cache() const { return exchange_type == "x-lvc"; }
   [[nodiscard]] bool binds_patterns_to_cache() const { return is_cache() && (queues + conflating > 0 || snapshot); }
   // Otherwise it counts deliveries.
-  [[nodiscard]] bool counts_confirms() const { return queues == 0 || is_cache(); }
+  [[nodiscard]] bool counts_confirms() const { return queues == 0 || !consumes || is_cache(); }
+  [[nodiscard]] const char* counted() const {
+    if (publishers == 0) return "rounds";
+    return counts_confirms() ? "confirms" : "deliveries";
+  }
 };
 
 inline const std::vector<Workload> workloads{
@@ -54,6 +62,7 @@ inline const std::vector<Workload> workloads{
     {.name = "fanout", .exchange_type = "fanout", .queues = 50, .in_flight = 1000},
     {.name = "retry", .in_flight = 20'000, .delay_ms = 10},
     {.name = "latency", .in_flight = 1},
+    {.name = "one-by-one", .persistent = true, .unconfirmed = 1, .consumes = false},
 };
 
 }  // namespace leveret::perf

@@ -55,10 +55,8 @@ Figures discarding(OwnBroker& broker, const Scale& scale) {
   return {{"disk_mb_full", full}, {"disk_mb_purged", purged}, {"disk_mb_deleted", disk_mb_at_rest(broker, scale)}};
 }
 
-Figures deadlines(OwnBroker& broker, const Scale& scale) {
-  Link link(broker.address());
-  declare_queue(link, "due");
-  declare_queue(link, "waiting", dead_letters_to("due"));
+// Sends messages by `way`, which must bring each to the queue "due" after its own time.
+Figures timeliness(OwnBroker& broker, const Scale& scale, Batch way) {
   Histogram lateness;
   auto consuming = std::async(std::launch::async, [&] {
     consume_batch(broker.address(), {"due", scale.count}, [&](const Stamp& stamp) {
@@ -69,14 +67,56 @@ Figures deadlines(OwnBroker& broker, const Scale& scale) {
   });
   std::mt19937_64 random(1);
   std::uniform_int_distribution<std::int64_t> spread(1, std::max<std::int64_t>(1, std::llround(scale.seconds * 1000)));
-  publish_batch(broker.address(), {.queue = "waiting", .count = scale.count, .expiration = [&](Clock::time_point) {
-                                     return std::chrono::milliseconds(spread(random));
-                                   }});
+  way.count = scale.count;
+  way.expiration = [&](Clock::time_point) { return std::chrono::milliseconds(spread(random)); };
+  publish_batch(broker.address(), way);
   consuming.get();
   return {{"peak_mb", broker.peak_resident_mb()},
           {"late_ms_p50", lateness.microseconds_at(0.5) / 1000},
           {"late_ms_p99", lateness.microseconds_at(0.99) / 1000},
           {"late_ms_max", lateness.microseconds_at(1) / 1000}};
+}
+
+Figures deadlines(OwnBroker& broker, const Scale& scale) {
+  Link link(broker.address());
+  declare_queue(link, "due");
+  declare_queue(link, "waiting", dead_letters_to("due"));
+  return timeliness(broker, scale, {.queue = "waiting"});
+}
+
+Figures delays(OwnBroker& broker, const Scale& scale) {
+  Link link(broker.address());
+  const Table direct = Table::build([](FieldWriter& out) { out.name("x-delayed-type").text("direct"); });
+  link.call<ExchangeDeclareOk>(
+      ExchangeDeclare{.exchange = "later", .type = "x-delayed-message", .durable = true, .arguments = direct.view()});
+  declare_queue(link, "due");
+  link.call<QueueBindOk>(QueueBind{.queue = "due", .exchange = "later", .routing_key = "due"});
+  return timeliness(broker, scale, {.queue = "due", .exchange = "later", .delays = true});
+}
+
+Figures waiting_retries(OwnBroker& broker, const Scale& scale) {
+  Link link(broker.address());
+  declare_queue(link, "q", Table::build([&](FieldWriter& out) {
+                  out.name("x-delayed-retry-type")
+                      .text("all")
+                      .name("x-delayed-retry-min")
+                      .integer(std::llround(scale.seconds * 1000));
+                }));
+  publish_batch(broker.address(), {"q", scale.count});
+  link.call<BasicQosOk>(BasicQos{.prefetch_count = 1000});
+  link.call<BasicConsumeOk>(BasicConsume{.queue = "q"});
+  Counter counter;
+  for (std::uint64_t failed = 0; failed < scale.count; link.write()) {
+    link.take_events(counter);
+    counter.delivered > failed ? link.send(BasicNack{failed = counter.delivered, true, true}) : link.wait();
+  }
+  link.close();
+  const double peak = broker.peak_resident_mb();
+  broker.restart(SIGTERM);
+  consume_in_order(broker.address(), {"q", scale.count});
+  return {{"peak_mb", peak},
+          {"start_ms", broker.start_milliseconds()},
+          {"peak_mb_after_restart", broker.peak_resident_mb()}};
 }
 
 Figures many_keys(OwnBroker& broker, const Scale& scale) {
@@ -179,6 +219,11 @@ std::vector<Scenario> memory_scenarios() {
       {"backlog", "Queues 100 B messages, kills the broker, and drains them", backlog, {10'000'000, 5}},
       {"discarding", "Purges, then deletes, a queue of 100 B messages", discarding, {2'000'000, 5}},
       {"deadlines", "Dead-letters messages whose expirations are spread over --seconds", deadlines, {1'000'000, 120}},
+      {"delays", "Delays messages in an exchange, by times spread over --seconds", delays, {1'000'000, 120}},
+      {"waiting-retries",
+       "Fails every message of a queue whose backoff is --seconds, and restarts",
+       waiting_retries,
+       {1'000'000, 10}},
       {"many-keys", "Caches 1 KB values, and reads each back", many_keys, {1'000'000}},
       {"many-connections", "Opens idle connections, each with a channel", many_connections, {10'000}},
       {"many-queues", "Declares durable queues", many_queues, {10'000}},

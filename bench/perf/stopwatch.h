@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/types.h>
+#include <chrono>
+#include <ctime>
+#include <stdexcept>
+#include <string>
+
+namespace leveret::perf {
+
+struct Times {
+  double seconds = 0;
+  double own_processor_seconds = 0;
+  double broker_processor_seconds = 0;  // Of all its threads, the kernel's share included. Zero if it is not measured.
+};
+
+class Stopwatch {
+ public:
+  // Zero for no broker.
+  explicit Stopwatch(pid_t broker) : has_broker_(broker != 0) {
+    if (has_broker_ && ::clock_getcpuclockid(broker, &broker_clock_) != 0)
+      throw std::runtime_error("there is no process " + std::to_string(broker));
+    start_ = read();
+  }
+
+  [[nodiscard]] Times elapsed() const {
+    const Times now = read();
+    return {now.seconds - start_.seconds, now.own_processor_seconds - start_.own_processor_seconds,
+            now.broker_processor_seconds - start_.broker_processor_seconds};
+  }
+
+ private:
+  static double seconds_on(clockid_t clock) {
+    timespec time{};
+    ::clock_gettime(clock, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  }
+  [[nodiscard]] Times read() const {
+    return {seconds_on(CLOCK_MONOTONIC), seconds_on(CLOCK_PROCESS_CPUTIME_ID),
+            has_broker_ ? seconds_on(broker_clock_) : 0};
+  }
+
+  bool has_broker_;
+  clockid_t broker_clock_{};
+  Times start_;
+};
+
+}  // namespace leveret::perf
