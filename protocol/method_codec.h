@@ -39,7 +39,7 @@ inline void write_field(Writer& writer, TableView value) { writer.long_string(va
 void write_field(Writer& writer, std::integral auto value) { writer.integer(value); }
 
 // Calls `on_bit(member, position)` for each bool and `on_field(member)` for each other member.
-[[gnu::flatten]] void for_each_member(auto& method, const auto& on_bit, const auto& on_field) {
+void for_each_member(auto& method, const auto& on_bit, const auto& on_field) {
   BitRun bits;
   boost::pfr::for_each_field(method, [&]<typename T>(T& member) {
     if constexpr (std::same_as<std::remove_const_t<T>, bool>) {
@@ -55,7 +55,7 @@ void write_field(Writer& writer, std::integral auto value) { writer.integer(valu
 
 // Reads the arguments that follow a method's id, as views of the reader's bytes. Check `reader.ok()` before use.
 template <typename Method>
-[[nodiscard]] Method read_method(Reader& reader) {
+[[nodiscard, gnu::flatten]] Method read_method(Reader& reader) {
   Method method{};
   unsigned octet = 0;
   detail::for_each_member(
@@ -70,7 +70,7 @@ template <typename Method>
 
 // Appends a whole method frame. Pass `id` only for a dialect that numbers the method differently.
 template <typename Method>
-void write_method(Buffer& out, ChannelNumber channel, const Method& method, MethodId id = Method::id) {
+[[gnu::flatten]] void write_method(Buffer& out, ChannelNumber channel, const Method& method, MethodId id = Method::id) {
   std::size_t size = sizeof id;
   detail::for_each_member(
       method, [&](bool, unsigned position) { size += position == 0 ? 1 : 0; },

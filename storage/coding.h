@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -9,10 +11,19 @@
 // Stored records are made of two things: LEB128 numbers, and bytes preceded by their count as such a number.
 namespace leveret::storage {
 
-inline void put_number(std::string& out, std::uint64_t number) {
-  for (; number >= 0x80; number >>= 7U) out.push_back(static_cast<char>(number | 0x80U));
-  out.push_back(static_cast<char>(number));
+inline void put_numbers(std::string& out, std::unsigned_integral auto... numbers) {
+  constexpr std::size_t longest_number = 10;
+  std::array<char, longest_number * sizeof...(numbers)> bytes;
+  char* next = bytes.data();
+  const auto put = [&next](std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7U) *next++ = static_cast<char>(number | 0x80U);
+    *next++ = static_cast<char>(number);
+  };
+  (put(numbers), ...);
+  out.append(bytes.data(), static_cast<std::size_t>(next - bytes.data()));
 }
+
+inline void put_number(std::string& out, std::uint64_t number) { put_numbers(out, number); }
 
 inline void put_bytes(std::string& out, std::string_view bytes) {
   put_number(out, bytes.size());

@@ -15,12 +15,10 @@ constexpr std::size_t block_cost = 512;
 
 void JournalRecord::write(std::string& block) const {
   put_bytes(block, key);
-  put_number(block, static_cast<std::uint64_t>(kind));
-  if (kind == Kind::erasure) return;
-  for (const std::uint64_t number :
-       {revision, rank, deadline, put_at, std::uint64_t{attempts}, std::uint64_t{body_bytes}, blob})
-    put_number(block, number);
-  put_bytes(block, value);
+  if (kind == Kind::erasure) return put_number(block, static_cast<std::uint64_t>(kind));
+  put_numbers(block, static_cast<std::uint64_t>(kind), revision, rank, deadline, put_at, attempts, body_bytes, blob,
+              value.size());
+  block += value;
 }
 
 JournalRecord JournalRecord::read(Decoder& block) {

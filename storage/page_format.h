@@ -19,9 +19,8 @@ struct PageRecord {
   std::string_view message;  // Empty when the message is the page's blob.
 
   void write(std::string& chunk) const {
-    put_number(chunk, slot);
-    put_number(chunk, deadline);
-    put_bytes(chunk, message);
+    put_numbers(chunk, slot, deadline, message.size());
+    chunk += message;
   }
   [[nodiscard]] static PageRecord read(Decoder& chunk) {
     return {static_cast<Slot>(chunk.number_below(slots_per_page)), chunk.number(), chunk.bytes()};

@@ -17,13 +17,21 @@ std::string_view name_of(FrameType type) {
 std::optional<ConnectionError> ChannelTable::handle(const Frame& frame) {
   Reader arguments(frame.payload);
   const MethodId id = frame.type == FrameType::method ? arguments.integer<MethodId>() : BasicPublish::id;
-  MaybeError error = selected_ != nullptr ? handle_open(frame, id, arguments) : handle_not_open(id);
+  return deal_with(selected_ != nullptr ? handle_open(frame, id, arguments) : handle_not_open(id), id);
+}
+
+std::optional<ConnectionError> ChannelTable::handle_publishes(std::string_view& input, std::size_t max_payload,
+                                                              std::uint64_t slice_end) {
+  if (selected_ == nullptr) return std::nullopt;
+  return deal_with(selected_->handle_publishes(input, max_payload, slice_end), BasicPublish::id);
+}
+
+std::optional<ConnectionError> ChannelTable::deal_with(MaybeError error, MethodId cause) {
   if (!error) [[likely]] {
     return std::nullopt;
   }
-  if (error->closes_connection()) return ConnectionError{std::move(*error), id};
-
-  fail_selected(*error, id);
+  if (error->closes_connection()) return ConnectionError{std::move(*error), cause};
+  fail_selected(*error, cause);
   return std::nullopt;
 }
 

@@ -26,6 +26,9 @@ class ChannelTable final : private ChannelOwner {
   }
   // A mistake that concerns only the channel closes the channel, and is not returned.
   [[nodiscard]] std::optional<ConnectionError> handle(const protocol::Frame& frame);
+  // Takes any whole publishes for the selected channel from the start of `input`.
+  [[nodiscard]] std::optional<ConnectionError> handle_publishes(std::string_view& input, std::size_t max_payload,
+                                                                std::uint64_t slice_end);
   // Ends a run of frames.
   void flush() {
     if (selected_ != nullptr) selected_->flush();
@@ -44,6 +47,7 @@ class ChannelTable final : private ChannelOwner {
   void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error) override;
   void fail_selected(const protocol::ProtocolError& error, protocol::MethodId cause);
   void switch_to(protocol::ChannelNumber number);
+  [[nodiscard]] std::optional<ConnectionError> deal_with(protocol::MaybeError error, protocol::MethodId cause);
   [[nodiscard]] protocol::MaybeError handle_open(const protocol::Frame& frame, protocol::MethodId id,
                                                  protocol::Reader& arguments);
   [[nodiscard]] protocol::MaybeError handle_not_open(protocol::MethodId id);

@@ -114,7 +114,7 @@ std::size_t Connection::process(std::string_view input) {
     } else if (must_hold(parsed.frame)) {
       holding_ = true;
       break;
-    } else {
+    } else if (!take_publishes(rest)) {
       client_.outbox.uses_old_dialect() ? handle_old_dialect(parsed.frame) : handle(parsed.frame);
       if (std::exchange(client_.frame_is_unfinished, false)) {
         hold_unfinished_frame();
@@ -125,6 +125,13 @@ std::size_t Connection::process(std::string_view input) {
     services_.followups.run();
   }
   return input.size() - rest.size();
+}
+
+bool Connection::take_publishes(std::string_view& input) {
+  if (phase_ != Phase::open) return false;
+  const std::size_t size = input.size();
+  if (const auto failure = channels_.handle_publishes(input, handshake_.tuning().frame_max, slice_end_)) fail(*failure);
+  return input.size() < size;
 }
 
 std::size_t Connection::process_header(std::string_view input) {

@@ -63,6 +63,8 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
  private:
   [[nodiscard]] std::size_t process(std::string_view input);
   [[nodiscard]] std::size_t process_header(std::string_view input);
+  // False if `input` does not start with any that can be taken whole.
+  bool take_publishes(std::string_view& input);
   [[nodiscard]] bool must_hold(const protocol::Frame& frame);
   [[nodiscard]] bool must_hold_publish(const protocol::Frame& header);
   void hold_unfinished_frame();

@@ -74,6 +74,40 @@ MaybeError Publishing::handle_body(std::string_view payload) {
   return finish();
 }
 
+// No publish can remove an exchange or change a permission, so within a run one look serves for all that name the same.
+[[gnu::flatten]] MaybeError Publishing::handle_run(std::string_view& input, std::size_t max_payload,
+                                                   std::uint64_t slice_end) {
+  if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
+  const Services& services = scope_.services();
+  Exchange* exchange = nullptr;
+  while (services.work_done < slice_end && services.gate.is_open() && !scope_.client().outbox.is_overflowing()) {
+    const auto publish = WholePublish::parse(input, scope_.number(), max_payload);
+    if (!publish) break;
+    const std::string_view name = publish->method.exchange;
+    if ((exchange == nullptr || exchange->name() != name) && scope_.access().find_exchange_to_publish(name, exchange))
+      break;
+    const MessagePtr message = message_of(*publish);
+    if (!message) break;
+    input.remove_prefix(publish->size);
+    if (auto error = accept(*exchange, message, publish->method.mandatory)) return error;
+  }
+  return std::nullopt;
+}
+
+MessagePtr Publishing::message_of(const WholePublish& publish) const {
+  Reader reader(publish.properties);
+  const Properties properties = Properties::read(reader);
+  const auto traits = MessageTraits::of(properties);
+  if (!reader.ok() || !traits || publish.method.immediate ||
+      publish.body.size() > scope_.services().limits.max_message_bytes)
+    return nullptr;
+  Envelope envelope{publish.method.exchange, publish.method.routing_key, publish.properties, {}};
+  if (!PropertyRules::concern(properties)) return Message::create(envelope, *traits, publish.body);
+  PropertyRules rules;
+  if (rules.apply(*scope_.client().user, scope_.reply_queue(), properties, envelope)) return nullptr;
+  return Message::create(envelope, *traits, publish.body);
+}
+
 MaybeError Publishing::handle(const ConfirmSelect& select) {
   if (uncommitted_) return refuse(ReplyCode::precondition_failed, "cannot switch from tx to confirm mode");
   if (!confirms_) confirms_.emplace(scope_);
@@ -122,7 +156,11 @@ MaybeError Publishing::finish() {
     uncommitted_->push_back({message, mandatory_});
     return reserve(uncommitted_bytes_, message->footprint());
   }
-  const PublishResult result = route(exchange, message, mandatory_);
+  return accept(*exchange, message, mandatory_);
+}
+
+MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, bool mandatory) {
+  const PublishResult result = route(&exchange, message, mandatory);
   if (result.invalid) [[unlikely]] {
     const MaybeError& error = scope_.host().router().error();
     if (!confirms_) return error;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "protocol/whole_publish.h"
 #include "server/amqp/channel_scope.h"
 #include "server/amqp/confirms.h"
 
@@ -32,6 +33,10 @@ class Publishing {
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicPublish& publish);
   [[nodiscard]] protocol::MaybeError handle_header(std::string_view payload);
   [[nodiscard]] protocol::MaybeError handle_body(std::string_view payload);
+  // The same as the three above, in fewer steps, for as long as `input` starts with a sound and whole publish that need
+  // not wait, and the slice lasts. It removes those that it takes.
+  [[nodiscard]] protocol::MaybeError handle_run(std::string_view& input, std::size_t max_payload,
+                                                std::uint64_t slice_end);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConfirmSelect& select);
 
   void flush_confirms() {
@@ -62,6 +67,9 @@ class Publishing {
   void release(std::size_t& account) { scope_.client().unfinished_body_bytes -= std::exchange(account, 0); }
 
   [[nodiscard]] protocol::MaybeError finish();
+  // Null if it would be refused.
+  [[nodiscard]] MessagePtr message_of(const protocol::WholePublish& publish) const;
+  [[nodiscard]] protocol::MaybeError accept(Exchange& exchange, const MessagePtr& message, bool mandatory);
 
   // `exchange` is null if it was deleted during a transaction.
   PublishResult route(Exchange* exchange, const MessagePtr& message, bool mandatory);

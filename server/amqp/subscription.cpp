@@ -24,17 +24,22 @@ bool Subscription::can_make_room() {
   return channel_.scope_.client().outbox.can_stretch();
 }
 
-void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
+[[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
   const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
-  channel_.scope_.send(
-      protocol::BasicDeliver{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()},
-      redelivered ? with_delivery_count(*queue_, message, receipt) : message);
+  const protocol::BasicDeliver method{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()};
+  redelivered ? redeliver(method, message, receipt) : channel_.scope_.send(method, message);
   channel_.scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
-  if (redelivered) channel_.scope_.count(Traffic::redeliver, *queue_);
+
   if (!acknowledges()) return;
   ++window_.used;
   ++channel_.shared_window_.used;
   channel_.await_acknowledgement({delivery_tag, receipt, queue_, this});
+}
+
+[[gnu::noinline]] void Subscription::redeliver(const protocol::BasicDeliver& method, const MessagePtr& message,
+                                               const Receipt& receipt) {
+  channel_.scope_.send(method, with_delivery_count(*queue_, message, receipt));
+  channel_.scope_.count(Traffic::redeliver, *queue_);
 }
 
 void Subscription::on_queue_deleted() {

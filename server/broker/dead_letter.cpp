@@ -95,7 +95,8 @@ void write_annotations(FieldWriter out, const Message& message, const Death& dea
 
 }  // namespace
 
-MessagePtr DeadLetterWriter::rewrite(const Message& message, const Death& death, const DeadLetterTarget& target) {
+[[gnu::flatten]] MessagePtr DeadLetterWriter::rewrite(const Message& message, const Death& death,
+                                                      const DeadLetterTarget& target) {
   headers_.clear();
   properties_.clear();
   annotations_.clear();

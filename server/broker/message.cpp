@@ -15,6 +15,14 @@ std::size_t encoded_size(const Envelope& envelope) {
          envelope.annotations.bytes().size();
 }
 
+protocol::Writer write_envelope(char* image, const Envelope& envelope) {
+  return protocol::Writer(image)
+      .short_string(envelope.exchange)
+      .short_string(envelope.routing_key)
+      .long_string(envelope.properties)
+      .long_string(envelope.annotations.bytes());
+}
+
 }  // namespace
 
 std::optional<MessageTraits> MessageTraits::of(const protocol::Properties& properties) {
@@ -30,11 +38,13 @@ std::optional<MessageTraits> MessageTraits::of(const protocol::Properties& prope
   return traits;
 }
 
-MessagePtr Message::create(const Envelope& envelope, const MessageTraits& traits, std::string_view body) {
-  MessageBuilder builder;
-  builder.start(envelope, traits, body.size(), body.size());
-  builder.append(body);
-  return builder.finish();
+[[gnu::flatten]] MessagePtr Message::create(const Envelope& envelope, const MessageTraits& traits,
+                                            std::string_view body) {
+  Owned message = allocate(encoded_size(envelope) + body.size());
+  message->describe(envelope, traits);
+  message->body_size_ = static_cast<std::uint32_t>(body.size());
+  write_envelope(message->bytes(), envelope).bytes(body);
+  return message.release();
 }
 
 MessagePtr Message::from_image(std::string_view image) {
@@ -76,11 +86,7 @@ void MessageBuilder::start(const Envelope& envelope, const MessageTraits& traits
   capacity_ = std::min(body_size, reserved);
   message_ = Message::allocate(encoded_size(envelope) + capacity_);
   message_->describe(envelope, traits);
-  protocol::Writer(message_->bytes())
-      .short_string(envelope.exchange)
-      .short_string(envelope.routing_key)
-      .long_string(envelope.properties)
-      .long_string(envelope.annotations.bytes());
+  write_envelope(message_->bytes(), envelope);
 }
 
 void MessageBuilder::append(std::string_view piece) {

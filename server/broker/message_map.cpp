@@ -82,13 +82,13 @@ void MessageMap::recover() {
     const bool has_room = services_.value_budget.resident_bytes < services_.limits.resident_value_bytes;
     hold(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
   });
-  for (KeptMessage* entry : entries_) services_.large_messages.claim(entry->blob_);
+  for (const Handle& handle : entries_) services_.large_messages.claim(slab_[handle.index].blob_);
 }
 
 void MessageMap::erase_all() {
-  for (KeptMessage* entry : entries_) {
-    services_.large_messages.release(entry->blob_);
-    hold(*entry, nullptr);
+  for (const Handle& handle : entries_) {
+    services_.large_messages.release(slab_[handle.index].blob_);
+    hold(slab_[handle.index], nullptr);
   }
   journal_.erase_all();
   unwritten_.clear();
@@ -100,7 +100,10 @@ void MessageMap::erase_all() {
 
 KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp) {
   KeptMessage* entry = find_entry(key);
-  if (entry == nullptr) entry = *entries_.insert(&slab_.emplace(key)).first;
+  if (entry == nullptr) {
+    entry = &slab_.emplace(key);
+    entries_.insert({hash_of(key), entry->index_});
+  }
   body_bytes_ += body_bytes - std::exchange(entry->body_bytes_, static_cast<std::uint32_t>(body_bytes));
   orders_.stamp(*entry, stamp);
   return *entry;
@@ -110,7 +113,7 @@ void MessageMap::forget(KeptMessage& entry) {
   mark_written(entry);
   hold(entry, nullptr);
   body_bytes_ -= entry.body_bytes_;
-  entries_.erase(&entry);
+  entries_.erase(Handle{hash_of(entry.key()), entry.index_});
   slab_.erase(entry.index_);
 }
 

@@ -52,18 +52,32 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   void erase_all();
 
  private:
+  // The index has each key's hash beside its entry's number, so that it grows without reading a single entry.
+  struct Handle {
+    std::uint32_t hash;
+    std::uint32_t index;
+  };
+  struct Probe {
+    std::uint32_t hash;
+    std::string_view key;
+    const Slab<KeptMessage>& slab;
+  };
   struct ByKey {
     using is_transparent = void;
     using is_avalanching = void;
-    static std::string_view key(std::string_view key) { return key; }
-    static std::string_view key(const KeptMessage* entry) { return entry->key(); }
-    std::size_t operator()(const auto& item) const { return NameHash()(key(item)); }
-    bool operator()(const auto& left, const auto& right) const { return key(left) == key(right); }
+    std::size_t operator()(const auto& item) const { return std::size_t{item.hash} << 32U | item.hash; }
+    bool operator()(const Handle& left, const Handle& right) const { return left.index == right.index; }
+    bool operator()(const Probe& probe, const Handle& handle) const {
+      return probe.hash == handle.hash && probe.slab[handle.index].key() == probe.key;
+    }
   };
 
+  [[nodiscard]] static std::uint32_t hash_of(std::string_view key) {
+    return static_cast<std::uint32_t>(NameHash()(key));
+  }
   [[nodiscard]] KeptMessage* find_entry(std::string_view key) const {
-    const auto found = entries_.find(key);
-    return found != entries_.end() ? *found : nullptr;
+    const auto found = entries_.find(Probe{hash_of(key), key, slab_});
+    return found != entries_.end() ? &slab_[found->index] : nullptr;
   }
   KeptMessage& stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp);
   void forget(KeptMessage& entry);
@@ -79,7 +93,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   storage::Journal journal_;
   KeptOrders orders_;
   Slab<KeptMessage> slab_;
-  boost::unordered_flat_set<KeptMessage*, ByKey, ByKey> entries_;
+  boost::unordered_flat_set<Handle, ByKey, ByKey> entries_;
   List<KeptMessage> resident_;  // In the order they came into memory.
   std::vector<KeptMessage*> unwritten_;
   std::uint64_t body_bytes_ = 0;

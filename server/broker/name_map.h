@@ -1,5 +1,8 @@
 #pragma once
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 #include <string>
@@ -8,9 +11,11 @@
 namespace leveret {
 
 // Transparent, so that looking up a view builds no std::string.
-struct NameHash : std::hash<std::string_view> {
+struct NameHash {
   using is_transparent = void;
   using is_avalanching = void;
+
+  std::size_t operator()(std::string_view name) const { return XXH3_64bits(name.data(), name.size()); }
 };
 
 template <typename T>

@@ -23,7 +23,7 @@ bool has_died_in(const Message& message, const Queue& queue) {
 
 }  // namespace
 
-PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
+[[gnu::flatten]] PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
   PublishResult result;
   find_queues(start, message, from, result);
   fill_queues(*message, result);

@@ -36,7 +36,7 @@ bool Queue::refuses(const Message& message) const {
   return exceeds_limits(more_messages, more_bytes) && !messages_->has_duplicate_of(message);
 }
 
-bool Queue::enqueue(const MessagePtr& message) {
+[[gnu::noinline]] bool Queue::enqueue(const MessagePtr& message) {
   if (refuses(*message)) {
     if (settings_.overflow == Overflow::reject_publish_dlx) dead_letter(message, DeathReason::maxlen);
     return false;
