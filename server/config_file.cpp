@@ -28,7 +28,7 @@ std::optional<std::string> read_value(const std::string& text) {
 
 }  // namespace
 
-std::vector<Setting> read_config_file(const std::string& path, bool has_sections) {
+std::vector<Setting> read_config_file(const std::string& path, const ConfigSyntax& syntax) {
   std::vector<Setting> settings;
   std::istringstream lines(read_text_file(path, 1));
   std::size_t number = 0;
@@ -40,7 +40,7 @@ std::vector<Setting> read_config_file(const std::string& path, bool has_sections
     if (line.find('\r') != std::string::npos) fail("lines must end with LF or CRLF, not CR alone");
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
     if (line.find("\u00A0") != std::string::npos) fail("the line holds a no-break space");
-    if (has_sections && line.starts_with('[')) {
+    if (syntax.has_sections && line.starts_with('[')) {
       const std::string heading = read_value(line).value_or("");
       if (!heading.ends_with(']')) fail("expected '[name]'");
       section = boost::trim_copy(heading.substr(1, heading.size() - 2));
@@ -53,7 +53,8 @@ std::vector<Setting> read_config_file(const std::string& path, bool has_sections
     // What stands before the sign is then no name, and may be part of a password.
     if (name.empty() || name.find_first_of(" \t:") != std::string::npos) fail("expected 'name = value'");
     std::ranges::replace(name, '_', '-');
-    const auto value = read_value(boost::trim_copy(line.substr(equals + 1)));
+    const std::string text = boost::trim_copy(line.substr(equals + 1));
+    const auto value = name == syntax.verbatim_setting ? text : read_value(text);
     if (!value) fail("a quoted value must end with its closing quote");
     settings.push_back({number, std::move(name), value.value_or(""), section});
   }

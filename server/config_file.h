@@ -13,8 +13,13 @@ struct Setting {
   std::string section;
 };
 
+struct ConfigSyntax {
+  bool has_sections = false;     // A line `[section]` then gives a setting with no name.
+  std::string verbatim_setting;  // It keeps its quotes and any comment.
+};
+
 // Reads `name = value` lines. CLI11's own reader gives no line numbers, and cuts a path at a space or a '#'.
-// Throws std::runtime_error, naming the file and line. With sections, a line `[section]` gives a setting with no name.
-[[nodiscard]] std::vector<Setting> read_config_file(const std::string& path, bool has_sections = false);
+// Throws std::runtime_error, naming the file and line.
+[[nodiscard]] std::vector<Setting> read_config_file(const std::string& path, const ConfigSyntax& syntax = {});
 
 }  // namespace leveret

@@ -48,7 +48,11 @@ class Subscriber {
     }
     ++expected_[stamp.publisher];
     ++received_;
-    acknowledges_each_ ? link_.send(protocol::BasicAck{tag, false}) : void(last_tag_ = tag);
+    if (acknowledges_each_) {
+      link_.send(protocol::BasicAck{tag, false});
+    } else {
+      last_tag_ = tag;
+    }
     delivery_times_.record(now_ - stamp.sent);
   }
   static void on_confirm(std::uint64_t, bool) { throw std::runtime_error("a consumer got a confirm"); }

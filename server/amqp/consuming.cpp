@@ -122,6 +122,16 @@ MaybeError Consuming::handle(const BasicRecover& recover) {
   return std::nullopt;
 }
 
+void Consuming::commit_unique_jobs() {
+  const auto is_first = [](const Uncommitted& each) {
+    return each.verdict == Verdict::acknowledge && each.entry.queue->settings().deduplicates;
+  };
+  for (const Uncommitted& each : uncommitted_) {
+    if (is_first(each)) settle(each.entry, each.verdict);
+  }
+  std::erase_if(uncommitted_, is_first);
+}
+
 void Consuming::commit() {
   for (const auto& [entry, verdict] : std::exchange(uncommitted_, {})) settle(entry, verdict);
   wake_stalled();
@@ -180,7 +190,10 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
       entry.queue->acknowledge(entry.receipt);
       scope_.count(Traffic::ack, *entry.queue);
       break;
-    case Verdict::requeue_failed: entry.queue->requeue(entry.receipt, Requeue::failed); break;
+    case Verdict::requeue_failed:
+      entry.queue->requeue(entry.receipt,
+                           scope_.client().broker.is_stopping() ? Requeue::interrupted : Requeue::failed);
+      break;
     case Verdict::requeue_returned: entry.queue->requeue(entry.receipt, Requeue::returned); break;
     case Verdict::reject: entry.queue->reject(entry.receipt); break;
   }

@@ -35,6 +35,8 @@ class Consuming {
 
   // From now on, acknowledgements and rejections wait for commit().
   void begin_transactions() { transactional_ = true; }
+  // The acknowledgements that come before the publishes, so that a unique job can be followed by its next run.
+  void commit_unique_jobs();
   void commit();
   void roll_back();
 

@@ -27,7 +27,11 @@ bool Subscription::can_make_room() {
 [[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
   const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
   const protocol::BasicDeliver method{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()};
-  redelivered ? redeliver(method, message, receipt) : channel_.scope_.send(method, message);
+  if (redelivered) {
+    redeliver(method, message, receipt);
+  } else {
+    channel_.scope_.send(method, message);
+  }
   channel_.scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
 
   if (!acknowledges()) return;

@@ -82,7 +82,7 @@ MaybeError Topology::handle(const QueueDelete& request) {
   std::string_view name = request.queue;
   if (auto error = scope_.resolve_queue_name(name)) return error;
   const Queue* queue = access_.look_up_queue(name);
-  const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->waiting_count()) : 0};
+  const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->undelivered_count()) : 0};
   if (auto error = access_.delete_queue(name, request.if_unused, request.if_empty)) return error;
   reply(request.no_wait, true, deleted);
   return std::nullopt;
@@ -91,7 +91,7 @@ MaybeError Topology::handle(const QueueDelete& request) {
 MaybeError Topology::handle(const QueuePurge& purge) {
   Queue* queue = nullptr;
   if (auto error = scope_.find_queue_to_read(purge.queue, queue)) return error;
-  const QueuePurgeOk purged{wire_count(queue->waiting_count())};
+  const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
   queue->purge();
   if (purge.no_wait) return std::nullopt;
   scope_.send_after(queue->is_stored() ? scope_.services().store.open_commit() : storage::CommitNumber{}, purged);

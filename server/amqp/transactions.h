@@ -25,6 +25,7 @@ class Transactions {
   // As on RabbitMQ, a full queue fails the commit but does not undo the rest of it.
   [[nodiscard]] protocol::MaybeError handle(const protocol::TxCommit&) {
     if (!publishing_.is_transactional()) return not_transactional();
+    consuming_.commit_unique_jobs();
     protocol::MaybeError failure = publishing_.commit();
     consuming_.commit();
     if (failure) return failure;

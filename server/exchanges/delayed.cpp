@@ -21,9 +21,17 @@ Milliseconds delay_of(const Message& message) {
   return Milliseconds(std::llround(std::clamp(given, 0.0, longest_delay)));
 }
 
+// In 32 bits if it fits, since Python's clients read a 64-bit number as unsigned.
 MessagePtr with_delay_negated(const Message& message) {
-  const auto header = protocol::Table::build(
-      [&](protocol::FieldWriter& out) { out.name(delay_header).integer(-delay_of(message).count()); });
+  const std::int64_t negated = -delay_of(message).count();
+  const auto header = protocol::Table::build([&](protocol::FieldWriter& out) {
+    out.name(delay_header);
+    if (std::in_range<std::int32_t>(negated)) {
+      out.int32(static_cast<std::int32_t>(negated));
+    } else {
+      out.integer(negated);
+    }
+  });
   const auto properties = protocol::Properties::of(message.properties()).with_headers({delay_header}, header.view());
   return Message::create({message.exchange(), message.routing_key(), properties.view(), message.annotations()},
                          message.traits(), message.body());

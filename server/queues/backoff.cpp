@@ -29,8 +29,8 @@ void Backoff::read(ArgumentReader& layer) {
 Milliseconds Backoff::wait(std::uint32_t attempts, double chance) const {
   constexpr double longest = 100 * 365 * 864e5;
   const double growth = std::min(multiplier ? std::pow(*multiplier, attempts - 1) : attempts, longest);
-  const double capped =
-      std::min({static_cast<double>(min.count()) * growth, static_cast<double>(max.value_or(min).count()), longest});
+  const double capped = std::min({static_cast<double>(min.count()) * growth,
+                                  static_cast<double>(std::max(max.value_or(min), min).count()), longest});
   return Milliseconds(std::llround(capped * (1 - jitter * chance)));
 }
 

@@ -9,8 +9,9 @@
 
 namespace leveret {
 
-// Why a delivery comes back: by basic.reject or the loss of its consumer; or by basic.nack or basic.recover.
-enum class Requeue : std::uint8_t { failed, returned };
+// Why a delivery comes back: by basic.reject or the loss of its consumer; by basic.nack or basic.recover; or because
+// the broker is stopping, which must neither delay a job nor end it.
+enum class Requeue : std::uint8_t { failed, returned, interrupted };
 
 // How long a requeued message waits before it is ready again.
 struct Backoff {
@@ -30,6 +31,7 @@ struct Backoff {
 
   [[nodiscard]] bool is_enabled() const { return type != Type::disabled; }
   [[nodiscard]] bool applies_to(Requeue cause) const {
+    if (cause == Requeue::interrupted) return false;
     return type == Type::all || type == (cause == Requeue::failed ? Type::failed : Type::returned);
   }
   // `attempts` counts the one that has just ended. `chance` is from 0 to 1.

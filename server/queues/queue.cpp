@@ -89,7 +89,8 @@ void Queue::acknowledge(const Receipt& receipt) {
 
 void Queue::requeue(const Receipt& receipt, Requeue cause) {
   if (!take_back(receipt)) return;
-  if (receipt.attempts() >= settings_.delivery_limit && !messages_->is_superseded(receipt))
+  if (receipt.attempts() >= settings_.delivery_limit && cause != Requeue::interrupted &&
+      !messages_->is_superseded(receipt))
     return discard(receipt, DeathReason::delivery_limit);
   if (const Backoff& backoff = settings_.backoff; backoff.applies_to(cause)) {
     return waiting_retries().add(

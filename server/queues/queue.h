@@ -41,8 +41,8 @@ class Queue final : public Destination,
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
   [[nodiscard]] std::uint64_t ready_count() const { return messages_->count(); }
   [[nodiscard]] std::uint64_t held_count() const { return held_ ? held_->letters().count() : 0; }
-  // What a purge would discard, apart from held dead letters.
-  [[nodiscard]] std::uint64_t waiting_count() const { return ready_count() + (retries_ ? retries_->count() : 0); }
+  // Those that are ready, or waiting to be retried.
+  [[nodiscard]] std::uint64_t undelivered_count() const { return ready_count() + (retries_ ? retries_->count() : 0); }
   // Null until a message has had to wait.
   [[nodiscard]] WaitingRetries* retries() { return retries_.get(); }
   [[nodiscard]] QueueStatistics& statistics() { return statistics_; }

@@ -86,7 +86,11 @@ Receipt WaitingRetries::take_soonest() {
   const Receipt receipt{&waits.page, soonest(waits).body_bytes, soonest(waits).slot};
   waits.unlink();
   waits.latest_first.pop_back();
-  waits.latest_first.empty() ? waits.page.waits.reset() : void(pages_.insert(waits));
+  if (waits.latest_first.empty()) {
+    waits.page.waits.reset();
+  } else {
+    pages_.insert(waits);
+  }
   --count_;
   body_bytes_ -= receipt.body_bytes;
   return receipt;

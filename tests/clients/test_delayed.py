@@ -44,3 +44,12 @@ def test_leveretctl_peeks_at_them_and_purges_them(waiting, program, broker, plac
     ctl("purge", *place)
     assert ctl.json("peek", *place) == []
     assert [row[-1] for row in ctl.rows("peek", "jobs")] == ["fresh"]
+
+
+def test_pika_reads_the_negated_delay(broker):
+    channel = broker.channel()
+    channel.exchange_declare("later", "x-delayed-message", arguments={"x-delayed-type": "fanout"})
+    channel.queue_declare("jobs")
+    channel.queue_bind("jobs", "later")
+    channel.basic_publish("later", "", "job", persistent(headers={"x-delay": 5}))
+    assert next(channel.consume("jobs"))[1].headers == {"x-delay": -5}

@@ -36,6 +36,7 @@ def furnish(api):
     api.put("policies", "shop", "cap", pattern="^$", definition={"max-length": 5})
     api.put("exchanges", "shop", "orders", type="direct", durable=True)
     api.put("exchanges", "shop", "prices", type="x-lvc", durable=True)
+    api.put("exchanges", "shop", "later", type="x-delayed-message", arguments={"x-delayed-type": "direct"})
     api.post("bindings", "shop", "e", "orders", "e", "prices", routing_key="gold")
     for queue in "jobs", "spare":
         api.put("queues", "shop", queue, durable=True)
@@ -64,7 +65,8 @@ def admin(broker):
 
 
 def attempt(api, route, headers=None):
-    target = re.sub(r"\{(\w+)\}", lambda part: NAMES.get(part[1], "absent"), route.path)
+    names = NAMES | ({"exchange": "later"} if route.path.endswith("/delayed") else {})
+    target = re.sub(r"\{(\w+)\}", lambda part: names.get(part[1], "absent"), route.path)
     return api.request(route.method, target, BODY if route.method in ("PUT", "POST") else None, headers)
 
 

@@ -4,10 +4,11 @@ import socket
 import struct
 import subprocess
 import threading
+from xml.etree import ElementTree
 
 import pytest
 
-from broker_process import ROOT
+from broker_process import FREE_PORTS, ROOT
 
 
 def perf(uri, *arguments):
@@ -16,9 +17,9 @@ def perf(uri, *arguments):
 
 
 @pytest.mark.parametrize("workload", ["pipe", "durable", "lvc-fanin", "direct-fanin", "topic", "fanout", "retry",
-                                      "latency"])
+                                      "latency", "one-by-one", "pipe --prefetch 50 --ack-each"])
 def test_each_workload_accounts_for_every_message(broker, workload):
-    report = json.loads(perf(broker.uri, workload).stdout)
+    report = json.loads(perf(broker.uri, *workload.split()).stdout)
     assert report["completed"] == (100_000 if workload == "fanout" else 2000)
     assert report["last_values_checked"] == (2000 if workload == "lvc-fanin" else 0)
     assert 0 < report["latency_us"]["p50"] <= report["latency_us"]["max"]
@@ -40,6 +41,16 @@ def test_a_sweep_runs_each_number_of_publishers_with_each_number_of_keys(broker)
     reports = map(json.loads, perf(broker.uri, "lvc-fanin", "--sweep").stdout.splitlines())
     assert [(report["publishers"], report["keys"], report["completed"]) for report in reports] == [
         (publishers, keys, 2000) for publishers in (1, 10, 100, 1000) for keys in (1, 100, 10_000, 1_000_000)]
+
+
+def test_a_comparison_has_a_row_and_a_bar_for_each_load(broker, start_broker, tmp_path):
+    other = start_broker("--data-dir", tmp_path / "other", *FREE_PORTS)
+    loads = ["lvc-fanin", "latency", "bindings", "queues", "connections", "pika", "amqplib", "topic, 10,000 bindings"]
+    command = [ROOT / "bench/compare", broker.uri, other.uri, "--pids", broker.process.pid, other.process.pid,
+               "--rounds", 1, "--seconds", 0.05, "--chart", tmp_path / "chart.svg", "--only", *loads]
+    table = subprocess.check_output(list(map(str, command)), text=True)
+    assert set(loads) < {line.split("|")[1].strip() for line in table.splitlines() if line.startswith("|")}
+    assert "lvc-fanin" in [text.text for text in ElementTree.parse(tmp_path / "chart.svg").iter()]
 
 
 def relay(source, destination, change):
@@ -92,7 +103,8 @@ def test_a_wrong_message_fails_the_run(forgetful_uri, workload, complaint):
                                       "many-keys", "many-connections", "many-queues", "stalled-consumer",
                                       "hot-key --seconds 0", "reply-queues --seconds 0", "beside-flood",
                                       "stalled-conflating --seconds 0", "beside-purge --seconds 0",
-                                      "beside-expiry --seconds 3"])
+                                      "beside-expiry --seconds 3", "delays --seconds 0.1",
+                                      "waiting-retries --seconds 1"])
 def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
     command = [ROOT / "build/bin/leveret-perf", *scenario.split(), "--count", "200", "--program", program, "--json"]
     report = json.loads(subprocess.check_output(command))

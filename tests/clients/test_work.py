@@ -148,29 +148,46 @@ def test_a_batch_is_a_json_array_and_a_short_one_goes_after_its_wait(ctl, work):
     assert (batches[1][0]["payload_encoding"], batches[1][0]["attempt"]) == ("base64", 1)
 
 
-def test_the_rate_holds_jobs_back_and_a_stop_hands_them_back(broker, ctl, work):
+def test_a_slow_worker_takes_no_message_before_its_turn(ctl, work):
     ctl("publish", "jobs", given=b"1\n2\n3\n")
     worker = work("jobs", "--print", "--rate", 0.001, "--concurrency", 3)
     assert worker.stdout.readline() == "1\n"
     assert stop(worker) == "1 succeeded, 0 retried, 0 rejected"
-    assert drain(broker.channel(), "jobs") == [b"2", b"3"]
+    assert [(left["payload"], left["attempts"]) for left in ctl.json("peek", "jobs")] == [("2", 0), ("3", 0)]
 
 
-@pytest.mark.parametrize("end", ["200ms", "2020-01-31T18:30:00Z", "2020-01-31 18:30"])
+def test_a_batch_that_is_an_argument_is_cut_to_fit(ctl, work, jobs):
+    ctl("publish", "jobs", given=(b"x" * 50_000 + b"\n") * 4)
+    worker = work("jobs", "--batch", 4, "--batch-wait", "1h", *jobs.command, "{}")
+    first = jobs.next()
+    worker.send_signal(signal.SIGTERM)
+    assert [len(json.loads(job["arguments"][0])) for job in (first.exit(), jobs.next().exit())] == [2, 2]
+
+
+def test_a_pause_runs_the_batch_that_was_being_filled(ctl, work):
+    ctl("publish", "jobs", "job")
+    worker = work("jobs", "--name", "w", "--print", "--batch", 9, "--batch-wait", "1h")
+    wait_for_log(worker, "consuming")
+    ctl("workers", "pause", "w")
+    assert [message["attempt"] for message in json.loads(worker.stdout.readline())] == [1]
+
+
+@pytest.mark.parametrize("end", ["200ms", "2020-01-31T18:30:00.000Z", "2020-01-31 18:30"])
 def test_it_stops_at_its_end_time(ctl, end):
     result = ctl.run("work", "jobs", "--print", "--until", end)
     assert result.returncode == 0 and b"its end time has come" in result.stderr
 
 
-def test_what_can_never_work_is_named_and_loses_nothing(broker, ctl):
+def test_what_can_never_work_is_named_and_costs_no_attempt(ctl):
     ctl("publish", "jobs", "job")
     assert "cannot run no-such-program" in ctl.failure("work", "jobs", "--", "no-such-program")
     assert "no queue 'absent'" in ctl.failure("work", "absent", "--print")
     assert "one of a command" in ctl.failure("work", "jobs", "--print", "--", "true")
     assert "cannot be the command" in ctl.failure("work", "jobs", "--", "{}")
-    for option, value in ("--rate", "-1"), ("--concurrency", "0"), ("--until", "teatime"), ("--http", "file:///x"):
+    for option, value in [("--rate", "-1"), ("--concurrency", "0"), ("--http", "file:///x"), ("--until", "1830"),
+                          ("--until", "2030-02-31T10:00")]:
         assert ctl.failure("work", "jobs", f"{option}={value}", status=2).startswith(option)
-    assert drain(broker.channel(), "jobs") == [b"job"]
+    assert [left["attempts"] for left in ctl.json("peek", "jobs")] == [0]
 
 
 def await_state(ctl, **expected):
@@ -203,6 +220,8 @@ def test_a_named_worker_is_shown_paused_tuned_and_stopped(broker, ctl, work, job
     await_state(ctl, concurrency=1, batch=None)
     ctl("workers", "set", "resizer", "--until", "0s")
     assert again.wait() == 0
+    work("jobs", "--name", "resizer", *jobs.command)
+    assert await_state(ctl, status="running")["until"] is None
 
 
 def test_settings_cannot_change_what_a_worker_runs(broker, ctl, work, endpoint):
@@ -229,6 +248,15 @@ def test_a_file_runs_several_workers(ctl, work, tmp_path):
     await_state(ctl, name="shouter", concurrency=3)
     worker.send_signal(signal.SIGTERM)
     assert worker.wait() == 0 and worker.stdout.read() == ""
+
+
+def test_a_command_in_a_file_is_split_as_a_shell_would(ctl, work, tmp_path):
+    line = r""" "printf" '[%s]\n' --title="two words" '\d+' "a\"b\c" it\'s "" $HOME a#b {}  # Done. """
+    (tmp_path / "workers.conf").write_text(f"[jobs]\ncommand = {line}")
+    ctl("publish", "jobs", "body")
+    worker = work("--config", tmp_path / "workers.conf")
+    expected = ["--title=two words", r"\d+", r'a"b\c', "it's", "", "$HOME", "a#b", "body"]
+    assert [worker.stdout.readline()[1:-2] for _ in expected] == expected
 
 
 @pytest.mark.parametrize("text, cause", [

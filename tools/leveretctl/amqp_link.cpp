@@ -122,6 +122,15 @@ void AmqpLink::cancel(const std::string& consumer_tag) {
   check_reply();
 }
 
+std::optional<Delivery> AmqpLink::get(const std::string& queue) {
+  const amqp_rpc_reply_t answer = amqp_basic_get(state(), channel, short_string(queue), 0);
+  check(answer);
+  if (answer.reply.id != AMQP_BASIC_GET_OK_METHOD) return std::nullopt;
+  const auto& got = *static_cast<amqp_basic_get_ok_t*>(answer.reply.decoded);
+  return read_content({got.delivery_tag, got.redelivered != 0, std::string(view_of(got.exchange)),
+                       std::string(view_of(got.routing_key))});
+}
+
 void AmqpLink::acknowledge(std::uint64_t tag) { check(amqp_basic_ack(state(), channel, tag, 0)); }
 
 void AmqpLink::reject(std::uint64_t tag, bool requeue) {

@@ -54,6 +54,8 @@ class AmqpLink {
   // Gives the consumer's tag.
   std::string consume(const std::string& queue, std::uint16_t prefetch_count);
   void cancel(const std::string& consumer_tag);
+  // Nothing if the queue is empty.
+  [[nodiscard]] std::optional<Delivery> get(const std::string& queue);
   void acknowledge(std::uint64_t tag);
   void reject(std::uint64_t tag, bool requeue);
   // For one that has not been tried.

@@ -111,6 +111,20 @@ TEST_F(Backoffs, AttemptsAndWaitsSurviveACrash) {
   EXPECT_EQ(time_until_ready(), 300);
 }
 
+TEST_F(Backoffs, TheBrokersOwnStopNeitherDelaysAJobNorEndsIt) {
+  client.declare_queue("jobs", backoff("all", 100, {{"x-delivery-limit", 0}}));
+  client.publish("", "jobs", "job");
+  client.must_get("jobs", false);
+  broker.restart();
+  EXPECT_TRUE(client.must_get("jobs").redelivered);
+}
+
+TEST_F(Backoffs, APolicysMaxDoesNotCutTheQueuesOwnMin) {
+  broker.import(
+      R"({"policies": [{"vhost": "/", "name": "p", "pattern": "", "definition": {"delayed-retry-max": 5}}]})");
+  EXPECT_THAT(waits_of_one_job(backoff("all", 30), 2), testing::Each(30));
+}
+
 TEST_F(Backoffs, AWaitingMessageExpiresOnTime) {
   client.declare_queue("late");
   client.declare_queue("jobs", backoff("all", 1000, dead_letters_to("late", {{"x-message-ttl", 50}})));

@@ -42,6 +42,16 @@ TEST_F(JobKinds, ADuplicateIsConfirmedOnlyOnceTheFirstIsSyncedAndEvenByAFullQueu
   EXPECT_EQ(client.drain("jobs"), Strings{"first"});
 }
 
+TEST_F(JobKinds, OneTransactionEndsAJobAndSubmitsItsNextRun) {
+  client.declare_queue("jobs", {{"x-message-deduplication", true}});
+  submit("first", "a");
+  client.call<TxSelectOk>(TxSelect{});
+  client.ack(client.must_get("jobs", false).tag);
+  submit("next", "a");
+  client.call<TxCommitOk>(TxCommit{});
+  EXPECT_EQ(other.drain("jobs"), Strings{"next"});
+}
+
 TEST_F(JobKinds, APurgeFreesTheKeysOfAllButTheUnacknowledged) {
   client.declare_queue("jobs", {{"x-message-deduplication", true}});
   for (const std::string& key : numbers(0, 40)) submit("old", key);

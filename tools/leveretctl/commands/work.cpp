@@ -1,8 +1,7 @@
 #include <boost/url/parse.hpp>
 #include <csignal>
+#include <cstring>
 #include <future>
-#include <iomanip>
-#include <sstream>
 
 #include "server/config_file.h"
 #include "tools/leveretctl/commands/commands.h"
@@ -71,17 +70,29 @@ void check_worker(const WorkerOptions& options) {
   if (options.queue.empty()) throw std::runtime_error("a queue is needed");
   const std::array handlers{!options.command.empty(), !options.url.empty(), options.prints};
   if (std::ranges::count(handlers, true) != 1) throw std::runtime_error("give one of a command, --http and --print");
-  if (!options.command.empty() && options.command.front() == "{}")
+  if (!options.command.empty() && options.command.front() == input_placeholder)
     throw std::runtime_error("a message cannot be the command itself");
+  if (!options.command.empty()) require_program(options.command.front());
 }
 
-// Spaces part the words, except within quotes. Nothing is expanded.
+// Quotes, backslashes and a comment work as in a shell. Nothing is expanded.
 std::vector<std::string> words_of(const std::string& line) {
   std::vector<std::string> words;
-  for (std::istringstream rest(line); !(rest >> std::ws).eof();) {
-    if (!(rest >> std::quoted(words.emplace_back(), rest.peek() == '\'' ? '\'' : '"')))
-      throw std::runtime_error("command: a quote is not closed");
+  bool is_in_word = false;
+  char quote = 0;
+  for (std::size_t at = 0; at < line.size() && (is_in_word || line[at] != '#'); ++at) {
+    const char letter = line[at];
+    const bool is_space = quote == 0 && (letter == ' ' || letter == '\t');
+    if (!std::exchange(is_in_word, !is_space) && !is_space) words.emplace_back();
+    const bool escapes = letter == '\\' && at + 1 < line.size() &&
+                         (quote == 0 || (quote == '"' && std::strchr(R"("\$`)", line[at + 1]) != nullptr));
+    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
+      quote = quote == 0 ? letter : '\0';
+    } else if (!is_space) {
+      words.back() += escapes ? line[++at] : letter;
+    }
   }
+  if (quote != 0) throw std::runtime_error("command: a quote is not closed");
   return words;
 }
 
@@ -116,7 +127,7 @@ WorkerOptions read_worker(const std::string& path, const std::vector<Setting>& s
 }
 
 std::vector<WorkerOptions> read_workers(const std::string& path) {
-  const std::vector<Setting> settings = read_config_file(path, true);
+  const std::vector<Setting> settings = read_config_file(path, {.has_sections = true, .verbatim_setting = "command"});
   std::vector<WorkerOptions> workers;
   for (const Setting& setting : settings) {
     if (!setting.name.empty()) continue;

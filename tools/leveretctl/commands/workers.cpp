@@ -15,6 +15,7 @@ struct WorkersOptions {
 };
 
 json::array running_workers(AmqpLink& link) {
+  if (!link.is_to_leveret()) throw std::runtime_error("workers can be seen and tuned only on Leveret");
   declare_worker_exchanges(link);
   std::vector<json::object> states = read_documents(link, state_exchange, "#", false);
   std::ranges::sort(states, {}, [](json::object state) { return plain_text(state["name"]); });

@@ -4,10 +4,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <cctype>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <future>
 #include <map>
 #include <system_error>
@@ -19,7 +21,6 @@ namespace {
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-constexpr std::string_view placeholder = "{}";
 // Between SIGTERM and SIGKILL.
 constexpr std::chrono::seconds grace_time{2};
 
@@ -52,7 +53,9 @@ std::vector<std::string> environment_for(const Job& job, const std::string& queu
     const std::string name(*inherited, std::strcspn(*inherited, "="));
     if (!own.contains(name) && !name.starts_with(variable_name(""))) entries.emplace_back(*inherited);
   }
-  for (const auto& [name, value] : own) entries.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : own) {
+    if (value.size() <= longest_argument) entries.push_back(fmt::format("{}={}", name, value));
+  }
   return entries;
 }
 
@@ -122,20 +125,31 @@ Outcome run_command(const Job& job, const WorkerOptions& options) {
   using enum Outcome::Verdict;
   std::string input = job.input();
   std::vector<std::string> arguments = options.command;
-  if (std::ranges::count(arguments, placeholder) > 0) {
+  if (options.passes_input_as_argument()) {
     if (input.find('\0') != std::string::npos) return {rejected, "a body with a zero byte cannot be an argument"};
-    std::ranges::replace(arguments, placeholder, std::exchange(input, {}));
+    std::ranges::replace(arguments, input_placeholder, std::exchange(input, {}));
   }
   pid_t child = 0;
   const int error = spawn(child, std::move(arguments), environment_for(job, options.queue), input_file(input));
   if (error == 0) return await_command(child, options);
-  if (error == E2BIG) return {rejected, "it is too large for a command's arguments and environment"};
+  if (error == E2BIG) return {rejected, "it is too large to be an argument"};
   std::string cause = fmt::format("cannot run {}: {}", options.command.front(), std::generic_category().message(error));
   if (error == ENOENT || error == EACCES || error == ENOEXEC) throw std::runtime_error(cause);
   return {retried, std::move(cause)};
 }
 
 }  // namespace
+
+void require_program(const std::string& name) {
+  const char* search_path = std::getenv("PATH");
+  std::vector<std::string> folders{"."};
+  if (name.find('/') == std::string::npos)
+    boost::split(folders, std::string(search_path != nullptr ? search_path : "/bin:/usr/bin"), boost::is_any_of(":"));
+  for (const std::filesystem::path folder : folders) {
+    if (::access((folder / name).c_str(), X_OK) == 0 && !is_directory(folder / name)) return;
+  }
+  throw std::runtime_error(fmt::format("cannot run {}: there is no such program", name));
+}
 
 Handler command_handler(const WorkerOptions& options) {
   return [&options](const Job& job) { return run_command(job, options); };

@@ -10,6 +10,8 @@ constexpr std::chrono::milliseconds first_rest{100};
 constexpr std::chrono::milliseconds longest_rest{1000};
 // Failures that other workers go on to settle are never heard of again.
 constexpr std::size_t most_failures_kept = 100'000;
+constexpr std::size_t outage_failures = 20;
+constexpr std::chrono::duration<double> outage_gap{0.02};
 // How much of the time lost in waking up the rate makes good.
 constexpr std::chrono::milliseconds rate_slack{5};
 
@@ -39,32 +41,39 @@ std::uint64_t earlier_attempts(const Delivery& delivery) {
 }  // namespace
 
 bool Intake::add(Delivery delivery, Clock::time_point now) {
-  const auto failure = delivery.redelivered ? failures_.find(identity_of(delivery)) : failures_.end();
   Attempt attempt{{}, earlier_attempts(delivery) + 1};
-  if (failure != failures_.end() && delivery.header("x-delivery-count").is_null())
+  const auto failure = attempt.number > 1 ? failures_.find(identity_of(delivery)) : failures_.end();
+  const bool is_uncounted = delivery.redelivered && delivery.header("x-delivery-count").is_null();
+  if (failure != failures_.end() && is_uncounted)
     attempt.number = std::max(attempt.number, failure->second.attempt + 1);
   attempt.delivery = std::move(delivery);
-  const bool rests = failure != failures_.end() && failure->second.rests_until > now;
-  rests ? void(resting_.emplace(failure->second.rests_until, std::move(attempt)))
-        : void(ready_.emplace_back(now, std::move(attempt)));
-  return !rests;
+  if (failure != failures_.end() && failure->second.rests_until > now) {
+    resting_.emplace(failure->second.rests_until, std::move(attempt));
+    return false;
+  }
+  ready_.emplace_back(now, std::move(attempt));
+  return true;
 }
 
-void Intake::note_outcome(const Attempt& attempt, Outcome::Verdict verdict, Clock::time_point now) {
-  if (verdict != Outcome::Verdict::retried) {
-    if (attempt.delivery.redelivered) failures_.erase(identity_of(attempt.delivery));
-    return;
-  }
+// A rejected message is remembered too, since a queue may dead-letter to itself.
+void Intake::note_outcome(const Job& job, Outcome::Verdict verdict, Clock::time_point now) {
+  retried_in_a_row_ = verdict == Outcome::Verdict::retried ? retried_in_a_row_ + 1 : 0;
   if (failures_.size() >= most_failures_kept) failures_.clear();
-  const auto rest = std::min(first_rest * (1 << std::min<std::uint64_t>(attempt.number - 1, 10)), longest_rest);
-  failures_[identity_of(attempt.delivery)] = {attempt.number, now + rest};
+  for (const Attempt& attempt : job.attempts) {
+    if (verdict != Outcome::Verdict::succeeded) {
+      const auto rest = std::min(first_rest * (1 << std::min<std::uint64_t>(attempt.number - 1, 10)), longest_rest);
+      failures_[identity_of(attempt.delivery)] = {attempt.number, now + rest};
+    } else if (attempt.number > 1) {
+      failures_.erase(identity_of(attempt.delivery));
+    }
+  }
 }
 
 Clock::time_point Intake::next_start() const {
   Clock::time_point time = resting_.empty() ? Clock::time_point::max() : resting_.begin()->first;
+  const bool waits_to_fill = ready_.size() < tuning_.job_size() && !is_draining_;
   if (!ready_.empty())
-    time = std::min(
-        time, ready_.front().first + (ready_.size() < tuning_.job_size() ? batch_wait_ : std::chrono::milliseconds()));
+    time = std::min(time, ready_.front().first + (waits_to_fill ? options_.batch_wait : std::chrono::milliseconds()));
   return std::max(time, allowed_by_rate());
 }
 
@@ -73,8 +82,12 @@ std::optional<Job> Intake::take_job(Clock::time_point now) {
     ready_.emplace_back(now, std::move(resting_.extract(resting_.begin()).mapped()));
   if (next_start() > now) return std::nullopt;
   Job job{.is_batch = tuning_.batch > 0};
-  for (; !ready_.empty() && job.attempts.size() < tuning_.job_size(); ready_.pop_front())
+  for (std::size_t bytes = 0; !ready_.empty() && job.attempts.size() < tuning_.job_size(); ready_.pop_front()) {
+    if (job.is_batch && options_.passes_input_as_argument())
+      bytes += serialize(ready_.front().second.to_json()).size() + 1;
+    if (bytes > longest_argument && !job.attempts.empty()) break;
     job.attempts.push_back(std::move(ready_.front().second));
+  }
   last_start_ = allowed_by_rate() >= now - rate_slack && tuning_.rate > 0 ? allowed_by_rate() : now;
   last_job_size_ = job.attempts.size();
   return job;
@@ -90,8 +103,9 @@ std::vector<std::uint64_t> Intake::clear() {
 // From the present rate, so that a new one takes effect at once.
 Clock::time_point Intake::allowed_by_rate() const {
   constexpr double year = 365 * 86'400;
-  const std::chrono::duration<double> gap(
+  std::chrono::duration<double> gap(
       tuning_.rate > 0 ? std::min(static_cast<double>(last_job_size_) / tuning_.rate, year) : 0);
+  if (retried_in_a_row_ >= outage_failures) gap = std::max(gap, outage_gap);
   return last_start_ + std::chrono::ceil<Clock::duration>(gap);
 }
 

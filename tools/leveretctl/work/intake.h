@@ -13,10 +13,11 @@ namespace leveret::ctl {
 // time.
 //
 // A queue with no backoff sends a failed message straight back. Such a message rests here until a pause has passed
-// since it failed; where the queue has already made it wait that long, nothing is added.
+// since it failed; where the queue has already made it wait that long, nothing is added. When job after job fails, as
+// in an outage, they also start more slowly.
 class Intake {
  public:
-  Intake(const Tuning& tuning, std::chrono::milliseconds batch_wait) : tuning_(tuning), batch_wait_(batch_wait) {}
+  Intake(const WorkerOptions& options, const Tuning& tuning) : options_(options), tuning_(tuning) {}
 
   [[nodiscard]] bool empty() const { return ready_.empty() && resting_.empty(); }
   [[nodiscard]] std::size_t ready_count() const { return ready_.size(); }
@@ -24,9 +25,11 @@ class Intake {
 
   // False if it must rest.
   bool add(Delivery delivery, Clock::time_point now);
-  void note_outcome(const Attempt& attempt, Outcome::Verdict verdict, Clock::time_point now);
-  // From now on a batch does not wait to be filled.
-  void hurry() { batch_wait_ = {}; }
+  void note_outcome(const Job& job, Outcome::Verdict verdict, Clock::time_point now);
+  // While no more can come, a batch does not wait to be filled.
+  void set_draining(bool draining) { is_draining_ = draining; }
+  // No job starts before this.
+  [[nodiscard]] Clock::time_point allowed_by_rate() const;
   // When take_job() may next give one, if no more messages come.
   [[nodiscard]] Clock::time_point next_start() const;
   [[nodiscard]] std::optional<Job> take_job(Clock::time_point now);
@@ -39,10 +42,10 @@ class Intake {
     Clock::time_point rests_until;
   };
 
-  [[nodiscard]] Clock::time_point allowed_by_rate() const;
-
+  const WorkerOptions& options_;
   const Tuning& tuning_;
-  std::chrono::milliseconds batch_wait_;
+  bool is_draining_ = false;
+  std::size_t retried_in_a_row_ = 0;
   std::deque<std::pair<Clock::time_point, Attempt>> ready_;  // With the time that each became so.
   std::multimap<Clock::time_point, Attempt> resting_;
   std::unordered_map<std::size_t, Failure> failures_;  // By a hash of the message.

@@ -13,6 +13,12 @@ namespace leveret::ctl {
 struct Attempt {
   Delivery delivery;
   std::uint64_t number = 1;
+
+  [[nodiscard]] json::object to_json() const {
+    json::object object = delivery.to_json();
+    object["attempt"] = number;
+    return object;
+  }
 };
 
 // One run of a handler: a message, or a batch that succeeds or fails as one.
@@ -24,8 +30,7 @@ struct Job {
   [[nodiscard]] std::string input() const {
     if (!is_batch) return attempts.front().delivery.body;
     json::array messages;
-    for (const Attempt& attempt : attempts)
-      messages.emplace_back(attempt.delivery.to_json()).get_object()["attempt"] = attempt.number;
+    for (const Attempt& attempt : attempts) messages.emplace_back(attempt.to_json());
     return serialize(messages);
   }
 };
@@ -43,5 +48,8 @@ using Handler = std::function<Outcome(const Job&)>;
 // Each keeps a reference to `options`.
 [[nodiscard]] Handler command_handler(const WorkerOptions& options);
 [[nodiscard]] Handler http_handler(const WorkerOptions& options);
+
+// Throws unless there is one. Finding that out from a job would cost its message an attempt.
+void require_program(const std::string& name);
 
 }  // namespace leveret::ctl

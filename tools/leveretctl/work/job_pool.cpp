@@ -6,8 +6,11 @@ namespace {
 Handler handler_for(const WorkerOptions& options) {
   if (!options.prints) return options.url.empty() ? command_handler(options) : http_handler(options);
   return [&options](const Job& job) {
-    options.prints_json && !job.is_batch ? print_line(serialize(job.attempts.front().delivery.to_json()))
-                                         : print_body(job.input());
+    if (options.prints_json && !job.is_batch) {
+      print_line(serialize(job.attempts.front().to_json()));
+    } else {
+      print_body(job.input());
+    }
     return Outcome();
   };
 }

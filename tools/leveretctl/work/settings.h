@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -29,11 +30,17 @@ struct Tuning {
   bool paused = false;
 
   // Anyone who can publish to the settings may have written them, so only these members are read, and one that is out
-  // of range is reported and passed over.
-  [[nodiscard]] Tuning overridden_by(const json::object& settings) const;
+  // of range is reported and passed over. An end time from before the worker `started` was meant for an earlier one.
+  [[nodiscard]] Tuning overridden_by(const json::object& settings, WallTime started) const;
   [[nodiscard]] json::object to_json() const;
   [[nodiscard]] std::uint64_t job_size() const { return std::max<std::uint64_t>(batch, 1); }
+  // As many messages as it can run at once would take its rate over two seconds to start.
+  [[nodiscard]] bool is_slow() const { return rate > 0 && static_cast<double>(concurrency * job_size()) > 2 * rate; }
 };
+
+inline constexpr std::string_view input_placeholder = "{}";
+// Linux takes 128 KiB in one argument or variable.
+inline constexpr std::size_t longest_argument = 120U << 10U;
 
 struct WorkerOptions {
   std::string queue;
@@ -47,6 +54,8 @@ struct WorkerOptions {
   std::chrono::milliseconds batch_wait{1000};
   std::chrono::seconds heartbeat{30};
   Tuning tuning;
+
+  [[nodiscard]] bool passes_input_as_argument() const { return std::ranges::count(command, input_placeholder) > 0; }
 };
 
 // These throw std::invalid_argument.

@@ -6,11 +6,13 @@
 namespace leveret::ctl {
 namespace {
 
+using enum Outcome::Verdict;
+
 constexpr std::chrono::milliseconds first_connect_pause{100};
 constexpr std::chrono::milliseconds longest_connect_pause{5000};
-// It wakes this often to send heartbeats and its state.
+// It wakes this often to send heartbeats and its state, and at a slow rate to look in its queue.
 constexpr std::chrono::milliseconds longest_sleep{250};
-// A worker that is stopping hands back what its rate would not let start within this.
+// A worker that stops or pauses just after its rate was lowered hands back what could not start within this.
 constexpr std::chrono::seconds stop_patience{5};
 // With this many messages resting, most likely every job is failing, and it takes no others in their place.
 constexpr std::size_t most_resting = 32;
@@ -18,7 +20,7 @@ constexpr std::size_t most_resting = 32;
 }  // namespace
 
 void Worker::run() {
-  while (!stopping_since_ || pool_.running() > 0 || !intake_.empty() || !consumer_.empty()) {
+  while (!is_stopping_ || pool_.running() > 0 || !intake_.empty() || !consumer_.empty()) {
     try {
       take_turn();
     } catch (const LinkError& error) {
@@ -26,26 +28,28 @@ void Worker::run() {
     }
   }
   if (failure_) std::rethrow_exception(failure_);
-  log(fmt::format("stopped: {} succeeded, {} retried, {} rejected", counts_[0], counts_[1], counts_[2]));
+  log(fmt::format("stopped: {} succeeded, {} retried, {} rejected", counts_[succeeded], counts_[retried],
+                  counts_[rejected]));
 }
 
 void Worker::take_turn() {
   connect();
   follow_orders();
   // Before any acknowledgement, which would make room for another delivery.
-  if ((stopping_since_ || tuning_.paused) && !consumer_.empty()) link_->cancel(std::exchange(consumer_, {}));
+  if ((!takes_messages() || tuning_.is_slow()) && !consumer_.empty()) link_->cancel(std::exchange(consumer_, {}));
   for (const JobPool::Finished& finished : pool_.take_finished()) settle(finished);
   if (link_) {
     receive();
+    if (takes_messages() && tuning_.is_slow()) fetch();
     start_jobs();
-    adjust_consumer();
+    if (takes_messages() && !tuning_.is_slow()) adjust_consumer();
   }
   show_state();
   wait();
 }
 
 void Worker::connect() {
-  if (stopping_since_) return;
+  if (is_stopping_) return;
   if (!link_ && Clock::now() >= next_connect_) {
     link_.emplace(address_, options_.name.empty() ? "leveretctl work" : options_.name, options_.heartbeat);
     ++link_number_;
@@ -59,29 +63,28 @@ void Worker::lose_link(const LinkError& error) {
   link_.reset();
   consumer_.clear();
   intake_.clear();
-  if (error.is_refusal && !has_consumed_) {
+  if (error.is_refusal && consumed_on_link_ == 0) {
     failure_ = std::current_exception();
-    stopping_since_ = Clock::now();
+    is_stopping_ = true;
     return;
   }
   connect_pause_ = std::clamp(2 * connect_pause_, first_connect_pause, longest_connect_pause);
   next_connect_ = Clock::now() + connect_pause_;
-  log(stopping_since_ ? error.what() : fmt::format("{}; trying again in {} ms", error.what(), connect_pause_.count()));
+  log(is_stopping_ ? error.what() : fmt::format("{}; trying again in {} ms", error.what(), connect_pause_.count()));
 }
 
 void Worker::follow_orders() {
   if (const auto settings = control_ ? control_->take_settings() : std::nullopt)
-    tuning_ = options_.tuning.overridden_by(*settings);
+    tuning_ = options_.tuning.overridden_by(*settings, started_);
   const bool has_ended = tuning_.until && *tuning_.until <= wall_now();
-  if (stopping_since_ || !(is_stop_requested() || has_ended || failure_ || (control_ && control_->is_told_to_stop())))
+  if (is_stopping_ || !(is_stop_requested() || has_ended || failure_ || (control_ && control_->is_told_to_stop())))
     return;
-  stopping_since_ = Clock::now();
-  intake_.hurry();
+  is_stopping_ = true;
+
   log(has_ended ? "stopping: its end time has come" : "stopping");
 }
 
 void Worker::settle(const JobPool::Finished& finished) {
-  using enum Outcome::Verdict;
   if (finished.failure) {
     failure_ = finished.failure;
     return follow_orders();
@@ -94,12 +97,15 @@ void Worker::settle(const JobPool::Finished& finished) {
     log(fmt::format("{} is {} after attempt {}: {}", what, verdict == retried ? "to be retried" : "rejected",
                     attempts.front().number, cause));
   }
-  counts_.at(static_cast<std::size_t>(verdict)) += attempts.size();
+  counts_[verdict] += attempts.size();
+  intake_.note_outcome(finished.job, verdict, Clock::now());
+  if (!link_ || finished.link_number != link_number_) return;
   for (const Attempt& attempt : attempts) {
-    intake_.note_outcome(attempt, verdict, Clock::now());
-    if (!link_ || finished.link_number != link_number_) continue;
-    verdict == succeeded ? link_->acknowledge(attempt.delivery.tag)
-                         : link_->reject(attempt.delivery.tag, verdict == retried);
+    if (verdict == succeeded) {
+      link_->acknowledge(attempt.delivery.tag);
+    } else {
+      link_->reject(attempt.delivery.tag, verdict == retried);
+    }
   }
 }
 
@@ -107,10 +113,25 @@ void Worker::receive() {
   while (auto delivery = link_->receive()) is_prefetch_held_up_ |= !intake_.add(std::move(*delivery), Clock::now());
 }
 
+// A consumer would be sent messages long before their turn, and each that then went back would lose an attempt.
+void Worker::fetch() {
+  while (has_room() && intake_.allowed_by_rate() <= Clock::now() && intake_.resting_count() < most_resting) {
+    std::optional<Delivery> delivery = link_->get(options_.queue);
+    note_consuming();
+    if (!delivery) break;
+    intake_.add(std::move(*delivery), Clock::now());
+  }
+}
+
+void Worker::note_consuming() {
+  if (std::exchange(consumed_on_link_, link_number_) != link_number_) log("consuming");
+  connect_pause_ = {};
+}
+
 void Worker::start_jobs() {
-  const bool must_wait_too_long =
-      stopping_since_ && intake_.next_start() > std::max(*stopping_since_ + stop_patience, Clock::now());
-  if (tuning_.paused || failure_ || must_wait_too_long) {
+  intake_.set_draining(!takes_messages());
+  const bool must_wait_too_long = !takes_messages() && intake_.next_start() > Clock::now() + stop_patience;
+  if (failure_ || must_wait_too_long) {
     for (const std::uint64_t tag : intake_.clear()) link_->hand_back(tag);
   }
   while (pool_.running() < tuning_.concurrency) {
@@ -125,17 +146,16 @@ void Worker::start_jobs() {
 void Worker::adjust_consumer() {
   const auto wanted =
       static_cast<std::uint16_t>(std::min<std::uint64_t>(tuning_.concurrency * tuning_.job_size(), 65'535));
-  const bool is_starved = is_prefetch_held_up_ && intake_.resting_count() > 0 &&
-                          intake_.resting_count() < most_resting * tuning_.job_size() &&
-                          pool_.running() < tuning_.concurrency && intake_.ready_count() < tuning_.job_size();
+  const bool has_too_many_resting = intake_.resting_count() >= most_resting * tuning_.job_size();
+  if (has_too_many_resting && !std::exchange(has_warned_of_resting_, true))
+    log("so many jobs keep failing that others must wait; give the queue a backoff or a delivery limit");
+  const bool is_starved = is_prefetch_held_up_ && intake_.resting_count() > 0 && !has_too_many_resting && has_room();
   if (!consumer_.empty() && wanted == prefetch_count_ && !is_starved) return;
-  if (stopping_since_ || tuning_.paused) return;
   const std::string old = std::exchange(consumer_, link_->consume(options_.queue, wanted));
-  old.empty() ? log("consuming") : link_->cancel(old);
+  if (!old.empty()) link_->cancel(old);
+  note_consuming();
   prefetch_count_ = wanted;
   is_prefetch_held_up_ = false;
-  has_consumed_ = true;
-  connect_pause_ = {};
 }
 
 void Worker::show_state() {
@@ -143,21 +163,23 @@ void Worker::show_state() {
   json::object standing = tuning_.to_json();
   standing["status"] = link_ ? "running" : "connecting";
   if (tuning_.paused) standing["status"] = "paused";
-  if (stopping_since_) standing["status"] = "stopping";
-  control_->show(
-      standing,
-      {{"running", pool_.running()}, {"succeeded", counts_[0]}, {"retried", counts_[1]}, {"rejected", counts_[2]}});
+  if (is_stopping_) standing["status"] = "stopping";
+  control_->show(standing, {{"running", pool_.running()},
+                            {"succeeded", counts_[succeeded]},
+                            {"retried", counts_[retried]},
+                            {"rejected", counts_[rejected]}});
 }
 
 void Worker::wait() {
-  if ((link_ && link_->has_input()) || (stopping_since_ && pool_.running() == 0 && intake_.empty())) return;
+  if ((link_ && link_->has_input()) || (is_stopping_ && pool_.running() == 0 && intake_.empty())) return;
   const Clock::time_point now = Clock::now();
   Clock::time_point deadline =
-      now + (tuning_.until && !stopping_since_ ? std::min(*tuning_.until - wall_now(), longest_sleep) : longest_sleep);
+      now + (tuning_.until && !is_stopping_ ? std::min(*tuning_.until - wall_now(), longest_sleep) : longest_sleep);
   if (pool_.running() < tuning_.concurrency) deadline = std::min(deadline, intake_.next_start());
-  if (!link_ && !stopping_since_) deadline = std::min(deadline, next_connect_);
+  if (tuning_.is_slow() && intake_.allowed_by_rate() > now) deadline = std::min(deadline, intake_.allowed_by_rate());
+  if (!link_ && !is_stopping_) deadline = std::min(deadline, next_connect_);
   wait_for_input({pool_.descriptor(), link_ ? link_->descriptor() : -1, control_ ? control_->descriptor() : -1,
-                  stopping_since_ ? -1 : stop_descriptor()},
+                  is_stopping_ ? -1 : stop_descriptor()},
                  deadline);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <exception>
+#include <map>
 #include <optional>
 
 #include "tools/leveretctl/amqp_link.h"
@@ -24,11 +24,17 @@ class Worker {
 
  private:
   void take_turn();
+  [[nodiscard]] bool takes_messages() const { return !is_stopping_ && !tuning_.paused; }
+  [[nodiscard]] bool has_room() const {
+    return pool_.running() < tuning_.concurrency && intake_.ready_count() < tuning_.job_size();
+  }
   void connect();
   void lose_link(const LinkError& error);
   void follow_orders();
   void settle(const JobPool::Finished& finished);
   void receive();
+  void fetch();
+  void note_consuming();
   void start_jobs();
   void adjust_consumer();
   void show_state();
@@ -37,21 +43,23 @@ class Worker {
 
   const Address address_;
   const WorkerOptions options_;
+  const WallTime started_ = wall_now();
   Tuning tuning_;
   std::optional<AmqpLink> link_;
   std::uint64_t link_number_ = 0;
   Clock::time_point next_connect_;
   std::chrono::milliseconds connect_pause_{};
-  bool has_consumed_ = false;
-  std::string consumer_;  // Empty while there is none.
+  std::uint64_t consumed_on_link_ = 0;  // The number of the last on which the broker let it.
+  std::string consumer_;                // Empty while there is none.
   std::uint16_t prefetch_count_ = 0;
   bool is_prefetch_held_up_ = false;  // By a message that rests.
+  bool has_warned_of_resting_ = false;
   std::optional<Control> control_;
-  Intake intake_{tuning_, options_.batch_wait};
+  Intake intake_{options_, tuning_};
   JobPool pool_{options_};
-  std::optional<Clock::time_point> stopping_since_;
+  bool is_stopping_ = false;
   std::exception_ptr failure_;
-  std::array<std::uint64_t, 3> counts_{};  // By verdict.
+  std::map<Outcome::Verdict, std::uint64_t> counts_;
 };
 
 }  // namespace leveret::ctl
