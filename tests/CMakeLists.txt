@@ -60,3 +60,11 @@ endif()
 
 include(GoogleTest)
 gtest_discover_tests(leveret-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 300)
+
+# AddressSanitizer has a malloc of its own.
+if(NOT LEVERET_SANITIZE)
+  add_executable(leveret-allocation-tests allocations/allocations_test.cpp)
+  target_link_libraries(leveret-allocation-tests PRIVATE leveret_test_support GTest::gmock GTest::gtest_main)
+  target_compile_options(leveret-allocation-tests PRIVATE -O0)
+  gtest_discover_tests(leveret-allocation-tests DISCOVERY_MODE PRE_TEST)
+endif()

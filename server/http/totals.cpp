@@ -13,6 +13,7 @@ void Depth::add(Queue& queue, TimePoint now) {
   held += queue.held_count();
   if (const WaitingRetries* retries = queue.retries()) {
     delayed += retries->count();
+    delayed_bytes += retries->body_bytes();
     next_due = std::min(next_due, retries->next_due());
   }
   ready_bytes += queue.backlog().body_bytes();

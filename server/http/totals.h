@@ -15,9 +15,11 @@ struct Depth {
   TimePoint next_due = never;
   std::uint64_t ready_bytes = 0;
   std::uint64_t unacknowledged_bytes = 0;
+  std::uint64_t delayed_bytes = 0;
 
   void add(Queue& queue, TimePoint now);
   [[nodiscard]] Reading messages() const;
+  [[nodiscard]] std::uint64_t bytes() const { return ready_bytes + unacknowledged_bytes + delayed_bytes; }
   void add_to(json::object& object) const;
 };
 

@@ -76,12 +76,19 @@ void FaultyDisk::set_faults(const Faults& faults) {
 
 void FaultyDisk::cut_power() {
   const std::scoped_lock lock(mutex_);
+  // With syncs skipped, two logs may have unsynced bytes. Losing the first and keeping the second would be damage,
+  // which
+  // the broker reports, and not the silent loss that skipping them is meant to show.
+  bool has_cut_a_log = false;
   for (const auto& [path, state] : files_) {
     const std::uint64_t unsynced = state->size - state->synced;
+    const bool follows_a_gap =
+        faults_.skips_syncs && state->is_log && std::exchange(has_cut_a_log, has_cut_a_log || unsynced > 0);
     if (!state->listed && random_() % 2 == 0) {
       std::filesystem::remove(path);
     } else if (unsynced > 0) {
-      std::filesystem::resize_file(path, state->synced + (random_() % 2 == 0 ? 0 : random_() % unsynced));
+      std::filesystem::resize_file(path,
+                                   state->synced + (follows_a_gap || random_() % 2 == 0 ? 0 : random_() % unsynced));
     }
   }
   std::_Exit(EXIT_SUCCESS);

@@ -12,7 +12,8 @@ namespace {
 
 using reference::forever;
 
-// No two queues dead-letter into the same one, since the order of simultaneous deaths in different queues is open.
+// No two queues dead-letter into the same one, since the order of simultaneous deaths in different queues is open. Nor
+// does a newest-first queue have a backoff, since retries that fall due together return in slices.
 const std::map<std::string, reference::Queue> layout{
     {"plain", {}},
     {"spilled", {.durable = false}},
@@ -23,7 +24,7 @@ const std::map<std::string, reference::Queue> layout{
     {"strict", {.max_length = 10, .rejects_publish = true}},
     {"stack", {.max_length = 25, .newest_first = true}},
     {"unique", {.deduplicates = true, .backoff = 7}},
-    {"patient", {.newest_first = true, .backoff = 15}},
+    {"patient", {.backoff = 15}},
 };
 
 Fields arguments_of(const reference::Queue& queue) {

@@ -38,7 +38,7 @@ json::object queue_json(const Call& call, Queue& queue) {
                  {"operator_policy", nullptr},
                  {"effective_policy_definition", to_json(definition_of(policy))},
                  {"effective_settings", effective_settings_json(queue.settings())},
-                 {"message_bytes", depth.ready_bytes + depth.unacknowledged_bytes},
+                 {"message_bytes", depth.bytes()},
                  {"message_bytes_ready", depth.ready_bytes},
                  {"message_bytes_unacknowledged", depth.unacknowledged_bytes},
                  {"message_stats", message_stats(readings_of(queue.statistics().traffic, call.now()), true)}});
