@@ -38,7 +38,7 @@ add_executable(leveret-tests
   storage/data_directory_test.cpp
   storage/store_test.cpp)
 target_link_libraries(leveret-tests PRIVATE leveret_fuzz_targets GTest::gmock GTest::gtest_main rapidcheck)
-set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 8)
+set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
 # Optimising the tests' own code would take far longer than running it.
 target_compile_options(leveret-tests PRIVATE -O0)
 

@@ -36,7 +36,7 @@ configure() {
   CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -S "$root" -B "$root/$1" "${@:2}" >&2
 }
 
-# build FOLDER [TARGET]
+# build FOLDER [TARGET...]
 build() {
-  cmake --build "$root/$1" --parallel "$(nproc)" --target "${2:-all}" >&2
+  cmake --build "$root/$1" --parallel "$(nproc)" ${2:+--target} "${@:2}" >&2
 }

@@ -25,7 +25,10 @@ SnapshotResult read_snapshot(const Address& address, const std::string& exchange
   const Clock::time_point start = Clock::now();
   link.send(QueueBind{
       .queue = queue, .exchange = exchange, .routing_key = "#", .no_wait = true, .arguments = arguments.view()});
-  for (; !has_ended; link.take_events(counter)) link.wait();
+  while (!has_ended) {
+    link.wait();
+    link.take_events(counter);
+  }
   result.seconds = std::chrono::duration<double>(Clock::now() - start).count();
   result.round_trips = probe.finish();
 

@@ -45,7 +45,8 @@ void OwnBroker::restart(int signal) {
 void OwnBroker::start() {
   const Clock::time_point begin = Clock::now();
   std::array<int, 2> log{};
-  if (::pipe2(log.data(), O_CLOEXEC) != 0 || (process_ = ::fork()) < 0) {
+  process_ = ::pipe2(log.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
+  if (process_ < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start a broker");
   }
   if (process_ == 0) {

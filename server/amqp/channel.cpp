@@ -15,7 +15,7 @@ namespace {
 struct WithoutLineBreaks {
   Topology& topology;
 
-  MaybeError handle(auto method) const {
+  [[nodiscard]] MaybeError handle(auto method) const {
     std::array<std::string, 2> names;
     if constexpr (requires { method.queue; }) strip(method.queue, names[0]);
     if constexpr (requires { method.exchange; }) strip(method.exchange, names[1]);

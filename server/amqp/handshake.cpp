@@ -68,7 +68,7 @@ MaybeError Handshake::log_in(const ConnectionStartOk& start) {
     return refuse(ReplyCode::command_invalid, "unknown authentication mechanism '{}'", start.mechanism);
   }
   const Credentials credentials = (start.mechanism == "PLAIN" ? read_plain : read_amqplain)(start.response.bytes);
-  Users& users = client_.broker.users();
+  const Users& users = client_.broker.users();
   // Before the password, or a remote client could try out guest's.
   if (credentials.user == "guest" && !client_.peer.admits_guest) {
     return refuse(ReplyCode::access_refused,

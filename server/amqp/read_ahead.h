@@ -18,7 +18,8 @@ class ReadAhead final : private Timer {
 
   void note_received(std::size_t bytes) {
     if (is_reading_) hold(held_bytes_ + bytes);
-    if ((received_ += bytes) < window_opening_bytes) return;
+    received_ += bytes;
+    if (received_ < window_opening_bytes) return;
     received_ = 0;
     opened_at_ = services_.now;
     is_reading_ = false;

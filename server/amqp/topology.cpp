@@ -130,7 +130,7 @@ MaybeError Topology::bind(Exchange& source, Destination& destination, std::strin
                           bool no_wait) {
   if (auto error = source.type().check_binding(key, arguments)) return error;
   bind_reply_ = {no_wait, source.is_stored() && destination.is_stored(), destination.kind()};
-  if (Binding* unfinished = host_.bind(source, destination, key, arguments)) {
+  if (Binding* unfinished = VirtualHost::bind(source, destination, key, arguments)) {
     unfinished->waiters.push_back(*this);
     scope_.pause();
   } else {

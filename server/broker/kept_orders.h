@@ -48,7 +48,7 @@ class KeptOrders {
     bool operator()(const Links& left, const Links& right) const { return left.*member < right.*member; }
   };
 
-  static const KeptMessage* at(const auto& set, auto position) {
+  static const KeptMessage* at(const auto& set, const auto& position) {
     return position != set.end() ? &position->owner : nullptr;
   }
 

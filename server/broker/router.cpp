@@ -111,8 +111,8 @@ void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
     if (arrival_.error) error_ = std::exchange(arrival_.error, {});
     return;
   }
-  if (arrival_.held_until) [[unlikely]] {
-    exchange.delayed_messages().push(message, exchange.is_stored(), *std::exchange(arrival_.held_until, {}), 0);
+  if (const auto due = std::exchange(arrival_.held_until, {})) [[unlikely]] {
+    exchange.delayed_messages().push(message, exchange.is_stored(), *due, 0);
     result.routed = true;
     result.needs_sync |= exchange.is_stored();
     return;

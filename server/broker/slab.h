@@ -15,7 +15,9 @@ class Slab {
  public:
   [[nodiscard]] std::size_t end() const { return end_; }
   // Requires that there is one.
-  [[nodiscard]] T& operator[](std::size_t index) const { return *place_at(index); }
+  [[nodiscard]] T& operator[](std::size_t index) const {
+    return *place_at(index);  // NOLINT(bugprone-unchecked-optional-access)
+  }
   // Null where there is none.
   [[nodiscard]] T* at(std::size_t index) const {
     if (index >= end_) return nullptr;

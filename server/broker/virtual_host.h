@@ -72,7 +72,7 @@ class VirtualHost {
   void remove_everything();
 
   // Requires that the source's type has passed the binding. Gives it if it is not finished yet, and otherwise null.
-  Binding* bind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
+  static Binding* bind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
   void unbind(Binding& binding);
 
   // For the catalog's recovery.

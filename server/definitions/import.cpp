@@ -108,7 +108,7 @@ class Rehearsal {
     return stand_in.get();
   }
 
-  const QueueDefinition* find_queue(const VirtualHost& host, const std::string& name) const {
+  [[nodiscard]] const QueueDefinition* find_queue(const VirtualHost& host, const std::string& name) const {
     const VirtualHost* real = broker_.find_host(host.name());
     if (const Queue* existing = real != nullptr ? real->find_queue(name) : nullptr) return &existing->definition();
     const auto found = queues_.find({host.name(), name});
@@ -157,7 +157,7 @@ void import_topology(Broker& broker, const Document& document) {
     VirtualHost& host = *broker.find_host(host_name);
     Destination& destination = link.to_queue ? static_cast<Destination&>(*host.find_queue(link.destination))
                                              : *host.find_exchange(link.destination);
-    host.bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());
+    VirtualHost::bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());
     broker.services().followups.run();
   }
 }

@@ -55,7 +55,7 @@ void TopicExchange::unbind(const Binding& binding) {
   }
 }
 
-void TopicExchange::match(std::string_view key, Matches& out) const {
+[[gnu::flatten]] void TopicExchange::match(std::string_view key, Matches& out) const {
   ++step_;
   next_.clear();
   enter(&root_);

@@ -104,7 +104,8 @@ Task each_channel(Call& call, std::function<void(const Connection&, const Channe
     last = next->first;
     const std::vector<protocol::ChannelNumber> numbers = next->second->channels().numbers();
     for (const protocol::ChannelNumber number : numbers) {
-      if ((next = open.find(last)) == open.end()) break;
+      next = open.find(last);
+      if (next == open.end()) break;
       if (const Channel* channel = next->second->channels().find(number)) visit(*next->second, *channel);
       if (call.has_had_its_turn()) co_await call.pause();
     }

@@ -21,8 +21,8 @@ void MessageList::peek(std::uint64_t skipped, const Viewer& view) {
     }
     return false;
   };
-  std::ignore = newest_first_ ? std::any_of(ready_pages_.rbegin(), ready_pages_.rend(), is_last_wanted)
-                              : std::any_of(ready_pages_.begin(), ready_pages_.end(), is_last_wanted);
+  std::ignore = newest_first_ ? std::ranges::any_of(ready_pages_.rbegin(), ready_pages_.rend(), is_last_wanted)
+                              : std::ranges::any_of(ready_pages_, is_last_wanted);
 }
 
 std::optional<Glimpse> MessageList::find(const MessageId& id) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
+
 #include <limits>
 #include <map>
 #include <set>
@@ -50,7 +50,7 @@ struct Queue {
 
   [[nodiscard]] auto oldest_ready() { return std::ranges::find_if(messages, &Message::is_ready); }
   [[nodiscard]] Message& first_ready() {
-    return newest_first ? *std::find_if(messages.rbegin(), messages.rend(), std::mem_fn(&Message::is_ready))
+    return newest_first ? *std::ranges::find_if(messages.rbegin(), messages.rend(), &Message::is_ready)
                         : *oldest_ready();
   }
   [[nodiscard]] std::int64_t ready_count() const { return std::ranges::count_if(messages, &Message::is_ready); }

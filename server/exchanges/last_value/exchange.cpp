@@ -101,6 +101,11 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
         : put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
     if (!followed_key && !arrival.matches.empty()) followed_key = key;
   }
+  label(arrival, followed_key, revision);
+}
+
+void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> followed_key,
+                              std::uint64_t revision) const {
   if (followed_key && (arrival.keys.size() > 1 || arrival.message->exchange() != host_.name())) {
     arrival.whole = last_value::cached_as(arrival.whole ? arrival.whole : arrival.message, host_.name(), *followed_key);
   }

@@ -45,6 +45,8 @@ class LastValueExchange final : public ExchangeType {
   [[nodiscard]] protocol::MaybeError merge(Arrival& arrival);
   void put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival);
   void erase(std::string_view key, Arrival& arrival);
+  // Adds what subscribers need: the key to conflate it by, and its revision.
+  void label(Arrival& arrival, std::optional<std::string_view> followed_key, std::uint64_t revision) const;
   [[nodiscard]] bool renews(std::string_view key, const Message& value, Stamp stamp);
   const KeptMessage& store(std::string_view key, const MessagePtr& value, const Stamp& stamp);
   void add_subscribers(std::string_view key, const KeptMessage* entry, bool erases, Arrival& arrival);

@@ -21,7 +21,7 @@ class BackPressure : public Scenario {
     gate().set_alarm(alarm, on);
     broker.settle();
   }
-  void flood(TestClient& publisher, std::string_view queue, int count) {
+  static void flood(TestClient& publisher, std::string_view queue, int count) {
     publisher.wire().set_read_size(4096);
     Buffer frames;
     for (; count > 0; --count) frames.append(publisher.publish_frames("", queue, std::string(1000, 'x')).view());

@@ -59,11 +59,11 @@ inline CLI::Option* add_assignments(CLI::App& app, const std::string& name, std:
 }
 
 // `parse` throws std::invalid_argument.
-inline CLI::Option* add_parsed(CLI::App& app, const std::string& name, auto& value, auto parse,
+inline CLI::Option* add_parsed(CLI::App& app, const std::string& name, auto& value, const auto& parse,
                                const std::string& help) {
   return app.add_option_function<std::string>(
       name,
-      [&value, name, parse](const std::string& text) {
+      [&value, name, parse = parse](const std::string& text) {
         try {
           value = parse(text);
         } catch (const std::invalid_argument& error) {

@@ -13,15 +13,15 @@ std::vector<std::string> request_headers(const Job& job, const std::string& queu
     headers.emplace_back("Content-Type: application/json");
     return headers;
   }
-  const auto& [delivery, attempt] = job.attempts.front();
-  const auto property = [&delivery = delivery](const char* name) { return plain_text(delivery.property(name)); };
+  const Delivery& delivery = job.attempts.front().delivery;
+  const auto property = [&](const char* name) { return plain_text(delivery.property(name)); };
   headers.push_back("Content-Type: " + (property("content_type").empty() ? "application/octet-stream"
                                                                          : printable(property("content_type"))));
   // libcurl leaves out those that are empty.
   headers.push_back("Content-Encoding:" + printable(property("content_encoding")));
   headers.push_back("X-Leveret-Message-Id:" + percent_encoded(property("message_id")));
   headers.push_back("X-Leveret-Routing-Key:" + percent_encoded(delivery.routing_key));
-  headers.push_back(fmt::format("X-Leveret-Attempt: {}", attempt));
+  headers.push_back(fmt::format("X-Leveret-Attempt: {}", job.attempts.front().number));
   return headers;
 }
 

@@ -51,7 +51,8 @@ void Worker::take_turn() {
 void Worker::connect() {
   if (is_stopping_) return;
   if (!link_ && Clock::now() >= next_connect_) {
-    link_.emplace(address_, options_.name.empty() ? "leveretctl work" : options_.name, options_.heartbeat);
+    link_ = std::make_unique<AmqpLink>(address_, options_.name.empty() ? "leveretctl work" : options_.name,
+                                       options_.heartbeat);
     ++link_number_;
     if (!options_.name.empty() && !control_ && link_->is_to_leveret()) control_.emplace(address_, options_);
   }

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "tools/leveretctl/amqp_link.h"
@@ -45,7 +46,7 @@ class Worker {
   const WorkerOptions options_;
   const WallTime started_ = wall_now();
   Tuning tuning_;
-  std::optional<AmqpLink> link_;
+  std::unique_ptr<AmqpLink> link_;  // Null while it is not connected.
   std::uint64_t link_number_ = 0;
   Clock::time_point next_connect_;
   std::chrono::milliseconds connect_pause_{};
