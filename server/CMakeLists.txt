@@ -30,11 +30,11 @@ add_library(leveret_core STATIC
   exchanges/topic.cpp
   queues/backoff.cpp
   queues/conflating_list.cpp
-  queues/expiry.cpp
   queues/held_letters.cpp
   queues/message_list.cpp
+  queues/message_list_expiry.cpp
+  queues/message_list_peeking.cpp
   queues/pager.cpp
-  queues/peeking.cpp
   queues/queue.cpp
   queues/queue_settings.cpp
   queues/unique_keys.cpp

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import statistics
 import subprocess
+import sys
 import time
 
 from .loads import Load
@@ -38,6 +39,8 @@ class Samples:
         if run.returncode != 0:
             raise RuntimeError(f"{self.load.name} has failed:\n{run.stderr}")
         report = json.loads(run.stdout)
+        if 0 < report.get("last_values_checked", 0) < report["keys"]:
+            print(f"{self.load.name}: only {report['last_values_checked']} keys were reached", file=sys.stderr)
         self._values.append(report["latency_us"]["p50"] if self.load.is_latency else report["rate"])
         self._generator_cores.append(report["generator_cores"])
         # leveret-perf leaves out the time of setting up and checking.
@@ -68,4 +71,5 @@ def alternate(runs: list[tuple[Broker, Load]], rounds: int, seconds: float) -> l
     for _round in range(rounds):
         for (broker, _), samples in zip(runs, results):
             samples.take(broker, seconds)
+            time.sleep(seconds / 6)  # For the broker to clean up after itself.
     return results

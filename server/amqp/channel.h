@@ -27,9 +27,9 @@ class Channel {
     return frame.type == protocol::FrameType::header ? publishing_.handle_header(frame.payload)
                                                      : publishing_.handle_body(frame.payload);
   }
-  [[nodiscard]] protocol::MaybeError handle_publishes(std::string_view& input, std::size_t max_payload,
-                                                      std::uint64_t slice_end) {
-    return publishing_.handle_run(input, max_payload, slice_end);
+  [[nodiscard]] protocol::MaybeError take_publishes(std::string_view& input, std::size_t max_payload,
+                                                    std::uint64_t slice_end) {
+    return publishing_.take_publishes(input, max_payload, slice_end);
   }
   // Ends a run of frames for this channel.
   void flush() { publishing_.flush_confirms(); }

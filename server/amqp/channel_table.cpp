@@ -20,10 +20,10 @@ std::optional<ConnectionError> ChannelTable::handle(const Frame& frame) {
   return deal_with(selected_ != nullptr ? handle_open(frame, id, arguments) : handle_not_open(id), id);
 }
 
-std::optional<ConnectionError> ChannelTable::handle_publishes(std::string_view& input, std::size_t max_payload,
-                                                              std::uint64_t slice_end) {
+std::optional<ConnectionError> ChannelTable::take_publishes(std::string_view& input, std::size_t max_payload,
+                                                            std::uint64_t slice_end) {
   if (selected_ == nullptr) return std::nullopt;
-  return deal_with(selected_->handle_publishes(input, max_payload, slice_end), BasicPublish::id);
+  return deal_with(selected_->take_publishes(input, max_payload, slice_end), BasicPublish::id);
 }
 
 std::optional<ConnectionError> ChannelTable::deal_with(MaybeError error, MethodId cause) {

@@ -27,8 +27,8 @@ class ChannelTable final : private ChannelOwner {
   // A mistake that concerns only the channel closes the channel, and is not returned.
   [[nodiscard]] std::optional<ConnectionError> handle(const protocol::Frame& frame);
   // Takes any whole publishes for the selected channel from the start of `input`.
-  [[nodiscard]] std::optional<ConnectionError> handle_publishes(std::string_view& input, std::size_t max_payload,
-                                                                std::uint64_t slice_end);
+  [[nodiscard]] std::optional<ConnectionError> take_publishes(std::string_view& input, std::size_t max_payload,
+                                                              std::uint64_t slice_end);
   // Ends a run of frames.
   void flush() {
     if (selected_ != nullptr) selected_->flush();

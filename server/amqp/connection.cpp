@@ -130,7 +130,7 @@ std::size_t Connection::process(std::string_view input) {
 bool Connection::take_publishes(std::string_view& input) {
   if (phase_ != Phase::open) return false;
   const std::size_t size = input.size();
-  if (const auto failure = channels_.handle_publishes(input, handshake_.tuning().frame_max, slice_end_)) fail(*failure);
+  if (const auto failure = channels_.take_publishes(input, handshake_.tuning().frame_max, slice_end_)) fail(*failure);
   return input.size() < size;
 }
 

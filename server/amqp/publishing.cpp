@@ -32,6 +32,7 @@ MaybeError Publishing::handle(const BasicPublish& publish) {
   return std::nullopt;
 }
 
+// Whatever this refuses, message_of() must leave to it.
 MaybeError Publishing::handle_header(std::string_view payload) {
   Reader reader(payload);
   const ContentHeader header = ContentHeader::read(reader);
@@ -75,8 +76,8 @@ MaybeError Publishing::handle_body(std::string_view payload) {
 }
 
 // No publish can remove an exchange or change a permission, so within a run one look serves for all that name the same.
-[[gnu::flatten]] MaybeError Publishing::handle_run(std::string_view& input, std::size_t max_payload,
-                                                   std::uint64_t slice_end) {
+[[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,
+                                                       std::uint64_t slice_end) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
   const Services& services = scope_.services();
   Exchange* exchange = nullptr;

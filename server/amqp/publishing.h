@@ -12,7 +12,8 @@
 
 namespace leveret {
 
-// The publishing half of a channel: assembles each message from its method, header and body frames, and routes it.
+// The publishing half of a channel: assembles each message from its method, header and body frames, and routes it, or
+// keeps it until its transaction commits.
 class Publishing {
  public:
   struct Uncommitted {
@@ -35,8 +36,8 @@ class Publishing {
   [[nodiscard]] protocol::MaybeError handle_body(std::string_view payload);
   // The same as the three above, in fewer steps, for as long as `input` starts with a sound and whole publish that need
   // not wait, and the slice lasts. It removes those that it takes.
-  [[nodiscard]] protocol::MaybeError handle_run(std::string_view& input, std::size_t max_payload,
-                                                std::uint64_t slice_end);
+  [[nodiscard]] protocol::MaybeError take_publishes(std::string_view& input, std::size_t max_payload,
+                                                    std::uint64_t slice_end);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConfirmSelect& select);
 
   void flush_confirms() {

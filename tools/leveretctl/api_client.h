@@ -30,10 +30,6 @@ class ApiClient {
   HttpClient http_{true};
 };
 
-// As the API's paths name it.
-[[nodiscard]] inline std::string exchange_segment(const std::string& name) {
-  return name.empty() ? "amq.default" : name;
-}
 [[nodiscard]] json::value parse_answer(std::string_view text);
 
 }  // namespace leveret::ctl

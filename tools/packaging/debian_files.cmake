@@ -8,7 +8,7 @@ file(REMOVE_RECURSE ${documents}/examples)
 
 # Their code is inside the programs, so no dependency brings their terms.
 file(MAKE_DIRECTORY ${documents}/third-party)
-foreach(package libcli11-dev libjs-chart.js)
+foreach(package libcli11-dev libjs-chart.js libxxhash-dev)
   file(COPY_FILE /usr/share/doc/${package}/copyright ${documents}/third-party/${package}.txt)
 endforeach()
 

@@ -94,5 +94,40 @@ TEST_F(Publishes, OneThatIsDeadLetteredOnArrivalWaitsForItsDestinationsSync) {
   EXPECT_EQ(client.take_notices(), Strings{"ack 1"});
 }
 
+// Whole publishes are taken in runs, and any others frame by frame.
+TEST_F(Publishes, TheOutcomeIsTheSameWholeAsInPieces) {
+  client.declare_exchange("prices", "x-lvc");
+  const std::vector<std::tuple<std::string, std::string, PublishOptions>> cases{
+      {"", "", {}},
+      {"", "copied", {.headers = {{"BCC", Strings{"q"}}}}},
+      {"amq.direct", "returned", {.mandatory = true}},
+      {"absent", "", {}},
+      {"amq.rabbitmq.trace", "", {}},
+      {"", "", {.expiration = "soon"}},
+      {"", "", {.user_id = "another"}},
+      {"", "", {.reply_to = "amq.rabbitmq.reply-to"}},
+      {"", "", {.headers = {{"CC", 1}}}},
+      {"", std::string((1U << 20U) + 1, 'x'), {}},
+      {"prices", "", {.headers = {{"x-lvc-op", "unknown"}}}},
+  };
+  for (const auto& [exchange, body, options] : cases) {
+    std::string frames(other.publish_frames("", "q", "before").view());
+    frames.append(other.publish_frames(exchange, "q", body, options).view())
+        .append(other.publish_frames("", "q", "after").view());
+    const auto outcome = [&](std::size_t read_size) {
+      TestClient publisher(broker);
+      publisher.wire().set_read_size(read_size);
+      publisher.declare_queue("q");
+      Strings seen{refusal([&] { publisher.send_bytes(frames); })};
+      for (const Strings& more : {publisher.take_notices(), client.drain("q")})
+        seen.insert(seen.end(), more.begin(), more.end());
+      return seen;
+    };
+    const Strings whole = outcome(frames.size());
+    EXPECT_THAT(whole, testing::Contains("before"));
+    EXPECT_EQ(whole, outcome(20)) << exchange << ' ' << whole.front();
+  }
+}
+
 }  // namespace
 }  // namespace leveret::test
