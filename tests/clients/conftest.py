@@ -1,5 +1,3 @@
-import pathlib
-
 import pytest
 
 from broker_process import FREE_PORTS, ROOT, Broker
@@ -19,7 +17,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture
 def program(request):
-    return pathlib.Path(request.config.getoption("--broker")).resolve()
+    return request.config.invocation_params.dir / request.config.getoption("--broker")
 
 
 @pytest.fixture
