@@ -18,7 +18,7 @@ void match(benchmark::State& state, const std::string& type) {
   for (std::int64_t index = 0; index < state.range(0); ++index) {
     const std::string key = BenchBroker::key(index);
     const std::string pattern = type == "topic" ? fmt::format("*.{}.#", index) : key;
-    broker.host().bind(exchange, queue, pattern, symbol_table(index).view());
+    VirtualHost::bind(exchange, queue, pattern, symbol_table(index).view());
     messages.push_back(BenchBroker::message(key, 64, symbol_table(index).view()));
   }
   Arrival arrival;

@@ -12,6 +12,9 @@ namespace leveret {
 namespace {
 
 constexpr std::size_t bytes_per_unit_of_work = 4096;
+// A further copy costs far less than a publish. Counting each in full would end the turn of a wide fanout after a few
+// messages, and each consumer would get them in a write of their own.
+constexpr std::size_t copies_per_unit_of_work = 8;
 
 bool has_died_in(const Message& message, const Queue& queue) {
   if (message.annotations().empty()) return false;
@@ -67,7 +70,9 @@ void Router::fill_queues(const Message& published, PublishResult& result) {
     result.refused |= !stop.place->enqueue(message);
     result.needs_sync |= stop.place->stores(*message);
   }
-  host_.services().work_done += (1 + queues_.size()) * (1 + published.image().size() / bytes_per_unit_of_work);
+  const std::size_t copies = queues_.size();
+  host_.services().work_done += 1 + (copies + copies_per_unit_of_work - 1) / copies_per_unit_of_work +
+                                (1 + copies) * published.image().size() / bytes_per_unit_of_work;
   queues_.clear();
   made_.clear();
 }

@@ -154,7 +154,7 @@ void import_topology(Broker& broker, const Document& document) {
     if (host.find_queue(queue.name) == nullptr) host.add_queue(with_type(queue, host), nullptr);
   }
   for (const auto& [place, host_name, link] : document.bindings) {
-    VirtualHost& host = *broker.find_host(host_name);
+    const VirtualHost& host = *broker.find_host(host_name);
     Destination& destination = link.to_queue ? static_cast<Destination&>(*host.find_queue(link.destination))
                                              : *host.find_exchange(link.destination);
     VirtualHost::bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());

@@ -57,7 +57,15 @@ void Session::read() {
   loop_.update_time();
   read_needs_ = next == Transfer::Next::wait_to_write ? Socket::wait_write : Socket::wait_read;
   if (count > 0) connection_->receive({buffer.data(), count});
+  if (!connection_->has_output()) acknowledge_now();
   has_ended_input_ = next == Transfer::Next::ended;
+}
+
+// A client that leaves Nagle's algorithm on, as Node's amqplib does, keeps back its last bytes until TCP acknowledges
+// the ones before. With no reply to carry that, it would come 40 ms late.
+void Session::acknowledge_now() {
+  const int on = 1;
+  ::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
 }
 
 void Session::write() {

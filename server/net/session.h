@@ -29,6 +29,7 @@ class Session final : public std::enable_shared_from_this<Session>, public ListH
   void wake() override;
   void wait_until(Socket::wait_type event, bool& waiting);
   void read();
+  void acknowledge_now();
   void write();
   [[nodiscard]] Transfer read_plain(std::span<char> buffer);
   [[nodiscard]] Transfer write_plain(std::string_view bytes);
