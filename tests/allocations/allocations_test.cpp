@@ -53,7 +53,14 @@ TEST_F(Allocations, AMessageIsOneFromPublishToDelivery) {
   EXPECT_THAT(per_message("amq.direct", {.persistent = false}), is_one);
   subscribe("topic", "amq.topic", "#.*");
   EXPECT_THAT(per_message("amq.topic", {.headers = {{"colour", "red"}}}), is_one);
-  for (const std::string& queue : numbers(0, 3)) subscribe(queue, "amq.fanout", "");
+  // Each has a connection of its own: one for all would fall behind, and what waits in a queue has a share of a page.
+  subscribe("first", "amq.fanout", "");
+  std::deque<TestClient> readers;
+  for (const std::string& queue : numbers(0, 2)) {
+    client.declare_queue(queue);
+    client.bind(queue, "amq.fanout", "");
+    readers.emplace_back(broker).consume(queue, true);
+  }
   EXPECT_THAT(per_message("amq.fanout", {}), is_one);
 }
 

@@ -21,13 +21,13 @@ add_executable(leveretctl
   main.cpp
   output.cpp
   waiting.cpp
-  work/command_handler.cpp
-  work/control.cpp
-  work/http_handler.cpp
-  work/intake.cpp
-  work/job_pool.cpp
-  work/settings.cpp
-  work/worker.cpp)
+  worker/command_handler.cpp
+  worker/control.cpp
+  worker/http_handler.cpp
+  worker/intake.cpp
+  worker/job_pool.cpp
+  worker/settings.cpp
+  worker/worker.cpp)
 target_link_libraries(leveretctl PRIVATE
   leveret_text_files Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
 # It spends its time waiting, and full optimisation would double the time to build it.

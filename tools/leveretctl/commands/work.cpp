@@ -5,7 +5,7 @@
 
 #include "server/config_file.h"
 #include "tools/leveretctl/commands/commands.h"
-#include "tools/leveretctl/work/worker.h"
+#include "tools/leveretctl/worker/worker.h"
 
 namespace leveret::ctl {
 namespace {

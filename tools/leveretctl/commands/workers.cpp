@@ -1,7 +1,7 @@
 #include <random>
 
 #include "tools/leveretctl/commands/commands.h"
-#include "tools/leveretctl/work/control.h"
+#include "tools/leveretctl/worker/control.h"
 
 namespace leveret::ctl {
 

@@ -14,7 +14,7 @@
 #include <map>
 #include <system_error>
 
-#include "tools/leveretctl/work/job.h"
+#include "tools/leveretctl/worker/job.h"
 
 namespace leveret::ctl {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/leveretctl/work/worker.h"
+#include "tools/leveretctl/worker/worker.h"
 
 #include <fmt/format.h>
 #include <algorithm>

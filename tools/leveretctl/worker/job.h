@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tools/leveretctl/delivery.h"
-#include "tools/leveretctl/work/settings.h"
+#include "tools/leveretctl/worker/settings.h"
 
 namespace leveret::ctl {
 

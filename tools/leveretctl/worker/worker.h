@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "tools/leveretctl/amqp_link.h"
-#include "tools/leveretctl/work/control.h"
-#include "tools/leveretctl/work/intake.h"
-#include "tools/leveretctl/work/job_pool.h"
+#include "tools/leveretctl/worker/control.h"
+#include "tools/leveretctl/worker/intake.h"
+#include "tools/leveretctl/worker/job_pool.h"
 
 namespace leveret::ctl {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "tools/leveretctl/waiting.h"
-#include "tools/leveretctl/work/job.h"
+#include "tools/leveretctl/worker/job.h"
 
 namespace leveret::ctl {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "tools/leveretctl/waiting.h"
-#include "tools/leveretctl/work/job.h"
+#include "tools/leveretctl/worker/job.h"
 
 namespace leveret::ctl {
 

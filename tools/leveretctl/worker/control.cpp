@@ -1,4 +1,4 @@
-#include "tools/leveretctl/work/control.h"
+#include "tools/leveretctl/worker/control.h"
 
 #include <fmt/format.h>
 #include <unistd.h>

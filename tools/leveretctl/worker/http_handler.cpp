@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "tools/leveretctl/http_client.h"
-#include "tools/leveretctl/work/job.h"
+#include "tools/leveretctl/worker/job.h"
 
 namespace leveret::ctl {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "tools/leveretctl/amqp_link.h"
-#include "tools/leveretctl/work/settings.h"
+#include "tools/leveretctl/worker/settings.h"
 
 namespace leveret::ctl {
 

@@ -1,4 +1,4 @@
-#include "tools/leveretctl/work/job_pool.h"
+#include "tools/leveretctl/worker/job_pool.h"
 
 namespace leveret::ctl {
 namespace {

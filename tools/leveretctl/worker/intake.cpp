@@ -1,4 +1,4 @@
-#include "tools/leveretctl/work/intake.h"
+#include "tools/leveretctl/worker/intake.h"
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>

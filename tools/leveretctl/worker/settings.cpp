@@ -1,4 +1,4 @@
-#include "tools/leveretctl/work/settings.h"
+#include "tools/leveretctl/worker/settings.h"
 
 #include <fmt/chrono.h>
 #include <charconv>
