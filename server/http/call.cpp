@@ -92,6 +92,14 @@ Queue& Call::queue_for(Right right) const {
   return *queue;
 }
 
+Exchange& Call::exchange_for(Right right) const {
+  const HostAccess allowed = access();
+  Exchange* exchange = nullptr;
+  require(allowed.authorize_exchange(right, exchange_name()));
+  require(allowed.find_exchange(exchange_name(), exchange));
+  return *exchange;
+}
+
 json::value& Call::document_of_body() {
   if (!document_) document_ = body.empty() ? json::object() : parse_json(body);
   if (!document_->is_object()) throw bad_request("the body must be a JSON object");

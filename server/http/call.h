@@ -48,6 +48,7 @@ class Call {
   // What the path names as `part`. "amq.default" stands for the default exchange.
   [[nodiscard]] std::string exchange_name(std::string_view part = "exchange") const;
   [[nodiscard]] Queue& queue_for(Right right) const;
+  [[nodiscard]] Exchange& exchange_for(Right right) const;
 
   // The body as JSON; an empty one counts as an empty object.
   [[nodiscard]] json::object& document();

@@ -89,6 +89,17 @@ class Ledger:
         self.possible, self.confirmed, self.acknowledged = set(found), set(found), set()
 
 
+def mostly_failing(channel, ledger, random, success_rate, requeue):
+    """A consumer's callback, which acknowledges a few messages and rejects the rest."""
+    def attempt(message):
+        if random.random() < success_rate:
+            ledger.acknowledged.add(number_in(message))
+            channel.basic_ack(message.delivery_tag)
+        else:
+            channel.basic_reject(message.delivery_tag, requeue=requeue)
+    return attempt
+
+
 class Orders:
     """One queue, with a consumer that acknowledges out of order and leaves some messages outstanding."""
 
@@ -133,14 +144,7 @@ class Retries:
         ledger = self.ledger
         publisher = Publisher(connection, ledger.confirmed.add)
         channel = connection.channel()
-
-        def attempt(message):
-            if random.random() < 0.02:
-                ledger.acknowledged.add(number_in(message))
-                channel.basic_ack(message.delivery_tag)
-            else:
-                channel.basic_reject(message.delivery_tag, requeue=False)
-
+        attempt = mostly_failing(channel, ledger, random, success_rate=0.02, requeue=False)
         channel.basic_consume("work", callback=attempt)
         while True:
             if len(ledger.possible) - len(ledger.acknowledged) < 60:
@@ -174,14 +178,7 @@ class Jobs:
         ledger = self.ledger
         publisher = Publisher(connection, ledger.confirmed.add)
         channel = connection.channel()
-
-        def attempt(message):
-            if random.random() < 0.1:
-                ledger.acknowledged.add(number_in(message))
-                channel.basic_ack(message.delivery_tag)
-            else:
-                channel.basic_reject(message.delivery_tag, requeue=True)
-
+        attempt = mostly_failing(channel, ledger, random, success_rate=0.1, requeue=True)
         channel.basic_consume("stacked", callback=attempt)
         channel.basic_consume("unique", callback=attempt)
         while True:

@@ -9,12 +9,9 @@ namespace leveret::http {
 namespace {
 
 MessageList& delayed_in_path(const Call& call) {
-  const HostAccess access = call.access();
-  Exchange* exchange = nullptr;
-  require(access.authorize_exchange(Right::read, call.exchange_name()));
-  require(access.find_exchange(call.exchange_name(), exchange));
-  if (!is_delaying(*exchange)) throw bad_request("{} is not of type x-delayed-message", exchange->subject());
-  return exchange->delayed_messages();
+  Exchange& exchange = call.exchange_for(Right::read);
+  if (!is_delaying(exchange)) throw bad_request("{} is not of type x-delayed-message", exchange.subject());
+  return exchange.delayed_messages();
 }
 
 }  // namespace

@@ -11,12 +11,9 @@ namespace leveret::http {
 namespace {
 
 Exchange& cache_for(const Call& call, Right right) {
-  const HostAccess access = call.access();
-  Exchange* exchange = nullptr;
-  require(access.authorize_exchange(right, call.exchange_name()));
-  require(access.find_exchange(call.exchange_name(), exchange));
-  if (!is_cache(*exchange)) throw bad_request("{} is not of type x-lvc", exchange->subject());
-  return *exchange;
+  Exchange& exchange = call.exchange_for(right);
+  if (!is_cache(exchange)) throw bad_request("{} is not of type x-lvc", exchange.subject());
+  return exchange;
 }
 
 // Null too for one that is overdue, and has yet to be removed.
