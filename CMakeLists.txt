@@ -34,7 +34,7 @@ find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 add_library(leveret_options INTERFACE)
 target_include_directories(leveret_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(leveret_options INTERFACE
-  -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wno-missing-field-initializers
+  -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wno-missing-field-initializers -fno-plt
   $<$<BOOL:${LEVERET_WERROR}>:-Werror>)
 if(LEVERET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -51,10 +51,16 @@ struct ParsedFrame {
   return {FrameStatus::complete, size, frame};
 }
 
+inline Writer& write_frame_prefix(Writer& writer, FrameType type, ChannelNumber channel, std::size_t payload_size) {
+  return writer.integer(static_cast<std::uint8_t>(type))
+      .integer(channel)
+      .integer(static_cast<std::uint32_t>(payload_size));
+}
+
 // Appends a frame, and returns the place for the caller to write its payload.
 [[nodiscard]] inline Writer start_frame(Buffer& out, FrameType type, ChannelNumber channel, std::size_t payload_size) {
   Writer writer = out.extend(payload_size + frame_overhead);
-  writer.integer(static_cast<std::uint8_t>(type)).integer(channel).integer(static_cast<std::uint32_t>(payload_size));
+  write_frame_prefix(writer, type, channel, payload_size);
   Writer(writer.position() + payload_size).integer(frame_end);
   return writer;
 }
@@ -72,15 +78,15 @@ struct ContentHeader {
   [[nodiscard]] static ContentHeader read(Reader& reader) {
     return {reader.integer<std::uint16_t>(), reader.integer<std::uint16_t>(), reader.integer<std::uint64_t>()};
   }
+  static Writer& write(Writer& writer, std::uint64_t body_size) {
+    return writer.integer(basic_class).integer(std::uint16_t{0}).integer(body_size);
+  }
 };
 
 inline void write_content_header(Buffer& out, ChannelNumber channel, std::uint64_t body_size,
                                  std::string_view properties) {
-  start_frame(out, FrameType::header, channel, ContentHeader::size + properties.size())
-      .integer(basic_class)
-      .integer(std::uint16_t{0})
-      .integer(body_size)
-      .bytes(properties);
+  Writer writer = start_frame(out, FrameType::header, channel, ContentHeader::size + properties.size());
+  ContentHeader::write(writer, body_size).bytes(properties);
 }
 
 inline void write_body(Buffer& out, ChannelNumber channel, std::string_view body, std::size_t frame_max) {

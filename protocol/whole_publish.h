@@ -1,40 +1,66 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "protocol/frame.h"
-#include "protocol/method_codec.h"
 #include "protocol/methods.h"
 
 namespace leveret::protocol {
 
 // A publish whose three frames lie together, as nearly all do.
 struct WholePublish {
-  BasicPublish method;
+  std::string_view exchange;
+  std::string_view routing_key;
+  bool mandatory = false;
   std::string_view properties;  // Not yet validated.
   std::string_view body;
-  std::size_t size;
+  std::size_t size = 0;
 
-  // Nothing if `input` starts with anything else, or with a publish that has anything wrong with it.
+  // Nothing if `input` starts with anything else, or with a publish that has anything wrong or unusual about it.
   [[nodiscard]] static std::optional<WholePublish> parse(std::string_view input, ChannelNumber channel,
                                                          std::size_t max_payload) {
     std::string_view rest = input;
-    const auto next_payload = [&](FrameType type) {
-      const ParsedFrame parsed = parse_frame(rest, max_payload);
-      const bool is_next =
-          parsed.status == FrameStatus::complete && parsed.frame.type == type && parsed.frame.channel == channel;
-      rest.remove_prefix(is_next ? parsed.size : rest.size());
-      return is_next ? parsed.frame.payload : std::string_view();
+    const auto take_frame = [&](FrameType type, std::string_view& payload) {
+      if (rest.size() < frame_overhead || rest[0] != static_cast<char>(type)) return false;
+      const std::size_t payload_size = load_integer<std::uint32_t>(&rest[3]);
+      if (load_integer<ChannelNumber>(&rest[1]) != channel || payload_size > max_payload ||
+          payload_size + frame_overhead > rest.size() ||
+          rest[frame_prefix_size + payload_size] != static_cast<char>(frame_end))
+        return false;
+      payload = {&rest[frame_prefix_size], payload_size};
+      rest.remove_prefix(payload_size + frame_overhead);
+      return true;
     };
-    Reader arguments(next_payload(FrameType::method));
-    if (arguments.integer<MethodId>() != BasicPublish::id) return std::nullopt;
-    const auto method = read_method<BasicPublish>(arguments);
-    Reader content(next_payload(FrameType::header));
-    const ContentHeader header = ContentHeader::read(content);
-    const std::string_view body = header.body_size > 0 ? next_payload(FrameType::body) : std::string_view();
-    if (!arguments.ok() || !content.ok() || header.class_id != basic_class || header.body_size != body.size())
-      return std::nullopt;
-    return WholePublish{method, content.rest(), body, input.size() - rest.size()};
+
+    WholePublish publish;
+    std::string_view method;
+    if (!take_frame(FrameType::method, method) || !publish.read_method(method)) return std::nullopt;
+    std::string_view header;
+    if (!take_frame(FrameType::header, header) || header.size() < ContentHeader::size) return std::nullopt;
+    Reader reader(header);
+    const ContentHeader content = ContentHeader::read(reader);
+    if (content.body_size > 0 && !take_frame(FrameType::body, publish.body)) return std::nullopt;
+    if (content.class_id != basic_class || content.body_size != publish.body.size()) return std::nullopt;
+    publish.properties = reader.rest();
+    publish.size = input.size() - rest.size();
+    return publish;
+  }
+
+ private:
+  // The id, a reserved short, two short strings, and an octet whose lowest bit is `mandatory`.
+  bool read_method(std::string_view payload) {
+    constexpr std::size_t exchange_at = sizeof(MethodId) + 2 + 1;
+    if (payload.size() < exchange_at || load_integer<MethodId>(payload.data()) != BasicPublish::id) return false;
+    const std::size_t exchange_size = static_cast<std::uint8_t>(payload[exchange_at - 1]);
+    const std::size_t key_at = exchange_at + exchange_size + 1;
+    if (payload.size() < key_at) return false;
+    const std::size_t key_size = static_cast<std::uint8_t>(payload[key_at - 1]);
+    if (payload.size() != key_at + key_size + 1 || static_cast<std::uint8_t>(payload.back()) > 1) return false;
+    exchange = {&payload[exchange_at], exchange_size};
+    routing_key = {&payload[key_at], key_size};
+    mandatory = payload.back() == 1;
+    return true;
   }
 };
 

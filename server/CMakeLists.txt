@@ -16,6 +16,7 @@ add_library(leveret_core STATIC
   broker/pattern.cpp
   broker/policies.cpp
   broker/publish_gate.cpp
+  broker/published_properties.cpp
   broker/router.cpp
   broker/virtual_host.cpp
   exchanges/built_in.cpp
@@ -55,7 +56,6 @@ add_library(leveret_amqp STATIC
   amqp/consuming.cpp
   amqp/handshake.cpp
   amqp/outbox.cpp
-  amqp/property_rules.cpp
   amqp/publishing.cpp
   amqp/subscription.cpp
   amqp/topology.cpp)

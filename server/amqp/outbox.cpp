@@ -38,7 +38,13 @@ void Outbox::consume(std::size_t count) {
   if (!streams_.empty()) later_streams_bytes_ -= streams_.front().size();
 }
 
-void Outbox::borrow_buffer() {
+[[gnu::noinline]] void Outbox::deliver_by_frames(protocol::ChannelNumber channel, std::string_view consumer_tag,
+                                                 std::uint64_t delivery_tag, const MessagePtr& message) {
+  send(channel, protocol::BasicDeliver{consumer_tag, delivery_tag, false, message->exchange(), message->routing_key()});
+  send_content(channel, message);
+}
+
+[[gnu::noinline]] void Outbox::borrow_buffer() {
   back_ = pool_.take();
   transport_.wake();
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "protocol/method_codec.h"
+#include "protocol/whole_delivery.h"
 #include "server/amqp/buffer_pool.h"
 #include "server/amqp/old_dialect.h"
 #include "server/amqp/transport.h"
@@ -24,6 +25,16 @@ class Outbox {
   template <typename Method>
   void send(protocol::ChannelNumber channel, const Method& method) {
     write_method(back(), channel, method, old_dialect_ ? old_dialect::from_modern(Method::id) : Method::id);
+  }
+  // For a message that has not been delivered before.
+  void deliver(protocol::ChannelNumber channel, std::string_view consumer_tag, std::uint64_t delivery_tag,
+               const MessagePtr& message) {
+    const std::string_view body = message->body();
+    if (body.empty() || body.size() > frame_max_ - protocol::frame_overhead || body.size() >= congested_bytes ||
+        old_dialect_) [[unlikely]]
+      return deliver_by_frames(channel, consumer_tag, delivery_tag, message);
+    protocol::WholeDelivery{consumer_tag, delivery_tag, message->address(), message->properties(), body}.write(back(),
+                                                                                                               channel);
   }
   // The header and body frames that follow a method.
   void send_content(protocol::ChannelNumber channel, const MessagePtr& message);
@@ -60,6 +71,8 @@ class Outbox {
     [[nodiscard]] std::size_t size() const { return frames.size() + unframed.size(); }
   };
 
+  void deliver_by_frames(protocol::ChannelNumber channel, std::string_view consumer_tag, std::uint64_t delivery_tag,
+                         const MessagePtr& message);
   void borrow_buffer();
 
   Transport& transport_;

@@ -1,7 +1,7 @@
 #include "server/amqp/publishing.h"
 
-#include <charconv>
-#include "server/amqp/property_rules.h"
+#include "protocol/whole_publish.h"
+
 #include "server/broker/log.h"
 
 namespace leveret {
@@ -11,15 +11,6 @@ using namespace protocol;
 
 // As much of a body as is given room before its bytes come.
 constexpr std::size_t reserved_body_bytes = 4096;
-
-// In RabbitMQ's words.
-std::string expiration_fault(std::string_view text) {
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc::invalid_argument) return "no_integer";
-  if (end != text.end()) return fmt::format(R"({{leftover_string,"{}"}})", std::string_view(end, text.end()));
-  return fmt::format("{{value_{},{}}}", text.starts_with('-') ? "negative" : "too_large", text);
-}
 
 }  // namespace
 
@@ -32,12 +23,9 @@ MaybeError Publishing::handle(const BasicPublish& publish) {
   return std::nullopt;
 }
 
-// Whatever this refuses, message_of() must leave to it.
 MaybeError Publishing::handle_header(std::string_view payload) {
   Reader reader(payload);
   const ContentHeader header = ContentHeader::read(reader);
-  Envelope envelope{exchange_.view(), routing_key_.view(), reader.rest(), {}};
-  const Properties properties = Properties::read(reader);
   if (!reader.ok()) return refuse(ReplyCode::frame_error, "content header cannot be decoded: {}", reader.failure());
   if (header.class_id != basic_class) {
     return refuse(ReplyCode::unexpected_frame, "expected content header for class 60, got one for class {} instead",
@@ -47,19 +35,10 @@ MaybeError Publishing::handle_header(std::string_view payload) {
     return refuse(ReplyCode::precondition_failed, "message size {} is larger than configured max size {}",
                   header.body_size, limit);
   }
-  const auto traits = MessageTraits::of(properties);
-  if (!traits) {
-    return refuse(ReplyCode::precondition_failed, "invalid expiration '{}': {}", properties[Property::expiration],
-                  expiration_fault(properties[Property::expiration]));
-  }
-
-  if (!PropertyRules::concern(properties)) {
-    builder_.start(envelope, *traits, header.body_size, reserved_body_bytes);
-  } else {
-    PropertyRules rules;
-    if (auto error = rules.apply(*scope_.client().user, scope_.reply_queue(), properties, envelope)) return error;
-    builder_.start(envelope, *traits, header.body_size, reserved_body_bytes);
-  }
+  PublishedProperties properties;
+  if (auto error = read_properties(reader.rest(), properties)) return error;
+  builder_.start(properties.envelope(exchange_.view(), routing_key_.view()), properties.traits(), header.body_size,
+                 reserved_body_bytes);
   expected_ = FrameType::body;
   return header.body_size == 0 ? finish() : std::nullopt;
 }
@@ -75,38 +54,33 @@ MaybeError Publishing::handle_body(std::string_view payload) {
   return finish();
 }
 
-// No publish can remove an exchange or change a permission, so within a run one look serves for all that name the same.
+// No publish can remove an exchange or change a permission, so within a run one look serves for all that name the same
+// exchange, and one for all that have the same properties. A publish that fails either is left to be refused by frames.
 [[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,
                                                        std::uint64_t slice_end) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
   const Services& services = scope_.services();
+  const Outbox& outbox = scope_.client().outbox;
+  max_payload = std::min(max_payload, services.limits.max_message_bytes);
   Exchange* exchange = nullptr;
-  while (services.work_done < slice_end && services.gate.is_open() && !scope_.client().outbox.is_overflowing()) {
+  PublishedProperties properties;
+  std::string_view known_properties;
+  while (services.work_done < slice_end && services.gate.is_open() && !outbox.is_overflowing()) {
     const auto publish = WholePublish::parse(input, scope_.number(), max_payload);
     if (!publish) break;
-    const std::string_view name = publish->method.exchange;
-    if ((exchange == nullptr || exchange->name() != name) && scope_.access().find_exchange_to_publish(name, exchange))
+    const bool is_first = exchange == nullptr;
+    if ((is_first || exchange->name() != publish->exchange) &&
+        scope_.access().find_exchange_to_publish(publish->exchange, exchange))
       break;
-    const MessagePtr message = message_of(*publish);
-    if (!message) break;
+    if ((is_first || publish->properties != known_properties) && read_properties(publish->properties, properties))
+      break;
+    known_properties = publish->properties;
     input.remove_prefix(publish->size);
-    if (auto error = accept(*exchange, message, publish->method.mandatory)) return error;
+    const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
+                                               properties.traits(), publish->body);
+    if (auto error = accept(*exchange, message, publish->mandatory)) return error;
   }
   return std::nullopt;
-}
-
-MessagePtr Publishing::message_of(const WholePublish& publish) const {
-  Reader reader(publish.properties);
-  const Properties properties = Properties::read(reader);
-  const auto traits = MessageTraits::of(properties);
-  if (!reader.ok() || !traits || publish.method.immediate ||
-      publish.body.size() > scope_.services().limits.max_message_bytes)
-    return nullptr;
-  Envelope envelope{publish.method.exchange, publish.method.routing_key, publish.properties, {}};
-  if (!PropertyRules::concern(properties)) return Message::create(envelope, *traits, publish.body);
-  PropertyRules rules;
-  if (rules.apply(*scope_.client().user, scope_.reply_queue(), properties, envelope)) return nullptr;
-  return Message::create(envelope, *traits, publish.body);
 }
 
 MaybeError Publishing::handle(const ConfirmSelect& select) {

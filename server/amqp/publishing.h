@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "protocol/whole_publish.h"
 #include "server/amqp/channel_scope.h"
 #include "server/amqp/confirms.h"
+#include "server/broker/published_properties.h"
 
 namespace leveret {
 
@@ -68,8 +68,9 @@ class Publishing {
   void release(std::size_t& account) { scope_.client().unfinished_body_bytes -= std::exchange(account, 0); }
 
   [[nodiscard]] protocol::MaybeError finish();
-  // Null if it would be refused.
-  [[nodiscard]] MessagePtr message_of(const protocol::WholePublish& publish) const;
+  [[nodiscard]] protocol::MaybeError read_properties(std::string_view encoded, PublishedProperties& properties) const {
+    return properties.read(encoded, *scope_.client().user, scope_.reply_queue());
+  }
   [[nodiscard]] protocol::MaybeError accept(Exchange& exchange, const MessagePtr& message, bool mandatory);
 
   // `exchange` is null if it was deleted during a transaction.

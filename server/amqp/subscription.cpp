@@ -26,11 +26,10 @@ bool Subscription::can_make_room() {
 
 [[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
   const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
-  const protocol::BasicDeliver method{tag_, delivery_tag, redelivered, message->exchange(), message->routing_key()};
   if (redelivered) {
-    redeliver(method, message, receipt);
+    redeliver(delivery_tag, message, receipt);
   } else {
-    channel_.scope_.send(method, message);
+    channel_.scope_.client().outbox.deliver(channel_.scope_.number(), tag_, delivery_tag, message);
   }
   channel_.scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
 
@@ -40,9 +39,10 @@ bool Subscription::can_make_room() {
   channel_.await_acknowledgement({delivery_tag, receipt, queue_, this});
 }
 
-[[gnu::noinline]] void Subscription::redeliver(const protocol::BasicDeliver& method, const MessagePtr& message,
+[[gnu::noinline]] void Subscription::redeliver(std::uint64_t delivery_tag, const MessagePtr& message,
                                                const Receipt& receipt) {
-  channel_.scope_.send(method, with_delivery_count(*queue_, message, receipt));
+  channel_.scope_.send(protocol::BasicDeliver{tag_, delivery_tag, true, message->exchange(), message->routing_key()},
+                       with_delivery_count(*queue_, message, receipt));
   channel_.scope_.count(Traffic::redeliver, *queue_);
 }
 

@@ -60,7 +60,7 @@ class Subscription final : public Consumer,
   bool can_make_room() override;
   void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) override;
   void on_queue_deleted() override;
-  void redeliver(const protocol::BasicDeliver& method, const MessagePtr& message, const Receipt& receipt);
+  void redeliver(std::uint64_t delivery_tag, const MessagePtr& message, const Receipt& receipt);
 
   Consuming& channel_;
   QueuePtr queue_;

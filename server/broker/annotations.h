@@ -22,11 +22,12 @@ inline constexpr std::string_view marker = "m";
 inline constexpr std::string_view notice = "n";
 
 [[nodiscard]] inline bool has(const Message& message, std::string_view name) {
-  return !message.annotations().empty() && message.annotations().find(name);
+  return message.may_have_annotation(name) && message.annotations().find(name);
 }
 
 [[nodiscard]] inline protocol::ArrayView list(const Message& message, std::string_view name) {
-  return protocol::ArrayView(message.annotations()[name].payload);
+  return message.may_have_annotation(name) ? protocol::ArrayView(message.annotations()[name].payload)
+                                           : protocol::ArrayView();
 }
 
 }  // namespace leveret::annotation

@@ -17,9 +17,14 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
       kept_(host.services(), id, definition_.durable),
       type_(make_type(*this)) {
   apply_policy();
+  forget_routes();
 }
 
 Exchange::~Exchange() = default;
+
+void Exchange::forget_routes() {
+  if (type_->matches_by_key_alone()) edition_ = services_.known_routes.next_edition();
+}
 
 protocol::MaybeError Exchange::check_redeclaration(const ExchangeDefinition& received) const {
   if (auto error = check_equivalent(received, definition_, subject())) return error;
@@ -88,6 +93,7 @@ std::pair<Binding&, bool> Exchange::add_binding(std::unique_ptr<Binding> binding
     kept.destination.inbound_bindings().push_back(kept);
     bindings_in_order_.push_back(kept);
     type_->bind(kept);
+    forget_routes();
   }
   return {kept, added};
 }
@@ -99,6 +105,7 @@ Binding* Exchange::find_binding(const Binding& like) const {
 
 void Exchange::remove_binding(Binding& binding) {
   type_->unbind(binding);
+  forget_routes();
   while (!binding.waiters.empty()) take_first(binding.waiters).on_binding_done();
   bindings_.erase(bindings_.find(&binding));
 }

@@ -6,6 +6,7 @@
 
 #include "server/broker/binding.h"
 #include "server/broker/definitions.h"
+#include "server/broker/known_routes.h"
 #include "server/broker/message_map.h"
 #include "server/broker/meter.h"
 #include "server/broker/timers.h"
@@ -37,6 +38,9 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] bool is_default() const { return name().empty(); }
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
+  // Nothing if its routes cannot be remembered.
+  [[nodiscard]] std::optional<KnownRoutes::Edition> edition() const { return edition_; }
+  void forget_routes();
 
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
   void apply_policy();
@@ -88,6 +92,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   OutboundBindings bindings_in_order_;
   std::unique_ptr<ExchangeType> type_;
   Flow flow_;
+  std::optional<KnownRoutes::Edition> edition_;
 };
 
 }  // namespace leveret

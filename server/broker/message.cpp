@@ -65,9 +65,7 @@ MessagePtr Message::from_image(std::size_t size, const std::function<void(std::s
 }
 
 Message::Owned Message::allocate(std::size_t image_size) {
-  void* memory = std::malloc(sizeof(Message) + image_size);
-  if (memory == nullptr) throw std::bad_alloc();
-  return Owned(new (memory) Message);
+  return Owned(new (memory.take(sizeof(Message) + image_size)) Message);
 }
 
 void Message::describe(const Envelope& envelope, const MessageTraits& traits) {
@@ -78,6 +76,7 @@ void Message::describe(const Envelope& envelope, const MessageTraits& traits) {
   persistent_ = traits.persistent;
   priority_ = traits.priority;
   expiration_ = traits.expiration;
+  for (const protocol::Field& field : envelope.annotations) annotation_marks_ |= mark_of(field.name);
 }
 
 void MessageBuilder::start(const Envelope& envelope, const MessageTraits& traits, std::size_t body_size,
@@ -94,7 +93,7 @@ void MessageBuilder::append(std::string_view piece) {
   const std::size_t needed = message_->body_size_ + piece.size();
   if (needed > capacity_) {
     capacity_ = std::min(expected_, 2 * needed);
-    const std::size_t size = sizeof(Message) + message_->body_offset() + capacity_;
+    const std::size_t size = MessageMemory::block_size(sizeof(Message) + message_->body_offset() + capacity_);
     void* larger = std::realloc(message_.get(), size);
     if (larger == nullptr) throw std::bad_alloc();
     std::ignore = message_.release();

@@ -11,6 +11,7 @@
 
 #include "protocol/properties.h"
 #include "server/broker/clock.h"
+#include "server/broker/message_memory.h"
 #include "storage/key.h"
 
 namespace leveret {
@@ -47,11 +48,17 @@ class Message {
   [[nodiscard]] static MessagePtr from_image(std::size_t size, const std::function<void(std::span<char>)>& fill);
 
   [[nodiscard]] std::string_view image() const { return {bytes(), body_offset() + body_size_}; }
+  // The exchange and the routing key, as they go on the wire.
+  [[nodiscard]] std::string_view address() const { return {bytes(), key_offset() + key_size_}; }
   [[nodiscard]] std::string_view exchange() const { return {bytes() + 1, exchange_size_}; }
   [[nodiscard]] std::string_view routing_key() const { return {bytes() + key_offset(), key_size_}; }
   [[nodiscard]] std::string_view properties() const { return {bytes() + properties_offset(), properties_size_}; }
   [[nodiscard]] protocol::TableView annotations() const {
     return protocol::TableView({bytes() + annotations_offset(), annotations_size_});
+  }
+  // If not, it has no annotation of that name, which spares a search.
+  [[nodiscard]] bool may_have_annotation(std::string_view name) const {
+    return (annotation_marks_ & mark_of(name)) != 0;
   }
   [[nodiscard]] std::string_view body() const { return {bytes() + body_offset(), body_size_}; }
 
@@ -76,6 +83,9 @@ class Message {
   [[nodiscard]] static Owned allocate(std::size_t image_size);
   void describe(const Envelope& envelope, const MessageTraits& traits);
 
+  [[nodiscard]] static constexpr std::uint32_t mark_of(std::string_view annotation) {
+    return annotation.empty() ? 1U : 1U << static_cast<std::uint8_t>(annotation.front()) % 32U;
+  }
   [[nodiscard]] const char* bytes() const { return reinterpret_cast<const char*>(this + 1); }
   [[nodiscard]] char* bytes() { return reinterpret_cast<char*>(this + 1); }
   [[nodiscard]] std::size_t key_offset() const { return std::size_t{2} + exchange_size_; }
@@ -85,13 +95,17 @@ class Message {
 
   friend void intrusive_ptr_add_ref(const Message* message) { ++message->references_; }
   friend void intrusive_ptr_release(const Message* message) {
-    if (--message->references_ == 0) Free()(const_cast<Message*>(message));
+    if (--message->references_ == 0)
+      memory.give_back(const_cast<Message*>(message), sizeof(Message) + message->image().size());
   }
+
+  static constinit inline thread_local MessageMemory memory;
 
   mutable std::uint32_t references_ = 0;
   std::uint32_t properties_size_ = 0;
   std::uint32_t annotations_size_ = 0;
   std::uint32_t body_size_ = 0;
+  std::uint32_t annotation_marks_ = 0;
   std::uint8_t exchange_size_ = 0;
   std::uint8_t key_size_ = 0;
   bool persistent_ = false;

@@ -17,18 +17,54 @@ constexpr std::size_t bytes_per_unit_of_work = 4096;
 constexpr std::size_t copies_per_unit_of_work = 8;
 
 bool has_died_in(const Message& message, const Queue& queue) {
-  if (message.annotations().empty()) return false;
   bool found = false;
   for (const protocol::FieldValue& name : annotation::list(message, annotation::died_in))
     found |= name.payload == queue.name();
   return found;
 }
 
+bool has_extra_keys(const Message& message) {
+  return annotation::has(message, annotation::cc) || annotation::has(message, annotation::bcc);
+}
+
+void offer(Queue& queue, const MessagePtr& message, PublishResult& result) {
+  if (has_died_in(*message, queue)) return;
+  result.routed = true;
+  result.refused |= !queue.enqueue(message);
+  result.needs_sync |= queue.stores(*message);
+}
+
 }  // namespace
 
 [[gnu::flatten]] PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
+  auto* exchange = start.kind() == Destination::Kind::exchange ? static_cast<Exchange*>(&start) : nullptr;
+  const auto edition =
+      exchange != nullptr && from == nullptr && !has_extra_keys(*message) ? exchange->edition() : std::nullopt;
+  const auto* route = edition ? services_.known_routes.find(*edition, message->routing_key()) : nullptr;
+  return route != nullptr ? follow(*route, *exchange, message) : search(start, message, from, edition);
+}
+
+PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message) {
+  exchange.flow().in.add(services_.now);
+  exchange.flow().out.add(services_.now, route.matches);
+  PublishResult result;
+  for (Queue* queue : route.queues) offer(*queue, message, result);
+  count_work(*message, route.queues.size());
+  return result;
+}
+
+// Only a route that leads straight to queues is remembered, since any other depends on more than the one exchange.
+[[gnu::noinline, gnu::flatten]] PublishResult Router::search(Destination& start, const MessagePtr& message,
+                                                             Exchange* from,
+                                                             std::optional<KnownRoutes::Edition> edition) {
   PublishResult result;
   find_queues(start, message, from, result);
+  if (edition && !has_left_start_ && !queues_.empty() && services_.known_routes.admits_another()) {
+    KnownRoutes::Route route{*edition, std::string(message->routing_key()),
+                             std::max(arrival_.matches.size(), queues_.size())};
+    for (const Stop<Queue>& stop : queues_) route.queues.push_back(stop.place);
+    services_.known_routes.add(std::move(route));
+  }
   fill_queues(*message, result);
   return result;
 }
@@ -54,7 +90,9 @@ void Router::find_queues(Destination& start, const MessagePtr& message, Exchange
   assert(exchanges_.empty() && queues_.empty());
   ++pass_;
   if (from != nullptr) std::ignore = from->visit(pass_);
-  reach(&start, message.get(), nullptr);
+  if (start.kind() == Destination::Kind::queue) return reach(&start, message.get(), nullptr);
+  if (start.visit(pass_)) pass_through({static_cast<Exchange*>(&start), message.get(), nullptr}, result);
+  has_left_start_ = !exchanges_.empty();
   while (!exchanges_.empty()) {
     const Stop<Exchange> stop = exchanges_.back();
     exchanges_.pop_back();
@@ -63,23 +101,21 @@ void Router::find_queues(Destination& start, const MessagePtr& message, Exchange
 }
 
 void Router::fill_queues(const Message& published, PublishResult& result) {
-  for (const Stop<Queue>& stop : queues_) {
-    const MessagePtr message(&form_for(stop));
-    if (has_died_in(*message, *stop.place)) continue;
-    result.routed = true;
-    result.refused |= !stop.place->enqueue(message);
-    result.needs_sync |= stop.place->stores(*message);
-  }
-  const std::size_t copies = queues_.size();
-  host_.services().work_done += 1 + (copies + copies_per_unit_of_work - 1) / copies_per_unit_of_work +
-                                (1 + copies) * published.image().size() / bytes_per_unit_of_work;
+  for (const Stop<Queue>& stop : queues_) offer(*stop.place, &form_for(stop), result);
+  count_work(published, queues_.size());
   queues_.clear();
   made_.clear();
 }
 
+void Router::count_work(const Message& message, std::size_t copies) {
+  services_.work_done += 1 + (copies + copies_per_unit_of_work - 1) / copies_per_unit_of_work +
+                         (1 + copies) * message.image().size() / bytes_per_unit_of_work;
+}
+
 void Router::collect_keys(const Message& message) {
-  keys_.assign(1, message.routing_key());
-  if (message.annotations().empty()) return;
+  keys_.clear();
+  keys_.push_back(message.routing_key());
+  if (!has_extra_keys(message)) return;
   for (const std::string_view name : {annotation::cc, annotation::bcc}) {
     for (const protocol::FieldValue& key : annotation::list(message, name)) keys_.push_back(key.payload);
   }
@@ -87,10 +123,11 @@ void Router::collect_keys(const Message& message) {
 
 void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
   Exchange& exchange = *stop.place;
-  const TimePoint now = host_.services().now;
+  const TimePoint now = services_.now;
   arrival_.was_held = &exchange == releasing_;
   if (!arrival_.was_held) exchange.flow().in.add(now);
   collect_keys(*stop.message);
+  arrival_.matches.clear();
   if (exchange.is_default()) {
     const std::size_t before = queues_.size();
     for (const std::string_view key : keys_) reach(host_.find_queue(key), stop.message, stop.whole);
@@ -99,7 +136,6 @@ void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
   arrival_.message = stop.message;
   arrival_.whole = stop.whole;
   arrival_.keys = keys_;
-  arrival_.matches.clear();
   arrival_.substitutes.clear();
   arrival_.swallowed = arrival_.refused = false;
   exchange.type().on_arrival(arrival_);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/broker/binding.h"
+#include "server/broker/known_routes.h"
 #include "server/broker/message.h"
 #include "server/exchanges/exchange_type.h"
 
@@ -12,6 +13,7 @@ namespace leveret {
 
 class Queue;
 class VirtualHost;
+struct Services;
 
 struct PublishResult {
   bool routed = false;      // It was offered to some queue, or an exchange swallowed it.
@@ -27,7 +29,7 @@ struct PublishResult {
 // and one copy for each queue. Not re-entrant, which is why dead letters wait in Followups.
 class Router {
  public:
-  explicit Router(VirtualHost& host) : host_(host) {}
+  Router(VirtualHost& host, Services& services) : host_(host), services_(services) {}
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
@@ -50,6 +52,10 @@ class Router {
 
   void find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result);
   void fill_queues(const Message& published, PublishResult& result);
+  [[nodiscard]] PublishResult follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message);
+  [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from,
+                                     std::optional<KnownRoutes::Edition> edition);
+  void count_work(const Message& message, std::size_t copies);
   void collect_keys(const Message& message);
   void pass_through(const Stop<Exchange>& stop, PublishResult& result);
   const Message* keep_alive(MessagePtr message, const Message* known);
@@ -57,8 +63,10 @@ class Router {
   [[nodiscard]] static const Message& form_for(const Stop<Queue>& stop);
 
   VirtualHost& host_;
+  Services& services_;
   std::uint64_t pass_ = 0;
   const Exchange* releasing_ = nullptr;
+  bool has_left_start_ = false;  // The present pass has gone on to a second exchange.
   // Kept between publishes, so that they soon stop allocating.
   std::vector<std::string_view> keys_;
   Arrival arrival_;

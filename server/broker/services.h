@@ -5,6 +5,7 @@
 
 #include "server/broker/catalog.h"
 #include "server/broker/followups.h"
+#include "server/broker/known_routes.h"
 #include "server/broker/large_messages.h"
 #include "server/broker/limits.h"
 #include "server/broker/message_map.h"
@@ -32,6 +33,7 @@ struct Services {
   LargeMessages large_messages{store};
   Pager pager{store, large_messages, limits};
   ValueBudget value_budget{};
+  KnownRoutes known_routes{limits.known_route_bytes};
   Followups followups{};
   Statistics statistics{};
   std::minstd_rand random{static_cast<std::uint32_t>(now.time_since_epoch().count())};  // For jitter alone.

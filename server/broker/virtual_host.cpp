@@ -86,6 +86,7 @@ void VirtualHost::remove_queue(Queue& queue) {
   const QueuePtr keep_alive(&queue);
   services_.catalog.remove(queue);
   remove_inbound_bindings(queue);
+  if (Exchange* by_name = find_exchange("")) by_name->forget_routes();
   queues_.erase(queue.name());
   queue.SetHook<ByName>::unlink();
   queue.destroy();

@@ -92,7 +92,7 @@ class VirtualHost {
   storage::Id id_;
   HostDefinition definition_;
   Policies policies_;
-  Router router_{*this};
+  Router router_{*this, services_};
   Traffic traffic_;
   DestinationsByName queues_by_name_;
   DestinationsByName exchanges_by_name_;

@@ -1,5 +1,5 @@
-#include "server/amqp/property_rules.h"
 #include "server/base64.h"
+#include "server/broker/published_properties.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
 #include "server/http/json_text.h"
@@ -21,16 +21,14 @@ MessagePtr message_in_body(Call& call) {
   }
   const protocol::Buffer encoded = read_properties(fields.entry("properties"));
   if (encoded.size() > most_property_bytes) fields.fail("properties", "larger than the limit of 128 KiB");
-  const auto properties = protocol::Properties::of(encoded.view());
-  const auto traits = MessageTraits::of(properties);
-  if (!traits) fields.fail("properties.expiration", "expected a whole number of milliseconds");
+  if (!MessageTraits::of(protocol::Properties::of(encoded.view())))
+    fields.fail("properties.expiration", "expected a whole number of milliseconds");
 
   const std::string exchange = call.exchange_name();
   const std::string key = fields.name("routing_key");
-  Envelope envelope{exchange, key, encoded.view(), {}};
-  PropertyRules rules;
-  require(rules.apply(*call.user, nullptr, properties, envelope));
-  return Message::create(envelope, *traits, *payload);
+  PublishedProperties properties;
+  require(properties.read(encoded.view(), *call.user, nullptr));
+  return Message::create(properties.envelope(exchange, key), properties.traits(), *payload);
 }
 
 // Messages that are taken for an answer. Unless they are settled, as when the client goes, they return to their queue.
