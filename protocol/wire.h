@@ -19,6 +19,24 @@ template <std::integral T>
   return boost::endian::big_to_native(value);
 }
 
+// A message is copied as several short pieces, for which a call of memcpy() takes longer than the copying.
+inline void copy_bytes(char* to, std::string_view from) {
+  const std::size_t size = from.size();
+  const auto copy_both_ends = [&](std::size_t part) {
+    std::memcpy(to, from.data(), part);
+    std::memcpy(to + size - part, from.data() + size - part, part);
+  };
+  if (size >= 8) {
+    // Not memcpy(), which GCC turns into a slow `rep movs` when it knows a bound on the size.
+    if (size > 32) return static_cast<void>(std::memmove(to, from.data(), size));
+    size >= 16 ? copy_both_ends(16) : copy_both_ends(8);
+  } else if (size >= 2) {
+    size >= 4 ? copy_both_ends(4) : copy_both_ends(2);
+  } else if (size == 1) {
+    *to = from.front();
+  }
+}
+
 // Reads a peer's bytes as views. After the first failure every read gives zero or an empty view, so a decoder
 // checks ok() once, at its end.
 class Reader {
@@ -62,7 +80,7 @@ class Writer {
   explicit Writer(char* next) : next_(next) {}
 
   Writer& bytes(std::string_view bytes) {
-    if (!bytes.empty()) std::memcpy(next_, bytes.data(), bytes.size());
+    copy_bytes(next_, bytes);
     next_ += bytes.size();
     return *this;
   }

@@ -7,8 +7,10 @@
 
 namespace leveret::storage {
 
-CommitWriter::CommitWriter(Database& database, Report report)
-    : database_(database), report_(std::move(report)), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+CommitWriter::CommitWriter(Database& database, std::function<void()> on_finished)
+    : database_(database),
+      on_finished_(std::move(on_finished)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void CommitWriter::submit(const Commit& commit) {
   {
@@ -17,6 +19,11 @@ void CommitWriter::submit(const Commit& commit) {
     next_ = &commit;
   }
   submitted_.notify_one();
+}
+
+std::optional<CommitWriter::Outcome> CommitWriter::take_outcome() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(outcome_, std::nullopt);
 }
 
 void CommitWriter::run(const std::stop_token& stop) {
@@ -32,7 +39,10 @@ void CommitWriter::run(const std::stop_token& stop) {
     } catch (const Error& error) {
       failure = error.what();
     }
-    report_(std::move(failure));
+    lock.lock();
+    outcome_ = Outcome{std::move(failure)};
+    lock.unlock();
+    on_finished_();
   }
 }
 

@@ -14,22 +14,27 @@ namespace leveret::storage {
 // The storage thread. It writes one commit at a time.
 class CommitWriter {
  public:
-  // Called on the storage thread after each attempt, with the cause if it failed.
-  using Report = std::function<void(std::optional<std::string> failure)>;
+  struct Outcome {
+    std::optional<std::string> failure;
+  };
 
-  CommitWriter(Database& database, Report report);
+  // `on_finished` is called on the storage thread after each attempt.
+  CommitWriter(Database& database, std::function<void()> on_finished);
 
-  // Requires that the previous commit has been reported. `commit` must stay unchanged until this one is.
+  // Requires that the previous commit's outcome has been taken. `commit` must stay unchanged until this one's is.
   void submit(const Commit& commit);
+  // Nothing until an attempt has finished. Cheap enough to ask often.
+  [[nodiscard]] std::optional<Outcome> take_outcome();
 
  private:
   void run(const std::stop_token& stop);
 
   Database& database_;
-  Report report_;
+  std::function<void()> on_finished_;
   std::mutex mutex_;
   std::condition_variable_any submitted_;
   const Commit* next_ = nullptr;
+  std::optional<Outcome> outcome_;
   std::jthread thread_;
 };
 

@@ -49,7 +49,7 @@ void Journal::recover(const std::function<void(const JournalRecord&, Place)>& vi
   });
 }
 
-Journal::Place Journal::append(const JournalRecord& record) {
+[[gnu::flatten]] Journal::Place Journal::append(const JournalRecord& record) {
   if (filling_ != nullptr && filling_->size >= limits_.block_bytes) {
     close_block();
     filling_bytes_.reserve(limits_.block_bytes + limits_.block_bytes / 16);

@@ -10,10 +10,12 @@ add_executable(leveret-tests
   server/amqp/connection_test.cpp
   server/amqp/consuming_test.cpp
   server/amqp/direct_reply_test.cpp
+  server/amqp/outbox_test.cpp
   server/amqp/publishing_test.cpp
   server/amqp/topology_test.cpp
   server/amqp/transactions_test.cpp
   server/broker/dead_letter_test.cpp
+  server/broker/known_routes_test.cpp
   server/broker/policies_test.cpp
   server/broker/recovery_test.cpp
   server/definitions/import_test.cpp

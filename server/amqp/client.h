@@ -31,6 +31,7 @@ struct Client {
   List<Subscription, Stalled> stalled_by_outbox{};  // In the order they get the next turn.
   std::size_t paused_channels = 0;
   std::size_t unfinished_body_bytes = 0;
+  PublishGate::Squeezed squeezed{};
   bool is_heard = true;              // False while the broker, for reasons of its own, is not reading from it.
   bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
 };

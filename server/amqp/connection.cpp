@@ -171,7 +171,7 @@ bool Connection::must_hold_publish(const Frame& header) {
   Reader reader(header.payload);
   const std::uint64_t body_size =
       std::min<std::uint64_t>(ContentHeader::read(reader).body_size, services_.limits.max_message_bytes);
-  if (services_.gate.squeeze_in(*this, header.payload.size() + body_size)) return false;
+  if (services_.gate.squeeze_in(client_.squeezed, header.payload.size() + body_size)) return false;
   services_.gate.await(*this);
   const std::string_view reason = services_.gate.alarm_reason();
   if (!reason.empty() && client_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {

@@ -15,6 +15,7 @@ void Outbox::send_content(protocol::ChannelNumber channel, const MessagePtr& mes
 }
 
 std::string_view Outbox::front() {
+  if (run_.to) end_run();
   if (streams_.empty()) return back_.view();
   Stream& stream = streams_.front();
   while (stream.frames.size() < congested_bytes / 2 && !stream.unframed.empty()) {
@@ -28,24 +29,58 @@ std::string_view Outbox::front() {
 void Outbox::consume(std::size_t count) {
   if (streams_.empty()) {
     back_.consume(count);
-    if (back_.empty()) pool_.give_back(std::move(back_));
+    if (back_.empty()) pools_.frames.give_back(std::move(back_));
     return;
   }
   streams_.front().frames.consume(count);
   if (streams_.front().size() > 0) return;
-  pool_.give_back(std::move(streams_.front().frames));
+  pools_.frames.give_back(std::move(streams_.front().frames));
   streams_.pop_front();
   if (!streams_.empty()) later_streams_bytes_ -= streams_.front().size();
 }
 
-[[gnu::noinline]] void Outbox::deliver_by_frames(protocol::ChannelNumber channel, std::string_view consumer_tag,
-                                                 std::uint64_t delivery_tag, const MessagePtr& message) {
-  send(channel, protocol::BasicDeliver{consumer_tag, delivery_tag, false, message->exchange(), message->routing_key()});
-  send_content(channel, message);
+[[gnu::noinline]] void Outbox::deliver_by_frames(const Addressee& to, std::uint64_t delivery_tag,
+                                                 const MessagePtr& message) {
+  send(to.channel,
+       protocol::BasicDeliver{to.consumer_tag, delivery_tag, false, message->exchange(), message->routing_key()});
+  send_content(to.channel, message);
 }
 
-[[gnu::noinline]] void Outbox::borrow_buffer() {
-  back_ = pool_.take();
+[[gnu::noinline]] void Outbox::start_run(const AddresseePtr& to, std::uint64_t first_tag) {
+  if (run_.to) {
+    frame_run();
+  } else {
+    run_.messages = pools_.runs.take();
+    transport_.wake();
+  }
+  run_.to = to;
+  run_.next_tag = first_tag;
+  run_.bytes_for_each = protocol::WholeDelivery::overhead + to->consumer_tag.size();
+}
+
+[[gnu::flatten]] void Outbox::frame_run() {
+  if (back_.capacity() == 0) back_ = pools_.frames.take();
+  const protocol::ChannelNumber channel = run_.to->channel;
+  const std::string_view consumer_tag = run_.to->consumer_tag;
+  std::uint64_t tag = run_.next_tag - run_.messages.size();
+  protocol::Writer writer = back_.extend(std::exchange(run_.bytes, 0));
+  for (const MessagePtr& message : run_.messages) {
+    protocol::WholeDelivery{channel, consumer_tag, tag++, message->address(), message->properties(), message->body()}
+        .write(writer);
+  }
+  assert(writer.position() == back_.view().end());
+  run_.messages.clear();
+}
+
+void Outbox::end_run() {
+  frame_run();
+  run_.to = nullptr;
+  pools_.runs.give_back(std::move(run_.messages));
+}
+
+[[gnu::noinline]] void Outbox::prepare_back() {
+  if (run_.to) return end_run();
+  back_ = pools_.frames.take();
   transport_.wake();
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <list>
-#include <string_view>
+#include <string>
+#include <vector>
 
 #include "protocol/method_codec.h"
 #include "protocol/whole_delivery.h"
@@ -12,11 +14,27 @@
 
 namespace leveret {
 
-// The bytes that one connection has yet to send. A large body is framed a part at a time as the socket takes it, so
-// that many consumers of one message do not each hold a copy.
+// Whom a delivery is for. It is shared, because the delivery may be framed after its consumer has gone.
+struct Addressee : boost::intrusive_ref_counter<Addressee, boost::thread_unsafe_counter> {
+  Addressee(protocol::ChannelNumber number, std::string tag) : channel(number), consumer_tag(std::move(tag)) {}
+  protocol::ChannelNumber channel;
+  std::string consumer_tag;
+};
+using AddresseePtr = boost::intrusive_ptr<const Addressee>;
+
+// What one connection has yet to send, in order: streams, then whole frames, then a run of deliveries.
+//
+// Messages are framed as late as they can be. A run of deliveries to one consumer waits as pointers until the socket is
+// written, so all of a fanout's connections frame theirs in one buffer that stays in the processor's cache. A large
+// body is a stream, framed a part at a time as the socket takes it, so that its consumers do not each hold a copy.
 class Outbox {
  public:
-  Outbox(Transport& transport, BufferPool& pool) : transport_(transport), pool_(pool) {}
+  struct Pools {
+    BufferPool<protocol::Buffer, 8U << 20U> frames;
+    BufferPool<std::vector<MessagePtr>, 256U << 10U> runs;
+  };
+
+  Outbox(Transport& transport, Pools& pools) : transport_(transport), pools_(pools) {}
 
   void set_frame_max(std::size_t frame_max) { frame_max_ = frame_max; }
   void use_old_dialect() { old_dialect_ = true; }
@@ -26,21 +44,21 @@ class Outbox {
   void send(protocol::ChannelNumber channel, const Method& method) {
     write_method(back(), channel, method, old_dialect_ ? old_dialect::from_modern(Method::id) : Method::id);
   }
-  // For a message that has not been delivered before.
-  void deliver(protocol::ChannelNumber channel, std::string_view consumer_tag, std::uint64_t delivery_tag,
-               const MessagePtr& message) {
-    const std::string_view body = message->body();
-    if (body.empty() || body.size() > frame_max_ - protocol::frame_overhead || body.size() >= congested_bytes ||
-        old_dialect_) [[unlikely]]
-      return deliver_by_frames(channel, consumer_tag, delivery_tag, message);
-    protocol::WholeDelivery{consumer_tag, delivery_tag, message->address(), message->properties(), body}.write(back(),
-                                                                                                               channel);
-  }
   // The header and body frames that follow a method.
   void send_content(protocol::ChannelNumber channel, const MessagePtr& message);
+  // For a message that has not been delivered before.
+  void deliver(const AddresseePtr& to, std::uint64_t delivery_tag, const MessagePtr& message) {
+    if (!is_one_frame(message->body())) [[unlikely]]
+      return deliver_by_frames(*to, delivery_tag, message);
+    if (to != run_.to || delivery_tag != run_.next_tag) start_run(to, delivery_tag);
+    run_.messages.push_back(message);
+    run_.bytes +=
+        run_.bytes_for_each + message->address().size() + message->properties().size() + message->body().size();
+    ++run_.next_tag;
+  }
   // For appending whole frames.
   [[nodiscard]] protocol::Buffer& back() {
-    if (back_.capacity() == 0) borrow_buffer();
+    if (run_.to || back_.capacity() == 0) prepare_back();
     return back_;
   }
 
@@ -48,14 +66,14 @@ class Outbox {
   [[nodiscard]] std::string_view front();
   void consume(std::size_t count);
 
-  [[nodiscard]] bool empty() const { return back_.empty() && streams_.empty(); }
+  [[nodiscard]] bool empty() const { return back_bytes() == 0 && streams_.empty(); }
   // Deliveries wait in their queues while this holds.
-  [[nodiscard]] bool is_congested() const { return back_.size() >= congested_bytes || !streams_.empty(); }
+  [[nodiscard]] bool is_congested() const { return back_bytes() >= congested_bytes || !streams_.empty(); }
   // Whether it takes, though congested, a delivery that would otherwise be dropped.
-  [[nodiscard]] bool can_stretch() const { return back_.size() + later_streams_bytes_ < overflowing_bytes / 2; }
+  [[nodiscard]] bool can_stretch() const { return back_bytes() + later_streams_bytes_ < overflowing_bytes / 2; }
   // The client's requests wait too. Deliveries that can wait never cause this, so a client that writes without reading
   // while it consumes is not deadlocked.
-  [[nodiscard]] bool is_overflowing() const { return back_.size() + later_streams_bytes_ >= overflowing_bytes; }
+  [[nodiscard]] bool is_overflowing() const { return back_bytes() + later_streams_bytes_ >= overflowing_bytes; }
 
  private:
   static constexpr std::size_t congested_bytes = 256U << 10U;
@@ -71,17 +89,33 @@ class Outbox {
     [[nodiscard]] std::size_t size() const { return frames.size() + unframed.size(); }
   };
 
-  void deliver_by_frames(protocol::ChannelNumber channel, std::string_view consumer_tag, std::uint64_t delivery_tag,
-                         const MessagePtr& message);
-  void borrow_buffer();
+  // Deliveries with consecutive tags.
+  struct Run {
+    AddresseePtr to;  // Null when there are none.
+    std::uint64_t next_tag = 0;
+    std::vector<MessagePtr> messages;
+    std::size_t bytes_for_each = 0;  // Apart from the message's own.
+    std::size_t bytes = 0;           // When they are framed.
+  };
 
-  Transport& transport_;
-  BufferPool& pool_;
+  [[nodiscard]] std::size_t back_bytes() const { return back_.size() + run_.bytes; }
+  [[nodiscard]] bool is_one_frame(std::string_view body) const {
+    return !body.empty() && body.size() <= frame_max_ - protocol::frame_overhead && !old_dialect_;
+  }
+  void deliver_by_frames(const Addressee& to, std::uint64_t delivery_tag, const MessagePtr& message);
+  void start_run(const AddresseePtr& to, std::uint64_t first_tag);
+  void frame_run();
+  void end_run();
+  void prepare_back();
+
+  Run run_;
+  protocol::Buffer back_;
+  std::list<Stream> streams_;
   std::size_t frame_max_ = protocol::smallest_frame_max;
   bool old_dialect_ = false;
-  std::list<Stream> streams_;
   std::size_t later_streams_bytes_ = 0;  // All but the first.
-  protocol::Buffer back_;
+  Transport& transport_;
+  Pools& pools_;
 };
 
 }  // namespace leveret

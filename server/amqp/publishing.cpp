@@ -2,6 +2,7 @@
 
 #include "protocol/whole_publish.h"
 
+#include "server/amqp/key_prefetcher.h"
 #include "server/broker/log.h"
 
 namespace leveret {
@@ -59,13 +60,14 @@ MaybeError Publishing::handle_body(std::string_view payload) {
 [[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,
                                                        std::uint64_t slice_end) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
-  const Services& services = scope_.services();
-  const Outbox& outbox = scope_.client().outbox;
+  Services& services = scope_.services();
+  Client& client = scope_.client();
   max_payload = std::min(max_payload, services.limits.max_message_bytes);
   Exchange* exchange = nullptr;
   PublishedProperties properties;
   std::string_view known_properties;
-  while (services.work_done < slice_end && services.gate.is_open() && !outbox.is_overflowing()) {
+  KeyPrefetcher prefetcher;
+  while (services.work_done < slice_end && !client.outbox.is_overflowing()) {
     const auto publish = WholePublish::parse(input, scope_.number(), max_payload);
     if (!publish) break;
     const bool is_first = exchange == nullptr;
@@ -75,6 +77,9 @@ MaybeError Publishing::handle_body(std::string_view payload) {
     if ((is_first || publish->properties != known_properties) && read_properties(publish->properties, properties))
       break;
     known_properties = publish->properties;
+    const std::size_t bytes = ContentHeader::size + publish->properties.size() + publish->body.size();
+    if (!services.gate.is_open() && !services.gate.squeeze_in(client.squeezed, bytes)) break;
+    prefetcher.advance(exchange->kept_messages(), input, scope_.number());
     input.remove_prefix(publish->size);
     const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
                                                properties.traits(), publish->body);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "protocol/field_writer.h"
-#include "server/amqp/buffer_pool.h"
+#include "server/amqp/outbox.h"
 
 namespace leveret {
 
@@ -14,7 +14,7 @@ class Connection;
 struct Roster {
   // Those that have finished their handshake and have not begun to close, by name.
   std::map<std::string, Connection*, std::less<>> open;
-  BufferPool buffers;
+  Outbox::Pools buffers;
   protocol::Table advertised;  // More server properties.
 };
 

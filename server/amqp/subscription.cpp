@@ -5,6 +5,18 @@
 
 namespace leveret {
 
+Subscription::Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
+                           const Terms& terms)
+    : Consumer(!request.no_ack, terms.exclusive, terms.priority),
+      channel_(channel),
+      scope_(channel.scope_),
+      outbox_(scope_.client().outbox),
+      queue_(&queue),
+      addressee_(new Addressee(scope_.number(), std::move(tag))),
+      window_{terms.prefetch_count},
+      timeout_(terms.timeout),
+      arguments_(request.arguments) {}
+
 bool Subscription::has_room() {
   const auto stall = [this](List<Subscription, Stalled>& list) {
     ListHook<Stalled>::unlink();
@@ -15,13 +27,12 @@ bool Subscription::has_room() {
     if (window_.is_full()) return false;
     if (channel_.shared_window_.is_full()) return stall(channel_.stalled_by_shared_window_);
   }
-  Client& client = channel_.scope_.client();
-  return !client.outbox.is_congested() || stall(client.stalled_by_outbox);
+  return !outbox_.is_congested() || stall(scope_.client().stalled_by_outbox);
 }
 
 bool Subscription::can_make_room() {
   if (acknowledges() && (window_.is_full() || channel_.shared_window_.is_full())) return false;
-  return channel_.scope_.client().outbox.can_stretch();
+  return outbox_.can_stretch();
 }
 
 [[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
@@ -29,9 +40,9 @@ bool Subscription::can_make_room() {
   if (redelivered) {
     redeliver(delivery_tag, message, receipt);
   } else {
-    channel_.scope_.client().outbox.deliver(channel_.scope_.number(), tag_, delivery_tag, message);
+    outbox_.deliver(addressee_, delivery_tag, message);
   }
-  channel_.scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
+  scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
 
   if (!acknowledges()) return;
   ++window_.used;
@@ -41,15 +52,15 @@ bool Subscription::can_make_room() {
 
 [[gnu::noinline]] void Subscription::redeliver(std::uint64_t delivery_tag, const MessagePtr& message,
                                                const Receipt& receipt) {
-  channel_.scope_.send(protocol::BasicDeliver{tag_, delivery_tag, true, message->exchange(), message->routing_key()},
-                       with_delivery_count(*queue_, message, receipt));
-  channel_.scope_.count(Traffic::redeliver, *queue_);
+  scope_.send(protocol::BasicDeliver{tag(), delivery_tag, true, message->exchange(), message->routing_key()},
+              with_delivery_count(*queue_, message, receipt));
+  scope_.count(Traffic::redeliver, *queue_);
 }
 
 void Subscription::on_queue_deleted() {
   const SubscriptionPtr keep_alive(this);
-  if (channel_.scope_.client().wants_cancel_notices) channel_.scope_.send(protocol::BasicCancel{tag_, true});
-  channel_.subscriptions_.erase(tag_);
+  if (scope_.client().wants_cancel_notices) scope_.send(protocol::BasicCancel{tag(), true});
+  channel_.subscriptions_.erase(tag());
 }
 
 }  // namespace leveret

@@ -5,10 +5,12 @@
 #include <string>
 
 #include "protocol/methods.h"
+#include "server/amqp/outbox.h"
 #include "server/queues/queue.h"
 
 namespace leveret {
 
+class ChannelScope;
 class Consuming;
 struct Stalled;
 
@@ -33,17 +35,10 @@ class Subscription final : public Consumer,
   };
 
   Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
-               const Terms& terms)
-      : Consumer(!request.no_ack, terms.exclusive, terms.priority),
-        channel_(channel),
-        queue_(&queue),
-        tag_(std::move(tag)),
-        window_{terms.prefetch_count},
-        timeout_(terms.timeout),
-        arguments_(request.arguments) {}
+               const Terms& terms);
 
   [[nodiscard]] Queue& queue() const { return *queue_; }
-  [[nodiscard]] const std::string& tag() const { return tag_; }
+  [[nodiscard]] const std::string& tag() const { return addressee_->consumer_tag; }
   [[nodiscard]] const Consuming& channel() const { return channel_; }
   [[nodiscard]] protocol::TableView arguments() const { return arguments_.view(); }
   [[nodiscard]] std::uint16_t prefetch_count() const { return window_.limit; }
@@ -63,8 +58,10 @@ class Subscription final : public Consumer,
   void redeliver(std::uint64_t delivery_tag, const MessagePtr& message, const Receipt& receipt);
 
   Consuming& channel_;
+  ChannelScope& scope_;
+  Outbox& outbox_;
   QueuePtr queue_;
-  std::string tag_;
+  AddresseePtr addressee_;
   PrefetchWindow window_;
   Milliseconds timeout_;
   protocol::Table arguments_;

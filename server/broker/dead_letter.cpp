@@ -20,17 +20,20 @@ void copy_items(FieldWriter& out, ArrayView items) {
   for (const FieldValue& item : items) out.copy(item);
 }
 
+std::uint64_t second_of(const Death& death) {
+  return static_cast<std::uint64_t>(std::chrono::floor<std::chrono::seconds>(death.time.time_since_epoch()).count());
+}
+
 bool records(const FieldValue& entry, const Death& death) {
   const TableView fields = entry.as_table().value_or(TableView());
   return fields["queue"].as_text() == death.queue && fields["reason"].as_text() == name_of(death.reason);
 }
 
 void write_first_entry(FieldWriter& out, const Message& message, const Properties& properties, const Death& death) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(death.time.time_since_epoch());
   out.name("count").integer(1);
   out.name("reason").text(name_of(death.reason));
   out.name("queue").text(death.queue);
-  out.name("time").timestamp(static_cast<std::uint64_t>(seconds.count()));
+  out.name("time").timestamp(second_of(death));
   out.name("exchange").text(message.exchange());
   out.name("routing-keys").array([&] {
     out.text(message.routing_key());
@@ -97,14 +100,15 @@ void write_annotations(FieldWriter out, const Message& message, const Death& dea
 
 [[gnu::flatten]] MessagePtr DeadLetterWriter::rewrite(const Message& message, const Death& death,
                                                       const DeadLetterTarget& target) {
-  headers_.clear();
-  properties_.clear();
-  annotations_.clear();
   const bool keeps_keys = !target.routing_key;
-
   Properties properties = Properties::of(message.properties());
-  write_headers(FieldWriter(headers_), message, properties, death);
-  write_annotations(FieldWriter(annotations_), message, death, keeps_keys);
+  if (!is_like_the_last(message, properties, death, keeps_keys)) {
+    headers_.clear();
+    annotations_.clear();
+    write_headers(FieldWriter(headers_), message, properties, death);
+    write_annotations(FieldWriter(annotations_), message, death, keeps_keys);
+  }
+  properties_.clear();
   properties.set(Property::headers, headers_.view());
   properties.erase(Property::expiration);
   properties.write(properties_);
@@ -113,6 +117,20 @@ void write_annotations(FieldWriter out, const Message& message, const Death& dea
                           TableView(annotations_.view())};
   return Message::create(envelope, {.persistent = message.persistent(), .priority = message.priority()},
                          message.body());
+}
+
+bool DeadLetterWriter::is_like_the_last(const Message& message, const Properties& properties, const Death& death,
+                                        bool keeps_keys) {
+  const std::array texts{message.address(), message.annotations().bytes(), properties[Property::headers],
+                         properties[Property::expiration], death.queue};
+  std::swap(inputs_, last_inputs_);
+  inputs_.clear();
+  inputs_.extend(sizeof(std::uint64_t) + 2)
+      .integer(second_of(death))
+      .integer(static_cast<std::uint8_t>(death.reason))
+      .integer(static_cast<std::uint8_t>(keeps_keys));
+  for (const std::string_view text : texts) inputs_.extend(sizeof(std::uint32_t) + text.size()).long_string(text);
+  return inputs_.view() == last_inputs_.view();
 }
 
 }  // namespace leveret

@@ -41,10 +41,17 @@ class DeadLetterWriter {
   [[nodiscard]] MessagePtr rewrite(const Message& message, const Death& death, const DeadLetterTarget& target);
 
  private:
+  // Whether the last message had all the same inputs to its headers and annotations, as those that die together often
+  // do.
+  [[nodiscard]] bool is_like_the_last(const Message& message, const protocol::Properties& properties,
+                                      const Death& death, bool keeps_keys);
+
   // Kept between messages, so that they soon stop allocating.
+  protocol::Buffer inputs_;
+  protocol::Buffer last_inputs_;
   protocol::Buffer headers_;
-  protocol::Buffer properties_;
   protocol::Buffer annotations_;
+  protocol::Buffer properties_;
 };
 
 }  // namespace leveret

@@ -38,8 +38,8 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] bool is_default() const { return name().empty(); }
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
-  // Nothing if its routes cannot be remembered.
-  [[nodiscard]] std::optional<KnownRoutes::Edition> edition() const { return edition_; }
+  // `none` if its routes cannot be remembered.
+  [[nodiscard]] KnownRoutes::Edition edition() const { return edition_; }
   void forget_routes();
 
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
@@ -92,7 +92,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   OutboundBindings bindings_in_order_;
   std::unique_ptr<ExchangeType> type_;
   Flow flow_;
-  std::optional<KnownRoutes::Edition> edition_;
+  KnownRoutes::Edition edition_ = KnownRoutes::Edition::none;
 };
 
 }  // namespace leveret

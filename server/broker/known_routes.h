@@ -17,7 +17,7 @@ class Queue;
 // look for it: it goes when the table is next emptied.
 class KnownRoutes {
  public:
-  enum class Edition : std::uint64_t {};
+  enum class Edition : std::uint64_t { none };
 
   struct Route {
     Edition edition;

@@ -76,6 +76,7 @@ void Message::describe(const Envelope& envelope, const MessageTraits& traits) {
   persistent_ = traits.persistent;
   priority_ = traits.priority;
   expiration_ = traits.expiration;
+  if (envelope.annotations.empty()) return;
   for (const protocol::Field& field : envelope.annotations) annotation_marks_ |= mark_of(field.name);
 }
 

@@ -1,5 +1,7 @@
 #include "server/broker/message_map.h"
 
+#include <boost/container/static_vector.hpp>
+#include "server/broker/prefetch.h"
 #include "server/broker/services.h"
 
 namespace leveret {
@@ -36,7 +38,17 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
   return Message::from_image(storage::JournalRecord::read(decoder).value);
 }
 
-const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message, const Stamp& stamp) {
+[[gnu::flatten]] void MessageMap::prefetch_keys(std::span<const std::string_view> keys) const {
+  boost::container::static_vector<const KeptMessage*, most_keys_prefetched> likely;
+  for (const std::string_view key : keys) {
+    const auto found = entries_.find(Likeness{hash_of(key)});
+    if (found != entries_.end()) prefetch(likely.emplace_back(&slab_[found->index]), sizeof(KeptMessage));
+  }
+  for (const KeptMessage* entry : likely) prefetch(entry->message_.get(), likely_message_bytes);
+}
+
+[[gnu::flatten]] const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message,
+                                                    const Stamp& stamp) {
   KeptMessage& entry = stamp_entry(key, message->body().size(), stamp);
   entry.put_at_ = services_.now;
   hold(entry, message);
@@ -137,7 +149,7 @@ void MessageMap::mark_written(KeptMessage& entry) {
   if (position < KeptMessage::only_in_memory) unwritten_[position] = nullptr;
 }
 
-void MessageMap::write(KeptMessage& entry) {
+[[gnu::noinline]] void MessageMap::write(KeptMessage& entry) {
   mark_written(entry);
   const Stamp stamp = entry.stamp();
   storage::JournalRecord record{entry.key(),
@@ -160,8 +172,14 @@ void MessageMap::write(KeptMessage& entry) {
 }
 
 void MessageMap::write_deferred() {
-  for (KeptMessage* entry : unwritten_) {
-    if (entry != nullptr) write(*entry);
+  constexpr std::size_t lead = 6;
+  const auto at = [this](std::size_t position) {
+    return position < unwritten_.size() ? unwritten_[position] : nullptr;
+  };
+  for (std::size_t position = 0; position < unwritten_.size(); ++position) {
+    prefetch(at(position + 2 * lead), sizeof(KeptMessage));
+    if (const KeptMessage* soon = at(position + lead)) prefetch(soon->message_.get(), likely_message_bytes);
+    if (KeptMessage* entry = at(position)) write(*entry);
   }
   unwritten_.clear();
   journal_.flush();

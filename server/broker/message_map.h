@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "server/broker/kept_orders.h"
 #include "server/broker/name_map.h"
 #include "server/broker/slab.h"
@@ -35,6 +36,11 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   // Null if the key is absent.
   [[nodiscard]] const KeptMessage* find(std::string_view key) const { return find_entry(key); }
   [[nodiscard]] MessagePtr message(const KeptMessage& entry) const;
+  // Has the processor fetch what putting these keys will read. Many fetches can be under way at once, whereas each put
+  // alone would wait for two or three in turn. It pays only when the map is too large to stay in the nearest caches.
+  static constexpr std::size_t most_keys_prefetched = 32;
+  [[nodiscard]] bool gains_from_prefetching() const { return size() > 2048; }
+  void prefetch_keys(std::span<const std::string_view> keys) const;
   // For a walk in no order that can pause: each entry keeps one index, below this end. Null at an index that has none.
   [[nodiscard]] std::size_t end_index() const { return slab_.end(); }
   [[nodiscard]] const KeptMessage* at_index(std::size_t index) const { return slab_.at(index); }
@@ -62,11 +68,16 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
     std::string_view key;
     const Slab<KeptMessage>& slab;
   };
+  // Finds what is very likely a key's entry, without reading it.
+  struct Likeness {
+    std::uint32_t hash;
+  };
   struct ByKey {
     using is_transparent = void;
     using is_avalanching = void;
     std::size_t operator()(const auto& item) const { return std::size_t{item.hash} << 32U | item.hash; }
     bool operator()(const Handle& left, const Handle& right) const { return left.index == right.index; }
+    bool operator()(const Likeness& likeness, const Handle& handle) const { return likeness.hash == handle.hash; }
     bool operator()(const Probe& probe, const Handle& handle) const {
       return probe.hash == handle.hash && probe.slab[handle.index].key() == probe.key;
     }
@@ -79,6 +90,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
     const auto found = entries_.find(Probe{hash_of(key), key, slab_});
     return found != entries_.end() ? &slab_[found->index] : nullptr;
   }
+
   KeptMessage& stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp);
   void forget(KeptMessage& entry);
   void hold(KeptMessage& entry, MessagePtr message);

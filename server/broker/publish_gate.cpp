@@ -16,12 +16,11 @@ std::string_view PublishGate::alarm_reason() const {
   return alarms_.any() ? "low on memory" : "";
 }
 
-bool PublishGate::squeeze_in(Waiter& publisher, std::uint64_t bytes) {
+bool PublishGate::squeeze_in(Squeezed& so_far, std::uint64_t bytes) {
   if (alarms_.any() || is_flooded()) return false;
-  if (std::exchange(publisher.squeezed_into_, store_.open_commit()) != store_.open_commit())
-    publisher.squeezed_bytes_ = 0;
-  if (bytes > limits_.write_backlog_bytes / shares_per_commit - publisher.squeezed_bytes_) return false;
-  publisher.squeezed_bytes_ += bytes;
+  if (so_far.into != store_.open_commit()) so_far = {store_.open_commit()};
+  if (bytes > limits_.write_backlog_bytes / shares_per_commit - so_far.bytes) return false;
+  so_far.bytes += bytes;
   return true;
 }
 

@@ -22,11 +22,12 @@ class PublishGate {
 
    protected:
     ~Waiter() = default;
+  };
 
-   private:
-    friend class PublishGate;
-    storage::CommitNumber squeezed_into_{};
-    std::uint64_t squeezed_bytes_ = 0;
+  // What one publisher has added to a commit that was already full.
+  struct Squeezed {
+    storage::CommitNumber into{};
+    std::uint64_t bytes = 0;
   };
 
   PublishGate(const storage::Store& store, const Limits& limits) : store_(store), limits_(limits) {}
@@ -37,7 +38,7 @@ class PublishGate {
   [[nodiscard]] bool is_waiting_for_disk() const { return alarms_.none() && is_full(); }
   // Whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so that one
   // who sends little never waits for another's flood.
-  [[nodiscard]] bool squeeze_in(Waiter& publisher, std::uint64_t bytes);
+  [[nodiscard]] bool squeeze_in(Squeezed& so_far, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
   [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < 2 * limits_.write_backlog_bytes; }
   // So much is waiting for the disk that nothing at all may add to it.

@@ -11,10 +11,10 @@
 namespace leveret {
 namespace {
 
-constexpr std::size_t bytes_per_unit_of_work = 4096;
+constexpr std::size_t bytes_per_unit_of_work = 8192;
 // A further copy costs far less than a publish. Counting each in full would end the turn of a wide fanout after a few
 // messages, and each consumer would get them in a write of their own.
-constexpr std::size_t copies_per_unit_of_work = 8;
+constexpr std::size_t copies_per_unit_of_work = 16;
 
 bool has_died_in(const Message& message, const Queue& queue) {
   bool found = false;
@@ -37,11 +37,12 @@ void offer(Queue& queue, const MessagePtr& message, PublishResult& result) {
 }  // namespace
 
 [[gnu::flatten]] PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
-  auto* exchange = start.kind() == Destination::Kind::exchange ? static_cast<Exchange*>(&start) : nullptr;
-  const auto edition =
-      exchange != nullptr && from == nullptr && !has_extra_keys(*message) ? exchange->edition() : std::nullopt;
-  const auto* route = edition ? services_.known_routes.find(*edition, message->routing_key()) : nullptr;
-  return route != nullptr ? follow(*route, *exchange, message) : search(start, message, from, edition);
+  if (start.kind() != Destination::Kind::exchange || from != nullptr || has_extra_keys(*message))
+    return search(start, message, from, Edition::none);
+  auto& exchange = static_cast<Exchange&>(start);
+  const Edition edition = exchange.edition();
+  const auto* route = edition != Edition::none ? services_.known_routes.find(edition, message->routing_key()) : nullptr;
+  return route != nullptr ? follow(*route, exchange, message) : search(start, message, from, edition);
 }
 
 PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message) {
@@ -55,12 +56,11 @@ PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange
 
 // Only a route that leads straight to queues is remembered, since any other depends on more than the one exchange.
 [[gnu::noinline, gnu::flatten]] PublishResult Router::search(Destination& start, const MessagePtr& message,
-                                                             Exchange* from,
-                                                             std::optional<KnownRoutes::Edition> edition) {
+                                                             Exchange* from, Edition edition) {
   PublishResult result;
   find_queues(start, message, from, result);
-  if (edition && !has_left_start_ && !queues_.empty() && services_.known_routes.admits_another()) {
-    KnownRoutes::Route route{*edition, std::string(message->routing_key()),
+  if (edition != Edition::none && !has_left_start_ && !queues_.empty() && services_.known_routes.admits_another()) {
+    KnownRoutes::Route route{edition, std::string(message->routing_key()),
                              std::max(arrival_.matches.size(), queues_.size())};
     for (const Stop<Queue>& stop : queues_) route.queues.push_back(stop.place);
     services_.known_routes.add(std::move(route));
@@ -108,8 +108,8 @@ void Router::fill_queues(const Message& published, PublishResult& result) {
 }
 
 void Router::count_work(const Message& message, std::size_t copies) {
-  services_.work_done += 1 + (copies + copies_per_unit_of_work - 1) / copies_per_unit_of_work +
-                         (1 + copies) * message.image().size() / bytes_per_unit_of_work;
+  services_.work_done +=
+      1 + copies / copies_per_unit_of_work + (1 + copies) * message.image().size() / bytes_per_unit_of_work;
 }
 
 void Router::collect_keys(const Message& message) {

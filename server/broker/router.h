@@ -15,12 +15,13 @@ class Queue;
 class VirtualHost;
 struct Services;
 
+// Bits, so that it is built and returned in one register.
 struct PublishResult {
-  bool routed = false;      // It was offered to some queue, or an exchange swallowed it.
-  bool refused = false;     // By a queue that is full, or by an exchange.
-  bool needs_sync = false;  // It may be confirmed only when the open commit is synced.
-  bool invalid = false;     // An exchange refused it with an error, which Router::error() gives.
-  bool kept = false;        // It passed through an exchange that keeps messages.
+  bool routed : 1 = false;      // It was offered to some queue, or an exchange swallowed it.
+  bool refused : 1 = false;     // By a queue that is full, or by an exchange.
+  bool needs_sync : 1 = false;  // It may be confirmed only when the open commit is synced.
+  bool invalid : 1 = false;     // An exchange refused it with an error, which Router::error() gives.
+  bool kept : 1 = false;        // It passed through an exchange that keeps messages.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
 };
@@ -42,6 +43,8 @@ class Router {
   [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
 
  private:
+  using Edition = KnownRoutes::Edition;
+
   // Where a message is going, and in which form. The publisher or `made_` keeps it alive.
   template <typename Place>
   struct Stop {
@@ -53,8 +56,7 @@ class Router {
   void find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result);
   void fill_queues(const Message& published, PublishResult& result);
   [[nodiscard]] PublishResult follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message);
-  [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from,
-                                     std::optional<KnownRoutes::Edition> edition);
+  [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from, Edition edition);
   void count_work(const Message& message, std::size_t copies);
   void collect_keys(const Message& message);
   void pass_through(const Stop<Exchange>& stop, PublishResult& result);

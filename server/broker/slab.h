@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <vector>
+#include "server/broker/prefetch.h"
 
 namespace leveret {
 
@@ -44,7 +45,7 @@ class Slab {
 
  private:
   static constexpr std::uint32_t block_size = 32;
-  using Block = std::array<std::optional<T>, block_size>;
+  struct alignas(cache_line_bytes) Block : std::array<std::optional<T>, block_size> {};
 
   [[nodiscard]] std::optional<T>& place_at(std::size_t index) const {
     return (*blocks_[index / block_size])[index % block_size];

@@ -33,9 +33,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
       stop_grace_([this] {
         for (const auto& session : std::exchange(sessions_, {})) session->close();
       }),
-      writer_(database, [this](std::optional<std::string> failure) {
-        boost::asio::post(io_, [this, failure = std::move(failure)] { on_written(failure); });
-      }) {
+      writer_(database, [this] { boost::asio::post(io_, [this] { schedule_end_of_turn(); }); }) {
   try {
     load_definitions(broker_, options_);
   } catch (const InvalidDefinitions&) {
@@ -102,16 +100,22 @@ void EventLoop::schedule_end_of_turn() {
   if (!std::exchange(end_of_turn_scheduled_, true)) boost::asio::post(io_, [this] { end_turn(); });
 }
 
+// Publishers that wait for confirms tend to fall into step, so that the two threads take turns to be idle. Starting a
+// commit early, and confirming one at once, parts them into groups that overlap.
+void EventLoop::keep_storage_busy() {
+  const bool has_written = take_outcome();
+  if (store_.backlog_bytes() >= options_.limits.write_backlog_bytes / 2) cut_commit();
+  if (has_written) serve_woken();
+}
+
 void EventLoop::end_turn() {
   update_time();
+  take_outcome();
   if (broker_.next_timer() <= broker_.services().now) {
     serve_woken();  // Replies that are ready do not wait for a slice of expiry.
     broker_.fire_timers();
   }
-  if (const storage::Commit* commit = broker_.cut_commit()) {
-    writer_.submit(*(writing_ = commit));
-    writing_since_ = broker_.services().now;
-  }
+  cut_commit();
   if (stage_ == Stage::syncing && store_.is_synced(last_commit_)) close_connections();
 
   serve_woken();
@@ -122,6 +126,19 @@ void EventLoop::end_turn() {
     return schedule_end_of_turn();
   }
   set_wake_up();
+}
+
+void EventLoop::cut_commit() {
+  if (const storage::Commit* commit = broker_.cut_commit()) {
+    writer_.submit(*(writing_ = commit));
+    writing_since_ = broker_.services().now;
+  }
+}
+
+bool EventLoop::take_outcome() {
+  const auto outcome = store_.is_writing() ? writer_.take_outcome() : std::nullopt;
+  if (outcome) on_written(outcome->failure);
+  return outcome.has_value();
 }
 
 void EventLoop::serve_woken() {
@@ -145,7 +162,6 @@ void EventLoop::set_wake_up() {
 
 // A failed commit is kept, and tried again before any later one. Meanwhile nothing that depends on it is confirmed.
 void EventLoop::on_written(const std::optional<std::string>& failure) {
-  schedule_end_of_turn();
   update_time();
   Services& services = broker_.services();
   services.gate.set_alarm(Alarm::disk_failure, failure.has_value());

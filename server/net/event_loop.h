@@ -44,6 +44,8 @@ class EventLoop final : private storage::SyncWaiter {
     monitor_.check();
   }
   void wake(Session& session);
+  // Between two sockets of a long turn.
+  void keep_storage_busy();
   void forget(const std::shared_ptr<Session>& session);
 
  private:
@@ -55,6 +57,9 @@ class EventLoop final : private storage::SyncWaiter {
   void end_turn();
   void serve_woken();
   void set_wake_up();
+  void cut_commit();
+  // False if no write has finished.
+  bool take_outcome();
   void on_written(const std::optional<std::string>& failure);
 
   boost::asio::io_context& io_;

@@ -47,7 +47,9 @@ void Session::wait_until(Socket::wait_type event, bool& waiting) {
     waiting = false;
     if (!connection_) return;
     wake();
-    if (&waiting == &waiting_to_read_) read();
+    if (&waiting != &waiting_to_read_) return;
+    read();
+    loop_.keep_storage_busy();
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "server/broker/large_messages.h"
 #include "server/broker/limits.h"
+#include "server/broker/prefetch.h"
 #include "server/queues/page.h"
 #include "storage/page_format.h"
 #include "storage/store.h"
@@ -26,6 +27,9 @@ class Pager final : private storage::DeferredWriter {
 
   // Brings the whole page back if this message is only on disk.
   [[nodiscard]] MessagePtr message(Page& page, Slot slot) {
+    // Messages are mostly read in order, and by then have left the processor's cache.
+    constexpr std::size_t lead = 6;
+    if (slot + lead < page.messages.size()) prefetch(page.messages[slot + lead].get(), likely_message_bytes);
     return page.is_in_memory(slot) ? page.messages[slot] : fetch(page, slot);
   }
   // Brings nothing else back. For readers that jump between pages.

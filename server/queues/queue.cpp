@@ -25,8 +25,7 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
 
 // Held dead letters and waiting retries count, so that a target or a consumer that takes none pushes back on
 // publishers.
-bool Queue::refuses(const Message& message) const {
-  if (settings_.overflow == Overflow::drop_head) return false;
+bool Queue::has_no_room_for(const Message& message) const {
   const auto replaced_bytes = messages_->would_replace(message);
   const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + (retries_ ? retries_->count() : 0);
   // It may wrap round, and then wraps back.

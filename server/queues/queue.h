@@ -53,7 +53,9 @@ class Queue final : public Destination,
     return is_stored() && (message.persistent() || settings_.is_quorum);
   }
   [[nodiscard]] bool is_deleted() const { return deleted_; }
-  [[nodiscard]] bool refuses(const Message& message) const;
+  [[nodiscard]] bool refuses(const Message& message) const {
+    return settings_.overflow != Overflow::drop_head && has_no_room_for(message);
+  }
 
   // False if the queue is full and refuses it.
   [[nodiscard]] bool enqueue(const MessagePtr& message);
@@ -89,6 +91,7 @@ class Queue final : public Destination,
     return messages_->count() + more_messages > settings_.max_length ||
            messages_->body_bytes() + more_bytes > settings_.max_length_bytes;
   }
+  [[nodiscard]] bool has_no_room_for(const Message& message) const;
   [[nodiscard]] bool must_drop_head() const {
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);
   }

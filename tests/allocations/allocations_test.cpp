@@ -19,12 +19,13 @@ namespace {
 class Allocations : public Scenario {
  protected:
   static constexpr std::uint64_t batch = 5000;
+  std::string body = "body";
 
   // For each message, once buffers have grown. It includes the turns and commits that they share.
   double per_message(std::string_view exchange, const PublishOptions& options, bool acknowledges = false) {
     std::string publishes;
     for (std::uint64_t count = 0; count < batch; ++count)
-      publishes += client.publish_frames(exchange, "key", "body", options).view();
+      publishes += client.publish_frames(exchange, "key", body, options).view();
     std::uint64_t allocations = 0;
     for (std::uint64_t round = 0; round < 3; ++round) {
       Buffer acknowledgements;
@@ -46,13 +47,20 @@ class Allocations : public Scenario {
   }
 };
 
-const auto is_one = testing::AllOf(testing::Ge(1), testing::Le(1.1));
+const auto is_one_at_most = testing::Le(1.1);
 
-TEST_F(Allocations, AMessageIsOneFromPublishToDelivery) {
+TEST_F(Allocations, ASmallMessageTakesTheMemoryOfOneThatHasGone) {
   subscribe("direct", "amq.direct", "key");
-  EXPECT_THAT(per_message("amq.direct", {.persistent = false}), is_one);
+  EXPECT_LT(per_message("amq.direct", {}), 0.1);
+  body.resize(3000);
+  EXPECT_THAT(per_message("amq.direct", {}), testing::AllOf(testing::Ge(1), is_one_at_most));
+}
+
+TEST_F(Allocations, AMessageIsOneAtMostFromPublishToDelivery) {
+  subscribe("direct", "amq.direct", "key");
+  EXPECT_THAT(per_message("amq.direct", {.persistent = false}), is_one_at_most);
   subscribe("topic", "amq.topic", "#.*");
-  EXPECT_THAT(per_message("amq.topic", {.headers = {{"colour", "red"}}}), is_one);
+  EXPECT_THAT(per_message("amq.topic", {.headers = {{"colour", "red"}}}), is_one_at_most);
   // Each has a connection of its own: one for all would fall behind, and what waits in a queue has a share of a page.
   subscribe("first", "amq.fanout", "");
   std::deque<TestClient> readers;
@@ -61,20 +69,20 @@ TEST_F(Allocations, AMessageIsOneFromPublishToDelivery) {
     client.bind(queue, "amq.fanout", "");
     readers.emplace_back(broker).consume(queue, true);
   }
-  EXPECT_THAT(per_message("amq.fanout", {}), is_one);
+  EXPECT_THAT(per_message("amq.fanout", {}), is_one_at_most);
 }
 
 TEST_F(Allocations, SoIsOneThatIsStoredConfirmedAndAcknowledged) {
   client.select_confirms();
   subscribe("jobs", "amq.direct", "key", false);
-  EXPECT_THAT(per_message("amq.direct", {}, true), is_one);
+  EXPECT_THAT(per_message("amq.direct", {}, true), is_one_at_most);
 }
 
 TEST_F(Allocations, AndSoIsALastValue) {
   client.select_confirms();
   client.declare_exchange("prices", "x-lvc");
   subscribe("live", "prices", "key");
-  EXPECT_THAT(per_message("prices", {}), is_one);
+  EXPECT_THAT(per_message("prices", {}), is_one_at_most);
 }
 
 }  // namespace

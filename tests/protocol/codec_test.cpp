@@ -3,6 +3,7 @@
 #include "protocol/error.h"
 #include "protocol/method_codec.h"
 #include "protocol/properties.h"
+#include "protocol/whole_publish.h"
 #include "tests/support/tables.h"
 
 namespace leveret::test {
@@ -23,6 +24,38 @@ Table nested_tables(int depth) {
     table = Table::build([&](FieldWriter& out) { out.name("t").table(table.view()); });
   }
   return table;
+}
+
+TEST(Writing, BytesOfEachShortSizeAreCopiedWholeAndNoFurther) {
+  std::string source;
+  for (char next = '0'; next < 'z'; source += next++) {
+    std::string target(source.size() + 2, '.');
+    Writer(&target[1]).bytes(source);
+    EXPECT_EQ(target, '.' + source + '.');
+  }
+}
+
+TEST(WholePublishes, OneThatIsCutShortOrHasAnyByteChangedIsNeverTakenForTheOriginal) {
+  Buffer frames;
+  write_method(frames, 1, BasicPublish{0, "x", "key", true});
+  write_content_header(frames, 1, 4, "\x10\x00\x02"sv);
+  write_body(frames, 1, "body", smallest_frame_max);
+  const auto is_original = [&](std::string_view bytes) {
+    const std::vector exact(bytes.begin(), bytes.end());  // So that a sanitizer sees a read past the end.
+    const auto publish = WholePublish::parse({exact.data(), exact.size()}, 1, smallest_frame_max);
+    return publish && publish->exchange == "x" && publish->routing_key == "key" && publish->mandatory &&
+           publish->properties == "\x10\x00\x02"sv && publish->body == "body" && publish->size == frames.size();
+  };
+  ASSERT_TRUE(is_original(frames.view()));
+  std::vector<std::size_t> ignored;
+  for (std::size_t offset = 0; offset < frames.size(); ++offset) {
+    EXPECT_FALSE(is_original(frames.view().substr(0, offset))) << offset;
+    std::string changed(frames.view());
+    changed[offset] ^= 2;
+    if (is_original(changed)) ignored.push_back(offset);
+  }
+  // The method's reserved short, and the header's weight.
+  EXPECT_EQ(ignored, (std::vector<std::size_t>{11, 12, 30, 31}));
 }
 
 TEST(MethodCodec, WritesTheBytesOfTheSpecification) {

@@ -94,6 +94,19 @@ TEST_F(Publishes, OneThatIsDeadLetteredOnArrivalWaitsForItsDestinationsSync) {
   EXPECT_EQ(client.take_notices(), Strings{"ack 1"});
 }
 
+TEST_F(Publishes, EachInARunKeepsItsOwnProperties) {
+  for (const char* queue : {"q", "copy"}) client.declare_queue(queue);
+  const PublishOptions copied{.headers = {{"BCC", Strings{"copy"}}}};
+  const std::vector<PublishOptions> run{copied, copied, {}, {}, {.expiration = "5"}, {.expiration = "7"}, copied};
+  std::string frames;
+  for (std::size_t index = 0; index < run.size(); ++index)
+    frames += client.publish_frames("", "q", std::to_string(index), run[index]).view();
+  client.send_bytes(frames);
+  broker.advance(6ms);
+  EXPECT_EQ(client.drain("q"), (Strings{"0", "1", "2", "3", "5", "6"}));
+  EXPECT_EQ(client.drain("copy"), (Strings{"0", "1", "6"}));
+}
+
 // Whole publishes are taken in runs, and any others frame by frame.
 TEST_F(Publishes, TheOutcomeIsTheSameWholeAsInPieces) {
   client.declare_exchange("prices", "x-lvc");

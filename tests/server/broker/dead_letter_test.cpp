@@ -1,3 +1,5 @@
+#include "protocol/whole_publish.h"
+#include "server/broker/annotations.h"
 #include "tests/support/scenario.h"
 
 namespace leveret::test {
@@ -24,6 +26,47 @@ TEST_F(DeadLetters, HeadersAreAsRabbitMqWritesThem) {
   EXPECT_FALSE(Properties::of(dead.properties).has(Property::expiration));
   EXPECT_EQ(dead.exchange, "");
   EXPECT_EQ(dead.routing_key, "dead");
+}
+
+TEST_F(DeadLetters, NoneTakesAnythingFromTheOneBefore) {
+  struct Case {
+    std::string queue = "q";
+    std::string key = "k";
+    PublishOptions options{};
+    DeathReason reason = DeathReason::expired;
+    Milliseconds later{};
+    std::optional<std::string> new_key = "dead";
+    const char* died_in = "earlier";
+  };
+  const auto rewritten = [&](DeadLetterWriter& writer, const Case& each) {
+    const Buffer frames = client.publish_frames("x", each.key, "body", each.options);
+    const auto annotations = Table::build([&](FieldWriter& out) {
+      out.name(annotation::cc).array([&] { out.text("cc"); });
+      out.name(annotation::died_in).array([&] { out.text(each.died_in); });
+    });
+    const std::string_view properties =
+        WholePublish::parse(frames.view(), 1, frames.size()).value_or(WholePublish()).properties;
+    const MessagePtr message = Message::create({"x", each.key, properties, annotations.view()}, {}, "body");
+    return std::string(
+        writer.rewrite(*message, {each.queue, each.reason, broker.now() + each.later}, {"", each.new_key})->image());
+  };
+  for (const Case& differing : std::vector<Case>{{.queue = "r"},
+                                                 {.key = "l"},
+                                                 {.options = {.expiration = "5"}},
+                                                 {.options = {.headers = {{"own", 1}}}},
+                                                 {.options = {.priority = 3}},
+                                                 {.reason = DeathReason::maxlen},
+                                                 {.later = 1s},
+                                                 {.new_key = std::nullopt},
+                                                 {.died_in = "other"}}) {
+    DeadLetterWriter used;
+    DeadLetterWriter fresh;
+    const std::string before = rewritten(used, {});
+    const std::string expected = rewritten(fresh, differing);
+    EXPECT_NE(expected, before);
+    EXPECT_EQ(rewritten(used, differing), expected);
+    EXPECT_EQ(rewritten(used, differing), expected);
+  }
 }
 
 TEST_F(DeadLetters, ARetryLoopCountsItsRounds) {

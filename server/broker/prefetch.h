@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace leveret {
+
+inline constexpr std::size_t cache_line_bytes = 64;
+// As much of a message as is worth asking for without reading its size.
+inline constexpr std::size_t likely_message_bytes = 3 * cache_line_bytes;
+
+// Asks the processor for memory that will soon be used. Any address is safe, null too.
+inline void prefetch(const void* start, std::size_t count) {
+  for (std::size_t offset = 0; offset < count; offset += cache_line_bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the object, where a pointer must not be moved.
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + offset));
+  }
+}
+
+}  // namespace leveret

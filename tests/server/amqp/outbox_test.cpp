@@ -1,0 +1,82 @@
+#include "server/amqp/outbox.h"
+
+#include <random>
+
+#include "tests/support/scenario.h"
+
+namespace leveret::test {
+namespace {
+
+class Outboxes : public testing::Test, private Transport {
+ protected:
+  static MessagePtr message_of(std::size_t key_bytes, std::size_t body_bytes) {
+    return Message::create({"exchange", std::string(key_bytes, 'k'), {"\x10\x00\x02", 3}, {}}, {},
+                           std::string(body_bytes, 'b'));
+  }
+
+  static void take(Outbox& outbox, std::size_t most, std::string& sent) {
+    const std::string_view bytes = outbox.front().substr(0, most);
+    sent += bytes;
+    outbox.consume(bytes.size());
+  }
+
+  Outbox::Pools pools;
+  Outbox lazy{*this, pools};
+  Outbox eager{*this, pools};
+
+ private:
+  void wake() override {}
+};
+
+TEST_F(Outboxes, DeliveriesFramedLateAreTheSameBytesInTheSameOrder) {
+  constexpr std::size_t largest_frame = smallest_frame_max - frame_overhead;
+  const std::array<std::size_t, 8> body_sizes{0, 1, 16, 33, 100, largest_frame, largest_frame + 1, 300'000};
+  const std::array<AddresseePtr, 3> consumers{new Addressee(1, "a"), new Addressee(1, std::string(255, 't')),
+                                              new Addressee(2, "a")};
+  std::array<std::uint64_t, 3> last_tags{};
+  std::mt19937 random(1);
+  std::string sent;
+  std::string expected;
+  const Addressee* to = consumers[0].get();
+  for (int step = 0; step < 2000; ++step) {
+    if (random() % 5 == 0) to = consumers.at(random() % consumers.size()).get();
+    if (random() % 10 == 0) ++last_tags.at(to->channel);
+    const std::uint64_t tag = ++last_tags.at(to->channel);
+    const MessagePtr message = message_of(random() % 40, body_sizes.at(random() % (step % 50 == 0 ? 8 : 7)));
+    lazy.deliver(to, tag, message);
+    eager.send(to->channel, BasicDeliver{to->consumer_tag, tag, false, message->exchange(), message->routing_key()});
+    eager.send_content(to->channel, message);
+    if (random() % 10 == 0) {
+      for (Outbox* outbox : {&lazy, &eager}) outbox->send(1, BasicQosOk{});
+    }
+    ASSERT_EQ(lazy.is_congested(), eager.is_congested()) << step;
+    if (random() % 10 == 0) {
+      const std::size_t most = random() % 40'000;
+      take(lazy, most, sent);
+      take(eager, most, expected);
+    }
+  }
+  while (!lazy.empty()) take(lazy, 1U << 20U, sent);
+  while (!eager.empty()) take(eager, 1U << 20U, expected);
+  EXPECT_GT(sent.size(), 1U << 20U);
+  EXPECT_TRUE(sent == expected);
+}
+
+using LateFraming = Scenario;
+
+TEST_F(LateFraming, ADeliveryKeepsTheTagOfAConsumerThatHasSinceGone) {
+  client.declare_queue("q");
+  Buffer frames;
+  for (const char* tag : {"first", "second"}) {
+    write_method(frames, 1, BasicConsume{.queue = "q", .consumer_tag = tag, .no_ack = true, .no_wait = true});
+    frames.append(client.publish_frames("", "q", tag).view());
+    write_method(frames, 1, BasicCancel{tag, true});
+  }
+  client.send_bytes(frames.view());
+  const std::vector<Received> deliveries = client.take_deliveries();
+  ASSERT_EQ(deliveries.size(), 2U);
+  for (const Received& delivery : deliveries) EXPECT_EQ(delivery.consumer, delivery.body);
+}
+
+}  // namespace
+}  // namespace leveret::test
