@@ -45,6 +45,7 @@ if(LEVERET_FUZZ)
   target_compile_options(leveret_options INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
+add_subdirectory(common)
 add_subdirectory(protocol)
 add_subdirectory(storage)
 add_subdirectory(server)

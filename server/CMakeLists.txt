@@ -63,9 +63,6 @@ target_link_libraries(leveret_amqp PUBLIC leveret_core)
 
 add_subdirectory(http)
 
-add_library(leveret_text_files STATIC config_file.cpp text_file.cpp)
-target_link_libraries(leveret_text_files PUBLIC leveret_options fmt::fmt)
-
 add_library(leveret_server STATIC
   definitions/load.cpp
   net/event_loop.cpp
@@ -75,7 +72,7 @@ add_library(leveret_server STATIC
   net/session.cpp
   net/tls.cpp
   options.cpp)
-target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11 leveret_definitions leveret_http leveret_text_files OpenSSL::SSL)
+target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11 leveret_definitions leveret_http leveret_common OpenSSL::SSL)
 
 add_executable(leveret main.cpp)
 target_link_libraries(leveret PRIVATE leveret_server)

@@ -12,9 +12,9 @@
 #include <set>
 
 #include <span>
+#include "common/config_file.h"
+#include "common/version.h"
 #include "protocol/wire.h"
-#include "server/config_file.h"
-#include "server/version.h"
 
 namespace leveret {
 namespace {

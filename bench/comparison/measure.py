@@ -66,10 +66,11 @@ class Samples:
 
 
 def alternate(runs: list[tuple[Broker, Load]], rounds: int, seconds: float) -> list[Samples]:
-    """The runs take turns, so that a change in the machine's speed falls on all of them."""
+    """The runs take turns, and turns at going first, so that a change in the machine's speed falls on all of them."""
     results = [Samples(load) for _, load in runs]
-    for _round in range(rounds):
-        for (broker, _), samples in zip(runs, results):
+    turns = list(zip(runs, results))
+    for number in range(rounds):
+        for (broker, _), samples in reversed(turns) if number % 2 else turns:
             samples.take(broker, seconds)
             time.sleep(seconds / 6)  # For the broker to clean up after itself.
     return results

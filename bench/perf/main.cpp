@@ -10,8 +10,8 @@
 #include "bench/perf/report.h"
 #include "bench/perf/rounds.h"
 #include "bench/scenarios/scenario.h"
+#include "common/version.h"
 #include "server/net/descriptor_budget.h"
-#include "server/version.h"
 
 namespace leveret::perf {
 namespace {
@@ -76,7 +76,8 @@ int run_from_arguments(int argc, char** argv) {
   app.add_flag("--sweep", sweeps, "Run a workload with 1 to 1,000 publishers and 1 to a million keys, into a table");
   app.require_subcommand(1)->fallthrough();
   std::vector<Workload> choices = workloads;
-  for (Workload& choice : choices) add_load_options(*app.add_subcommand(choice.name)->group("Workloads"), choice);
+  for (Workload& choice : choices)
+    add_load_options(*app.add_subcommand(choice.name, choice.description)->group("Workloads"), choice);
   const std::vector<Rounds> rounds = round_loads();
   Workload round_load{.publishers = 0, .persistent = true};
   for (const Rounds& each : rounds) {

@@ -10,6 +10,7 @@ namespace leveret::perf {
 // Every workload runs against a durable exchange and durable classic queues. Zero turns a feature off.
 struct Workload {
   std::string name;
+  std::string description;
   std::string exchange_type = "direct";
   std::size_t publishers = 1;
   std::size_t queues = 1;  // Each has one consumer, if any has.
@@ -40,9 +41,16 @@ struct Workload {
 };
 
 inline const std::vector<Workload> workloads{
-    {.name = "pipe", .body_bytes = 16, .in_flight = 20'000},
-    {.name = "durable", .publishers = 4, .body_bytes = 1024, .persistent = true, .unconfirmed = 1000, .prefetch = 1000},
+    {.name = "pipe", .description = "One publisher to one auto-ack consumer", .body_bytes = 16, .in_flight = 20'000},
+    {.name = "durable",
+     .description = "Persistent, confirmed and acknowledged",
+     .publishers = 4,
+     .body_bytes = 1024,
+     .persistent = true,
+     .unconfirmed = 1000,
+     .prefetch = 1000},
     {.name = "lvc-fanin",
+     .description = "Many publishers into a last-value cache",
      .exchange_type = "x-lvc",
      .publishers = 32,
      .queues = 0,
@@ -50,6 +58,7 @@ inline const std::vector<Workload> workloads{
      .persistent = true,
      .unconfirmed = 200},
     {.name = "lvc-snapshot",
+     .description = "The same over a million keys, while a subscriber takes them all",
      .exchange_type = "x-lvc",
      .publishers = 32,
      .queues = 0,
@@ -57,12 +66,33 @@ inline const std::vector<Workload> workloads{
      .persistent = true,
      .unconfirmed = 200,
      .snapshot = true},
-    {.name = "direct-fanin", .publishers = 32, .queues = 0, .keys = 10'000, .persistent = true, .unconfirmed = 200},
-    {.name = "topic", .exchange_type = "topic", .keys = 1000, .in_flight = 20'000},
-    {.name = "fanout", .exchange_type = "fanout", .queues = 50, .in_flight = 1000},
-    {.name = "retry", .in_flight = 20'000, .delay_ms = 10},
-    {.name = "latency", .in_flight = 1},
-    {.name = "one-by-one", .persistent = true, .unconfirmed = 1, .consumes = false},
+    {.name = "direct-fanin",
+     .description = "As lvc-fanin, into an unbound direct exchange",
+     .publishers = 32,
+     .queues = 0,
+     .keys = 10'000,
+     .persistent = true,
+     .unconfirmed = 200},
+    {.name = "topic",
+     .description = "As pipe, through a wildcard binding for each key",
+     .exchange_type = "topic",
+     .keys = 1000,
+     .in_flight = 20'000},
+    {.name = "fanout",
+     .description = "As pipe, to many queues",
+     .exchange_type = "fanout",
+     .queues = 50,
+     .in_flight = 1000},
+    {.name = "retry",
+     .description = "As pipe, through a TTL queue that dead-letters",
+     .in_flight = 20'000,
+     .delay_ms = 10},
+    {.name = "latency", .description = "One message in flight", .in_flight = 1},
+    {.name = "one-by-one",
+     .description = "One persistent publish at a time, each awaiting its confirm",
+     .persistent = true,
+     .unconfirmed = 1,
+     .consumes = false},
 };
 
 }  // namespace leveret::perf

@@ -1,5 +1,5 @@
 #include "server/access/password.h"
-#include "server/base64.h"
+#include "common/base64.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>

@@ -1,8 +1,8 @@
 #include "server/amqp/handshake.h"
 
+#include "common/version.h"
 #include "server/amqp/dispatch.h"
 #include "server/broker/log.h"
-#include "server/version.h"
 
 namespace leveret {
 namespace {

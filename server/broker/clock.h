@@ -9,6 +9,8 @@ using TimePoint = std::chrono::sys_time<std::chrono::microseconds>;
 using Milliseconds = std::chrono::milliseconds;
 
 inline constexpr TimePoint never = TimePoint::max();
+// For a wait that is worked out in floating point, which must be capped before it is rounded.
+inline constexpr std::chrono::duration<double, std::milli> longest_wait = std::chrono::days(100 * 365);
 
 // Rounded up to a whole millisecond, so that nothing is early and neighbours share one wake-up.
 [[nodiscard]] inline TimePoint deadline_after(TimePoint now, Milliseconds wait) {

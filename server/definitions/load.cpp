@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "common/text_file.h"
 #include "server/broker/log.h"
 #include "server/definitions/import.h"
 #include "server/definitions/parse.h"
-#include "server/text_file.h"
 
 namespace leveret {
 namespace {

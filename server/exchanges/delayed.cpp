@@ -9,7 +9,6 @@ namespace leveret {
 namespace {
 
 constexpr std::string_view delay_header = "x-delay";
-constexpr double longest_delay = 100 * 365 * 864e5;
 
 std::string_view delayed_type(protocol::TableView arguments) {
   return arguments["x-delayed-type"].as_text().value_or("");
@@ -18,7 +17,7 @@ std::string_view delayed_type(protocol::TableView arguments) {
 // Zero unless the header is a positive number. One that has been negated is so not held again.
 Milliseconds delay_of(const Message& message) {
   const double given = loose_real(protocol::Properties::of(message.properties()).headers()[delay_header]).value_or(0);
-  return Milliseconds(std::llround(std::clamp(given, 0.0, longest_delay)));
+  return Milliseconds(std::llround(std::clamp(given, 0.0, longest_wait.count())));
 }
 
 // In 32 bits if it fits, since Python's clients read a 64-bit number as unsigned.

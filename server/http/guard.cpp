@@ -3,7 +3,7 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/url/authority_view.hpp>
 
-#include "server/base64.h"
+#include "common/base64.h"
 #include "server/broker/log.h"
 
 namespace leveret::http {

@@ -4,7 +4,6 @@
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/visit.hpp>
-#include <boost/nowide/utf/convert.hpp>
 #include <cmath>
 
 namespace leveret::http {
@@ -84,10 +83,6 @@ boost::json::value field_json(const protocol::FieldValue& value) {
 }
 
 }  // namespace
-
-std::string as_utf8(std::string_view bytes) {
-  return boost::nowide::utf::convert_string<char>(bytes.data(), bytes.data() + bytes.size());
-}
 
 std::string to_text(const boost::json::value& value) {
   std::string text;

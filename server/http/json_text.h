@@ -2,6 +2,7 @@
 
 #include <boost/json/value.hpp>
 
+#include "common/encodings.h"
 #include "protocol/field_table.h"
 #include "server/broker/clock.h"
 #include "server/broker/meter.h"
@@ -10,7 +11,6 @@ namespace leveret::http {
 
 // Names and headers may hold any bytes, so whatever is not UTF-8 is replaced here.
 [[nodiscard]] std::string to_text(const boost::json::value& value);
-[[nodiscard]] std::string as_utf8(std::string_view bytes);
 
 [[nodiscard]] boost::json::object to_json(protocol::TableView table);
 // Milliseconds since 1970, or null for never.

@@ -83,6 +83,4 @@ std::string form_encoded(std::string_view text) {
   return boost::urls::encode(text, boost::urls::unreserved_chars - '~', options);
 }
 
-std::string segment_encoded(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
-
 }  // namespace leveret::http

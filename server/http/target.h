@@ -37,6 +37,4 @@ class Target {
 // As a value in a query, with any '~' escaped too.
 [[nodiscard]] std::string form_encoded(std::string_view text);
 
-[[nodiscard]] std::string segment_encoded(std::string_view text);
-
 }  // namespace leveret::http

@@ -10,13 +10,13 @@
 #include <memory>
 #include <optional>
 
+#include "common/version.h"
 #include "server/broker/log.h"
 #include "server/definitions/import.h"
 #include "server/http/session.h"
 #include "server/net/event_loop.h"
 #include "server/net/listener.h"
 #include "server/net/tls.h"
-#include "server/version.h"
 #include "storage/rocks_database.h"
 
 namespace leveret {

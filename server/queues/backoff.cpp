@@ -27,7 +27,7 @@ void Backoff::read(ArgumentReader& layer) {
 
 // Jitter only shortens a wait, so that it spreads those at the cap too, and none is over it.
 Milliseconds Backoff::wait(std::uint32_t attempts, double chance) const {
-  constexpr double longest = 100 * 365 * 864e5;
+  constexpr double longest = longest_wait.count();
   const double growth = std::min(multiplier ? std::pow(*multiplier, attempts - 1) : attempts, longest);
   const double capped = std::min({static_cast<double>(min.count()) * growth,
                                   static_cast<double>(std::max(max.value_or(min), min).count()), longest});

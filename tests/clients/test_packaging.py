@@ -9,7 +9,7 @@ from broker_process import FREE_PORTS, ROOT, clean_environment
 PACKAGING = ROOT / "tools/packaging"
 CONFIGURATION = PACKAGING / "leveret.conf"
 BUILD = ROOT / "build"
-VERSION = re.search(r'version = "(.*)"', (ROOT / "server/version.h").read_text())[1]
+VERSION = re.search(r'version = "(.*)"', (ROOT / "common/version.h").read_text())[1]
 MANUALS = {"leveret": 8, "leveretctl": 1, "leveret-perf": 1}
 
 

@@ -29,6 +29,6 @@ add_executable(leveretctl
   worker/settings.cpp
   worker/worker.cpp)
 target_link_libraries(leveretctl PRIVATE
-  leveret_text_files Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
+  leveret_common Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
 # It spends its time waiting, and full optimisation would double the time to build it.
 target_compile_options(leveretctl PRIVATE -O1)

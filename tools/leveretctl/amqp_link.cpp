@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <openssl/ssl.h>
 
-#include "server/version.h"
+#include "common/version.h"
 #include "tools/leveretctl/fields.h"
 
 namespace leveret::ctl {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <stdexcept>
+#include "common/encodings.h"
 
 namespace leveret::ctl {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "server/base64.h"
+#include "common/base64.h"
 #include "tools/leveretctl/output.h"
 
 namespace leveret::ctl {

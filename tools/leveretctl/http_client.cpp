@@ -1,10 +1,8 @@
 #include "tools/leveretctl/http_client.h"
 
-#include <boost/url/encode.hpp>
-#include <boost/url/rfc/unreserved_chars.hpp>
 #include <new>
 
-#include "server/version.h"
+#include "common/version.h"
 
 namespace leveret::ctl {
 
@@ -55,7 +53,5 @@ HttpClient::Answer HttpClient::request(const char* method, const std::string& ur
   curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &answer.status);
   return answer;
 }
-
-std::string percent_encoded(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
 }  // namespace leveret::ctl

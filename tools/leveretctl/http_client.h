@@ -33,6 +33,4 @@ class HttpClient {
   bool keeps_bodies_;
 };
 
-[[nodiscard]] std::string percent_encoded(std::string_view text);
-
 }  // namespace leveret::ctl

@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <span>
 
-#include "server/version.h"
+#include "common/version.h"
 #include "tools/leveretctl/commands/commands.h"
 
 namespace leveret::ctl {

@@ -31,10 +31,6 @@ std::string cell_text(const json::value& row, const std::string& column) {
 
 }  // namespace
 
-std::string as_utf8(std::string_view bytes) {
-  return boost::nowide::utf::convert_string<char>(bytes.data(), bytes.data() + bytes.size());
-}
-
 std::string printable(std::string_view bytes) {
   std::string text;
   for (const char32_t character :

@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "common/encodings.h"
+
 namespace leveret::ctl {
 
 namespace json = boost::json;
 
-// With whatever is not UTF-8 replaced.
-[[nodiscard]] std::string as_utf8(std::string_view bytes);
 // With control characters escaped, so that a name or a payload cannot drive the terminal or forge a line.
 [[nodiscard]] std::string printable(std::string_view bytes);
 // A string as it is, null as nothing, and anything else as JSON.

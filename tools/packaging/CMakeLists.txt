@@ -1,6 +1,6 @@
 include(GNUInstallDirs)
 
-set(version_header ${PROJECT_SOURCE_DIR}/server/version.h)
+set(version_header ${PROJECT_SOURCE_DIR}/common/version.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
 file(READ ${version_header} version_source)
 if(NOT version_source MATCHES " version = \"([0-9.]+)\"")

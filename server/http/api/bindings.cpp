@@ -1,3 +1,4 @@
+#include "common/encodings.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
@@ -118,8 +119,8 @@ Task add_binding(Call& call) {
   if (Binding* unfinished = VirtualHost::bind(source, destination_in_path(call), key, arguments.view()))
     co_await call.await_finish(*unfinished);
   call.response.result(Status::created);
-  call.response.set(Header::location, segment_encoded(destination_name(call)) + '/' +
-                                          segment_encoded(properties_key(key, arguments.view())));
+  call.response.set(Header::location, percent_encoded(destination_name(call)) + '/' +
+                                          percent_encoded(properties_key(key, arguments.view())));
 }
 
 Task delete_binding(Call& call) {

@@ -2,7 +2,7 @@
 
 #include <boost/json/value_from.hpp>
 
-#include "server/base64.h"
+#include "common/base64.h"
 #include "server/http/json_text.h"
 
 namespace leveret::http {

@@ -1,6 +1,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/value_from.hpp>
 
+#include "common/version.h"
 #include "server/broker/log.h"
 #include "server/definitions/import.h"
 #include "server/definitions/parse.h"
@@ -8,7 +9,6 @@
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
 #include "server/http/walks.h"
-#include "server/version.h"
 
 namespace leveret::http {
 namespace {

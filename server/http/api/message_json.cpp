@@ -3,7 +3,7 @@
 #include <boost/nowide/utf/utf.hpp>
 #include <sstream>
 
-#include "server/base64.h"
+#include "common/base64.h"
 #include "server/http/failure.h"
 #include "server/http/json_text.h"
 

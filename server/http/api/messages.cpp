@@ -1,4 +1,4 @@
-#include "server/base64.h"
+#include "common/base64.h"
 #include "server/broker/published_properties.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"

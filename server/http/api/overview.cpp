@@ -3,11 +3,11 @@
 #include <set>
 #include <thread>
 
+#include "common/version.h"
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/totals.h"
-#include "server/version.h"
 
 namespace leveret::http {
 namespace {

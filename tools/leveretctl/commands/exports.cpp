@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "server/text_file.h"
+#include "common/text_file.h"
 #include "tools/leveretctl/commands/commands.h"
 
 namespace leveret::ctl {

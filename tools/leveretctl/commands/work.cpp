@@ -3,7 +3,7 @@
 #include <cstring>
 #include <future>
 
-#include "server/config_file.h"
+#include "common/config_file.h"
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/worker/worker.h"
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "common/encodings.h"
 #include "tools/leveretctl/http_client.h"
 #include "tools/leveretctl/worker/job.h"
 

@@ -1,4 +1,4 @@
-#include "server/config_file.h"
+#include "common/config_file.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "server/text_file.h"
+#include "common/text_file.h"
 
 namespace leveret {
 namespace {

@@ -1,4 +1,4 @@
-#include "server/text_file.h"
+#include "common/text_file.h"
 
 #include <fmt/core.h>
 
