@@ -27,7 +27,11 @@ bool Subscription::has_room() {
     if (window_.is_full()) return false;
     if (channel_.shared_window_.is_full()) return stall(channel_.stalled_by_shared_window_);
   }
-  return !outbox_.is_congested() || stall(scope_.client().stalled_by_outbox);
+  if (!outbox_.is_congested()) return true;
+  // Ends the slice of whatever is filling it. One write may empty it, which costs less than queueing what follows.
+  Services& services = scope_.services();
+  services.work_done += services.limits.work_per_slice;
+  return stall(scope_.client().stalled_by_outbox);
 }
 
 bool Subscription::can_make_room() {
