@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 #include <array>
+#include <filesystem>
 #include <functional>
 #include <system_error>
 #include <thread>
@@ -67,7 +68,7 @@ Result connect_and_close(const Address& address, const Workload& workload) {
 }
 
 int checked(auto result) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), "the relay has failed");
+  if (result < 0) throw std::system_error(errno, std::generic_category(), "a bare system call has failed");
   return static_cast<int>(result);
 }
 
@@ -118,6 +119,22 @@ Result relay(const Address&, const Workload& workload) {
   return result;
 }
 
+// The floor for `bindings` and `queues`: the two syncs that each of their rounds waits for, with no broker or socket.
+Result sync_twice(const Address&, const Workload& workload) {
+  std::string path = std::filesystem::temp_directory_path() / "leveret-perf-XXXXXX";
+  const int file = checked(::mkstemp(path.data()));
+  const std::array<char, 100> record{};
+  Result result = repeat(workload, "a bare file", [&](std::uint64_t) {
+    for (int count = 0; count < 2; ++count) {
+      checked(::write(file, record.data(), record.size()));
+      checked(::fdatasync(file));
+    }
+  });
+  ::close(file);
+  std::filesystem::remove(path);
+  return result;
+}
+
 }  // namespace
 
 std::vector<Rounds> round_loads() {
@@ -126,6 +143,7 @@ std::vector<Rounds> round_loads() {
       {"queues", "Declares a queue and deletes it", declare_and_delete},
       {"connections", "Opens a connection and a channel, and closes them", connect_and_close},
       {"relay", "Sends bytes through a thread that only copies them; needs no broker", relay},
+      {"syncs", "Appends to a temporary file and syncs it, twice; needs no broker", sync_twice},
   };
 }
 
