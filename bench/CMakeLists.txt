@@ -1,4 +1,5 @@
 add_executable(leveret-perf
+  perf/floors.cpp
   perf/last_values.cpp
   perf/link.cpp
   perf/main.cpp

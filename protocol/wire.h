@@ -26,12 +26,16 @@ inline void copy_bytes(char* to, std::string_view from) {
     std::memcpy(to, from.data(), part);
     std::memcpy(to + size - part, from.data() + size - part, part);
   };
-  if (size >= 8) {
-    // Not memcpy(), which GCC turns into a slow `rep movs` when it knows a bound on the size.
-    if (size > 32) return static_cast<void>(std::memmove(to, from.data(), size));
-    size >= 16 ? copy_both_ends(16) : copy_both_ends(8);
+  if (size > 32) {
+    std::memmove(to, from.data(), size);  // GCC would make a slow `rep movs` of a memcpy() whose size has a bound.
+  } else if (size >= 16) {
+    copy_both_ends(16);
+  } else if (size >= 8) {
+    copy_both_ends(8);
+  } else if (size >= 4) {
+    copy_both_ends(4);
   } else if (size >= 2) {
-    size >= 4 ? copy_both_ends(4) : copy_both_ends(2);
+    copy_both_ends(2);
   } else if (size == 1) {
     *to = from.front();
   }

@@ -64,7 +64,7 @@ target_link_libraries(leveret_amqp PUBLIC leveret_core)
 add_subdirectory(http)
 
 add_library(leveret_server STATIC
-  definitions/load.cpp
+  load_definitions.cpp
   net/event_loop.cpp
   net/listener.cpp
   net/resource_monitor.cpp

@@ -4,10 +4,10 @@
 
 #include <string>
 
+#include "common/temporary_folder.h"
 #include "server/broker/broker.h"
 #include "server/exchanges/built_in.h"
 #include "storage/rocks_database.h"
-#include "tests/support/temporary_folder.h"
 
 namespace leveret {
 
@@ -34,7 +34,7 @@ class BenchBroker {
   }
 
  private:
-  test::TemporaryFolder folder_;
+  TemporaryFolder folder_;
   storage::DataDirectory directory_{folder_.path()};
   std::unique_ptr<storage::Database> database_ = storage::open_rocks_database(directory_);
   storage::Store store_{*database_};

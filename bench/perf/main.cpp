@@ -10,8 +10,8 @@
 #include "bench/perf/report.h"
 #include "bench/perf/rounds.h"
 #include "bench/scenarios/scenario.h"
+#include "common/descriptor_limit.h"
 #include "common/version.h"
-#include "server/net/descriptor_budget.h"
 
 namespace leveret::perf {
 namespace {
@@ -90,7 +90,7 @@ int run_from_arguments(int argc, char** argv) {
   for (Scenario& scenario : scenarios) add_scenario(app, scenario);
   CLI11_PARSE(app, argc, argv);
 
-  std::ignore = DescriptorBudget::claim();
+  raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);
   const std::string chosen = app.get_subcommands().front()->get_name();
   if (const auto scenario = std::ranges::find(scenarios, chosen, &Scenario::name); scenario != scenarios.end()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "bench/perf/run.h"
@@ -14,5 +15,8 @@ struct Rounds {
 };
 
 [[nodiscard]] std::vector<Rounds> round_loads();
+// Does `work` over and over for the workload's time, and times each round.
+[[nodiscard]] Result repeat(const Workload& workload, const std::string& broker,
+                            const std::function<void(std::uint64_t round)>& work);
 
 }  // namespace leveret::perf

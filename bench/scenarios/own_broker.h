@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "bench/perf/link.h"
-#include "tests/support/temporary_folder.h"
+#include "common/temporary_folder.h"
 
 namespace leveret::perf {
 
@@ -35,7 +35,7 @@ class OwnBroker {
   [[nodiscard]] double status_mb(std::string_view field) const;
 
   std::filesystem::path program_;
-  test::TemporaryFolder folder_;
+  TemporaryFolder folder_;
   pid_t process_ = 0;
   std::jthread log_reader_;
   Address address_;

@@ -70,6 +70,7 @@ void Outbox::consume(std::size_t count) {
   }
   assert(writer.position() == back_.view().end());
   run_.messages.clear();
+  run_.annotation_bytes = 0;
 }
 
 void Outbox::end_run() {

@@ -54,6 +54,7 @@ class Outbox {
     run_.messages.push_back(message);
     run_.bytes +=
         run_.bytes_for_each + message->address().size() + message->properties().size() + message->body().size();
+    run_.annotation_bytes += message->annotations().bytes().size();
     ++run_.next_tag;
   }
   // For appending whole frames.
@@ -94,11 +95,12 @@ class Outbox {
     AddresseePtr to;  // Null when there are none.
     std::uint64_t next_tag = 0;
     std::vector<MessagePtr> messages;
-    std::size_t bytes_for_each = 0;  // Apart from the message's own.
-    std::size_t bytes = 0;           // When they are framed.
+    std::size_t bytes_for_each = 0;    // Apart from the message's own.
+    std::size_t bytes = 0;             // When they are framed.
+    std::size_t annotation_bytes = 0;  // Never sent, but kept in memory until then.
   };
 
-  [[nodiscard]] std::size_t back_bytes() const { return back_.size() + run_.bytes; }
+  [[nodiscard]] std::size_t back_bytes() const { return back_.size() + run_.bytes + run_.annotation_bytes; }
   [[nodiscard]] bool is_one_frame(std::string_view body) const {
     return !body.empty() && body.size() <= frame_max_ - protocol::frame_overhead && !old_dialect_;
   }

@@ -27,11 +27,7 @@ bool Subscription::has_room() {
     if (window_.is_full()) return false;
     if (channel_.shared_window_.is_full()) return stall(channel_.stalled_by_shared_window_);
   }
-  if (!outbox_.is_congested()) return true;
-  // Ends the slice of whatever is filling it. One write may empty it, which costs less than queueing what follows.
-  Services& services = scope_.services();
-  services.work_done += services.limits.work_per_slice;
-  return stall(scope_.client().stalled_by_outbox);
+  return !outbox_.is_congested() || stall(scope_.client().stalled_by_outbox);
 }
 
 bool Subscription::can_make_room() {
@@ -41,11 +37,15 @@ bool Subscription::can_make_room() {
 
 [[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
   const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
+  const bool was_congested = outbox_.is_congested();
   if (redelivered) {
     redeliver(delivery_tag, message, receipt);
   } else {
     outbox_.deliver(addressee_, delivery_tag, message);
   }
+  // One write may empty it, which costs less than queueing what follows. Only the delivery that fills it does this, so
+  // a client that does not read cannot keep cutting others' slices short.
+  if (!was_congested && outbox_.is_congested()) scope_.services().end_slice();
   scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
 
   if (!acknowledges()) return;

@@ -1,11 +1,7 @@
 #include "server/broker/broker.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cassert>
-
-#include "storage/error.h"
 
 namespace leveret {
 

@@ -64,6 +64,7 @@ void write_history(FieldWriter& out, const Message& message, const Properties& p
   }
 }
 
+// Whatever this or write_annotations() reads, note_inputs() must note.
 void write_headers(FieldWriter out, const Message& message, const Properties& properties, const Death& death) {
   bool has_first_exchange = false;
   bool has_first_queue = false;
@@ -102,7 +103,7 @@ void write_annotations(FieldWriter out, const Message& message, const Death& dea
                                                       const DeadLetterTarget& target) {
   const bool keeps_keys = !target.routing_key;
   Properties properties = Properties::of(message.properties());
-  if (!is_like_the_last(message, properties, death, keeps_keys)) {
+  if (note_inputs(message, properties, death, keeps_keys)) {
     headers_.clear();
     annotations_.clear();
     write_headers(FieldWriter(headers_), message, properties, death);
@@ -119,8 +120,8 @@ void write_annotations(FieldWriter out, const Message& message, const Death& dea
                          message.body());
 }
 
-bool DeadLetterWriter::is_like_the_last(const Message& message, const Properties& properties, const Death& death,
-                                        bool keeps_keys) {
+bool DeadLetterWriter::note_inputs(const Message& message, const Properties& properties, const Death& death,
+                                   bool keeps_keys) {
   const std::array texts{message.address(), message.annotations().bytes(), properties[Property::headers],
                          properties[Property::expiration], death.queue};
   std::swap(inputs_, last_inputs_);
@@ -130,7 +131,7 @@ bool DeadLetterWriter::is_like_the_last(const Message& message, const Properties
       .integer(static_cast<std::uint8_t>(death.reason))
       .integer(static_cast<std::uint8_t>(keeps_keys));
   for (const std::string_view text : texts) inputs_.extend(sizeof(std::uint32_t) + text.size()).long_string(text);
-  return inputs_.view() == last_inputs_.view();
+  return inputs_.view() != last_inputs_.view();
 }
 
 }  // namespace leveret

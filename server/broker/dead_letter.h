@@ -41,10 +41,10 @@ class DeadLetterWriter {
   [[nodiscard]] MessagePtr rewrite(const Message& message, const Death& death, const DeadLetterTarget& target);
 
  private:
-  // Whether the last message had all the same inputs to its headers and annotations, as those that die together often
-  // do.
-  [[nodiscard]] bool is_like_the_last(const Message& message, const protocol::Properties& properties,
-                                      const Death& death, bool keeps_keys);
+  // Notes all that the headers and annotations are made from. True if it differs from the last message's: those that
+  // die together are often alike.
+  [[nodiscard]] bool note_inputs(const Message& message, const protocol::Properties& properties, const Death& death,
+                                 bool keeps_keys);
 
   // Kept between messages, so that they soon stop allocating.
   protocol::Buffer inputs_;

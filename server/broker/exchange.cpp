@@ -23,7 +23,9 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
 Exchange::~Exchange() = default;
 
 void Exchange::forget_routes() {
-  if (type_->matches_by_key_alone()) edition_ = services_.known_routes.next_edition();
+  const ExchangeType::Basis basis = type_->basis();
+  edition_ = basis != ExchangeType::Basis::message ? services_.known_routes.next_edition() : KnownRoutes::Edition::none;
+  ignores_keys_ = basis == ExchangeType::Basis::nothing;
 }
 
 protocol::MaybeError Exchange::check_redeclaration(const ExchangeDefinition& received) const {

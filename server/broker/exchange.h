@@ -40,6 +40,10 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] ExchangeType& type() { return *type_; }
   // `none` if its routes cannot be remembered.
   [[nodiscard]] KnownRoutes::Edition edition() const { return edition_; }
+  // What a message's route is remembered under.
+  [[nodiscard]] std::string_view route_key(const Message& message) const {
+    return ignores_keys_ ? std::string_view() : message.routing_key();
+  }
   void forget_routes();
 
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
@@ -93,6 +97,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   std::unique_ptr<ExchangeType> type_;
   Flow flow_;
   KnownRoutes::Edition edition_ = KnownRoutes::Edition::none;
+  bool ignores_keys_ = false;
 };
 
 }  // namespace leveret

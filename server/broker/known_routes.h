@@ -30,17 +30,17 @@ class KnownRoutes {
 
   [[nodiscard]] Edition next_edition() { return Edition{++editions_}; }
 
-  // Null if it is not known. It lasts until the next call of admits_another() or add().
+  // Null if it is not known. It lasts until the next call of make_room() or add().
   [[nodiscard]] const Route* find(Edition edition, std::string_view key) {
     const Probe probe{edition, key};
-    if (last_ != nullptr && Same()(probe, *last_)) return last_;
+    if (last_ != nullptr && ByEditionAndKey()(probe, *last_)) return last_;
     const auto found = routes_.find(probe);
     return last_ = found != routes_.end() ? &*found : nullptr;
   }
 
-  // A full table serves on for many misses before it is emptied, so that keys too many for it cost little more than
-  // they would without it.
-  [[nodiscard]] bool admits_another() {
+  // False if there is none. A full table serves on for many misses before this empties it, so that keys too many for it
+  // are not forever being added.
+  [[nodiscard]] bool make_room() {
     constexpr std::size_t misses_per_route = 16;
     if (bytes_ < most_bytes_) return true;
     if (++misses_while_full_ < misses_per_route * routes_.size()) return false;
@@ -61,7 +61,7 @@ class KnownRoutes {
     Edition edition;
     std::string_view key;
   };
-  struct Same {
+  struct ByEditionAndKey {
     using is_transparent = void;
     using is_avalanching = void;
     std::size_t operator()(const auto& item) const {
@@ -72,7 +72,7 @@ class KnownRoutes {
     }
   };
 
-  boost::unordered_flat_set<Route, Same, Same> routes_;
+  boost::unordered_flat_set<Route, ByEditionAndKey, ByEditionAndKey> routes_;
   const Route* last_ = nullptr;
   std::size_t most_bytes_;
   std::size_t bytes_ = 0;

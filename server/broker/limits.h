@@ -17,7 +17,7 @@ struct Limits {
   // A page is full at whichever it reaches first.
   storage::Slot page_slots = storage::slots_per_page;
   std::size_t page_bytes = 64U << 10U;
-  // From this size a message is stored once, as a blob, and streamed to consumers.
+  // From this size a message is stored once, as a blob.
   std::size_t large_message_bytes = 64U << 10U;
   storage::Journal::Limits journal;
 

@@ -172,13 +172,12 @@ void MessageMap::mark_written(KeptMessage& entry) {
 }
 
 void MessageMap::write_deferred() {
-  constexpr std::size_t lead = 6;
   const auto at = [this](std::size_t position) {
     return position < unwritten_.size() ? unwritten_[position] : nullptr;
   };
   for (std::size_t position = 0; position < unwritten_.size(); ++position) {
-    prefetch(at(position + 2 * lead), sizeof(KeptMessage));
-    if (const KeptMessage* soon = at(position + lead)) prefetch(soon->message_.get(), likely_message_bytes);
+    prefetch(at(position + 2 * prefetch_lead), sizeof(KeptMessage));
+    if (const KeptMessage* soon = at(position + prefetch_lead)) prefetch(soon->message_.get(), likely_message_bytes);
     if (KeptMessage* entry = at(position)) write(*entry);
   }
   unwritten_.clear();

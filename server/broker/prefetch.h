@@ -8,6 +8,8 @@ namespace leveret {
 inline constexpr std::size_t cache_line_bytes = 64;
 // As much of a message as is worth asking for without reading its size.
 inline constexpr std::size_t likely_message_bytes = 3 * cache_line_bytes;
+// How many messages ahead to ask: about as many as are handled while memory answers.
+inline constexpr std::size_t prefetch_lead = 6;
 
 // Asks the processor for memory that will soon be used. Any address is safe, null too.
 inline void prefetch(const void* start, std::size_t count) {

@@ -41,7 +41,8 @@ void offer(Queue& queue, const MessagePtr& message, PublishResult& result) {
     return search(start, message, from, Edition::none);
   auto& exchange = static_cast<Exchange&>(start);
   const Edition edition = exchange.edition();
-  const auto* route = edition != Edition::none ? services_.known_routes.find(edition, message->routing_key()) : nullptr;
+  const auto* route =
+      edition != Edition::none ? services_.known_routes.find(edition, exchange.route_key(*message)) : nullptr;
   return route != nullptr ? follow(*route, exchange, message) : search(start, message, from, edition);
 }
 
@@ -58,9 +59,9 @@ PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange
 [[gnu::noinline, gnu::flatten]] PublishResult Router::search(Destination& start, const MessagePtr& message,
                                                              Exchange* from, Edition edition) {
   PublishResult result;
-  find_queues(start, message, from, result);
-  if (edition != Edition::none && !has_left_start_ && !queues_.empty() && services_.known_routes.admits_another()) {
-    KnownRoutes::Route route{edition, std::string(message->routing_key()),
+  const bool has_hopped = find_queues(start, message, from, result);
+  if (edition != Edition::none && !has_hopped && !queues_.empty() && services_.known_routes.make_room()) {
+    KnownRoutes::Route route{edition, std::string(static_cast<Exchange&>(start).route_key(*message)),
                              std::max(arrival_.matches.size(), queues_.size())};
     for (const Stop<Queue>& stop : queues_) route.queues.push_back(stop.place);
     services_.known_routes.add(std::move(route));
@@ -86,18 +87,22 @@ PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& 
   return result;
 }
 
-void Router::find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result) {
+bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result) {
   assert(exchanges_.empty() && queues_.empty());
   ++pass_;
   if (from != nullptr) std::ignore = from->visit(pass_);
-  if (start.kind() == Destination::Kind::queue) return reach(&start, message.get(), nullptr);
-  if (start.visit(pass_)) pass_through({static_cast<Exchange*>(&start), message.get(), nullptr}, result);
-  has_left_start_ = !exchanges_.empty();
+  if (start.kind() == Destination::Kind::queue) {
+    reach(&start, message.get(), nullptr);
+  } else if (start.visit(pass_)) {
+    pass_through({static_cast<Exchange*>(&start), message.get(), nullptr}, result);
+  }
+  const bool has_hopped = !exchanges_.empty();
   while (!exchanges_.empty()) {
     const Stop<Exchange> stop = exchanges_.back();
     exchanges_.pop_back();
     pass_through(stop, result);
   }
+  return has_hopped;
 }
 
 void Router::fill_queues(const Message& published, PublishResult& result) {

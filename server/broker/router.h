@@ -53,7 +53,8 @@ class Router {
     const Message* whole;
   };
 
-  void find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result);
+  // True if the message went on to a second exchange.
+  bool find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result);
   void fill_queues(const Message& published, PublishResult& result);
   [[nodiscard]] PublishResult follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message);
   [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from, Edition edition);
@@ -68,7 +69,6 @@ class Router {
   Services& services_;
   std::uint64_t pass_ = 0;
   const Exchange* releasing_ = nullptr;
-  bool has_left_start_ = false;  // The present pass has gone on to a second exchange.
   // Kept between publishes, so that they soon stop allocating.
   std::vector<std::string_view> keys_;
   Arrival arrival_;

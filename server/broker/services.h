@@ -42,6 +42,8 @@ struct Services {
 
   // Rises by about one for each message handled. A long job reads it to tell when its slice is over.
   std::uint64_t work_done = 0;
+
+  void end_slice() { work_done += limits.work_per_slice; }
 };
 
 }  // namespace leveret

@@ -15,7 +15,7 @@ class DirectExchange final : public ExchangeType {
   }
 
   void route(std::string_view key, const Message&, Matches& out) const override { match(key, out); }
-  [[nodiscard]] bool matches_by_key_alone() const override { return true; }
+  [[nodiscard]] Basis basis() const override { return Basis::key; }
   void match(std::string_view key, Matches& out) const {
     if (by_key_.empty()) return;
     if (const auto found = by_key_.find(key); found != by_key_.end()) found->second.append_to(out);

@@ -56,9 +56,10 @@ class ExchangeType {
   // Appends to `out`. Called once for each of the message's routing keys.
   virtual void route(std::string_view key, const Message& message, Matches& out) const = 0;
 
-  // True promises that the same key gets the same matches until the next bind() or unbind(), and that on_arrival() does
-  // nothing more. The broker then remembers matches, and may route a message without calling either.
-  [[nodiscard]] virtual bool matches_by_key_alone() const { return false; }
+  // What the matches depend on, beside the bindings. Unless it is the message, the broker remembers them until the next
+  // bind() or unbind(), and may route a message without calling route() or on_arrival().
+  enum class Basis : std::uint8_t { message, key, nothing };
+  [[nodiscard]] virtual Basis basis() const { return Basis::message; }
 
   // May refuse a declaration, for its arguments. The type is made for this call alone, and then again to be used.
   [[nodiscard]] virtual protocol::MaybeError check_declaration() const { return std::nullopt; }

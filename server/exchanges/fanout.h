@@ -9,7 +9,7 @@ class FanoutExchange final : public ExchangeType {
   void bind(const Binding& binding) override { bindings_.add(binding); }
   void unbind(const Binding& binding) override { bindings_.remove(binding); }
   void route(std::string_view, const Message&, Matches& out) const override { bindings_.append_to(out); }
-  [[nodiscard]] bool matches_by_key_alone() const override { return true; }
+  [[nodiscard]] Basis basis() const override { return Basis::nothing; }
 
  private:
   BindingList bindings_;

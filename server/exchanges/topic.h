@@ -15,7 +15,7 @@ class TopicExchange final : public ExchangeType {
   void bind(const Binding& binding) override;
   void unbind(const Binding& binding) override;
   void route(std::string_view key, const Message&, Matches& out) const override { match(key, out); }
-  [[nodiscard]] bool matches_by_key_alone() const override { return true; }
+  [[nodiscard]] Basis basis() const override { return Basis::key; }
   void match(std::string_view key, Matches& out) const;
 
  private:

@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/visit.hpp>
 #include <cmath>
+#include "common/encodings.h"
 
 namespace leveret::http {
 namespace {

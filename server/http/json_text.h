@@ -2,7 +2,6 @@
 
 #include <boost/json/value.hpp>
 
-#include "common/encodings.h"
 #include "protocol/field_table.h"
 #include "server/broker/clock.h"
 #include "server/broker/meter.h"

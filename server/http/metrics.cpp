@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "common/encodings.h"
 #include "common/version.h"
 #include "server/http/api/handlers.h"
-#include "server/http/json_text.h"
 #include "server/http/totals.h"
 #include "server/queues/message_list.h"
 

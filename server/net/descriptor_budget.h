@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <string>
+
+#include "common/descriptor_limit.h"
 
 namespace leveret {
 
@@ -19,13 +19,8 @@ struct DescriptorBudget {
     return "connection limit reached: the broker may open " + std::to_string(limit) + " file descriptors";
   }
 
-  // Also raises the soft limit to the hard one.
   [[nodiscard]] static DescriptorBudget claim() {
-    rlimit files{};
-    ::getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &files);
-    const int limit = static_cast<int>(std::min<rlim_t>(files.rlim_max, 1U << 30U));
+    const int limit = raise_descriptor_limit();
     const int database_files = std::clamp(limit / 8, 20, 256);
     return {limit, database_files, limit - database_files, limit - database_files - database_files / 4};
   }

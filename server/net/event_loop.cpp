@@ -4,8 +4,8 @@
 
 #include "server/broker/log.h"
 #include "server/definitions/import.h"
-#include "server/definitions/load.h"
 #include "server/exchanges/built_in.h"
+#include "server/load_definitions.h"
 #include "storage/error.h"
 
 namespace leveret {
@@ -102,7 +102,7 @@ void EventLoop::schedule_end_of_turn() {
 
 // Publishers that wait for confirms tend to fall into step, so that the two threads take turns to be idle. Starting a
 // commit early, and confirming one at once, parts them into groups that overlap.
-void EventLoop::keep_storage_busy() {
+void EventLoop::between_reads() {
   const bool has_written = take_outcome();
   if (store_.backlog_bytes() >= options_.limits.write_backlog_bytes / 2) cut_commit();
   if (has_written) serve_woken();

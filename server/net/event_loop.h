@@ -44,8 +44,9 @@ class EventLoop final : private storage::SyncWaiter {
     monitor_.check();
   }
   void wake(Session& session);
-  // Between two sockets of a long turn.
-  void keep_storage_busy();
+  // Keeps the storage thread busy through a long turn. If a commit has finished, it serves the woken sessions, and so
+  // may close any of them.
+  void between_reads();
   void forget(const std::shared_ptr<Session>& session);
 
  private:

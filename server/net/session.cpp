@@ -49,7 +49,7 @@ void Session::wait_until(Socket::wait_type event, bool& waiting) {
     wake();
     if (&waiting != &waiting_to_read_) return;
     read();
-    loop_.keep_storage_busy();
+    loop_.between_reads();
   });
 }
 

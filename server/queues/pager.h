@@ -28,8 +28,8 @@ class Pager final : private storage::DeferredWriter {
   // Brings the whole page back if this message is only on disk.
   [[nodiscard]] MessagePtr message(Page& page, Slot slot) {
     // Messages are mostly read in order, and by then have left the processor's cache.
-    constexpr std::size_t lead = 6;
-    if (slot + lead < page.messages.size()) prefetch(page.messages[slot + lead].get(), likely_message_bytes);
+    if (slot + prefetch_lead < page.messages.size())
+      prefetch(page.messages[slot + prefetch_lead].get(), likely_message_bytes);
     return page.is_in_memory(slot) ? page.messages[slot] : fetch(page, slot);
   }
   // Brings nothing else back. For readers that jump between pages.

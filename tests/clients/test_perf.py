@@ -50,6 +50,7 @@ def test_a_comparison_has_a_row_and_a_bar_for_each_load(broker, start_broker, tm
                "--rounds", 1, "--seconds", 0.05, "--chart", tmp_path / "chart.svg", "--only", *loads]
     table = subprocess.check_output(list(map(str, command)), text=True)
     assert set(loads) < {line.split("|")[1].strip() for line in table.splitlines() if line.startswith("|")}
+    assert "bindings, beside two bare syncs" in table
     assert "lvc-fanin" in [text.text for text in ElementTree.parse(tmp_path / "chart.svg").iter()]
 
 

@@ -4,9 +4,9 @@
 
 #include <fstream>
 
+#include "common/temporary_folder.h"
 #include "storage/error.h"
 #include "storage/rocks_database.h"
-#include "tests/support/temporary_folder.h"
 
 namespace leveret::test {
 namespace {

@@ -15,6 +15,7 @@ add_executable(leveretctl
   commands/work.cpp
   commands/workers.cpp
   context.cpp
+  duration.cpp
   fields.cpp
   http_client.cpp
   lines.cpp

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <initializer_list>
-#include <string>
 
 namespace leveret::ctl {
 
@@ -34,8 +33,5 @@ void request_stop();
 
 // True if the first of them is readable. Negative ones are passed over.
 bool wait_for_input(std::initializer_list<int> descriptors, Clock::time_point deadline);
-
-// Such as 500ms, 2s, 1.5m, 3h or 1d; a bare number is seconds. Throws std::invalid_argument.
-[[nodiscard]] std::chrono::milliseconds parse_duration(const std::string& text);
 
 }  // namespace leveret::ctl

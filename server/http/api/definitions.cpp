@@ -7,7 +7,6 @@
 #include "server/definitions/parse.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
-#include "server/http/json_text.h"
 #include "server/http/walks.h"
 
 namespace leveret::http {

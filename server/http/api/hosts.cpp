@@ -1,6 +1,5 @@
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
-#include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/totals.h"
 

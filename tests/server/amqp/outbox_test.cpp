@@ -64,6 +64,28 @@ TEST_F(Outboxes, DeliveriesFramedLateAreTheSameBytesInTheSameOrder) {
 
 using LateFraming = Scenario;
 
+TEST_F(LateFraming, WhatIsNeverSentStillCountsAgainstAConsumerThatIsNotReading) {
+  client.declare_queue("q");
+  other.consume("q", true);
+  other.wire().set_reading(false);
+  client.publish_each("q", numbers(0, 20), {.headers = {{"BCC", Strings(400, std::string(250, 'k'))}}});
+  EXPECT_EQ(client.message_count("q"), 17U);
+  other.wire().set_reading(true);
+  EXPECT_EQ(other.take_bodies(), numbers(0, 20));
+}
+
+TEST_F(LateFraming, FillingAnOutboxEndsOneSliceHoweverManyConsumersThenFindItFull) {
+  for (const std::string& queue : numbers(0, 20)) {
+    client.declare_queue(queue, queue < "2" ? Fields{{"x-message-ttl", 0}} : Fields{});
+    other.consume(queue, true);
+  }
+  other.wire().set_reading(false);
+  const Services& services = broker.core().services();
+  const std::uint64_t before = services.work_done;
+  for (const std::string& queue : numbers(0, 20)) client.publish("", queue, std::string(100'000, 'x'));
+  EXPECT_EQ((services.work_done - before) / services.limits.work_per_slice, 1U);
+}
+
 TEST_F(LateFraming, ADeliveryKeepsTheTagOfAConsumerThatHasSinceGone) {
   client.declare_queue("q");
   Buffer frames;

@@ -29,6 +29,16 @@ TEST_F(RememberedRoutes, TheExchangeCountsEachMatchAsBefore) {
   EXPECT_EQ(client.message_count("q"), 3U);
 }
 
+TEST_F(RememberedRoutes, AFanoutHasOneWhateverTheKey) {
+  client.declare_queue("q");
+  client.bind("q", "amq.fanout", "");
+  for (const std::string& key : numbers(0, 3)) client.publish("amq.fanout", key, key);
+  const KnownRoutes::Edition edition = broker.core().find_host("/")->find_exchange("amq.fanout")->edition();
+  EXPECT_NE(broker.core().services().known_routes.find(edition, ""), nullptr);
+  EXPECT_EQ(broker.core().services().known_routes.find(edition, "1"), nullptr);
+  EXPECT_EQ(client.drain("q"), numbers(0, 3));
+}
+
 // What the queues hold after each of many random changes to the topology, and publishes.
 std::vector<Strings> history(unsigned seed, std::size_t known_route_bytes) {
   const Strings exchanges{"direct", "topic", "fanout"};
@@ -87,11 +97,11 @@ TEST(RememberingRoutes, AFullTableServesOnAndIsLaterEmptied) {
   KnownRoutes routes(1000);
   const KnownRoutes::Edition edition = routes.next_edition();
   int added = 0;
-  for (; routes.admits_another(); ++added) routes.add({edition, std::to_string(added), 1, {nullptr}});
+  for (; routes.make_room(); ++added) routes.add({edition, std::to_string(added), 1, {nullptr}});
   EXPECT_THAT(added, testing::AllOf(testing::Gt(1), testing::Lt(20)));
 
   int misses = 0;
-  for (; !routes.admits_another(); ++misses) ASSERT_NE(routes.find(edition, "0"), nullptr);
+  for (; !routes.make_room(); ++misses) ASSERT_NE(routes.find(edition, "0"), nullptr);
   EXPECT_GT(misses, 10 * added);
   EXPECT_EQ(routes.find(edition, "0"), nullptr);
 }

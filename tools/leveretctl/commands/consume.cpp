@@ -1,5 +1,6 @@
 #include "tools/leveretctl/amqp_link.h"
 #include "tools/leveretctl/commands/commands.h"
+#include "tools/leveretctl/duration.h"
 
 namespace leveret::ctl {
 namespace {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tools/leveretctl/commands/commands.h"
+#include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/fields.h"
 
 namespace leveret::ctl {

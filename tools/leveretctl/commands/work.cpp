@@ -5,6 +5,7 @@
 
 #include "common/config_file.h"
 #include "tools/leveretctl/commands/commands.h"
+#include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/worker/worker.h"
 
 namespace leveret::ctl {

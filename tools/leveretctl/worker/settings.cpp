@@ -5,6 +5,7 @@
 #include <ctime>
 #include <stdexcept>
 
+#include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/waiting.h"
 
 namespace leveret::ctl {

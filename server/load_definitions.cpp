@@ -1,4 +1,4 @@
-#include "server/definitions/load.h"
+#include "server/load_definitions.h"
 
 #include <fmt/core.h>
 

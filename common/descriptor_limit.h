@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace leveret {
+
+// Raises the soft limit on open files to the hard one, and returns it.
+inline int raise_descriptor_limit() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int>(std::min<rlim_t>(files.rlim_max, 1U << 30U));
+}
+
+}  // namespace leveret
