@@ -95,11 +95,25 @@ void Link::write() {
 void Link::read() {
   // Small at first, so that thousands of idle links stay small.
   const std::size_t read_size = std::clamp<std::size_t>(2 * bytes_read_, tls_ ? Tls::record_bytes : 1024, 256U << 10U);
+  if (unread_.size() <= most_bytes_moved && input_.capacity() < spare_input().capacity()) trade_input();
   input_.consume(input_.size() - unread_.size());
   const std::size_t kept = input_.size();
   const std::span room(input_.extend(read_size).position(), read_size);
   input_.truncate(kept + (tls_ ? tls_->read(room) : read_plain(room)));
   bytes_read_ += input_.size() - kept;
+  unread_ = input_.view();
+}
+
+Buffer& Link::spare_input() {
+  thread_local Buffer spare;
+  return spare;
+}
+
+void Link::trade_input() {
+  Buffer& spare = spare_input();
+  spare.clear();
+  spare.append(unread_);
+  std::swap(spare, input_);
   unread_ = input_.view();
 }
 

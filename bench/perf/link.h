@@ -74,13 +74,15 @@ class Link {
         partial_body_.clear();
       }
     }
+    if (unread_.size() <= most_bytes_moved && input_.capacity() > spare_input().capacity()) trade_input();
   }
 
  private:
   void take_method(protocol::Reader& reader, auto& listener) {
     const auto id = reader.integer<protocol::MethodId>();
     if (id == protocol::BasicDeliver::id) {
-      delivery_tag_ = protocol::read_method<protocol::BasicDeliver>(reader).delivery_tag;
+      reader.short_string();  // The consumer's tag.
+      delivery_tag_ = reader.integer<std::uint64_t>();
     } else if (id == protocol::BasicAck::id) {
       const auto ack = protocol::read_method<protocol::BasicAck>(reader);
       listener.on_confirm(ack.delivery_tag, ack.multiple);
@@ -105,6 +107,11 @@ class Link {
     return parsed.frame;
   }
   [[noreturn]] static void reject_unexpected(protocol::MethodId id, protocol::Reader& arguments);
+  // A thread's links hand one large buffer round, which then stays in the processor's cache.
+  static constexpr std::size_t most_bytes_moved = 4096;
+  [[nodiscard]] static protocol::Buffer& spare_input();
+  void trade_input();
+
   void connect(const Address& address);
   [[nodiscard]] std::size_t read_plain(std::span<char> room) const;
 

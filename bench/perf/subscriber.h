@@ -33,7 +33,7 @@ class Subscriber {
   [[nodiscard]] std::uint64_t received() const { return received_; }
 
   // Acknowledges all that one read brought with one frame.
-  void take_events(Clock::time_point now) {
+  [[gnu::flatten]] void take_events(Clock::time_point now) {
     now_ = now;
     link_.take_events(*this);
     if (acknowledges_ && last_tag_ != 0) link_.send(protocol::BasicAck{std::exchange(last_tag_, 0), true});

@@ -13,7 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t read_size = 128U << 10U;
+// Waking a client costs as much as a hundred messages, so a read is as large as leaves its deliveries room in an
+// outbox.
+constexpr std::size_t read_size = 208U << 10U;
 constexpr std::size_t small_read_size = TlsStream::record_bytes;
 
 // How long clients have to answer the broker's connection.close when it stops.
