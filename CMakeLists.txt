@@ -38,7 +38,7 @@ target_compile_options(leveret_options INTERFACE
   $<$<BOOL:${LEVERET_WERROR}>:-Werror>)
 if(LEVERET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  target_compile_options(leveret_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+  target_compile_options(leveret_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS -DLEVERET_SANITIZE)
   target_link_options(leveret_options INTERFACE ${sanitizers})
 endif()
 if(LEVERET_FUZZ)

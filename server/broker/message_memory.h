@@ -45,7 +45,7 @@ class MessageMemory {
 
   static constexpr std::size_t step = 16;
   static constexpr std::size_t largest = 2048;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef LEVERET_SANITIZE
   static constexpr std::size_t most_spare_bytes = 0;  // So that a use after release is seen.
 #else
   static constexpr std::size_t most_spare_bytes = 1U << 20U;
