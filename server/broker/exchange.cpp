@@ -24,7 +24,7 @@ Exchange::~Exchange() = default;
 
 void Exchange::forget_routes() {
   const ExchangeType::Basis basis = type_->basis();
-  edition_ = basis != ExchangeType::Basis::message ? services_.known_routes.next_edition() : KnownRoutes::Edition::none;
+  edition_ = basis != ExchangeType::Basis::message ? services_.known_routes.next_edition() : KnownRoutes::no_edition;
   ignores_keys_ = basis == ExchangeType::Basis::nothing;
 }
 

@@ -38,7 +38,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] bool is_default() const { return name().empty(); }
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
-  // `none` if its routes cannot be remembered.
+  // `no_edition` if its routes cannot be remembered.
   [[nodiscard]] KnownRoutes::Edition edition() const { return edition_; }
   // What a message's route is remembered under.
   [[nodiscard]] std::string_view route_key(const Message& message) const {
@@ -96,7 +96,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   OutboundBindings bindings_in_order_;
   std::unique_ptr<ExchangeType> type_;
   Flow flow_;
-  KnownRoutes::Edition edition_ = KnownRoutes::Edition::none;
+  KnownRoutes::Edition edition_ = KnownRoutes::no_edition;
   bool ignores_keys_ = false;
 };
 

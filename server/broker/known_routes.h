@@ -17,7 +17,8 @@ class Queue;
 // look for it: it goes when the table is next emptied.
 class KnownRoutes {
  public:
-  enum class Edition : std::uint64_t { none };
+  enum class Edition : std::uint64_t {};
+  static constexpr Edition no_edition{};
 
   struct Route {
     Edition edition;

@@ -38,11 +38,11 @@ void offer(Queue& queue, const MessagePtr& message, PublishResult& result) {
 
 [[gnu::flatten]] PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
   if (start.kind() != Destination::Kind::exchange || from != nullptr || has_extra_keys(*message))
-    return search(start, message, from, Edition::none);
+    return search(start, message, from, KnownRoutes::no_edition);
   auto& exchange = static_cast<Exchange&>(start);
   const Edition edition = exchange.edition();
   const auto* route =
-      edition != Edition::none ? services_.known_routes.find(edition, exchange.route_key(*message)) : nullptr;
+      edition != KnownRoutes::no_edition ? services_.known_routes.find(edition, exchange.route_key(*message)) : nullptr;
   return route != nullptr ? follow(*route, exchange, message) : search(start, message, from, edition);
 }
 
@@ -60,7 +60,7 @@ PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange
                                                              Exchange* from, Edition edition) {
   PublishResult result;
   const bool has_hopped = find_queues(start, message, from, result);
-  if (edition != Edition::none && !has_hopped && !queues_.empty() && services_.known_routes.make_room()) {
+  if (edition != KnownRoutes::no_edition && !has_hopped && !queues_.empty() && services_.known_routes.make_room()) {
     KnownRoutes::Route route{edition, std::string(static_cast<Exchange&>(start).route_key(*message)),
                              std::max(arrival_.matches.size(), queues_.size())};
     for (const Stop<Queue>& stop : queues_) route.queues.push_back(stop.place);
