@@ -105,7 +105,7 @@ void Link::read() {
 }
 
 Buffer& Link::spare_input() {
-  thread_local Buffer spare;
+  static thread_local Buffer spare;
   return spare;
 }
 
