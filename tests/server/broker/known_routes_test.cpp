@@ -23,7 +23,7 @@ TEST_F(RememberedRoutes, TheExchangeCountsEachMatchAsBefore) {
   client.bind("q", "amq.topic", "#");
   client.bind("q", "amq.topic", "*");
   for (int count = 0; count < 3; ++count) client.publish("amq.topic", "key", "m");
-  Exchange::Flow& flow = broker.core().find_host("/")->find_exchange("amq.topic")->flow();
+  const Exchange::Flow& flow = broker.core().find_host("/")->find_exchange("amq.topic")->flow();
   EXPECT_EQ(flow.in.read(broker.now()).total, 3U);
   EXPECT_EQ(flow.out.read(broker.now()).total, 6U);
   EXPECT_EQ(client.message_count("q"), 3U);
