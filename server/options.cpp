@@ -189,6 +189,8 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   const CLI::Option* password =
       add_setting(app, "default-password", options.default_password, "TEXT", "That user's password");
   add_switch(app, "allow-remote-guest", options.allows_remote_guest, "Let guest log in from other machines");
+  add_setting(app, "anonymous-user", options.anonymous_user, "NAME", "User that SASL ANONYMOUS logs in as")
+      ->check(require_user_name);
   add_size(app, "max-message-size", options.limits.max_message_bytes, 1, largest_message_limit,
            "Largest message body, in bytes or as 64KiB, 128MiB");
   add_size(app, "memory-limit", options.memory_limit, 1, largest_size,

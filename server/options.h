@@ -33,6 +33,7 @@ struct Options {
   std::string default_password = "guest";
   bool default_user_was_given = false;  // Or the password.
   bool allows_remote_guest = false;
+  std::string anonymous_user;  // Empty unless SASL ANONYMOUS is offered.
   std::size_t memory_limit = 0;
   std::size_t disk_free_limit = 50U << 20U;
   Limits limits;

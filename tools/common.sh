@@ -6,7 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034
 broker_packages=(
   g++ cmake ninja-build libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libcurl4-openssl-dev
-  libfmt-dev libisal-dev libjs-chart.js librabbitmq-dev librocksdb-dev libspdlog-dev libssl-dev libxxhash-dev
+  libfmt-dev libisal-dev libjs-chart.js libpcre2-dev librabbitmq-dev librocksdb-dev libspdlog-dev libssl-dev
+  libxxhash-dev
 )
 
 install_missing() {

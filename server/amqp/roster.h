@@ -16,6 +16,7 @@ struct Roster {
   std::map<std::string, Connection*, std::less<>> open;
   Outbox::Pools buffers;
   protocol::Table advertised;  // More server properties.
+  std::string anonymous_user;  // Empty unless SASL ANONYMOUS is offered.
 };
 
 }  // namespace leveret

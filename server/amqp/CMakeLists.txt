@@ -1,0 +1,13 @@
+add_library(leveret_amqp STATIC
+  channel.cpp
+  channel_scope.cpp
+  channel_table.cpp
+  confirms.cpp
+  connection.cpp
+  consuming.cpp
+  handshake.cpp
+  outbox.cpp
+  publishing.cpp
+  subscription.cpp
+  topology.cpp)
+target_link_libraries(leveret_amqp PUBLIC leveret_core)
