@@ -3,7 +3,6 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/sha.h>
 
 #include <random>
 #include <stdexcept>
@@ -13,8 +12,13 @@ namespace {
 
 constexpr std::size_t salt_bytes = 4;
 
+const EVP_MD* digest_of(std::string_view algorithm) {
+  if (algorithm == "md5") return EVP_md5();
+  return algorithm == "sha512" ? EVP_sha512() : EVP_sha256();
+}
+
 std::size_t hash_size(std::string_view algorithm) {
-  return salt_bytes + (algorithm == "sha512" ? SHA512_DIGEST_LENGTH : SHA256_DIGEST_LENGTH);
+  return salt_bytes + static_cast<std::size_t>(EVP_MD_get_size(digest_of(algorithm)));
 }
 
 std::string salted_hash(const std::string& algorithm, std::string_view salt, std::string_view password) {
@@ -22,8 +26,7 @@ std::string salted_hash(const std::string& algorithm, std::string_view salt, std
   std::string hash(salt);
   hash.resize(hash_size(algorithm));
   auto* digest = reinterpret_cast<unsigned char*>(hash.data() + salt_bytes);
-  if (EVP_Digest(input.data(), input.size(), digest, nullptr, algorithm == "sha512" ? EVP_sha512() : EVP_sha256(),
-                 nullptr) != 1) {
+  if (EVP_Digest(input.data(), input.size(), digest, nullptr, digest_of(algorithm), nullptr) != 1) {
     throw std::runtime_error("OpenSSL cannot compute " + algorithm);
   }
   return hash;

@@ -9,7 +9,7 @@ namespace leveret {
 
 // A password as RabbitMQ keeps it: four bytes of salt, and then the digest of the salt and the password.
 struct PasswordHash {
-  std::string algorithm = "sha256";  // Or "sha512".
+  std::string algorithm = "sha256";  // Or "sha512", or "md5" for a hash imported from RabbitMQ before 3.6.
   std::string bytes;                 // Empty for a user who has no password, and so cannot log in.
 
   [[nodiscard]] static PasswordHash of(std::string_view password);
