@@ -11,6 +11,9 @@ using namespace std::chrono_literals;
 constexpr auto handshake_time = 10s;
 constexpr auto closing_time = 5s;
 
+// Clients that send this, such as Perl's AnyEvent::RabbitMQ, go on to speak 0-9-1.
+constexpr std::string_view protocol_header_0_9{"AMQP\x01\x01\x00\x09", 8};
+
 // Without a publish passing the gate: by dead-lettering, having a last value replayed, or committing.
 bool may_write_messages(const Frame& frame) {
   const auto id = frame.type == FrameType::method ? Reader(frame.payload).integer<MethodId>() : 0;
@@ -137,8 +140,9 @@ bool Connection::take_publishes(std::string_view& input) {
 std::size_t Connection::process_header(std::string_view input) {
   needed_ = protocol_header.size();
   if (input.size() < needed_) return 0;
-  if (input.starts_with(old_dialect::protocol_header)) client_.outbox.use_old_dialect();
-  if (input.starts_with(protocol_header) || client_.outbox.uses_old_dialect()) {
+  const std::string_view header = input.substr(0, protocol_header.size());
+  if (old_dialect::is_protocol_header(header)) client_.outbox.use_old_dialect();
+  if (header == protocol_header || header == protocol_header_0_9 || client_.outbox.uses_old_dialect()) {
     phase_ = Phase::handshake;
     handshake_.start();
   } else {
@@ -280,13 +284,14 @@ void Connection::enter(Phase phase) {
   if (phase == Phase::open) {
     account_.name = client_.peer.name();
     account_.opened_at = services_.now;
-    client_.roster.open[account_.name] = this;
+    account_.id = ++client_.roster.last_id;
+    client_.roster.open.emplace(Roster::Key(account_.name, account_.id), this);
     services_.statistics.connections_opened.add(services_.now);
     deadline_.cancel();
     return heartbeat_.start(handshake_.tuning().heartbeat);
   }
   if (previous == Phase::open) {
-    client_.roster.open.erase(account_.name);
+    client_.roster.open.erase({account_.name, account_.id});
     services_.statistics.connections_closed.add(services_.now);
   }
   if (previous <= Phase::open) {

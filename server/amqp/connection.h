@@ -33,6 +33,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   // For an operator.
   struct Account {
     std::string name;
+    std::uint64_t id = 0;
     TimePoint opened_at;
     Meter bytes_received;
     Meter bytes_sent;

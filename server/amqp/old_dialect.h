@@ -11,7 +11,11 @@
 // AMQP 0-8, as Python's amqplib.client_0_8 speaks it: everything in which it differs from 0-9-1.
 namespace leveret::old_dialect {
 
-inline constexpr std::string_view protocol_header{"AMQP\x01\x01\x09\x01", 8};
+// The specification has the first, and amqplib sends the second.
+constexpr bool is_protocol_header(std::string_view header) {
+  using namespace std::string_view_literals;
+  return header == "AMQP\x01\x01\x08\x00"sv || header == "AMQP\x01\x01\x09\x01"sv;
+}
 
 // Asks for a ticket that nothing checks. Some 0-9-1 clients still send it too.
 struct AccessRequest {

@@ -28,9 +28,10 @@ Task each_named(Call& call, Names hosts, Destination::Kind kind, std::function<v
   }
 }
 
-Task each_in(Call& call, const auto& by_name, auto visit) {
-  std::string last;
-  for (auto next = by_name.begin(); next != by_name.end(); next = by_name.upper_bound(last)) {
+template <typename Map>
+Task each_in(Call& call, const Map& map, auto visit) {
+  typename Map::key_type last;
+  for (auto next = map.begin(); next != map.end(); next = map.upper_bound(last)) {
     last = next->first;
     visit(*next->second);
     if (call.has_had_its_turn()) co_await call.pause();
@@ -99,7 +100,7 @@ Task each_connection(Call& call, std::function<void(const Connection&)> visit) {
 
 Task each_channel(Call& call, std::function<void(const Connection&, const Channel&)> visit) {
   const auto& open = call.node.roster.open;
-  std::string last;
+  Roster::Key last;
   for (auto next = open.begin(); next != open.end(); next = open.upper_bound(last)) {
     last = next->first;
     const std::vector<protocol::ChannelNumber> numbers = next->second->channels().numbers();

@@ -27,12 +27,17 @@ bool is_listed(const Call& call, const Connection& connection) {
          (!path.has("connection") || connection.account().name == path["connection"]);
 }
 
-Connection& connection_named(const Call& call, std::string_view name, bool may_be_anyones) {
-  const auto entry = call.node.roster.open.find(name);
-  if (entry == call.node.roster.open.end()) throw not_found();
-  if (!may_be_anyones && entry->second->client().user != call.user)
-    throw not_authorised("User not authorised to access object");
-  return *entry->second;
+// Returns at least one, newest first. Only the newest can still have a client at its other end.
+std::vector<Connection*> connections_named(const Call& call, const std::string& name, bool may_be_anyones) {
+  const auto& open = call.node.roster.open;
+  std::vector<Connection*> named;
+  for (auto next = open.lower_bound({name, 0}); next != open.end() && next->first.first == name; ++next) {
+    named.insert(named.begin(), next->second);
+  }
+  if (named.empty()) throw not_found();
+  if (!may_be_anyones) std::erase_if(named, [&](const Connection* one) { return one->client().user != call.user; });
+  if (named.empty()) throw not_authorised("User not authorised to access object");
+  return named;
 }
 
 json::object connection_json(const Call& call, const Connection& connection) {
@@ -129,7 +134,8 @@ Task list_connections(Call& call) {
 }
 
 void show_connection(Call& call) {
-  reply_with_columns(call, connection_json(call, connection_named(call, call.target["connection"], call.is_monitor())));
+  const Connection& newest = *connections_named(call, call.target["connection"], call.is_monitor()).front();
+  reply_with_columns(call, connection_json(call, newest));
 }
 
 void close_connection(Call& call) {
@@ -137,7 +143,9 @@ void close_connection(Call& call) {
   const std::string_view reason = given.empty() ? "Closed via management plugin" : given;
   const Target& path = call.target;
   if (path.has("connection")) {
-    connection_named(call, path["connection"], call.is_administrator()).shut_down(reason);
+    for (Connection* named : connections_named(call, path["connection"], call.is_administrator())) {
+      named->shut_down(reason);
+    }
   } else {
     close_connections_where(call, reason, [&](const Client& client) { return client.user->name == path["user"]; });
   }
@@ -152,7 +160,7 @@ void close_connections_where(Call& call, std::string_view reason, const std::fun
 
 Task list_channels(Call& call) {
   if (call.target.has("vhost")) std::ignore = call.host();
-  if (call.target.has("connection")) connection_named(call, call.target["connection"], call.is_monitor());
+  if (call.target.has("connection")) connections_named(call, call.target["connection"], call.is_monitor());
   Listing listing(call);
   co_await each_channel(call, [&](const Connection& connection, const Channel& channel) {
     if (!is_listed(call, connection)) return;
@@ -164,16 +172,17 @@ Task list_channels(Call& call) {
 
 void show_channel(Call& call) {
   const std::string& name = call.target["channel"];
-  const Connection& connection = connection_named(call, name.substr(0, name.rfind(" (")), call.is_monitor());
-  for (const protocol::ChannelNumber number : connection.channels().numbers()) {
-    const Channel& channel = *connection.channels().find(number);
-    if (channel_name(connection.account().name, channel.scope()) != name) continue;
-    json::object object = channel_json(call, connection, channel);
-    json::array& consumers = object["consumer_details"].emplace_array();
-    for (const auto& [tag, consumer] : channel.consuming().subscriptions()) {
-      if (!is_reply_address(consumer->queue().name())) consumers.emplace_back(consumer_json(call, *consumer));
+  for (const Connection* connection : connections_named(call, name.substr(0, name.rfind(" (")), call.is_monitor())) {
+    for (const protocol::ChannelNumber number : connection->channels().numbers()) {
+      const Channel& channel = *connection->channels().find(number);
+      if (channel_name(connection->account().name, channel.scope()) != name) continue;
+      json::object object = channel_json(call, *connection, channel);
+      json::array& consumers = object["consumer_details"].emplace_array();
+      for (const auto& [tag, consumer] : channel.consuming().subscriptions()) {
+        if (!is_reply_address(consumer->queue().name())) consumers.emplace_back(consumer_json(call, *consumer));
+      }
+      return reply_with_columns(call, std::move(object));
     }
-    return reply_with_columns(call, std::move(object));
   }
   throw not_found();
 }
