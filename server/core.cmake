@@ -10,6 +10,7 @@ add_library(leveret_core STATIC
   broker/exchange.cpp
   broker/followups.cpp
   broker/generated_name.cpp
+  broker/large_messages.cpp
   broker/log.cpp
   broker/message.cpp
   broker/message_map.cpp

@@ -52,16 +52,18 @@ void BlobStore::erase_unreferenced() {
   });
 }
 
-void BlobStore::read(Id blob, std::span<char> out) {
+std::size_t BlobStore::read(Id blob, std::span<char> out, std::size_t begin, std::size_t end) {
   const Blob& found = find(blob);
-  assert(out.size() == found.size);
-  for (std::size_t offset = 0; offset < found.size; offset += piece_size) {
+  assert(out.size() == found.size && begin % piece_size == 0);
+  std::size_t offset = begin;
+  for (; offset < std::min(end, found.size); offset += piece_size) {
     const Value piece = store_.read(piece_key(blob, offset), found.written_in);
     if (piece.bytes.size() != std::min(piece_size, found.size - offset)) {
       throw Error(fmt::format("stored record {} has the wrong size", piece_key(blob, offset).describe()));
     }
     std::ranges::copy(piece.bytes, out.subspan(offset).begin());
   }
+  return std::min(offset, found.size);
 }
 
 BlobStore::Blob& BlobStore::find(Id blob) {

@@ -23,7 +23,9 @@ class BlobStore {
   void erase_unreferenced();
 
   [[nodiscard]] std::size_t size_of(Id blob) { return find(blob).size; }
-  void read(Id blob, std::span<char> out);
+  // Reads whole pieces into their places in `out`, from the offset `begin` at least as far as `end`. Returns the offset
+  // that it has reached, from which a later call may go on.
+  std::size_t read(Id blob, std::span<char> out, std::size_t begin = 0, std::size_t end = SIZE_MAX);
 
  private:
   struct Blob {

@@ -22,7 +22,7 @@ struct JournalRecord {
   std::uint64_t put_at = 0;    // The same.
   std::uint32_t attempts = 0;
   std::uint32_t body_bytes = 0;
-  Id blob = 0;  // Holds the value, unless zero.
+  Id blob = 0;  // Unless zero, it holds the message, and `value` is empty or an envelope that replaces the blob's.
   std::string_view value;
 
   void write(std::string& block) const;

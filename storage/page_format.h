@@ -16,7 +16,7 @@ namespace leveret::storage {
 struct PageRecord {
   Slot slot = 0;
   std::uint64_t deadline = 0;
-  std::string_view message;  // Empty when the message is the page's blob.
+  std::string_view message;  // With the page's blob, only an envelope that replaces the blob's, or empty.
 
   void write(std::string& chunk) const {
     put_numbers(chunk, slot, deadline, message.size());

@@ -3,14 +3,14 @@
 namespace leveret {
 
 void Outbox::send_content(protocol::ChannelNumber channel, const MessagePtr& message) {
-  const std::string_view body = message->body();
+  const std::size_t body_size = message->body_size();
   if (old_dialect_) [[unlikely]] {
-    write_content_header(back(), channel, body.size(), old_dialect::readable_properties(message->properties()).view());
+    write_content_header(back(), channel, body_size, old_dialect::readable_properties(message->properties()).view());
   } else {
-    write_content_header(back(), channel, body.size(), message->properties());
+    write_content_header(back(), channel, body_size, message->properties());
   }
-  if (body.size() < congested_bytes) return write_body(back_, channel, body, frame_max_);
-  streams_.push_back({std::move(back_), message, body, channel});
+  if (body_size < congested_bytes) return write_body(back_, channel, message->body(), frame_max_);
+  streams_.push_back({std::move(back_), message, body_size, channel});
   if (streams_.size() > 1) later_streams_bytes_ += streams_.back().size();
 }
 
@@ -18,10 +18,11 @@ std::string_view Outbox::front() {
   if (run_.to) end_run();
   if (streams_.empty()) return back_.view();
   Stream& stream = streams_.front();
-  while (stream.frames.size() < congested_bytes / 2 && !stream.unframed.empty()) {
-    const std::string_view part = stream.unframed.substr(0, frame_max_ - protocol::frame_overhead);
-    write_body(stream.frames, stream.channel, part, frame_max_);
-    stream.unframed.remove_prefix(part.size());
+  while (stream.frames.size() < congested_bytes / 2 && stream.unframed > 0) {
+    const std::size_t offset = stream.message->body_size() - stream.unframed;
+    const std::size_t size = std::min(stream.unframed, frame_max_ - protocol::frame_overhead);
+    write_body(stream.frames, stream.channel, stream.message->body_start(offset + size).substr(offset), frame_max_);
+    stream.unframed -= size;
   }
   return stream.frames.view();
 }

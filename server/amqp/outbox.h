@@ -48,12 +48,11 @@ class Outbox {
   void send_content(protocol::ChannelNumber channel, const MessagePtr& message);
   // For a message that has not been delivered before.
   void deliver(const AddresseePtr& to, std::uint64_t delivery_tag, const MessagePtr& message) {
-    if (!is_one_frame(message->body())) [[unlikely]]
+    if (!is_one_frame(message->body_size())) [[unlikely]]
       return deliver_by_frames(*to, delivery_tag, message);
     if (to != run_.to || delivery_tag != run_.next_tag) start_run(to, delivery_tag);
     run_.messages.push_back(message);
-    run_.bytes +=
-        run_.bytes_for_each + message->address().size() + message->properties().size() + message->body().size();
+    run_.bytes += run_.bytes_for_each + message->address().size() + message->properties().size() + message->body_size();
     run_.annotation_bytes += message->annotations().bytes().size();
     ++run_.next_tag;
   }
@@ -84,10 +83,10 @@ class Outbox {
   struct Stream {
     protocol::Buffer frames;
     MessagePtr message;
-    std::string_view unframed;
+    std::size_t unframed;  // Bytes at the end of the body.
     protocol::ChannelNumber channel;
 
-    [[nodiscard]] std::size_t size() const { return frames.size() + unframed.size(); }
+    [[nodiscard]] std::size_t size() const { return frames.size() + unframed; }
   };
 
   // Deliveries with consecutive tags.
@@ -101,8 +100,8 @@ class Outbox {
   };
 
   [[nodiscard]] std::size_t back_bytes() const { return back_.size() + run_.bytes + run_.annotation_bytes; }
-  [[nodiscard]] bool is_one_frame(std::string_view body) const {
-    return !body.empty() && body.size() <= frame_max_ - protocol::frame_overhead && !old_dialect_;
+  [[nodiscard]] bool is_one_frame(std::size_t body_size) const {
+    return body_size > 0 && body_size <= frame_max_ - protocol::frame_overhead && !old_dialect_;
   }
   void deliver_by_frames(const Addressee& to, std::uint64_t delivery_tag, const MessagePtr& message);
   void start_run(const AddresseePtr& to, std::uint64_t first_tag);

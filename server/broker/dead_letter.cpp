@@ -116,8 +116,7 @@ void write_annotations(FieldWriter out, const Message& message, const Death& dea
 
   const Envelope envelope{target.exchange, keeps_keys ? message.routing_key() : *target.routing_key, properties_.view(),
                           TableView(annotations_.view())};
-  return Message::create(envelope, {.persistent = message.persistent(), .priority = message.priority()},
-                         message.body());
+  return Message::with_body_of(message, envelope, {.persistent = message.persistent(), .priority = message.priority()});
 }
 
 bool DeadLetterWriter::note_inputs(const Message& message, const Properties& properties, const Death& death,

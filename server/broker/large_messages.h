@@ -1,45 +1,34 @@
 #pragma once
 
+#include <string_view>
+#include <utility>
 #include <vector>
-
-#include <algorithm>
 #include "server/broker/message.h"
 #include "storage/blob_store.h"
 
 namespace leveret {
 
-// Keeps a large message once on disk, and a huge one once in memory, however many queues and cached keys hold it.
-class LargeMessages {
+// Keeps a large body once on disk, and a huge one once in memory, however many queues and cached keys hold it and in
+// whatever envelopes. A huge one is read back only as far as it is used, so dead-lettering or replaying it reads
+// almost none of it, and sending it reads a piece for each write.
+class LargeMessages final : private BodyReader {
  public:
+  struct Stored {
+    storage::Id blob = 0;       // The image of the message that the body came with.
+    std::string_view envelope;  // This message's own envelope image, or empty if it is the blob's.
+  };
+
   explicit LargeMessages(storage::Store& store) : blobs_(store) {}
 
-  // The caller owns one reference to the result.
-  [[nodiscard]] storage::Id store(const MessagePtr& message) {
-    if (blobs_.contains(message->blob_)) {
-      blobs_.retain(message->blob_);
-    } else {
-      // The commit is destroyed on the broker thread, so the storage thread never touches the reference count.
-      message->blob_ = blobs_.put({std::make_shared<MessagePtr>(message), message->image()});
-      remember(message);
-    }
-    return message->blob_;
-  }
-
-  [[nodiscard]] MessagePtr load(storage::Id blob) {
-    for (const MessagePtr& message : in_memory_) {
-      if (message->blob_ == blob) return message;
-    }
-    MessagePtr message =
-        Message::from_image(blobs_.size_of(blob), [&](std::span<char> out) { blobs_.read(blob, out); });
-    message->blob_ = blob;
-    remember(message);
-    return message;
-  }
+  // With each of these two, the caller owns one reference to the blob.
+  [[nodiscard]] Stored store(const Message& message);
+  // The blob holds the envelope too, even if that copies the body.
+  [[nodiscard]] storage::Id store_whole(const Message& message);
+  [[nodiscard]] MessagePtr load(const Stored& stored);
+  [[nodiscard]] static std::string_view envelope_to_store(const Message& message);
 
   [[nodiscard]] std::size_t count_in_memory() const { return in_memory_.size(); }
-  void forget_unused() {
-    std::erase_if(in_memory_, [](const MessagePtr& message) { return message->references_ == 1; });
-  }
+  void forget_unused();
 
   // Gives up the reference in `blob`, if it holds one.
   void release(storage::Id& blob) {
@@ -53,15 +42,20 @@ class LargeMessages {
   void drop_unclaimed() { blobs_.erase_unreferenced(); }
 
  private:
-  // Few enough of these fit in memory that the list stays short.
-  void remember(const MessagePtr& message) {
-    constexpr std::size_t huge_bytes = 1U << 20U;
-    if (message->image().size() >= huge_bytes && std::ranges::count(in_memory_, message) == 0)
-      in_memory_.push_back(message);
-  }
+  // Invariant: until all of its image has been read, it holds a reference to its blob.
+  struct Huge {
+    MessagePtr owner;
+    std::size_t bytes_read;
+
+    [[nodiscard]] bool is_whole() const { return bytes_read == owner->image_size(); }
+  };
+
+  [[nodiscard]] storage::Id store_owner(const Message& owner);
+  [[nodiscard]] MessagePtr load_owner(storage::Id blob);
+  void read_body(const Message& owner, std::size_t count) override;
 
   storage::BlobStore blobs_;
-  std::vector<MessagePtr> in_memory_;
+  std::vector<Huge> in_memory_;  // Few enough fit in the memory budgets that the list stays short.
 };
 
 }  // namespace leveret

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <new>
 
+#include <cstring>
 #include "storage/error.h"
 
 namespace leveret {
@@ -47,21 +48,64 @@ std::optional<MessageTraits> MessageTraits::of(const protocol::Properties& prope
   return message.release();
 }
 
-MessagePtr Message::from_image(std::string_view image) {
-  return from_image(image.size(), [&](std::span<char> out) { std::ranges::copy(image, out.begin()); });
+MessagePtr Message::with_body_of(const Message& original, const Envelope& envelope, const MessageTraits& traits) {
+  if (original.shares_body_) return sharing(original.shared_body(), envelope, traits);
+  if (original.body_size_ >= shared_body_bytes) return sharing({&original, nullptr}, envelope, traits);
+  return create(envelope, traits, original.body());
 }
 
-MessagePtr Message::from_image(std::size_t size, const std::function<void(std::span<char>)>& fill) {
-  Owned message = allocate(size);
-  fill({message->bytes(), size});
-  protocol::Reader reader({message->bytes(), size});
-  const Envelope envelope{reader.short_string(), reader.short_string(), reader.long_string(),
-                          protocol::TableView(reader.long_string())};
-  const auto traits = MessageTraits::of(protocol::Properties::of(envelope.properties));
-  if (!reader.ok() || !traits) throw storage::Error("a stored message is malformed");
-  message->describe(envelope, *traits);
-  message->body_size_ = static_cast<std::uint32_t>(reader.rest().size());
+[[gnu::noinline]] MessagePtr Message::sharing(SharedBody body, const Envelope& envelope, const MessageTraits& traits) {
+  Owned message = allocate(encoded_size(envelope) + sizeof body);
+  message->describe(envelope, traits);
+  message->body_size_ = body.owner->body_size_;
+  message->shares_body_ = true;
+  write_envelope(message->bytes(), envelope);
+  std::memcpy(message->bytes() + message->body_offset(), &body, sizeof body);
+  intrusive_ptr_add_ref(body.owner);
   return message.release();
+}
+
+Message::SharedBody Message::shared_body() const {
+  SharedBody body{};
+  std::memcpy(&body, bytes() + body_offset(), sizeof body);
+  return body;
+}
+
+[[gnu::noinline]] std::string_view Message::shared_body_start(std::size_t count) const {
+  const auto [owner, reader] = shared_body();
+  if (reader != nullptr) reader->read_body(*owner, count);
+  return {owner->bytes() + owner->body_offset(), count};
+}
+
+[[gnu::noinline]] void Message::free_sharer() const {
+  intrusive_ptr_release(shared_body().owner);
+  memory.give_back(const_cast<Message*>(this), sizeof(Message) + body_offset() + sizeof(SharedBody));
+}
+
+bool Message::has_same_body(const Message& other) const {
+  return body_size_ == other.body_size_ && (&body_owner() == &other.body_owner() || body() == other.body());
+}
+
+MessagePtr Message::from_image(std::string_view image) {
+  return from_image(image.size(), [&](std::span<char> out) { return image.copy(out.data(), out.size()); });
+}
+
+MessagePtr Message::from_image(std::size_t size, const std::function<std::size_t(std::span<char>)>& fill) {
+  Owned message = allocate(size);
+  for (std::size_t filled = 0; filled < size;) {
+    filled = fill({message->bytes(), size});
+    protocol::Reader reader({message->bytes(), filled});
+    const Envelope envelope{reader.short_string(), reader.short_string(), reader.long_string(),
+                            protocol::TableView(reader.long_string())};
+    if (!reader.ok()) continue;
+    const auto traits = MessageTraits::of(protocol::Properties::of(envelope.properties));
+    if (!traits) break;
+
+    message->describe(envelope, *traits);
+    message->body_size_ = static_cast<std::uint32_t>(size - message->body_offset());
+    return message.release();
+  }
+  throw storage::Error("a stored message is malformed");
 }
 
 Message::Owned Message::allocate(std::size_t image_size) {
@@ -100,7 +144,7 @@ void MessageBuilder::append(std::string_view piece) {
     std::ignore = message_.release();
     message_.reset(static_cast<Message*>(larger));
   }
-  protocol::Writer(message_->bytes() + message_->image().size()).bytes(piece);
+  protocol::Writer(message_->bytes() + message_->image_size()).bytes(piece);
   message_->body_size_ = static_cast<std::uint32_t>(needed);
 }
 

@@ -9,6 +9,8 @@
 #include <span>
 #include <string_view>
 
+#include <algorithm>
+#include <cassert>
 #include "protocol/properties.h"
 #include "server/broker/clock.h"
 #include "server/broker/message_memory.h"
@@ -37,17 +39,41 @@ struct MessageTraits {
 class Message;
 using MessagePtr = boost::intrusive_ptr<const Message>;
 
+// Fills in the body of a message that has been read from the disk only in part.
+class BodyReader {
+ public:
+  virtual void read_body(const Message& owner, std::size_t count) = 0;
+
+ protected:
+  ~BodyReader() = default;
+};
+
 // One immutable allocation that queues share: this object, then the image. The image is also the stored form:
 //   short string exchange, short string routing key, long string properties, long string annotations, body
+// A message that is made from another with a large body shares that body, and has a pointer in its place.
 // Belongs to the broker thread.
 class Message {
  public:
   [[nodiscard]] static MessagePtr create(const Envelope& envelope, const MessageTraits& traits, std::string_view body);
-  // These throw storage::Error if the bytes are not an image.
+  // The same body in another envelope.
+  [[nodiscard]] static MessagePtr with_body_of(const Message& original, const Envelope& envelope,
+                                               const MessageTraits& traits);
+  // Throws storage::Error if the bytes are not an image.
   [[nodiscard]] static MessagePtr from_image(std::string_view image);
-  [[nodiscard]] static MessagePtr from_image(std::size_t size, const std::function<void(std::span<char>)>& fill);
 
-  [[nodiscard]] std::string_view image() const { return {bytes(), body_offset() + body_size_}; }
+  // A body of this size or more is never copied.
+  static constexpr std::size_t shared_body_bytes = 64U << 10U;
+  [[nodiscard]] bool shares_body() const { return shares_body_; }
+
+  // Requires that it does not share its body.
+  [[nodiscard]] std::string_view image() const {
+    assert(!shares_body_);
+    return {bytes(), image_size()};
+  }
+  [[nodiscard]] std::size_t image_size() const { return body_offset() + body_size_; }
+  // The image as far as the body.
+  [[nodiscard]] std::string_view envelope_image() const { return {bytes(), body_offset()}; }
+  [[nodiscard]] Envelope envelope() const { return {exchange(), routing_key(), properties(), annotations()}; }
   // The exchange and the routing key, as they go on the wire.
   [[nodiscard]] std::string_view address() const { return {bytes(), key_offset() + key_size_}; }
   [[nodiscard]] std::string_view exchange() const { return {bytes() + 1, exchange_size_}; }
@@ -60,7 +86,20 @@ class Message {
   [[nodiscard]] bool may_have_annotation(std::string_view name) const {
     return (annotation_marks_ & mark_of(name)) != 0;
   }
-  [[nodiscard]] std::string_view body() const { return {bytes() + body_offset(), body_size_}; }
+  [[nodiscard]] std::size_t body_size() const { return body_size_; }
+  // A shared body may still be on disk, and these two read as much of it as they return.
+  [[nodiscard]] std::string_view body() const { return body_start(body_size_); }
+  [[nodiscard]] std::string_view body_start(std::size_t count) const {
+    count = std::min<std::size_t>(count, body_size_);
+    if (shares_body_) [[unlikely]]
+      return shared_body_start(count);
+    return {bytes() + body_offset(), count};
+  }
+  [[nodiscard]] bool has_same_body(const Message& other) const;
+
+  [[nodiscard]] MessagePtr with_properties(std::string_view properties) const {
+    return with_body_of(*this, {exchange(), routing_key(), properties, annotations()}, traits());
+  }
 
   [[nodiscard]] bool persistent() const { return persistent_; }
   [[nodiscard]] std::uint8_t priority() const { return priority_; }
@@ -68,7 +107,7 @@ class Message {
   [[nodiscard]] Milliseconds expiration() const { return expiration_; }
   [[nodiscard]] MessageTraits traits() const { return {expiration_, persistent_, priority_}; }
   // The memory it takes, counting the allocator's share and one pointer to it.
-  [[nodiscard]] std::size_t footprint() const { return sizeof(Message) + image().size() + 24; }
+  [[nodiscard]] std::size_t footprint() const { return sizeof(Message) + image_size() + 24; }
 
  private:
   friend class MessageBuilder;
@@ -79,8 +118,20 @@ class Message {
   };
   using Owned = std::unique_ptr<Message, Free>;
 
+  struct SharedBody {
+    const Message* owner;  // It has its own body, and this message holds a reference to it.
+    BodyReader* reader;    // Null if the owner has always been whole.
+  };
+
   Message() = default;
   [[nodiscard]] static Owned allocate(std::size_t image_size);
+  // `fill` is called until the envelope is whole. It writes more of the image, and returns how much there now is.
+  [[nodiscard]] static MessagePtr from_image(std::size_t size, const std::function<std::size_t(std::span<char>)>& fill);
+  [[nodiscard]] static MessagePtr sharing(SharedBody body, const Envelope& envelope, const MessageTraits& traits);
+  [[nodiscard]] SharedBody shared_body() const;
+  [[nodiscard]] const Message& body_owner() const { return shares_body_ ? *shared_body().owner : *this; }
+  [[nodiscard]] std::string_view shared_body_start(std::size_t count) const;
+  void free_sharer() const;
   void describe(const Envelope& envelope, const MessageTraits& traits);
 
   [[nodiscard]] static constexpr std::uint32_t mark_of(std::string_view annotation) {
@@ -95,8 +146,10 @@ class Message {
 
   friend void intrusive_ptr_add_ref(const Message* message) { ++message->references_; }
   friend void intrusive_ptr_release(const Message* message) {
-    if (--message->references_ == 0)
-      memory.give_back(const_cast<Message*>(message), sizeof(Message) + message->image().size());
+    if (--message->references_ > 0) return;
+    if (message->shares_body_) [[unlikely]]
+      return message->free_sharer();
+    memory.give_back(const_cast<Message*>(message), sizeof(Message) + message->image_size());
   }
 
   static constinit inline thread_local MessageMemory memory;
@@ -108,7 +161,8 @@ class Message {
   std::uint32_t annotation_marks_ = 0;
   std::uint8_t exchange_size_ = 0;
   std::uint8_t key_size_ = 0;
-  bool persistent_ = false;
+  bool persistent_ : 1 = false;
+  bool shares_body_ : 1 = false;
   std::uint8_t priority_ = 0;
   Milliseconds expiration_{};
   mutable storage::Id blob_ = 0;  // Where it was last stored, if it is large.

@@ -30,12 +30,13 @@ MessageMap::~MessageMap() {
 
 MessagePtr MessageMap::message(const KeptMessage& entry) const {
   if (entry.message_) return entry.message_;
-  if (entry.blob_ != 0) return services_.large_messages.load(entry.blob_);
+
   const std::uint64_t reads_before = store_.unchanging_reads();
   const storage::Value stored = journal_.read(entry.place_);
   services_.work_done += (store_.unchanging_reads() - reads_before) * services_.limits.work_per_read;
   storage::Decoder decoder(stored.bytes);
-  return Message::from_image(storage::JournalRecord::read(decoder).value);
+  const std::string_view value = storage::JournalRecord::read(decoder).value;
+  return entry.blob_ != 0 ? services_.large_messages.load({entry.blob_, value}) : Message::from_image(value);
 }
 
 [[gnu::flatten]] void MessageMap::prefetch_keys(std::span<const std::string_view> keys) const {
@@ -49,7 +50,7 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
 
 [[gnu::flatten]] const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message,
                                                     const Stamp& stamp) {
-  KeptMessage& entry = stamp_entry(key, message->body().size(), stamp);
+  KeptMessage& entry = stamp_entry(key, message->body_size(), stamp);
   entry.put_at_ = services_.now;
   hold(entry, message);
   if (entry.unwritten_at_ >= KeptMessage::only_in_memory) {
@@ -59,7 +60,7 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
       entry.unwritten_at_ = static_cast<std::uint32_t>(unwritten_.size());
       unwritten_.push_back(&entry);
       last_change_ = store_.open_commit();
-      store_.defer(*this, key.size() + message->image().size());
+      store_.defer(*this, key.size() + message->image_size());
     }
   }
   enforce_budget();
@@ -160,8 +161,12 @@ void MessageMap::mark_written(KeptMessage& entry) {
                                 to_stored(entry.put_at_),
                                 stamp.attempts,
                                 entry.body_bytes_};
-  if (entry.message_->image().size() >= services_.limits.large_message_bytes || has_many_keys(*entry.message_)) {
-    record.blob = services_.large_messages.store(entry.message_);
+  if (has_many_keys(*entry.message_)) {
+    record.blob = services_.large_messages.store_whole(*entry.message_);
+  } else if (services_.limits.is_large(*entry.message_)) {
+    const LargeMessages::Stored stored = services_.large_messages.store(*entry.message_);
+    record.blob = stored.blob;
+    record.value = stored.envelope;
   } else {
     record.value = entry.message_->image();
   }

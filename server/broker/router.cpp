@@ -114,7 +114,7 @@ void Router::fill_queues(const Message& published, PublishResult& result) {
 
 void Router::count_work(const Message& message, std::size_t copies) {
   services_.work_done +=
-      1 + copies / copies_per_unit_of_work + (1 + copies) * message.image().size() / bytes_per_unit_of_work;
+      1 + copies / copies_per_unit_of_work + (1 + copies) * message.image_size() / bytes_per_unit_of_work;
 }
 
 void Router::collect_keys(const Message& message) {

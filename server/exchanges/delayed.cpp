@@ -32,8 +32,7 @@ MessagePtr with_delay_negated(const Message& message) {
     }
   });
   const auto properties = protocol::Properties::of(message.properties()).with_headers({delay_header}, header.view());
-  return Message::create({message.exchange(), message.routing_key(), properties.view(), message.annotations()},
-                         message.traits(), message.body());
+  return message.with_properties(properties.view());
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ std::string_view ConflatingList::key_of(const Message& message) const {
 void ConflatingList::put(std::string_view key, const MessagePtr& message, const Stamp& stamp) {
   arm_for(&newest_.put(key, message, stamp));
   ++count_;
-  body_bytes_ += message->body().size();
+  body_bytes_ += message->body_size();
 }
 
 void ConflatingList::uncount(const KeptMessage& entry) {

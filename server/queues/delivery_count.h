@@ -14,8 +14,7 @@ namespace leveret {
   const auto count =
       protocol::Table::build([&](protocol::FieldWriter& out) { out.name(header).integer(receipt.attempts()); });
   const auto properties = protocol::Properties::of(message->properties()).with_headers({header}, count.view());
-  return Message::create({message->exchange(), message->routing_key(), properties.view(), {}}, message->traits(),
-                         message->body());
+  return message->with_properties(properties.view());
 }
 
 }  // namespace leveret

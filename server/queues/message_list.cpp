@@ -32,13 +32,13 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
   Page& page = page_to_fill(lane);
   const Limits& limits = services_.limits;
   const Slot slot = page.size++;
-  page.ends_with_large = message->image().size() >= limits.large_message_bytes;
-  if (!page.ends_with_large) page.appended_bytes += static_cast<std::uint32_t>(message->image().size());
+  page.ends_with_large = limits.is_large(*message);
+  if (!page.ends_with_large) page.appended_bytes += static_cast<std::uint32_t>(message->image_size());
 
   page.live.insert(slot);
   if (durable) {
     page.durable.insert(slot);
-    page.durable_body_bytes += message->body().size();
+    page.durable_body_bytes += message->body_size();
   }
   append_deadline(page, slot, deadline);
   // Scattered deadlines have their messages read back one at a time, and each such read takes the whole page.
@@ -46,7 +46,7 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
   page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= page_bytes;
   if (page.sealed) std::erase(filling_, &page);
   if (unique_) unique_->add(page, slot, *message);
-  mark_ready(page, slot, message->body().size());
+  mark_ready(page, slot, message->body_size());
   services_.pager.add(page, slot, message);
 }
 
@@ -61,7 +61,7 @@ Delivery MessageList::take_from_end(bool newest) {
   Page& page = page_at_end(newest);
   const Slot slot = newest ? page.ready.last() : page.ready.first();
   Delivery delivery{services_.pager.message(page, slot)};
-  delivery.receipt = take(page, slot, delivery.message->body().size());
+  delivery.receipt = take(page, slot, delivery.message->body_size());
   // Deliveries are not written down, so after a crash any message may have had one.
   delivery.redelivered = delivery.receipt.attempts() > 0 || services_.store.predates_crash(page.id);
   return delivery;

@@ -54,7 +54,7 @@ void MessageList::expire(Page& page, TimePoint was_due) {
   const bool scattered = !page.deadlines_in_order && expired.size() < reads_per_load;
   for (Slot slot = expired.first(); slot != SlotSet::none; slot = expired.next(slot)) {
     MessagePtr message = scattered ? pager.message_alone(page, slot) : pager.message(page, slot);
-    settle(take(page, slot, message->body().size()));
+    settle(take(page, slot, message->body_size()));
     on_expired_(std::move(message));
   }
 }

@@ -32,7 +32,7 @@ std::optional<Glimpse> MessageList::find(const MessageId& id) {
 
 void MessageList::remove(const MessageId& id) {
   Page& page = *ready_page_of(id);
-  settle(take(page, id.slot, services_.pager.message(page, id.slot)->body().size()));
+  settle(take(page, id.slot, services_.pager.message(page, id.slot)->body_size()));
 }
 
 Page* MessageList::ready_page_of(const MessageId& id) {

@@ -28,7 +28,7 @@ Key state_key(const Page& page) { return {Space::page_state, page.queue_id, page
 
 void Pager::add(Page& page, Slot slot, MessagePtr message) {
   if (slot == 0) ++page_count_;
-  if (page.durable.contains(slot)) mark_changed(page, message->image().size());
+  if (page.durable.contains(slot)) mark_changed(page, message->image_size());
   page.messages.resize(page.size);
   hold(page, slot, std::move(message));
   enforce_budget();
@@ -62,11 +62,19 @@ void Pager::for_each_record(const Page& page, const auto& visit) const {
 }
 
 MessagePtr Pager::fetch(Page& page, Slot slot) {
-  if (page.is_large(slot)) return large_messages_.load(page.blob);
+  if (page.is_large(slot)) return large_messages_.load({page.blob, stored_envelope(page)});
   enforce_budget();
   load(page);
   if (!page.is_in_memory(slot)) report_missing(page, slot);
   return page.messages[slot];
+}
+
+std::string Pager::stored_envelope(const Page& page) const {
+  std::string envelope;
+  for_each_record(page, [&](const PageRecord& record) {
+    if (page.is_large(record.slot)) envelope = record.message;
+  });
+  return envelope;
 }
 
 MessagePtr Pager::message_alone(Page& page, Slot slot) {
@@ -108,8 +116,7 @@ void Pager::enforce_budget() {
 // The store answers reads from commits that are not yet synced, so the messages can go at once.
 void Pager::evict(Page& page) {
   for (const Space space : {Space::page_chunk, Space::spilled_chunk}) {
-    compact_shelf(page, space, true);
-    write_shelf(page, space);
+    write_shelf(page, space, true);
   }
   resident_bytes_ -= std::exchange(page.resident_bytes, 0);
   page.messages = std::vector<MessagePtr>();
@@ -120,31 +127,36 @@ void Pager::evict(Page& page) {
 void Pager::write_deferred() {
   while (!changed_.empty()) {
     Page& page = changed_.front();
-    compact_shelf(page, Space::page_chunk, false);
-    write_shelf(page, Space::page_chunk);
+    write_shelf(page, Space::page_chunk, false);
     write_state(page);
     changed_.pop_front();
   }
 }
 
-// Empties a shelf that is worth writing afresh, after bringing its live messages back to memory.
-void Pager::compact_shelf(Page& page, Space space, bool has_gone_cold) {
+// Empties a shelf that is worth writing afresh, after bringing its live messages back to memory. A large one
+// stays in its blob, and the result is its record's envelope.
+std::string Pager::compact_shelf(Page& page, Space space, bool has_gone_cold) {
   const Page::Shelf& shelf = shelf_in(page, space);
   const SlotSet members = members_of(page, space);
   // A page that is being consumed soon goes anyway, so being sparse counts only against a cold one.
   const bool untidy = shelf.chunks > most_chunks || (has_gone_cold && members.size() * 4 < shelf.records);
-  if (shelf.chunks == 0 || !(members.empty() || (page.sealed && untidy))) return;
+  if (shelf.chunks == 0 || !(members.empty() || (page.sealed && untidy))) return {};
 
   bool all_in_memory = page.knows_deadlines();
   for (Slot slot = members.first(); slot != SlotSet::none; slot = members.next(slot))
     all_in_memory &= page.is_in_memory(slot);
   if (!members.empty() && !all_in_memory) load(page);
+  const auto last = static_cast<Slot>(page.size - 1);
+  const bool lacks_large = page.ends_with_large && members.contains(last) && !page.is_in_memory(last);
+  std::string envelope = lacks_large ? stored_envelope(page) : std::string();
   clear_shelf(page, space);
   if (space == Space::page_chunk) mark_changed(page);
+  return envelope;
 }
 
 // Adds a chunk with the messages that the shelf lacks.
-void Pager::write_shelf(Page& page, Space space) {
+void Pager::write_shelf(Page& page, Space space, bool has_gone_cold) {
+  const std::string large_envelope = compact_shelf(page, space, has_gone_cold);
   Page::Shelf& shelf = shelf_in(page, space);
   const SlotSet members = members_of(page, space);
   const Slot first = members.first(std::exchange(shelf.written_to, page.size));
@@ -152,9 +164,14 @@ void Pager::write_shelf(Page& page, Space space) {
   std::string chunk;
   if (first == 0) chunk.reserve(page.appended_bytes + std::size_t{16} * page.size);
   for (Slot slot = first; slot != SlotSet::none; slot = members.next(slot), ++shelf.records) {
-    const bool large = page.is_large(slot);
-    if (large && page.blob == 0) page.blob = large_messages_.store(page.messages[slot]);
-    PageRecord{slot, to_stored(page.deadline(slot)), large ? "" : page.messages[slot]->image()}.write(chunk);
+    PageRecord record{slot, to_stored(page.deadline(slot)), large_envelope};
+    if (!page.is_large(slot)) {
+      record.message = page.messages[slot]->image();
+    } else if (page.is_in_memory(slot)) {
+      if (page.blob == 0) page.blob = large_messages_.store(*page.messages[slot]).blob;
+      record.message = LargeMessages::envelope_to_store(*page.messages[slot]);
+    }
+    record.write(chunk);
   }
   store_.put({space, page.queue_id, page.id, shelf.chunks++}, std::move(chunk));
   page.written_in = store_.open_commit();

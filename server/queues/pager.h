@@ -50,6 +50,7 @@ class Pager final : private storage::DeferredWriter {
   MessagePtr fetch(Page& page, Slot slot);
   void hold(Page& page, Slot slot, MessagePtr message);
   void load(Page& page);
+  [[nodiscard]] std::string stored_envelope(const Page& page) const;
   void for_each_record(const Page& page, const auto& visit) const;
 
   void enforce_budget();
@@ -57,8 +58,8 @@ class Pager final : private storage::DeferredWriter {
 
   void write_deferred() override;
   void write_state(Page& page);
-  void compact_shelf(Page& page, storage::Space space, bool has_gone_cold);
-  void write_shelf(Page& page, storage::Space space);
+  [[nodiscard]] std::string compact_shelf(Page& page, storage::Space space, bool has_gone_cold);
+  void write_shelf(Page& page, storage::Space space, bool has_gone_cold);
   void clear_shelf(Page& page, storage::Space space);
 
   storage::Store& store_;

@@ -29,7 +29,7 @@ bool Queue::has_no_room_for(const Message& message) const {
   const auto replaced_bytes = messages_->would_replace(message);
   const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + (retries_ ? retries_->count() : 0);
   // It may wrap round, and then wraps back.
-  const std::uint64_t more_bytes = message.body().size() - replaced_bytes.value_or(0) +
+  const std::uint64_t more_bytes = message.body_size() - replaced_bytes.value_or(0) +
                                    (held_ ? held_->letters().body_bytes() : 0) +
                                    (retries_ ? retries_->body_bytes() : 0);
   return exceeds_limits(more_messages, more_bytes) && !messages_->has_duplicate_of(message);
@@ -49,7 +49,7 @@ bool Queue::has_no_room_for(const Message& message) const {
   Consumer* waiting = nullptr;
   if (messages_->empty()) {
     waiting = consumers_.next();
-    const bool cannot_wait = ttl == Milliseconds::zero() || exceeds_limits(1, message->body().size());
+    const bool cannot_wait = ttl == Milliseconds::zero() || exceeds_limits(1, message->body_size());
     if (waiting == nullptr && cannot_wait) waiting = consumers_.last_resort();
   }
   if (waiting != nullptr && !waiting->acknowledges()) {

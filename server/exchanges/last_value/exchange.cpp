@@ -13,6 +13,9 @@ using Operation = last_value::Request::Operation;
 constexpr std::size_t most_keys_put_off = 1U << 20U;
 constexpr std::size_t fewest_keys_put_off = 1024;
 
+// A merge refuses a body that is past its limit, so no more of one is read than shows that.
+std::string_view json_in(const Message& message) { return message.body_start(last_value::most_json_bytes + 1); }
+
 }  // namespace
 
 LastValueExchange::LastValueExchange(ExchangeHost& host)
@@ -154,7 +157,7 @@ protocol::MaybeError LastValueExchange::merge(Arrival& arrival) {
   const KeptMessage* entry = find(arrival.keys.front());
   const MessagePtr current = entry != nullptr ? values_.message(*entry) : nullptr;
   std::string document;
-  if (auto error = last_value::merge_patch(current ? current->body() : "", arrival.message->body(), document))
+  if (auto error = last_value::merge_patch(current ? json_in(*current) : "", json_in(*arrival.message), document))
     return error;
   arrival.whole = last_value::merged_value(*arrival.message, document);
   // Subscribers that have not been told of an expiry would apply the patch to the old document.
@@ -169,7 +172,7 @@ void LastValueExchange::put(std::string_view key, const MessagePtr& value, std::
     stamp.deadline = deadline_after(host_.now(), ttl);
   }
   // One that could never fit goes first, and so takes no others with it.
-  if (settings_.is_bounded() && value->body().size() <= settings_.max_bytes) stamp.rank = revision;
+  if (settings_.is_bounded() && value->body_size() <= settings_.max_bytes) stamp.rank = revision;
   if (settings_.skips_unchanged && renews(key, *value, stamp)) {
     arrival.swallowed = true;
   } else {
@@ -185,9 +188,9 @@ void LastValueExchange::erase(std::string_view key, Arrival& arrival) {
 
 bool LastValueExchange::renews(std::string_view key, const Message& value, Stamp stamp) {
   const KeptMessage* entry = find(key);
-  if (entry == nullptr || entry->body_bytes() != value.body().size()) return false;
+  if (entry == nullptr || entry->body_bytes() != value.body_size()) return false;
   const MessagePtr current = values_.message(*entry);
-  if (current->body() != value.body()) return false;
+  if (!current->has_same_body(value)) return false;
   stamp.revision = entry->revision();
   if (stamp.rank != 0 || stamp.deadline != entry->deadline()) store(key, current, stamp);
   return true;

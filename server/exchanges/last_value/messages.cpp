@@ -20,11 +20,6 @@ constexpr std::string_view revision_header = "x-lvc-revision";
 constexpr std::string_view end_header = "x-lvc-snapshot-end";
 constexpr std::string_view reason_header = "x-lvc-reason";
 
-MessagePtr with_properties(const Message& message, const Buffer& properties, std::string_view body) {
-  return Message::create({message.exchange(), message.routing_key(), properties.view(), message.annotations()},
-                         message.traits(), body);
-}
-
 // The same properties, with more headers after their own.
 Buffer add_headers(std::string_view encoded, std::uint64_t revision, const auto& write) {
   Properties properties = Properties::of(encoded);
@@ -79,7 +74,7 @@ protocol::MaybeError Request::read_headers(MessagePtr& message) {
   if (has_more_keys && if_revision) return bad_header(condition_header, "it cannot be used with CC or BCC");
   if (has_more_keys && operation == Operation::merge)
     return bad_header(operation_header, "merge cannot be used with CC or BCC");
-  if (must_remove) message = with_properties(*message, properties.with_headers(removed), message->body());
+  if (must_remove) message = message->with_properties(properties.with_headers(removed).view());
   return std::nullopt;
 }
 
@@ -87,24 +82,19 @@ MessagePtr merged_value(const Message& patch, std::string_view document) {
   Properties properties = Properties::of(patch.properties());
   if (properties[Property::content_type] == "application/merge-patch+json")
     properties.set(Property::content_type, "application/json");
-  return with_properties(patch, properties.with_headers({operation_header}), document);
+  const Buffer kept = properties.with_headers({operation_header});
+  return Message::create({patch.exchange(), patch.routing_key(), kept.view(), patch.annotations()}, patch.traits(),
+                         document);
 }
 
 MessagePtr cached_as(const MessagePtr& message, std::string_view cache, std::string_view key) {
   if (message->exchange() == cache && message->routing_key() == key) return message;
-  const auto annotations = protocol::Table::build([&](FieldWriter& out) {
-    for (const protocol::Field& field : message->annotations()) {
-      if (field.name != annotation::cached_as) out.copy(field);
-    }
-    out.name(annotation::cached_as).array([&] { out.text(cache).text(key); });
-  });
-  return Message::create({message->exchange(), message->routing_key(), message->properties(), annotations.view()},
-                         message->traits(), message->body());
+  return annotation::replace(*message, annotation::cached_as, {cache, key});
 }
 
 MessagePtr with_revision(const MessagePtr& message, std::uint64_t revision) {
   if (revision == 0) return message;
-  return with_properties(*message, add_headers(message->properties(), revision, [](FieldWriter&) {}), message->body());
+  return message->with_properties(add_headers(message->properties(), revision, [](FieldWriter&) {}).view());
 }
 
 // The copy has no routing key but the entry's. Sent on under its CC keys too, it would bring back their old values.
@@ -115,7 +105,7 @@ MessagePtr replay_of(const Message& value, const KeptMessage& entry, std::uint64
   if (entry.deadline() == never) traits.expiration = Milliseconds::max();
   if (traits.expiration != Milliseconds::max())
     traits.expiration = std::chrono::floor<Milliseconds>(entry.deadline() - now);
-  return Message::create({value.exchange(), entry.key(), properties.view(), {}}, traits, value.body());
+  return Message::with_body_of(value, {value.exchange(), entry.key(), properties.view(), {}}, traits);
 }
 
 MessagePtr end_marker(std::string_view exchange, std::string_view binding_key, std::uint64_t revision) {

@@ -61,12 +61,12 @@ boost::json::object message_json(const Message& message, const PayloadForm& form
     const auto property = static_cast<Property>(index);
     if (properties.has(property)) shown[property_names.at(index)] = property_json(property, properties[property]);
   }
-  const std::string_view payload = message.body().substr(0, form.most_bytes);
-  const auto text = form.always_base64 ? std::nullopt : as_whole_text(payload, payload.size() < message.body().size());
+  const std::string_view payload = message.body_start(form.most_bytes);
+  const auto text = form.always_base64 ? std::nullopt : as_whole_text(payload, payload.size() < message.body_size());
   return {{"exchange", message.exchange()},
           {"routing_key", message.routing_key()},
           {"properties", std::move(shown)},
-          {"payload_bytes", message.body().size()},
+          {"payload_bytes", message.body_size()},
           {"payload", text ? std::string(*text) : to_base64(payload)},
           {"payload_encoding", text ? "string" : "base64"}};
 }

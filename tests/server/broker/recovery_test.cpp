@@ -95,7 +95,7 @@ TEST_F(Recovers, AHugeMessageThatIsStoredAgainIsStillFreed) {
   {
     const MessagePtr message = Message::create({}, {}, std::string(1U << 20U, 'y'));
     for (int round = 0; round < 2; ++round) {
-      storage::Id blob = large.store(message);
+      storage::Id blob = large.store(*message).blob;
       large.release(blob);
     }
   }
@@ -111,8 +111,9 @@ TEST_F(Recovers, QueuesThatReadBackOneHugeMessageShareIt) {
   broker.crash();
   const VirtualHost& host = *broker.core().find_host("/");
   const MessagePtr first = host.find_queue("a")->get().value_or(Delivery()).message;
-  EXPECT_NE(first, nullptr);
-  EXPECT_EQ(first, host.find_queue("b")->get().value_or(Delivery()).message);
+  const MessagePtr second = host.find_queue("b")->get().value_or(Delivery()).message;
+  ASSERT_TRUE(first && second);
+  EXPECT_EQ(static_cast<const void*>(first->body().data()), static_cast<const void*>(second->body().data()));
 }
 
 }  // namespace
