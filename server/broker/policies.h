@@ -2,14 +2,16 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "protocol/error.h"
 #include "protocol/field_writer.h"
 #include "server/broker/definitions.h"
+#include "server/broker/name_map.h"
 #include "server/broker/pattern.h"
+#include "server/queues/queue_settings.h"
 #include "storage/key.h"
 
 namespace leveret {
@@ -35,24 +37,36 @@ struct Policy {
   return policy != nullptr ? policy->definition.view() : protocol::TableView();
 }
 
-// One virtual host's policies. Of those that match a queue or exchange, only the one of highest priority applies.
+// One virtual host's policies. Of those that match a queue or exchange, and have no key that its type lacks, only the
+// one of highest priority applies.
 class Policies {
  public:
   [[nodiscard]] const Policy* find(std::string_view name) const;
   // Replaces any of the same name.
   void put(Policy policy);
 
-  void erase(const Policy& policy) { policies_.erase(policies_.begin() + (&policy - policies_.data())); }
-  [[nodiscard]] const std::vector<Policy>& all() const { return policies_; }
+  void erase(const Policy& policy);
+  [[nodiscard]] const auto& all() const { return policies_; }
 
   // Each gives the one that applies, or null. It lasts until the next change.
   [[nodiscard]] const Policy* for_queue(const QueueDefinition& queue) const;
   [[nodiscard]] const Policy* for_exchange(std::string_view name) const;
+  [[nodiscard]] QueueSettings settings_of(const QueueDefinition& queue) const;
 
  private:
-  [[nodiscard]] const Policy* match(std::string_view name, std::string_view kind, std::string_view subkind) const;
+  [[nodiscard]] const Policy* first_that(const auto& applies) const {
+    const auto found = std::ranges::find_if(policies_, applies);
+    return found != policies_.end() ? &*found : nullptr;
+  }
 
-  std::vector<Policy> policies_;  // By falling priority, and then by name.
+  struct ByPriorityAndName {
+    bool operator()(const Policy& left, const Policy& right) const {
+      return std::tie(right.priority, left.name) < std::tie(left.priority, right.name);
+    }
+  };
+
+  std::set<Policy, ByPriorityAndName> policies_;  // The highest first.
+  NameMap<const Policy*> by_name_;
 };
 
 }  // namespace leveret

@@ -97,7 +97,7 @@ void VirtualHost::remove_queue(Queue& queue) {
 void VirtualHost::remove_everything() {
   while (!queues_by_name_.empty()) remove_queue(static_cast<Queue&>(*queues_by_name_.begin()));
   while (!exchanges_by_name_.empty()) remove_exchange(static_cast<Exchange&>(*exchanges_by_name_.begin()));
-  while (!policies_.all().empty()) remove_policy(policies_.all().back());
+  while (!policies_.all().empty()) remove_policy(*policies_.all().begin());
 }
 
 Binding* VirtualHost::bind(Exchange& source, Destination& destination, std::string_view key,

@@ -13,7 +13,7 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
       host_(host),
       services_(host.services()),
       definition_(std::move(definition)),
-      settings_(QueueSettings::of(definition_, definition_of(host.policies().for_queue(definition_)))),
+      settings_(host.policies().settings_of(definition_)),
       exclusive_owner_(exclusive_owner),
       messages_(make_backlog()),
       consumers_(settings_.single_active_consumer),
@@ -160,8 +160,7 @@ bool Queue::hold_dead_letter(const MessagePtr& message, DeathReason reason) {
 
 // Messages that are already here keep their deadlines.
 void Queue::apply_policy() {
-  const QueueSettings before =
-      std::exchange(settings_, QueueSettings::of(definition_, definition_of(host_.policies().for_queue(definition_))));
+  const QueueSettings before = std::exchange(settings_, host_.policies().settings_of(definition_));
   if (settings_.expires != before.expires) mark_used();
   if (must_drop_head()) trim_later();
 }

@@ -12,6 +12,15 @@ namespace {
 
 constexpr std::uint64_t quorum_delivery_limit = 20;
 
+std::optional<Overflow> read_overflow(ArgumentReader& layer) {
+  const auto overflow = layer.name("overflow");
+  if (overflow == "drop-head") return Overflow::drop_head;
+  if (overflow == "reject-publish") return Overflow::reject_publish;
+  if (overflow == "reject-publish-dlx") return Overflow::reject_publish_dlx;
+  if (overflow) layer.reject("overflow", "invalid_overflow");
+  return std::nullopt;
+}
+
 // Gathers what both a policy and arguments can set. Each read() overrides the last, except that limits only go down.
 class Layers {
  public:
@@ -38,7 +47,7 @@ class Layers {
     // RabbitMQ takes any value here, so a wrong one is not reported.
     lower(settings_.consumer_timeout, ArgumentReader(layer).count("consumer-timeout", false));
     read_dead_lettering(layer);
-    read_overflow(layer);
+    settings_.overflow = read_overflow(layer).value_or(settings_.overflow);
     settings_.backoff.read(layer);
   }
 
@@ -66,19 +75,6 @@ class Layers {
     settings_.holds_dead_letters = strategy == "at-least-once";
     if (!settings_.holds_dead_letters && strategy != "at-most-once") {
       layer.reject("dead-letter-strategy", "invalid_dlx_strategy");
-    }
-  }
-
-  void read_overflow(ArgumentReader& layer) {
-    const auto overflow = layer.name("overflow");
-    if (overflow == "drop-head") {
-      settings_.overflow = Overflow::drop_head;
-    } else if (overflow == "reject-publish") {
-      settings_.overflow = Overflow::reject_publish;
-    } else if (overflow == "reject-publish-dlx") {
-      settings_.overflow = Overflow::reject_publish_dlx;
-    } else if (overflow) {
-      layer.reject("overflow", "invalid_overflow");
     }
   }
 
@@ -132,6 +128,7 @@ QueueSettings QueueSettings::of(const QueueDefinition& definition, protocol::Tab
   layers.read(from_arguments);
   QueueSettings settings = layers.settings(definition.is_quorum());
   read_fixed_arguments(from_arguments, settings);
+  if (definition.is_quorum()) settings.overflow = read_overflow(from_policy).value_or(settings.overflow);
   // A policy cannot be refused for what it happens to match.
   if (settings.conflates) settings.backoff = {};
   return settings;

@@ -19,7 +19,7 @@ namespace leveret {
 enum class Overflow : std::uint8_t { drop_head, reject_publish, reject_publish_dlx };
 
 // What a queue's type, arguments and policy ask for. Where both give a limit the lower counts; in all else the
-// arguments win.
+// arguments win, except that a policy's overflow does on a quorum queue.
 struct QueueSettings {
   static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
