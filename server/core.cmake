@@ -10,6 +10,7 @@ add_library(leveret_core STATIC
   broker/exchange.cpp
   broker/followups.cpp
   broker/generated_name.cpp
+  broker/jobs.cpp
   broker/large_messages.cpp
   broker/log.cpp
   broker/message.cpp
@@ -18,6 +19,7 @@ add_library(leveret_core STATIC
   broker/policies.cpp
   broker/publish_gate.cpp
   broker/published_properties.cpp
+  broker/removal.cpp
   broker/router.cpp
   broker/virtual_host.cpp
   exchanges/built_in.cpp
@@ -31,13 +33,17 @@ add_library(leveret_core STATIC
   exchanges/last_value/snapshot.cpp
   exchanges/topic.cpp
   queues/backoff.cpp
+  queues/cold_rejections.cpp
   queues/conflating_list.cpp
   queues/held_letters.cpp
   queues/message_list.cpp
   queues/message_list_expiry.cpp
   queues/message_list_peeking.cpp
   queues/pager.cpp
+  queues/pending_letters.cpp
   queues/queue.cpp
+  queues/queue_admission.cpp
+  queues/queue_dead_letters.cpp
   queues/queue_settings.cpp
   queues/unique_keys.cpp
   queues/waiting_retries.cpp)

@@ -8,6 +8,8 @@ add_library(leveret_amqp STATIC
   handshake.cpp
   outbox.cpp
   publishing.cpp
+  settlement_run.cpp
   subscription.cpp
-  topology.cpp)
+  topology.cpp
+  transactions.cpp)
 target_link_libraries(leveret_amqp PUBLIC leveret_core)

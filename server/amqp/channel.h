@@ -28,8 +28,8 @@ class Channel {
                                                      : publishing_.handle_body(frame.payload);
   }
   [[nodiscard]] protocol::MaybeError take_publishes(std::string_view& input, std::size_t max_payload,
-                                                    std::uint64_t slice_end) {
-    return publishing_.take_publishes(input, max_payload, slice_end);
+                                                    const Slice& slice) {
+    return publishing_.take_publishes(input, max_payload, slice);
   }
   // Ends a run of frames for this channel.
   void flush() { publishing_.flush_confirms(); }

@@ -37,6 +37,23 @@ void ChannelScope::resume() {
   client_.transport.wake();
 }
 
+std::weak_ptr<const void> ChannelScope::lifetime() {
+  if (!lifetime_) lifetime_ = std::make_shared<char>();
+  return lifetime_;
+}
+
+void ChannelScope::pause_for_jobs(AwaitedJobs jobs) {
+  awaited_jobs_ = std::make_unique<AwaitedJobs>(std::move(jobs));
+  pause();
+  services_.jobs.await(*this);
+}
+
+void ChannelScope::on_job_end() {
+  if (services_.jobs.is_any_running(awaited_jobs_->after, awaited_jobs_->last)) return services_.jobs.await(*this);
+  resume();
+  std::exchange(awaited_jobs_, nullptr)->then();
+}
+
 void ChannelScope::pause_until(storage::CommitNumber commit) {
   awaited_ = commit;
   pause();

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include <functional>
+#include <memory>
 #include "protocol/error.h"
 #include "server/amqp/client.h"
 
@@ -11,14 +13,14 @@ namespace leveret {
 class ChannelOwner {
  public:
   // Closes and destroys the channel, for a reason that is not a frame.
-  virtual void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error) = 0;
+  virtual void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error, protocol::MethodId cause) = 0;
 
  protected:
   ~ChannelOwner() = default;
 };
 
 // What the parts of one channel share: how to answer the client, and how to find the queues that it names.
-class ChannelScope final : private storage::SyncWaiter {
+class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
  public:
   ChannelScope(Client& client, ChannelOwner& owner, protocol::ChannelNumber number)
       : client_(client),
@@ -47,13 +49,26 @@ class ChannelScope final : private storage::SyncWaiter {
     write_method(held_reply_, number_, method);
     pause_until(commit);
   }
+  // Whether a job that was started after `before` is still running.
+  [[nodiscard]] bool has_jobs_since(JobNumber before) const {
+    return services_.jobs.is_any_running(before, services_.jobs.last_started());
+  }
+  // Pauses the channel until those have ended, if they have not, and then calls `then`.
+  template <typename Then>
+  void after_jobs_since(JobNumber before, Then then) {
+    if (!has_jobs_since(before)) return then();
+    pause_for_jobs({before, services_.jobs.last_started(), std::move(then)});
+  }
+
   // While paused the channel takes no frames. Its deliveries and confirms go on.
   [[nodiscard]] bool is_paused() const { return paused_; }
   void pause();
   void resume();
 
   // Destroys the channel, and this object with it.
-  void fail(const protocol::ProtocolError& error) { owner_.fail(number_, error); }
+  void fail(const protocol::ProtocolError& error, protocol::MethodId cause = 0) { owner_.fail(number_, error, cause); }
+  // Expires with the channel. A job that the channel starts must check it before it touches any part of the channel.
+  [[nodiscard]] std::weak_ptr<const void> lifetime();
 
   // Counts it for the channel and the virtual host, and for the queue if there is one.
   void count(Traffic::Event event, std::uint64_t times = 1) {
@@ -79,8 +94,16 @@ class ChannelScope final : private storage::SyncWaiter {
   [[nodiscard]] protocol::MaybeError find_queue_to_read(std::string_view name, Queue*& queue) const;
 
  private:
+  struct AwaitedJobs {
+    JobNumber after;
+    JobNumber last;
+    std::function<void()> then;
+  };
+
   void pause_until(storage::CommitNumber commit);
   void on_sync() override;
+  void pause_for_jobs(AwaitedJobs jobs);
+  void on_job_end() override;
 
   Client& client_;
   Services& services_;
@@ -92,6 +115,8 @@ class ChannelScope final : private storage::SyncWaiter {
   bool paused_ = false;
   protocol::Buffer held_reply_;
   storage::CommitNumber awaited_{};
+  std::unique_ptr<AwaitedJobs> awaited_jobs_;
+  std::shared_ptr<const void> lifetime_;
   Traffic traffic_;
 };
 

@@ -21,9 +21,9 @@ std::optional<ConnectionError> ChannelTable::handle(const Frame& frame) {
 }
 
 std::optional<ConnectionError> ChannelTable::take_publishes(std::string_view& input, std::size_t max_payload,
-                                                            std::uint64_t slice_end) {
+                                                            const Slice& slice) {
   if (selected_ == nullptr) return std::nullopt;
-  return deal_with(selected_->take_publishes(input, max_payload, slice_end), BasicPublish::id);
+  return deal_with(selected_->take_publishes(input, max_payload, slice), BasicPublish::id);
 }
 
 std::optional<ConnectionError> ChannelTable::deal_with(MaybeError error, MethodId cause) {
@@ -35,9 +35,9 @@ std::optional<ConnectionError> ChannelTable::deal_with(MaybeError error, MethodI
   return std::nullopt;
 }
 
-void ChannelTable::fail(ChannelNumber number, const ProtocolError& error) {
+void ChannelTable::fail(ChannelNumber number, const ProtocolError& error, MethodId cause) {
   switch_to(number);
-  fail_selected(error, 0);
+  fail_selected(error, cause);
   client_.transport.wake();  // The connection may have been holding a frame for it.
 }
 

@@ -28,7 +28,7 @@ class ChannelTable final : private ChannelOwner {
   [[nodiscard]] std::optional<ConnectionError> handle(const protocol::Frame& frame);
   // Takes any whole publishes for the selected channel from the start of `input`.
   [[nodiscard]] std::optional<ConnectionError> take_publishes(std::string_view& input, std::size_t max_payload,
-                                                              std::uint64_t slice_end);
+                                                              const Slice& slice);
   // Ends a run of frames.
   void flush() {
     if (selected_ != nullptr) selected_->flush();
@@ -44,7 +44,7 @@ class ChannelTable final : private ChannelOwner {
   }
 
  private:
-  void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error) override;
+  void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error, protocol::MethodId cause) override;
   void fail_selected(const protocol::ProtocolError& error, protocol::MethodId cause);
   void switch_to(protocol::ChannelNumber number);
   [[nodiscard]] std::optional<ConnectionError> deal_with(protocol::MaybeError error, protocol::MethodId cause);

@@ -14,9 +14,12 @@ constexpr auto closing_time = 5s;
 // Clients that send this, such as Perl's AnyEvent::RabbitMQ, go on to speak 0-9-1.
 constexpr std::string_view protocol_header_0_9{"AMQP\x01\x01\x00\x09", 8};
 
+MethodId method_in(const Frame& frame) {
+  return frame.type == FrameType::method ? Reader(frame.payload).integer<MethodId>() : 0;
+}
+
 // Without a publish passing the gate: by dead-lettering, having a last value replayed, or committing.
-bool may_write_messages(const Frame& frame) {
-  const auto id = frame.type == FrameType::method ? Reader(frame.payload).integer<MethodId>() : 0;
+bool may_write_messages(MethodId id) {
   return id == BasicReject::id || id == BasicNack::id || id == QueueBind::id || id == ExchangeBind::id ||
          id == TxCommit::id;
 }
@@ -51,7 +54,7 @@ void Connection::receive(std::string_view bytes) {
   read_ahead_.note_received(bytes.size());
   account_.bytes_received.add(services_.now, bytes.size());
   services_.statistics.bytes_received += bytes.size();
-  slice_end_ = services_.work_done + services_.limits.work_per_slice;
+  slice_ = services_.start_slice(services_.limits.work_per_slice);
   while (!unread_.empty() && !bytes.empty() && !holding_) {
     const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
     unread_.append(missing);
@@ -69,7 +72,7 @@ void Connection::resume() {
     told_blocked_ = false;
     client_.outbox.send(0, ConnectionUnblocked{});
   }
-  slice_end_ = services_.work_done + services_.limits.work_per_slice;
+  slice_ = services_.start_slice(services_.limits.work_per_slice);
   unread_.consume(process(unread_.view()));
   end_input();
 }
@@ -133,7 +136,7 @@ std::size_t Connection::process(std::string_view input) {
 bool Connection::take_publishes(std::string_view& input) {
   if (phase_ != Phase::open) return false;
   const std::size_t size = input.size();
-  if (const auto failure = channels_.take_publishes(input, handshake_.tuning().frame_max, slice_end_)) fail(*failure);
+  if (const auto failure = channels_.take_publishes(input, handshake_.tuning().frame_max, slice_)) fail(*failure);
   return input.size() < size;
 }
 
@@ -156,12 +159,14 @@ std::size_t Connection::process_header(std::string_view input) {
 bool Connection::must_hold(const Frame& frame) {
   if (phase_ != Phase::open) return false;
   if (client_.broker.is_stopping()) return true;
-  if (services_.work_done >= slice_end_) {
+  if (slice_.is_over()) {
     client_.transport.wake();
     return true;
   }
   if (frame.type == FrameType::header && !services_.gate.is_open() && must_hold_publish(frame)) return true;
-  if (services_.gate.is_flooded() && may_write_messages(frame)) {
+  // Long transactions that overlapped could keep the commit from ever being cut.
+  if ((services_.gate.is_flooded() && may_write_messages(method_in(frame))) ||
+      (services_.jobs.holds_commit() && method_in(frame) == TxCommit::id)) {
     services_.store.await(*this);
     return true;
   }
@@ -184,7 +189,7 @@ bool Connection::must_hold_publish(const Frame& header) {
   return true;
 }
 
-// It may be waiting for expiry, which in turn may be waiting for the disk.
+// It may be waiting for expiry or a job, which in turn may be waiting for the disk.
 void Connection::hold_unfinished_frame() {
   services_.followups.run();
   holding_ = true;
@@ -298,9 +303,8 @@ void Connection::enter(Phase phase) {
     heartbeat_.stop();
     channels_.close_all();
     // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
-    while (!client_.exclusive_queues.empty() && !client_.broker.is_stopping()) {
-      client_.access->host().remove_queue(client_.exclusive_queues.front());
-    }
+    if (!client_.exclusive_queues.empty() && !client_.broker.is_stopping())
+      client_.access->host().remove_queues(client_.exclusive_queues);
     services_.timers.arm(deadline_, services_.now + closing_time);
   }
   client_.transport.wake();

@@ -98,7 +98,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   bool holding_ = false;
   bool told_blocked_ = false;
   bool awaits_hang_up_ = false;
-  std::uint64_t slice_end_ = 0;
+  Slice slice_{services_.work_done, 0};
 };
 
 }  // namespace leveret

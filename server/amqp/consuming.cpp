@@ -64,8 +64,10 @@ MaybeError Consuming::add_reply_queue(const BasicConsume& consume, Queue*& queue
 
 MaybeError Consuming::handle(const BasicCancel& cancel) {
   if (const auto found = subscriptions_.find(cancel.consumer_tag); found != subscriptions_.end()) {
-    unsubscribe(*found->second);
+    Removal unused_queues(scope_.host());
+    unsubscribe(*found->second, unused_queues);
     subscriptions_.erase(found);
+    std::move(unused_queues).start();
   }
   if (!cancel.no_wait) scope_.send(BasicCancelOk{cancel.consumer_tag});
   return std::nullopt;
@@ -112,57 +114,51 @@ MaybeError Consuming::handle(const BasicReject& reject) {
 
 MaybeError Consuming::handle(const BasicRecoverAsync& recover) {
   if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
-  requeue_all(Verdict::requeue_returned);
+  const JobNumber before = scope_.services().jobs.last_started();
+  requeue_through(last_delivery_tag_, Verdict::requeue_returned);
+  scope_.after_jobs_since(before, [] {});
   return std::nullopt;
 }
 
 MaybeError Consuming::handle(const BasicRecover& recover) {
-  if (auto error = handle(BasicRecoverAsync{recover.requeue})) return error;
-  scope_.send(BasicRecoverOk{});
+  if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
+  const JobNumber before = scope_.services().jobs.last_started();
+  requeue_through(last_delivery_tag_, Verdict::requeue_returned);
+  scope_.after_jobs_since(before, [this] { scope_.send(BasicRecoverOk{}); });
   return std::nullopt;
 }
 
-void Consuming::commit_unique_jobs() {
-  const auto is_first = [](const Uncommitted& each) {
-    return each.verdict == Verdict::acknowledge && each.entry.queue->settings().deduplicates;
-  };
-  for (const Uncommitted& each : uncommitted_) {
-    if (is_first(each)) settle(each.entry, each.verdict);
-  }
-  std::erase_if(uncommitted_, is_first);
+SettlementRun Consuming::commit_unique_jobs() {
+  return {*this, std::exchange(uncommitted_unique_, {}), {Verdict::acknowledge}};
 }
 
-void Consuming::commit() {
-  for (const auto& [entry, verdict] : std::exchange(uncommitted_, {})) settle(entry, verdict);
-  wake_stalled();
+SettlementRun Consuming::commit() {
+  return {*this, std::exchange(uncommitted_, {}), std::exchange(uncommitted_verdicts_, {})};
 }
 
 void Consuming::roll_back() {
-  std::vector<Unacknowledged::Entry> entries;
-  for (auto& [entry, verdict] : std::exchange(uncommitted_, {})) {
-    ack_timeout_.look_by(entry.deadline);
-    entries.push_back(std::move(entry));
+  uncommitted_verdicts_ = {};
+  for (std::vector<Unacknowledged::Entry>* entries : {&uncommitted_, &uncommitted_unique_}) {
+    for (const Unacknowledged::Entry& entry : *entries) ack_timeout_.look_by(entry.deadline);
+    unacknowledged_.restore(std::exchange(*entries, {}));
   }
-  unacknowledged_.restore(std::move(entries));
 }
 
 void Consuming::close() {
-  for (const auto& [tag, subscription] : std::exchange(subscriptions_, {})) unsubscribe(*subscription);
+  Removal unused_queues(scope_.host());
+  for (const auto& [tag, subscription] : std::exchange(subscriptions_, {})) unsubscribe(*subscription, unused_queues);
+  std::move(unused_queues).start();
   roll_back();
-  requeue_all(Verdict::requeue_failed);
+  requeue_through(last_delivery_tag_, Verdict::requeue_failed);
 }
 
-void Consuming::requeue_all(Verdict verdict) {
-  unacknowledged_.remove(0, last_delivery_tag_, [&](const Unacknowledged::Entry& entry) {
-    settle(entry, verdict);
-    ++scope_.services().work_done;
-    return true;
-  });
-  wake_stalled();
+void Consuming::requeue_through(std::uint64_t tag, Verdict verdict) {
+  if (unacknowledged_.size() > 0)
+    scope_.services().jobs.run(SettlementRun(*this, unacknowledged_.take_through(tag), {verdict}));
 }
 
-// A long run is settled a slice at a time, by having its frame offered again. Not so a requeue, since its messages must
-// all be back in their places before any is delivered.
+// A long run is settled a slice at a time, by having its frame offered again. A requeue is a job instead, since its
+// queues wait for it, and must not wait on whatever else may hold up this connection.
 MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) {
   if (unfinished_run_end_ != 0) {
     tag = std::exchange(unfinished_run_end_, 0);
@@ -171,11 +167,23 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
   } else if (!unacknowledged_.contains(tag)) {
     return refuse(ReplyCode::precondition_failed, "unknown delivery tag {}", tag);
   }
+
   Services& services = scope_.services();
-  const std::uint64_t slice_end = services.work_done + services.limits.work_per_slice;
+  if (multiple && verdict == Verdict::requeue_returned && !transactional_) {
+    const JobNumber before = services.jobs.last_started();
+    requeue_through(tag, verdict);
+    scope_.after_jobs_since(before, [] {});
+    return std::nullopt;
+  }
+
+  Slice slice(services.work_done, services.limits.work_per_slice, multiple ? services.slice_clock : nullptr);
   unacknowledged_.remove(multiple ? 0 : tag, tag, [&](const Unacknowledged::Entry& entry) {
-    transactional_ ? uncommitted_.push_back({entry, verdict}) : settle(entry, verdict);
-    if (++services.work_done < slice_end || verdict == Verdict::requeue_returned || entry.tag == tag) return true;
+    if (transactional_) {
+      keep_for_commit(entry, verdict);
+    } else {
+      settle(entry, verdict);
+    }
+    if (slice.take_step() || entry.tag == tag) return true;
     unfinished_run_end_ = tag;
     scope_.client().frame_is_unfinished = true;
     return false;
@@ -184,19 +192,16 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
   return std::nullopt;
 }
 
+void Consuming::keep_for_commit(const Unacknowledged::Entry& entry, Verdict verdict) {
+  if (verdict == Verdict::acknowledge && entry.queue->settings().deduplicates)
+    return uncommitted_unique_.push_back(entry);
+  uncommitted_.push_back(entry);
+  uncommitted_verdicts_.push_back(verdict == Verdict::reject ? Verdict::reject_now : verdict);
+}
+
 void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
-  switch (verdict) {
-    case Verdict::acknowledge:
-      entry.queue->acknowledge(entry.receipt);
-      scope_.count(Traffic::ack, *entry.queue);
-      break;
-    case Verdict::requeue_failed:
-      entry.queue->requeue(entry.receipt,
-                           scope_.client().broker.is_stopping() ? Requeue::interrupted : Requeue::failed);
-      break;
-    case Verdict::requeue_returned: entry.queue->requeue(entry.receipt, Requeue::returned); break;
-    case Verdict::reject: entry.queue->reject(entry.receipt); break;
-  }
+  apply_verdict(entry, verdict, scope_.client().broker);
+  if (verdict == Verdict::acknowledge) scope_.count(Traffic::ack, *entry.queue);
   if (entry.subscription) {
     PrefetchWindow& window = entry.subscription->window();
     if (window.is_full()) entry.subscription->wake();
@@ -209,17 +214,20 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
   scope_.services().followups.route_dead_letters();
 }
 
-void Consuming::unsubscribe(Subscription& subscription) {
+void Consuming::unsubscribe(Subscription& subscription, Removal& unused_queues) {
   Queue& queue = subscription.queue();
   queue.remove_consumer(subscription);
   // A consumer that the broker sends away as it stops has not finished with its queue.
   const bool finished = queue.consumers().count() == 0 && !scope_.client().broker.is_stopping();
-  if (finished && queue.definition().auto_delete) scope_.host().remove_queue(queue);
+  if (finished && queue.definition().auto_delete) unused_queues.add(queue);
 }
 
+// It wakes one for each delivery that there is room for, and comes back for more if they leave some of that room.
 void Consuming::wake_stalled() {
-  if (shared_window_.is_full()) return;
-  while (!stalled_by_shared_window_.empty()) take_first(stalled_by_shared_window_).wake();
+  if (stalled_by_shared_window_.empty() || shared_window_.is_full()) return;
+  for (std::uint64_t room = shared_window_.room(); room > 0 && !stalled_by_shared_window_.empty(); --room)
+    take_first(stalled_by_shared_window_).wake();
+  scope_.services().followups.add(*this);
 }
 
 }  // namespace leveret

@@ -6,20 +6,22 @@
 
 #include "server/amqp/ack_timeout.h"
 #include "server/amqp/channel_scope.h"
+#include "server/amqp/settlement_run.h"
 #include "server/amqp/subscription.h"
 #include "server/amqp/unacknowledged.h"
+#include "server/broker/removal.h"
 
 namespace leveret {
 
 // The consuming half of a channel: its subscriptions, delivery tags, prefetch and acknowledgements.
-class Consuming {
+class Consuming final : private Followup {
  public:
   explicit Consuming(ChannelScope& scope) : scope_(scope) {}
 
-  [[nodiscard]] const ChannelScope& scope() const { return scope_; }
+  [[nodiscard]] ChannelScope& scope() const { return scope_; }
   [[nodiscard]] const NameMap<SubscriptionPtr>& subscriptions() const { return subscriptions_; }
   [[nodiscard]] std::size_t unacknowledged_count() const { return unacknowledged_.size(); }
-  [[nodiscard]] std::size_t uncommitted_count() const { return uncommitted_.size(); }
+  [[nodiscard]] std::size_t uncommitted_count() const { return uncommitted_.size() + uncommitted_unique_.size(); }
   [[nodiscard]] std::uint16_t prefetch_count() const { return prefetch_count_; }
   [[nodiscard]] std::uint16_t global_prefetch_count() const { return shared_window_.limit; }
 
@@ -35,9 +37,10 @@ class Consuming {
 
   // From now on, acknowledgements and rejections wait for commit().
   void begin_transactions() { transactional_ = true; }
-  // The acknowledgements that come before the publishes, so that a unique job can be followed by its next run.
-  void commit_unique_jobs();
-  void commit();
+  // Each gives the job that commits them. Those of unique jobs come before the transaction's publishes, so that such a
+  // job can be followed by its next run.
+  [[nodiscard]] SettlementRun commit_unique_jobs();
+  [[nodiscard]] SettlementRun commit();
   void roll_back();
 
   // Cancels every subscription and requeues what is outstanding. Must come before destruction.
@@ -45,12 +48,7 @@ class Consuming {
 
  private:
   friend class Subscription;
-  enum class Verdict : std::uint8_t { acknowledge, requeue_failed, requeue_returned, reject };
-
-  struct Uncommitted {
-    Unacknowledged::Entry entry;
-    Verdict verdict;
-  };
+  friend class SettlementRun;
 
   [[nodiscard]] protocol::MaybeError add_reply_queue(const protocol::BasicConsume& consume, Queue*& queue);
   void await_acknowledgement(Unacknowledged::Entry entry) {
@@ -58,16 +56,21 @@ class Consuming {
     unacknowledged_.add(std::move(entry));
   }
   [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Verdict verdict);
-  void requeue_all(Verdict verdict);
+  void requeue_through(std::uint64_t tag, Verdict verdict);
+  void keep_for_commit(const Unacknowledged::Entry& entry, Verdict verdict);
   void settle(const Unacknowledged::Entry& entry, Verdict verdict);
-  void unsubscribe(Subscription& subscription);
+  void unsubscribe(Subscription& subscription, Removal& unused_queues);
   void wake_stalled();
+  void follow_up() override { wake_stalled(); }
 
   ChannelScope& scope_;
   NameMap<SubscriptionPtr> subscriptions_;
   Unacknowledged unacknowledged_;
   AckTimeout ack_timeout_{scope_, unacknowledged_};
-  std::vector<Uncommitted> uncommitted_;  // No longer among the unacknowledged, but still using prefetch.
+  // These are no longer among the unacknowledged, but still use prefetch.
+  std::vector<Unacknowledged::Entry> uncommitted_;
+  std::vector<Verdict> uncommitted_verdicts_;
+  std::vector<Unacknowledged::Entry> uncommitted_unique_;  // Acknowledgements for deduplicating queues.
   bool transactional_ = false;
   std::uint64_t last_delivery_tag_ = 0;
   std::uint64_t unfinished_run_end_ = 0;

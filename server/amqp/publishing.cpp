@@ -58,7 +58,7 @@ MaybeError Publishing::handle_body(std::string_view payload) {
 // No publish can remove an exchange or change a permission, so within a run one look serves for all that name the same
 // exchange, and one for all that have the same properties. A publish that fails either is left to be refused by frames.
 [[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,
-                                                       std::uint64_t slice_end) {
+                                                       const Slice& slice) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
   Services& services = scope_.services();
   Client& client = scope_.client();
@@ -67,7 +67,7 @@ MaybeError Publishing::handle_body(std::string_view payload) {
   PublishedProperties properties;
   std::string_view known_properties;
   KeyPrefetcher prefetcher;
-  while (services.work_done < slice_end && !client.outbox.is_overflowing()) {
+  while (!slice.is_over() && !client.outbox.is_overflowing()) {
     const auto publish = WholePublish::parse(input, scope_.number(), max_payload);
     if (!publish) break;
     const bool is_first = exchange == nullptr;
@@ -102,19 +102,25 @@ MaybeError Publishing::begin_transactions() {
 }
 
 // Routing waits until now so that a last value and its live subscribers get an update in the same step.
-MaybeError Publishing::commit() {
-  MaybeError failure;
-  for (const auto& [message, mandatory] : roll_back()) {
-    const PublishResult result = route(scope_.host().find_exchange(message->exchange()), message, mandatory);
-    if (result.invalid) failure = scope_.host().router().error();
-    if (result.refused && !failure) failure = refuse(ReplyCode::precondition_failed, "partial tx completion");
-  }
-  return failure;
+MaybeError Publishing::commit(const Uncommitted& publish) {
+  const auto& [message, mandatory] = publish;
+  const PublishResult result = route(scope_.host().find_exchange(message->exchange()), message, mandatory);
+  if (result.invalid) return scope_.host().router().error();
+  if (result.refused) return refuse(ReplyCode::precondition_failed, "partial tx completion");
+  return std::nullopt;
 }
 
-std::vector<Publishing::Uncommitted> Publishing::roll_back() {
+std::deque<Publishing::Uncommitted> Publishing::take_uncommitted() {
   release(uncommitted_bytes_);
-  return uncommitted_ ? std::exchange(*uncommitted_, {}) : std::vector<Uncommitted>();
+  return uncommitted_ ? std::exchange(*uncommitted_, {}) : std::deque<Uncommitted>();
+}
+
+void Publishing::roll_back() {
+  if (uncommitted_count() == 0) return;
+  scope_.services().jobs.run([unwanted = take_uncommitted()](Slice& slice) mutable {
+    while (!unwanted.empty() && slice.take_step()) unwanted.pop_front();
+    return unwanted.empty();
+  });
 }
 
 MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -24,7 +25,7 @@ class Publishing {
   explicit Publishing(ChannelScope& scope) : scope_(scope) {}
   ~Publishing() {
     release(unfinished_bytes_);
-    release(uncommitted_bytes_);
+    roll_back();
   }
 
   [[nodiscard]] protocol::FrameType expected_frame() const { return expected_; }
@@ -37,7 +38,7 @@ class Publishing {
   // The same as the three above, in fewer steps, for as long as `input` starts with a sound and whole publish that need
   // not wait, and the slice lasts. It removes those that it takes.
   [[nodiscard]] protocol::MaybeError take_publishes(std::string_view& input, std::size_t max_payload,
-                                                    std::uint64_t slice_end);
+                                                    const Slice& slice);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConfirmSelect& select);
 
   void flush_confirms() {
@@ -47,10 +48,11 @@ class Publishing {
   // From now on, messages wait for commit().
   [[nodiscard]] protocol::MaybeError begin_transactions();
   [[nodiscard]] bool is_transactional() const { return uncommitted_.has_value(); }
-  // An error if any message was refused.
-  [[nodiscard]] protocol::MaybeError commit();
   // Gives up the messages that were waiting.
-  std::vector<Uncommitted> roll_back();
+  [[nodiscard]] std::deque<Uncommitted> take_uncommitted();
+  // Routes one of those. An error if it was refused.
+  [[nodiscard]] protocol::MaybeError commit(const Uncommitted& publish);
+  void roll_back();
 
  private:
   // Holds a name from the method frame, whose bytes may be gone when the header comes.
@@ -84,7 +86,7 @@ class Publishing {
   MessageBuilder builder_;
   std::size_t unfinished_bytes_ = 0;
   std::optional<Confirms> confirms_;
-  std::optional<std::vector<Uncommitted>> uncommitted_;
+  std::optional<std::deque<Uncommitted>> uncommitted_;
   std::size_t uncommitted_bytes_ = 0;
 };
 

@@ -30,9 +30,10 @@ bool Subscription::has_room() {
   return !outbox_.is_congested() || stall(scope_.client().stalled_by_outbox);
 }
 
-bool Subscription::can_make_room() {
-  if (acknowledges() && (window_.is_full() || channel_.shared_window_.is_full())) return false;
-  return outbox_.can_stretch();
+bool Subscription::can_make_room() { return has_prefetch_room() && outbox_.can_stretch(); }
+
+bool Subscription::has_prefetch_room() const {
+  return !acknowledges() || !(window_.is_full() || channel_.shared_window_.is_full());
 }
 
 [[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {

@@ -20,6 +20,8 @@ struct PrefetchWindow {
   std::uint64_t used = 0;
 
   [[nodiscard]] bool is_full() const { return limit != 0 && used >= limit; }
+  // Requires that it is not full.
+  [[nodiscard]] std::uint64_t room() const { return limit != 0 ? limit - used : UINT64_MAX; }
 };
 
 // One basic.consume. Unacknowledged deliveries keep it alive after it is cancelled.
@@ -53,6 +55,7 @@ class Subscription final : public Consumer,
  private:
   bool has_room() override;
   bool can_make_room() override;
+  [[nodiscard]] bool has_prefetch_room() const override;
   void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) override;
   void on_queue_deleted() override;
   void redeliver(std::uint64_t delivery_tag, const MessagePtr& message, const Receipt& receipt);

@@ -17,6 +17,7 @@ std::string_view binding_key(const auto& method, const Queue& queue) {
 
 MaybeError Topology::handle(const ExchangeDeclare& declare) {
   if (auto error = HostAccess::refuse_default(declare.exchange)) return error;
+  if (waits_for_removal(host_.find_exchange(declare.exchange))) return std::nullopt;
   Exchange* exchange = nullptr;
   ExchangeDefinition definition{std::string(declare.exchange), std::string(declare.type), declare.durable,
                                 declare.auto_delete,           declare.internal,          Table(declare.arguments)};
@@ -29,8 +30,9 @@ MaybeError Topology::handle(const ExchangeDeclare& declare) {
 }
 
 MaybeError Topology::handle(const ExchangeDelete& request) {
+  const JobNumber before = scope_.services().jobs.last_started();
   if (auto error = access_.delete_exchange(request.exchange, request.if_unused)) return error;
-  reply(request.no_wait, true, ExchangeDeleteOk{});
+  scope_.after_jobs_since(before, [this, no_wait = request.no_wait] { reply(no_wait, true, ExchangeDeleteOk{}); });
   return std::nullopt;
 }
 
@@ -64,6 +66,8 @@ MaybeError Topology::handle(const QueueDeclare& declare) {
     reply(declare.no_wait, false, QueueDeclareOk{declare.queue, 0, 1});
     return std::nullopt;
   }
+  if (waits_for_removal(host_.find_queue(declare.queue))) return std::nullopt;
+
   Queue* queue = nullptr;
   QueueDefinition definition{std::string(declare.queue), declare.durable && !declare.exclusive, declare.auto_delete,
                              Table(declare.arguments), declare.exclusive};
@@ -83,8 +87,9 @@ MaybeError Topology::handle(const QueueDelete& request) {
   if (auto error = scope_.resolve_queue_name(name)) return error;
   const Queue* queue = access_.look_up_queue(name);
   const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->undelivered_count()) : 0};
+  const JobNumber before = scope_.services().jobs.last_started();
   if (auto error = access_.delete_queue(name, request.if_unused, request.if_empty)) return error;
-  reply(request.no_wait, true, deleted);
+  scope_.after_jobs_since(before, [this, no_wait = request.no_wait, deleted] { reply(no_wait, true, deleted); });
   return std::nullopt;
 }
 
@@ -92,9 +97,12 @@ MaybeError Topology::handle(const QueuePurge& purge) {
   Queue* queue = nullptr;
   if (auto error = scope_.find_queue_to_read(purge.queue, queue)) return error;
   const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
+  const JobNumber before = scope_.services().jobs.last_started();
   queue->purge();
-  if (purge.no_wait) return std::nullopt;
-  scope_.send_after(queue->is_stored() ? scope_.services().store.open_commit() : storage::CommitNumber{}, purged);
+  scope_.after_jobs_since(before, [this, no_wait = purge.no_wait, is_stored = queue->is_stored(), purged] {
+    if (!no_wait)
+      scope_.send_after(is_stored ? scope_.services().store.open_commit() : storage::CommitNumber{}, purged);
+  });
   return std::nullopt;
 }
 
@@ -124,6 +132,10 @@ MaybeError Topology::handle(const QueueUnbind& unbind) {
   }
   reply(false, true, QueueUnbindOk{});
   return std::nullopt;
+}
+
+bool Topology::waits_for_removal(const Destination* declared) {
+  return scope_.client().frame_is_unfinished = declared != nullptr && declared->is_being_removed();
 }
 
 MaybeError Topology::bind(Exchange& source, Destination& destination, std::string_view key, TableView arguments,

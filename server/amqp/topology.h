@@ -31,6 +31,8 @@ class Topology final : private BindingWaiter {
     scope_.send_after(durable ? scope_.services().catalog.last_change() : storage::CommitNumber{}, method);
   }
 
+  // A declaration must not be answered by what is about to go, so its frame is offered again until that has.
+  [[nodiscard]] bool waits_for_removal(const Destination* declared);
   // Pauses the channel until the binding is finished, and then replies.
   [[nodiscard]] protocol::MaybeError bind(Exchange& source, Destination& destination, std::string_view key,
                                           protocol::TableView arguments, bool no_wait);

@@ -8,8 +8,8 @@
 
 namespace leveret {
 
-// A channel's tx.* methods. A commit is one operation of the broker thread, and so lands in one commit of the store:
-// after a crash, all of its durable publishes and acknowledgements have happened, or none.
+// A channel's tx.* methods. A commit is an atomic job, and so lands in one commit of the store: after a crash, all of
+// its durable publishes and acknowledgements have happened, or none.
 class Transactions {
  public:
   Transactions(ChannelScope& scope, Publishing& publishing, Consuming& consuming)
@@ -23,15 +23,7 @@ class Transactions {
   }
 
   // As on RabbitMQ, a full queue fails the commit but does not undo the rest of it.
-  [[nodiscard]] protocol::MaybeError handle(const protocol::TxCommit&) {
-    if (!publishing_.is_transactional()) return not_transactional();
-    consuming_.commit_unique_jobs();
-    protocol::MaybeError failure = publishing_.commit();
-    consuming_.commit();
-    if (failure) return failure;
-    scope_.send_after(scope_.services().store.open_commit(), protocol::TxCommitOk{});
-    return std::nullopt;
-  }
+  [[nodiscard]] protocol::MaybeError handle(const protocol::TxCommit&);
 
   [[nodiscard]] protocol::MaybeError handle(const protocol::TxRollback&) {
     if (!publishing_.is_transactional()) return not_transactional();
@@ -42,6 +34,9 @@ class Transactions {
   }
 
  private:
+  class Commit;
+
+  [[nodiscard]] protocol::MaybeError answer_commit();
   [[nodiscard]] static protocol::ProtocolError not_transactional() {
     return refuse(protocol::ReplyCode::precondition_failed, "channel is not transactional");
   }
@@ -49,6 +44,7 @@ class Transactions {
   ChannelScope& scope_;
   Publishing& publishing_;
   Consuming& consuming_;
+  protocol::MaybeError failure_;  // Of the commit that is running.
 };
 
 }  // namespace leveret

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <vector>
 
@@ -24,12 +25,34 @@ class Unacknowledged {
   [[nodiscard]] std::size_t size() const { return entries_.size() - gaps_; }
   void add(Entry entry) { entries_.push_back(std::move(entry)); }
 
+  // Removes all that are tagged up to `last`, and gives them with their gaps. It moves the smaller part.
+  [[nodiscard]] std::vector<Entry> take_through(std::uint64_t last) {
+    const auto taken_count = static_cast<std::ptrdiff_t>(find(last + 1));
+    const auto end = entries_.begin() + taken_count;
+    std::vector<Entry> taken;
+    if (const auto first = entries_.begin() + static_cast<std::ptrdiff_t>(first_); end - first < entries_.end() - end) {
+      taken.assign(std::make_move_iterator(first), std::make_move_iterator(end));
+      gaps_ += static_cast<std::size_t>(std::ranges::count_if(taken, is_outstanding));
+    } else {
+      taken = std::exchange(entries_, {std::make_move_iterator(end), std::make_move_iterator(entries_.end())});
+      taken.erase(taken.begin() + taken_count, taken.end());
+      gaps_ = entries_.size() - static_cast<std::size_t>(std::ranges::count_if(entries_, is_outstanding));
+      first_ = 0;
+    }
+    close_gaps();
+    return taken;
+  }
+
   // Takes back entries that were removed.
   void restore(std::vector<Entry> entries) {
+    std::erase_if(entries, [this](Entry& entry) { return fill_gap(entry); });
     if (entries.empty()) return;
-    std::ranges::move(entries, std::back_inserter(entries_));
-    std::erase_if(entries_, [](const Entry& entry) { return !entry.queue; });
-    std::ranges::sort(entries_, {}, &Entry::tag);
+    if (!std::ranges::is_sorted(entries, {}, &Entry::tag)) std::ranges::sort(entries, {}, &Entry::tag);
+    std::erase_if(entries_, std::not_fn(is_outstanding));
+    const auto later = entries.insert(entries.end(), std::make_move_iterator(entries_.begin()),
+                                      std::make_move_iterator(entries_.end()));
+    std::ranges::inplace_merge(entries, later, {}, &Entry::tag);
+    entries_ = std::move(entries);
     gaps_ = first_ = 0;
   }
 
@@ -59,14 +82,26 @@ class Unacknowledged {
   }
 
  private:
+  static constexpr auto is_outstanding = [](const Entry& entry) { return entry.queue != nullptr; };
+
   [[nodiscard]] std::size_t find(std::uint64_t tag) const {
     if (first_ < entries_.size() && entries_[first_].tag >= tag) return first_;
     return static_cast<std::size_t>(std::ranges::lower_bound(entries_, tag, {}, &Entry::tag) - entries_.begin());
   }
 
+  // False if the entry's gap has been closed.
+  bool fill_gap(Entry& entry) {
+    const auto gap = std::ranges::lower_bound(entries_, entry.tag, {}, &Entry::tag);
+    if (gap == entries_.end() || gap->tag != entry.tag) return false;
+    *gap = std::move(entry);
+    --gaps_;
+    first_ = std::min(first_, static_cast<std::size_t>(gap - entries_.begin()));
+    return true;
+  }
+
   void close_gaps() {
     if (gaps_ * 2 > entries_.size()) {
-      std::erase_if(entries_, [](const Entry& entry) { return !entry.queue; });
+      std::erase_if(entries_, std::not_fn(is_outstanding));
       gaps_ = first_ = 0;
       if (entries_.capacity() > capacity_kept && entries_.size() < entries_.capacity() / 8) entries_.shrink_to_fit();
     }

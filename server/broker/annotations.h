@@ -32,6 +32,14 @@ inline constexpr std::string_view notice = "n";
                                            : protocol::ArrayView();
 }
 
+// The exchange and key by which it conflates.
+[[nodiscard]] inline std::pair<std::string_view, std::string_view> conflation_key(const Message& message) {
+  if (!has(message, cached_as)) return {message.exchange(), message.routing_key()};
+  auto item = list(message, cached_as).begin();
+  const std::string_view cache = (*item).payload;
+  return {cache, (*++item).payload};
+}
+
 // The same message with these items under `name`; or, if there are none, without that annotation.
 [[nodiscard]] inline MessagePtr replace(const Message& message, std::string_view name,
                                         std::initializer_list<std::string_view> items) {

@@ -60,6 +60,9 @@ class Destination : public SetHook<ByName> {
   // Whether it outlives a restart.
   [[nodiscard]] bool is_stored() const { return stored_; }
   [[nodiscard]] InboundBindings& inbound_bindings() { return inbound_; }
+  // A job is removing it, and will not stop.
+  [[nodiscard]] bool is_being_removed() const { return being_removed_; }
+  void mark_being_removed() { being_removed_ = true; }
 
   // True only the first time for each routing pass, which gives one copy per queue and ends exchange cycles.
   [[nodiscard]] bool visit(std::uint64_t pass) { return std::exchange(last_pass_, pass) != pass; }
@@ -71,6 +74,7 @@ class Destination : public SetHook<ByName> {
  private:
   Kind kind_;
   bool stored_;
+  bool being_removed_ = false;
   storage::Id id_;
   std::uint64_t last_pass_ = 0;
   InboundBindings inbound_;

@@ -34,28 +34,33 @@ class Broker {
   VirtualHost& put_host(HostDefinition definition);
   // One that has an id is being recovered.
   void put_unused(UnusedDefinition definition);
-  // These require that no connection is open to the virtual host, or as the user.
+  // These require that no connection is open to the virtual host, or as the user. The first may start a job.
   void remove_host(VirtualHost& host);
   void remove_user(const User& user);
   // For the catalog's recovery.
   VirtualHost& restore_host(storage::Id id, HostDefinition definition);
 
   void set_time(TimePoint now) { services_.now = now; }
-  // Fires one slice of the timers that are due.
+  // Fires one slice of the timers that are due, and does one of the jobs.
   void fire_timers();
   // Leaves out message deadlines while they wait for the disk; ask again after each commit.
   [[nodiscard]] TimePoint next_timer() const;
 
-  // The next commit to write, or null. The caller reports back once it is synced.
+  // The next commit to write; or null, and then ask again while the store can cut one. The caller reports back once it
+  // is synced.
   [[nodiscard]] const storage::Commit* cut_commit();
   void commit_synced() { services_.store.committed(); }
 
   // From now on connections take no frames, and those that close auto-delete nothing.
-  void begin_stopping() { stopping_ = true; }
+  void begin_stopping() {
+    stopping_ = true;
+    services_.jobs.stop_slicing();
+  }
   [[nodiscard]] bool is_stopping() const { return stopping_; }
 
  private:
   [[nodiscard]] TimePoint next_message_deadline() const;
+  void forget_host(VirtualHost& host);
   void remove_unused(std::string UnusedDefinition::* owner, const std::string& name);
 
   Services services_;

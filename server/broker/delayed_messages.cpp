@@ -1,5 +1,6 @@
 #include "server/broker/delayed_messages.h"
 
+#include "server/broker/annotations.h"
 #include "server/broker/exchange.h"
 #include "server/broker/log.h"
 #include "server/broker/services.h"
@@ -12,6 +13,19 @@ DelayedMessages::DelayedMessages(Exchange& exchange)
         due_.push_back(std::move(message));
         exchange_.follow_up();
       }) {}
+
+// Where the two differ only in their annotations, the whole one serves every queue.
+[[gnu::noinline]] MessagePtr DelayedMessages::pack(const Message& message, const Message* whole) {
+  if (whole == nullptr) return &message;
+  if (whole->properties() == message.properties() && whole->has_same_body(message)) return whole;
+  return annotation::replace(message, annotation::whole, {std::string(whole->envelope_image()).append(whole->body())});
+}
+
+std::pair<MessagePtr, MessagePtr> DelayedMessages::unpack(const MessagePtr& held) {
+  if (!annotation::has(*held, annotation::whole)) return {held, nullptr};
+  return {annotation::replace(*held, annotation::whole, {}),
+          Message::from_image((*annotation::list(*held, annotation::whole).begin()).payload)};
+}
 
 void DelayedMessages::release() {
   VirtualHost& host = exchange_.host();

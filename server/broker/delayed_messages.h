@@ -18,6 +18,10 @@ class DelayedMessages {
   // Has those whose time has come arrive at the exchange again.
   void release();
 
+  // One message to hold for both of an Arrival's, and the two again. `whole` may be null.
+  [[nodiscard]] static MessagePtr pack(const Message& message, const Message* whole);
+  [[nodiscard]] static std::pair<MessagePtr, MessagePtr> unpack(const MessagePtr& held);
+
  private:
   Exchange& exchange_;
   std::vector<MessagePtr> due_;

@@ -3,6 +3,7 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "server/broker/delayed_messages.h"
+#include "server/broker/removal.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 
@@ -48,9 +49,10 @@ void Exchange::catch_up() {
   type_->on_follow_up();
 }
 
-void Exchange::erase_messages() {
+bool Exchange::erase_some_messages() {
+  if (delayed_ && delayed_->list().erase_first_page()) return false;
   kept_.erase_all();
-  if (delayed_) delayed_->list().erase_all();
+  return true;
 }
 
 MessageList& Exchange::delayed_messages() {
@@ -70,7 +72,14 @@ void Exchange::publish(const MessagePtr& message) { host_.router().publish(*this
 
 void Exchange::finish(const Binding& binding) {
   Binding& own = *find_binding(binding);
-  if (!own.is_kept) return remove_binding(own);
+  if (!own.is_kept) {
+    remove_binding(own);
+    if (!is_abandoned()) return;
+    // Not at once, because its type is still running.
+    Removal removal(host_);
+    removal.add(*this);
+    return services_.jobs.run_later(std::move(removal), {.host = &host_});
+  }
   own.is_finished = true;
   services_.catalog.add(host_, own);
   while (!own.waiters.empty()) take_first(own.waiters).on_binding_done();
@@ -85,7 +94,7 @@ void Exchange::wake_by(TimePoint time) {
   if (time < due()) services_.message_deadlines.arm(*this, time);
 }
 
-Slice Exchange::start_slice() { return {services_.work_done, services_.limits.work_per_exchange_slice}; }
+Slice Exchange::start_slice() { return services_.start_slice(services_.limits.work_per_exchange_slice); }
 
 std::pair<Binding&, bool> Exchange::add_binding(std::unique_ptr<Binding> binding) {
   const auto [position, added] = bindings_.insert(std::move(binding));
@@ -106,6 +115,7 @@ Binding* Exchange::find_binding(const Binding& like) const {
 }
 
 void Exchange::remove_binding(Binding& binding) {
+  has_lost_binding_ |= binding.is_kept;
   type_->unbind(binding);
   forget_routes();
   while (!binding.waiters.empty()) take_first(binding.waiters).on_binding_done();

@@ -51,8 +51,8 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   void recover();
   // For Followups.
   void catch_up();
-  // Discards the messages that it keeps or holds.
-  void erase_messages();
+  // Discards a few of the messages that it keeps or holds. True when there are no more.
+  [[nodiscard]] bool erase_some_messages();
   // Those that its type has had it hold. Making the list is put off until it is asked for.
   [[nodiscard]] MessageList& delayed_messages();
 
@@ -73,6 +73,10 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] Binding* find_binding(const Binding& like) const;
   void remove_binding(Binding& binding);
   [[nodiscard]] bool has_bindings() const { return !bindings_.empty(); }
+  // It is auto-delete, its last binding has gone, and no read of it is still running.
+  [[nodiscard]] bool is_abandoned() const {
+    return definition_.auto_delete && has_lost_binding_ && !has_bindings() && !is_being_removed();
+  }
   [[nodiscard]] OutboundBindings& bindings() { return bindings_in_order_; }
 
  private:
@@ -98,6 +102,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   Flow flow_;
   KnownRoutes::Edition edition_ = KnownRoutes::no_edition;
   bool ignores_keys_ = false;
+  bool has_lost_binding_ = false;
 };
 
 }  // namespace leveret

@@ -52,11 +52,10 @@ class KeptOrders {
     return position != set.end() ? &position->owner : nullptr;
   }
 
-  // Much quicker than having each entry leave by itself.
-  void clear() {
-    keys_.clear();
-    ranks_.clear();
-    deadlines_.clear();
+  void swap_members(KeptOrders& other) {
+    keys_.swap(other.keys_);
+    ranks_.swap(other.ranks_);
+    deadlines_.swap(other.deadlines_);
   }
 
   void stamp(KeptMessage& entry, const Stamp& stamp) {

@@ -43,9 +43,15 @@ class KnownRoutes {
   // are not forever being added.
   [[nodiscard]] bool make_room() {
     constexpr std::size_t misses_per_route = 16;
-    if (bytes_ < most_bytes_) return true;
-    if (++misses_while_full_ < misses_per_route * routes_.size()) return false;
-    routes_ = {};
+    constexpr std::size_t few_routes = 64;
+    // Each new edition may have left a route outdated, so short-lived queues would otherwise fill the table.
+    const bool may_be_outdated = editions_ - editions_when_emptied_ > few_routes + routes_.size() / 2;
+    if (!may_be_outdated) {
+      if (bytes_ < most_bytes_) return true;
+      if (++misses_while_full_ < misses_per_route * routes_.size()) return false;
+    }
+    routes_ = decltype(routes_)();
+    editions_when_emptied_ = editions_;
     last_ = nullptr;
     bytes_ = misses_while_full_ = 0;
     return most_bytes_ > 0;
@@ -79,6 +85,7 @@ class KnownRoutes {
   std::size_t bytes_ = 0;
   std::size_t misses_while_full_ = 0;
   std::uint64_t editions_ = 0;
+  std::uint64_t editions_when_emptied_ = 0;
 };
 
 }  // namespace leveret

@@ -98,17 +98,34 @@ void MessageMap::recover() {
   for (const Handle& handle : entries_) services_.large_messages.claim(slab_[handle.index].blob_);
 }
 
+// The entries of a map that has been emptied, which a job frees. Should a crash come first, recovery drops their blobs.
+struct MessageMap::Erased {
+  Slab<KeptMessage> slab;
+  KeptOrders orders;
+  List<KeptMessage> resident;
+};
+
 void MessageMap::erase_all() {
-  for (const Handle& handle : entries_) {
-    services_.large_messages.release(slab_[handle.index].blob_);
-    hold(slab_[handle.index], nullptr);
-  }
   journal_.erase_all();
   unwritten_.clear();
-  orders_.clear();
-  entries_ = {};
-  slab_ = {};
   body_bytes_ = 0;
+  if (entries_.empty()) return;
+
+  auto erased = std::make_unique<Erased>();
+  erased->slab = std::exchange(slab_, {});
+  erased->orders.swap_members(orders_);
+  erased->resident.swap(resident_);
+  entries_ = decltype(entries_)();
+  services_.value_budget.resident_bytes -= std::exchange(resident_bytes_, 0);
+  ListHook<ValueBudget>::unlink();
+
+  services_.jobs.run([erased = std::move(erased), &large_messages = services_.large_messages](Slice& slice) {
+    while (erased->slab.end() > 0 && slice.take_step()) {
+      if (KeptMessage* entry = erased->slab.at(erased->slab.end() - 1)) large_messages.release(entry->blob_);
+      erased->slab.shorten();
+    }
+    return erased->slab.end() == 0;
+  });
 }
 
 KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp) {
@@ -132,10 +149,11 @@ void MessageMap::forget(KeptMessage& entry) {
 
 void MessageMap::hold(KeptMessage& entry, MessagePtr message) {
   ValueBudget& budget = services_.value_budget;
-  if (entry.message_) budget.resident_bytes -= entry.message_->footprint();
+  const std::size_t growth = (message ? message->footprint() : 0) - (entry.message_ ? entry.message_->footprint() : 0);
+  resident_bytes_ += growth;
+  budget.resident_bytes += growth;
   entry.message_ = std::move(message);
   if (entry.message_) {
-    budget.resident_bytes += entry.message_->footprint();
     enlist(resident_, entry);
     enlist(budget.holders, *this);
   } else {

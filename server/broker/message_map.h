@@ -58,6 +58,8 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   void erase_all();
 
  private:
+  struct Erased;
+
   // The index has each key's hash beside its entry's number, so that it grows without reading a single entry.
   struct Handle {
     std::uint32_t hash;
@@ -109,6 +111,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   List<KeptMessage> resident_;  // In the order they came into memory.
   std::vector<KeptMessage*> unwritten_;
   std::uint64_t body_bytes_ = 0;
+  std::size_t resident_bytes_ = 0;
   storage::CommitNumber last_change_{};
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cassert>
 
+#include <cmath>
 #include "server/broker/annotations.h"
+#include "server/broker/delayed_messages.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 #include "server/queues/message_list.h"
@@ -16,6 +18,14 @@ constexpr std::size_t bytes_per_unit_of_work = 8192;
 // messages, and each consumer would get them in a write of their own.
 constexpr std::size_t copies_per_unit_of_work = 16;
 
+// Where n queues dead-letter to an exchange that feeds them all, one message becomes n! letters.
+constexpr double most_copies_in_cycle = 100;
+constexpr std::size_t fewest_queues_that_multiply = 3;
+
+bool may_multiply(const Message& message, std::size_t queues) {
+  return queues >= fewest_queues_that_multiply && annotation::has(message, annotation::died_in);
+}
+
 bool has_died_in(const Message& message, const Queue& queue) {
   bool found = false;
   for (const protocol::FieldValue& name : annotation::list(message, annotation::died_in))
@@ -27,10 +37,10 @@ bool has_extra_keys(const Message& message) {
   return annotation::has(message, annotation::cc) || annotation::has(message, annotation::bcc);
 }
 
-void offer(Queue& queue, const MessagePtr& message, PublishResult& result) {
+void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room = false) {
   if (has_died_in(*message, queue)) return;
   result.routed = true;
-  result.refused |= !queue.enqueue(message);
+  result.refused |= !(waits_for_room ? queue.enqueue_when_room(message) : queue.enqueue(message));
   result.needs_sync |= queue.stores(*message);
 }
 
@@ -43,7 +53,8 @@ void offer(Queue& queue, const MessagePtr& message, PublishResult& result) {
   const Edition edition = exchange.edition();
   const auto* route =
       edition != KnownRoutes::no_edition ? services_.known_routes.find(edition, exchange.route_key(*message)) : nullptr;
-  return route != nullptr ? follow(*route, exchange, message) : search(start, message, from, edition);
+  if (route != nullptr && !may_multiply(*message, route->queues.size())) return follow(*route, exchange, message);
+  return search(start, message, from, route == nullptr ? edition : KnownRoutes::no_edition);
 }
 
 PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message) {
@@ -70,31 +81,81 @@ PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange
   return result;
 }
 
-PublishResult Router::release(Exchange& holder, const MessagePtr& message) {
+PublishResult Router::release(Exchange& holder, const MessagePtr& held) {
+  const auto [message, whole] = DelayedMessages::unpack(held);
+  PublishResult result;
   releasing_ = &holder;
-  const PublishResult result = publish(holder, message);
+  find_queues(holder, message, nullptr, result, whole.get());
   releasing_ = nullptr;
+  fill_queues(*message, result, true);
   return result;
 }
 
+// The second check is for what only on_arrival() shows, such as a type's own refusal.
 PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& message) {
+  if (would_be_refused(start, *message)) return {.refused = true};
   PublishResult result;
   find_queues(start, message, nullptr, result);
-  result.refused |=
-      std::ranges::any_of(queues_, [](const Stop<Queue>& stop) { return stop.place->refuses(form_for(stop)); });
-  if (result.refused) queues_.clear();
+  result.refused |= is_refused_by_a_queue();
+  if (result.refused) {
+    queues_.clear();
+    holds_.clear();
+  }
   fill_queues(*message, result);
   return result;
 }
 
-bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result) {
+bool Router::would_be_refused(Exchange& start, const Message& message) {
+  ++pass_;
+  collect_keys(message);
+  reach(&start, &message, nullptr);
+  while (!exchanges_.empty()) {
+    Exchange& exchange = *exchanges_.back().place;
+    exchanges_.pop_back();
+    if (exchange.type().delays(message)) continue;
+    arrival_.matches.clear();
+    for (const std::string_view key : keys_) {
+      if (exchange.is_default()) {
+        reach(host_.find_queue(key), &message, nullptr);
+      } else if (arrival_.matches.size() <= Arrival::most_matches) {
+        exchange.type().route(key, message, arrival_.matches);
+      }
+    }
+    for (const Binding* binding : arrival_.matches) reach(&binding->destination, &message, nullptr);
+    if (const auto& alternate = exchange.alternate(); alternate && arrival_.matches.empty())
+      reach(host_.find_exchange(*alternate), &message, nullptr);
+  }
+  const bool is_refused = is_refused_by_a_queue();
+  queues_.clear();
+  return is_refused;
+}
+
+bool Router::is_refused_by_a_queue() const {
+  return std::ranges::any_of(queues_, [](const Stop<Queue>& stop) {
+    return stop.place->refuses(form_for(stop)) && !has_died_in(*stop.message, *stop.place);
+  });
+}
+
+// A letter that has died in k of n such queues has about n^k copies by now.
+[[gnu::noinline]] void Router::stop_multiplying(const Message& message, PublishResult& result) {
+  const auto dead_letters = [](const Stop<Queue>& stop) { return stop.place->settings().dead_letter.has_value(); };
+  const auto feeding = std::ranges::count_if(queues_, dead_letters);
+  const auto visited =
+      std::ranges::count_if(queues_, [&](const Stop<Queue>& stop) { return has_died_in(message, *stop.place); });
+  if (feeding - visited < 2 || std::pow(feeding, visited) <= most_copies_in_cycle) return;
+  std::erase_if(queues_, dead_letters);
+  result.multiplies = true;
+}
+
+bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result,
+                         const Message* whole) {
   assert(exchanges_.empty() && queues_.empty());
   ++pass_;
   if (from != nullptr) std::ignore = from->visit(pass_);
   if (start.kind() == Destination::Kind::queue) {
     reach(&start, message.get(), nullptr);
   } else if (start.visit(pass_)) {
-    pass_through({static_cast<Exchange*>(&start), message.get(), nullptr}, result);
+    pass_through({static_cast<Exchange*>(&start), message.get(), whole}, result);
   }
   const bool has_hopped = !exchanges_.empty();
   while (!exchanges_.empty()) {
@@ -105,8 +166,15 @@ bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange
   return has_hopped;
 }
 
-void Router::fill_queues(const Message& published, PublishResult& result) {
-  for (const Stop<Queue>& stop : queues_) offer(*stop.place, &form_for(stop), result);
+void Router::fill_queues(const Message& published, PublishResult& result, bool waits_for_room) {
+  if (may_multiply(published, queues_.size())) stop_multiplying(published, result);
+  for (const Stop<Queue>& stop : queues_) offer(*stop.place, &form_for(stop), result, waits_for_room);
+  for (const auto& [exchange, message, due] : holds_) {
+    exchange->delayed_messages().push(message, exchange->is_stored(), due, 0);
+    result.routed = true;
+    result.needs_sync |= exchange->is_stored();
+  }
+  holds_.clear();
   count_work(published, queues_.size());
   queues_.clear();
   made_.clear();
@@ -158,10 +226,7 @@ void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
     return;
   }
   if (const auto due = std::exchange(arrival_.held_until, {})) [[unlikely]] {
-    exchange.delayed_messages().push(message, exchange.is_stored(), *due, 0);
-    result.routed = true;
-    result.needs_sync |= exchange.is_stored();
-    return;
+    return holds_.push_back({&exchange, DelayedMessages::pack(*message, whole), *due});
   }
   exchange.flow().out.add(now, arrival_.matches.size() + arrival_.substitutes.size());
   for (auto& [binding, own] : arrival_.substitutes)

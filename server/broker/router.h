@@ -22,6 +22,7 @@ struct PublishResult {
   bool needs_sync : 1 = false;  // It may be confirmed only when the open commit is synced.
   bool invalid : 1 = false;     // An exchange refused it with an error, which Router::error() gives.
   bool kept : 1 = false;        // It passed through an exchange that keeps messages.
+  bool multiplies : 1 = false;  // It is a dead letter that was kept from some queues, lest its copies multiply.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
 };
@@ -34,9 +35,9 @@ class Router {
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
-  // For a message that the exchange has held until now.
-  PublishResult release(Exchange& holder, const MessagePtr& message);
-  // If any queue would refuse it, no queue gets it.
+  // For a message that the exchange has held until now. A queue that is full has it wait for room.
+  PublishResult release(Exchange& holder, const MessagePtr& held);
+  // If any queue would refuse it, no queue gets it, and no exchange keeps or holds it.
   PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message);
 
   // Of the last result that was invalid.
@@ -53,9 +54,21 @@ class Router {
     const Message* whole;
   };
 
-  // True if the message went on to a second exchange.
-  bool find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result);
-  void fill_queues(const Message& published, PublishResult& result);
+  struct Hold {
+    Exchange* exchange;
+    MessagePtr message;
+    TimePoint due;
+  };
+
+  // True if the message went on to a second exchange. `whole` is as in Arrival.
+  bool find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result,
+                   const Message* whole = nullptr);
+
+  // Asks only for matches, so that no type acts on the message.
+  [[nodiscard]] bool would_be_refused(Exchange& start, const Message& message);
+  [[nodiscard]] bool is_refused_by_a_queue() const;
+  void stop_multiplying(const Message& message, PublishResult& result);
+  void fill_queues(const Message& published, PublishResult& result, bool waits_for_room = false);
   [[nodiscard]] PublishResult follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message);
   [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from, Edition edition);
   void count_work(const Message& message, std::size_t copies);
@@ -74,6 +87,7 @@ class Router {
   Arrival arrival_;
   std::vector<Stop<Exchange>> exchanges_;
   std::vector<Stop<Queue>> queues_;
+  std::vector<Hold> holds_;
   std::vector<MessagePtr> made_;
   protocol::MaybeError error_;
 };

@@ -5,6 +5,7 @@
 
 #include "server/broker/catalog.h"
 #include "server/broker/followups.h"
+#include "server/broker/jobs.h"
 #include "server/broker/known_routes.h"
 #include "server/broker/large_messages.h"
 #include "server/broker/limits.h"
@@ -34,15 +35,20 @@ struct Services {
   Pager pager{store, large_messages, limits};
   ValueBudget value_budget{};
   KnownRoutes known_routes{limits.known_route_bytes};
-  Followups followups{};
+  Followups followups{*this};
   Statistics statistics{};
   std::minstd_rand random{static_cast<std::uint32_t>(now.time_since_epoch().count())};  // For jitter alone.
 
   std::size_t read_ahead_bytes = 0;  // Of all connections together.
 
-  // Rises by about one for each message handled. A long job reads it to tell when its slice is over.
+  // Rises by about one for each message handled, which slices count.
   std::uint64_t work_done = 0;
 
+  const SliceClock* slice_clock = nullptr;  // Without one, slices end by their counts alone.
+  Jobs jobs{*this};                         // Last, because a job may hold queues and messages.
+
+  static constexpr std::uint64_t unlimited_work = std::uint64_t{1} << 62U;
+  [[nodiscard]] Slice start_slice(std::uint64_t work = unlimited_work) { return {work_done, work, slice_clock}; }
   void end_slice() { work_done += limits.work_per_slice; }
 };
 

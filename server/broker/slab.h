@@ -43,6 +43,12 @@ class Slab {
     if (free_.size() == end_ && blocks_.size() > 1) *this = {};
   }
 
+  // Gives up the last index and any object there. It is for taking a slab apart: nothing may be added afterwards.
+  void shorten() {
+    place_at(--end_).reset();
+    if (end_ % block_size == 0) blocks_.pop_back();
+  }
+
  private:
   static constexpr std::uint32_t block_size = 32;
   struct alignas(cache_line_bytes) Block : std::array<std::optional<T>, block_size> {};

@@ -1,20 +1,43 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 namespace leveret {
 
-// One turn's share of a long job. What the job sends or reads is counted against it too.
+// A steady clock that only slices read.
+class SliceClock {
+ public:
+  [[nodiscard]] virtual std::chrono::nanoseconds exact() const = 0;
+  // Cheap enough to read for every message. It may be a few milliseconds behind exact(), and is never ahead.
+  [[nodiscard]] virtual std::chrono::nanoseconds coarse() const = 0;
+
+ protected:
+  ~SliceClock() = default;
+};
+
+// One turn's share of a long job. It is over when its time is up, so that no step has to know what it costs, or when
+// enough messages have been handled, so that cheap ones go out in writes of a useful size.
 class Slice {
  public:
-  Slice(std::uint64_t& work_done, std::uint64_t allowed) : work_done_(work_done), end_(work_done + allowed) {}
+  static constexpr std::chrono::milliseconds duration{1};
 
+  // Without a clock, only the count ends it.
+  Slice(std::uint64_t& work_done, std::uint64_t allowed, const SliceClock* clock = nullptr)
+      : work_done_(&work_done), end_(work_done + allowed), clock_(clock) {
+    if (clock != nullptr) deadline_ = clock->exact() + duration;
+  }
+
+  [[nodiscard]] bool is_out_of_time() const { return clock_ != nullptr && clock_->coarse() >= deadline_; }
+  [[nodiscard]] bool is_over() const { return *work_done_ >= end_ || is_out_of_time(); }
   // False once it is used up.
-  [[nodiscard]] bool take_step() { return work_done_++ < end_; }
+  [[nodiscard]] bool take_step() { return (*work_done_)++ < end_ && !is_out_of_time(); }
 
  private:
-  std::uint64_t& work_done_;
+  std::uint64_t* work_done_;
   std::uint64_t end_;
+  const SliceClock* clock_;
+  std::chrono::nanoseconds deadline_{};
 };
 
 }  // namespace leveret

@@ -66,7 +66,7 @@ struct Statistics {
   std::array<std::uint64_t, 4> dead_letters{};
   std::array<std::uint64_t, 4> discards{};
   std::uint64_t duplicates = 0;
-  std::uint64_t delayed_not_taken = 0;  // Unroutable or refused when they were due.
+  std::uint64_t delayed_not_taken = 0;  // Unroutable when they were due, or too large for their queue.
   CommitTimes commit_times;
 };
 

@@ -2,11 +2,26 @@
 
 #include <fmt/core.h>
 
+#include "server/broker/removal.h"
 #include "server/broker/services.h"
 #include "server/exchanges/built_in.h"
 #include "storage/error.h"
 
 namespace leveret {
+
+namespace {
+
+// Leaves in `next` the name to go on from, or nothing once it has come to the end.
+template <typename T>
+bool apply_policies_from(DestinationsByName& all, std::optional<std::string>& next, Slice& slice) {
+  if (!next) return true;
+  auto each = all.lower_bound(*next, NameOrder());
+  for (; each != all.end() && slice.take_step(); ++each) static_cast<T&>(*each).apply_policy();
+  next = each != all.end() ? std::optional(each->name()) : std::nullopt;
+  return !next;
+}
+
+}  // namespace
 
 VirtualHost::VirtualHost(Services& services, storage::Id id, HostDefinition definition)
     : services_(services), id_(id), definition_(std::move(definition)) {}
@@ -36,9 +51,15 @@ void VirtualHost::remove_policy(const Policy& policy) {
   apply_policies();
 }
 
+// Jobs that overlap share one walk, which each change starts again, so none ends before its change holds everywhere.
 void VirtualHost::apply_policies() {
-  for (const auto& [name, queue] : queues_) queue->apply_policy();
-  for (const auto& [name, exchange] : exchanges_) exchange->apply_policy();
+  next_queue_for_policies_ = next_exchange_for_policies_ = "";
+  services_.jobs.run(
+      [this](Slice& slice) {
+        return apply_policies_from<Queue>(queues_by_name_, next_queue_for_policies_, slice) &&
+               apply_policies_from<Exchange>(exchanges_by_name_, next_exchange_for_policies_, slice);
+      },
+      {.host = this});
 }
 
 protocol::MaybeError VirtualHost::check_exchange(const ExchangeDefinition& definition) {
@@ -78,42 +99,60 @@ void VirtualHost::add_standard_exchanges() {
 }
 
 void VirtualHost::remove_exchange(Exchange& exchange) {
-  doomed_exchanges_.push_back(exchange.name());
-  remove_doomed_exchanges();
+  Removal removal(*this);
+  removal.add(exchange);
+  std::move(removal).start();
 }
 
 void VirtualHost::remove_queue(Queue& queue) {
-  const QueuePtr keep_alive(&queue);
-  services_.catalog.remove(queue);
-  remove_inbound_bindings(queue);
-  if (Exchange* by_name = find_exchange("")) by_name->forget_routes();
-  queues_.erase(queue.name());
-  queue.SetHook<ByName>::unlink();
-  queue.destroy();
-  services_.statistics.queues_deleted.add(services_.now);
-  remove_doomed_exchanges();
+  Removal removal(*this);
+  removal.add(queue);
+  std::move(removal).start();
 }
 
-void VirtualHost::remove_everything() {
-  while (!queues_by_name_.empty()) remove_queue(static_cast<Queue&>(*queues_by_name_.begin()));
-  while (!exchanges_by_name_.empty()) remove_exchange(static_cast<Exchange&>(*exchanges_by_name_.begin()));
-  while (!policies_.all().empty()) remove_policy(*policies_.all().begin());
+void VirtualHost::remove_queues(QueueOwner& owner) {
+  Removal removal(*this);
+  while (!owner.empty()) {
+    Queue& queue = owner.back();
+    queue.disown();
+    removal.add(queue);
+  }
+  std::move(removal).start();
+}
+
+void VirtualHost::erase(Exchange& exchange) {
+  services_.catalog.remove(exchange);
+  exchanges_.erase(exchanges_.find(exchange.name()));
+}
+
+void VirtualHost::erase(Queue& queue) {
+  services_.catalog.remove(queue);
+  if (Exchange* by_name = find_exchange("")) by_name->forget_routes();
+  queue.SetHook<ByName>::unlink();
+  queue.destroy();
+  queues_.erase(queues_.find(queue.name()));
+  services_.statistics.queues_deleted.add(services_.now);
 }
 
 Binding* VirtualHost::bind(Exchange& source, Destination& destination, std::string_view key,
-                           protocol::TableView arguments) {
+                           protocol::TableView arguments, Binder binder) {
   auto made = std::make_unique<Binding>(source, destination, key, arguments);
   made->is_kept = source.type().keeps_binding(arguments);
   made->is_finished = false;
   const auto [binding, is_new] = source.add_binding(std::move(made));
-  if (!is_new || !source.type().on_new_binding(binding)) return binding.is_finished ? nullptr : &binding;
-  source.finish(binding);
+  if (is_new && source.type().on_new_binding(binding)) {
+    source.finish(binding);
+    return nullptr;
+  }
+  if (!binding.is_finished) return &binding;
+  if (binder == Binder::client) source.type().on_repeated_binding(binding);
   return nullptr;
 }
 
 void VirtualHost::unbind(Binding& binding) {
-  remove_binding(binding);
-  remove_doomed_exchanges();
+  Removal removal(*this);
+  removal.remove(binding);
+  std::move(removal).start();
 }
 
 Exchange& VirtualHost::restore_exchange(storage::Id id, ExchangeDefinition definition) {
@@ -145,33 +184,6 @@ Queue& VirtualHost::insert_queue(storage::Id id, QueueDefinition definition, Que
   const QueuePtr queue(new Queue(*this, id, std::move(definition), exclusive_owner));
   queues_by_name_.insert(*queue);
   return *queues_.emplace(queue->name(), queue).first->second;
-}
-
-void VirtualHost::remove_binding(Binding& binding) {
-  Exchange& source = binding.source;
-  const bool was_kept = binding.is_kept;
-  services_.catalog.remove(binding);
-  source.remove_binding(binding);
-  if (was_kept && source.definition().auto_delete && !source.has_bindings()) doomed_exchanges_.push_back(source.name());
-}
-
-void VirtualHost::remove_inbound_bindings(Destination& destination) {
-  auto& bindings = destination.inbound_bindings();
-  while (!bindings.empty()) remove_binding(*bindings.begin());
-}
-
-void VirtualHost::remove_doomed_exchanges() {
-  while (!doomed_exchanges_.empty()) {
-    const std::string name = std::move(doomed_exchanges_.back());
-    doomed_exchanges_.pop_back();
-    Exchange* exchange = find_exchange(name);
-    if (exchange == nullptr) continue;
-    while (exchange->has_bindings()) remove_binding(*exchange->bindings().begin());
-    remove_inbound_bindings(*exchange);
-    exchange->erase_messages();
-    services_.catalog.remove(*exchange);
-    exchanges_.erase(name);
-  }
 }
 
 }  // namespace leveret

@@ -50,7 +50,7 @@ class VirtualHost {
 
   // Requires the same name.
   void redefine(HostDefinition definition);
-  // Each replaces any of its name, and they take hold on the queues and exchanges that exist.
+  // Each replaces any of its name. These two start a job, which has the change take hold on what exists.
   void put_policies(std::vector<Policy> policies);
   void remove_policy(const Policy& policy);
 
@@ -66,13 +66,23 @@ class VirtualHost {
   // The default and amq.* exchanges, for a virtual host that is new.
   void add_standard_exchanges();
 
-  // Each also removes the bindings that touch it, and any auto-delete exchange that is left with none.
+  // Each starts a Removal, which may have yet to finish when this returns.
   void remove_exchange(Exchange& exchange);
   void remove_queue(Queue& queue);
-  void remove_everything();
+  void remove_queues(QueueOwner& owner);
+  // For a Removal, once no binding is left.
+  void erase(Exchange& exchange);
+  void erase(Queue& queue);
 
+  // A job is emptying it. It takes no new connections.
+  [[nodiscard]] bool is_being_removed() const { return being_removed_; }
+  void mark_being_removed() { being_removed_ = true; }
+
+  // Definitions repeat their bindings at every load, which a type is not told of.
+  enum class Binder : std::uint8_t { client, definitions };
   // Requires that the source's type has passed the binding. Gives it if it is not finished yet, and otherwise null.
-  static Binding* bind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments);
+  static Binding* bind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments,
+                       Binder binder = Binder::client);
   void unbind(Binding& binding);
 
   // For the catalog's recovery.
@@ -84,9 +94,6 @@ class VirtualHost {
   Exchange& insert_exchange(storage::Id id, ExchangeDefinition definition);
   Queue& insert_queue(storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
   void apply_policies();
-  void remove_binding(Binding& binding);
-  void remove_inbound_bindings(Destination& destination);
-  void remove_doomed_exchanges();
 
   Services& services_;
   storage::Id id_;
@@ -98,8 +105,9 @@ class VirtualHost {
   DestinationsByName exchanges_by_name_;
   NameMap<QueuePtr> queues_;
   NameMap<std::unique_ptr<Exchange>> exchanges_;
-  // Names waiting to be removed. A list, not recursion, since auto-delete exchanges can form a chain of any length.
-  std::vector<std::string> doomed_exchanges_;
+  std::optional<std::string> next_queue_for_policies_;
+  std::optional<std::string> next_exchange_for_policies_;
+  bool being_removed_ = false;
 };
 
 }  // namespace leveret

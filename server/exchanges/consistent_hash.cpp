@@ -55,7 +55,6 @@ void ConsistentHashExchange::unbind(const Binding& binding) {
   candidates_.pop_back();
 }
 
-// Every one of a message's CC keys gives the same answer, so it still goes one way.
 void ConsistentHashExchange::route(std::string_view, const Message& message, Matches& out) const {
   const std::uint64_t hash = hash_of(message);
   const Binding* best = nullptr;

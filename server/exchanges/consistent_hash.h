@@ -15,7 +15,7 @@ namespace leveret {
 //
 // This is rendezvous hashing: each destination draws a score from its name and the hash, and the best wins. So the
 // choice is the same after a restart, and a binding that comes or goes moves only the keys that it gains or had.
-class ConsistentHashExchange final : public ExchangeType {
+class ConsistentHashExchange final : public KeylessExchangeType {
  public:
   explicit ConsistentHashExchange(ExchangeHost& host);
 

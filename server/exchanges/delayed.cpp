@@ -58,9 +58,12 @@ protocol::MaybeError DelayedExchange::check_redeclaration(protocol::TableView ar
                 delayed_type(arguments), current);
 }
 
+bool DelayedExchange::delays(const Message& message) const { return delay_of(message) > Milliseconds::zero(); }
+
 void DelayedExchange::on_arrival(Arrival& arrival) {
   if (arrival.was_held) {
     arrival.message = with_delay_negated(*arrival.message);
+    if (arrival.whole) arrival.whole = with_delay_negated(*arrival.whole);
   } else if (const Milliseconds delay = delay_of(*arrival.message); delay > Milliseconds::zero()) {
     arrival.held_until = deadline_after(host_.now(), delay);
     return;

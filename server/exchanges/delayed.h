@@ -23,6 +23,7 @@ class DelayedExchange final : public ExchangeType {
     return matcher_ ? matcher_->check_binding(key, arguments) : std::nullopt;
   }
   void on_arrival(Arrival& arrival) override;
+  [[nodiscard]] bool delays(const Message& message) const override;
 
  private:
   ExchangeHost& host_;

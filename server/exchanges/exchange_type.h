@@ -42,6 +42,16 @@ struct Arrival {
     refused = true;
     error = std::move(why);
   }
+
+  // Each of thousands of CC keys may match the same thousands of bindings. This refuses a message whose earlier keys
+  // have matched too many, and then returns true.
+  static constexpr std::size_t most_matches = 500'000;
+  bool refuse_past_limit(std::size_t matches_so_far) {
+    if (matches_so_far <= most_matches) return false;
+    refuse(protocol::refuse(protocol::ReplyCode::precondition_failed,
+                            "the message's CC and BCC keys match more than the limit of {} bindings", most_matches));
+    return true;
+  }
 };
 
 // One exchange's way of matching. Duplicate bindings, CC and BCC keys, hops between exchanges, alternate exchanges
@@ -77,14 +87,30 @@ class ExchangeType {
   // Called after bind() when a client has made the binding; not when one is recovered. The client is answered, and the
   // binding stored, when it is finished: at once if this returns true, or else by ExchangeHost::finish().
   [[nodiscard]] virtual bool on_new_binding(const Binding& /*binding*/) { return true; }
+  // Called when a client makes again a binding that is finished.
+  virtual void on_repeated_binding(const Binding& /*binding*/) {}
   // For a type that does more with a message than match it. It must not send anything.
   virtual void on_arrival(Arrival& arrival) {
-    for (const std::string_view key : arrival.keys) route(key, *arrival.message, arrival.matches);
+    for (const std::string_view key : arrival.keys) {
+      if (arrival.refuse_past_limit(arrival.matches.size())) return;
+      route(key, *arrival.message, arrival.matches);
+    }
   }
+
+  // Whether on_arrival() would hold this message back, so that its matches of now do not count.
+  [[nodiscard]] virtual bool delays(const Message& /*message*/) const { return false; }
+  // If so, and the exchange is durable, a conflating queue stores what comes from it whatever the delivery mode.
+  [[nodiscard]] virtual bool keeps_values() const { return false; }
   // Called when the type has asked its host for them, and the second after recovery too. Each should do no more than a
   // slice of work.
   virtual void on_follow_up() {}
   virtual void on_wake() {}
+};
+
+// For a type whose matches do not depend on the key, and which so need not go through CC and BCC keys.
+class KeylessExchangeType : public ExchangeType {
+ public:
+  void on_arrival(Arrival& arrival) final { route(arrival.keys.front(), *arrival.message, arrival.matches); }
 };
 
 // A type's handle on the broker. It outlives the type.

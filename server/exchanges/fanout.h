@@ -4,7 +4,7 @@
 
 namespace leveret {
 
-class FanoutExchange final : public ExchangeType {
+class FanoutExchange final : public KeylessExchangeType {
  public:
   void bind(const Binding& binding) override { bindings_.add(binding); }
   void unbind(const Binding& binding) override { bindings_.remove(binding); }

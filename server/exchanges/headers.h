@@ -5,7 +5,7 @@
 namespace leveret {
 
 // Matches a message's headers against each binding's arguments, under the binding's `x-match` rule.
-class HeadersExchange final : public ExchangeType {
+class HeadersExchange final : public KeylessExchangeType {
  public:
   void bind(const Binding& binding) override { bindings_.add(binding); }
   void unbind(const Binding& binding) override { bindings_.remove(binding); }

@@ -19,7 +19,7 @@ constexpr std::size_t part_bytes = 64U << 10U;
 constexpr std::chrono::seconds longest_wait{60};
 
 // Wakes a call when any of the things that it has been given to does.
-class Wait final : public storage::SyncWaiter, public PublishGate::Waiter, public BindingWaiter {
+class Wait final : public storage::SyncWaiter, public PublishGate::Waiter, public BindingWaiter, public JobWaiter {
  public:
   Wait(Call& call, const asio::any_io_executor& executor) : call_(call), timer_(executor, longest_wait) {}
 
@@ -40,6 +40,7 @@ class Wait final : public storage::SyncWaiter, public PublishGate::Waiter, publi
   void on_sync() override { wake(); }
   void on_gate_changed() override { wake(); }
   void on_binding_done() override { wake(); }
+  void on_job_end() override { wake(); }
 
   Call& call_;
   asio::steady_timer timer_;
@@ -118,6 +119,7 @@ void Call::write_json(const json::value& value) { write(to_text(value)); }
 void Call::resume() {
   if (broker().is_stopping()) throw unavailable("the broker is stopping");
   node.begin_work();
+  if (!jobs_before_) jobs_before_ = services().jobs.last_started();
   turn_end_ = std::chrono::steady_clock::now() + turn_time;
 }
 
@@ -131,6 +133,11 @@ Task Call::pause() {
 Task Call::await_sync() {
   storage::Store& store = services().store;
   Wait wait(*this, co_await asio::this_coro::executor);
+  Jobs& jobs = services().jobs;
+  for (const JobNumber last = jobs.last_started(); jobs.is_any_running(jobs_before_.value_or(last), last);) {
+    jobs.await(wait);
+    co_await wait.until_woken("the change is under way, but its end");
+  }
   for (const storage::CommitNumber commit = store.open_commit(); !store.is_synced(commit);) {
     store.await(wait);
     co_await wait.until_woken("the change is made, but its sync");
@@ -159,5 +166,11 @@ Task Call::run_aside(std::function<void()> work) {
   co_await asio::co_spawn(*node.helper, as_task(work), asio::use_awaitable);
   resume();
 }
+
+Task Call::run_aside_if(bool is_long, const std::function<void()>& work) {
+  return is_long ? run_aside(work) : as_task(work);
+}
+
+bool Call::has_caller_left() const { return false; }
 
 }  // namespace leveret::http

@@ -64,13 +64,16 @@ class Call {
   [[nodiscard]] bool has_had_its_turn() const { return std::chrono::steady_clock::now() >= turn_end_; }
   // Lets the broker's clients have a turn, and sends what has been written if that is much.
   [[nodiscard]] Task pause();
-  // Until all that has been done so far would survive a power cut.
+  // Until the jobs that began during the call have ended, and all that has been done would survive a power cut.
   [[nodiscard]] Task await_sync();
   // Until there is room for publishing. During an alarm it fails instead.
   [[nodiscard]] Task await_room();
   [[nodiscard]] Task await_finish(Binding& binding);
   // `work` runs on another thread, and must not touch the broker.
   [[nodiscard]] Task run_aside(std::function<void()> work);
+  [[nodiscard]] Task run_aside_if(bool is_long, const std::function<void()>& work);
+  // The client has closed its connection, so long work for it can stop.
+  [[nodiscard]] bool has_caller_left() const;
 
   Node& node;
   const Peer& peer;
@@ -87,6 +90,7 @@ class Call {
   Sender send_;
   std::optional<json::value> document_;
   std::chrono::steady_clock::time_point turn_end_;
+  std::optional<JobNumber> jobs_before_;
 };
 
 }  // namespace leveret::http

@@ -46,6 +46,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
     throw;
   }
   store_.sync_now();
+  broker_.services().slice_clock = &slice_clock_;
   schedule_end_of_turn();
 }
 

@@ -66,6 +66,7 @@ class EventLoop final : private storage::SyncWaiter {
   boost::asio::io_context& io_;
   const Options& options_;
   SystemClock clock_;
+  MonotonicClock slice_clock_;
   storage::Store store_;
   Broker broker_;
   ResourceMonitor monitor_;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include <ctime>
 #include "server/broker/clock.h"
+#include "server/broker/slice.h"
 
 namespace leveret {
 
@@ -24,6 +26,20 @@ class SystemClock {
 
  private:
   std::chrono::nanoseconds lead_ = std::chrono::nanoseconds::min();
+};
+
+// The kernel's coarse clock moves with its timer interrupt, every 1 to 10 ms, and is read in a few nanoseconds.
+class MonotonicClock final : public SliceClock {
+ public:
+  [[nodiscard]] std::chrono::nanoseconds exact() const override { return read(CLOCK_MONOTONIC); }
+  [[nodiscard]] std::chrono::nanoseconds coarse() const override { return read(CLOCK_MONOTONIC_COARSE); }
+
+ private:
+  [[nodiscard]] static std::chrono::nanoseconds read(clockid_t clock) {
+    timespec time{};
+    ::clock_gettime(clock, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
 };
 
 }  // namespace leveret

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "server/broker/slice.h"
 #include "server/queues/page.h"
 #include "storage/page_format.h"
 
@@ -44,13 +45,20 @@ struct Glimpse {
   TimePoint due = never;  // When it will be ready, if it is not.
 };
 
+// How far a peek has got. It stays valid while messages come and go.
+struct PeekCursor {
+  std::uint64_t to_skip = 0;        // These many are passed over before any is shown.
+  std::optional<MessageId> last{};  // The last one shown or passed over.
+  TimePoint last_due{};             // Its `due`, where that is the order.
+};
+
 // One queue's messages. Each is ready, or taken and not yet settled. A ready one expires at its own deadline, wherever
 // it stands.
 class Backlog {
  public:
   // Must not change the backlog.
   using ExpiryHandler = std::function<void(MessagePtr)>;
-  // Nor must this. It returns false to be shown no more.
+  // Must not change the backlog. Returns false to stop the peek.
   using Viewer = std::function<bool(Glimpse)>;
 
   Backlog() = default;
@@ -78,8 +86,10 @@ class Backlog {
   [[nodiscard]] virtual Delivery take_first() = 0;
   // The one to drop when there are too many.
   [[nodiscard]] virtual Delivery take_surplus() { return take_first(); }
-  // Shows the ready messages in order, after passing over `skipped` of them.
-  virtual void peek(std::uint64_t skipped, const Viewer& view) = 0;
+  // Shows the ready messages that follow the cursor, in order, and moves it on. True if it has come to the end; false
+  // if the viewer stopped it, or if it has spent a while skipping.
+  virtual bool peek(PeekCursor& cursor, const Viewer& view) = 0;
+  static constexpr std::size_t most_steps_skipped = 2048;
   // Nothing unless that message is ready.
   [[nodiscard]] virtual std::optional<Glimpse> find(const MessageId& id) = 0;
   // Requires that it is ready.
@@ -92,8 +102,10 @@ class Backlog {
   // Returns the message to its place, and counts an attempt.
   virtual void requeue(const Receipt& receipt) = 0;
 
-  // Discards the ready messages.
-  virtual void purge() = 0;
+  // Returns a mark that parts the messages that are here from those that come later.
+  [[nodiscard]] virtual std::uint64_t start_purge() = 0;
+  // Discards the ready messages from before the mark. False if the slice ended first.
+  [[nodiscard]] virtual bool purge(std::uint64_t mark, Slice& slice) = 0;
   // Discards all, taken ones too.
   virtual void erase_all() = 0;
 

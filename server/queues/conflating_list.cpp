@@ -47,15 +47,19 @@ Delivery ConflatingList::take_first() {
   return delivery;
 }
 
-void ConflatingList::peek(std::uint64_t skipped, const Viewer& view) {
-  for (const KeptMessage* entry = newest_.orders().lowest_rank(); entry != nullptr;
-       entry = newest_.orders().next_rank(*entry)) {
-    if (skipped > 0) {
-      --skipped;
-    } else if (!view(glimpse(*entry))) {
-      return;
+bool ConflatingList::peek(PeekCursor& cursor, const Viewer& view) {
+  std::size_t skipped = 0;
+  for (const KeptMessage* entry = newest_.orders().first_rank_from(cursor.last ? cursor.last->number + 1 : 0);
+       entry != nullptr; entry = newest_.orders().next_rank(*entry)) {
+    cursor.last = {.number = entry->stamp().rank};
+    if (cursor.to_skip == 0) {
+      if (!view(glimpse(*entry))) return false;
+    } else {
+      --cursor.to_skip;
+      if (++skipped == most_steps_skipped) return false;
     }
   }
+  return true;
 }
 
 std::optional<Glimpse> ConflatingList::find(const MessageId& id) {
@@ -84,8 +88,21 @@ void ConflatingList::requeue(const Receipt& receipt) {
   copies_.settle(receipt);
 }
 
-void ConflatingList::purge() {
-  while (!empty()) erase(*newest_.orders().lowest_rank());
+// With nothing set aside, dropping the whole journal is far cheaper than recording an erasure for each key.
+std::uint64_t ConflatingList::start_purge() {
+  if (count_ == newest_.size()) {
+    newest_.erase_all();
+    count_ = body_bytes_ = 0;
+  }
+  return newest_.next_revision();
+}
+
+bool ConflatingList::purge(std::uint64_t mark, Slice& slice) {
+  while (!empty() && newest_.orders().lowest_rank()->stamp().rank < mark) {
+    if (!slice.take_step()) return false;
+    erase(*newest_.orders().lowest_rank());
+  }
+  return true;
 }
 
 void ConflatingList::erase_all() {
@@ -110,13 +127,7 @@ Page& ConflatingList::restore(storage::Id, const storage::PageState&) {
 std::string_view ConflatingList::key_of(const Message& message) const {
   if (annotation::has(message, annotation::marker))
     return key_ = '\xFF' + std::to_string(services_.store.next_revision());
-  std::string_view exchange = message.exchange();
-  std::string_view key = message.routing_key();
-  if (annotation::has(message, annotation::cached_as)) {
-    auto name = annotation::list(message, annotation::cached_as).begin();
-    exchange = (*name).payload;
-    key = (*++name).payload;
-  }
+  const auto [exchange, key] = annotation::conflation_key(message);
   key_.assign(1, static_cast<char>(exchange.size()));
   return key_.append(exchange).append(key);
 }

@@ -22,14 +22,15 @@ class ConflatingList final : public Backlog, private Timer {
   void note_passing(const Message& message) override;
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override;
-  void peek(std::uint64_t skipped, const Viewer& view) override;
+  bool peek(PeekCursor& cursor, const Viewer& view) override;
   [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const Receipt& receipt) override { return copies_.message(receipt); }
   [[nodiscard]] bool is_superseded(const Receipt& receipt) const override { return entry_lent(receipt) == nullptr; }
   void settle(const Receipt& receipt) override;
   void requeue(const Receipt& receipt) override;
-  void purge() override;
+  [[nodiscard]] std::uint64_t start_purge() override;
+  [[nodiscard]] bool purge(std::uint64_t mark, Slice& slice) override;
   void erase_all() override;
   void recover() override;
   Page& restore(storage::Id page_id, const storage::PageState& state) override;

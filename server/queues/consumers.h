@@ -11,8 +11,9 @@ namespace leveret {
 
 struct Subscribed;
 struct Available;
+struct Congested;
 
-class Consumer : public SetHook<Subscribed>, public SetHook<Available> {
+class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public SetHook<Congested> {
  public:
   Consumer(bool acknowledges, bool exclusive, std::int64_t priority)
       : priority_(priority), acknowledges_(acknowledges), exclusive_(exclusive) {}
@@ -26,6 +27,8 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available> {
   [[nodiscard]] virtual bool has_room() = 0;
   // The same for a message that cannot wait, for which a consumer should stretch if its socket is only a little behind.
   [[nodiscard]] virtual bool can_make_room() = 0;
+  // Whether it could take a message if its socket were not behind.
+  [[nodiscard]] virtual bool has_prefetch_room() const = 0;
   virtual void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) = 0;
   // The consumer has already been removed from the queue, and may destroy itself.
   virtual void on_queue_deleted() = 0;
@@ -64,6 +67,7 @@ class Consumers {
   Consumer* remove(Consumer& consumer) {
     consumer.SetHook<Subscribed>::unlink();
     consumer.SetHook<Available>::unlink();
+    consumer.SetHook<Congested>::unlink();
     --count_;
     if (active_ != &consumer) return nullptr;
     return active_ = count_ > 0 ? &any() : nullptr;
@@ -75,6 +79,7 @@ class Consumers {
   }
 
   void wake(Consumer& consumer) {
+    consumer.SetHook<Congested>::unlink();
     if (is_served(consumer) && !consumer.SetHook<Available>::is_linked()) available_.insert(available_.end(), consumer);
   }
 
@@ -86,15 +91,15 @@ class Consumers {
       if (has_room && count_ == 1) return &consumer;
       consumer.SetHook<Available>::unlink();
       if (has_room) return &*available_.insert(available_.end(), consumer);
+      if (consumer.has_prefetch_room()) congested_.insert(congested_.end(), consumer);
     }
     return nullptr;
   }
 
   // For when next() has found none.
   [[nodiscard]] Consumer* last_resort() {
-    const auto found =
-        std::ranges::find_if(all_, [this](Consumer& one) { return is_served(one) && one.can_make_room(); });
-    return found != all_.end() ? &*found : nullptr;
+    const auto found = std::ranges::find_if(congested_, &Consumer::can_make_room);
+    return found != congested_.end() ? &*found : nullptr;
   }
 
  private:
@@ -106,6 +111,7 @@ class Consumers {
 
   OrderedSet<Consumer, Subscribed, Higher> all_;
   OrderedSet<Consumer, Available, Higher> available_;
+  OrderedSet<Consumer, Congested, Higher> congested_;  // Served, and passed over only for their sockets.
   std::size_t count_ = 0;
   bool single_active_;
   bool paused_ = false;

@@ -5,14 +5,16 @@
 #include "server/broker/log.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
+#include "server/queues/lanes.h"
 #include "server/queues/queue.h"
 
 namespace leveret {
 namespace {
 
 constexpr Milliseconds held_retry_interval{1000};
-// A round stops at this many that still cannot go, so that it never reads a long backlog in vain.
-constexpr std::size_t most_stuck_letters = 32;
+// How many letters that still cannot go a round tries at the head, and in all. It never reads a long backlog in vain.
+constexpr std::size_t most_stuck_at_head = 32;
+constexpr std::size_t most_stuck_in_round = 4096;
 
 }  // namespace
 
@@ -20,7 +22,7 @@ HeldLetters::HeldLetters(Queue& source)
     : source_(source), services_(source.host().services()), letters_(services_, source.id(), nullptr) {}
 
 void HeldLetters::hold(const MessagePtr& message, DeathReason reason) {
-  letters_.push(message, source_.stores(*message), never, first_lane + static_cast<Lane>(reason));
+  letters_.push(message, source_.stores(*message), never, lane::held_letters + static_cast<Lane>(reason));
   if (due() != never) return;
   log::peer_warning("no queue takes dead letters from '{}', which holds them until one does", source_.name());
   services_.message_deadlines.arm(*this, services_.now + held_retry_interval);
@@ -32,22 +34,37 @@ void HeldLetters::restore(storage::Id page_id, const storage::PageState& state) 
 }
 
 void HeldLetters::on_due(TimePoint) {
-  std::vector<Receipt> stuck;
-  const std::uint64_t slice_end = services_.work_done + services_.limits.work_per_slice / 4;
-  bool out_of_time = false;
-  while (!letters_.empty() && stuck.size() < most_stuck_letters && !out_of_time) {
-    const Delivery letter = letters_.take_first();
-    const auto reason = static_cast<DeathReason>(letter.receipt.page->lane - first_lane);
-    if (services_.followups.forward(source_, *letter.message, reason).is_taken()) {
-      letters_.settle(letter.receipt);
-      out_of_time = services_.work_done >= slice_end;
-    } else {
-      stuck.push_back(letter.receipt);
-    }
+  Slice slice = services_.start_slice(services_.limits.work_per_slice / 4);
+  while (take_step()) {
+    if (!slice.take_step()) return services_.message_deadlines.arm(*this, services_.now);
   }
-  for (const Receipt& receipt : stuck) letters_.put_back(receipt);
-  if (!letters_.empty())
-    services_.message_deadlines.arm(*this, services_.now + (out_of_time ? Milliseconds() : held_retry_interval));
+  cursor_ = {};
+  stuck_ = 0;
+  if (!letters_.empty()) services_.message_deadlines.arm(*this, services_.now + held_retry_interval);
+}
+
+bool HeldLetters::take_step() {
+  std::optional<Glimpse> letter;
+  letters_.peek(cursor_, [&](Glimpse next) {
+    letter = std::move(next);
+    return false;
+  });
+  if (!letter) {
+    last_round_end_ = {};
+    return false;
+  }
+
+  const auto reason = static_cast<DeathReason>(letter->id.lane - lane::held_letters);
+  if (services_.followups.forward(source_, *letter->message, reason).is_taken()) {
+    letters_.remove(letter->id);
+    source_.note_room();
+  } else if (++stuck_ == most_stuck_at_head && last_round_end_.last) {
+    cursor_ = last_round_end_;
+  } else if (stuck_ == most_stuck_in_round) {
+    last_round_end_ = cursor_;
+    return false;
+  }
+  return true;
 }
 
 }  // namespace leveret

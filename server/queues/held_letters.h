@@ -12,24 +12,28 @@ class Queue;
 
 // The dead letters of an at-least-once queue that no queue has taken yet. They stay as they were, in pages of their
 // source, and are offered again each second to whatever its dead-letter target then is.
+//
+// A round starts with the oldest, so that they go in order once their target is back. If those are stuck, it goes on
+// from where the last round ended, so that letters for other queues get their turn.
 class HeldLetters final : private Timer {
  public:
-  // Each reason for death has a lane, above those of the priorities.
-  static constexpr Lane first_lane = 256;
-
   explicit HeldLetters(Queue& source);
 
-  [[nodiscard]] const MessageList& letters() const { return letters_; }
+  [[nodiscard]] MessageList& letters() { return letters_; }
   void hold(const MessagePtr& message, DeathReason reason);
   void restore(storage::Id page_id, const storage::PageState& state);
-  void erase_all() { letters_.erase_all(); }
 
  private:
   void on_due(TimePoint) override;
+  // Offers one letter. False if the round is over.
+  [[nodiscard]] bool take_step();
 
   Queue& source_;
   Services& services_;
   MessageList letters_;
+  PeekCursor cursor_;
+  PeekCursor last_round_end_;
+  std::size_t stuck_ = 0;  // In this round.
 };
 
 }  // namespace leveret

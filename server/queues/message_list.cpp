@@ -90,21 +90,42 @@ void MessageList::count_attempt(const Receipt& receipt) {
   if (page.durable.contains(receipt.slot)) services_.pager.mark_changed(page);
 }
 
-void MessageList::purge() {
-  while (!ready_pages_.empty()) {
-    Page& page = *ready_pages_.begin();
+std::uint64_t MessageList::start_purge() {
+  for (Page* page : std::exchange(filling_, {})) page->sealed = true;
+  return services_.store.next_id();
+}
+
+bool MessageList::purge(std::uint64_t mark, Slice& slice) {
+  for (auto next = ready_pages_.begin(); next != ready_pages_.end();) {
+    Page& page = *next++;
+    if (page.id > mark) continue;
+    if (!slice.take_step()) return false;
     if (page.ready == page.live) {
-      erase_page(page);
-    } else {
-      settle(take_from_end(false).receipt);
+      discard_page(page);
+      continue;
     }
+    // Some of its messages are taken, so the page outlives these.
+    for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot))
+      remove({page.lane, page.id, slot});
   }
-  count_ = body_bytes_ = 0;
+  return true;
 }
 
 void MessageList::erase_all() {
-  while (!pages_.empty()) erase_page(pages_.front());
-  count_ = body_bytes_ = 0;
+  while (erase_first_page()) {
+  }
+}
+
+bool MessageList::erase_first_page() {
+  if (pages_.empty()) return false;
+  discard_page(pages_.front());
+  return true;
+}
+
+void MessageList::discard_page(Page& page) {
+  count_ -= page.ready.size();
+  body_bytes_ -= page.ready_body_bytes;
+  erase_page(page);
 }
 
 Page& MessageList::restore(storage::Id page_id, const storage::PageState& state) {
@@ -113,7 +134,7 @@ Page& MessageList::restore(storage::Id page_id, const storage::PageState& state)
   ready_pages_.insert(ready_pages_.end(), page);
   arm(page, page.earliest_deadline);
   count_ += page.ready.size();
-  body_bytes_ += page.durable_body_bytes;
+  body_bytes_ += page.ready_body_bytes = page.durable_body_bytes;
   // The keys are not stored apart from their messages.
   if (unique_ && !services_.limits.expiry_suspended) {
     for (Slot slot = page.live.first(); slot != SlotSet::none; slot = page.live.next(slot))
@@ -149,6 +170,7 @@ void MessageList::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
   if (!page.SetHook<HasReady>::is_linked()) ready_pages_.insert(ready_pages_.end(), page);
   ++count_;
   body_bytes_ += body_bytes;
+  page.ready_body_bytes += body_bytes;
   const TimePoint deadline = page.knows_deadlines() ? page.deadline(slot) : page.earliest_deadline;
   if (deadline < page.due()) arm(page, deadline);
 }
@@ -158,6 +180,7 @@ Receipt MessageList::take(Page& page, Slot slot, std::size_t body_bytes) {
   if (page.ready.empty()) page.SetHook<HasReady>::unlink();
   --count_;
   body_bytes_ -= body_bytes;
+  page.ready_body_bytes -= body_bytes;
   ++services_.work_done;
   return {&page, static_cast<std::uint32_t>(body_bytes), slot};
 }

@@ -22,15 +22,19 @@ class MessageList final : public Backlog, private Timer {
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override { return take_from_end(newest_first_); }
   [[nodiscard]] Delivery take_surplus() override { return take_from_end(false); }
-  void peek(std::uint64_t skipped, const Viewer& view) override;
+  bool peek(PeekCursor& cursor, const Viewer& view) override;
   [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const Receipt& receipt) override;
   void settle(const Receipt& receipt) override;
   void requeue(const Receipt& receipt) override;
-  void purge() override;
+  [[nodiscard]] std::uint64_t start_purge() override;
+  [[nodiscard]] bool purge(std::uint64_t mark, Slice& slice) override;
   void erase_all() override;
   Page& restore(storage::Id page_id, const storage::PageState& state) override;
+
+  // Discards the oldest page, with any messages that are taken. False if there is none.
+  bool erase_first_page();
 
   // Returns the message to its place, and counts no attempt.
   void put_back(const Receipt& receipt) { mark_ready(*receipt.page, receipt.slot, receipt.body_bytes); }
@@ -55,10 +59,14 @@ class MessageList final : public Backlog, private Timer {
   };
 
   [[nodiscard]] Page* ready_page_of(const MessageId& id);
+  // The first that has a ready message after the cursor, in the order of delivery; or null.
+  [[nodiscard]] Page* page_after(const PeekCursor& cursor);
+  [[nodiscard]] Slot slot_after(const Page& page, const PeekCursor& cursor) const;
   [[nodiscard]] Page& page_at_end(bool newest) { return newest ? *ready_pages_.rbegin() : *ready_pages_.begin(); }
   [[nodiscard]] Delivery take_from_end(bool newest);
   Page& page_to_fill(Lane lane);
   Page& add_page(storage::Id id, Lane lane);
+  void discard_page(Page& page);
   void erase_page(Page& page);
   void free_page(Page& page);
   void mark_ready(Page& page, Slot slot, std::size_t body_bytes);

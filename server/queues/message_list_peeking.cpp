@@ -5,24 +5,43 @@
 
 namespace leveret {
 
-void MessageList::peek(std::uint64_t skipped, const Viewer& view) {
-  const auto is_last_wanted = [&](Page& page) {
-    if (const Slot size = page.ready.size(); skipped >= size) {
-      skipped -= size;
-      return false;
+bool MessageList::peek(PeekCursor& cursor, const Viewer& view) {
+  for (std::size_t pages_skipped = 0; pages_skipped < most_steps_skipped;) {
+    Page* page = page_after(cursor);
+    if (page == nullptr) return true;
+    if (const bool is_fresh = !cursor.last || cursor.last->number != page->id;
+        is_fresh && cursor.to_skip >= page->ready.size()) {
+      cursor.to_skip -= page->ready.size();
+      cursor.last = {page->lane, page->id, newest_first_ ? page->ready.first() : page->ready.last()};
+      ++pages_skipped;
+      continue;
     }
-    for (Slot slot = newest_first_ ? page.ready.last() : page.ready.first(); slot != SlotSet::none;
-         slot = newest_first_ ? page.ready.last(slot) : page.ready.next(slot)) {
-      if (skipped > 0) {
-        --skipped;
-      } else if (!view(glimpse(page, slot))) {
-        return true;
+    for (Slot slot = slot_after(*page, cursor); slot != SlotSet::none; slot = slot_after(*page, cursor)) {
+      cursor.last = {page->lane, page->id, slot};
+      if (cursor.to_skip > 0) {
+        --cursor.to_skip;
+      } else if (!view(glimpse(*page, slot))) {
+        return false;
       }
     }
-    return false;
-  };
-  std::ignore = newest_first_ ? std::ranges::any_of(ready_pages_.rbegin(), ready_pages_.rend(), is_last_wanted)
-                              : std::ranges::any_of(ready_pages_, is_last_wanted);
+  }
+  return false;
+}
+
+Page* MessageList::page_after(const PeekCursor& cursor) {
+  if (ready_pages_.empty()) return nullptr;
+  if (!cursor.last) return &page_at_end(newest_first_);
+  auto page = ready_pages_.lower_bound(*cursor.last, Earlier());
+  const bool is_same = page != ready_pages_.end() && page->id == cursor.last->number;
+  if (is_same && slot_after(*page, cursor) != SlotSet::none) return &*page;
+  if (newest_first_) return page != ready_pages_.begin() ? &*--page : nullptr;
+  if (is_same) ++page;
+  return page != ready_pages_.end() ? &*page : nullptr;
+}
+
+Slot MessageList::slot_after(const Page& page, const PeekCursor& cursor) const {
+  if (!cursor.last || cursor.last->number != page.id) return newest_first_ ? page.ready.last() : page.ready.first();
+  return newest_first_ ? page.ready.last(cursor.last->slot) : page.ready.next(cursor.last->slot);
 }
 
 std::optional<Glimpse> MessageList::find(const MessageId& id) {

@@ -77,6 +77,7 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   SlotSet ready;    // Not out with a consumer, nor waiting to be retried.
   SlotSet durable;  // Must survive a restart.
   std::uint64_t durable_body_bytes = 0;
+  std::uint64_t ready_body_bytes = 0;
 
   std::vector<MessagePtr> messages;     // By slot; null or missing when settled or only on disk.
   std::vector<TimePoint> deadlines;     // By slot. In-order ones leave memory with the messages.

@@ -124,13 +124,25 @@ void Pager::evict(Page& page) {
   page.ListHook<Resident>::unlink();
 }
 
-void Pager::write_deferred() {
-  while (!changed_.empty()) {
-    Page& page = changed_.front();
-    write_shelf(page, Space::page_chunk, false);
-    write_state(page);
-    changed_.pop_front();
+bool Pager::prepare_commit(const Slice& slice) {
+  if (preparing_.empty()) preparing_.swap(changed_);
+  while (!preparing_.empty()) {
+    write_first(preparing_);
+    if (slice.is_out_of_time()) break;
   }
+  return preparing_.empty();
+}
+
+void Pager::write_deferred() {
+  changed_.splice(changed_.begin(), preparing_);
+  while (!changed_.empty()) write_first(changed_);
+}
+
+void Pager::write_first(List<Page, Changed>& pages) {
+  Page& page = pages.front();
+  write_shelf(page, Space::page_chunk, false);
+  write_state(page);
+  pages.pop_front();
 }
 
 // Empties a shelf that is worth writing afresh, after bringing its live messages back to memory. A large one

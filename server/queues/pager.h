@@ -3,6 +3,7 @@
 #include "server/broker/large_messages.h"
 #include "server/broker/limits.h"
 #include "server/broker/prefetch.h"
+#include "server/broker/slice.h"
 #include "server/queues/page.h"
 #include "storage/page_format.h"
 #include "storage/store.h"
@@ -36,6 +37,10 @@ class Pager final : private storage::DeferredWriter {
   [[nodiscard]] MessagePtr message_alone(Page& page, Slot slot);
   void load_deadlines(Page& page);
 
+  // Writes, ahead of the cut, the pages that had changed when it was first called for this commit. False if the slice
+  // ended first.
+  [[nodiscard]] bool prepare_commit(const Slice& slice);
+
   void restore(Page& page, const storage::PageState& state);
   void erase_from_disk(Page& page);
   // The page is about to be destroyed.
@@ -57,6 +62,7 @@ class Pager final : private storage::DeferredWriter {
   void evict(Page& page);
 
   void write_deferred() override;
+  void write_first(List<Page, Changed>& pages);
   void write_state(Page& page);
   [[nodiscard]] std::string compact_shelf(Page& page, storage::Space space, bool has_gone_cold);
   void write_shelf(Page& page, storage::Space space, bool has_gone_cold);
@@ -67,6 +73,7 @@ class Pager final : private storage::DeferredWriter {
   const Limits& limits_;
   List<Page, Resident> resident_;  // Least recently filled or loaded first.
   List<Page, Changed> changed_;
+  List<Page, Changed> preparing_;
   std::size_t resident_bytes_ = 0;
   std::size_t page_count_ = 0;
 };

@@ -5,6 +5,8 @@
 
 #include <utility>
 #include "server/queues/conflating_list.h"
+#include "server/queues/lanes.h"
+#include "server/queues/purge.h"
 
 namespace leveret {
 
@@ -18,21 +20,9 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
       messages_(make_backlog()),
       consumers_(settings_.single_active_consumer),
       unused_timer_([this] { host_.remove_queue(*this); }),
-      trim_timer_([this] { services_.followups.catch_up(*this); }) {
+      catch_up_timer_([this] { catch_up_soon(); }) {
   if (exclusive_owner != nullptr) exclusive_owner->push_back(*this);
   mark_used();
-}
-
-// Held dead letters and waiting retries count, so that a target or a consumer that takes none pushes back on
-// publishers.
-bool Queue::has_no_room_for(const Message& message) const {
-  const auto replaced_bytes = messages_->would_replace(message);
-  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + (retries_ ? retries_->count() : 0);
-  // It may wrap round, and then wraps back.
-  const std::uint64_t more_bytes = message.body_size() - replaced_bytes.value_or(0) +
-                                   (held_ ? held_->letters().body_bytes() : 0) +
-                                   (retries_ ? retries_->body_bytes() : 0);
-  return exceeds_limits(more_messages, more_bytes) && !messages_->has_duplicate_of(message);
 }
 
 [[gnu::noinline]] bool Queue::enqueue(const MessagePtr& message) {
@@ -59,7 +49,7 @@ bool Queue::has_no_room_for(const Message& message) const {
   }
   if (waiting == nullptr && ttl == Milliseconds::zero()) {
     messages_->note_passing(*message);
-    services_.followups.catch_up(*this);
+    catch_up_soon();
     dead_letter(message, DeathReason::expired);
     return true;
   }
@@ -67,11 +57,12 @@ bool Queue::has_no_room_for(const Message& message) const {
                   settings_.lane_for(message->priority()));
   if (waiting != nullptr) deliver_first(*waiting);
   // Consumers may have been waiting behind an overdue message that this one has replaced.
-  if (must_drop_head() || (settings_.conflates && consumers_.count() > 0)) services_.followups.catch_up(*this);
+  if (must_drop_head() || (settings_.conflates && consumers_.count() > 0)) catch_up_soon();
   return true;
 }
 
 bool Queue::is_behind() {
+  if (suspensions_ > 0) return true;
   return !messages_->empty() && !services_.limits.expiry_suspended &&
          (must_drop_head() || messages_->first_is_overdue());
 }
@@ -96,22 +87,25 @@ void Queue::requeue(const Receipt& receipt, Requeue cause) {
         receipt, backoff.wait(receipt.attempts_after_requeue(), std::uniform_real_distribution()(services_.random)));
   }
   messages_->requeue(receipt);
-  services_.followups.catch_up(*this);
+  catch_up_soon();
 }
 
-void Queue::reject(const Receipt& receipt) {
-  if (take_back(receipt)) discard(receipt, DeathReason::rejected);
+void Queue::purge() { services_.jobs.run(Purge(*this)); }
+
+std::vector<Backlog*> Queue::undelivered_lists() {
+  std::vector<Backlog*> lists{messages_.get()};
+  if (held_) lists.push_back(&held_->letters());
+  if (awaiting_room_) lists.push_back(awaiting_room_.get());
+  return lists;
 }
 
-void Queue::purge() {
-  if (retries_) retries_->purge();
-  messages_->purge();
-  if (held_) held_->erase_all();
+void Queue::resume() {
+  if (--suspensions_ == 0 && !deleted_) catch_up_soon();
 }
 
 void Queue::set_paused(bool paused) {
   consumers_.set_paused(paused);
-  if (!paused) services_.followups.catch_up(*this);
+  if (!paused) catch_up_soon();
 }
 
 void Queue::add_consumer(Consumer& consumer) {
@@ -127,7 +121,7 @@ void Queue::remove_consumer(Consumer& consumer) {
 
 void Queue::wake(Consumer& consumer) {
   consumers_.wake(consumer);
-  if (!messages_->empty()) services_.followups.catch_up(*this);
+  if (!messages_->empty()) catch_up_soon();
 }
 
 void Queue::mark_used() {
@@ -136,33 +130,38 @@ void Queue::mark_used() {
 }
 
 void Queue::catch_up() {
+  if (suspensions_ > 0) return;
+  Followups& followups = services_.followups;
+  const bool has_waiting = awaiting_room_count() > 0;
+  if (must_drop_head() || has_waiting) {
+    if (followups.steps() >= services_.limits.work_per_slice / 4 || followups.is_out_of_time()) return trim_later();
+  }
   if (must_drop_head()) {
-    if (services_.followups.steps() >= services_.limits.work_per_slice / 4) return trim_later();
     // One at a time, so that each dead letter is routed before the next is read.
     drop_head();
-    return services_.followups.catch_up(*this);
+    return catch_up_soon();
   }
-  // An overdue message is left to its timer, which brings us back here.
-  while (!messages_->empty() && !messages_->first_is_overdue()) {
-    Consumer* consumer = consumers_.next();
-    if (consumer == nullptr) break;
-    deliver_first(*consumer);
-  }
+  deliver_what_fits();
+  if (has_waiting) admit_one_awaiting_room();
 }
 
-// One that was refused on arrival is still its publisher's.
-bool Queue::hold_dead_letter(const MessagePtr& message, DeathReason reason) {
-  const bool was_refused = reason == DeathReason::maxlen && settings_.overflow != Overflow::drop_head;
-  if (!settings_.holds_dead_letters || was_refused || deleted_) return false;
-  held_letters().hold(message, reason);
-  return true;
+// An overdue message is left to its timer, which has the queue catch up again.
+void Queue::deliver_what_fits() {
+  for (std::size_t delivered = 0; !messages_->empty() && !messages_->first_is_overdue(); ++delivered) {
+    // On the timers that never wait for the disk, since deliveries do not.
+    if (delivered > 1 && services_.followups.is_out_of_time())
+      return services_.timers.arm(catch_up_timer_, services_.now);
+    Consumer* consumer = consumers_.next();
+    if (consumer == nullptr) return;
+    deliver_first(*consumer);
+  }
 }
 
 // Messages that are already here keep their deadlines.
 void Queue::apply_policy() {
   const QueueSettings before = std::exchange(settings_, host_.policies().settings_of(definition_));
   if (settings_.expires != before.expires) mark_used();
-  if (must_drop_head()) trim_later();
+  if (must_drop_head() || awaiting_room_count() > 0) trim_later();
 }
 
 void Queue::recover() {
@@ -171,7 +170,12 @@ void Queue::recover() {
 }
 
 void Queue::restore_page(storage::Id page_id, const storage::PageState& state) {
-  if (state.lane >= HeldLetters::first_lane) return held_letters().restore(page_id, state);
+  if (state.lane >= lane::awaiting_room) {
+    awaiting_room().restore(page_id, state);
+    return trim_later();
+  }
+  if (state.lane >= lane::pending_letters) return pending_letters().restore(page_id, state);
+  if (state.lane >= lane::held_letters) return held_letters().restore(page_id, state);
   Page& page = messages_->restore(page_id, state);
   if (!state.waits.empty()) waiting_retries().restore(page, state.waits);
   if (must_drop_head()) trim_later();
@@ -179,23 +183,29 @@ void Queue::restore_page(storage::Id page_id, const storage::PageState& state) {
 
 void Queue::destroy() {
   deleted_ = true;
-  messages_->erase_all();
+  for (Backlog* list : undelivered_lists()) list->erase_all();
   retries_.reset();
-  if (held_) held_->erase_all();
   unused_timer_.cancel();
-  trim_timer_.cancel();
+  catch_up_timer_.cancel();
   ListHook<Exclusive>::unlink();
-  while (consumers_.count() > 0) {
-    Consumer& consumer = consumers_.any();
-    consumers_.remove(consumer);
-    consumer.on_queue_deleted();
-  }
+}
+
+void Queue::cancel_any_consumer() {
+  Consumer& consumer = consumers_.any();
+  remove_consumer(consumer);
+  consumer.on_queue_deleted();
+}
+
+void Queue::disown() {
+  static const QueueOwner nobody;
+  exclusive_owner_ = &nobody;
+  ListHook<Exclusive>::unlink();
 }
 
 std::unique_ptr<Backlog> Queue::make_backlog() {
   const auto on_expired = [this](MessagePtr message) {
     dead_letter(std::move(message), DeathReason::expired);
-    services_.followups.catch_up(*this);
+    catch_up_soon();
   };
   if (settings_.conflates) return std::make_unique<ConflatingList>(services_, id(), is_stored(), on_expired);
   using enum MessageList::Kind;
@@ -203,22 +213,22 @@ std::unique_ptr<Backlog> Queue::make_backlog() {
   return std::make_unique<MessageList>(services_, id(), on_expired, settings_.deduplicates ? deduplicating : kind);
 }
 
-HeldLetters& Queue::held_letters() {
-  if (!held_) held_ = std::make_unique<HeldLetters>(*this);
-  return *held_;
-}
-
 WaitingRetries& Queue::waiting_retries() {
   if (!retries_) retries_ = std::make_unique<WaitingRetries>(*this);
   return *retries_;
 }
 
-void Queue::trim_later() { services_.message_deadlines.arm(trim_timer_, services_.now); }
+void Queue::trim_later() {
+  if (catch_up_timer_.due() == never) services_.message_deadlines.arm(catch_up_timer_, services_.now);
+}
+
+void Queue::catch_up_soon() { services_.followups.catch_up(*this); }
 
 Delivery Queue::lend_first() {
   Delivery delivery = messages_->take_first();
   ++statistics_.unacknowledged;
   statistics_.unacknowledged_bytes += delivery.receipt.body_bytes;
+  note_room();
   return delivery;
 }
 
@@ -232,23 +242,6 @@ void Queue::deliver_first(Consumer& consumer) {
   const Delivery delivery = lend_first();
   consumer.deliver(delivery.message, delivery.receipt, delivery.redelivered);
   if (!consumer.acknowledges()) acknowledge(delivery.receipt);
-}
-
-void Queue::drop_head() {
-  Delivery first = messages_->take_surplus();
-  messages_->settle(first.receipt);
-  dead_letter(std::move(first.message), DeathReason::maxlen);
-}
-
-void Queue::discard(const Receipt& receipt, DeathReason reason) {
-  dead_letter(settings_.dead_letter ? messages_->message(receipt) : nullptr, reason);
-  messages_->settle(receipt);
-}
-
-void Queue::dead_letter(MessagePtr message, DeathReason reason) {
-  Statistics& totals = services_.statistics;
-  ++(settings_.dead_letter ? totals.dead_letters : totals.discards).at(static_cast<std::size_t>(reason));
-  if (settings_.dead_letter) services_.followups.dead_letter(*this, std::move(message), reason);
 }
 
 }  // namespace leveret

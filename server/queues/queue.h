@@ -7,9 +7,11 @@
 
 #include "server/broker/binding.h"
 #include "server/broker/definitions.h"
+#include "server/queues/cold_rejections.h"
 #include "server/queues/consumers.h"
 #include "server/queues/held_letters.h"
 #include "server/queues/message_list.h"
+#include "server/queues/pending_letters.h"
 #include "server/queues/queue_settings.h"
 #include "server/queues/queue_statistics.h"
 #include "server/queues/waiting_retries.h"
@@ -41,8 +43,12 @@ class Queue final : public Destination,
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
   [[nodiscard]] std::uint64_t ready_count() const { return messages_->count(); }
   [[nodiscard]] std::uint64_t held_count() const { return held_ ? held_->letters().count() : 0; }
-  // Those that are ready, or waiting to be retried.
-  [[nodiscard]] std::uint64_t undelivered_count() const { return ready_count() + (retries_ ? retries_->count() : 0); }
+  [[nodiscard]] std::uint64_t pending_count() const { return pending_ ? pending_->count() : 0; }
+  [[nodiscard]] std::uint64_t awaiting_room_count() const { return awaiting_room_ ? awaiting_room_->count() : 0; }
+  // Those that are ready, waiting to be retried, or awaiting room.
+  [[nodiscard]] std::uint64_t undelivered_count() const {
+    return ready_count() + (retries_ ? retries_->count() : 0) + awaiting_room_count();
+  }
   // Null until a message has had to wait.
   [[nodiscard]] WaitingRetries* retries() { return retries_.get(); }
   [[nodiscard]] QueueStatistics& statistics() { return statistics_; }
@@ -50,7 +56,8 @@ class Queue final : public Destination,
   [[nodiscard]] Backlog& backlog() { return *messages_; }
   [[nodiscard]] const Consumers& consumers() const { return consumers_; }
   [[nodiscard]] bool stores(const Message& message) const {
-    return is_stored() && (message.persistent() || settings_.is_quorum);
+    return is_stored() &&
+           (message.persistent() || settings_.is_quorum || (settings_.conflates && is_durable_value(message)));
   }
   [[nodiscard]] bool is_deleted() const { return deleted_; }
   [[nodiscard]] bool refuses(const Message& message) const {
@@ -59,13 +66,27 @@ class Queue final : public Destination,
 
   // False if the queue is full and refuses it.
   [[nodiscard]] bool enqueue(const MessagePtr& message);
-  // Its first message is overdue or over the limit, and nothing can be taken until the timers have come to it.
+  // For a message that has no publisher to refuse it to: if the queue is full, it waits for room behind others that do.
+  // False if it is refused all the same, as one that could never fit is.
+  [[nodiscard]] bool enqueue_when_room(const MessagePtr& message);
+  // Why enqueuing it would lose this message or another; or nothing.
+  [[nodiscard]] std::optional<std::string_view> would_lose(const Message& message) const;
+  // Something that counted towards its length limit has gone.
+  void note_room() {
+    if (awaiting_room_) [[unlikely]]
+      catch_up_soon();
+  }
+
+  // It is suspended, or its first message is overdue or over the limit. Nothing can be taken before a later turn.
   [[nodiscard]] bool is_behind();
   // Requires that it is not behind. The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const Receipt& receipt);
   void requeue(const Receipt& receipt, Requeue cause);
   void reject(const Receipt& receipt);
+  // The same, except that a message which is only on disk may be dead-lettered by a job.
+  void reject_soon(const Receipt& receipt);
+  // Starts a Purge.
   void purge();
   // While it is paused, no consumer or basic.get is given anything.
   void set_paused(bool paused);
@@ -80,8 +101,22 @@ class Queue final : public Destination,
   void catch_up();
   // For Followups, with a dead letter that no queue took. False if it is not this queue's way to keep it.
   [[nodiscard]] bool hold_dead_letter(const MessagePtr& message, DeathReason reason);
+  [[nodiscard]] PendingLetters& pending_letters();
+
+  // For the jobs that work on it.
+  void suspend() { ++suspensions_; }
+  void resume();
+  [[nodiscard]] std::vector<Backlog*> undelivered_lists();
+  void finish_rejection(const Receipt& receipt, MessagePtr message);
+  // Requires that there is one.
+  void cancel_any_consumer();
+  // Routes the dead letters that were left for later. False if the slice ended first.
+  [[nodiscard]] bool finish_dead_lettering(Slice& slice);
+
   // For the virtual host and the catalog.
-  void destroy();
+  void destroy();  // Requires that it has no consumers.
+  // Its connection is closing. It stays exclusive, to nobody.
+  void disown();
   void apply_policy();
   void recover();
   void restore_page(storage::Id page_id, const storage::PageState& state);
@@ -92,6 +127,7 @@ class Queue final : public Destination,
            messages_->body_bytes() + more_bytes > settings_.max_length_bytes;
   }
   [[nodiscard]] bool has_no_room_for(const Message& message) const;
+  [[nodiscard]] bool is_durable_value(const Message& message) const;
   [[nodiscard]] bool must_drop_head() const {
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);
   }
@@ -99,6 +135,10 @@ class Queue final : public Destination,
   HeldLetters& held_letters();
   WaitingRetries& waiting_retries();
   void trim_later();
+  void catch_up_soon();
+  void deliver_what_fits();
+  MessageList& awaiting_room();
+  void admit_one_awaiting_room();
   [[nodiscard]] Delivery lend_first();
   // False if the queue is deleted, and so ignores receipts.
   [[nodiscard]] bool take_back(const Receipt& receipt);
@@ -114,10 +154,15 @@ class Queue final : public Destination,
   const QueueOwner* exclusive_owner_;
   std::unique_ptr<Backlog> messages_;
   Consumers consumers_;
-  std::unique_ptr<HeldLetters> held_;  // Null until there is one.
+  // Each of these five is null until it is needed.
+  std::unique_ptr<HeldLetters> held_;
+  std::unique_ptr<PendingLetters> pending_;
+  std::unique_ptr<ColdRejections> cold_rejections_;
   std::unique_ptr<WaitingRetries> retries_;
+  std::unique_ptr<MessageList> awaiting_room_;
   CallbackTimer unused_timer_;
-  CallbackTimer trim_timer_;
+  CallbackTimer catch_up_timer_;
+  std::uint32_t suspensions_ = 0;
   bool deleted_ = false;
   QueueStatistics statistics_;
 };

@@ -30,38 +30,58 @@ void WaitingRetries::restore(Page& page, std::span<const storage::RetryWait> wai
 }
 
 // A merge of the pages' lists, each of which joins only when its first is due.
-void WaitingRetries::peek(std::uint64_t skipped, const Backlog::Viewer& view) {
-  std::multimap<std::uint64_t, std::pair<PageWaits*, std::size_t>> heads;
-  const auto offer = [&](PageWaits& waits, std::size_t left) {
-    if (left > 0) heads.emplace(waits.latest_first[left - 1].due, std::pair(&waits, left - 1));
+bool WaitingRetries::peek(PeekCursor& cursor, const Backlog::Viewer& view) {
+  using Place = std::tuple<std::uint64_t, storage::Id, Slot>;
+  const auto place_of = [](const PageWaits& waits, const storage::RetryWait& wait) {
+    return Place(wait.due, waits.page.id, wait.slot);
   };
+  const Place start = cursor.last ? Place(to_stored(cursor.last_due), cursor.last->number, cursor.last->slot) : Place();
+  std::map<Place, std::pair<PageWaits*, std::size_t>> heads;
+  const auto offer = [&](PageWaits& waits, std::size_t left) {
+    if (left > 0) heads.emplace(place_of(waits, waits.latest_first[left - 1]), std::pair(&waits, left - 1));
+  };
+
+  std::size_t skipped = 0;
   for (auto next = pages_.begin(); next != pages_.end() || !heads.empty();) {
-    if (next != pages_.end() && (heads.empty() || soonest(*next).due < heads.begin()->first)) {
-      offer(*next, next->latest_first.size());
+    if (next != pages_.end() && (heads.empty() || place_of(*next, soonest(*next)) < heads.begin()->first)) {
+      const auto is_ahead = [&](const storage::RetryWait& wait) { return place_of(*next, wait) > start; };
+      const auto& waits = next->latest_first;
+      if (is_ahead(waits.front()))
+        offer(*next, static_cast<std::size_t>(std::ranges::partition_point(waits, is_ahead) - waits.begin()));
       ++next;
       continue;
     }
     const auto [waits, position] = heads.extract(heads.begin()).mapped();
     offer(*waits, position);
-    if (skipped > 0) {
-      --skipped;
+    const storage::RetryWait& wait = waits->latest_first[position];
+    cursor.last = {waits->page.lane, waits->page.id, wait.slot};
+    cursor.last_due = from_stored(wait.due);
+    if (cursor.to_skip > 0) {
+      --cursor.to_skip;
+      if (++skipped == Backlog::most_steps_skipped) return false;
       continue;
     }
-    Glimpse glimpse = waits->page.list.glimpse(waits->page, waits->latest_first[position].slot);
-    glimpse.due = from_stored(waits->latest_first[position].due);
-    if (!view(std::move(glimpse))) return;
+    Glimpse glimpse = waits->page.list.glimpse(waits->page, wait.slot);
+    glimpse.due = cursor.last_due;
+    if (!view(std::move(glimpse))) return false;
   }
+  return true;
 }
 
 // Page by page, since the order does not matter. Settling the last message may destroy its page.
-void WaitingRetries::purge() {
+bool WaitingRetries::purge(Slice& slice) {
   while (!pages_.empty()) {
+    if (!slice.take_step()) return false;
     Page& page = pages_.begin()->page;
     const std::unique_ptr<PageWaits> waits = std::move(page.waits);
-    for (const storage::RetryWait& wait : waits->latest_first) page.list.settle({&page, wait.body_bytes, wait.slot});
+    for (const storage::RetryWait& wait : waits->latest_first) {
+      --count_;
+      body_bytes_ -= wait.body_bytes;
+      page.list.settle({&page, wait.body_bytes, wait.slot});
+    }
   }
-  count_ = body_bytes_ = 0;
   cancel();
+  return true;
 }
 
 void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
@@ -97,7 +117,7 @@ Receipt WaitingRetries::take_soonest() {
 }
 
 void WaitingRetries::on_due(TimePoint) {
-  for (Slice slice(services_.work_done, services_.limits.work_per_slice / 4);
+  for (Slice slice = services_.start_slice(services_.limits.work_per_slice / 4);
        next_due() <= services_.now && slice.take_step();) {
     const Receipt receipt = take_soonest();
     receipt.page->list.put_back(receipt);

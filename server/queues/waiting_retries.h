@@ -25,9 +25,10 @@ class WaitingRetries final : private Timer {
   // Counts an attempt. It is put back after `wait`, or sooner if it must expire.
   void add(const Receipt& receipt, Milliseconds wait);
   void restore(Page& page, std::span<const storage::RetryWait> waits);
-  // The soonest first.
-  void peek(std::uint64_t skipped, const Backlog::Viewer& view);
-  void purge();
+  // As Backlog::peek(), with the soonest first.
+  bool peek(PeekCursor& cursor, const Backlog::Viewer& view);
+  // False if the slice ended first.
+  [[nodiscard]] bool purge(Slice& slice);
 
  private:
   struct Sooner {

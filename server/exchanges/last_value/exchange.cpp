@@ -88,6 +88,7 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
     arrival.message = std::move(whole);
   last_value::Request request;
   if (auto error = request.read(arrival.message)) return arrival.refuse(std::move(error));
+  if (arrival.keys.size() > 1 && refuse_too_many_matches(arrival)) return;
   if (request.if_revision) {
     const KeptMessage* current = find(arrival.keys.front());
     if (*request.if_revision != (current != nullptr ? current->revision() : 0)) return arrival.refuse();
@@ -105,6 +106,16 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
     if (!followed_key && !arrival.matches.empty()) followed_key = key;
   }
   label(arrival, followed_key, revision);
+}
+
+// Comes before any key is changed.
+bool LastValueExchange::refuse_too_many_matches(Arrival& arrival) {
+  scratch_.clear();
+  return std::ranges::any_of(arrival.keys, [&](std::string_view key) {
+    if (arrival.refuse_past_limit(scratch_.size())) return true;
+    match(key, scratch_);
+    return false;
+  });
 }
 
 void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> followed_key,

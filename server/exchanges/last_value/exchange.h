@@ -26,6 +26,8 @@ class LastValueExchange final : public ExchangeType {
   [[nodiscard]] protocol::MaybeError check_binding(std::string_view key, protocol::TableView arguments) const override;
   [[nodiscard]] bool keeps_binding(protocol::TableView arguments) const override;
   [[nodiscard]] bool on_new_binding(const Binding& binding) override;
+  void on_repeated_binding(const Binding& binding) override { mark_end(binding); }
+  [[nodiscard]] bool keeps_values() const override { return true; }
   void on_arrival(Arrival& arrival) override;
   void on_follow_up() override;
   void on_wake() override;
@@ -42,6 +44,7 @@ class LastValueExchange final : public ExchangeType {
   [[nodiscard]] const KeptMessage* find(std::string_view key) const;
   [[nodiscard]] std::uint64_t shown(std::uint64_t revision) const { return settings_.shows_revisions ? revision : 0; }
 
+  [[nodiscard]] bool refuse_too_many_matches(Arrival& arrival);
   [[nodiscard]] protocol::MaybeError merge(Arrival& arrival);
   void put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival);
   void erase(std::string_view key, Arrival& arrival);

@@ -1,7 +1,9 @@
 #include "server/exchanges/last_value/messages.h"
 
+#include <strings.h>
 #include "protocol/field_writer.h"
 #include "server/broker/annotations.h"
+#include "server/broker/log.h"
 #include "server/exchanges/last_value/settings.h"
 
 namespace leveret::last_value {
@@ -48,6 +50,21 @@ protocol::ProtocolError bad_header(std::string_view name, std::string_view cause
   return refuse(protocol::ReplyCode::precondition_failed, "invalid header '{}': {}", name, cause);
 }
 
+// In any letter case, so that a header which is misspelt in that way is noticed too.
+bool has_prefix(std::string_view name, std::string_view wanted = prefix) {
+  return name.size() >= wanted.size() && ::strncasecmp(name.data(), wanted.data(), wanted.size()) == 0;
+}
+
+// Passing over a misspelt condition would make the write unconditional.
+protocol::MaybeError check_other_header(std::string_view name) {
+  if (name == replay_header || name == revision_header || name == end_header || name == reason_header)
+    return std::nullopt;
+  if (has_prefix(name, "x-lvc-if"))
+    return bad_header(name, fmt::format("the only condition is '{}'", condition_header));
+  log::peer_warning("a message has the unknown header '{}', which has no effect", name);
+  return std::nullopt;
+}
+
 }  // namespace
 
 protocol::MaybeError Request::read_headers(MessagePtr& message) {
@@ -57,7 +74,7 @@ protocol::MaybeError Request::read_headers(MessagePtr& message) {
                                                         forged_reason};
   bool must_remove = false;
   for (const auto& [name, value] : properties.headers()) {
-    if (!name.starts_with(prefix)) continue;
+    if (!has_prefix(name)) continue;
     must_remove |= std::ranges::count(removed, name) > 0;
     if (name == operation_header) {
       if (value.as_text() != "delete" && value.as_text() != "merge")
@@ -67,6 +84,8 @@ protocol::MaybeError Request::read_headers(MessagePtr& message) {
       const std::int64_t revision = loose_integer(value).value_or(-1);
       if (revision < 0) return bad_header(name, "expected a whole number, 0 or more");
       if_revision = revision;
+    } else if (auto error = check_other_header(name)) {
+      return error;
     }
   }
   const bool has_more_keys =

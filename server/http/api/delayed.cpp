@@ -8,8 +8,8 @@ namespace leveret::http {
 // Messages that wait for a time: a queue's retries, and what a delaying exchange holds.
 namespace {
 
-MessageList& delayed_in_path(const Call& call) {
-  Exchange& exchange = call.exchange_for(Right::read);
+MessageList& delayed_in_path(const Call& call, Right right) {
+  Exchange& exchange = call.exchange_for(right);
   if (!is_delaying(exchange)) throw bad_request("{} is not of type x-delayed-message", exchange.subject());
   return exchange.delayed_messages();
 }
@@ -23,31 +23,50 @@ TimePoint next_release(Exchange& exchange) {
 
 Task peek_retries(Call& call) {
   return write_glimpses(
-      call, [queue = QueuePtr(&call.queue_for(Right::read))](std::uint64_t skipped, const Backlog::Viewer& view) {
-        if (WaitingRetries* retries = queue->retries()) retries->peek(skipped, view);
+      call, [queue = QueuePtr(&call.queue_for(Right::read))](PeekCursor& cursor, const Backlog::Viewer& view) {
+        return queue->retries() == nullptr || queue->retries()->peek(cursor, view);
       });
 }
 
-void purge_retries(Call& call) {
-  WaitingRetries* retries = call.queue_for(Right::read).retries();
-  call.reply(json::object({{"deleted", retries != nullptr ? retries->count() : 0}}));
-  if (retries != nullptr) retries->purge();
+Task purge_retries(Call& call) {
+  const QueuePtr queue(&call.queue_for(Right::read));
+  std::uint64_t deleted = 0;
+  // No more than were there at the start, or consumers that go on failing could keep it going for ever.
+  const std::uint64_t most = queue->retries() != nullptr ? queue->retries()->count() : 0;
+  while (deleted < most && queue->retries() != nullptr && queue->retries()->count() > 0) {
+    const std::uint64_t before = queue->retries()->count();
+    Slice slice = call.services().start_slice();
+    const bool is_done = queue->retries()->purge(slice);
+    deleted += before - queue->retries()->count();
+    queue->note_room();
+    if (!is_done) co_await call.pause();
+  }
+  call.reply(json::object({{"deleted", deleted}}));
 }
 
 Task peek_delayed(Call& call) {
-  delayed_in_path(call);
-  return write_glimpses(call, [&call](std::uint64_t skipped, const Backlog::Viewer& view) {
-    delayed_in_path(call).peek(skipped, [&](Glimpse glimpse) {
+  delayed_in_path(call, Right::read);
+  return write_glimpses(call, [&call](PeekCursor& cursor, const Backlog::Viewer& view) {
+    return delayed_in_path(call, Right::read).peek(cursor, [&](Glimpse glimpse) {
       glimpse.due = std::exchange(glimpse.deadline, never);
       return view(std::move(glimpse));
     });
   });
 }
 
-void purge_delayed(Call& call) {
-  MessageList& delayed = delayed_in_path(call);
-  call.reply(json::object({{"deleted", delayed.count()}}));
-  delayed.purge();
+// It takes write permission, since reading is all that a subscriber needs, and these are everyone's messages.
+Task purge_delayed(Call& call) {
+  const std::uint64_t mark = delayed_in_path(call, Right::write).start_purge();
+  std::uint64_t deleted = 0;
+  for (bool is_done = false; !is_done;) {
+    MessageList& delayed = delayed_in_path(call, Right::write);
+    const std::uint64_t before = delayed.count();
+    Slice slice = call.services().start_slice();
+    is_done = delayed.purge(mark, slice);
+    deleted += before - delayed.count();
+    if (!is_done) co_await call.pause();
+  }
+  call.reply(json::object({{"deleted", deleted}}));
 }
 
 }  // namespace leveret::http

@@ -63,8 +63,11 @@ Task delete_binding(Call& call);
 Task publish_message(Call& call);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);
-// Answers with the messages that the query asks for. `peek` is called again after each pause.
-Task write_glimpses(Call& call, std::function<void(std::uint64_t skipped, const Backlog::Viewer&)> peek);
+// Answers with the messages that the query asks for. `peek` does as Backlog::peek(), and is called after each pause.
+Task write_glimpses(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)>
+                                    peek);  // A viewer that collects a small batch of up to `most`, since a backlog
+                                            // cannot change while it is being peeked at.
+[[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<Glimpse>& batch, std::uint64_t most);
 Task move_messages(Call& call);
 
 // delayed.cpp
@@ -73,14 +76,14 @@ Task move_messages(Call& call);
 }
 [[nodiscard]] TimePoint next_release(Exchange& exchange);
 Task peek_retries(Call& call);
-void purge_retries(Call& call);
+Task purge_retries(Call& call);
 Task peek_delayed(Call& call);
-void purge_delayed(Call& call);
+Task purge_delayed(Call& call);
 
 // last_values.cpp
 [[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.definition().type == "x-lvc"; }
 Task list_values(Call& call);
-void show_value(Call& call);
+Task show_value(Call& call);
 void delete_value(Call& call);
 Task purge_values(Call& call);
 

@@ -21,15 +21,18 @@ const KeptMessage* current(const Call& call, const KeptMessage* entry) {
   return entry != nullptr && entry->deadline() > call.now() ? entry : nullptr;
 }
 
+json::object entry_json(const Call& call, const KeptMessage& entry) {
+  return {{"key", entry.key()},
+          {"revision", entry.revision()},
+          {"updated_at", to_json(entry.put_at())},
+          {"age_ms", std::chrono::floor<Milliseconds>(call.now() - entry.put_at()).count()},
+          {"expires_at", to_json(entry.deadline())}};
+}
+
 json::object value_json(const Call& call, MessageMap& values, const KeptMessage& entry) {
-  json::object object = message_json(
-      *values.message(entry),
-      {call.target.query("encoding") == "base64", call.target.number("truncate", PayloadForm().most_bytes)});
-  object.insert({{"key", entry.key()},
-                 {"revision", entry.revision()},
-                 {"updated_at", to_json(entry.put_at())},
-                 {"age_ms", std::chrono::floor<Milliseconds>(call.now() - entry.put_at()).count()},
-                 {"expires_at", to_json(entry.deadline())}});
+  json::object object = message_json(*values.message(entry), payload_form_in_query(call));
+  const json::object more = entry_json(call, entry);
+  object.insert(more.begin(), more.end());
   return object;
 }
 
@@ -86,9 +89,11 @@ Task list_values(Call& call) {
   co_await listing.finish();
 }
 
-void show_value(Call& call) {
-  MessageMap& values = cache_for(call, Right::read).kept_messages();
-  reply_with_columns(call, value_json(call, values, found(current(call, values.find(call.target["key"])))));
+Task show_value(Call& call) {
+  const MessageMap& values = cache_for(call, Right::read).kept_messages();
+  const KeptMessage& entry = found(current(call, values.find(call.target["key"])));
+  return write_message(call, values.message(entry), payload_form_in_query(call), entry_json(call, entry),
+                       [&call](json::object value) { reply_with_columns(call, std::move(value)); });
 }
 
 void delete_value(Call& call) {

@@ -52,16 +52,15 @@ std::optional<std::string_view> as_whole_text(std::string_view bytes, bool is_cu
   return bytes;
 }
 
-}  // namespace
-
-boost::json::object message_json(const Message& message, const PayloadForm& form) {
+// Requires that as much of the body has been read as `payload` holds. Any thread may call it.
+boost::json::object json_with_payload(const Message& message, std::string_view payload, const PayloadForm& form) {
   const auto properties = protocol::Properties::of(message.properties());
   boost::json::object shown;
   for (std::size_t index = 0; index < property_names.size(); ++index) {
     const auto property = static_cast<Property>(index);
     if (properties.has(property)) shown[property_names.at(index)] = property_json(property, properties[property]);
   }
-  const std::string_view payload = message.body_start(form.most_bytes);
+
   const auto text = form.always_base64 ? std::nullopt : as_whole_text(payload, payload.size() < message.body_size());
   return {{"exchange", message.exchange()},
           {"routing_key", message.routing_key()},
@@ -69,6 +68,28 @@ boost::json::object message_json(const Message& message, const PayloadForm& form
           {"payload_bytes", message.body_size()},
           {"payload", text ? std::string(*text) : to_base64(payload)},
           {"payload_encoding", text ? "string" : "base64"}};
+}
+
+}  // namespace
+
+boost::json::object message_json(const Message& message, const PayloadForm& form) {
+  return json_with_payload(message, message.body_start(form.most_bytes), form);
+}
+
+Task write_message(Call& call, MessagePtr message, PayloadForm form, json::object more,
+                   std::function<void(json::object)> write) {
+  constexpr std::size_t step_bytes = 256U << 10U;
+  const std::size_t size = std::min<std::uint64_t>(message->body_size(), form.most_bytes);
+  for (std::size_t read = step_bytes; read < size; read += step_bytes) {
+    std::ignore = message->body_start(read);
+    if (call.has_had_its_turn()) co_await call.pause();
+  }
+  const std::function<void()> encode = [&, payload = message->body_start(size)] {
+    json::object object = json_with_payload(*message, payload, form);
+    object.insert(more.begin(), more.end());
+    write(std::move(object));
+  };
+  co_await call.run_aside_if(size > step_bytes, encode);
 }
 
 protocol::Buffer read_properties(JsonEntry properties) {

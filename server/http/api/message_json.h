@@ -4,6 +4,7 @@
 
 #include "server/broker/message.h"
 #include "server/definitions/json_entry.h"
+#include "server/http/call.h"
 #include "server/queues/backlog.h"
 
 namespace leveret::http {
@@ -14,7 +15,15 @@ struct PayloadForm {
   std::uint64_t most_bytes = std::numeric_limits<std::uint64_t>::max();
 };
 
+[[nodiscard]] inline PayloadForm payload_form_in_query(const Call& call) {
+  return {call.target.query("encoding") == "base64", call.target.number("truncate", PayloadForm().most_bytes)};
+}
+
 [[nodiscard]] boost::json::object message_json(const Message& message, const PayloadForm& form);
+// The same for a call that can pause: a large payload is read in slices and encoded on the helper thread. `more` is
+// added to the object, and `write` is given the whole, on either thread.
+[[nodiscard]] Task write_message(Call& call, MessagePtr message, PayloadForm form, json::object more,
+                                 std::function<void(json::object)> write);
 // The encoded properties that a JSON object describes. Throws InvalidDefinitions, naming the field.
 [[nodiscard]] protocol::Buffer read_properties(JsonEntry properties);
 

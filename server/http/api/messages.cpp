@@ -1,40 +1,72 @@
+#include <deque>
 #include "common/base64.h"
 #include "server/broker/published_properties.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
 #include "server/http/json_text.h"
 #include "server/queues/delivery_count.h"
+#include "server/queues/suspension.h"
 
 namespace leveret::http {
 namespace {
 
 constexpr std::size_t most_property_bytes = 128U << 10U;
 
-MessagePtr message_in_body(Call& call) {
+// Requests from this size are decoded on the helper thread.
+constexpr std::size_t large_request_bytes = 256U << 10U;
+
+// Any thread may call it.
+std::string payload_in_body(Call& call) {
   JsonEntry fields = call.fields();
   const std::string encoding = fields.text("payload_encoding", "string");
   if (encoding != "string" && encoding != "base64") fields.fail("payload_encoding", "expected string or base64");
-  const std::optional payload = encoding == "string" ? fields.text("payload") : from_base64(fields.text("payload"));
+  std::optional payload = encoding == "string" ? fields.text("payload") : from_base64(fields.text("payload"));
   if (!payload) fields.fail("payload", "not base64");
   if (const std::size_t limit = call.services().limits.max_message_bytes; payload->size() > limit) {
     throw bad_request("message size {} is larger than configured max size {}", payload->size(), limit);
   }
-  const protocol::Buffer encoded = read_properties(fields.entry("properties"));
+  call.document().erase("payload");
+  std::string().swap(call.body);
+  return std::move(*payload);
+}
+
+// The same.
+protocol::Buffer properties_in_body(Call& call) {
+  JsonEntry fields = call.fields();
+  protocol::Buffer encoded = read_properties(fields.entry("properties"));
   if (encoded.size() > most_property_bytes) fields.fail("properties", "larger than the limit of 128 KiB");
   if (!MessageTraits::of(protocol::Properties::of(encoded.view())))
     fields.fail("properties.expiration", "expected a whole number of milliseconds");
 
+  return encoded;
+}
+
+boost::asio::awaitable<MessagePtr> message_in_body(Call& call) {
+  const bool is_large = call.body.size() >= large_request_bytes;
+  std::string payload;
+  protocol::Buffer encoded;
+  const std::function<void()> decode = [&] {
+    payload = payload_in_body(call);
+    encoded = properties_in_body(call);
+  };
+  co_await call.run_aside_if(is_large, decode);
+
   const std::string exchange = call.exchange_name();
-  const std::string key = fields.name("routing_key");
+  const std::string key = call.fields().name("routing_key");
   PublishedProperties properties;
   require(properties.read(encoded.view(), *call.user, nullptr));
-  return Message::create(properties.envelope(exchange, key), properties.traits(), *payload);
+  MessagePtr message;
+  const std::function<void()> build = [&] {
+    message = Message::create(properties.envelope(exchange, key), properties.traits(), std::exchange(payload, {}));
+  };
+  co_await call.run_aside_if(is_large, build);
+  co_return message;
 }
 
 // Messages that are taken for an answer. Unless they are settled, as when the client goes, they return to their queue.
 class Loans {
  public:
-  explicit Loans(Queue& queue) : queue_(&queue) {}
+  explicit Loans(Queue& queue) : services_(queue.host().services()), queue_(&queue) {}
   Loans(const Loans&) = delete;
   Loans& operator=(const Loans&) = delete;
   ~Loans() { requeue(Requeue::failed); }
@@ -43,29 +75,40 @@ class Loans {
   [[nodiscard]] std::size_t size() const { return receipts_.size(); }
   void add(const Receipt& receipt) { receipts_.push_back(receipt); }
   void settle(void (Queue::*how)(const Receipt&)) {
-    for (const Receipt& receipt : std::exchange(receipts_, {})) (*queue_.*how)(receipt);
+    settle_each([how](Queue& queue, const Receipt& receipt) { (queue.*how)(receipt); });
   }
   void requeue(Requeue cause) {
-    for (const Receipt& receipt : std::exchange(receipts_, {})) queue_->requeue(receipt, cause);
+    settle_each([cause](Queue& queue, const Receipt& receipt) { queue.requeue(receipt, cause); });
   }
 
  private:
+  void settle_each(auto settle_one) {
+    if (receipts_.empty()) return;
+    services_.jobs.run([settle_one, suspension = Suspension(*queue_), receipts = std::exchange(receipts_, {}),
+                        &followups = services_.followups](Slice& slice) mutable {
+      for (; !receipts.empty() && slice.take_step(); receipts.pop_front()) {
+        settle_one(suspension.queue(), receipts.front());
+        followups.route_dead_letters();
+      }
+      return receipts.empty();
+    });
+  }
+
+  Services& services_;
   QueuePtr queue_;
-  std::vector<Receipt> receipts_;
+  std::deque<Receipt> receipts_;
 };
 
-json::object delivery_json(Queue& queue, const Delivery& delivery, const PayloadForm& form) {
-  json::object object = message_json(*with_delivery_count(queue, delivery.message, delivery.receipt), form);
-  object.insert({{"redelivered", delivery.redelivered}, {"message_count", queue.ready_count()}});
+json::object glimpse_json(const Glimpse& glimpse) {
+  json::object object{
+      {"id", id_text(glimpse.id)}, {"attempts", glimpse.attempts}, {"expires_at", to_json(glimpse.deadline)}};
+  if (glimpse.due != never) object["due_at"] = to_json(glimpse.due);
   return object;
 }
 
-json::object glimpse_json(const Glimpse& glimpse, const PayloadForm& form) {
-  json::object object = message_json(*glimpse.message, form);
-  object.insert(
-      {{"id", id_text(glimpse.id)}, {"attempts", glimpse.attempts}, {"expires_at", to_json(glimpse.deadline)}});
-  if (glimpse.due != never) object["due_at"] = to_json(glimpse.due);
-  return object;
+Task write_item(Call& call, MessagePtr message, const PayloadForm& form, json::object more) {
+  return write_message(call, std::move(message), form, std::move(more),
+                       [&call](const json::object& object) { call.write_json(object); });
 }
 
 }  // namespace
@@ -73,7 +116,7 @@ json::object glimpse_json(const Glimpse& glimpse, const PayloadForm& form) {
 Task publish_message(Call& call) {
   Exchange* exchange = nullptr;
   require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
-  const MessagePtr message = message_in_body(call);
+  const MessagePtr message = co_await message_in_body(call);
   co_await call.await_room();
   require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
   VirtualHost& host = exchange->host();
@@ -111,7 +154,8 @@ Task get_messages(Call& call) {
     loans.add(delivery->receipt);
     queue.statistics().traffic.add(Traffic::get, call.now());
     queue.host().traffic().add(Traffic::get, call.now());
-    call.write_json(delivery_json(queue, *delivery, form));
+    json::object more{{"redelivered", delivery->redelivered}, {"message_count", queue.ready_count()}};
+    co_await write_item(call, with_delivery_count(queue, delivery->message, delivery->receipt), form, std::move(more));
     if (call.has_had_its_turn()) co_await call.pause();
   }
   call.write("]");
@@ -121,30 +165,37 @@ Task get_messages(Call& call) {
 
 Task peek_messages(Call& call) {
   return write_glimpses(
-      call, [queue = QueuePtr(&call.queue_for(Right::read))](std::uint64_t skipped, const Backlog::Viewer& view) {
-        queue->backlog().peek(skipped, view);
+      call, [queue = QueuePtr(&call.queue_for(Right::read))](PeekCursor& cursor, const Backlog::Viewer& view) {
+        return queue->backlog().peek(cursor, view);
       });
 }
 
-Task write_glimpses(Call& call, std::function<void(std::uint64_t, const Backlog::Viewer&)> peek) {
-  const std::uint64_t offset = call.target.number("offset", 0);
+Task write_glimpses(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek) {
+  PeekCursor cursor{call.target.number("offset", 0)};
   const std::uint64_t count = call.target.number("count", 10);
-  const PayloadForm form(call.target.query("encoding") == "base64",
-                         call.target.number("truncate", PayloadForm().most_bytes));
-
+  const PayloadForm form = payload_form_in_query(call);
   call.write("[");
-  for (std::uint64_t shown = 0; shown < count;) {
-    bool is_interrupted = false;
-    peek(offset + shown, [&](const Glimpse& glimpse) {
+  bool is_at_end = false;
+  for (std::uint64_t shown = 0; shown < count && !is_at_end && !call.has_caller_left();) {
+    std::vector<Glimpse> batch;
+    is_at_end = peek(cursor, gather(call, batch, count - shown));
+    for (const Glimpse& glimpse : batch) {
       if (shown++ > 0) call.write(",");
-      call.write_json(glimpse_json(glimpse, form));
-      is_interrupted = call.has_had_its_turn();
-      return shown < count && !is_interrupted;
-    });
-    if (!is_interrupted) break;
-    co_await call.pause();
+      co_await write_item(call, glimpse.message, form, glimpse_json(glimpse));
+    }
+    if (call.has_had_its_turn()) co_await call.pause();
   }
   call.write("]");
+}
+
+Backlog::Viewer gather(const Call& call, std::vector<Glimpse>& batch, std::uint64_t most) {
+  constexpr std::uint64_t most_messages = 256;
+  constexpr std::size_t most_bytes = 256U << 10U;
+  return [&call, &batch, most = std::min(most, most_messages), bytes = std::size_t{0}](Glimpse glimpse) mutable {
+    bytes += glimpse.message->image_size();
+    batch.push_back(std::move(glimpse));
+    return batch.size() < most && bytes < most_bytes && !call.has_had_its_turn();
+  };
 }
 
 }  // namespace leveret::http

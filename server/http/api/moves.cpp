@@ -6,9 +6,6 @@ namespace leveret::http {
 namespace {
 
 constexpr std::size_t most_ids = 1000;
-// Messages are chosen this many at a time, as a queue cannot change while it is being looked at.
-constexpr std::size_t batch_size = 256;
-
 // Where a message is to go, and the address that it will have there.
 struct Way {
   std::string_view queue;
@@ -16,10 +13,33 @@ struct Way {
   std::string_view routing_key;
 };
 
-std::optional<Way> way_back(const Message& message) {
+// The latest death that a consumer caused names the queue where the job was being worked on. Any later ones are of the
+// queues that it has waited in since.
+protocol::TableView death_at_origin(const Message& message, const Queue& source) {
   const auto deaths = protocol::Properties::of(message.properties()).headers()["x-death"].as_array();
-  if (!deaths || deaths->empty()) return std::nullopt;
-  const protocol::TableView last = (*deaths->begin()).as_table().value_or(protocol::TableView());
+  if (!deaths || deaths->empty()) return {};
+  for (const protocol::FieldValue& entry : *deaths) {
+    const protocol::TableView death = entry.as_table().value_or(protocol::TableView());
+    const auto reason = death["reason"].as_text();
+    const bool by_consumer = reason == name_of(DeathReason::rejected) || reason == name_of(DeathReason::delivery_limit);
+    if (by_consumer && death["queue"].as_text() != source.name()) return death;
+  }
+  return (*deaths->begin()).as_table().value_or(protocol::TableView());
+}
+
+// It keeps what it conflates by, and loses the rest, so that the queues it has died in will take it again.
+MessagePtr readdressed(const Message& message, const Way& way) {
+  const auto annotations = protocol::Table::build([&](protocol::FieldWriter& out) {
+    for (const protocol::Field& field : message.annotations()) {
+      if (field.name == annotation::cached_as || field.name == annotation::marker) out.copy(field);
+    }
+  });
+  return Message::with_body_of(message, {way.exchange, way.routing_key, message.properties(), annotations.view()},
+                               message.traits());
+}
+
+std::optional<Way> way_back(const Message& message, const Queue& source) {
+  const protocol::TableView last = death_at_origin(message, source);
   const protocol::ArrayView keys = last["routing-keys"].as_array().value_or(protocol::ArrayView());
   const Way way{last["queue"].as_text().value_or(""), last["exchange"].as_text().value_or(message.exchange()),
                 keys.empty() ? message.routing_key() : (*keys.begin()).as_text().value_or("")};
@@ -31,11 +51,11 @@ std::optional<Way> way_back(const Message& message) {
 // Each message leaves one queue and enters the other within one commit. One that cannot go stays where it is.
 class Move {
  public:
-  explicit Move(Call& call) : call_(call) {
+  explicit Move(Call& call) : call_(call), source_(&call.queue_for(Right::read)) {
     JsonEntry fields = call.fields();
     if (fields.flag("to_origin", false) == (fields.find("destination") != nullptr))
       throw bad_request("give either a destination, or to_origin");
-    const Queue& source = call.queue_for(Right::read);
+    const Queue& source = *source_;
     require(call.access().authorize_exchange(Right::write, ""));
     if (fields.find("destination") != nullptr) {
       Queue* queue = nullptr;
@@ -43,8 +63,8 @@ class Move {
       if (queue == &source) throw bad_request("the destination is the same queue");
     }
     // Those that come later are left, or a message that comes straight back would keep the move going for ever.
-    left_ = std::min(fields.count("count", source.ready_count()), source.ready_count());
-    skipped_ = fields.count("offset", 0);
+    cursor_.to_skip = std::min(fields.count("offset", 0), source.ready_count());
+    left_ = std::min(fields.count("count", source.ready_count()), source.ready_count() - cursor_.to_skip);
     if (fields.find("ids") == nullptr) return;
     std::vector<MessageId>& ids = ids_.emplace();
     for (const std::string& id : fields.words("ids")) ids.push_back(read_message_id(id));
@@ -56,20 +76,22 @@ class Move {
   [[nodiscard]] bool is_done() const { return left_ == 0; }
 
   void take_step() {
-    Queue& source = call_.queue_for(Right::read);
+    if (const auto cause = obstacle()) return stay(*cause, std::exchange(left_, 0));
+    Queue& source = *source_;
     if (ids_) {
       const std::optional<Glimpse> glimpse = source.backlog().find(ids_->back());
-      glimpse ? move(source, *glimpse) : stay("it is no longer ready in the queue");
+      if (glimpse) {
+        move(source, *glimpse);
+      } else {
+        stay("it is no longer ready in the queue");
+      }
       ids_->pop_back();
       --left_;
       return;
     }
     std::vector<Glimpse> batch;
-    source.backlog().peek(skipped_, [&](Glimpse glimpse) {
-      batch.push_back(std::move(glimpse));
-      return batch.size() < std::min<std::uint64_t>(batch_size, left_) && !call_.has_had_its_turn();
-    });
-    left_ = batch.empty() ? 0 : left_ - batch.size();
+    const bool is_at_end = source.backlog().peek(cursor_, gather(call_, batch, left_));
+    left_ = is_at_end ? 0 : left_ - batch.size();
     for (const Glimpse& glimpse : batch) move(source, glimpse);
   }
 
@@ -80,36 +102,46 @@ class Move {
   }
 
  private:
+  // What has come about during a pause that ends the move. An error would hide how many have been moved.
+  [[nodiscard]] std::optional<std::string> obstacle() const {
+    if (source_->is_being_removed()) return "the queue was deleted";
+    if (call_.has_caller_left()) return "the caller has gone";
+    try {
+      require(call_.access().authorize_queue(Right::read, source_->name()));
+      require(call_.access().authorize_exchange(Right::write, ""));
+    } catch (const Failure& failure) {
+      return failure.what();
+    }
+    return std::nullopt;
+  }
+
   void move(Queue& source, const Glimpse& glimpse) {
     const Message& message = *glimpse.message;
     const std::optional<Way> way =
-        destination_ ? Way{*destination_, message.exchange(), message.routing_key()} : way_back(message);
+        destination_ ? Way{*destination_, message.exchange(), message.routing_key()} : way_back(message, source);
     if (!way) return stay("it has no x-death header that names a queue");
     Queue* queue = nullptr;
     if (const auto error = call_.access().find_queue(way->queue, queue)) return stay(error->cause());
     if (queue == &source) return stay("it died in this same queue");
-    // Without annotations, so that the queues it has died in will take it again.
-    const MessagePtr moved =
-        Message::create({way->exchange, way->routing_key, message.properties(), {}}, message.traits(), message.body());
-    if (queue->refuses(*moved)) return stay(fmt::format("queue '{}' is full", way->queue));
-    if (queue->backlog().has_duplicate_of(*moved))
-      return stay(fmt::format("queue '{}' has a duplicate of it", way->queue));
+    const MessagePtr moved = readdressed(message, *way);
+    if (const auto why = queue->would_lose(*moved)) return stay(fmt::format("queue '{}' {}", way->queue, *why));
     source.backlog().remove(glimpse.id);
     call_.services().followups.catch_up(source);
     std::ignore = queue->enqueue(moved);
     ++moved_;
   }
 
-  void stay(std::string_view reason) {
-    if (not_moved_++ == 0) first_reason_ = reason;
-    ++skipped_;
+  void stay(std::string_view reason, std::uint64_t count = 1) {
+    if (not_moved_ == 0) first_reason_ = reason;
+    not_moved_ += count;
   }
 
   Call& call_;
+  QueuePtr source_;
   std::optional<std::string> destination_;
   std::optional<std::vector<MessageId>> ids_;  // The next is the last.
   std::uint64_t left_ = 0;
-  std::uint64_t skipped_ = 0;
+  PeekCursor cursor_;
   std::uint64_t moved_ = 0;
   std::uint64_t not_moved_ = 0;
   std::string first_reason_;
@@ -123,6 +155,7 @@ Task move_messages(Call& call) {
     // Not for room, since a move adds nothing to the broker, and may be how an operator ends an alarm.
     if (call.services().gate.is_full()) co_await call.await_sync();
     move.take_step();
+    call.services().followups.run();
     if (call.has_had_its_turn()) co_await call.pause();
   }
   call.reply(move.outcome());

@@ -161,7 +161,8 @@ TEST_F(Backoffs, WaitingMessagesArePeekedSoonestFirst) {
     broker.advance(1ms);
   }
   Strings seen{order.front()};
-  broker.core().find_host("/")->find_queue("jobs")->retries()->peek(1, [&](const Glimpse& glimpse) {
+  PeekCursor cursor{.to_skip = 1};
+  broker.core().find_host("/")->find_queue("jobs")->retries()->peek(cursor, [&](const Glimpse& glimpse) {
     EXPECT_EQ(glimpse.due, TestBroker::start_time + 100ms + Milliseconds(seen.size()));
     seen.emplace_back(glimpse.message->body());
     return true;

@@ -70,8 +70,9 @@ TEST_F(JobKinds, TheNewestComesFirstAndTheOldestIsDropped) {
     Strings expected = numbers(10, 40);
     std::ranges::reverse(expected);
     Strings peeked;
+    PeekCursor cursor;
     broker.core().find_host("/")->find_queue(type)->backlog().peek(
-        0, [&](const Glimpse& glimpse) { return !peeked.emplace_back(glimpse.message->body()).empty(); });
+        cursor, [&](const Glimpse& glimpse) { return !peeked.emplace_back(glimpse.message->body()).empty(); });
     EXPECT_EQ(peeked, expected);
     EXPECT_EQ(client.drain(type), expected);
   }

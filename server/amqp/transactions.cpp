@@ -1,0 +1,61 @@
+#include "server/amqp/transactions.h"
+
+namespace leveret {
+
+// Once begun it is finished, even if the channel closes.
+class Transactions::Commit {
+ public:
+  explicit Commit(Transactions& owner)
+      : owner_(&owner),
+        channel_lifetime_(owner.scope_.lifetime()),
+        host_(&owner.scope_.host()),
+        unique_jobs_(owner.consuming_.commit_unique_jobs()),
+        publishes_(owner.publishing_.take_uncommitted()),
+        settlements_(owner.consuming_.commit()) {}
+
+  [[nodiscard]] bool operator()(Slice& slice) {
+    if (!unique_jobs_(slice)) return false;
+    for (; !publishes_.empty(); publishes_.pop_front()) {
+      if (!slice.take_step()) return false;
+      publish(publishes_.front());
+    }
+    return settlements_(slice);
+  }
+
+ private:
+  void publish(const Publishing::Uncommitted& publish) {
+    if (!channel_lifetime_.expired()) {
+      protocol::MaybeError failure = owner_->publishing_.commit(publish);
+      if (!owner_->failure_) owner_->failure_ = std::move(failure);
+    } else if (Exchange* exchange = host_->find_exchange(publish.message->exchange())) {
+      host_->router().publish(*exchange, publish.message);
+      host_->services().followups.run();
+    }
+  }
+
+  Transactions* owner_;
+  std::weak_ptr<const void> channel_lifetime_;
+  VirtualHost* host_;
+  SettlementRun unique_jobs_;
+  std::deque<Publishing::Uncommitted> publishes_;
+  SettlementRun settlements_;
+};
+
+protocol::MaybeError Transactions::handle(const protocol::TxCommit&) {
+  if (!publishing_.is_transactional()) return not_transactional();
+  const JobNumber before = scope_.services().jobs.last_started();
+  scope_.services().jobs.run(Commit(*this), {.host = &scope_.host(), .is_atomic = true});
+  if (!scope_.has_jobs_since(before)) return answer_commit();
+
+  scope_.after_jobs_since(before, [this] {
+    if (const auto failure = answer_commit()) scope_.fail(*failure, protocol::TxCommit::id);
+  });
+  return std::nullopt;
+}
+
+protocol::MaybeError Transactions::answer_commit() {
+  if (!failure_) scope_.send_after(scope_.services().store.open_commit(), protocol::TxCommitOk{});
+  return std::exchange(failure_, std::nullopt);
+}
+
+}  // namespace leveret

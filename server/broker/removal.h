@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+#include "server/broker/exchange.h"
+#include "server/broker/slice.h"
+#include "server/queues/purge.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+// A job that removes queues and exchanges, the bindings that touch them, and any auto-delete exchange that is left with
+// none. Each loses its bindings first, then its ready messages and consumers, and its own record last, so a crash part
+// way leaves nothing that names what has gone.
+class Removal {
+ public:
+  explicit Removal(VirtualHost& host) : host_(&host) {}
+
+  void add(Queue& queue);
+  void add(Exchange& exchange);
+  // At once, though what it leaves unused goes only as the job runs.
+  void remove(Binding& binding);
+  // Hands what has been added to the broker's jobs.
+  void start() &&;
+
+  [[nodiscard]] bool operator()(Slice& slice);
+  // These two empty a virtual host. Its standard exchanges go in one step, in the commit that removes the host itself.
+  [[nodiscard]] bool remove_all_but_standard(Slice& slice);
+  void remove_standard();
+
+ private:
+  // Another job may destroy the exchange first, so it is looked up for each step.
+  struct ExchangeName {
+    std::string name;
+    storage::Id id;
+  };
+
+  // Each does one step, and returns true if nothing is left to do.
+  [[nodiscard]] bool take_step(Queue& queue, Slice& slice);
+  [[nodiscard]] bool take_step(Exchange& exchange);
+
+  VirtualHost* host_;
+  std::vector<QueuePtr> queues_;
+  std::optional<Purge> purge_;  // Of the last of those.
+  // A list, not recursion, since auto-delete exchanges can form a chain of any length.
+  std::vector<ExchangeName> exchanges_;
+};
+
+}  // namespace leveret

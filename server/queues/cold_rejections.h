@@ -1,0 +1,32 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+#include "server/broker/slice.h"
+#include "server/queues/backlog.h"
+
+namespace leveret {
+
+class Queue;
+
+// Rejected messages that must be read from the disk to be dead-lettered. A consumer may reject in any order, and
+// reading a page for each message would cost far more than all the rest. So they gather here, still unsettled, are read
+// a batch at a time in the order of their pages, and die in the order in which they were rejected.
+class ColdRejections {
+ public:
+  explicit ColdRejections(Queue& queue) : queue_(queue) {}
+
+  void add(const Receipt& receipt) { waiting_.push_back(receipt); }
+  // True when none is left.
+  [[nodiscard]] bool advance(Slice& slice);
+
+ private:
+  void start_batch();
+
+  Queue& queue_;
+  std::deque<Receipt> waiting_;
+  std::deque<MessagePtr> batch_;       // Of the first of those.
+  std::vector<std::uint32_t> unread_;  // Positions in the batch, with those of one page together.
+};
+
+}  // namespace leveret

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "storage/page_format.h"
+
+// A queue's stored pages that are not its backlog's have lanes above the 256 priorities.
+namespace leveret::lane {
+
+// These two are each the first of four, one for each DeathReason.
+inline constexpr storage::Lane held_letters = 256;
+inline constexpr storage::Lane pending_letters = 260;
+inline constexpr storage::Lane awaiting_room = 264;
+
+}  // namespace leveret::lane

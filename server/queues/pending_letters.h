@@ -1,0 +1,33 @@
+#pragma once
+
+#include "server/broker/dead_letter.h"
+#include "server/broker/timers.h"
+#include "server/queues/message_list.h"
+
+namespace leveret {
+
+class Queue;
+
+// A queue's dead letters that an operation had no time left to route. They stay as they were, in pages of their source,
+// so each is still in exactly one place when the commit is cut, and go on in order in the next turns.
+class PendingLetters final : private Timer {
+ public:
+  explicit PendingLetters(Queue& source);
+
+  [[nodiscard]] std::uint64_t count() const { return letters_.count(); }
+  void add(const MessagePtr& message, DeathReason reason);
+  void restore(storage::Id page_id, const storage::PageState& state);
+  // Requires that there is one. True if it is durable only once the open commit is synced.
+  bool route_first();
+  // False if the slice ended first.
+  bool route_all(Slice& slice);
+
+ private:
+  void on_due(TimePoint) override;
+
+  Queue& source_;
+  Services& services_;
+  MessageList letters_;
+};
+
+}  // namespace leveret

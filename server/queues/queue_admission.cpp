@@ -1,0 +1,59 @@
+// What a queue would do with a message, and what waits for it to have room.
+
+#include "server/broker/annotations.h"
+#include "server/broker/services.h"
+#include "server/broker/virtual_host.h"
+#include "server/queues/lanes.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+// Held dead letters and waiting retries count, so that a target or a consumer that takes none pushes back on
+// publishers.
+bool Queue::has_no_room_for(const Message& message) const {
+  const auto replaced_bytes = messages_->would_replace(message);
+  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + (retries_ ? retries_->count() : 0);
+  // It may wrap round, and then wraps back.
+  const std::uint64_t more_bytes = message.body_size() - replaced_bytes.value_or(0) +
+                                   (held_ ? held_->letters().body_bytes() : 0) +
+                                   (retries_ ? retries_->body_bytes() : 0);
+  return exceeds_limits(more_messages, more_bytes) && !messages_->has_duplicate_of(message);
+}
+
+// The cache keeps such a value through a restart and never sends it again, so the queue must keep it too.
+[[gnu::noinline]] bool Queue::is_durable_value(const Message& message) const {
+  Exchange* cache = host_.find_exchange(annotation::conflation_key(message).first);
+  return cache != nullptr && cache->is_stored() && cache->type().keeps_values();
+}
+
+std::optional<std::string_view> Queue::would_lose(const Message& message) const {
+  if (is_being_removed()) return "is being deleted";
+  if (messages_->has_duplicate_of(message)) return "has a duplicate of it";
+  if (messages_->would_replace(message)) return "has a message with its key, which it would replace";
+  if (refuses(message) || exceeds_limits(1, message.body_size())) return "is full";
+  if (std::min(settings_.message_ttl, message.expiration()) == Milliseconds::zero()) return "would expire it at once";
+  return std::nullopt;
+}
+
+bool Queue::enqueue_when_room(const MessagePtr& message) {
+  const bool dead_letters_it = settings_.overflow == Overflow::reject_publish_dlx && settings_.dead_letter;
+  const bool could_fit = message->body_size() <= settings_.max_length_bytes;
+  if (dead_letters_it || !could_fit || (awaiting_room_count() == 0 && !refuses(*message))) return enqueue(message);
+  awaiting_room().push(message, stores(*message), never, lane::awaiting_room);
+  return true;
+}
+
+MessageList& Queue::awaiting_room() {
+  if (!awaiting_room_) awaiting_room_ = std::make_unique<MessageList>(services_, id(), nullptr);
+  return *awaiting_room_;
+}
+
+void Queue::admit_one_awaiting_room() {
+  const Delivery first = awaiting_room_->take_first();
+  if (refuses(*first.message)) return awaiting_room_->put_back(first.receipt);
+  awaiting_room_->settle(first.receipt);
+  std::ignore = enqueue(first.message);
+  catch_up_soon();
+}
+
+}  // namespace leveret

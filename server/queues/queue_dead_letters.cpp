@@ -1,0 +1,74 @@
+// The ways in which a queue's messages die, and where its dead letters wait.
+
+#include "server/broker/services.h"
+#include "server/broker/virtual_host.h"
+#include "server/queues/queue.h"
+
+namespace leveret {
+
+void Queue::reject(const Receipt& receipt) {
+  if (take_back(receipt)) discard(receipt, DeathReason::rejected);
+}
+
+// A unique or conflated key must be free as soon as its message is rejected, so those queues never put it off.
+void Queue::reject_soon(const Receipt& receipt) {
+  if (!take_back(receipt)) return;
+  const bool is_cold = !receipt.page->is_in_memory(receipt.slot) && !receipt.page->is_large(receipt.slot);
+  if (!cold_rejections_) {
+    if (!is_cold || !settings_.dead_letter || settings_.deduplicates || settings_.conflates)
+      return discard(receipt, DeathReason::rejected);
+    cold_rejections_ = std::make_unique<ColdRejections>(*this);
+    services_.jobs.run_later([queue = QueuePtr(this)](Slice& slice) {
+      if (!queue->cold_rejections_->advance(slice)) return false;
+      queue->cold_rejections_.reset();
+      return true;
+    });
+  }
+  cold_rejections_->add(receipt);
+}
+
+void Queue::finish_rejection(const Receipt& receipt, MessagePtr message) {
+  dead_letter(std::move(message), DeathReason::rejected);
+  messages_->settle(receipt);
+}
+
+bool Queue::finish_dead_lettering(Slice& slice) {
+  return (!cold_rejections_ || cold_rejections_->advance(slice)) && (!pending_ || pending_->route_all(slice));
+}
+
+void Queue::drop_head() {
+  Delivery first = messages_->take_surplus();
+  messages_->settle(first.receipt);
+  dead_letter(std::move(first.message), DeathReason::maxlen);
+}
+
+void Queue::discard(const Receipt& receipt, DeathReason reason) {
+  dead_letter(settings_.dead_letter ? messages_->message(receipt) : nullptr, reason);
+  messages_->settle(receipt);
+}
+
+void Queue::dead_letter(MessagePtr message, DeathReason reason) {
+  Statistics& totals = services_.statistics;
+  ++(settings_.dead_letter ? totals.dead_letters : totals.discards).at(static_cast<std::size_t>(reason));
+  if (settings_.dead_letter) services_.followups.dead_letter(*this, std::move(message), reason);
+}
+
+// One that was refused on arrival is still its publisher's.
+bool Queue::hold_dead_letter(const MessagePtr& message, DeathReason reason) {
+  const bool was_refused = reason == DeathReason::maxlen && settings_.overflow != Overflow::drop_head;
+  if (!settings_.holds_dead_letters || was_refused || deleted_) return false;
+  held_letters().hold(message, reason);
+  return true;
+}
+
+HeldLetters& Queue::held_letters() {
+  if (!held_) held_ = std::make_unique<HeldLetters>(*this);
+  return *held_;
+}
+
+PendingLetters& Queue::pending_letters() {
+  if (!pending_) pending_ = std::make_unique<PendingLetters>(*this);
+  return *pending_;
+}
+
+}  // namespace leveret
