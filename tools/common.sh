@@ -3,11 +3,15 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# Boost's packages have its version in their names. Debian 12 has 1.81, and Debian 13 and Ubuntu 24.04 have 1.83.
+boost=1.83
+if grep -qs '^12\.' /etc/debian_version; then boost=1.81; fi
+
 # shellcheck disable=SC2034
 broker_packages=(
-  g++ cmake ninja-build libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libcurl4-openssl-dev
-  libfmt-dev libisal-dev libjs-chart.js libpcre2-dev librabbitmq-dev librocksdb-dev libspdlog-dev libssl-dev
-  libxxhash-dev
+  g++ cmake ninja-build "libboost$boost-dev" "libboost-json$boost-dev" "libboost-url$boost-dev" libcli11-dev
+  libcurl4-openssl-dev libfmt-dev libisal-dev libjs-chart.js libpcre2-dev librabbitmq-dev librocksdb-dev libspdlog-dev
+  libssl-dev libxxhash-dev
 )
 
 install_missing() {
