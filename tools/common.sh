@@ -3,9 +3,12 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# Boost's packages have its version in their names. Debian 12 has 1.81, and Debian 13 and Ubuntu 24.04 have 1.83.
-boost=1.83
-if grep -qs '^12\.' /etc/debian_version; then boost=1.81; fi
+# Some packages have other names on Debian 12 than on Debian 13 and Ubuntu 24.04.
+is_debian_12() {
+  grep -qs '^12\.' /etc/debian_version
+}
+
+if is_debian_12; then boost=1.81; else boost=1.83; fi
 
 # shellcheck disable=SC2034
 broker_packages=(
