@@ -9,13 +9,17 @@ from broker_process import clean_environment
 class Leveretctl:
     def __init__(self, program, uri):
         self.program = program.with_name("leveretctl")
+        self.launcher = []
         self.environment = clean_environment({"LEVERET_URI": uri})
+
+    def command(self, arguments):
+        return [*self.launcher, self.program, *map(str, arguments)]
 
     def run(self, *arguments, given=b"", **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         if "stdin" not in options:
             options["input"] = given
-        return subprocess.run([self.program, *map(str, arguments)], env=self.environment, **options)
+        return subprocess.run(self.command(arguments), env=self.environment, **options)
 
     def output(self, *arguments, **options):
         result = self.run(*arguments, **options)
@@ -42,7 +46,7 @@ class Leveretctl:
 
     @contextlib.contextmanager
     def running(self, *arguments):
-        with subprocess.Popen([self.program, *map(str, arguments)], env=self.environment, text=True, bufsize=1,
+        with subprocess.Popen(self.command(arguments), env=self.environment, text=True, bufsize=1,
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             try:
                 yield process

@@ -64,6 +64,20 @@ class Endpoint(http.server.BaseHTTPRequestHandler):
         pass
 
 
+@contextlib.contextmanager
+def serving(handler, tls=None):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.requests, server.answers = queue.Queue(), []
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/hook"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
 def wait_for_log(worker, pattern):
     for line in worker.stderr:
         if re.search(pattern, line):
@@ -102,9 +116,5 @@ def jobs():
 
 @pytest.fixture
 def endpoint():
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.requests, server.answers = queue.Queue(), []
-        server.url = f"http://127.0.0.1:{server.server_port}/hook"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with serving(Endpoint) as server:
         yield server
-        server.shutdown()

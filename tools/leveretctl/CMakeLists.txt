@@ -21,6 +21,7 @@ add_executable(leveretctl
   lines.cpp
   main.cpp
   output.cpp
+  tls.cpp
   waiting.cpp
   worker/command_handler.cpp
   worker/control.cpp
@@ -33,3 +34,5 @@ target_link_libraries(leveretctl PRIVATE
   leveret_common Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
 # It spends its time waiting, and full optimisation would double the time to build it.
 target_compile_options(leveretctl PRIVATE -O1)
+# Since 0.12, rabbitmq-c warns against the only names that its headers have on Debian 12.
+target_compile_options(leveretctl PRIVATE -Wno-cpp)

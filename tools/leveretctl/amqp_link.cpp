@@ -17,21 +17,29 @@ constexpr timeval connect_time{10, 0};
 constexpr timeval reply_time{60, 0};
 constexpr timeval close_time{5, 0};
 
-// rabbitmq-c looks for the host only among a certificate's names, so OpenSSL is given the check of an IP address.
-void check_ip_address_in_openssl(amqp_socket_t* socket, const std::string& host) {
-  X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(static_cast<SSL_CTX*>(amqp_ssl_socket_get_context(socket)));
-  if (X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) == 1) amqp_ssl_socket_set_verify_hostname(socket, 0);
+// Returns false if a file is of no use.
+bool prepare_tls_socket(amqp_socket_t* socket, const Address& address) {
+  auto* context = static_cast<SSL_CTX*>(amqp_ssl_socket_get_context(socket));
+  if (address.tls.authorities.empty()) SSL_CTX_set_default_verify_paths(context);
+  // rabbitmq-c looks for the host only among a certificate's names, so OpenSSL is given the check of an IP address.
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_CTX_get0_param(context), address.host.c_str()) == 1)
+    amqp_ssl_socket_set_verify_hostname(socket, 0);
+  return prepare_tls(context, address.tls);
 }
 
-const char* connect_failure_text(int status) {
-  switch (status) {
-    case AMQP_STATUS_SOCKET_ERROR: return "nothing answers there";
-    case AMQP_STATUS_SSL_CONNECTION_FAILED: return "the TLS handshake failed; is that the AMQPS port?";
-    case AMQP_STATUS_SSL_HOSTNAME_VERIFY_FAILED: return "its certificate is for another host";
-    case AMQP_STATUS_SSL_PEER_VERIFY_FAILED:
-      return "its certificate is not trusted, has expired, or is for another host; see --tls-ca";
-    default: return amqp_error_string2(status);
-  }
+LinkError connect_error(const Address& address, int status) {
+  std::string cause = amqp_error_string2(status);
+  if (status == AMQP_STATUS_SOCKET_ERROR) cause = "nothing answers there";
+  if (status == AMQP_STATUS_SSL_HOSTNAME_VERIFY_FAILED) cause = wrong_host_text;
+  const bool is_tls_failure = status <= AMQP_STATUS_SSL_ERROR;
+  return LinkError(fmt::format("cannot connect to {}: {}", address.host_and_port(), take_tls_failure().value_or(cause)),
+                   is_tls_failure);
+}
+
+// With TLS 1.3, a refusal of the client's certificate comes after the handshake, in place of the first frame.
+void check_certificate_was_accepted(const Address& address) {
+  if (const auto cause = take_tls_failure())
+    throw LinkError(fmt::format("cannot connect to {}: {}", address.host_and_port(), *cause), true);
 }
 
 }  // namespace
@@ -39,33 +47,36 @@ const char* connect_failure_text(int status) {
 AmqpLink::State AmqpLink::open(const Address& address) {
   State state(amqp_new_connection(), amqp_destroy_connection);
   amqp_socket_t* socket = address.uses_tls ? amqp_ssl_socket_new(state.get()) : amqp_tcp_socket_new(state.get());
-  if (address.uses_tls && address.authority_file.empty()) {
-    SSL_CTX_set_default_verify_paths(static_cast<SSL_CTX*>(amqp_ssl_socket_get_context(socket)));
-  } else if (address.uses_tls && amqp_ssl_socket_set_cacert(socket, address.authority_file.c_str()) != AMQP_STATUS_OK) {
-    throw LinkError("no certificate can be read from " + address.authority_file, true);
-  }
-  if (address.uses_tls) check_ip_address_in_openssl(socket, address.host);
+  if (address.uses_tls && !prepare_tls_socket(socket, address)) throw connect_error(address, AMQP_STATUS_SSL_ERROR);
   const int status = amqp_socket_open_noblock(socket, address.host.c_str(), address.port, &connect_time);
-  if (status == AMQP_STATUS_OK) return state;
-  const bool is_tls_failure = status <= AMQP_STATUS_SSL_ERROR;
-  throw LinkError(fmt::format("cannot connect to {}: {}", address.host_and_port(), connect_failure_text(status)),
-                  is_tls_failure);
+  if (status != AMQP_STATUS_OK) throw connect_error(address, status);
+  return state;
 }
 
 AmqpLink::AmqpLink(const Address& address, const std::string& name, std::chrono::seconds heartbeat)
     : peer_(address.host_and_port()), state_(open(address)) {
+  log_in(address, name, heartbeat);
+  amqp_set_rpc_timeout(state(), &reply_time);
+  amqp_channel_open(state(), channel);
+  check_reply();
+}
+
+void AmqpLink::log_in(const Address& address, const std::string& name, std::chrono::seconds heartbeat) {
   const json::object client{{"product", "leveretctl"},
                             {"version", version},
                             {"connection_name", name},
                             {"capabilities", {{"consumer_cancel_notify", true}, {"connection.blocked", true}}}};
   FieldEncoder encoder;
   const amqp_table_t properties = encoder.table(client);
-  check(amqp_login_with_properties(state(), address.vhost.c_str(), 0, frame_max, static_cast<int>(heartbeat.count()),
-                                   &properties, AMQP_SASL_METHOD_PLAIN, address.user.c_str(),
-                                   address.password.c_str()));
-  amqp_set_rpc_timeout(state(), &reply_time);
-  amqp_channel_open(state(), channel);
-  check_reply();
+  // EXTERNAL reads only the first of the two texts, which brokers ignore in favour of the certificate.
+  const amqp_rpc_reply_t reply = amqp_login_with_properties(
+      state(), address.vhost.c_str(), 0, frame_max, static_cast<int>(heartbeat.count()), &properties,
+      address.has_only_certificate() ? AMQP_SASL_METHOD_EXTERNAL : AMQP_SASL_METHOD_PLAIN, address.user.c_str(),
+      address.password_or_default());
+  check_certificate_was_accepted(address);
+  if (address.has_only_certificate() && reply.library_error == AMQP_STATUS_BROKER_UNSUPPORTED_SASL_METHOD)
+    throw LinkError(peer_ + " offers no login by certificate; put a user and password in --uri", true);
+  check(reply);
 }
 
 // The broker answers a close only after it has taken every acknowledgement.
@@ -78,8 +89,10 @@ json::object AmqpLink::server_properties(const Address& address) {
   const State state = open(address);
   amqp_frame_t frame{};
   amqp_send_header(state.get());
-  if (amqp_simple_wait_frame_noblock(state.get(), &frame, &connect_time) != AMQP_STATUS_OK ||
-      frame.frame_type != AMQP_FRAME_METHOD || frame.payload.method.id != AMQP_CONNECTION_START_METHOD) {
+  const int status = amqp_simple_wait_frame_noblock(state.get(), &frame, &connect_time);
+  check_certificate_was_accepted(address);
+  if (status != AMQP_STATUS_OK || frame.frame_type != AMQP_FRAME_METHOD ||
+      frame.payload.method.id != AMQP_CONNECTION_START_METHOD) {
     throw LinkError(fmt::format("{} does not speak {}", address.host_and_port(), address.scheme()));
   }
   return to_json(static_cast<amqp_connection_start_t*>(frame.payload.method.decoded)->server_properties);

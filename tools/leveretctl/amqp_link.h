@@ -81,6 +81,7 @@ class AmqpLink {
 
   [[nodiscard]] static State open(const Address& address);
   [[nodiscard]] amqp_connection_state_t state() const { return state_.get(); }
+  void log_in(const Address& address, const std::string& name, std::chrono::seconds heartbeat);
   void check(int status);
   void check(const amqp_rpc_reply_t& reply);
   void check_reply() { check(amqp_get_rpc_reply(state())); }

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <stdexcept>
+
 #include "common/encodings.h"
+#include "tools/leveretctl/waiting.h"
 
 namespace leveret::ctl {
 namespace {
@@ -24,14 +26,20 @@ std::string what_is_missing(std::string_view method, const ApiClient::Path& path
   return fmt::format("no {} '{}' in vhost '{}'", kind->second, path[2], path[1]);
 }
 
+// The broker says nothing until such a request is done, and the time for that grows with its data.
+bool may_take_long(std::string_view method, const ApiClient::Path& path) {
+  return method == "DELETE" || path.front() == "backups" || path.front() == "definitions" ||
+         (method == "POST" && path.back() == "move");
+}
+
 }  // namespace
 
-ApiClient::ApiClient(Address address) : address_(std::move(address)) {
+ApiClient::ApiClient(Address address, std::chrono::milliseconds timeout)
+    : address_(std::move(address)), timeout_(timeout) {
   http_.set(CURLOPT_USERNAME, address_.user.c_str());
-  http_.set(CURLOPT_PASSWORD, address_.password.c_str());
+  http_.set(CURLOPT_PASSWORD, address_.password_or_default());
   // The API is reached as AMQP is, and a proxy that is set for the web has no need of the password.
   http_.set(CURLOPT_PROXY, "");
-  if (!address_.authority_file.empty()) http_.set(CURLOPT_CAINFO, address_.authority_file.c_str());
 }
 
 json::value ApiClient::send(const char* method, const Path& path, const json::value& body, const Query& query) {
@@ -40,21 +48,20 @@ json::value ApiClient::send(const char* method, const Path& path, const json::va
 
 std::string ApiClient::send_text(const char* method, const Path& path, std::optional<std::string_view> body,
                                  const Query& query, const std::string& doing) {
-  const std::string origin = fmt::format("{}://{}", address_.scheme(), address_.host_and_port());
-  std::string url = origin + address_.path + "/api";
+  std::string url = origin() + address_.path + "/api";
   for (const std::string& segment : path) url += '/' + percent_encoded(segment);
   char separator = '?';
   for (const auto& [name, value] : query) url += std::exchange(separator, '&') + name + '=' + percent_encoded(value);
 
-  Progress progress(doing);
-  auto [status, text] = http_.request(method, url, {"Content-Type: application/json"}, body, [&] { progress.show(); });
+  auto [status, text] = await_answer(method, url, body, doing, may_take_long(method, path));
   if (status / 100 == 2) return std::move(text);
-  if (status == 0) throw std::runtime_error(fmt::format("no answer from {}: {}", origin, text));
+  if (status == 0) throw std::runtime_error(fmt::format("no answer from {}: {}", origin(), text));
 
   json::error_code absent;
   const json::value failure = json::parse(text, absent);
   const json::value* given = failure.find_pointer("/reason", absent);
-  std::string reason = given != nullptr ? plain_text(*given) : fmt::format("{} answers with status {}", origin, status);
+  std::string reason =
+      given != nullptr ? plain_text(*given) : fmt::format("{} answers with status {}", origin(), status);
   if (reason == "Not Found") reason = what_is_missing(method, path);
   if (reason == "vhost_or_user_not_found") reason = "no such user, or no such vhost";
   for (const auto& [role, tag] : {std::pair{"management", "management"},
@@ -64,8 +71,43 @@ std::string ApiClient::send_text(const char* method, const Path& path, std::opti
     if (reason == fmt::format("Not {} user", role))
       reason = fmt::format("user '{}' needs the {} tag", address_.user, tag);
   }
-  if (reason == "Not_Authorized") reason = fmt::format("wrong user or password for '{}'", address_.user);
+  if (reason == "Not_Authorized") {
+    reason = address_.has_only_certificate() ? "the HTTP API needs a user and password, even with a client certificate"
+                                             : fmt::format("wrong user or password for '{}'", address_.user);
+  }
   throw std::runtime_error(reason);
+}
+
+std::string ApiClient::origin() const { return fmt::format("{}://{}", address_.scheme(), address_.host_and_port()); }
+
+HttpClient::Answer ApiClient::await_answer(const char* method, const std::string& url,
+                                           std::optional<std::string_view> body, const std::string& doing,
+                                           bool is_long) {
+  Progress progress(doing);
+  Clock::time_point last_heard = Clock::now();
+  std::int64_t last_bytes = 0;
+  bool has_timed_out = false;
+  HttpClient::Answer answer =
+      http_.request(method, url, {"Content-Type: application/json"}, body, [&](std::int64_t bytes) {
+        progress.show();
+        if (std::exchange(last_bytes, bytes) == bytes) {
+          if (timeout_.count() == 0 || Clock::now() < last_heard + timeout_) return true;
+          has_timed_out = has_timed_out || !is_long || !is_broker_alive();
+        }
+        last_heard = Clock::now();
+        return !has_timed_out;
+      });
+  if (!has_timed_out) return answer;
+  return {0, fmt::format("it has been silent for {} s{}; see --api-timeout",
+                         std::chrono::duration<double>(timeout_).count(),
+                         std::string_view(method) == "GET" ? "" : ", and may yet do what was asked")};
+}
+
+bool ApiClient::is_broker_alive() const {
+  HttpClient probe(false, address_.tls);
+  probe.set(CURLOPT_PROXY, "");
+  probe.set(CURLOPT_TIMEOUT_MS, static_cast<long>(timeout_.count()));
+  return probe.request("GET", origin() + address_.path + "/health", {}, std::nullopt).status == 200;
 }
 
 json::value parse_answer(std::string_view text) {

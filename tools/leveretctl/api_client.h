@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
@@ -16,7 +17,8 @@ class ApiClient {
   using Path = std::vector<std::string>;  // The segments after /api.
   using Query = std::map<std::string, std::string>;
 
-  explicit ApiClient(Address address);
+  // A request fails once the broker has been silent for `timeout`, unless that is zero.
+  ApiClient(Address address, std::chrono::milliseconds timeout);
 
   [[nodiscard]] json::value get(const Path& path, const Query& query = {}) { return send("GET", path, nullptr, query); }
   // A null body is none, and so is a null answer.
@@ -26,8 +28,15 @@ class ApiClient {
                         const std::string& doing = "waiting for the broker");
 
  private:
+  [[nodiscard]] std::string origin() const;
+  [[nodiscard]] HttpClient::Answer await_answer(const char* method, const std::string& url,
+                                                std::optional<std::string_view> body, const std::string& doing,
+                                                bool is_long);
+  [[nodiscard]] bool is_broker_alive() const;
+
   Address address_;
-  HttpClient http_{true};
+  std::chrono::milliseconds timeout_;
+  HttpClient http_{true, address_.tls};
 };
 
 [[nodiscard]] json::value parse_answer(std::string_view text);

@@ -7,7 +7,7 @@
 namespace leveret::ctl {
 
 Address Context::given() const {
-  Address address = Address{.authority_file = authority_file}.overridden_by(uri, "--uri");
+  Address address = Address{.tls = tls}.overridden_by(uri, "--uri");
   if (chosen_vhost) address.vhost = *chosen_vhost;
   return address;
 }
@@ -32,7 +32,7 @@ Address Context::api_address() const {
   return address;
 }
 
-ApiClient& Context::api() { return api_ ? *api_ : api_.emplace(api_address()); }
+ApiClient& Context::api() { return api_ ? *api_ : api_.emplace(api_address(), api_timeout); }
 
 Address Context::amqp_address() {
   Address address = given();
@@ -50,7 +50,8 @@ Address Context::amqp_address() {
 }
 
 void Context::show(const json::value& rows, const std::vector<std::string>& columns) const {
-  wants_json ? print_line(serialize(rows)) : print_table(rows.as_array(), columns);
+  if (wants_json) return print_line(serialize(rows));
+  print_table(rows.as_array(), columns);
 }
 
 void Context::show_result(const json::value& result, std::string_view sentence) const {

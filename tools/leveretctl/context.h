@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,8 @@ class Context {
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   std::string api_uri;
   std::optional<std::string> chosen_vhost;
-  std::string authority_file;
+  TlsFiles tls;
+  std::chrono::milliseconds api_timeout = std::chrono::seconds(30);
   bool wants_json = false;
 
   [[nodiscard]] std::string vhost() const { return given().vhost; }

@@ -6,7 +6,8 @@
 
 namespace leveret::ctl {
 
-HttpClient::HttpClient(bool keeps_bodies) : curl_(curl_easy_init(), curl_easy_cleanup), keeps_bodies_(keeps_bodies) {
+HttpClient::HttpClient(bool keeps_bodies, TlsFiles tls)
+    : curl_(curl_easy_init(), curl_easy_cleanup), keeps_bodies_(keeps_bodies), tls_(std::move(tls)) {
   if (!curl_) throw std::bad_alloc();
   set(CURLOPT_USERAGENT, ("leveretctl/" + std::string(version)).c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -21,15 +22,25 @@ HttpClient::HttpClient(bool keeps_bodies) : curl_(curl_easy_init(), curl_easy_cl
         return count;
       });
   set(
-      CURLOPT_XFERINFOFUNCTION, +[](void* on_wait, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-        (*static_cast<std::function<void()>*>(on_wait))();
-        return 0;
+      CURLOPT_XFERINFOFUNCTION, +[](void* on_wait, curl_off_t, curl_off_t received, curl_off_t, curl_off_t sent) {
+        return (*static_cast<OnWait*>(on_wait))(received + sent) ? 0 : 1;
+      });
+  if (!tls_.authorities.empty()) {
+    // libcurl has the system's authorities twice, as a file and as a folder.
+    set(CURLOPT_CAINFO, nullptr);
+    set(CURLOPT_CAPATH, nullptr);
+  }
+  set(CURLOPT_SSL_CTX_DATA, &tls_);
+  set(
+      CURLOPT_SSL_CTX_FUNCTION, +[](CURL*, void* context, void* files) {
+        return prepare_tls(static_cast<SSL_CTX*>(context), *static_cast<TlsFiles*>(files)) ? CURLE_OK
+                                                                                           : CURLE_SSL_CERTPROBLEM;
       });
 }
 
 HttpClient::Answer HttpClient::request(const char* method, const std::string& url,
                                        const std::vector<std::string>& headers, std::optional<std::string_view> body,
-                                       std::function<void()> on_wait) {
+                                       OnWait on_wait) {
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> list(curl_slist_append(nullptr, "Expect:"),
                                                                 curl_slist_free_all);
   for (const std::string& header : headers) curl_slist_append(list.get(), header.c_str());
@@ -49,6 +60,9 @@ HttpClient::Answer HttpClient::request(const char* method, const std::string& ur
   set(CURLOPT_ERRORBUFFER, cause.data());
   const CURLcode result = curl_easy_perform(curl_.get());
   set(CURLOPT_ERRORBUFFER, nullptr);
+  if (auto failure = take_tls_failure(); failure && result != CURLE_OK) return {0, std::move(*failure)};
+  // OpenSSL has accepted the certificate, and libcurl's own check is of the host.
+  if (result == CURLE_PEER_FAILED_VERIFICATION) return {0, wrong_host_text};
   if (result != CURLE_OK) return {0, cause[0] != '\0' ? cause.data() : curl_easy_strerror(result)};
   curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &answer.status);
   return answer;

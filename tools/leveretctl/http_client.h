@@ -2,12 +2,15 @@
 
 #include <curl/curl.h>
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "tools/leveretctl/tls.h"
 
 namespace leveret::ctl {
 
@@ -19,18 +22,23 @@ class HttpClient {
     std::string body;  // Or else the cause.
   };
 
+  // Is called about once a second, with the bytes of both bodies so far. Returns false to abandon the request.
+  using OnWait = std::function<bool(std::int64_t bytes)>;
+
   // Unless it `keeps_bodies`, it reads and drops them.
-  explicit HttpClient(bool keeps_bodies);
+  HttpClient(bool keeps_bodies, TlsFiles tls);
+  HttpClient(const HttpClient&) = delete;
+  HttpClient& operator=(const HttpClient&) = delete;
 
   void set(CURLoption option, auto value) { curl_easy_setopt(curl_.get(), option, value); }
-  // `on_wait` is called about once a second.
   [[nodiscard]] Answer request(
       const char* method, const std::string& url, const std::vector<std::string>& headers,
-      std::optional<std::string_view> body, std::function<void()> on_wait = [] {});
+      std::optional<std::string_view> body, OnWait on_wait = [](std::int64_t) { return true; });
 
  private:
   std::unique_ptr<CURL, void (*)(CURL*)> curl_;
   bool keeps_bodies_;
+  TlsFiles tls_;
 };
 
 }  // namespace leveret::ctl

@@ -5,6 +5,7 @@
 
 #include "common/version.h"
 #include "tools/leveretctl/commands/commands.h"
+#include "tools/leveretctl/duration.h"
 
 namespace leveret::ctl {
 namespace {
@@ -22,8 +23,17 @@ void add_common_options(CLI::App& app, Context& context) {
   app.add_option("--vhost", context.chosen_vhost, "The virtual host, in place of the URI's")
       ->type_name("NAME")
       ->check([](const std::string& name) { return name.empty() ? "must not be empty" : ""; });
-  app.add_option("--tls-ca", context.authority_file, "Authorities to trust, in place of the system's")
+  add_parsed(app, "--api-timeout", context.api_timeout, parse_duration,
+             "How long the HTTP API may be silent; 30s if left out, and 0 for ever")
+      ->type_name("DURATION");
+  app.add_option("--tls-ca", context.tls.authorities, "Authorities to trust, in place of the system's")
       ->type_name("FILE");
+  CLI::Option* certificate = app.add_option("--tls-cert", context.tls.certificate,
+                                            "A client certificate; with no password, it is the AMQP login")
+                                 ->type_name("FILE");
+  app.add_option("--tls-key", context.tls.key, "Its private key, unless that is in the same file")
+      ->type_name("FILE")
+      ->needs(certificate);
   app.add_flag("--json", context.wants_json, "Print JSON: one document, or for a stream, one to a line");
 }
 
@@ -70,7 +80,7 @@ int run(int argc, char** argv) {
   Context context;
   CLI::App app("Manages a Leveret broker, and sends and receives its messages", "leveretctl");
   app.fallthrough()->require_subcommand(1);
-  app.footer("Every command takes --uri, --api, --vhost, --tls-ca and --json, and has its own --help.");
+  app.footer("Every command takes the options of leveretctl --help, and has its own --help.");
   app.get_formatter()->column_width(34);
   add_common_options(app, context);
   for (const auto add :

@@ -40,6 +40,8 @@ std::string parse_worker_name(const std::string& text) {
 // Those that a configuration file has too.
 void add_worker_options(CLI::App& app, WorkerOptions& options) {
   add_parsed(app, "--http", options.url, parse_web_url, "POST each job to a URL")->type_name("URL");
+  app.add_option("--http-ca", options.url_authorities, "Authorities to trust for that URL, in place of --tls-ca")
+      ->type_name("FILE");
   app.add_flag("--print", options.prints, "Print each job");
   add_parsed(app, "--concurrency", options.tuning.concurrency, parse_count<1, Tuning::most_concurrency>,
              "Jobs at a time; 1 if left out")
@@ -74,6 +76,7 @@ void check_worker(const WorkerOptions& options) {
   if (!options.command.empty() && options.command.front() == input_placeholder)
     throw std::runtime_error("a message cannot be the command itself");
   if (!options.command.empty()) require_program(options.command.front());
+  if (!options.url_authorities.empty()) check_tls_files({options.url_authorities});
 }
 
 // Quotes, backslashes and a comment work as in a shell. Nothing is expanded.
@@ -146,13 +149,19 @@ void work(Context& context, const WorkOptions& options) {
   if (options.config_file.empty()) check_worker(options.worker);
   std::vector<WorkerOptions> workers =
       options.config_file.empty() ? std::vector{options.worker} : read_workers(options.config_file);
+  for (WorkerOptions& worker : workers) {
+    worker.prints_json = context.wants_json;
+    if (worker.url.empty() || !worker.url_authorities.empty()) continue;
+    worker.url_authorities = context.tls.authorities;
+    check_tls_files({worker.url_authorities});
+  }
   const Address address = context.amqp_address();
   catch_stop_signals();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   std::vector<std::future<void>> running;
-  for (WorkerOptions& worker : workers) {
-    worker.prints_json = context.wants_json;
+  running.reserve(workers.size());
+  for (const WorkerOptions& worker : workers) {
     running.push_back(std::async(std::launch::async, [&address, &worker] {
       try {
         Worker(address, worker).run();

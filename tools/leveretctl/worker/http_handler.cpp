@@ -29,7 +29,7 @@ std::vector<std::string> request_headers(const Job& job, const std::string& queu
 }  // namespace
 
 Handler http_handler(const WorkerOptions& options) {
-  auto client = std::make_shared<HttpClient>(false);
+  auto client = std::make_shared<HttpClient>(false, TlsFiles{options.url_authorities});
   if (options.timeout) client->set(CURLOPT_TIMEOUT_MS, static_cast<long>(options.timeout->count()));
   return [client, &options](const Job& job) -> Outcome {
     using enum Outcome::Verdict;

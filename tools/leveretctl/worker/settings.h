@@ -47,6 +47,7 @@ struct WorkerOptions {
   std::string name;  // Empty for one that takes no settings and shows no state.
   std::vector<std::string> command;
   std::string url;
+  std::string url_authorities;  // A file. Empty for the system's.
   bool prints = false;
   bool prints_json = false;
   std::vector<int> reject_exit_codes;
