@@ -37,6 +37,38 @@ def test_a_body_is_one_whole_argument_that_no_shell_sees(broker, work, jobs):
     assert drain(channel, "parked") == [b"zero\0byte", b"x" * 200_000]
 
 
+def park_with_headers(channel, headers):
+    """Dead-letters a message with these headers, and then a plain one."""
+    channel.basic_publish("", "jobs", "first", pika.BasicProperties(headers=headers))
+    channel.basic_publish("", "jobs", "second")
+    for _ in range(2):
+        channel.basic_reject(channel.basic_get("jobs")[0].delivery_tag, requeue=False)
+
+
+def nested(depth):
+    return {"in": nested(depth - 1)} if depth else 1
+
+
+@pytest.mark.parametrize("headers", [
+    {"large": "x" * 131_000}, {f"{number:x}": None for number in range(22_500)}, {"CC": ["k" * 200] * 630},
+    nested(100)], ids=["large", "many", "keys", "deep"])
+@pytest.mark.parametrize("options", [[], ["--rate", 10, "--concurrency", 21]], ids=["consuming", "fetching"])
+def test_the_largest_headers_hold_up_no_handler(broker, ctl, work, jobs, endpoint, headers, options):
+    channel = broker.channel()
+    park_with_headers(channel, headers)
+    worker = work("parked", *options, *jobs.command)
+    assert sorted(jobs.next().exit()["input"] for _ in range(2)) == ["first", "second"]
+    assert stop(worker) == "2 succeeded, 0 retried, 0 rejected"
+
+    park_with_headers(channel, headers)
+    worker = work("parked", *options, "--http", endpoint.url)
+    assert sorted(endpoint.requests.get()[2] for _ in range(2)) == [b"first", b"second"]
+    assert stop(worker) == "2 succeeded, 0 retried, 0 rejected"
+
+    park_with_headers(channel, headers)
+    assert ctl("consume", "parked", "-n", 2) == "first\nsecond\n"
+
+
 def test_a_failure_is_retried_after_others_and_the_reject_code_dead_letters(broker, ctl, work, jobs):
     ctl("publish", "jobs", given=b"poison\nsound\n")
     worker = work("jobs", "--reject-exit-code", "3,4", *jobs.command)

@@ -13,6 +13,9 @@ namespace {
 
 constexpr amqp_channel_t channel = 1;
 constexpr int frame_max = 131'072;
+// A content header cannot be split, so brokers send one whole even when x-death has made it larger than frame_max.
+constexpr int largest_received_frame = 64 << 20;
+constexpr std::size_t frame_overhead = 8;
 constexpr timeval connect_time{10, 0};
 constexpr timeval reply_time{60, 0};
 constexpr timeval close_time{5, 0};
@@ -56,6 +59,9 @@ AmqpLink::State AmqpLink::open(const Address& address) {
 AmqpLink::AmqpLink(const Address& address, const std::string& name, std::chrono::seconds heartbeat)
     : peer_(address.host_and_port()), state_(open(address)) {
   log_in(address, name, heartbeat);
+  largest_body_frame_ = static_cast<std::size_t>(amqp_get_frame_max(state())) - frame_overhead;
+  check(amqp_tune_connection(state(), amqp_get_channel_max(state()), largest_received_frame,
+                             amqp_get_heartbeat(state())));
   amqp_set_rpc_timeout(state(), &reply_time);
   amqp_channel_open(state(), channel);
   check_reply();
@@ -160,9 +166,23 @@ void AmqpLink::use_confirms() {
 
 void AmqpLink::publish(const Destination& destination, std::string_view body, const json::object& properties) {
   FieldEncoder encoder;
-  const amqp_basic_properties_t encoded = encoder.properties(properties);
-  check(amqp_basic_publish(state(), channel, short_string(destination.exchange), short_string(destination.routing_key),
-                           destination.mandatory ? 1 : 0, 0, &encoded, bytes_of(body)));
+  amqp_basic_properties_t encoded = encoder.properties(properties);
+  amqp_basic_publish_t method{0, short_string(destination.exchange), short_string(destination.routing_key),
+                              destination.mandatory ? 1 : 0, 0};
+  if (body.size() <= largest_body_frame_) {
+    check(amqp_basic_publish(state(), channel, method.exchange, method.routing_key, method.mandatory, 0, &encoded,
+                             bytes_of(body)));
+  } else {
+    // rabbitmq-c would cut the body at the size that it receives, and not at the agreed one.
+    check(amqp_send_method(state(), channel, AMQP_BASIC_PUBLISH_METHOD, &method));
+    const amqp_frame_t header{AMQP_FRAME_HEADER, channel, {.properties = {AMQP_BASIC_CLASS, body.size(), &encoded}}};
+    check(amqp_send_frame(state(), &header));
+    for (std::size_t sent = 0; sent < body.size(); sent += largest_body_frame_) {
+      const amqp_frame_t part{
+          AMQP_FRAME_BODY, channel, {.body_fragment = bytes_of(body.substr(sent, largest_body_frame_))}};
+      check(amqp_send_frame(state(), &part));
+    }
+  }
   if (uses_confirms_) unconfirmed_.insert(unconfirmed_.end(), ++receipts_.published);
 }
 

@@ -91,6 +91,7 @@ class AmqpLink {
 
   std::string peer_;
   State state_;
+  std::size_t largest_body_frame_ = 0;
   bool is_broken_ = false;
   bool uses_confirms_ = false;
   Receipts receipts_;
