@@ -195,6 +195,18 @@ def test_definitions_move_to_another_broker(program, ctl, start_broker, tmp_path
     assert other.json("definitions", "export") == json.loads(file.read_text())
 
 
+@pytest.mark.parametrize("scope", [[], ["--vhost", "/"]])
+def test_a_dry_run_reports_every_error_and_changes_nothing(ctl, scope):
+    def file(*names):
+        return json.dumps({"queues": [{"name": name, "vhost": "/", "durable": True} for name in names]}).encode()
+
+    dry_run = ["definitions", "import", "--dry-run", "-", *scope]
+    ctl(*dry_run, given=file("jobs"))
+    result = ctl.run(*dry_run, given=file(1, "jobs", 2))
+    assert (result.returncode, re.findall(rb"queues\[(\d)]", result.stderr)) == (1, [b"0", b"2"])
+    assert ctl.json("list", "queues") == []
+
+
 def test_a_backup_starts_as_a_data_directory(ctl, start_broker, tmp_path):
     ctl("declare", "queue", "jobs")
     ctl("publish", "jobs", "kept")

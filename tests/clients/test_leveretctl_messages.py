@@ -263,6 +263,23 @@ def test_a_move_of_several_parts_keeps_the_order(ctl):
     assert [row[-1] for row in ctl.rows("peek", "other", "--offset", 19_999)] == ["19999", "20000", "20001"]
 
 
+def test_a_move_into_a_full_queue_counts_what_stays_and_says_why(ctl, channel):
+    ctl("declare", "queue", "small", "-a", "x-max-length=3", "-a", "x-overflow=reject-publish")
+    ctl("publish", "jobs", given=numbered(0, 13).encode())
+    result = ctl.run("--json", "move", "jobs", "small")
+    outcome = json.loads(result.stdout)
+    assert (result.returncode, outcome["moved"], outcome["not_moved"]) == (1, 3, 10)
+    assert "'small'" in outcome["reason"] and outcome["reason"] in result.stderr.decode()
+    assert (len(drain(channel, "small")), len(drain(channel, "jobs"))) == (3, 10)
+
+
+def test_a_body_of_several_frames_arrives_whole(ctl, channel):
+    for size in 131_064, 131_065, 2 * 131_064, 1_000_000:
+        body = (BINARY * 4000)[:size]
+        ctl("publish", "jobs", "--whole", given=body)
+        assert drain(channel, "jobs") == [body]
+
+
 def test_dead_letters_go_back_and_other_messages_stay(ctl, channel):
     ctl("declare", "queue", "tries", "-a", "x-dead-letter-exchange=", "-a", "x-dead-letter-routing-key=jobs")
     ctl("publish", "jobs", "never died")

@@ -14,6 +14,7 @@ constexpr std::size_t most_definitions_mebibytes = 64;
 
 struct FileOptions {
   std::string path = "-";
+  bool is_dry_run = false;
 };
 
 ApiClient::Path definitions_path(const Context& context) {
@@ -31,11 +32,23 @@ void export_definitions(Context& context, const FileOptions& options) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + options.path);
 }
 
+// A broker that has no dry run would ignore the request for one, and import. So it is first sent an empty file: a dry
+// run always answers with a body, and an import that was not asked for warnings never does.
+void require_dry_run_support(Context& context) {
+  if (context.api().send("POST", definitions_path(context), json::object(), {{"dry_run", "true"}}).is_null())
+    throw std::runtime_error("this broker has no dry run; nothing was imported");
+}
+
 void import_definitions(Context& context, const FileOptions& options) {
   const std::string text =
       read_text_file(options.path == "-" ? "/dev/stdin" : options.path, most_definitions_mebibytes);
-  const json::value answer = parse_answer(
-      context.api().send_text("POST", definitions_path(context), text, {{"warnings", "true"}}, "importing"));
+  ApiClient::Query query{{"warnings", "true"}};
+  if (options.is_dry_run) {
+    require_dry_run_support(context);
+    query["dry_run"] = "true";
+  }
+  const json::value answer = parse_answer(context.api().send_text("POST", definitions_path(context), text, query,
+                                                                  options.is_dry_run ? "checking" : "importing"));
   if (answer.is_null()) return;
   if (context.wants_json) return print_line(serialize(answer));
   for (const json::value& warning : answer.at("warnings").as_array()) report(plain_text(warning));
@@ -58,6 +71,8 @@ void add_export_commands(CLI::App& app, Context& context) {
   const Command importing =
       add_command(group, "import", "Add all of them, or if any is wrong, none", context, import_definitions);
   add_name(importing.app, "FILE", importing.options.path, "- is standard input");
+  importing.app.add_flag("--dry-run", importing.options.is_dry_run,
+                         "Report its errors and warnings, and change nothing");
   const Command backup = add_command(
       app, "backup", "Have the broker write a copy of its data, which starts as a data directory", context, back_up);
   add_name(backup.app, "DIR", backup.options.path, "A new folder within the broker's --backup-dir");

@@ -40,8 +40,8 @@ void peek(Context& context, const QueueOptions& options) {
 void move(Context& context, const QueueOptions& options) {
   if (!options.destination && !options.to_origin) throw CLI::ValidationError("give a DESTINATION, or --to-origin");
   json::object request;
-  options.to_origin ? request.emplace("to_origin", true)
-                    : request.emplace("destination", options.destination.value_or(""));
+  if (options.destination) request["destination"] = *options.destination;
+  if (options.to_origin) request["to_origin"] = true;
   const auto ready =
       context.api().get({"queues", context.vhost(), options.queue}).at("messages_ready").to_number<std::uint64_t>();
   const std::uint64_t total = std::min(ready - std::min(ready, options.offset), options.count.value_or(ready));
@@ -52,13 +52,21 @@ void move(Context& context, const QueueOptions& options) {
   for (std::uint64_t asked = 0; asked == 0 || asked < total; asked += move_part) {
     request["count"] = std::min(move_part, total - asked);
     request["offset"] = options.offset + left;
-    json::object outcome = context.api().send("POST", options.path(context, "move"), request).as_object();
+    json::object outcome;
+    try {
+      outcome = context.api().send("POST", options.path(context, "move"), request).as_object();
+    } catch (const std::runtime_error& error) {
+      if (asked == 0) throw;
+      throw std::runtime_error(fmt::format("the move broke off after at least {} had moved: {}", moved, error.what()));
+    }
     moved += outcome["moved"].to_number<std::uint64_t>();
     left += outcome["not_moved"].to_number<std::uint64_t>();
     if (reason.empty()) reason = plain_text(outcome["reason"]);
     progress.show(moved + left, total);
   }
-  context.show_result({{"moved", moved}, {"not_moved", left}}, fmt::format("moved {}", moved));
+  json::object result{{"moved", moved}, {"not_moved", left}};
+  if (left > 0) result["reason"] = reason;
+  context.show_result(result, fmt::format("moved {}", moved));
   if (left > 0) throw std::runtime_error(fmt::format("{} stayed where they were; the first because {}", left, reason));
 }
 
@@ -96,7 +104,7 @@ void add_queue_commands(CLI::App& app, Context& context) {
             "How many; 10 if left out");
   const Command moving = add("move", "Move ready messages to another queue, each atomically", move);
   CLI::Option* destination = moving.app.add_option("DESTINATION", moving.options.destination, "A queue")->type_name("");
-  moving.app.add_flag("--to-origin", moving.options.to_origin, "Move each to the queue that it last died in")
+  moving.app.add_flag("--to-origin", moving.options.to_origin, "Move each to the queue where it was being worked on")
       ->excludes(destination);
   add_range(moving, "How many; all if left out");
   add_places(add("purge", "Discard a queue's messages, but for those that consumers have", purge));
