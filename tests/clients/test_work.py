@@ -256,6 +256,57 @@ def test_a_named_worker_is_shown_paused_tuned_and_stopped(broker, ctl, work, job
     assert await_state(ctl, status="running")["until"] is None
 
 
+@pytest.mark.parametrize("change, state, undo", [
+    (["pause", "w"], {"status": "paused"}, ["resume", "w"]),
+    (["set", "w", "--rate", 0.001], {"rate": 0.001}, ["set", "w", "--rate", 0]),
+    (["set", "w", "--concurrency", 2], {"concurrency": 2}, ["set", "w", "--reset"])])
+def test_an_auto_delete_queue_lasts_until_its_worker_ends(broker, ctl, work, change, state, undo):
+    channel = broker.channel()
+    channel.queue_declare("brief", auto_delete=True)
+    worker = work("brief", "--name", "w", "--print")
+    wait_for_log(worker, "consuming")
+    ctl("workers", *change)
+    await_state(ctl, **state)
+    ctl("publish", "brief", given=b"1\n2\n")
+    ctl("workers", *undo)
+    assert [worker.stdout.readline() for _ in range(2)] == ["1\n", "2\n"]
+    stop(worker)
+    assert "brief" not in [queue["name"] for queue in ctl.json("list", "queues")]
+
+
+def test_an_auto_delete_queue_dead_letters_the_last_job_of_a_stopping_worker(broker, ctl, work, jobs):
+    channel = broker.channel()
+    channel.queue_declare("brief", auto_delete=True,
+                          arguments={"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "parked"})
+    ctl("publish", "brief", "job")
+    worker = work("brief", "--name", "w", "--reject-exit-code", 3, *jobs.command)
+    job = jobs.next()
+    worker.send_signal(signal.SIGTERM)
+    await_state(ctl, status="stopping")
+    job.exit(3)
+    assert worker.wait() == 0
+    assert drain(channel, "parked") == [b"job"]
+
+
+def test_an_auto_delete_queue_outlasts_a_failing_job(broker, ctl, work, jobs):
+    broker.channel().queue_declare("brief", auto_delete=True)
+    ctl("publish", "brief", given=b"poison\nsound\n")
+    work("brief", *jobs.command)
+    while (job := jobs.next())["input"] == "poison":
+        job.exit(1)
+    job.exit()
+    assert jobs.next().exit()["input"] == "poison"
+
+
+def test_a_paused_worker_leaves_a_single_active_consumers_place_to_others(ctl, work):
+    ctl("declare", "queue", "ordered", "-a", "x-single-active-consumer=true")
+    wait_for_log(work("ordered", "--name", "w", "--print"), "consuming")
+    ctl("workers", "pause", "w")
+    await_state(ctl, status="paused")
+    ctl("publish", "ordered", "job")
+    assert ctl("consume", "ordered", "-n", 1) == "job\n"
+
+
 def test_settings_cannot_change_what_a_worker_runs(broker, ctl, work, endpoint):
     worker = work("jobs", "--name", "w", "--print")
     await_state(ctl, status="running")

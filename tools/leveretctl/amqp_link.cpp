@@ -130,8 +130,20 @@ void AmqpLink::subscribe(const std::string& exchange, const std::string& key, co
 std::string AmqpLink::consume(const std::string& queue, std::uint16_t prefetch_count) {
   amqp_basic_qos(state(), channel, 0, prefetch_count, 0);
   check_reply();
+  return start_consumer(queue, {});
+}
+
+std::optional<std::string> AmqpLink::consume_paused(const std::string& queue) {
+  const json::value broker = to_json(*amqp_get_server_properties(state()));
+  json::error_code absent;
+  if (broker.find_pointer("/capabilities/paused_consumers", absent) == nullptr) return std::nullopt;
+  return start_consumer(queue, {{"x-paused", true}});
+}
+
+std::string AmqpLink::start_consumer(const std::string& queue, const json::object& arguments) {
+  FieldEncoder encoder;
   const auto* started =
-      amqp_basic_consume(state(), channel, short_string(queue), amqp_empty_bytes, 0, 0, 0, amqp_empty_table);
+      amqp_basic_consume(state(), channel, short_string(queue), amqp_empty_bytes, 0, 0, 0, encoder.table(arguments));
   check_reply();
   return std::string(view_of(started->consumer_tag));
 }

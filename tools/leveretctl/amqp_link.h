@@ -53,6 +53,9 @@ class AmqpLink {
                  const json::object& binding_arguments);
   // Gives the consumer's tag.
   std::string consume(const std::string& queue, std::uint16_t prefetch_count);
+  // Starts a consumer that is sent nothing, and only keeps the queue in use. Returns nullopt if the broker has none
+  // such.
+  std::optional<std::string> consume_paused(const std::string& queue);
   void cancel(const std::string& consumer_tag);
   // Nothing if the queue is empty.
   [[nodiscard]] std::optional<Delivery> get(const std::string& queue);
@@ -82,6 +85,7 @@ class AmqpLink {
   [[nodiscard]] static State open(const Address& address);
   [[nodiscard]] amqp_connection_state_t state() const { return state_.get(); }
   void log_in(const Address& address, const std::string& name, std::chrono::seconds heartbeat);
+  std::string start_consumer(const std::string& queue, const json::object& arguments);
   void check(int status);
   void check(const amqp_rpc_reply_t& reply);
   void check_reply() { check(amqp_get_rpc_reply(state())); }

@@ -36,7 +36,7 @@ void Worker::take_turn() {
   connect();
   follow_orders();
   // Before any acknowledgement, which would make room for another delivery.
-  if ((!takes_messages() || tuning_.is_slow()) && !consumer_.empty()) link_->cancel(std::exchange(consumer_, {}));
+  if ((!takes_messages() || tuning_.is_slow()) && !consumer_.empty()) stop_deliveries();
   for (const JobPool::Finished& finished : pool_.take_finished()) settle(finished);
   if (link_) {
     receive();
@@ -63,6 +63,7 @@ void Worker::connect() {
 void Worker::lose_link(const LinkError& error) {
   link_.reset();
   consumer_.clear();
+  paused_consumer_.reset();
   intake_.clear();
   if (error.is_refusal && consumed_on_link_ == 0) {
     failure_ = std::current_exception();
@@ -154,9 +155,16 @@ void Worker::adjust_consumer() {
   if (!consumer_.empty() && wanted == prefetch_count_ && !is_starved) return;
   const std::string old = std::exchange(consumer_, link_->consume(options_.queue, wanted));
   if (!old.empty()) link_->cancel(old);
+  if (const auto paused = std::exchange(paused_consumer_, std::nullopt)) link_->cancel(*paused);
   note_consuming();
   prefetch_count_ = wanted;
   is_prefetch_held_up_ = false;
+}
+
+// A queue that is left with no consumer may be deleted, with the messages that running jobs have yet to settle.
+void Worker::stop_deliveries() {
+  paused_consumer_ = link_->consume_paused(options_.queue);
+  link_->cancel(std::exchange(consumer_, {}));
 }
 
 void Worker::show_state() {

@@ -38,6 +38,7 @@ class Worker {
   void note_consuming();
   void start_jobs();
   void adjust_consumer();
+  void stop_deliveries();
   void show_state();
   void wait();
   void log(std::string_view text) const;
@@ -50,8 +51,9 @@ class Worker {
   std::uint64_t link_number_ = 0;
   Clock::time_point next_connect_;
   std::chrono::milliseconds connect_pause_{};
-  std::uint64_t consumed_on_link_ = 0;  // The number of the last on which the broker let it.
-  std::string consumer_;                // Empty while there is none.
+  std::uint64_t consumed_on_link_ = 0;          // The number of the last on which the broker let it.
+  std::string consumer_;                        // Empty while there is none.
+  std::optional<std::string> paused_consumer_;  // Takes the place of consumer_ while no deliveries are wanted.
   std::uint16_t prefetch_count_ = 0;
   bool is_prefetch_held_up_ = false;  // By a message that rests.
   bool has_warned_of_resting_ = false;
