@@ -1,3 +1,5 @@
+find_package(CURL REQUIRED)
+
 add_executable(leveret-perf
   perf/floors.cpp
   perf/last_values.cpp
@@ -11,10 +13,22 @@ add_executable(leveret-perf
   perf/snapshot.cpp
   perf/stage.cpp
   perf/traffic.cpp
+  scaling/api.cpp
+  scaling/backlogs.cpp
+  scaling/caches.cpp
+  scaling/client.cpp
+  scaling/management.cpp
+  scaling/routing.cpp
+  scaling/scaling.cpp
+  scaling/settling.cpp
+  scaling/stall_probe.cpp
+  scaling/topology.cpp
+  scaling/trial.cpp
   scenarios/fairness.cpp
   scenarios/memory.cpp
   scenarios/own_broker.cpp)
-target_link_libraries(leveret-perf PRIVATE leveret_protocol Boost::json Boost::url CLI11::CLI11 OpenSSL::SSL Threads::Threads)
+target_link_libraries(leveret-perf PRIVATE
+  leveret_protocol Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads)
 
 add_executable(leveret-bench micro/codec.cpp micro/commits.cpp micro/exchanges.cpp)
 target_link_libraries(leveret-bench PRIVATE leveret_core benchmark::benchmark_main)

@@ -33,7 +33,7 @@ Address Address::parse(std::string_view uri) {
           uses_tls};
 }
 
-Link::Link(const Address& address) {
+Link::Link(const Address& address) : patience_(address.patience) {
   connect(address);
   if (address.uses_tls) tls_.emplace(socket_, address.host);
   output_.append(protocol_header);
@@ -128,8 +128,8 @@ std::size_t Link::read_plain(std::span<char> room) const {
 void Link::wait() {
   write();
   pollfd events{socket_, static_cast<short>(output_.empty() ? POLLIN : POLLIN | POLLOUT), 0};
-  if (::poll(&events, 1, std::chrono::milliseconds(patience).count()) == 0) {
-    throw std::runtime_error(fmt::format("the broker sent nothing for {} s", patience.count()));
+  if (::poll(&events, 1, static_cast<int>(std::chrono::milliseconds(patience_).count())) == 0) {
+    throw Silence(fmt::format("the broker sent nothing for {} s", patience_.count()));
   }
   read();
 }
@@ -151,9 +151,9 @@ Reader Link::await(MethodId wanted) {
 void Link::reject_unexpected(MethodId id, Reader& arguments) {
   if (id == ConnectionClose::id || id == ChannelClose::id) {
     const auto close = read_method<ChannelClose>(arguments);
-    throw std::runtime_error(fmt::format("the broker answered {} {}", close.reply_code, close.reply_text));
+    throw Refusal(fmt::format("the broker answered {} {}", close.reply_code, close.reply_text));
   }
-  if (id == BasicNack::id) throw std::runtime_error("the broker refused a message");
+  if (id == BasicNack::id) throw Refusal("the broker refused a message");
   if (id == BasicDeliver::id) throw std::runtime_error("the broker delivered more messages than were published");
   throw std::runtime_error(fmt::format("the broker sent the unexpected method {}.{}", class_of(id), method_of(id)));
 }

@@ -12,8 +12,14 @@
 
 namespace leveret::perf {
 
-// With no progress for this long, a run fails.
-inline constexpr std::chrono::seconds patience{20};
+// The broker nacked a publish, or closed the channel or the connection with an error.
+struct Refusal : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+// The broker sent nothing for longer than the address's patience.
+struct Silence : std::runtime_error {
+  using runtime_error::runtime_error;
+};
 
 struct Address {
   std::string host;
@@ -22,12 +28,13 @@ struct Address {
   std::string password;
   std::string virtual_host;
   bool uses_tls = false;
+  std::chrono::seconds patience{20};  // With no progress for this long, a run fails.
 
   [[nodiscard]] static Address parse(std::string_view uri);
 };
 
 // A connection with one channel, made for load: the caller appends frames, and says when to write and read.
-// Throws std::runtime_error if the broker closes either.
+// Throws Refusal if the broker closes either.
 class Link {
  public:
   static constexpr protocol::ChannelNumber channel = 1;
@@ -59,6 +66,7 @@ class Link {
 
   // Gives `listener` each confirm and whole delivery that has been read:
   //   on_confirm(tag, multiple), on_delivery(tag, body)
+  // Any other method is an error, unless the listener has takes_reply(id, arguments) and that returns true.
   void take_events(auto& listener) {
     while (const auto frame = next_frame()) {
       protocol::Reader reader(frame->payload);
@@ -87,6 +95,9 @@ class Link {
       const auto ack = protocol::read_method<protocol::BasicAck>(reader);
       listener.on_confirm(ack.delivery_tag, ack.multiple);
     } else {
+      if constexpr (requires { listener.takes_reply(id, reader); }) {
+        if (listener.takes_reply(id, reader)) return;
+      }
       reject_unexpected(id, reader);
     }
   }
@@ -116,6 +127,7 @@ class Link {
   [[nodiscard]] std::size_t read_plain(std::span<char> room) const;
 
   int socket_ = -1;
+  std::chrono::seconds patience_;
   std::optional<Tls> tls_;
   std::size_t frame_max_ = 131072;
   std::string broker_name_;

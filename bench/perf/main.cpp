@@ -9,6 +9,7 @@
 #include "bench/perf/payload.h"
 #include "bench/perf/report.h"
 #include "bench/perf/rounds.h"
+#include "bench/scaling/scaling.h"
 #include "bench/scenarios/scenario.h"
 #include "common/descriptor_limit.h"
 #include "common/version.h"
@@ -41,10 +42,26 @@ void add_load_options(CLI::App& app, Workload& load) {
   app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
 }
 
-void add_scenario(CLI::App& app, Scenario& scenario) {
-  CLI::App& command =
-      *app.add_subcommand(scenario.name, scenario.description)->group("Scenarios, each on a Leveret of its own");
+CLI::App& add_scenario_command(CLI::App& app, const char* name, const char* description) {
+  CLI::App& command = *app.add_subcommand(name, description)->group("Scenarios, each on a Leveret of its own");
   command.option_defaults()->always_capture_default();
+  return command;
+}
+
+CLI::App& add_scaling(CLI::App& app, scaling::Options& options) {
+  CLI::App& command = add_scenario_command(app, "scaling", "Runs each operation at one size and at ten times that");
+  command.add_option("operations", options.names, "Operations to run, in which * is a wildcard; all by default");
+  command.add_option("--factor", options.factor, "Multiplies every size")->check(CLI::Range(1e-6, 100.0));
+  command.add_option("--limit", options.limit_seconds, "Seconds after which an operation is given up")
+      ->check(CLI::Range(1e-6, 3600.0));
+  command.add_option("--rest", options.rest_seconds, "Seconds to wait before memory at rest is read")
+      ->check(CLI::Range(0.0, 60.0));
+  command.footer(scaling::describe_operations);
+  return command;
+}
+
+void add_scenario(CLI::App& app, Scenario& scenario) {
+  CLI::App& command = add_scenario_command(app, scenario.name, scenario.description);
   if (scenario.scale.count > 0)
     command.add_option("--count", scenario.scale.count)->check(CLI::Range(2, 1'000'000'000));
   if (scenario.scale.seconds > 0) command.add_option("--seconds", scenario.scale.seconds)->check(CLI::Range(0.0, 1e6));
@@ -88,13 +105,18 @@ int run_from_arguments(int argc, char** argv) {
   std::vector<Scenario> scenarios = memory_scenarios();
   std::ranges::copy(fairness_scenarios(), std::back_inserter(scenarios));
   for (Scenario& scenario : scenarios) add_scenario(app, scenario);
+  scaling::Options scaling_options;
+  const CLI::App& scaling_command = add_scaling(app, scaling_options);
   CLI11_PARSE(app, argc, argv);
 
   raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);
   const std::string chosen = app.get_subcommands().front()->get_name();
-  if (const auto scenario = std::ranges::find(scenarios, chosen, &Scenario::name); scenario != scenarios.end()) {
-    if (app.count("--uri") > 0) throw std::runtime_error("a scenario starts its own broker, and takes no --uri");
+  const auto scenario = std::ranges::find(scenarios, chosen, &Scenario::name);
+  if ((scaling_command.parsed() || scenario != scenarios.end()) && app.count("--uri") > 0)
+    throw std::runtime_error("a scenario starts its own broker, and takes no --uri");
+  if (scaling_command.parsed()) return scaling::run(program, scaling_options, json);
+  if (scenario != scenarios.end()) {
     run_scenario(*scenario, program, json);
     return EXIT_SUCCESS;
   }

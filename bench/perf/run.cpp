@@ -137,7 +137,7 @@ class Run {
     fmt::print(stderr, "{:6.1f} s {:12.0f}/s\n", seconds_,
                static_cast<double>(done) / Seconds(now - std::exchange(last_report_, now)).count());
     if (done > 0) last_progress_ = now;
-    if (now - last_progress_ < patience + Seconds(workload_.delay_ms / 1000.0)) return;
+    if (now - last_progress_ < address_.patience + Seconds(workload_.delay_ms / 1000.0)) return;
     throw std::runtime_error(fmt::format("lost messages: of {} published, {} were not delivered and {} not confirmed",
                                          result_.published, in_flight(), result_.published - settled()));
   }

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <fstream>
@@ -16,20 +17,32 @@
 namespace leveret::perf {
 namespace {
 
-// Passes on the broker's warnings and errors, and gives the port that it logs, or an empty one if it ends first.
-void read_log(int descriptor, std::promise<std::string> port) {
-  constexpr std::string_view marker = "listening for AMQP on 127.0.0.1:";
+// Returns the port that a line of the log gives for the protocol, or an empty one.
+std::string port_in(std::string_view line, std::string_view protocol) {
+  const std::string marker = fmt::format("for {} on 127.0.0.1:", protocol);
+  const std::size_t at = line.find(marker);
+  if (at == std::string_view::npos) return "";
+  line.remove_prefix(at + marker.size());
+  return std::string(line.substr(0, line.find_first_not_of("0123456789")));
+}
+
+// A thread that waits for a processor, or for the disk, counts as busy.
+bool is_busy(const std::filesystem::directory_entry& thread) {
+  std::string line;
+  std::getline(std::ifstream(thread.path() / "stat"), line);
+  return line.find(") R ") != std::string::npos || line.find(") D ") != std::string::npos;
+}
+
+// Passes on the broker's warnings and errors, and gives the line with its ports, or an empty one if it ends first.
+void read_log(int descriptor, std::promise<std::string> ports) {
   std::FILE* log = ::fdopen(descriptor, "r");
   bool found = false;
   for (std::array<char, 4096> buffer{}; std::fgets(buffer.data(), buffer.size(), log) != nullptr;) {
     const std::string_view line = buffer.data();
     if (line.find(" info: ") == std::string_view::npos) fmt::print(stderr, "broker: {}", line);
-    if (const std::size_t at = line.find(marker); at != std::string_view::npos && !std::exchange(found, true)) {
-      const std::string_view rest = line.substr(at + marker.size());
-      port.set_value(std::string(rest.substr(0, rest.find(' '))));
-    }
+    if (!port_in(line, "AMQP").empty() && !std::exchange(found, true)) ports.set_value(std::string(line));
   }
-  if (!found) port.set_value("");
+  if (!found) ports.set_value("");
   std::fclose(log);
 }
 
@@ -57,10 +70,12 @@ void OwnBroker::start() {
     std::_Exit(EXIT_FAILURE);
   }
   ::close(log[1]);
-  std::promise<std::string> port;
-  auto logged_port = port.get_future();
-  log_reader_ = std::jthread(read_log, log[0], std::move(port));
-  address_ = {"127.0.0.1", logged_port.get(), "guest", "guest", "/"};
+  std::promise<std::string> ports;
+  auto logged_ports = ports.get_future();
+  log_reader_ = std::jthread(read_log, log[0], std::move(ports));
+  const std::string line = logged_ports.get();
+  address_ = {"127.0.0.1", port_in(line, "AMQP"), "guest", "guest", "/"};
+  http_port_ = port_in(line, "HTTP");
   if (address_.port.empty()) throw std::runtime_error(fmt::format("{} did not start", program_.string()));
   Link(address_).close();
   start_milliseconds_ = std::chrono::duration<double, std::milli>(Clock::now() - begin).count();
@@ -79,6 +94,17 @@ double OwnBroker::status_mb(std::string_view field) const {
     if (word == field && status >> kibibytes) return kibibytes * 1024 / 1e6;
   }
   throw std::runtime_error("the broker has ended");
+}
+
+void OwnBroker::reset_peak() const { std::ofstream(fmt::format("/proc/{}/clear_refs", process_)) << "5"; }
+
+void OwnBroker::await_idle() const {
+  constexpr int idle_samples_needed = 5;
+  const std::string threads = fmt::format("/proc/{}/task", process_);
+  for (int idle_samples = 0; idle_samples < idle_samples_needed;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    idle_samples = std::ranges::any_of(std::filesystem::directory_iterator(threads), is_busy) ? 0 : idle_samples + 1;
+  }
 }
 
 double OwnBroker::disk_mb() const {

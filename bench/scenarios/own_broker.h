@@ -20,14 +20,19 @@ class OwnBroker {
   ~OwnBroker();
 
   [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] const std::string& http_port() const { return http_port_; }
+  [[nodiscard]] pid_t process() const { return process_; }
   void restart(int signal);
   // From its last start to its first open channel.
   [[nodiscard]] double start_milliseconds() const { return start_milliseconds_; }
 
-  // In megabytes of a million bytes. The peak is since its last start.
+  // In megabytes of a million bytes. The peak is since its last start, or reset_peak().
   [[nodiscard]] double resident_mb() const { return status_mb("VmRSS:"); }
   [[nodiscard]] double peak_resident_mb() const { return status_mb("VmHWM:"); }
   [[nodiscard]] double disk_mb() const;
+  void reset_peak() const;
+  // Returns once none of its threads has work to do.
+  void await_idle() const;
 
  private:
   void start();
@@ -39,6 +44,7 @@ class OwnBroker {
   pid_t process_ = 0;
   std::jthread log_reader_;
   Address address_;
+  std::string http_port_;
   double start_milliseconds_ = 0;
 };
 

@@ -1,0 +1,125 @@
+#include "bench/scaling/trial.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <future>
+
+#include "bench/perf/stopwatch.h"
+#include "bench/scaling/api.h"
+
+namespace leveret::perf::scaling {
+namespace {
+
+constexpr double most_resident_mb = 2000;
+constexpr double extra_set_up_seconds = 60;
+
+// The trial's own limit ends a wait for the broker.
+Address with_endless_patience(Address address) {
+  address.patience = std::chrono::hours(24);
+  return address;
+}
+
+}  // namespace
+
+Trial::Trial(const std::filesystem::path& program, const Options& options, std::uint64_t size)
+    : options_(options),
+      broker_(program),
+      address_(with_endless_patience(broker_.address())),
+      client_(address_),
+      result_{.size = size} {}
+
+Measurement Trial::run(const std::function<void(Trial&)>& operation) {
+  set_deadline(false);
+  auto running = std::async(std::launch::async, operation, std::ref(*this));
+  std::string given_up;
+  double peak_mb = 0;
+  try {
+    while (given_up.empty() && running.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+      peak_mb = broker_.peak_resident_mb();
+      given_up = passed_limit(peak_mb);
+    }
+    if (!given_up.empty()) ::kill(broker_.process(), SIGKILL);
+    running.get();
+  } catch (const std::runtime_error& error) {
+    if (running.valid()) running.wait();
+    if (given_up.empty()) result_.error = error.what();
+    result_.peak_mb = peak_mb;
+  }
+  result_.given_up = given_up;
+  return result_;
+}
+
+std::string Trial::api(const char* method, std::string_view path, std::string_view body) const {
+  return call_api(broker_, method, path, body);
+}
+
+void Trial::measure(const std::function<void()>& act) {
+  time([&] {
+    act();
+    client_.finish();
+  });
+}
+
+void Trial::measure_or_refusal(const std::function<void()>& act) {
+  time([&] {
+    try {
+      act();
+      client_.finish();
+    } catch (const Refusal& refusal) {
+      note(refusal.what());
+    }
+  });
+}
+
+double Trial::resident_mb_at_rest() const {
+  std::this_thread::sleep_for(std::chrono::duration<double>(options_.rest_seconds));
+  broker_.await_idle();
+  return broker_.resident_mb();
+}
+
+void Trial::bound_mb(std::string_view what, double measured, double most) {
+  if (measured > most) result_.excesses.push_back(fmt::format("{} over {:.0f} MB", what, most));
+}
+
+void Trial::time(const std::function<void()>& act) {
+  client_.finish();
+  broker_.await_idle();
+  broker_.reset_peak();
+  const double resident_mb = broker_.resident_mb();
+  const double disk_mb = broker_.disk_mb();
+  {
+    const StallProbe probe(address_, broker_.process(), result_.stalls);
+    const Stopwatch stopwatch(broker_.process());
+    set_deadline(true);
+    act();
+    result_.wall_ms += stopwatch.elapsed().seconds * 1000;
+    // The broker may answer first, and do the work afterwards.
+    broker_.await_idle();
+    result_.processor_ms += stopwatch.elapsed().broker_processor_seconds * 1000;
+  }
+  set_deadline(false);
+  const double peak_mb = broker_.peak_resident_mb();
+  result_.peak_mb = std::max(result_.peak_mb, peak_mb);
+  result_.memory_growth_mb = std::max(result_.memory_growth_mb, peak_mb - resident_mb);
+  result_.disk_growth_mb += broker_.disk_mb() - disk_mb;
+}
+
+void Trial::set_deadline(bool is_measuring) {
+  const std::scoped_lock lock(mutex_);
+  const double seconds = options_.limit_seconds + (is_measuring ? 0 : extra_set_up_seconds + options_.rest_seconds);
+  deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+  overrun_ = fmt::format("{}over {} s", is_measuring ? "" : "set-up ", seconds);
+}
+
+std::string Trial::passed_limit(double peak_mb) {
+  if (peak_mb > most_resident_mb) return fmt::format("over {} MB", most_resident_mb);
+  const std::scoped_lock lock(mutex_);
+  return Clock::now() > deadline_ ? overrun_ : "";
+}
+
+void require_count(std::string_view what, std::uint64_t count, std::uint64_t expected) {
+  if (count != expected) throw std::runtime_error(fmt::format("{} {}, and not {}", count, what, expected));
+}
+
+}  // namespace leveret::perf::scaling
