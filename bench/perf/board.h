@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <deque>
 #include <vector>
 
+#include "bench/perf/loss.h"
 #include "bench/perf/publisher.h"
 
 namespace leveret::perf {
@@ -29,15 +31,12 @@ class Board {
 
   // Once publishing has ended.
   void require_current() const {
-    for (const Publisher& publisher : publishers_) {
-      for (std::uint64_t sequence = 0; sequence < publisher.keys_used(); ++sequence) {
-        const std::size_t key = publisher.key_of(sequence);
-        if (values_[key].published > 0 &&
-            publishers_[values_[key].publisher].is_last_for_its_key(values_[key].published - 1))
-          continue;
-        throw std::runtime_error(fmt::format("a subscriber's last value of {} is out of date", routing_key(key)));
-      }
-    }
+    const std::set<std::size_t> keys = keys_used(publishers_);
+    const auto lost = std::ranges::count_if(keys, [this](std::size_t key) {
+      const Value& value = values_[key];
+      return value.published == 0 || !publishers_[value.publisher].is_last_for_its_key(value.published - 1);
+    });
+    if (lost > 0) throw Loss("last values of a subscriber", static_cast<std::uint64_t>(lost), keys.size());
   }
 
  private:

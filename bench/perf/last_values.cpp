@@ -2,26 +2,32 @@
 
 #include <set>
 
+#include "bench/perf/loss.h"
+#include "bench/perf/traffic.h"
+
 namespace leveret::perf {
 namespace {
 
 struct LateSubscriber {
   const Payload& payload;
   const std::deque<Publisher>& publishers;
-  std::set<std::size_t>::const_iterator next_key;
-  std::size_t awaited = 0;
+  std::size_t least_next_key = 0;  // Keys are bound in rising order.
+  std::size_t values = 0;          // Those that are up to date.
+  std::size_t markers = 0;
 
   void on_delivery(std::uint64_t, std::string_view body) {
-    if (awaited-- == 0) throw std::runtime_error("a last value came twice");
+    if (body.empty()) {
+      ++markers;
+      return;
+    }
     const Stamp stamp = payload.check(body);
     const Publisher& publisher = publishers.at(stamp.publisher);
-    const std::size_t key = *next_key++;
-    if (publisher.key_of(stamp.sequence) != key) {
-      throw std::runtime_error(fmt::format("the last value of {} is missing or misplaced", routing_key(key)));
+    const std::size_t key = publisher.key_of(stamp.sequence);
+    if (key < least_next_key) {
+      throw std::runtime_error(fmt::format("the last value of {} came twice or under another key", routing_key(key)));
     }
-    if (!publisher.is_last_for_its_key(stamp.sequence)) {
-      throw std::runtime_error(fmt::format("the last value of {} is out of date", routing_key(key)));
-    }
+    least_next_key = key + 1;
+    if (publisher.is_last_for_its_key(stamp.sequence)) ++values;
   }
   static void on_confirm(std::uint64_t, bool) {}
 };
@@ -31,11 +37,7 @@ struct LateSubscriber {
 std::size_t check_last_values(const Address& address, const std::string& exchange, const Payload& payload,
                               const std::deque<Publisher>& publishers) {
   using namespace protocol;
-  std::set<std::size_t> keys;
-  for (const Publisher& publisher : publishers) {
-    for (std::uint64_t sequence = 0; sequence < publisher.keys_used(); ++sequence)
-      keys.insert(publisher.key_of(sequence));
-  }
+  const std::set<std::size_t> keys = keys_used(publishers);
 
   Link link(address);
   const std::string queue(link.call<QueueDeclareOk>(QueueDeclare{.exclusive = true}).queue);
@@ -45,17 +47,21 @@ std::size_t check_last_values(const Address& address, const std::string& exchang
   link.call<ExchangeDeclareOk>(ExchangeDeclare{.exchange = relay, .type = "fanout", .auto_delete = true});
   link.call<QueueBindOk>(QueueBind{.queue = queue, .exchange = relay});
   link.call<BasicConsumeOk>(BasicConsume{.queue = queue, .no_ack = true});
-  LateSubscriber subscriber{payload, publishers, keys.begin()};
-  for (auto key = keys.begin(); key != keys.end() || subscriber.awaited > 0;) {
-    for (constexpr std::size_t window = 1000; key != keys.end() && subscriber.awaited < window; ++subscriber.awaited) {
+  LateSubscriber subscriber{payload, publishers};
+  constexpr std::size_t window = 1000;
+  for (auto key = keys.begin(); key != keys.end();) {
+    for (std::size_t bound = 0; key != keys.end() && bound < window; ++bound) {
       const std::string name = routing_key(*key++);
       link.send(ExchangeBind{.destination = relay, .source = exchange, .routing_key = name, .no_wait = true});
       link.send(ExchangeUnbind{.destination = relay, .source = exchange, .routing_key = name, .no_wait = true});
     }
-    link.wait();
-    link.take_events(subscriber);
+    // An empty message follows these keys' values through the queue, so a value that has not come by then is lost.
+    append_publish(link, {.queue = queue, .persistent = false}, "");
+    for (const std::size_t before = subscriber.markers; subscriber.markers == before; link.take_events(subscriber))
+      link.wait();
   }
   link.close();
+  if (subscriber.values < keys.size()) throw Loss("last values", keys.size() - subscriber.values, keys.size());
   return keys.size();
 }
 

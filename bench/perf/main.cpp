@@ -80,12 +80,16 @@ void run_scenario(const Scenario& scenario, const std::string& program, bool jso
 int run_from_arguments(int argc, char** argv) {
   CLI::App app("Load for any AMQP 0-9-1 broker. Fails if a message or last value is lost or wrong.", "leveret-perf");
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
+  std::chrono::seconds::rep patience = Address().patience.count();
   bool json = false;
   bool sweeps = false;
   pid_t broker_process = 0;
   std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
   app.set_version_flag("--version", fmt::format("leveret-perf {}", version));
   app.add_option("--uri", uri, "The broker, for a workload")->capture_default_str();
+  app.add_option("--patience", patience, "Seconds without progress after which a workload fails")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 86'400));
   app.add_option("--program", program, "The broker to start, for a scenario")->capture_default_str();
   app.add_option("--pid", broker_process, "The broker's process, to measure its processor time")
       ->check(CLI::PositiveNumber);
@@ -120,10 +124,12 @@ int run_from_arguments(int argc, char** argv) {
     run_scenario(*scenario, program, json);
     return EXIT_SUCCESS;
   }
+  Address address = Address::parse(uri);
+  address.patience = std::chrono::seconds(patience);
   if (const auto load = std::ranges::find(rounds, chosen, &Rounds::name); load != rounds.end()) {
     round_load.name = chosen;
     round_load.broker_process = broker_process;
-    (json ? print_json : print_text)(round_load, load->run(Address::parse(uri), round_load));
+    (json ? print_json : print_text)(round_load, load->run(address, round_load));
     return EXIT_SUCCESS;
   }
   Workload& workload = *std::ranges::find(choices, chosen, &Workload::name);
@@ -138,9 +144,9 @@ int run_from_arguments(int argc, char** argv) {
     });
   }
   if (sweeps) {
-    sweep(Address::parse(uri), workload, json, interrupted_by_signal);
+    sweep(address, workload, json, interrupted_by_signal);
   } else {
-    (json ? print_json : print_text)(workload, run(Address::parse(uri), workload, interrupted_by_signal));
+    (json ? print_json : print_text)(workload, run(address, workload, interrupted_by_signal));
   }
   return EXIT_SUCCESS;
 }

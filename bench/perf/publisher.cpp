@@ -56,4 +56,13 @@ void Publisher::on_confirm(std::uint64_t tag, bool multiple) {
   while (confirmed_ < published_ && sent_at_[confirmed_ % sent_at_.size()] == Clock::time_point()) ++confirmed_;
 }
 
+std::set<std::size_t> keys_used(const std::deque<Publisher>& publishers) {
+  std::set<std::size_t> keys;
+  for (const Publisher& publisher : publishers) {
+    for (std::uint64_t sequence = 0; sequence < publisher.keys_used(); ++sequence)
+      keys.insert(publisher.key_of(sequence));
+  }
+  return keys;
+}
+
 }  // namespace leveret::perf

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,5 +54,8 @@ class Publisher {
   std::vector<Clock::time_point> sent_at_;  // A ring over the confirm window. Zero once confirmed.
   Clock::time_point now_;
 };
+
+// Returns every key that one of them has published to.
+[[nodiscard]] std::set<std::size_t> keys_used(const std::deque<Publisher>& publishers);
 
 }  // namespace leveret::perf

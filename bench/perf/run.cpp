@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "bench/perf/last_values.h"
+#include "bench/perf/loss.h"
 #include "bench/perf/publisher.h"
 #include "bench/perf/slow_subscriber.h"
 #include "bench/perf/stage.h"
@@ -48,6 +49,7 @@ class Run {
       exchange_bytes(publishing && publish(now));
     }
     result_.times = stopwatch.elapsed();
+    require_every_message();
     if (snapshot_.valid()) result_.snapshot = snapshot_.get();
     for (SlowSubscriber& subscriber : slow_subscribers_) {
       result_.conflated_deliveries += subscriber.received();
@@ -138,8 +140,20 @@ class Run {
                static_cast<double>(done) / Seconds(now - std::exchange(last_report_, now)).count());
     if (done > 0) last_progress_ = now;
     if (now - last_progress_ < address_.patience + Seconds(workload_.delay_ms / 1000.0)) return;
-    throw std::runtime_error(fmt::format("lost messages: of {} published, {} were not delivered and {} not confirmed",
-                                         result_.published, in_flight(), result_.published - settled()));
+    if (const std::uint64_t unconfirmed = result_.published - settled(); unconfirmed > 0) {
+      throw std::runtime_error(fmt::format("{} of {} messages were not confirmed in {} s", unconfirmed,
+                                           result_.published, address_.patience.count()));
+    }
+    require_every_message();
+    throw std::runtime_error(fmt::format("the run made no progress for {} s", address_.patience.count()));
+  }
+
+  // Once nothing more is going to come. Each queue's copy counts as a message.
+  void require_every_message() const {
+    std::uint64_t lost = 0;
+    for (const Subscriber& subscriber : subscribers_)
+      lost += subscriber.lost() + (result_.published - subscriber.received());
+    if (lost > 0) throw Loss("messages", lost, result_.published * subscribers_.size());
   }
 
   const Address& address_;

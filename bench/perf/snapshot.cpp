@@ -1,5 +1,6 @@
 #include "bench/perf/snapshot.h"
 
+#include "bench/perf/loss.h"
 #include "bench/perf/probe.h"
 #include "bench/perf/traffic.h"
 
@@ -33,7 +34,7 @@ SnapshotResult read_snapshot(const Address& address, const std::string& exchange
   result.round_trips = probe.finish();
 
   result.keys = board.size();
-  if (result.keys != keys) throw std::runtime_error(fmt::format("the snapshot had {} keys of {}", result.keys, keys));
+  if (result.keys < keys) throw Loss("last values of the snapshot", keys - result.keys, keys);
   return result;
 }
 

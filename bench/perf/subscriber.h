@@ -13,7 +13,8 @@
 
 namespace leveret::perf {
 
-// Consumes one queue, and requires every message of every publisher, once, whole and in order.
+// Consumes one queue, and requires every message of every publisher, once, whole and in order. A gap is counted as
+// lost, so that the run can go on and say how many were; a message that then comes late is an error.
 class Subscriber {
  public:
   Subscriber(const Address& address, const Workload& workload, const std::string& queue, const Payload& payload,
@@ -30,7 +31,9 @@ class Subscriber {
   }
 
   [[nodiscard]] Link& link() { return link_; }
+  // Includes the lost ones, since they are no longer in flight.
   [[nodiscard]] std::uint64_t received() const { return received_; }
+  [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
   // Acknowledges all that one read brought with one frame.
   [[gnu::flatten]] void take_events(Clock::time_point now) {
@@ -42,10 +45,7 @@ class Subscriber {
   void on_delivery(std::uint64_t tag, std::string_view body) {
     const Stamp stamp = payload_.check(body);
     if (stamp.publisher >= expected_.size()) throw std::runtime_error("a message came from no known publisher");
-    if (stamp.sequence != expected_[stamp.publisher]) {
-      throw std::runtime_error(fmt::format("publisher {}'s message {} came where its message {} was due",
-                                           stamp.publisher, stamp.sequence, expected_[stamp.publisher]));
-    }
+    if (stamp.sequence != expected_[stamp.publisher]) skip_to(stamp);
     ++expected_[stamp.publisher];
     ++received_;
     if (acknowledges_each_) {
@@ -58,6 +58,17 @@ class Subscriber {
   static void on_confirm(std::uint64_t, bool) { throw std::runtime_error("a consumer got a confirm"); }
 
  private:
+  [[gnu::noinline]] void skip_to(const Stamp& stamp) {
+    std::uint64_t& expected = expected_[stamp.publisher];
+    if (stamp.sequence < expected) {
+      throw std::runtime_error(fmt::format("publisher {}'s message {} came where its message {} was due",
+                                           stamp.publisher, stamp.sequence, expected));
+    }
+    lost_ += stamp.sequence - expected;
+    received_ += stamp.sequence - expected;
+    expected = stamp.sequence;
+  }
+
   Link link_;
   const Payload& payload_;
   Histogram& delivery_times_;
@@ -65,6 +76,7 @@ class Subscriber {
   bool acknowledges_each_;
   std::vector<std::uint64_t> expected_;  // By publisher.
   std::uint64_t received_ = 0;
+  std::uint64_t lost_ = 0;
   std::uint64_t last_tag_ = 0;
   Clock::time_point now_;
 };

@@ -1,5 +1,6 @@
 #include "bench/perf/traffic.h"
 
+#include "bench/perf/loss.h"
 #include "protocol/properties.h"
 
 namespace leveret::perf {
@@ -18,6 +19,14 @@ Table dead_letters_to(std::string_view queue) {
 
 std::uint32_t message_count(Link& link, std::string_view queue) {
   return link.call<QueueDeclareOk>(QueueDeclare{.queue = queue, .passive = true}).message_count;
+}
+
+void await_delivery(Link& link, const Counter& counter, std::uint64_t count) {
+  try {
+    link.wait();
+  } catch (const Silence&) {
+    throw Loss("messages", count - counter.delivered, count);
+  }
 }
 
 void append_publish(Link& link, const Batch& batch, std::string_view body, std::string_view expiration) {
@@ -68,16 +77,19 @@ void consume_batch(const Address& address, const Batch& batch, const std::functi
   for (std::uint64_t acknowledged = 0; acknowledged < batch.count;) {
     link.take_events(counter);
     if (counter.delivered > acknowledged) link.send(BasicAck{acknowledged = counter.delivered, true});
-    if (acknowledged < batch.count) link.wait();
+    if (acknowledged < batch.count) await_delivery(link, counter, batch.count);
   }
   link.close();
 }
 
+void require_order(const Stamp& stamp, std::uint64_t& least) {
+  if (stamp.sequence < least)
+    throw std::runtime_error(fmt::format("message {} came twice or out of order", stamp.sequence));
+  least = stamp.sequence + 1;
+}
+
 void consume_in_order(const Address& address, const Batch& batch, std::uint64_t first) {
-  consume_batch(address, batch, [&](const Stamp& stamp) {
-    if (stamp.sequence != first++)
-      throw std::runtime_error(fmt::format("message {} is lost or out of order", first - 1));
-  });
+  consume_batch(address, batch, [&](const Stamp& stamp) { require_order(stamp, first); });
 }
 
 }  // namespace leveret::perf

@@ -32,7 +32,9 @@ void publish_batch(const Address& address, const Batch& batch);
 
 // Consumes and acknowledges `batch.count` messages, each of which must be whole.
 void consume_batch(const Address& address, const Batch& batch, const std::function<void(const Stamp&)>& on_message);
-// They must also be numbered from `first` up.
+// Requires a number of at least `least`, and moves that past it. A gap shows at the end, as too few messages.
+void require_order(const Stamp& stamp, std::uint64_t& least);
+// As consume_batch(), but they must be numbered from `first` up.
 void consume_in_order(const Address& address, const Batch& batch, std::uint64_t first = 0);
 
 // A listener for Link::take_events(). Leveret confirms in order.
@@ -47,6 +49,9 @@ struct Counter {
     if (on_body) on_body(body);
   }
 };
+
+// Waits for more of the `count` deliveries that `counter` should get. Throws Loss if the broker falls silent.
+void await_delivery(Link& link, const Counter& counter, std::uint64_t count);
 
 void append_publish(Link& link, const Batch& batch, std::string_view body, std::string_view expiration = {});
 

@@ -108,7 +108,12 @@ Figures waiting_retries(OwnBroker& broker, const Scale& scale) {
   Counter counter;
   for (std::uint64_t failed = 0; failed < scale.count; link.write()) {
     link.take_events(counter);
-    counter.delivered > failed ? link.send(BasicNack{failed = counter.delivered, true, true}) : link.wait();
+    if (counter.delivered > failed) {
+      failed = counter.delivered;
+      link.send(BasicNack{failed, true, true});
+    } else {
+      await_delivery(link, counter, scale.count);
+    }
   }
   link.close();
   const double peak = broker.peak_resident_mb();
@@ -149,11 +154,9 @@ Figures stalled_consumer(OwnBroker& broker, const Scale& scale) {
   stalled.call<BasicConsumeOk>(BasicConsume{.queue = "q", .no_ack = true});
   publish_batch(broker.address(), {"q", scale.count, 1024, false});
   const Payload payload(1024);
-  Counter counter;
-  counter.on_body = [&](std::string_view body) {
-    if (payload.check(body).sequence + 1 != counter.delivered) throw std::runtime_error("a message is lost");
-  };
-  for (; counter.delivered < scale.count; stalled.take_events(counter)) stalled.wait();
+  std::uint64_t next = 0;
+  Counter counter{.on_body = [&](std::string_view body) { require_order(payload.check(body), next); }};
+  for (; counter.delivered < scale.count; stalled.take_events(counter)) await_delivery(stalled, counter, scale.count);
   return {{"peak_mb", broker.peak_resident_mb()}};
 }
 

@@ -1,5 +1,7 @@
 """leveret-perf runs, counts, and notices loss. No speed is asserted."""
+import contextlib
 import json
+import re
 import socket
 import struct
 import subprocess
@@ -60,24 +62,50 @@ def relay(source, destination, change):
             destination.sendall(change(prefix + frames.read(struct.unpack(">I", prefix[3:])[0] + 1)))
 
 
-@pytest.fixture
-def forgetful_uri(broker):
-    """A relay to the broker that makes each message numbered 1 out to be number 0."""
-    def change(frame):
-        return frame[:14] + b"\0" + frame[15:] if frame[0] == 3 and frame[9:15] == b"\0\0\0\0\0\1" else frame
+def number_in(frame):
+    """The number in a body frame's stamp, which counts each publisher's messages. None for any other frame."""
+    return int.from_bytes(frame[9:15], "big") if frame[0] == 3 else None
 
+
+def unchanged():
+    return bytes
+
+
+def repeating_a_message():
+    return lambda frame: frame[:14] + b"\0" + frame[15:] if number_in(frame) == 1 else frame
+
+
+def dropping_deliveries(numbers):
+    held = []
+
+    def change(frame):
+        is_delivery = frame[0] == 1 and frame[7:11] == struct.pack(">HH", 60, 60)
+        has_body = frame[0] == 2 and any(frame[11:19])
+        held.append(frame)
+        if is_delivery or has_body:
+            return b""
+        frames = b"".join(held)
+        held.clear()
+        return b"" if number_in(frame) in numbers else frames
+
+    return change
+
+
+@contextlib.contextmanager
+def faulty_relay(broker, to_broker=unchanged, to_client=unchanged):
+    """Gives the URI of a relay to the broker. Each argument makes the function that changes one connection's frames."""
     def serve(client):
         try:
             with client, socket.create_connection(("127.0.0.1", broker.port)) as server:
                 server.sendall(client.recv(8, socket.MSG_WAITALL))
                 threading.Thread(target=carry_replies, args=(server, client), daemon=True).start()
-                relay(client, server, change)
+                relay(client, server, to_broker())
         except OSError:
             pass  # The load generator hangs up when it fails.
 
     def carry_replies(server, client):
         try:
-            relay(server, client, bytes)
+            relay(server, client, to_client())
         except OSError:
             pass
 
@@ -95,9 +123,25 @@ def forgetful_uri(broker):
 
 
 @pytest.mark.parametrize("workload, complaint", [("pipe", "message 1 was due"), ("lvc-fanin", "last value of")])
-def test_a_wrong_message_fails_the_run(forgetful_uri, workload, complaint):
-    result = perf(forgetful_uri, workload)
+def test_a_wrong_message_fails_the_run(broker, workload, complaint):
+    with faulty_relay(broker, to_broker=repeating_a_message) as uri:
+        result = perf(uri, workload)
     assert result.returncode == 1 and complaint in result.stderr
+
+
+@pytest.mark.parametrize("workload, dropped, complaint", [
+    ("pipe", {3, 4, 900}, "3 of 2000 messages were lost"),
+    ("pipe --patience 2", {3, 1998, 1999}, "3 of 2000 messages were lost"),
+    ("fanout --queues 3", {7}, "3 of 6000 messages were lost"),
+    ("lvc-fanin --publishers 1", {3, 4, 900}, "3 of 2000 last values were lost"),
+    ("lvc-fanin --publishers 1", {1998, 1999}, "2 of 2000 last values were lost"),
+    ("lvc-fanin --publishers 1", range(2000), "2000 of 2000 last values were lost"),
+    ("lvc-fanin --publishers 1 --conflating 1", {5, 1999}, "2 of 2000 last values of a subscriber were lost"),
+])
+def test_a_loss_fails_the_run_and_is_counted(broker, workload, dropped, complaint):
+    with faulty_relay(broker, to_client=lambda: dropping_deliveries(dropped)) as uri:
+        result = perf(uri, *workload.split())
+    assert (result.returncode, result.stderr.splitlines()[-1]) == (1, f"leveret-perf: {complaint}")
 
 
 @pytest.mark.parametrize("scenario", ["backlog --seconds 0", "discarding --seconds 0", "deadlines --seconds 0.1",
@@ -111,3 +155,36 @@ def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
     report = json.loads(subprocess.check_output(command))
     assert report.pop("scenario") == scenario.split()[0]
     assert max(report.values()) > 0
+
+
+def scaling(program, *arguments):
+    return subprocess.run([ROOT / "build/bin/leveret-perf", "scaling", *arguments, "--program", program],
+                          capture_output=True, text=True)
+
+
+def test_every_scaling_operation_runs_at_one_size_and_at_ten_times(program):
+    names = re.findall(r"^  ([a-z-]+) +\d+  ", scaling(program, "--help").stdout, re.MULTILINE)
+    result = scaling(program, "--factor", "0.0001", "--rest", "0", "--json")
+    rows = list(map(json.loads, result.stdout.splitlines()))
+    assert names and [row["operation"] for row in rows] == names
+    for row in rows:
+        assert set(row["faults"]) <= {"ratio", "stall"}, row
+        smaller, larger = row["runs"]
+        assert larger["size"] == 10 * smaller["size"]
+        assert row["ratio"] == pytest.approx(larger["cpu_ms"] / smaller["cpu_ms"])
+        assert min(larger["wall_ms"], larger["wait_ms"], larger["peak_mb"]) > 0
+    assert result.returncode == (2 if any(row["faults"] for row in rows) else 0)
+
+
+def test_scaling_operations_are_chosen_by_name(program):
+    table = scaling(program, "tx-commit-*", "overview", "--factor", "0.001").stdout.splitlines()
+    assert [line.split()[:2] for line in table] == [
+        ["operation", "N"], ["tx-commit-publishes", "200"], ["tx-commit-acks", "200"], ["overview", "50"]]
+    result = scaling(program, "overview", "nothing")
+    assert (result.returncode, result.stdout) == (1, "") and "no operation is named 'nothing'" in result.stderr
+
+
+def test_a_scaling_operation_is_given_up_at_its_limit_and_the_next_one_runs(program):
+    result = scaling(program, "reply-queue-churn", "reply-queue-churn", "--factor", "100", "--limit", "0.01", "--json")
+    assert ["over 0.01 s" in json.loads(line)["faults"] for line in result.stdout.splitlines()] == [True, True]
+    assert result.returncode == 2
