@@ -52,7 +52,7 @@ CLI::App& add_scaling(CLI::App& app, scaling::Options& options) {
   CLI::App& command = add_scenario_command(app, "scaling", "Runs each operation at one size and at ten times that");
   command.add_option("operations", options.names, "Operations to run, in which * is a wildcard; all by default");
   command.add_option("--factor", options.factor, "Multiplies every size")->check(CLI::Range(1e-6, 100.0));
-  command.add_option("--limit", options.limit_seconds, "Seconds after which an operation is given up")
+  command.add_option("--limit", options.limit_seconds, "Seconds of the broker's processor time that an act may take")
       ->check(CLI::Range(1e-6, 3600.0));
   command.add_option("--rest", options.rest_seconds, "Seconds to wait before memory at rest is read")
       ->check(CLI::Range(0.0, 60.0));

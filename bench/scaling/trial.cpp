@@ -5,14 +5,13 @@
 #include <csignal>
 #include <future>
 
-#include "bench/perf/stopwatch.h"
 #include "bench/scaling/api.h"
 
 namespace leveret::perf::scaling {
 namespace {
 
 constexpr double most_resident_mb = 2000;
-constexpr double extra_set_up_seconds = 60;
+constexpr double spare_wall_seconds = 60;
 
 // The trial's own limit ends a wait for the broker.
 Address with_endless_patience(Address address) {
@@ -27,10 +26,10 @@ Trial::Trial(const std::filesystem::path& program, const Options& options, std::
       broker_(program),
       address_(with_endless_patience(broker_.address())),
       client_(address_),
-      result_{.size = size} {}
+      result_{.size = size},
+      phase_stopwatch_(broker_.process()) {}
 
 Measurement Trial::run(const std::function<void(Trial&)>& operation) {
-  set_deadline(false);
   auto running = std::async(std::launch::async, operation, std::ref(*this));
   std::string given_up;
   double peak_mb = 0;
@@ -91,31 +90,36 @@ void Trial::time(const std::function<void()>& act) {
   {
     const StallProbe probe(address_, broker_.process(), result_.stalls);
     const Stopwatch stopwatch(broker_.process());
-    set_deadline(true);
+    begin_phase(Phase::act);
     act();
     result_.wall_ms += stopwatch.elapsed().seconds * 1000;
     // The broker may answer first, and do the work afterwards.
     broker_.await_idle();
     result_.processor_ms += stopwatch.elapsed().broker_processor_seconds * 1000;
   }
-  set_deadline(false);
+  begin_phase(Phase::set_up);
   const double peak_mb = broker_.peak_resident_mb();
   result_.peak_mb = std::max(result_.peak_mb, peak_mb);
   result_.memory_growth_mb = std::max(result_.memory_growth_mb, peak_mb - resident_mb);
   result_.disk_growth_mb += broker_.disk_mb() - disk_mb;
 }
 
-void Trial::set_deadline(bool is_measuring) {
+void Trial::begin_phase(Phase phase) {
   const std::scoped_lock lock(mutex_);
-  const double seconds = options_.limit_seconds + (is_measuring ? 0 : extra_set_up_seconds + options_.rest_seconds);
-  deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
-  overrun_ = fmt::format("{}over {} s", is_measuring ? "" : "set-up ", seconds);
+  phase_ = phase;
+  phase_stopwatch_ = Stopwatch(broker_.process());
 }
 
+// The limit is on processor time, so that a busy machine does not pass for a slow broker.
 std::string Trial::passed_limit(double peak_mb) {
   if (peak_mb > most_resident_mb) return fmt::format("over {} MB", most_resident_mb);
   const std::scoped_lock lock(mutex_);
-  return Clock::now() > deadline_ ? overrun_ : "";
+  const Times elapsed = phase_stopwatch_.elapsed();
+  if (phase_ == Phase::act && elapsed.broker_processor_seconds > options_.limit_seconds)
+    return fmt::format("over {} s", options_.limit_seconds);
+  const double most_seconds = options_.limit_seconds + options_.rest_seconds + spare_wall_seconds;
+  if (elapsed.seconds <= most_seconds) return "";
+  return fmt::format("{} unfinished after {} s", phase_ == Phase::act ? "act" : "set-up", most_seconds);
 }
 
 void require_count(std::string_view what, std::uint64_t count, std::uint64_t expected) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/perf/payload.h"
+#include "bench/perf/stopwatch.h"
 #include "bench/scaling/client.h"
 #include "bench/scaling/scaling.h"
 #include "bench/scaling/stall_probe.h"
@@ -55,8 +55,10 @@ class Trial {
   void note(std::string text) { result_.note = std::move(text); }
 
  private:
+  enum class Phase : std::uint8_t { set_up, act };
+
   void time(const std::function<void()>& act);
-  void set_deadline(bool is_measuring);
+  void begin_phase(Phase phase);
   // Names the limit, or returns an empty string.
   [[nodiscard]] std::string passed_limit(double peak_mb);
 
@@ -65,9 +67,9 @@ class Trial {
   Address address_;
   Client client_;
   Measurement result_;
-  std::mutex mutex_;  // Guards the deadline and its description.
-  Clock::time_point deadline_;
-  std::string overrun_;
+  std::mutex mutex_;  // Guards the phase and its stopwatch.
+  Phase phase_ = Phase::set_up;
+  Stopwatch phase_stopwatch_;
 };
 
 void require_count(std::string_view what, std::uint64_t count, std::uint64_t expected);
