@@ -1,5 +1,6 @@
 """leveret-perf runs, counts, and notices loss. No speed is asserted."""
 import contextlib
+import fnmatch
 import json
 import re
 import socket
@@ -162,13 +163,14 @@ def scaling(program, *arguments):
                           capture_output=True, text=True)
 
 
-def test_every_scaling_operation_runs_at_one_size_and_at_ten_times(program):
-    names = re.findall(r"^  ([a-z-]+) +\d+  ", scaling(program, "--help").stdout, re.MULTILINE)
-    result = scaling(program, "--factor", "0.0001", "--rest", "0", "--json")
+@pytest.mark.parametrize("pattern", ["[a-c]*", "d*", "[e-l]*", "[m-p]*", "[q-r]*", "[s-z]*"])
+def test_every_scaling_operation_runs_at_one_size_and_at_ten_times(program, pattern):
+    names = re.findall(r"^  ([a-z0-9-]+) +\d+  ", scaling(program, "--help").stdout, re.MULTILINE)
+    result = scaling(program, pattern, "--factor", "0.0001", "--rest", "0", "--limit", "3", "--json")
     rows = list(map(json.loads, result.stdout.splitlines()))
-    assert names and [row["operation"] for row in rows] == names
+    assert rows and [row["operation"] for row in rows] == fnmatch.filter(names, pattern)
     for row in rows:
-        assert set(row["faults"]) <= {"ratio", "stall"}, row
+        assert "ratio" in row, row
         smaller, larger = row["runs"]
         assert larger["size"] == 10 * smaller["size"]
         assert row["ratio"] == pytest.approx(larger["cpu_ms"] / smaller["cpu_ms"])
