@@ -5,7 +5,6 @@
 #include <array>
 #include <fstream>
 #include <stdexcept>
-#include <string_view>
 #include <system_error>
 
 namespace leveret {
@@ -21,7 +20,6 @@ std::string read_text_file(const std::string& path, std::size_t most_mebibytes) 
   }
   if (!file.is_open() || file.bad()) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
   if (text.find('\0') != std::string::npos) throw std::runtime_error(path + ": not UTF-8 text");
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
   return text;
 }

@@ -1,24 +1,30 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 namespace leveret {
 
-// A regular expression in Perl's syntax, as permissions and policies use. It may match anywhere in a name.
+// A regular expression in PCRE's syntax, as permissions and policies use. It may match anywhere in a name.
 class Pattern {
  public:
-  // Throws std::invalid_argument with the cause.
+  // Takes any text, so that no stored pattern can stop a start. Whoever takes a new one asks for its error().
   explicit Pattern(std::string_view text);
   Pattern() : Pattern("") {}
 
   [[nodiscard]] const std::string& text() const { return text_; }
-  // False too for a name on which the expression would backtrack for too long.
+  // Why the text is not a regular expression, or empty if it is one.
+  [[nodiscard]] const std::string& error() const { return compiled_->error; }
+  // False too if the pattern has an error, or would backtrack for too long on this name.
   [[nodiscard]] bool matches(std::string_view name) const;
 
  private:
-  struct Compiled;
+  struct Compiled {
+    std::function<bool(std::string_view)> search;  // Throws std::runtime_error when it gives up.
+    std::string error;
+  };
 
   std::string text_;
   std::shared_ptr<const Compiled> compiled_;

@@ -9,16 +9,18 @@
 #include "server/broker/definitions.h"
 #include "server/broker/policies.h"
 #include "server/broker/unused_definition.h"
+#include "server/definitions/errors.h"
 
 namespace leveret {
 
-// What a definitions export asks for. Each entry is well formed, but has not been checked against a broker.
+// What a definitions export asks for. Its entries have been read, but not checked against a broker.
 struct DefinitionsDocument {
   template <typename T>
   struct Entry {
     std::string place;  // As errors name it: "queues[3]".
     std::string host;   // Empty for a user or a virtual host.
     T value;
+    bool has_error = false;  // If so, only its name counts, so that entries which refer to it are not blamed too.
   };
 
   struct Account {
@@ -48,6 +50,12 @@ struct DefinitionsDocument {
   std::vector<Entry<Link>> bindings;
   std::vector<UnusedDefinition> unused;
   std::vector<std::string> warnings;  // One for each part that the broker does not use.
+  DefinitionErrors errors;
+
+  [[nodiscard]] std::size_t entry_count() const {
+    return hosts.size() + users.size() + permissions.size() + policies.size() + exchanges.size() + queues.size() +
+           bindings.size() + unused.size();
+  }
 
   // What a blank broker needs, before the rest so that the document can override it.
   void prepend_default_host() { hosts.insert(hosts.begin(), {"the default virtual host", "", {.name = "/"}}); }

@@ -3,174 +3,173 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <memory>
-#include <set>
 #include <utility>
-
-#include "server/exchanges/built_in.h"
 
 namespace leveret {
 namespace {
 
-using Document = DefinitionsDocument;
-
-QueueDefinition with_type(QueueDefinition queue, const VirtualHost& host) {
-  const std::string stated = queue.type;
-  queue.choose_type(host.definition().default_queue_type);
-  if (!stated.empty() && !queue.arguments.view().find("x-queue-type")) queue.type = stated;
-  return queue;
-}
-
-// Goes through a document as an import would, on stand-ins for whatever it would add.
-class Rehearsal {
- public:
-  explicit Rehearsal(Broker& broker) : broker_(broker) {}
-
-  void run(const Document& document) {
-    for (const auto& entry : document.hosts)
-      stand_in_hosts_[entry.value.name] = std::make_unique<VirtualHost>(broker_.services(), 0, entry.value);
-    for (const auto& entry : document.users) users_.insert(entry.value.name);
-    check_all(document.permissions);
-    check_all(document.policies);
-    check_all(document.exchanges);
-    check_all(document.queues);
-    check_all(document.bindings);
-  }
-
- private:
-  using Name = std::pair<std::string, std::string>;  // With its virtual host.
-
-  template <typename T>
-  void check_all(const std::vector<Document::Entry<T>>& entries) {
-    for (const auto& entry : entries) {
-      const auto stand_in = stand_in_hosts_.find(entry.host);
-      VirtualHost* host = stand_in != stand_in_hosts_.end() ? stand_in->second.get() : broker_.find_host(entry.host);
-      const protocol::MaybeError error =
-          host != nullptr ? check(*host, entry.value) : missing(fmt::format("vhost '{}'", entry.host));
-      if (error) throw InvalidDefinitions(fmt::format("{}: {}", entry.place, error->cause()));
-    }
-  }
-
-  static protocol::ProtocolError missing(const std::string& subject) {
-    return refuse(protocol::ReplyCode::not_found, "no {}", subject);
-  }
-
-  protocol::MaybeError check(VirtualHost&, const Document::Grant& grant) {
-    if (users_.contains(grant.user) || broker_.users().find(grant.user)) return std::nullopt;
-    return missing(fmt::format("user '{}'", grant.user));
-  }
-
-  static protocol::MaybeError check(VirtualHost& host, const Policy& policy) {
-    return policy.check(host.describe("policy", policy.name));
-  }
-
-  protocol::MaybeError check(VirtualHost& host, const ExchangeDefinition& exchange) {
-    if (const Exchange* existing = find_exchange(host, exchange.name)) {
-      return existing->check_redeclaration(exchange);
-    }
-    if (auto error = host.check_exchange(exchange)) return error;
-    exchanges_[{host.name(), exchange.name}] = host.trial_exchange(exchange);
-    return std::nullopt;
-  }
-
-  protocol::MaybeError check(VirtualHost& host, const QueueDefinition& stated) {
-    QueueDefinition queue = with_type(stated, host);
-    const std::string subject = host.describe("queue", queue.name);
-    if (const QueueDefinition* existing = find_queue(host, queue.name)) {
-      if (existing->exclusive)
-        return refuse(protocol::ReplyCode::resource_locked, "{} is exclusive to a connection", subject);
-      return check_equivalent(queue, *existing, subject);
-    }
-    if (auto error = QueueSettings::check(queue, subject)) return error;
-    queues_[{host.name(), stated.name}] = std::move(queue);
-    return std::nullopt;
-  }
-
-  protocol::MaybeError check(VirtualHost& host, const Document::Link& link) {
-    Exchange* source = find_exchange(host, link.source);
-    if (source == nullptr) return missing(host.describe("exchange", link.source));
-    const bool has_destination = link.to_queue ? find_queue(host, link.destination) != nullptr
-                                               : find_exchange(host, link.destination) != nullptr;
-    if (!has_destination) return missing(host.describe(link.to_queue ? "queue" : "exchange", link.destination));
-    if (!source->type().keeps_binding(link.arguments.view())) {
-      return refuse(protocol::ReplyCode::precondition_failed, "its arguments ask for a read, which leaves no binding");
-    }
-    return source->type().check_binding(link.key, link.arguments.view());
-  }
-
-  Exchange* find_exchange(VirtualHost& host, const std::string& name) {
-    const VirtualHost* real = broker_.find_host(host.name());
-    if (Exchange* existing = real != nullptr ? real->find_exchange(name) : nullptr) return existing;
-    std::unique_ptr<Exchange>& stand_in = exchanges_[{host.name(), name}];
-    for (const StandardExchange& standard : standard_exchanges) {
-      if (!stand_in && name == standard.name) stand_in = host.trial_exchange(standard.definition());
-    }
-    return stand_in.get();
-  }
-
-  [[nodiscard]] const QueueDefinition* find_queue(const VirtualHost& host, const std::string& name) const {
-    const VirtualHost* real = broker_.find_host(host.name());
-    if (const Queue* existing = real != nullptr ? real->find_queue(name) : nullptr) return &existing->definition();
-    const auto found = queues_.find({host.name(), name});
-    return found != queues_.end() ? &found->second : nullptr;
-  }
-
-  Broker& broker_;
-  std::set<std::string> users_;
-  std::map<std::string, std::unique_ptr<VirtualHost>> stand_in_hosts_;
-  std::map<Name, std::unique_ptr<Exchange>> exchanges_;
-  std::map<Name, QueueDefinition> queues_;
-};
-
-void import_users(Broker& broker, const Document& document) {
-  std::set<std::string> changed;
-  for (const auto& [place, host, account] : document.users) {
-    User& user = broker.users().find_or_add(account.name);
-    user.password = account.password;
-    user.tags = account.tags;
-    user.limits = account.limits;
-    changed.insert(user.name);
-  }
-  for (const auto& [place, host, grant] : document.permissions) {
-    broker.users().find_or_add(grant.user).permit(host, grant.patterns);
-    changed.insert(grant.user);
-  }
-  for (const std::string& name : changed) broker.services().catalog.add(broker.users().find_or_add(name));
-}
-
-void import_policies(Broker& broker, const Document& document) {
-  std::map<std::string, std::vector<Policy>> by_host;
-  for (const auto& [place, host, policy] : document.policies) by_host[host].push_back(policy);
-  for (auto& [host, policies] : by_host) broker.find_host(host)->put_policies(std::move(policies));
-}
-
-void import_topology(Broker& broker, const Document& document) {
-  for (const auto& [place, host_name, exchange] : document.exchanges) {
-    VirtualHost& host = *broker.find_host(host_name);
-    if (host.find_exchange(exchange.name) == nullptr) host.add_exchange(exchange);
-  }
-  for (const auto& [place, host_name, queue] : document.queues) {
-    VirtualHost& host = *broker.find_host(host_name);
-    if (host.find_queue(queue.name) == nullptr) host.add_queue(with_type(queue, host), nullptr);
-  }
-  for (const auto& [place, host_name, link] : document.bindings) {
-    const VirtualHost& host = *broker.find_host(host_name);
-    Destination& destination = link.to_queue ? static_cast<Destination&>(*host.find_queue(link.destination))
-                                             : *host.find_exchange(link.destination);
-    VirtualHost::bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());
-    broker.services().followups.run();
-  }
+template <typename T>
+std::vector<T> values_of(std::map<std::string_view, T> by_name) {
+  std::vector<T> values;
+  values.reserve(by_name.size());
+  for (auto& [name, value] : by_name) values.push_back(std::move(value));
+  return values;
 }
 
 }  // namespace
 
-void import_definitions(Broker& broker, const DefinitionsDocument& document) {
-  Rehearsal(broker).run(document);
-  for (const auto& entry : document.hosts) broker.put_host(entry.value);
-  import_users(broker, document);
-  import_policies(broker, document);
-  import_topology(broker, document);
-  for (const UnusedDefinition& unused : document.unused) broker.put_unused(unused);
+void Import::add_step(std::function<void()> step) {
+  stages_.push_back({1, [step = std::move(step)](std::size_t) { step(); }});
+}
+
+template <typename T>
+void Import::add_steps(std::vector<T>& items, auto step) {
+  stages_.push_back({items.size(), [&items, step](std::size_t position) { step(items[position]); }});
+}
+
+// While applying, what the document defines counts only if the broker has it by now.
+template <typename T>
+bool Import::passes(Entry<T>& entry) {
+  static const DocumentIndex nothing;
+  if (entry.has_error) return false;
+  const protocol::MaybeError error = EntryCheck(broker_, is_applying_ ? nothing : index_, entry.host).of(entry.value);
+  if (error) document_.errors.add(fmt::format("{}: {}", entry.place, error->cause()));
+  entry.has_error = error.has_value();
+  return !entry.has_error;
+}
+
+Import::Import(Broker& broker, DefinitionsDocument document, Settings settings)
+    : broker_(broker), document_(std::move(document)), settings_(std::move(settings)), index_(document_) {
+  plan_check();
+  if (!settings_.is_dry_run) plan_changes();
+}
+
+void Import::plan_check() {
+  const auto check = [this](auto& entry) { passes(entry); };
+  add_steps(document_.permissions, check);
+  add_steps(document_.policies, check);
+  add_steps(document_.exchanges, check);
+  add_steps(document_.queues, check);
+  add_steps(document_.bindings, check);
+  add_step([this] {
+    if (document_.errors.count() > 0) throw InvalidDefinitions(document_.errors.text());
+  });
+}
+
+void Import::plan_changes() {
+  std::map<std::string_view, UserEntries> users;
+  for (const auto& entry : document_.users) users[entry.value.name].account = &entry.value;
+  for (auto& entry : document_.permissions) users[entry.value.user].grants.push_back(&entry);
+  users_ = values_of(std::move(users));
+  std::map<std::string_view, HostPolicies> policies;
+  for (auto& entry : document_.policies) policies[entry.host].push_back(&entry);
+  policies_ = values_of(std::move(policies));
+
+  const auto add_entry = [this](auto& entry) { this->add(entry); };
+  add_step([this] { is_applying_ = true; });
+  add_steps(document_.hosts, [this](const auto& entry) { put_host(entry.value); });
+  add_step([this] { permit_importer(); });
+  add_steps(users_, [this](const UserEntries& entries) { put_user(entries); });
+  add_steps(policies_, [this](HostPolicies& entries) {
+    if (!must_follow_bindings(entries)) put_policies(entries);
+  });
+  add_steps(document_.exchanges, add_entry);
+  add_steps(document_.queues, add_entry);
+  add_steps(document_.bindings, add_entry);
+  add_steps(policies_, [this](HostPolicies& entries) { put_policies(entries); });
+  add_steps(document_.unused, [this](UnusedDefinition& unused) { broker_.put_unused(std::move(unused)); });
+  add_step([this] {
+    if (document_.errors.count() == 0) return;
+    throw IncompleteImport("the broker changed during the import, which left out only these: " +
+                           document_.errors.text());
+  });
+}
+
+bool Import::run_slice(const std::function<bool()>& is_over) {
+  const bool is_small = document_.entry_count() <= most_entries_at_once;
+  for (; stage_ < stages_.size(); ++stage_, step_ = 0) {
+    while (step_ < stages_[stage_].steps) {
+      stages_[stage_].take_step(step_++);
+      broker_.services().followups.run();
+      if (!(is_small && is_applying_) && is_over()) return false;
+    }
+  }
+  return true;
+}
+
+void Import::put_host(const HostDefinition& host) {
+  if (broker_.find_host(host.name) == nullptr) new_hosts_.push_back(host.name);
+  broker_.put_host(host);
+}
+
+void Import::permit_importer() {
+  const std::shared_ptr<User> importer = broker_.users().find(settings_.importer);
+  if (!importer || new_hosts_.empty()) return;
+  const Pattern all(".*");
+  for (const std::string_view name : new_hosts_) {
+    if (const VirtualHost* host = broker_.find_host(name)) importer->permit(host->name(), {all, all, all});
+  }
+  broker_.services().catalog.add(*importer);
+}
+
+void Import::put_user(const UserEntries& entries) {
+  User* user = nullptr;
+  if (const DefinitionsDocument::Account* account = entries.account) {
+    user = &broker_.users().find_or_add(account->name);
+    user->password = account->password;
+    user->tags = account->tags;
+    user->limits = account->limits;
+  }
+  for (Entry<DefinitionsDocument::Grant>* grant : entries.grants) {
+    if (!passes(*grant)) continue;
+    user = &broker_.users().find_or_add(grant->value.user);
+    user->permit(grant->host, grant->value.patterns);
+  }
+  if (user != nullptr) broker_.services().catalog.add(*user);
+}
+
+// Policies go first, so that a new queue has its policy before it gets a message. But one that has a queue in use
+// dead-letter to an exchange would lose messages until that exchange had its bindings.
+bool Import::must_follow_bindings(const HostPolicies& entries) const {
+  VirtualHost* host = broker_.find_host(entries.front()->host);
+  return host != nullptr && !host->queues().empty() && std::ranges::any_of(entries, [](const Entry<Policy>* entry) {
+           return entry->value.definition.view().find("dead-letter-exchange").has_value();
+         });
+}
+
+// Leaves `entries` empty.
+void Import::put_policies(HostPolicies& entries) {
+  std::vector<Policy> policies;
+  for (Entry<Policy>* entry : entries) {
+    if (passes(*entry)) policies.push_back(entry->value);
+  }
+  if (!policies.empty()) broker_.find_host(entries.front()->host)->put_policies(std::move(policies));
+  entries.clear();
+}
+
+void Import::add(Entry<ExchangeDefinition>& entry) {
+  if (!passes(entry)) return;
+  VirtualHost& host = *broker_.find_host(entry.host);
+  if (host.find_exchange(entry.value.name) == nullptr) host.add_exchange(entry.value);
+}
+
+void Import::add(Entry<QueueDefinition>& entry) {
+  if (!passes(entry)) return;
+  VirtualHost& host = *broker_.find_host(entry.host);
+  if (host.find_queue(entry.value.name) == nullptr) host.add_queue(with_type(entry.value, host), nullptr);
+}
+
+void Import::add(Entry<DefinitionsDocument::Link>& entry) {
+  if (!passes(entry)) return;
+  const VirtualHost& host = *broker_.find_host(entry.host);
+  const DefinitionsDocument::Link& link = entry.value;
+  Destination& destination = link.to_queue ? static_cast<Destination&>(*host.find_queue(link.destination))
+                                           : *host.find_exchange(link.destination);
+  VirtualHost::bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());
+}
+
+void import_definitions(Broker& broker, DefinitionsDocument document) {
+  std::ignore = Import(broker, std::move(document), {}).run_slice([] { return false; });
 }
 
 }  // namespace leveret

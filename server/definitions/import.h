@@ -1,20 +1,89 @@
 #pragma once
 
-#include <stdexcept>
+#include <functional>
 
 #include "server/broker/broker.h"
 #include "server/definitions/document.h"
+#include "server/definitions/entry_check.h"
+#include "server/definitions/errors.h"
 
 namespace leveret {
 
-// what() names the place of the fault, and never holds a password or hash.
-class InvalidDefinitions : public std::runtime_error {
+// Adds what the broker lacks, and replaces users, permissions and policies. It removes nothing. Every entry is checked
+// before any is applied. Between slices it holds nothing of the broker's, so anything there may change, and any thread
+// may construct or destroy it.
+class Import {
  public:
-  using std::runtime_error::runtime_error;
+  // A document of up to this many entries is applied in one slice, and so stored in one commit.
+  static constexpr std::size_t most_entries_at_once = 200;
+
+  struct Settings {
+    std::string importer;  // A user, who gets all permissions in the virtual hosts that are new.
+    bool is_dry_run = false;
+  };
+
+  Import(Broker& broker, DefinitionsDocument document, Settings settings);
+  Import(const Import&) = delete;
+  Import& operator=(const Import&) = delete;
+
+  // Works until `is_over` says so, and returns true when it has finished. Throws InvalidDefinitions at the end of the
+  // check, or IncompleteImport at the very end.
+  [[nodiscard]] bool run_slice(const std::function<bool()>& is_over);
+  // If so, the next slice should wait for a commit to be synced.
+  [[nodiscard]] bool is_ahead_of_disk() const { return is_applying_ && broker_.services().gate.is_full(); }
+
+  [[nodiscard]] const DefinitionsDocument& document() const { return document_; }
+
+ private:
+  template <typename T>
+  using Entry = DefinitionsDocument::Entry<T>;
+
+  struct Stage {
+    std::size_t steps;
+    std::function<void(std::size_t)> take_step;
+  };
+  // A user is one stored record, so all that the document says of one is applied together.
+  struct UserEntries {
+    const DefinitionsDocument::Account* account = nullptr;
+    std::vector<Entry<DefinitionsDocument::Grant>*> grants;
+  };
+  // One virtual host's policies are applied together, or a lesser one could drop messages before a greater one came.
+  using HostPolicies = std::vector<Entry<Policy>*>;
+
+  void add_step(std::function<void()> step);
+  template <typename T>
+  void add_steps(std::vector<T>& items, auto step);
+  void plan_check();
+  void plan_changes();
+
+  // Records the entry's error, if it has one.
+  template <typename T>
+  bool passes(Entry<T>& entry);
+  void put_host(const HostDefinition& host);
+  void permit_importer();
+  void put_user(const UserEntries& entries);
+  [[nodiscard]] bool must_follow_bindings(const HostPolicies& entries) const;
+  void put_policies(HostPolicies& entries);
+  void add(Entry<ExchangeDefinition>& entry);
+  void add(Entry<QueueDefinition>& entry);
+  void add(Entry<DefinitionsDocument::Link>& entry);
+
+  Broker& broker_;
+  DefinitionsDocument document_;
+  Settings settings_;
+  DocumentIndex index_;
+  std::vector<UserEntries> users_;
+  std::vector<HostPolicies> policies_;
+  std::vector<std::string_view> new_hosts_;
+
+  std::vector<Stage> stages_;
+  std::size_t stage_ = 0;
+  std::size_t step_ = 0;
+  bool is_applying_ = false;
 };
 
-// Adds what the broker lacks, and replaces users, permissions and policies. It removes nothing. All of it is checked
-// first, so the broker is unchanged if this throws InvalidDefinitions; otherwise all of it is in the open commit.
-void import_definitions(Broker& broker, const DefinitionsDocument& document);
+// Imports in one slice. The broker is unchanged if this throws InvalidDefinitions; otherwise all of it is in the open
+// commit.
+void import_definitions(Broker& broker, DefinitionsDocument document);
 
 }  // namespace leveret

@@ -11,15 +11,17 @@
 
 #include "protocol/field_writer.h"
 #include "server/broker/pattern.h"
+#include "server/definitions/errors.h"
 
 namespace leveret {
 
-// One object in a definitions document, or the body of a request. Each reader throws InvalidDefinitions with the
-// field's place if it is of the wrong kind, or missing and without a default. Null counts as missing. A flag or a
-// number may be given as text, as rabbitmqadmin sends them.
+// One object in a definitions document, or the body of a request. Each reader rejects a field that is of the wrong
+// kind, or missing and without a default. Null counts as missing. A flag or a number may be given as text, as
+// rabbitmqadmin sends them.
 class JsonEntry {
  public:
-  JsonEntry(const boost::json::value& value, std::string place);
+  // With `errors`, a rejected field is listed there and reads as empty. Without, it throws InvalidDefinitions.
+  JsonEntry(const boost::json::value& value, std::string place, DefinitionErrors* errors = nullptr);
 
   [[nodiscard]] const std::string& place() const { return place_; }
   [[nodiscard]] const boost::json::value* find(std::string_view field);
@@ -34,24 +36,34 @@ class JsonEntry {
   // From an array of strings, or one string with commas.
   [[nodiscard]] std::vector<std::string> words(std::string_view field);
   [[nodiscard]] protocol::Table table(std::string_view field);
+  // A table of settings, in which 5000.0 is a whole number. In a header or a binding it would be a real one.
+  [[nodiscard]] protocol::Table settings(std::string_view field);
   // An object within this one; an empty one if it is missing.
   [[nodiscard]] JsonEntry entry(std::string_view field);
-  [[nodiscard]] std::string serialized() const;
+  [[nodiscard]] std::string serialized();
   [[nodiscard]] std::vector<JsonEntry> entries(std::string_view field);
 
   void ignore(std::initializer_list<std::string_view> fields) { read_.insert(fields.begin(), fields.end()); }
   // The fields that nothing has asked for, and that hold something.
   [[nodiscard]] std::vector<std::string> unread() const;
 
+  // Only the first cause counts for each field.
+  void reject(std::string_view field, std::string_view cause);
+  [[nodiscard]] bool has_error() const { return !rejected_.empty(); }
+  // Throws InvalidDefinitions with the field's place.
   [[noreturn]] void fail(std::string_view field, std::string_view cause) const;
 
  private:
-  void write(protocol::FieldWriter& out, const boost::json::value& value, const std::string& field) const;
-  void write_fields(protocol::FieldWriter& out, const boost::json::object& object, const std::string& field) const;
+  [[nodiscard]] std::string place_of(std::string_view field) const;
+  [[nodiscard]] const boost::json::object& object(std::string_view field);
+  void write(protocol::FieldWriter& out, const boost::json::value& value, const std::string& field);
+  void write_fields(protocol::FieldWriter& out, const boost::json::object& object, const std::string& field);
 
   const boost::json::object* object_;
   std::string place_;
+  DefinitionErrors* errors_;
   std::set<std::string, std::less<>> read_;
+  std::set<std::string, std::less<>> rejected_;
 };
 
 }  // namespace leveret

@@ -7,35 +7,48 @@
 #include <map>
 #include <utility>
 
-#include "server/definitions/import.h"
+#include "common/text_file.h"
 #include "server/definitions/json_entry.h"
 
 namespace leveret {
 namespace {
 
 constexpr std::size_t most_json_depth = 32;
+constexpr std::size_t most_warnings = 100;
 
 std::string needed_name(JsonEntry& entry) {
   std::string name = entry.name("name");
-  if (name.empty()) entry.fail("name", "empty");
+  if (name.empty()) entry.reject("name", "empty");
   return name;
 }
 
-PasswordHash read_password(JsonEntry& entry) {
-  constexpr std::string_view prefix = "rabbit_password_hashing_";
-  const std::string algorithm = entry.text("hashing_algorithm", "rabbit_password_hashing_sha256");
-  if (entry.find("password") != nullptr) return PasswordHash::of(entry.text("password"));
-  if (algorithm != "rabbit_password_hashing_sha256" && algorithm != "rabbit_password_hashing_sha512") {
-    entry.fail("hashing_algorithm", "expected rabbit_password_hashing_sha256 or rabbit_password_hashing_sha512");
+// RabbitMQ named no algorithm before 3.6, when it had only MD5. The length of a hash tells that one from SHA-256.
+PasswordHash read_unnamed_hash(JsonEntry& entry, std::string_view base64) {
+  for (const char* algorithm : {"sha256", "md5"}) {
+    if (const auto hash = PasswordHash::decode(algorithm, base64)) return *hash;
   }
-  const auto hash = PasswordHash::decode(algorithm.substr(prefix.size()), entry.text("password_hash", ""));
-  if (!hash) entry.fail("password_hash", "not the base64 of a salted " + algorithm.substr(prefix.size()) + " hash");
-  return *hash;
+  entry.reject("password_hash", "not the base64 of a salted sha256 or md5 hash, and no hashing_algorithm is named");
+  return {};
+}
+
+PasswordHash read_password(JsonEntry& entry) {
+  const std::string named = entry.text("hashing_algorithm", "");
+  if (entry.find("password") != nullptr) return PasswordHash::of(entry.text("password"));
+  const std::string base64 = entry.text("password_hash", "");
+  if (named.empty()) return read_unnamed_hash(entry, base64);
+  for (const char* algorithm : {"sha256", "sha512", "md5"}) {
+    if (named != fmt::format("rabbit_password_hashing_{}", algorithm)) continue;
+    const auto hash = PasswordHash::decode(algorithm, base64);
+    if (!hash) entry.reject("password_hash", fmt::format("not the base64 of a salted {} hash", algorithm));
+    return hash.value_or(PasswordHash());
+  }
+  entry.reject("hashing_algorithm", "expected rabbit_password_hashing_ and then sha256, sha512 or md5");
+  return {};
 }
 
 class DocumentReader {
  public:
-  explicit DocumentReader(const boost::json::value& root) : root_(root, "") {}
+  explicit DocumentReader(const boost::json::value& root) : root_(root, "", &document_.errors) {}
 
   DefinitionsDocument read() && {
     root_.ignore({"rabbit_version", "rabbitmq_version", "product_name", "product_version", "rabbitmq_definition_format",
@@ -52,6 +65,7 @@ class DocumentReader {
     read_section("bindings", &DocumentReader::add_binding);
     for (const char* section : {"parameters", "global_parameters", "topic_permissions"}) keep_unused(section);
     for (const std::string& part : root_.unread()) warn("{}: not used by Leveret", part);
+    if (unlisted_warnings_ > 0) document_.warnings.push_back(fmt::format("and {} more warnings", unlisted_warnings_));
     return std::move(document_);
   }
 
@@ -73,8 +87,10 @@ class DocumentReader {
   void keep_unused(std::string_view section) {
     std::vector<JsonEntry> entries = root_.entries(section);
     if (entries.empty()) return;
-    warn("{}: not used by Leveret{}", section,
-         section == "topic_permissions" ? ", so these users may use any routing key" : "");
+    // This warning is given however many came before it, since it can mean that users have more rights than intended.
+    document_.warnings.push_back(
+        fmt::format("{}: not used by Leveret{}", section,
+                    section == "topic_permissions" ? ", so these users may use any routing key" : ""));
     for (JsonEntry& entry : entries) {
       UnusedDefinition unused{std::string(section), "",
                               section == "global_parameters" ? "" : entry.text("vhost", only_host_),
@@ -87,12 +103,16 @@ class DocumentReader {
 
   template <typename... Args>
   void warn(fmt::format_string<Args...> format, Args&&... args) {
-    document_.warnings.push_back(fmt::format(format, std::forward<Args>(args)...));
+    if (document_.warnings.size() < most_warnings) {
+      document_.warnings.push_back(abridged(fmt::format(format, std::forward<Args>(args)...)));
+    } else {
+      ++unlisted_warnings_;
+    }
   }
 
   template <typename T>
   void add(std::vector<DefinitionsDocument::Entry<T>>& section, JsonEntry& entry, T value) {
-    section.push_back({entry.place(), entry.name("vhost", only_host_), std::move(value)});
+    section.push_back({entry.place(), entry.name("vhost", only_host_), std::move(value), entry.has_error()});
   }
 
   // The broker makes these itself, or they were private to a connection.
@@ -110,8 +130,10 @@ class DocumentReader {
                         entry.text("default_queue_type", metadata.text("default_queue_type", "classic")),
                         entry.text("description", metadata.text("description", "")), entry.words("tags")};
     if (host.tags.empty()) host.tags = metadata.words("tags");
-    if (host.default_queue_type == "undefined") host.default_queue_type = "classic";
-    if (!is_queue_type(host.default_queue_type)) entry.fail("default_queue_type", "expected classic or quorum");
+    if (is_queue_type(host.default_queue_type)) return host;
+    if (!host.default_queue_type.empty() && host.default_queue_type != "undefined")
+      entry.reject("default_queue_type", "expected classic or quorum");
+    host.default_queue_type = "classic";
     return host;
   }
 
@@ -122,7 +144,10 @@ class DocumentReader {
   void add_user(JsonEntry& entry) {
     document_.users.push_back(
         {entry.place(), "", {needed_name(entry), read_password(entry), entry.words("tags"), entry.table("limits")}});
-    if (!document_.users.back().value.limits.view().empty()) warn("{}.limits: not used by Leveret", entry.place());
+    const DefinitionsDocument::Account& account = document_.users.back().value;
+    if (!account.limits.view().empty()) warn("{}.limits: not used by Leveret", entry.place());
+    if (account.password.algorithm == "md5" && !account.password.bytes.empty())
+      warn("{}.password_hash: MD5 is weak; set a new password for user '{}'", entry.place(), account.name);
   }
 
   void add_grant(JsonEntry& entry) {
@@ -132,11 +157,11 @@ class DocumentReader {
 
   void add_policy(JsonEntry& entry) {
     Policy policy{needed_name(entry), entry.pattern("pattern"), entry.text("apply-to", "all"),
-                  entry.integer("priority", 0), entry.table("definition")};
+                  entry.integer("priority", 0), entry.settings("definition")};
     if (std::ranges::count(Policy::targets, policy.apply_to) == 0) {
-      entry.fail("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
+      entry.reject("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
     }
-    if (entry.find("definition") == nullptr) entry.fail("definition", "missing");
+    if (entry.find("definition") == nullptr) entry.reject("definition", "missing");
     for (const protocol::Field& key : policy.definition.view()) {
       if (!Policy::uses(key.name)) warn("{}.definition.{}: not used by Leveret", entry.place(), key.name);
     }
@@ -149,7 +174,7 @@ class DocumentReader {
                                 entry.flag("durable", true),
                                 entry.flag("auto_delete", false),
                                 entry.flag("internal", false),
-                                entry.table("arguments")};
+                                entry.settings("arguments")};
     if (skips(entry, exchange.name.empty() || exchange.name.starts_with("amq."), exchange.name)) return;
     add(document_.exchanges, entry, std::move(exchange));
   }
@@ -158,7 +183,7 @@ class DocumentReader {
     QueueDefinition queue{needed_name(entry),
                           entry.flag("durable", true),
                           entry.flag("auto_delete", false),
-                          entry.table("arguments"),
+                          entry.settings("arguments"),
                           false,
                           entry.text("type", "")};
     if (skips(entry, queue.name.starts_with("amq."), queue.name)) return;
@@ -167,23 +192,25 @@ class DocumentReader {
 
   void add_binding(JsonEntry& entry) {
     const std::string kind = entry.text("destination_type");
-    if (kind != "queue" && kind != "exchange") entry.fail("destination_type", "expected queue or exchange");
+    if (kind != "queue" && kind != "exchange") entry.reject("destination_type", "expected queue or exchange");
     DefinitionsDocument::Link link{entry.name("source"), entry.name("destination"), kind == "queue",
                                    entry.name("routing_key", ""), entry.table("arguments")};
-    if (link.destination.empty()) entry.fail("destination", "empty");
+    if (link.destination.empty()) entry.reject("destination", "empty");
     if (skips(entry, link.source.empty(), link.source)) return;
     if (skips(entry, link.to_queue && link.destination.starts_with("amq."), link.destination)) return;
     add(document_.bindings, entry, std::move(link));
   }
 
+  DefinitionsDocument document_;
   JsonEntry root_;
   std::string only_host_;  // For entries that name none, as in the export of one virtual host.
-  DefinitionsDocument document_;
+  std::size_t unlisted_warnings_ = 0;
 };
 
 }  // namespace
 
 boost::json::value parse_json(std::string_view text) {
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   boost::json::parse_options options;
   options.max_depth = most_json_depth;
   boost::json::stream_parser parser({}, options);
@@ -191,6 +218,7 @@ boost::json::value parse_json(std::string_view text) {
   const std::string_view before = text.substr(0, parser.write(text.data(), text.size(), error));
   if (!error) parser.finish(error);
   if (!error) return parser.release();
+  if (text.find('\0') != std::string_view::npos) throw InvalidDefinitions("not UTF-8 text");
   const std::string cause = error == boost::json::error::too_deep
                                 ? fmt::format("nested deeper than the limit of {}", most_json_depth)
                                 : "not valid JSON: " + error.message();

@@ -7,7 +7,8 @@
 
 namespace leveret {
 
-// Reads the JSON that RabbitMQ exports, of a whole broker or of one virtual host. Throws InvalidDefinitions.
+// Reads the JSON that RabbitMQ exports, of a whole broker or of one virtual host. Throws InvalidDefinitions if it is
+// not a JSON object; any other error is listed in the document.
 [[nodiscard]] DefinitionsDocument parse_definitions(std::string_view text);
 
 // Its two steps.

@@ -46,11 +46,8 @@ Listing::Listing(Call& call)
                   fmt::format("Invalid pagination parameters: page number {}, page size {}; the largest is {}", page_,
                               page_size_, largest_page));
   }
-  try {
-    if (call.target.flag("use_regex")) pattern_.emplace("(?i)" + name_);
-  } catch (const std::invalid_argument& error) {
-    throw bad_request("name: not a regular expression: {}", error.what());
-  }
+  if (call.target.flag("use_regex") && !pattern_.emplace("(?i)" + name_).error().empty())
+    throw bad_request("name: not a regular expression: {}", Pattern(name_).error());
   if (reversed_ && !sort_) sort_ = "name";
   call.write(page_ > 0 ? R"({"items":[)" : "[");
 }

@@ -33,6 +33,7 @@ Target::Target(std::string_view text) {
   for (const std::string& pair : pieces_of(text.substr(std::min(mark + 1, text.size())), '&')) {
     const std::size_t sign = pair.find('=');
     if (sign != std::string::npos) query_[pair.substr(0, sign)] = percent_decoded(pair.substr(sign + 1), true);
+    if (sign == std::string::npos) bare_names_.push_back(pair);
   }
 }
 
@@ -65,6 +66,13 @@ bool Target::drop_trailing_slash() {
 std::optional<std::string> Target::query(std::string_view name) const {
   const auto value = query_.find(name);
   return value != query_.end() ? std::optional(value->second) : std::nullopt;
+}
+
+bool Target::strict_flag(std::string_view name) const {
+  const std::string value = query(name).value_or("false");
+  if ((value != "true" && value != "false") || std::ranges::count(bare_names_, name) > 0)
+    throw bad_request("{}: expected true or false", name);
+  return value == "true";
 }
 
 std::uint64_t Target::number(std::string_view name, std::uint64_t otherwise) const {

@@ -24,6 +24,8 @@ class Target {
 
   [[nodiscard]] std::optional<std::string> query(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name) const { return query(name) == "true"; }
+  // For a flag whose misspelling would do harm: it must be absent, "true" or "false".
+  [[nodiscard]] bool strict_flag(std::string_view name) const;
   [[nodiscard]] std::uint64_t number(std::string_view name, std::uint64_t otherwise) const;
 
  private:
@@ -32,6 +34,7 @@ class Target {
   std::vector<std::string> segments_;
   Named parts_;
   Named query_;
+  std::vector<std::string> bare_names_;
 };
 
 // As a value in a query, with any '~' escaped too.

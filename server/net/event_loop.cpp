@@ -50,11 +50,6 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
   schedule_end_of_turn();
 }
 
-void EventLoop::reload_definitions() {
-  begin_work();
-  load_definitions(broker_, options_);
-}
-
 void EventLoop::accept(Socket socket, const TlsContext* tls, Peer peer) {
   update_time();
   sessions_.insert(std::make_shared<Session>(*this, std::move(socket), tls, std::move(peer)));

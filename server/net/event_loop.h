@@ -9,6 +9,7 @@
 
 #include "server/amqp/roster.h"
 #include "server/broker/broker.h"
+#include "server/load_definitions.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
 #include "server/net/system_clock.h"
@@ -30,8 +31,8 @@ class EventLoop final : private storage::SyncWaiter {
     schedule_end_of_turn();
   }
   [[nodiscard]] ResourceMonitor& monitor() { return monitor_; }
-  // Throws as load_definitions() does.
-  void reload_definitions();
+  // Only starts the reload, which logs its own outcome.
+  void reload_definitions() { reloader_.reload(); }
   // Closes every connection, and stops `io` once the last commit is synced.
   void stop();
 
@@ -86,6 +87,7 @@ class EventLoop final : private storage::SyncWaiter {
   Stage stage_ = Stage::running;
   CallbackTimer stop_grace_;
   storage::CommitNumber last_commit_{};
+  DefinitionsReloader reloader_{io_, broker_, options_, [this] { begin_work(); }};
   storage::CommitWriter writer_;  // Last, so that its thread ends before the commit it reads is destroyed.
 };
 

@@ -6,6 +6,7 @@ import json
 import pika
 
 PASSWORDS = {"admin": "thistle-down", "worker": "sorrel-l\u00e9af"}
+RELOAD_OUTCOME = r"reloaded the definitions.* entries|error: definitions.json.*"
 
 
 def user(name, algorithm, tags):

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from broker_process import FREE_PORTS, drain, persistent
-from definitions_file import export, log_in, write
+from definitions_file import RELOAD_OUTCOME, export, log_in, write
 from refusal import refusal
 
 OPTION = ["--definitions", "definitions.json"]
@@ -31,7 +31,7 @@ def assert_is_as_exported(broker):
 
 def reload(broker):
     broker.process.send_signal(signal.SIGHUP)
-    return broker.wait_for_log("reloaded the definitions.*|definitions.json.*nothing was changed")[0]
+    return broker.wait_for_log(RELOAD_OUTCOME)[0]
 
 
 def warnings(broker):
@@ -96,7 +96,8 @@ def test_an_invalid_file_names_the_place_and_changes_nothing(start, start_broker
                                                              cause):
     broker = start(export())
     write(tmp_path, faulty_export(section, change))
-    assert f"definitions.json: {cause}" in reload(broker)
+    outcome = reload(broker)
+    assert f"definitions.json: {cause}" in outcome and outcome.endswith("nothing was changed")
     assert_is_as_exported(broker)
     assert broker.stop() == 0
 

@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/value_from.hpp>
 
@@ -85,6 +87,31 @@ void confine(json::object& document, const std::string& host) {
   }
 }
 
+// Freeing a large document takes longer than many turns.
+struct FreeOnHelper {
+  Node* node;
+
+  void operator()(Import* import) const {
+    std::unique_ptr<Import> owned(import);
+    if (node->helper) boost::asio::post(*node->helper, [finished = std::move(owned)] {});
+  }
+};
+
+Task run_in_slices(Call& call, Import& import) {
+  const std::function<bool()> is_over = [&call] { return call.has_had_its_turn(); };
+  try {
+    while (!import.run_slice(is_over)) {
+      if (import.is_ahead_of_disk()) {
+        co_await call.await_sync();
+      } else {
+        co_await call.pause();
+      }
+    }
+  } catch (const Failure& failure) {
+    throw unavailable(fmt::format("the import is unfinished, and may be sent again: {}", failure.what()));
+  }
+}
+
 }  // namespace
 
 Task export_definitions(Call& call) {
@@ -125,26 +152,35 @@ Task export_definitions(Call& call) {
 
 Task import_posted_definitions(Call& call) {
   const std::string host = call.target.has("vhost") ? call.host().name() : "";
-  DefinitionsDocument definitions;
+  const Import::Settings settings{call.user->name, call.target.strict_flag("dry_run")};
+  std::unique_ptr<Import, FreeOnHelper> import(nullptr, {&call.node});
   co_await call.run_aside([&] {
-    json::value document = parse_json(call.body);
+    json::value document = parse_json(std::exchange(call.body, {}));
     if (!host.empty() && document.is_object()) confine(document.get_object(), host);
-    definitions = read_definitions(document);
+    import.reset(new Import(call.broker(), read_definitions(document), settings));
   });
-  import_definitions(call.broker(), definitions);
-  for (const std::string& warning : definitions.warnings)
-    log::peer_warning("definitions from {}: {}", call.peer.address, warning);
-  if (call.target.flag("warnings")) call.reply(json::object({{"warnings", json::value_from(definitions.warnings)}}));
+  co_await run_in_slices(call, *import);
+  const std::vector<std::string>& warnings = import->document().warnings;
+  if (settings.is_dry_run || call.target.flag("warnings"))
+    call.reply(json::object({{"warnings", json::value_from(warnings)}}));
+  if (settings.is_dry_run) co_return;
+  for (const std::string& warning : warnings) log::peer_warning("definitions from {}: {}", call.peer.address, warning);
 }
 
 void import_entry(Call& call, std::string_view section) {
   json::object document;
   document[section].emplace_array().emplace_back(call.document());
+  DefinitionsDocument definitions = read_definitions(document);
+  if (!definitions.users.empty()) {
+    for (const std::string& warning : definitions.warnings)
+      log::peer_warning("user from {}: {}", call.peer.address, warning);
+  }
   try {
-    import_definitions(call.broker(), read_definitions(document));
+    import_definitions(call.broker(), std::move(definitions));
   } catch (const InvalidDefinitions& error) {
-    const std::string_view cause = std::string_view(error.what()).substr(section.size() + std::size("[0]"));
-    throw bad_request("{}", cause.substr(cause.find_first_not_of(' ')));
+    std::string causes = error.what();
+    for (const char* end : {".", ": "}) boost::erase_all(causes, fmt::format("{}[0]{}", section, end));
+    throw bad_request("{}", causes);
   }
 }
 

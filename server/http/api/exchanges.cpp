@@ -47,7 +47,7 @@ void put_exchange(Call& call) {
   Exchange* exchange = nullptr;
   require(access.declare_exchange(
       {call.exchange_name(), fields.name("type", "direct"), fields.flag("durable", false),
-       fields.flag("auto_delete", false), fields.flag("internal", false), fields.table("arguments")},
+       fields.flag("auto_delete", false), fields.flag("internal", false), fields.settings("arguments")},
       exchange));
   call.answer_put(existed);
 }

@@ -83,7 +83,7 @@ void put_queue(Call& call) {
   const bool existed = access.look_up_queue(call.target["queue"]) != nullptr;
   Queue* queue = nullptr;
   require(access.declare_queue({call.target["queue"], fields.flag("durable", false), fields.flag("auto_delete", false),
-                                fields.table("arguments")},
+                                fields.settings("arguments")},
                                queue));
   queue->mark_used();
   call.answer_put(existed);

@@ -1,0 +1,108 @@
+#include "server/definitions/entry_check.h"
+
+#include "server/exchanges/built_in.h"
+
+namespace leveret {
+namespace {
+
+const StandardExchange* find_standard_exchange(std::string_view name) {
+  const auto* found = std::ranges::find(standard_exchanges, name, &StandardExchange::name);
+  return found != standard_exchanges.end() ? found : nullptr;
+}
+
+// Null if there is no such entry, or it has an error of its own, for which no other entry should be blamed.
+template <typename T>
+const T* sound_entry(const DocumentIndex::FirstEntries<T>& entries, const DocumentIndex::Name& name) {
+  const auto found = entries.find(name);
+  return found != entries.end() && !found->second->has_error ? &found->second->value : nullptr;
+}
+
+}  // namespace
+
+DocumentIndex::DocumentIndex(const DefinitionsDocument& document) {
+  for (const auto& entry : document.hosts) hosts[entry.value.name] = &entry.value;
+  for (const auto& entry : document.users) users.insert(entry.value.name);
+  for (const auto& entry : document.exchanges) exchanges.try_emplace({entry.host, entry.value.name}, &entry);
+  for (const auto& entry : document.queues) queues.try_emplace({entry.host, entry.value.name}, &entry);
+}
+
+QueueDefinition with_type(QueueDefinition queue, const VirtualHost& host) {
+  const std::string stated = queue.type;
+  queue.choose_type(host.definition().default_queue_type);
+  if (!stated.empty() && !queue.arguments.view().find("x-queue-type")) queue.type = stated;
+  return queue;
+}
+
+EntryCheck::EntryCheck(Broker& broker, const DocumentIndex& expected, const std::string& host)
+    : broker_(broker), expected_(expected), host_name_(host), real_host_(broker.find_host(host)), host_(real_host_) {
+  if (const auto found = expected.hosts.find(host); found != expected.hosts.end())
+    host_ = &stand_in_host_.emplace(broker.services(), 0, HostDefinition{host, found->second->default_queue_type});
+}
+
+protocol::ProtocolError EntryCheck::missing(const std::string& subject) {
+  return refuse(protocol::ReplyCode::not_found, "no {}", subject);
+}
+
+protocol::MaybeError EntryCheck::check(const DefinitionsDocument::Grant& grant) const {
+  if (expected_.users.contains(grant.user) || broker_.users().find(grant.user)) return std::nullopt;
+  return missing(fmt::format("user '{}'", grant.user));
+}
+
+protocol::MaybeError EntryCheck::check(const Policy& policy) const {
+  return policy.check(host_->describe("policy", policy.name));
+}
+
+protocol::MaybeError EntryCheck::check(const ExchangeDefinition& exchange) {
+  const bool exists = real_host_ != nullptr && real_host_->find_exchange(exchange.name) != nullptr;
+  const bool is_first = sound_entry(expected_.exchanges, {host_name_, exchange.name}) == &exchange;
+  if (const Exchange* earlier = exists || !is_first ? find_exchange(exchange.name) : nullptr)
+    return earlier->check_redeclaration(exchange);
+  return host_->check_exchange(exchange);
+}
+
+protocol::MaybeError EntryCheck::check(const QueueDefinition& stated) const {
+  const QueueDefinition queue = with_type(stated, *host_);
+  const std::string subject = host_->describe("queue", queue.name);
+  if (const Queue* existing = real_host_ != nullptr ? real_host_->find_queue(queue.name) : nullptr) {
+    if (existing->definition().exclusive)
+      return refuse(protocol::ReplyCode::resource_locked, "{} is exclusive to a connection", subject);
+    return check_equivalent(queue, existing->definition(), subject);
+  }
+  const QueueDefinition* first = sound_entry(expected_.queues, {host_name_, stated.name});
+  if (first != nullptr && first != &stated) return check_equivalent(queue, with_type(*first, *host_), subject);
+  return QueueSettings::check(queue, subject);
+}
+
+protocol::MaybeError EntryCheck::check(const DefinitionsDocument::Link& link) {
+  if (!has_exchange(link.source)) return missing(host_->describe("exchange", link.source));
+  if (!(link.to_queue ? has_queue(link.destination) : has_exchange(link.destination)))
+    return missing(host_->describe(link.to_queue ? "queue" : "exchange", link.destination));
+  Exchange* source = find_exchange(link.source);
+  if (source == nullptr) return std::nullopt;
+  if (!source->type().keeps_binding(link.arguments.view()))
+    return refuse(protocol::ReplyCode::precondition_failed, "its arguments ask for a read, which leaves no binding");
+  return source->type().check_binding(link.key, link.arguments.view());
+}
+
+bool EntryCheck::has_queue(const std::string& name) const {
+  return expected_.queues.contains({host_name_, name}) ||
+         (real_host_ != nullptr && real_host_->find_queue(name) != nullptr);
+}
+
+bool EntryCheck::has_exchange(const std::string& name) const {
+  if (expected_.exchanges.contains({host_name_, name})) return true;
+  return real_host_ != nullptr ? real_host_->find_exchange(name) != nullptr : find_standard_exchange(name) != nullptr;
+}
+
+Exchange* EntryCheck::find_exchange(const std::string& name) {
+  if (Exchange* existing = real_host_ != nullptr ? real_host_->find_exchange(name) : nullptr) return existing;
+  if (const StandardExchange* standard = find_standard_exchange(name)) {
+    stand_in_exchange_ = host_->trial_exchange(standard->definition());
+  } else if (const ExchangeDefinition* expected = sound_entry(expected_.exchanges, {host_name_, name})) {
+    // Its entry may have been checked only against an exchange that has since been deleted.
+    if (!host_->check_exchange(*expected)) stand_in_exchange_ = host_->trial_exchange(*expected);
+  }
+  return stand_in_exchange_.get();
+}
+
+}  // namespace leveret

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "server/broker/broker.h"
+#include "server/definitions/document.h"
+
+namespace leveret {
+
+// What a document defines, by name. It points into the document.
+struct DocumentIndex {
+  using Name = std::pair<std::string_view, std::string_view>;  // A virtual host, and a name in it.
+  template <typename T>
+  using FirstEntries = std::map<Name, const DefinitionsDocument::Entry<T>*>;
+
+  DocumentIndex() = default;
+  explicit DocumentIndex(const DefinitionsDocument& document);
+
+  std::map<std::string_view, const HostDefinition*> hosts;
+  std::set<std::string_view> users;
+  FirstEntries<ExchangeDefinition> exchanges;
+  FirstEntries<QueueDefinition> queues;
+};
+
+// Tells whether an entry could be imported into the broker as it is now, once what is `expected` had been added. It
+// changes nothing, and must not outlive a slice.
+class EntryCheck {
+ public:
+  EntryCheck(Broker& broker, const DocumentIndex& expected, const std::string& host);
+
+  template <typename T>
+  [[nodiscard]] protocol::MaybeError of(const T& value) {
+    return host_ != nullptr ? check(value) : missing(fmt::format("vhost '{}'", host_name_));
+  }
+
+ private:
+  [[nodiscard]] static protocol::ProtocolError missing(const std::string& subject);
+
+  [[nodiscard]] protocol::MaybeError check(const DefinitionsDocument::Grant& grant) const;
+  [[nodiscard]] protocol::MaybeError check(const Policy& policy) const;
+  [[nodiscard]] protocol::MaybeError check(const ExchangeDefinition& exchange);
+  [[nodiscard]] protocol::MaybeError check(const QueueDefinition& stated) const;
+  [[nodiscard]] protocol::MaybeError check(const DefinitionsDocument::Link& link);
+
+  [[nodiscard]] bool has_queue(const std::string& name) const;
+  [[nodiscard]] bool has_exchange(const std::string& name) const;
+  // The exchange, or a stand-in for an expected one. Null if there is neither, or the expected one has an error.
+  [[nodiscard]] Exchange* find_exchange(const std::string& name);
+
+  Broker& broker_;
+  const DocumentIndex& expected_;
+  const std::string& host_name_;
+  VirtualHost* real_host_;
+  std::optional<VirtualHost> stand_in_host_;
+  VirtualHost* host_;  // The stand-in if there is one.
+  std::unique_ptr<Exchange> stand_in_exchange_;
+};
+
+// The queue of an entry, with the type that it would have in that virtual host.
+[[nodiscard]] QueueDefinition with_type(QueueDefinition queue, const VirtualHost& host);
+
+}  // namespace leveret
