@@ -22,6 +22,8 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/cluster-name", management, show_cluster_name},
     {Verb::get, "/api/nodes", monitoring, list_nodes},
     {Verb::get, "/api/nodes/{node}", monitoring, show_node},
+    {Verb::get, "/api/nodes/{node}/memory", monitoring, show_node_memory},
+    {Verb::get, "/api/auth", management, show_login_settings},
     {Verb::get, "/api/version", management, show_version},
     {Verb::get, "/api/whoami", management, show_self},
     {Verb::get, "/api/feature-flags", management, list_feature_flags},
@@ -34,6 +36,7 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/health/checks/ready-to-serve-clients", management, report_healthy},
     {Verb::get, "/api/health/checks/node-is-quorum-critical", management, report_healthy},
     {Verb::get, "/api/health/checks/metadata-store/initialized", management, report_healthy},
+    {Verb::get, "/api/health/checks/metadata-store/initialized/with-data", management, report_healthy},
     {Verb::get, "/api/health/checks/port-listener/{port}", management, check_port},
     {Verb::get, "/api/health/checks/protocol-listener/{protocols}", management, check_protocols},
     {Verb::get, "/api/health/checks/certificate-expiration/{count}/{unit}", management, check_certificate},
@@ -122,6 +125,12 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::post, "/api/backups", administrator, make_backup},
 
     // Leveret puts none of these in force.
+    {Verb::get, "/api/deprecated-features", management, list_nothing},
+    {Verb::get, "/api/deprecated-features/used", management, list_nothing},
+    {Verb::get, "/api/federation-links", monitoring, list_nothing},
+    {Verb::get, "/api/federation-links/{vhost}", monitoring, list_nothing},
+    {Verb::get, "/api/shovels", monitoring, list_nothing},
+    {Verb::get, "/api/shovels/{vhost}", monitoring, list_nothing},
     {Verb::get, "/api/global-parameters", policymaker, list_nothing},
     {Verb::get, "/api/operator-policies", management, list_nothing},
     {Verb::get, "/api/operator-policies/{vhost}", management, list_nothing},
@@ -132,6 +141,7 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/users/{user}/topic-permissions", administrator, list_nothing},
     {Verb::get, "/api/vhosts/{vhost}/topic-permissions", administrator, list_nothing},
     {Verb::get, "/api/user-limits", management, list_nothing},
+    {Verb::get, "/api/user-limits/{user}", management, list_nothing},
     {Verb::get, "/api/vhost-limits", management, list_nothing},
     {Verb::get, "/api/vhost-limits/{vhost}", management, list_nothing},
 });

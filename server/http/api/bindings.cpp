@@ -39,6 +39,13 @@ Destination& destination_in_path(const Call& call) {
   return found(find_destination(&call.host(), destination_kind(call), destination_name(call)));
 }
 
+// As on RabbitMQ, what is absent has no bindings, and to list them is no error. Tools ask about a queue that they have
+// just listed, or once made, and stop at a 404.
+Destination* find_listed_end(const Call& call) {
+  if (call.broker().find_host(call.target["vhost"]) == nullptr) return nullptr;
+  return find_destination(&call.host(), destination_kind(call), destination_name(call));
+}
+
 // Gives it straight after a last look, with no pause between.
 boost::asio::awaitable<Binding*> binding_in_path(Call& call) {
   const std::string source = call.exchange_name("source");
@@ -77,23 +84,25 @@ Task list_bindings(Call& call) {
 
 Task list_bindings_from(Call& call) {
   Listing listing(call);
-  if (Exchange& source = found(call.host().find_exchange(call.exchange_name())); source.is_default()) {
+  auto* source = static_cast<Exchange*>(find_listed_end(call));
+  if (source != nullptr && source->is_default()) {
     co_await each_queue(call, call.host_names(), [&](Queue& queue) { list_default_binding(listing, queue); });
-  } else {
-    co_await each_binding_from(call, source, [&](const Binding& binding) { list_binding(listing, binding); });
+  } else if (source != nullptr) {
+    co_await each_binding_from(call, *source, [&](const Binding& binding) { list_binding(listing, binding); });
   }
   co_await listing.finish();
 }
 
 Task list_bindings_to(Call& call) {
   const std::optional source = call.target.has("source") ? std::optional(call.exchange_name("source")) : std::nullopt;
-  Destination& destination = destination_in_path(call);
   Listing listing(call);
-  if (call.target.has("queue") && source.value_or("").empty())
-    list_default_binding(listing, static_cast<Queue&>(destination));
-  co_await each_binding_to(call, call.host(), destination, [&](const Binding& binding) {
-    if (!source || source == binding.source.name()) list_binding(listing, binding);
-  });
+  if (Destination* destination = find_listed_end(call)) {
+    if (call.target.has("queue") && source.value_or("").empty())
+      list_default_binding(listing, static_cast<Queue&>(*destination));
+    co_await each_binding_to(call, call.host(), *destination, [&](const Binding& binding) {
+      if (!source || source == binding.source.name()) list_binding(listing, binding);
+    });
+  }
   co_await listing.finish();
 }
 

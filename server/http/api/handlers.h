@@ -12,6 +12,8 @@ namespace leveret::http {
 Task show_overview(Call& call);
 Task list_nodes(Call& call);
 void show_node(Call& call);
+void show_node_memory(Call& call);
+void show_login_settings(Call& call);
 void show_cluster_name(Call& call);
 void show_self(Call& call);
 void show_version(Call& call);

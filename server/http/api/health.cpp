@@ -24,6 +24,17 @@ std::uint16_t number_in_path(const Call& call, std::string_view part) {
   return number;
 }
 
+// RabbitMQ's other names for what Leveret serves. Its names for AMQP 1.0 are left out, as Leveret does not speak that.
+std::string listener_protocol(const std::string& name) {
+  static const std::map<std::string_view, std::string_view> aliases{
+      {"amqp091", "amqp"},          {"amqp0.9.1", "amqp"},     {"amqp0-9-1", "amqp"}, {"amqp0_9_1", "amqp"},
+      {"amqps", "amqp/ssl"},        {"http1", "http"},         {"http1.1", "http"},   {"http_api", "http"},
+      {"management", "http"},       {"management_ui", "http"}, {"ui", "http"},        {"http/prometheus", "http"},
+      {"https/prometheus", "https"}};
+  const auto alias = aliases.find(name);
+  return alias != aliases.end() ? std::string(alias->second) : name;
+}
+
 }  // namespace
 
 // There is one node, and it has recovered everything before it listens, so an answer is all that these checks can ask.
@@ -54,9 +65,9 @@ void check_protocols(Call& call) {
   for (const Node::Port& port : call.node.ports) protocols.emplace_back(port.protocol);
   json::array missing;
   std::vector<std::string> wanted;
-  for (std::string name : boost::split(wanted, boost::to_lower_copy(call.target["protocols"]), boost::is_any_of(","))) {
-    if (name == "amqp091") name = "amqp";
-    if (name == "amqps") name = "amqp/ssl";
+  boost::split(wanted, boost::to_lower_copy(call.target["protocols"]), boost::is_any_of(","));
+  for (const std::string& asked : wanted) {
+    const std::string name = listener_protocol(asked);
     if (std::ranges::count(call.node.ports, name, &Node::Port::protocol) == 0) missing.emplace_back(name);
   }
   if (missing.empty()) return report(call, "", {{"protocols", protocols}});

@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <unistd.h>
 #include <boost/json/value_from.hpp>
 #include <set>
@@ -31,6 +32,18 @@ json::object churn_json(const Statistics& statistics, TimePoint now) {
   return churn;
 }
 
+// Threads stand for RabbitMQ's Erlang processes. Clients read the limit into 32 bits.
+std::uint32_t thread_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NPROC, &limit);
+  return static_cast<std::uint32_t>(std::min<rlim_t>(limit.rlim_cur, std::numeric_limits<std::int32_t>::max()));
+}
+
+std::int64_t thread_count() {
+  std::error_code unknown;
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task", unknown), {});
+}
+
 json::object node_json(const Call& call) {
   const Node& node = call.node;
   const Node::Usage usage = node.usage();
@@ -43,6 +56,12 @@ json::object node_json(const Call& call) {
           {"os_pid", std::to_string(::getpid())},
           {"uptime", std::chrono::floor<Milliseconds>(call.now() - node.started_at).count()},
           {"processors", std::thread::hardware_concurrency()},
+          {"proc_used", thread_count()},
+          {"proc_total", thread_limit()},
+          {"run_queue", 0},
+          // The plugins of RabbitMQ's whose work is built in.
+          {"enabled_plugins", json::array({"rabbitmq_consistent_hash_exchange", "rabbitmq_delayed_message_exchange",
+                                           "rabbitmq_management", "rabbitmq_prometheus"})},
           {"fd_used", usage.descriptors},
           {"fd_total", usage.descriptor_limit},
           {"mem_used", usage.resident_bytes},
@@ -126,6 +145,46 @@ void show_node(Call& call) {
   reply_with_columns(call, node_json(call));
 }
 
+// Clients require each of RabbitMQ's categories, most of which are parts of Erlang, and so take no memory here.
+void show_node_memory(Call& call) {
+  if (call.target["node"] != call.node.name) throw not_found();
+  const std::uint64_t resident = call.node.usage().resident_bytes;
+  const std::uint64_t messages = std::min<std::uint64_t>(
+      resident, call.services().pager.resident_bytes() + call.services().value_budget.resident_bytes);
+  json::object memory{{"binary", messages},
+                      {"other_system", resident - messages},
+                      {"strategy", "rss"},
+                      {"total", {{"rss", resident}, {"allocated", resident}, {"erlang", 0}}}};
+  for (const char* category : {"allocated_unused",
+                               "atom",
+                               "code",
+                               "connection_channels",
+                               "connection_other",
+                               "connection_readers",
+                               "connection_writers",
+                               "metadata_store",
+                               "metadata_store_ets",
+                               "metrics",
+                               "mgmt_db",
+                               "mnesia",
+                               "msg_index",
+                               "other_ets",
+                               "other_proc",
+                               "plugins",
+                               "queue_procs",
+                               "quorum_ets",
+                               "quorum_queue_dlx_procs",
+                               "quorum_queue_procs",
+                               "reserved_unallocated",
+                               "stream_queue_coordinator_procs",
+                               "stream_queue_procs",
+                               "stream_queue_replica_reader_procs"})
+    memory[category] = 0;
+  reply_with_columns(call, {{"memory", std::move(memory)}});
+}
+
+void show_login_settings(Call& call) { call.reply(json::object({{"oauth_enabled", false}})); }
+
 void show_cluster_name(Call& call) { call.reply({{"name", call.node.name}}); }
 
 void show_version(Call& call) { call.reply(json::string(rabbitmq_version)); }
@@ -155,6 +214,8 @@ Task list_feature_flags(Call& call) {
       return json::object{{"name", flag.name},
                           {"desc", flag.description},
                           {"state", flag.is_enabled ? "enabled" : "unavailable"},
+                          {"stability", flag.is_enabled ? "required" : "stable"},
+                          {"doc_url", ""},
                           {"provided_by", "leveret"}};
     });
   }
