@@ -93,15 +93,14 @@ def test_the_given_authorities_replace_the_systems_for_a_workers_url(broker, rea
     ctl("publish", "jobs", "job")
     with serving(Endpoint, server_context()) as endpoint:
         work = ["work", "jobs", "--http", endpoint.url]
-        with ctl.running(*work, "--tls-ca", "stranger.pem") as worker:
+        with ctl.running(*work, "--http-ca", "stranger.pem") as worker:
             wait_for_log(worker, "to be retried .*: its certificate is not trusted")
         assert endpoint.requests.empty()
-        for options in [], ["--tls-ca", "stranger.pem", "--http-ca", "ca.pem"]:
+        for options in [], ["--tls-ca", "stranger.pem"], ["--http-ca", "ca.pem"]:
             ctl("publish", "jobs", "job")
             with ctl.running(*work, *options):
                 assert endpoint.requests.get()[2] == b"job"
-    for option in "--tls-ca", "--http-ca":
-        assert "cannot read absent.pem" in ctl.failure(*work, option, "absent.pem")
+    assert "cannot read absent.pem" in ctl.failure(*work, "--http-ca", "absent.pem")
 
 
 @each_scheme

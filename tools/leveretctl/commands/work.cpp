@@ -40,7 +40,7 @@ std::string parse_worker_name(const std::string& text) {
 // Those that a configuration file has too.
 void add_worker_options(CLI::App& app, WorkerOptions& options) {
   add_parsed(app, "--http", options.url, parse_web_url, "POST each job to a URL")->type_name("URL");
-  app.add_option("--http-ca", options.url_authorities, "Authorities to trust for that URL, in place of --tls-ca")
+  app.add_option("--http-ca", options.url_authorities, "Authorities to trust for that URL, in place of the system's")
       ->type_name("FILE");
   app.add_flag("--print", options.prints, "Print each job");
   add_parsed(app, "--concurrency", options.tuning.concurrency, parse_count<1, Tuning::most_concurrency>,
@@ -149,12 +149,7 @@ void work(Context& context, const WorkOptions& options) {
   if (options.config_file.empty()) check_worker(options.worker);
   std::vector<WorkerOptions> workers =
       options.config_file.empty() ? std::vector{options.worker} : read_workers(options.config_file);
-  for (WorkerOptions& worker : workers) {
-    worker.prints_json = context.wants_json;
-    if (worker.url.empty() || !worker.url_authorities.empty()) continue;
-    worker.url_authorities = context.tls.authorities;
-    check_tls_files({worker.url_authorities});
-  }
+  for (WorkerOptions& worker : workers) worker.prints_json = context.wants_json;
   const Address address = context.amqp_address();
   catch_stop_signals();
   std::signal(SIGPIPE, SIG_IGN);
