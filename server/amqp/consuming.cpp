@@ -37,6 +37,7 @@ MaybeError Consuming::handle(const BasicConsume& consume) {
   const std::string subject = scope_.host().describe("queue", queue->name());
   ArgumentReader arguments(wants_replies ? TableView() : consume.arguments, subject);
   Subscription::Terms terms{prefetch_count_, arguments.integer("priority").value_or(0)};
+  terms.paused = arguments.flag("paused").value_or(false);
   if (arguments.error()) return arguments.error();
   // RabbitMQ takes any value here, so a wrong one is not reported.
   if (const auto timeout = arguments.count("consumer-timeout", false)) terms.timeout = Milliseconds(*timeout);

@@ -7,7 +7,7 @@ namespace leveret {
 
 Subscription::Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
                            const Terms& terms)
-    : Consumer(!request.no_ack, terms.exclusive, terms.priority),
+    : Consumer(!request.no_ack, terms.exclusive, terms.priority, terms.paused),
       channel_(channel),
       scope_(channel.scope_),
       outbox_(scope_.client().outbox),

@@ -34,6 +34,7 @@ class Subscription final : public Consumer,
     std::int64_t priority = 0;
     Milliseconds timeout = Milliseconds::max();  // The largest leaves it to the queue.
     bool exclusive = false;
+    bool paused = false;
   };
 
   Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,

@@ -15,13 +15,15 @@ struct Congested;
 
 class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public SetHook<Congested> {
  public:
-  Consumer(bool acknowledges, bool exclusive, std::int64_t priority)
-      : priority_(priority), acknowledges_(acknowledges), exclusive_(exclusive) {}
+  Consumer(bool acknowledges, bool exclusive, std::int64_t priority, bool paused = false)
+      : priority_(priority), acknowledges_(acknowledges), exclusive_(exclusive), paused_(paused) {}
 
   // If not, a delivery is settled as it is made and has no receipt.
   [[nodiscard]] bool acknowledges() const { return acknowledges_; }
   [[nodiscard]] bool is_exclusive() const { return exclusive_; }
   [[nodiscard]] std::int64_t priority() const { return priority_; }
+  // A paused consumer keeps its queue in use, but is sent nothing and is never the single active one.
+  [[nodiscard]] bool is_paused() const { return paused_; }
 
   // After saying no, the consumer is not asked again until it calls Queue::wake().
   [[nodiscard]] virtual bool has_room() = 0;
@@ -40,6 +42,7 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   std::int64_t priority_;
   bool acknowledges_;
   bool exclusive_;
+  bool paused_;
 };
 
 // A queue's consumers, and whose turn it is: those of the highest priority that have room take turns. Those without
@@ -54,14 +57,16 @@ class Consumers {
     return exclusive ? count_ == 0 && !single_active_ : count_ == 0 || !all_.begin()->is_exclusive();
   }
   [[nodiscard]] const auto& all() const { return all_; }
-  [[nodiscard]] bool is_active(const Consumer& consumer) const { return !single_active_ || active_ == &consumer; }
+  [[nodiscard]] bool is_active(const Consumer& consumer) const {
+    return single_active_ ? active_ == &consumer : !consumer.is_paused();
+  }
   [[nodiscard]] bool are_paused() const { return paused_; }
   [[nodiscard]] Consumer& any() { return *all_.begin(); }
 
   void add(Consumer& consumer) {
     all_.insert(all_.end(), consumer);
     ++count_;
-    if (single_active_ && active_ == nullptr) active_ = &consumer;
+    if (single_active_ && active_ == nullptr && !consumer.is_paused()) active_ = &consumer;
   }
   // Returns the consumer that takes over from a single active one, which has yet to be woken; or null.
   Consumer* remove(Consumer& consumer) {
@@ -70,7 +75,8 @@ class Consumers {
     consumer.SetHook<Congested>::unlink();
     --count_;
     if (active_ != &consumer) return nullptr;
-    return active_ = count_ > 0 ? &any() : nullptr;
+    const auto successor = std::ranges::find(all_, false, &Consumer::is_paused);
+    return active_ = successor != all_.end() ? &*successor : nullptr;
   }
   void set_paused(bool paused) {
     paused_ = paused;
