@@ -15,9 +15,12 @@ add_executable(leveret-tests
   server/amqp/topology_test.cpp
   server/amqp/transactions_test.cpp
   server/broker/dead_letter_test.cpp
+  server/broker/jobs_test.cpp
   server/broker/known_routes_test.cpp
+  server/broker/large_messages_test.cpp
   server/broker/policies_test.cpp
   server/broker/recovery_test.cpp
+  server/broker/slices_test.cpp
   server/definitions/import_test.cpp
   server/exchanges/consistent_hash_test.cpp
   server/exchanges/custom_type_test.cpp
@@ -27,6 +30,8 @@ add_executable(leveret-tests
   server/exchanges/last_value/replay_test.cpp
   server/exchanges/last_value/revisions_test.cpp
   server/exchanges/last_value/snapshot_test.cpp
+  server/exchanges/last_value/subscribers_test.cpp
+  server/exchanges/many_keys_test.cpp
   server/exchanges/routing_test.cpp
   server/queues/backoff_test.cpp
   server/queues/conflation_test.cpp
@@ -35,6 +40,7 @@ add_executable(leveret-tests
   server/queues/job_kinds_test.cpp
   server/queues/length_limit_test.cpp
   server/queues/paging_test.cpp
+  server/queues/peek_test.cpp
   server/queues/priority_test.cpp
   server/queues/quorum_test.cpp
   storage/data_directory_test.cpp

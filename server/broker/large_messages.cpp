@@ -75,6 +75,13 @@ void LargeMessages::read_body(const Message& owner, std::size_t count) {
   if (huge.is_whole()) blobs_.release(owner.blob_);
 }
 
+// It first goes to the back, behind the writers that may yet take a reference.
+void LargeMessages::write_deferred() {
+  is_last_writer_ = !is_last_writer_;
+  if (is_last_writer_) return store_.defer(*this, 0);
+  for (const storage::Id blob : std::exchange(released_, {})) blobs_.release(blob);
+}
+
 void LargeMessages::forget_unused() {
   std::erase_if(in_memory_, [this](const Huge& huge) {
     if (huge.owner->references_ > 1) return false;

@@ -165,7 +165,8 @@ void Import::add(Entry<DefinitionsDocument::Link>& entry) {
   const DefinitionsDocument::Link& link = entry.value;
   Destination& destination = link.to_queue ? static_cast<Destination&>(*host.find_queue(link.destination))
                                            : *host.find_exchange(link.destination);
-  VirtualHost::bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view());
+  VirtualHost::bind(*host.find_exchange(link.source), destination, link.key, link.arguments.view(),
+                    VirtualHost::Binder::definitions);
 }
 
 void import_definitions(Broker& broker, DefinitionsDocument document) {

@@ -29,8 +29,13 @@ void TestBroker::import(std::string_view definitions) {
 }
 
 void TestBroker::settle() {
-  while (run_turn()) {
+  while (!by_hand_ && run_turn()) {
   }
+}
+
+void TestBroker::step_by_hand(bool by_hand) {
+  by_hand_ = by_hand;
+  settle();
 }
 
 bool TestBroker::run_turn() {
@@ -71,6 +76,7 @@ void TestBroker::finish_one_commit() {
 }
 
 void TestBroker::restart(Milliseconds downtime) {
+  by_hand_ = false;
   broker_->begin_stopping();
   release_disk();
   for (Wire* wire : wires_) wire->shut_down();
@@ -84,7 +90,7 @@ void TestBroker::crash(Milliseconds downtime) {
   for (Wire* wire : wires_) wire->shut_down();
   for (Wire* wire : wires_) wire->disconnect();
   writing_ = nullptr;
-  disk_held_ = false;
+  disk_held_ = by_hand_ = false;
   broker_.reset();
   store_.reset();
   now_ += downtime;

@@ -31,6 +31,10 @@ class TestBroker {
 
   // Runs turns until there is nothing left to do.
   void settle();
+  // From now on, until it is called again with false, nothing happens except in run_turn().
+  void step_by_hand(bool by_hand = true);
+  // False if there was nothing to do.
+  bool run_turn();
   // Stops at each timer on the way.
   void advance(Milliseconds duration);
 
@@ -50,7 +54,6 @@ class TestBroker {
  private:
   friend class Wire;
 
-  bool run_turn();
   void start();
 
   storage::Database& database_;
@@ -58,6 +61,7 @@ class TestBroker {
   ExchangeTypes types_;
   TimePoint now_ = start_time;
   bool disk_held_ = false;
+  bool by_hand_ = false;
   const storage::Commit* writing_ = nullptr;
   Roster roster_;
   std::unique_ptr<storage::Store> store_;

@@ -29,7 +29,7 @@ boost::json::value property_json(Property property, std::string_view bytes) {
 
 std::string property_bytes(Property property, JsonEntry& entry, std::string_view name) {
   if (property == Property::headers) return std::string(entry.table(name).view().bytes());
-  if (property == Property::expiration && entry.find(name)->is_int64()) return std::to_string(entry.integer(name, 0));
+  if (property == Property::expiration && entry.find(name)->is_number()) return std::to_string(entry.integer(name, 0));
   if (property != Property::delivery_mode && property != Property::priority && property != Property::timestamp)
     return entry.name(name);
   const std::int64_t number = entry.integer(name, 0);

@@ -120,5 +120,19 @@ TEST_F(Consumes, ABusyQueueDoesNotStarveAnotherOnTheSameConnection) {
   EXPECT_LT(std::ranges::find(bodies, "a") - bodies.begin(), 100);
 }
 
+using SharedPrefetch = Scenario;
+
+TEST_F(SharedPrefetch, ConsumersTakeTurnsAndOneWithNothingPassesItsTurnOn) {
+  client.set_prefetch(1, true);
+  for (const std::string& queue : numbers(0, 4)) {
+    client.declare_queue(queue);
+    client.publish_each(queue, {queue, queue});
+    client.consume(queue);
+  }
+  other.call<QueuePurgeOk>(QueuePurge{.queue = "2"});
+  for (std::uint64_t tag = 1; tag <= 6; ++tag) client.ack(tag);
+  EXPECT_EQ(client.take_bodies(), (Strings{"0", "0", "1", "3", "1", "3"}));
+}
+
 }  // namespace
 }  // namespace leveret::test

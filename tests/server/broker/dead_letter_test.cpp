@@ -159,5 +159,75 @@ TEST_F(DeadLetters, ARejectionMakesRoomBeforeItsDeadLetterComesBack) {
   }
 }
 
+TEST_F(DeadLetters, QueuesThatFeedEachOtherMakeABoundedNumberOfLetters) {
+  const auto letters_from = [&](int queue_count) {
+    const std::string name = "loop" + std::to_string(queue_count);
+    client.declare_exchange(name, "fanout");
+    client.declare_queue(name);
+    client.bind(name, name, "");
+    for (const std::string& number : numbers(0, queue_count)) {
+      client.declare_queue(name + number, {{"x-message-ttl", 0}, {"x-dead-letter-exchange", name}});
+      client.bind(name + number, name, "");
+    }
+    client.publish(name, "", "");
+    return client.message_count(name) - 1;
+  };
+  EXPECT_EQ(letters_from(4), 4U + 4 * 3 + 4 * 3 * 2 + 4 * 3 * 2 * 1);
+  EXPECT_EQ(dropped(), 0U);
+  EXPECT_EQ(letters_from(9), 9U + 9 * 8 + 9 * 8 * 7);
+  EXPECT_EQ(dropped(), 9U * 8 * 7);
+}
+
+TEST_F(DeadLetters, AWideFanoutWithNoCycleGetsEveryCopy) {
+  client.declare_queue("dead");
+  client.declare_queue("q", {{"x-message-ttl", 0}, {"x-dead-letter-exchange", "amq.fanout"}});
+  for (const std::string& name : numbers(0, 150)) {
+    client.declare_queue(name, dead_letters_to("dead", {{"x-message-ttl", 0}}));
+    client.bind(name, "amq.fanout", "");
+  }
+  client.publish("", "q", "");
+  EXPECT_EQ(client.message_count("dead"), 150U);
+}
+
+Fields holds_letters_for(const std::string& exchange) {
+  return {{"x-message-ttl", 0}, {"x-dead-letter-exchange", exchange}, {"x-dead-letter-strategy", "at-least-once"}};
+}
+
+TEST_F(DeadLetters, HeldOnesAreNotStarvedByThoseThatAreStuck) {
+  client.declare_queue("q", holds_letters_for("amq.direct"));
+  client.bind("q", "amq.fanout", "");
+  Buffer stuck;
+  for (int count = 0; count < 5000; ++count) stuck.append(client.publish_frames("amq.fanout", "nowhere", "").view());
+  client.send_bytes(stuck.view());
+  for (const std::string& body : numbers(0, 3)) client.publish("amq.fanout", "late", body);
+  client.declare_queue("late");
+  client.bind("late", "amq.direct", "late");
+  broker.advance(2s);
+  EXPECT_EQ(client.drain("late"), numbers(0, 3));
+}
+
+TEST_F(DeadLetters, AHeldOneReachesNoDelayOrCacheUntilItsQueueHasRoom) {
+  client.declare_queue("q", holds_letters_for("amq.fanout"));
+  client.declare_queue("full", {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+  client.declare_queue("delayed");
+  client.declare_queue("probe");
+  client.declare_exchange("later", "x-delayed-message", true, {{"x-delayed-type", "fanout"}});
+  client.declare_exchange("cache", "x-lvc");
+  client.bind("full", "amq.fanout", "");
+  client.bind("delayed", "later", "");
+  for (const char* exchange : {"later", "cache"}) client.bind_exchange(exchange, "amq.fanout", "");
+  client.publish("", "full", "first");
+  client.publish("", "q", "letter", {.headers = {{"x-delay", 1}}});
+  client.publish("cache", "q", "newer");
+  broker.advance(5s);
+  client.bind("probe", "cache", "q");
+  EXPECT_EQ(client.drain("probe"), Strings{"newer"});
+
+  EXPECT_EQ(client.drain("full"), Strings{"first"});
+  broker.advance(5s);
+  EXPECT_EQ(client.drain("full"), Strings{"letter"});
+  EXPECT_EQ(client.drain("delayed"), Strings{"letter"});
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -65,5 +65,57 @@ TEST_F(Polices, ALiveExchangeGainsAndLosesAnAlternate) {
   EXPECT_EQ(client.drain("dead"), Strings{"caught"});
 }
 
+// Each row was observed on RabbitMQ 4.2.5.
+TEST_F(Polices, OneWithAKeyThatTheQueuesTypeLacksIsPassedOver) {
+  struct Row {
+    const char* setting;
+    bool for_classic;
+    bool for_quorum;
+  };
+  set_policy(R"("message-ttl": 1)");
+  for (const auto& [setting, for_classic, for_quorum] : {
+           Row{R"("max-age": "1D")", false, false},
+           Row{R"("stream-max-segment-size-bytes": 1000)", false, false},
+           Row{R"("initial-cluster-size": 1)", false, false},
+           Row{R"("max-in-memory-length": 5)", false, true},
+           Row{R"("max-in-memory-bytes": 5)", false, true},
+           Row{R"("target-group-size": 1)", false, true},
+           Row{R"("queue-mode": "lazy")", true, false},
+           Row{R"("queue-master-locator": "min-masters")", true, false},
+           Row{R"("queue-version": 2)", true, true},
+           Row{R"("queue-leader-locator": "balanced")", true, true},
+           Row{R"("stream-filter-size-bytes": 32)", true, true},
+           Row{R"("alternate-exchange": "x")", true, true},
+           Row{R"("consumer-timeout": 999999)", true, true},
+       }) {
+    set_policy(setting, R"("name": "high", "pattern": "^q", "priority": 10)");
+    const Policies& policies = broker.core().find_host("/")->policies();
+    EXPECT_EQ(policies.for_queue({.name = "q"})->name, for_classic ? "high" : "p") << setting;
+    EXPECT_EQ(policies.for_queue({.name = "q", .type = "quorum"})->name, for_quorum ? "high" : "p") << setting;
+  }
+}
+
+TEST_F(Polices, OneThatRabbitMqWouldPassOverHidesNoDeadLetterExchange) {
+  client.declare_queue("q");
+  set_policy(retry_after(5000));
+  for (const char* setting :
+       {R"("max-age": "1D")", R"("delivery-limit": 3)", R"("dead-letter-strategy": "at-most-once")"}) {
+    set_policy(setting, R"("name": "high", "pattern": "^q", "priority": 10)");
+    client.publish("", "q", setting);
+    client.reject(client.must_get("q", false).tag);
+    EXPECT_EQ(client.drain("dead"), Strings{setting});
+  }
+}
+
+TEST_F(Polices, OverflowBeatsTheArgumentOnlyOnAQuorumQueue) {
+  set_policy(R"("overflow": "reject-publish")");
+  for (const std::string type : {"classic", "quorum"}) {
+    client.declare_queue("q" + type, {{"x-queue-type", type}, {"x-max-length", 1}, {"x-overflow", "drop-head"}});
+    client.publish_each("q" + type, numbers(0, 2));
+  }
+  EXPECT_EQ(client.drain("qclassic"), Strings{"1"});
+  EXPECT_EQ(client.drain("qquorum"), Strings{"0"});
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -96,5 +96,47 @@ TEST_F(Delays, TheInnerTypeMustOnlyMatchAndStayTheSame) {
       HasSubstr("inequivalent arg 'x-delayed-type'"));
 }
 
+TEST_F(Delays, ThoseThatMeetAFullQueueWaitInOrderAndHoldUpNoOtherQueue) {
+  client.declare_queue("full", {{"x-max-length", 2}, {"x-overflow", "reject-publish"}});
+  client.bind("full", "later", "#");
+  for (const std::string& body : numbers(0, 30)) delay(body, 5);
+  broker.advance(5ms);
+  EXPECT_EQ(client.drain("jobs"), numbers(0, 30));
+  EXPECT_EQ(client.message_count("full"), 2U);
+  broker.crash();
+  EXPECT_EQ(client.drain("full"), numbers(0, 30));
+  EXPECT_THAT(client.drain("jobs"), IsEmpty());
+  EXPECT_EQ(disk.data_bytes(), 0U);
+}
+
+TEST_F(Delays, ThoseThatAwaitRoomComeWhenTheLimitIsRaisedAndGoWithAPurge) {
+  const auto limit = [&](const std::string& length) {
+    broker.import(
+        R"({"policies": [{"name": "p", "pattern": "jobs", "definition": {"overflow": "reject-publish", "max-length": )" +
+        length + "}}]}");
+  };
+  limit("0");
+  for (const std::string& body : numbers(0, 30)) delay(body, 5);
+  broker.advance(5ms);
+  limit("20");
+  EXPECT_EQ(client.message_count("jobs"), 20U);
+  EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{.queue = "jobs"}).message_count, 30U);
+  EXPECT_THAT(client.drain("jobs"), IsEmpty());
+}
+
+TEST_F(Delays, AConflatingQueueGetsTheDocumentAndOthersThePatch) {
+  client.declare_exchange("cache", "x-lvc");
+  client.bind_exchange("later", "cache", "job.a");
+  client.declare_queue("slow", {{"x-conflate", true}});
+  client.bind("slow", "later", "#");
+  for (const char* patch : {R"({"a":1})", R"({"b":2})"})
+    client.publish("cache", "job.a", patch, {.headers = {{"x-lvc-op", "merge"}, {"x-delay", 5}}});
+  broker.crash();
+  broker.advance(5ms);
+  const Received document = client.must_get("slow");
+  EXPECT_EQ(document.body + show(document.headers()), R"({"a":1,"b":2}{x-delay: -5})");
+  EXPECT_EQ(client.drain("jobs"), (Strings{R"({"a":1})", R"({"b":2})"}));
+}
+
 }  // namespace
 }  // namespace leveret::test
