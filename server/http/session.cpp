@@ -3,6 +3,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core.hpp>
 #include <boost/beast/http.hpp>
@@ -17,6 +18,7 @@ namespace {
 namespace asio = boost::asio;
 namespace beast = boost::beast;
 using boost::system::error_code;
+using HttpsStream = asio::ssl::stream<beast::tcp_stream>;
 
 constexpr std::uint32_t most_header_bytes = 16U << 10U;
 constexpr std::chrono::seconds header_time{30};
@@ -59,6 +61,23 @@ Task run_handler(Call& call, const Route& route) {
   if (route.method != Verb::get) co_await call.await_sync();
 }
 
+// Cancels the socket's reads once the time is up. A stream's own timeout would close it, too soon for close_notify.
+class ReadDeadline {
+ public:
+  ReadDeadline(asio::ip::tcp::socket& socket, std::chrono::seconds time)
+      : socket_(std::make_shared<asio::ip::tcp::socket*>(&socket)), timer_(socket.get_executor(), time) {
+    timer_.async_wait([watched = std::weak_ptr(socket_)](error_code error) {
+      if (const auto late = watched.lock()) std::ignore = (*late)->cancel(error);
+    });
+  }
+
+ private:
+  std::shared_ptr<asio::ip::tcp::socket*> socket_;  // The timer's handler may run after this object has gone.
+  asio::steady_timer timer_;
+};
+
+enum class Outcome : std::uint8_t { keep_alive, close, truncated };
+
 // One request and its response.
 template <typename Stream>
 class Round {
@@ -68,10 +87,8 @@ class Round {
     parser_.body_limit(std::numeric_limits<std::uint64_t>::max());
   }
 
-  // False if no other may follow.
-  asio::awaitable<bool> run(Node& node, const Peer& peer) {
-    expire_after(header_time);
-    co_await beast::http::async_read_header(stream_, input_, parser_, token());
+  asio::awaitable<Outcome> run(Node& node, const Peer& peer) {
+    co_await read_header();
     Call call(node, peer, parser_.get().base(), [this](Call::Response& response) { return send(response, false); });
     start_response(call);
     std::optional<Failure> failure;
@@ -87,15 +104,23 @@ class Round {
     node.begin_work();
     node.broker.services().followups.run();
     // Once part of an answer has gone, only its missing end can show that it failed.
-    if (is_cut_off_ || (failure && serializer_)) co_return false;
+    if (serializer_ && (is_cut_off_ || failure)) co_return Outcome::truncated;
+    if (is_cut_off_) co_return Outcome::close;
     if (failure) answer_failure(call, *failure);
     co_await send(call.response, true);
-    co_return reply_.keep_alive();
+    co_return reply_.keep_alive() ? Outcome::keep_alive : Outcome::close;
   }
 
  private:
   auto token() { return asio::redirect_error(asio::use_awaitable, error_); }
   void expire_after(std::chrono::seconds time) { beast::get_lowest_layer(stream_).expires_after(time); }
+
+  // The stream's timeout is for a deadline that falls between two reads, and so cancels neither.
+  Task read_header() {
+    const ReadDeadline deadline(beast::get_lowest_layer(stream_).socket(), header_time);
+    expire_after(header_time + linger_time);
+    co_await beast::http::async_read_header(stream_, input_, parser_, token());
+  }
 
   void check_read(std::size_t most_body_bytes) const {
     using beast::http::error;
@@ -174,10 +199,19 @@ Task linger(beast::tcp_stream& stream) {
     co_await stream.async_read_some(asio::buffer(unwanted), asio::redirect_error(asio::use_awaitable, error));
 }
 
+// Tells the client that it has had everything. OpenSSL is told that the client's own alert has come, so as not to wait.
+Task send_close_notify(HttpsStream& stream) {
+  SSL_set_shutdown(stream.native_handle(), SSL_RECEIVED_SHUTDOWN);
+  stream.next_layer().expires_after(linger_time);
+  error_code peer_is_gone;
+  co_await stream.async_shutdown(asio::redirect_error(asio::use_awaitable, peer_is_gone));
+}
+
 template <typename Stream>
 Task converse(Node& node, Stream stream, Peer peer) {
+  constexpr bool uses_tls = std::is_same_v<Stream, HttpsStream>;
   try {
-    if constexpr (!std::is_same_v<Stream, beast::tcp_stream>) {
+    if constexpr (uses_tls) {
       error_code failed;
       stream.next_layer().expires_after(header_time);
       co_await stream.async_handshake(asio::ssl::stream_base::server,
@@ -185,9 +219,13 @@ Task converse(Node& node, Stream stream, Peer peer) {
       if (failed) co_return;
     }
     beast::flat_buffer input(4 * std::size_t{most_header_bytes});
-    for (bool goes_on = true; goes_on;) {
+    Outcome outcome = Outcome::keep_alive;
+    while (outcome == Outcome::keep_alive) {
       Round<Stream> round(stream, input);
-      goes_on = co_await round.run(node, peer);
+      outcome = co_await round.run(node, peer);
+    }
+    if constexpr (uses_tls) {
+      if (outcome == Outcome::close) co_await send_close_notify(stream);
     }
     co_await linger(beast::get_lowest_layer(stream));
   } catch (const Disconnected&) {
@@ -200,9 +238,8 @@ Task converse(Node& node, Stream stream, Peer peer) {
 void serve(Node& node, asio::ip::tcp::socket socket, SSL* tls, Peer peer) {
   const asio::any_io_executor executor = socket.get_executor();
   beast::tcp_stream stream(std::move(socket));
-  Task task = tls == nullptr
-                  ? converse(node, std::move(stream), std::move(peer))
-                  : converse(node, asio::ssl::stream<beast::tcp_stream>(std::move(stream), tls), std::move(peer));
+  Task task = tls == nullptr ? converse(node, std::move(stream), std::move(peer))
+                             : converse(node, HttpsStream(std::move(stream), tls), std::move(peer));
   // Anything else that is thrown, such as for damaged data, ends the broker as it would on the AMQP side.
   asio::co_spawn(executor, std::move(task), [](const std::exception_ptr& thrown) {
     if (thrown) std::rethrow_exception(thrown);

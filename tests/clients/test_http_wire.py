@@ -145,6 +145,28 @@ def test_https_serves_the_api_with_the_amqps_certificate(start_https):
             for weeks in (4, 5)] == [200, 503]
 
 
+def connect_strictly(broker, tls):
+    """Returns a stream that raises an error if it ends without close_notify."""
+    tls.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+    plain = socket.create_connection(("127.0.0.1", broker.https_port))
+    return tls.wrap_socket(plain, server_hostname="127.0.0.1", suppress_ragged_eofs=False)
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])
+def test_https_closes_with_close_notify(start_https, version):
+    broker, tls = start_https()
+    tls.maximum_version = version
+    for request, status in [(f"GET /api/whoami HTTP/1.1\r\n{LOGIN}Connection: close\r\n\r\n", 200),
+                            (f"GET /api/exchanges HTTP/1.0\r\n{LOGIN}\r\n", 200), ("nonsense\r\n\r\n", 400),
+                            (f"{PUT}Content-Length: 2000000\r\n\r\n{' ' * 100000}", 413)]:
+        with connect_strictly(broker, tls) as stream:
+            stream.sendall(request.encode())
+            assert statuses(stream.makefile("rb").read().decode()) == [status]
+    with connect_strictly(broker, tls) as stream:
+        # The client closes first, and this waits for the broker's answer.
+        assert stream.unwrap().recv(1) == b""
+
+
 def test_tls_only_leaves_just_the_health_check_on_http(start_https):
     broker, tls = start_https("--tls-only")
     for target, plain in ("/health", 200), ("/", 403), ("/metrics", 403), ("/api/overview", 403):
