@@ -3,6 +3,7 @@ add_executable(leveret-tests
   model/last_value_model_test.cpp
   model/model_test.cpp
   protocol/codec_test.cpp
+  server/access/login_test.cpp
   server/access/permissions_test.cpp
   server/amqp/ack_timeout_test.cpp
   server/amqp/back_pressure_test.cpp

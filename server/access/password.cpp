@@ -53,7 +53,8 @@ std::optional<PasswordHash> PasswordHash::decode(std::string_view algorithm, std
 bool PasswordHash::verifies(std::string_view password) const {
   const std::string_view salt = bytes.empty() ? "none" : std::string_view(bytes).substr(0, salt_bytes);
   const std::string offered = salted_hash(algorithm, salt, password);
-  return offered.size() == bytes.size() && CRYPTO_memcmp(offered.data(), bytes.data(), bytes.size()) == 0;
+  return !password.empty() && offered.size() == bytes.size() &&
+         CRYPTO_memcmp(offered.data(), bytes.data(), bytes.size()) == 0;
 }
 
 }  // namespace leveret

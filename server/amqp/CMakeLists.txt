@@ -8,6 +8,7 @@ add_library(leveret_amqp STATIC
   handshake.cpp
   outbox.cpp
   publishing.cpp
+  sasl.cpp
   settlement_run.cpp
   subscription.cpp
   topology.cpp

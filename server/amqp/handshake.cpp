@@ -2,31 +2,12 @@
 
 #include "common/version.h"
 #include "server/amqp/dispatch.h"
-#include "server/broker/log.h"
+#include "server/amqp/sasl.h"
 
 namespace leveret {
 namespace {
 
 using namespace protocol;
-
-struct Credentials {
-  std::string_view user;
-  std::string_view password;
-};
-
-// An identity to act as, the user, and the password, with a zero byte between each.
-Credentials read_plain(std::string_view response) {
-  const std::size_t first = response.find('\0');
-  const std::size_t second = first == std::string_view::npos ? first : response.find('\0', first + 1);
-  if (second == std::string_view::npos) return {};
-  return {response.substr(first + 1, second - first - 1), response.substr(second + 1)};
-}
-
-Credentials read_amqplain(std::string_view response) {
-  Reader reader(response);
-  const TableView fields = read_bare_table(reader);
-  return {fields["LOGIN"].as_text().value_or(""), fields["PASSWORD"].as_text().value_or("")};
-}
 
 void write_capabilities(FieldWriter& out) {
   for (const char* capability : {"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
@@ -45,7 +26,8 @@ void Handshake::start() {
     out.name("platform").text("C++20").name("product").text("Leveret").name("version").text(version);
     for (const protocol::Field& field : client_.roster.advertised.view()) out.copy(field);
   });
-  ConnectionStart start{0, 9, properties.view(), {"PLAIN AMQPLAIN"}, {"en_US"}};
+  const std::string mechanisms = sasl::offered_mechanisms(client_);
+  ConnectionStart start{0, 9, properties.view(), {mechanisms}, {"en_US"}};
   if (old) {
     start.version_major = 8;
     start.version_minor = 0;
@@ -63,29 +45,6 @@ MaybeError Handshake::handle(MethodId id, Reader& arguments) {
   return dispatch<ConnectionOpen>(arguments, *this);
 }
 
-MaybeError Handshake::log_in(const ConnectionStartOk& start) {
-  if (start.mechanism != "PLAIN" && start.mechanism != "AMQPLAIN") {
-    return refuse(ReplyCode::command_invalid, "unknown authentication mechanism '{}'", start.mechanism);
-  }
-  const Credentials credentials = (start.mechanism == "PLAIN" ? read_plain : read_amqplain)(start.response.bytes);
-  const Users& users = client_.broker.users();
-  // Before the password, or a remote client could try out guest's.
-  if (credentials.user == "guest" && !client_.peer.admits_guest) {
-    return refuse(ReplyCode::access_refused,
-                  "Login was refused using authentication mechanism {}. User 'guest' can only connect via localhost.",
-                  start.mechanism);
-  }
-  client_.user = users.authenticate(credentials.user, credentials.password);
-  if (client_.user) return std::nullopt;
-  // An unknown name is not logged, since it may be a password in the wrong place.
-  const std::string cause =
-      users.find(credentials.user) ? fmt::format("wrong password for user '{}'", credentials.user) : "no such user";
-  log::peer_warning("login from {} failed: {}", client_.peer.address, cause);
-  return refuse(ReplyCode::access_refused,
-                "Login was refused using authentication mechanism {}. For details see the broker logfile.",
-                start.mechanism);
-}
-
 MaybeError Handshake::handle(const ConnectionStartOk& start) {
   const TableView capabilities = start.client_properties["capabilities"].as_table().value_or(TableView());
   client_.wants_cancel_notices = capabilities["consumer_cancel_notify"].as_boolean().value_or(false);
@@ -95,7 +54,7 @@ MaybeError Handshake::handle(const ConnectionStartOk& start) {
       capabilities["authentication_failure_close"].as_boolean().value_or(client_.outbox.uses_old_dialect());
   // Celery takes any product but RabbitMQ to follow the specification here, and would hold up tasks if it did not.
   client_.expects_live_prefetch = start.client_properties["product"].as_text() == "py-amqp";
-  if (auto error = log_in(start)) return error;
+  if (auto error = sasl::log_in(client_, start.mechanism, start.response.bytes)) return error;
   client_.properties = Table(start.client_properties);
   client_.mechanism = start.mechanism;
   client_.outbox.send(

@@ -33,8 +33,6 @@ class Handshake {
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionOpen& open);
 
  private:
-  [[nodiscard]] protocol::MaybeError log_in(const protocol::ConnectionStartOk& start);
-
   Client& client_;
   Tuning tuning_;
   bool wants_login_failure_notice_ = false;

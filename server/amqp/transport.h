@@ -31,6 +31,8 @@ class Transport {
  public:
   // The connection has something new to send or to do. Must not call back into it before returning.
   virtual void wake() = 0;
+  // Returns the common name in the client's certificate, or "" unless it showed one that was verified and has a name.
+  [[nodiscard]] virtual std::string certificate_name() const { return {}; }
 
  protected:
   ~Transport() = default;

@@ -27,6 +27,7 @@ class Session final : public std::enable_shared_from_this<Session>, public ListH
 
  private:
   void wake() override;
+  [[nodiscard]] std::string certificate_name() const override { return tls_ ? tls_->certificate_name() : ""; }
   void wait_until(Socket::wait_type event, bool& waiting);
   void read();
   void acknowledge_now();

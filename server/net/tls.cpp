@@ -1,6 +1,7 @@
 #include "server/net/tls.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
@@ -9,6 +10,7 @@
 #include <stdexcept>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "server/broker/log.h"
 
@@ -55,6 +57,7 @@ TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_ser
     log::warning("the certificate in {} has expired", options.certificate_file);
   }
   if (const std::string& file = options.client_authority_file; !file.empty()) {
+    // The system's authorities are never loaded, since a certificate from any of them could then name a user.
     require_loaded(SSL_CTX_load_verify_file(context, file.c_str()), "PEM certificates of authorities", file);
     SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(file.c_str()));
     SSL_CTX_set_verify(context,
@@ -108,6 +111,26 @@ Transfer TlsStream::write(std::string_view bytes) {
 void TlsStream::end_output() {
   if (!broken_) SSL_shutdown(stream_.get());
   ERR_clear_error();
+}
+
+// Several names are joined with commas, as RabbitMQ joins them. A zero byte stays in the name and does not end it.
+std::string TlsStream::certificate_name() const {
+  const X509* certificate = SSL_get0_peer_certificate(stream_.get());
+  if (certificate == nullptr || SSL_get_verify_result(stream_.get()) != X509_V_OK) return {};
+  const X509_NAME* subject = X509_get_subject_name(certificate);
+  std::vector<std::string> names;
+  for (int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1); index >= 0;
+       index = X509_NAME_get_index_by_NID(subject, NID_commonName, index)) {
+    unsigned char* text = nullptr;
+    const int size = ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));
+    if (size < 0) {
+      ERR_clear_error();
+      return {};
+    }
+    names.emplace_back(text, text + size);
+    OPENSSL_free(text);
+  }
+  return fmt::to_string(fmt::join(names, ","));
 }
 
 Transfer::Next TlsStream::after_failure() {

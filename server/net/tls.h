@@ -49,6 +49,8 @@ class TlsStream {
   // What is not taken must be offered again, with or without more behind it.
   [[nodiscard]] Transfer write(std::string_view bytes);
   void end_output();
+  // Returns the common name of the client's verified certificate, in UTF-8, or "" if there is none.
+  [[nodiscard]] std::string certificate_name() const;
 
  private:
   [[nodiscard]] Transfer::Next after_failure();

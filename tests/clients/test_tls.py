@@ -1,4 +1,5 @@
 """AMQPS: protocol versions, client certificates, reloading and start-up errors."""
+import os
 import random
 import shutil
 import signal
@@ -6,14 +7,16 @@ import socket
 import ssl
 import subprocess
 
+import amqp
 import pika
 import pytest
 
 from broker_process import FREE_PORTS, drain, persistent
+from frame_client import PROTOCOL_HEADER, FrameClient
+from http_api import EVERYTHING, Api
 from refusal import refusal
 
 SERVER = ["--amqps-port", 0, "--tls-cert", "server.pem", "--tls-key", "server.key"]
-PROTOCOL_HEADER = b"AMQP\x00\x00\x09\x01"
 
 each_version = pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])
 
@@ -25,10 +28,10 @@ def certificates(tmp_path_factory):
     def openssl(arguments):
         subprocess.run(["openssl", *arguments.split()], cwd=folder, check=True, capture_output=True)
 
-    def issue(name, issuer=None, authority="false"):
+    def issue(name, issuer=None, authority="false", subject=None):
         signer = f"-CA {issuer}.pem -CAkey {issuer}.key" if issuer else ""
         openssl(f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -keyout {name}.key -out {name}.pem "
-                f"-subj /CN={name} {signer} -addext subjectAltName=IP:127.0.0.1 "
+                f"-utf8 -subj {subject or '/CN=' + name} {signer} -addext subjectAltName=IP:127.0.0.1 "
                 f"-addext basicConstraints=CA:{authority}")
 
     issue("ca", authority="true")
@@ -37,6 +40,16 @@ def certificates(tmp_path_factory):
     issue("renewed", "intermediate")
     issue("client", "ca")
     issue("stranger")
+    issue("forged", subject="/CN=client")
+    issue("nameless", "ca", subject="/O=client")
+    issue("two-names", "ca", subject="/CN=client/CN=other")
+    issue("accented", "ca", subject="/O=shop/CN=zoë")
+    # The openssl command cannot be given a zero byte, so one is patched into a certificate that is then signed again.
+    issue("zero-byte", "ca", subject="/CN=client?x")
+    patched = ssl.PEM_cert_to_DER_cert((folder / "zero-byte.pem").read_text()).replace(b"client?x", b"client\0x")
+    (folder / "patched.der").write_bytes(patched)
+    openssl("x509 -in patched.der -x509toreq -key zero-byte.key -out patched.csr")
+    openssl("req -in patched.csr -CA ca.pem -CAkey ca.key -out zero-byte.pem")
     with open(folder / "renewed.pem", "a") as chain:
         chain.write((folder / "intermediate.pem").read_text())
     openssl("pkey -in server.key -aes256 -passout pass:secret -out encrypted.key")
@@ -66,9 +79,15 @@ def client_context(identity=None, version=None):
     return context
 
 
-def tls_channel(broker, **options):
+def tls_stream(broker, **options):
+    plain = socket.create_connection(("127.0.0.1", broker.tls_port))
+    return client_context(**options).wrap_socket(plain, server_hostname="127.0.0.1")
+
+
+def tls_channel(broker, credentials=pika.ConnectionParameters.DEFAULT_CREDENTIALS, **options):
     tls = pika.SSLOptions(client_context(**options), "127.0.0.1")
-    return pika.BlockingConnection(pika.ConnectionParameters("127.0.0.1", broker.tls_port, ssl_options=tls)).channel()
+    parameters = pika.ConnectionParameters("127.0.0.1", broker.tls_port, credentials=credentials, ssl_options=tls)
+    return pika.BlockingConnection(parameters).channel()
 
 
 def round_trip(channel, body=b"hello"):
@@ -79,11 +98,10 @@ def round_trip(channel, body=b"hello"):
 
 def greet(broker, **options):
     """The broker's common name. Under TLS 1.3 a client learns that it was refused only when it reads."""
-    with socket.create_connection(("127.0.0.1", broker.tls_port)) as plain:
-        with client_context(**options).wrap_socket(plain, server_hostname="127.0.0.1") as stream:
-            stream.sendall(PROTOCOL_HEADER)
-            assert stream.recv(1) == b"\x01"
-            return stream.getpeercert()["subject"][0][0][1]
+    with tls_stream(broker, **options) as stream:
+        stream.sendall(PROTOCOL_HEADER)
+        assert stream.recv(1) == b"\x01"
+        return stream.getpeercert()["subject"][0][0][1]
 
 
 @each_version
@@ -125,6 +143,74 @@ def test_a_client_certificate_can_be_required(start, version):
             greet(broker, identity=identity, version=version)
         broker.wait_for_log(f"TLS failed: {cause}")
     assert round_trip(tls_channel(broker, identity="client", version=version))
+
+
+def test_the_systems_authorities_are_not_trusted(start_broker, tmp_path):
+    (tmp_path / "system").mkdir()
+    shutil.copy("stranger.pem", "system")
+    subprocess.run(["openssl", "rehash", "system"], check=True)
+    system = {"SSL_CERT_DIR": "system", "SSL_CERT_FILE": "stranger.pem"}
+    subprocess.run(["openssl", "verify", "stranger.pem"], env=os.environ | system, check=True)
+    broker = start_broker(*FREE_PORTS, *SERVER, "--https-port", 0, "--tls-ca", "ca.pem", variables=system)
+    with pytest.raises((ssl.SSLError, ConnectionError)):
+        greet(broker, identity="stranger")
+    broker.wait_for_log("TLS failed: certificate verify failed")
+    with pytest.raises((ssl.SSLError, ConnectionError)):
+        Api(broker, tls=client_context("stranger")).get("whoami")
+    assert Api(broker, tls=client_context("client")).get("whoami")["name"] == "guest"
+
+
+def add_certificate_user(broker, name):
+    api = Api(broker)
+    api.put("users", name, password="", tags="")
+    api.put("permissions", "/", name, **EVERYTHING)
+    return api
+
+
+@each_version
+@pytest.mark.parametrize("identity, name", [("client", "client"), ("accented", "zoë"), ("two-names", "client,other")])
+def test_external_logs_in_as_the_common_name(start, version, identity, name):
+    broker = start("--tls-ca", "ca.pem")
+    api = add_certificate_user(broker, name)
+    channel = tls_channel(broker, pika.credentials.ExternalCredentials(), identity=identity, version=version)
+    assert round_trip(channel)
+    assert api.get("connections", columns="user,auth_mechanism") == [{"user": name, "auth_mechanism": "EXTERNAL"}]
+    api.put("permissions", "/", name, **EVERYTHING | {"configure": ""})
+    with pytest.raises(pika.exceptions.ChannelClosedByBroker, match="ACCESS_REFUSED"):
+        channel.queue_declare("jobs")
+
+
+@pytest.mark.parametrize("arguments, identity, cause", [
+    (["--tls-ca", "ca.pem"], None, "no verified certificate"),
+    (["--tls-ca", "ca.pem"], "nameless", "no verified certificate with a common name"),
+    (["--tls-ca", "ca.pem"], "two-names", "no user 'client,other'"),
+    (["--tls-ca", "ca.pem"], "zero-byte", r"no user 'client\\x00x'"),
+    ([], "forged", "no verified certificate"),
+    ([], "client", "no verified certificate"),
+])
+def test_external_needs_a_verified_certificate_that_names_a_user(start, arguments, identity, cause):
+    broker = start(*arguments)
+    add_certificate_user(broker, "client")
+    with tls_stream(broker, identity=identity) as stream:
+        client = FrameClient(stream)
+        assert client.greeting.mechanisms == b"PLAIN AMQPLAIN"
+        assert client.log_in("EXTERNAL", "client").reply_code == 403
+    broker.wait_for_log(cause)
+
+
+def test_a_forged_certificate_does_not_reach_the_login(start):
+    broker = start("--tls-ca", "ca.pem")
+    add_certificate_user(broker, "client")
+    with pytest.raises((ssl.SSLError, ConnectionError)):
+        greet(broker, identity="forged")
+    broker.wait_for_log("TLS failed: certificate verify failed")
+
+
+def test_py_amqp_keeps_to_its_password_when_its_certificate_names_no_user(start):
+    broker = start("--tls-ca", "ca.pem")
+    tls = {"ca_certs": "ca.pem", "certfile": "client.pem", "keyfile": "client.key", "cert_reqs": ssl.CERT_REQUIRED}
+    with amqp.Connection(f"127.0.0.1:{broker.tls_port}", ssl=tls):
+        assert Api(broker).get("connections", columns="user") == [{"user": "guest"}]
 
 
 def test_tls_only_leaves_the_plain_port_alone(start):
