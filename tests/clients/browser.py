@@ -8,6 +8,7 @@ from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 FLAGS = ["--headless=new", "--window-size=1280,1600", "--disable-dev-shm-usage", "--no-first-run", "--no-proxy-server",
@@ -76,8 +77,13 @@ class Console:
             question = self.driver.switch_to.alert
             (question.accept if agree else question.dismiss)()
 
-    def submit(self, label, agree=None, **values):
-        """Fills in and sends the form whose button has this label."""
+    def expect_values(self, **values):
+        """Waits until the inputs with these names hold these values."""
+        self.wait(lambda: all(self.driver.find_element(By.NAME, name).get_property("value") == value
+                              for name, value in values.items()))
+
+    def fill(self, label, **values):
+        """Types into the form whose button has this label, leaving each input as a user would, by Tab."""
         (form,) = self.wait(lambda: self.driver.find_elements(By.XPATH, f"//form[button = '{label}']"))
         for folded in form.find_elements(By.XPATH, "parent::details[not(@open)]/summary"):
             folded.click()
@@ -87,8 +93,10 @@ class Console:
             if field.tag_name == "select":
                 Select(field).select_by_value(value)
             else:
-                field.clear()
-                field.send_keys(value)
+                field.send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, value, Keys.TAB)
+
+    def submit(self, label, agree=None, **values):
+        self.fill(label, **values)
         self.press(label, agree=agree)
 
     def log_in(self, user="guest", password="guest"):

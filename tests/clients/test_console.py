@@ -209,6 +209,65 @@ def test_users_permissions_and_connections(console, api, broker):
     console.expect(FIRST_COLUMN, "guest", "guest")
 
 
+def test_a_new_password_keeps_the_tags_and_the_login(console, broker):
+    console.go("users")
+    console.submit("Save user", name="guest", password="changed")
+    console.expect(".outcome", "User guest is saved.")
+    assert Api(broker, "guest", "changed").get("whoami")["tags"] == ["administrator"]
+    console.go("exchanges")
+    console.expect_among(FIRST_COLUMN, "amq.topic")
+
+
+def test_new_tags_keep_the_password(console, api):
+    ann = api.add_user("ann", "management, policymaker")
+    console.go("users")
+    for tags in ["monitoring"], []:
+        before = api.get("users", "ann")
+        console.press("Edit", row="ann")
+        console.expect_values(name="ann", password="", tags=", ".join(before["tags"]))
+        assert ann.get("whoami")["name"] == "ann"
+        console.submit("Save user", tags="".join(tags))
+        console.expect_values(name="")
+        assert api.get("users", "ann") == before | {"tags": tags}
+    console.submit("Save user", name="device")
+    console.expect(".outcome", "User device is saved, without a password.")
+
+
+def test_changing_one_permission_keeps_the_others(console, api):
+    narrow = {"configure": "", "write": "^orders$", "read": "^jobs$"}
+    api.add_user("ann", "", narrow)
+    console.go("users")
+    console.fill("Set permissions", user="ann")
+    console.expect_values(**narrow)
+    api.put("permissions", "/", "ann", **narrow | {"write": "^changed meanwhile$"})
+    console.submit("Set permissions", read="^logs")
+    console.expect_among(".outcome", "are set")
+    assert api.get("permissions", "/", "ann") == {
+        "user": "ann", "vhost": "/", "configure": "", "write": "^changed meanwhile$", "read": "^logs"}
+
+
+def test_a_permission_is_edited_in_a_virtual_host_newer_than_the_login(console, api):
+    api.put("vhosts", "shop")
+    api.add_user("ann", "", {"configure": "a", "write": "b", "read": "c"}, host="shop")
+    console.go("users")
+    console.press("Edit", row="annshop")
+    console.expect_values(user="ann", vhost="shop", configure="a", write="b", read="c")
+    console.submit("Set permissions", write="")
+    console.expect_among(".outcome", "are set")
+    assert api.get("users", "ann", "permissions") == [
+        {"user": "ann", "vhost": "shop", "configure": "a", "write": "", "read": "c"}]
+
+
+@pytest.mark.parametrize("kind, label, setting", [("queues", "Add queue", {"x-max-length": 5}),
+                                                  ("exchanges", "Add exchange", {"alternate-exchange": "spare"})])
+def test_adding_what_exists_does_not_change_it(console, api, kind, label, setting):
+    api.put(kind, "/", "jobs", durable=True, arguments=setting, **({"type": "direct"} if kind == "exchanges" else {}))
+    console.go(kind)
+    console.submit(label, name="jobs")
+    console.expect_among(".outcome.failed", "inequivalent")
+    assert api.get(kind, "/", "jobs")["arguments"].items() >= setting.items()
+
+
 def test_long_lists_and_big_topologies(console, channel):
     names = [f"q{number:03}" for number in range(160)]
     for name in names:
@@ -307,6 +366,18 @@ def test_parked_messages_are_read_and_sent_back(console, channel):
     console.submit("Move all", agree=True)
     console.expect(".outcome", "Moved 2 messages.")
     assert drain(channel, "shipping") == [b"first", b"second"]
+
+
+def test_a_move_that_leaves_messages_says_so_and_why(console, channel):
+    park(channel, "first", "second", "third")
+    channel.queue_declare("small", arguments={"x-max-length": 1, "x-overflow": "reject-publish"})
+    console.go("queues", "/", "parked")
+    for moved in 1, 0:
+        console.submit("Move all", destination="small", agree=True)
+        console.expect_among(".outcome.failed", f". {moved} moved.")
+        (outcome,) = console.texts(".outcome")
+        assert outcome.startswith("2 messages not moved: queue 'small'") and "Moved" not in outcome
+        console.expect("article > pre", "second", "third")
 
 
 def test_waiting_retries_and_delays_are_shown_and_purged(console, api, channel):

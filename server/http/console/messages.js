@@ -54,7 +54,7 @@ export function messagesCard(vhost, name, title = "First ready messages") {
   /** @param {object} body */
   async function move(body) {
     const { moved, not_moved: left, reason } = await request("POST", [...path, "move"], { body });
-    if (left > 0) throw new Error(`Moved ${count(moved)} and left ${count(left)}: ${reason}.`);
+    if (left > 0) throw new Error(`${counted(left, "message")} not moved: ${reason}. ${count(moved)} moved.`);
     return `Moved ${counted(moved, "message")}.`;
   }
   /** @param {PeekedMessage} message */

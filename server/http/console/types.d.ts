@@ -95,6 +95,8 @@ interface LastValue extends Message {
 interface User {
   name: string;
   tags: string[];
+  password_hash?: string;
+  hashing_algorithm?: string;
 }
 interface Permission {
   user: string;

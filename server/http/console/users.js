@@ -1,16 +1,24 @@
-import { request } from "./api.js";
-import { foldedCard, h, heading, joined, tag } from "./dom.js";
-import { button, form, hostSelect, input } from "./forms.js";
+import { logIn, request, session } from "./api.js";
+import { h, heading, joined, tag } from "./dom.js";
+import { editorCard } from "./editor.js";
+import { button, hostSelect, input } from "./forms.js";
 import { pagedTable } from "./table.js";
 
-/** @type {import("./table.js").Column<User>[]} */
-const userColumns = [
+/** @typedef {(keys: import("./forms.js").Values) => Content} EditButton */
+
+const everything = { configure: ".*", write: ".*", read: ".*" };
+
+/** @param {EditButton} editButton @returns {import("./table.js").Column<User>[]} */
+const userColumns = (editButton) => [
   { title: "Name", cell: (user) => user.name },
   { title: "Tags", cell: (user) => user.tags.map((name) => tag(name)) },
   {
     title: "",
     kind: "actions",
-    cell: ({ name }) => button("Delete", () => request("DELETE", ["users", name]), `Delete user ${name}?`),
+    cell: ({ name }) => [
+      editButton({ name }),
+      button("Delete", () => request("DELETE", ["users", name]), `Delete user ${name}?`),
+    ],
   },
 ];
 
@@ -18,54 +26,81 @@ const userColumns = [
 const revoke = ({ vhost, user }) =>
   button("Revoke", () => request("DELETE", ["permissions", vhost, user]), `Shut ${user} out of virtual host ${vhost}?`);
 
-/** @type {import("./table.js").Column<Permission>[]} */
-const permissionColumns = [
+/** @param {EditButton} editButton @returns {import("./table.js").Column<Permission>[]} */
+const permissionColumns = (editButton) => [
   { title: "User", cell: (permission) => permission.user },
   { title: "Virtual host", cell: (permission) => permission.vhost },
   { title: "Configure", kind: "code", cell: (permission) => permission.configure },
   { title: "Write", kind: "code", cell: (permission) => permission.write },
   { title: "Read", kind: "code", cell: (permission) => permission.read },
-  { title: "", kind: "actions", cell: revoke },
+  {
+    title: "",
+    kind: "actions",
+    cell: (permission) => [editButton({ user: permission.user, vhost: permission.vhost }), revoke(permission)],
+  },
 ];
 
-function userForm() {
-  const inputs = [
-    input("Name", "name", { required: true }),
-    input("Password", "password", { type: "password", required: true, autocomplete: "new-password" }),
-    input("Tags", "tags", { placeholder: "monitoring, policymaker" }),
-  ];
-  const element = form("Save user", inputs, async ({ name, password, tags }) => {
-    await request("PUT", ["users", name], { body: { password, tags } });
-    element.reset();
-    return `User ${name} is saved.`;
+const userEditor = () =>
+  editorCard({
+    title: "Add or change a user",
+    label: "Save user",
+    keys: [input("Name", "name", { required: true })],
+    inputs: [
+      input("New password", "password", { type: "password", autocomplete: "new-password" }),
+      input("Tags", "tags", { placeholder: "monitoring, policymaker" }),
+    ],
+    path: ({ name }) => ["users", name],
+    show: (/** @type {User} */ user) => ({ tags: user.tags.join(", ") }),
+    async save({ name }, { password, tags }, current) {
+      // The API replaces the whole user, so a password that stays is sent back as its hash.
+      const { password_hash, hashing_algorithm } = current ?? {};
+      const secret = password ? { password } : { password_hash, hashing_algorithm };
+      await request("PUT", ["users", name], { body: { ...secret, tags: tags ?? current?.tags ?? [] } });
+      if (password && name === session.user.name) logIn(name, password);
+      return password || password_hash ? `User ${name} is saved.` : `User ${name} is saved, without a password.`;
+    },
   });
-  return element;
-}
 
-function permissionsForm() {
-  const rights = ["Configure", "Write", "Read"].map((right) => input(right, right.toLowerCase(), { value: ".*" }));
-  const inputs = [input("User", "user", { required: true }), hostSelect(), rights];
-  return form("Set permissions", inputs, async ({ user, vhost, ...patterns }) => {
-    await request("PUT", ["permissions", vhost, user], { body: patterns });
-    return `The permissions of ${user} are set.`;
+/** @param {typeof everything} permission */
+const patterns = ({ configure, write, read }) => ({ configure, write, read });
+
+const permissionsEditor = () =>
+  editorCard({
+    title: "Grant or change permissions",
+    label: "Set permissions",
+    keys: [input("User", "user", { required: true }), hostSelect()],
+    inputs: [
+      input("Configure", "configure", { value: everything.configure }),
+      input("Write", "write", { value: everything.write }),
+      input("Read", "read", { value: everything.read }),
+    ],
+    path: ({ user, vhost }) => ["permissions", vhost, user],
+    show: patterns,
+    async save({ user, vhost }, changes, current) {
+      await request("PUT", ["permissions", vhost, user], { body: { ...patterns(current ?? everything), ...changes } });
+      return `The permissions of ${user} are set.`;
+    },
   });
-}
 
 /** @returns {View} */
 export function usersPage() {
-  const users = pagedTable(["users"], userColumns, (user) => user.name);
-  const permissions = pagedTable(["permissions"], permissionColumns, ({ vhost, user }) => [vhost, user], {
-    hint: "Filter by user",
-  });
+  const [userForm, permissionsForm] = [userEditor(), permissionsEditor()];
+  const users = pagedTable(["users"], userColumns(userForm.editButton), (user) => user.name);
+  const permissions = pagedTable(
+    ["permissions"],
+    permissionColumns(permissionsForm.editButton),
+    ({ vhost, user }) => [vhost, user],
+    { hint: "Filter by user" },
+  );
   const element = h(
     "div",
     {},
     heading("Users"),
     users.element,
-    foldedCard("Add or change a user", userForm()),
+    userForm.element,
     heading("Permissions"),
     permissions.element,
-    foldedCard("Grant or change permissions", permissionsForm()),
+    permissionsForm.element,
   );
   return joined(element, [users, permissions]);
 }
