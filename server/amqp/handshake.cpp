@@ -10,9 +10,10 @@ namespace {
 using namespace protocol;
 
 void write_capabilities(FieldWriter& out) {
-  for (const char* capability : {"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
-                                 "consumer_cancel_notify", "connection.blocked", "consumer_priorities",
-                                 "authentication_failure_close", "per_consumer_qos", "direct_reply_to"}) {
+  for (const char* capability :
+       {"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
+        "connection.blocked", "consumer_priorities", "authentication_failure_close", "per_consumer_qos",
+        "direct_reply_to", "paused_consumers"}) {
     out.name(capability).boolean(true);
   }
 }
@@ -88,7 +89,8 @@ MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
 MaybeError Handshake::handle(const ConnectionOpen& open) {
   if (!client_.peer.refusal.empty()) return refuse(ReplyCode::not_allowed, "{}", client_.peer.refusal);
   VirtualHost* host = client_.broker.find_host(open.virtual_host);
-  if (host == nullptr) return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
+  if (host == nullptr || host->is_being_removed())
+    return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
   const auto permissions = client_.user->permissions.find(open.virtual_host);
   // The user may have been deleted since it logged in.
   if (permissions == client_.user->permissions.end() ||

@@ -22,6 +22,7 @@ struct Peer {
   Endpoint remote;
   Endpoint local;
   bool uses_tls = false;
+  int socket = -1;  // Its descriptor, for as long as it is being served.
 
   [[nodiscard]] std::string name() const { return remote.text() + " -> " + local.text(); }
 };

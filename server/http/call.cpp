@@ -6,6 +6,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include <poll.h>
 #include "server/definitions/parse.h"
 #include "server/http/json_text.h"
 
@@ -125,6 +126,7 @@ void Call::resume() {
 
 Task Call::pause() {
   services().followups.run();
+  has_paused_ = true;
   if (response.body().size() >= part_bytes) co_await send_(response);
   co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
   resume();
@@ -171,6 +173,9 @@ Task Call::run_aside_if(bool is_long, const std::function<void()>& work) {
   return is_long ? run_aside(work) : as_task(work);
 }
 
-bool Call::has_caller_left() const { return false; }
+bool Call::has_caller_left() const {
+  pollfd hang_up{.fd = peer.socket, .events = POLLRDHUP};
+  return has_paused_ && ::poll(&hang_up, 1, 0) > 0;
+}
 
 }  // namespace leveret::http

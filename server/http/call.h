@@ -72,7 +72,7 @@ class Call {
   // `work` runs on another thread, and must not touch the broker.
   [[nodiscard]] Task run_aside(std::function<void()> work);
   [[nodiscard]] Task run_aside_if(bool is_long, const std::function<void()>& work);
-  // The client has closed its connection, so long work for it can stop.
+  // The client has hung up, so long work for it can stop. A call that has yet to pause is short, and is not told.
   [[nodiscard]] bool has_caller_left() const;
 
   Node& node;
@@ -91,6 +91,7 @@ class Call {
   std::optional<json::value> document_;
   std::chrono::steady_clock::time_point turn_end_;
   std::optional<JobNumber> jobs_before_;
+  bool has_paused_ = false;
 };
 
 }  // namespace leveret::http

@@ -70,6 +70,9 @@ constexpr std::array queue_gauges{
                [](const Depth& depth) { return depth.held; }},
     QueueGauge{"leveret_queue_retries_waiting", "Requeued messages that are not yet due",
                [](const Depth& depth) { return depth.delayed; }},
+    QueueGauge{"leveret_queue_messages_awaiting_room",
+               "Delayed messages that are due, and for which the queue has no room",
+               [](const Depth& depth) { return depth.awaiting_room; }},
 };
 
 struct ExchangeGauge {

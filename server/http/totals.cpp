@@ -10,7 +10,8 @@ void Depth::add(Queue& queue, TimePoint now) {
   consumers += queue.consumers().count();
   ready += statistics.ready_trend.read(now, queue.ready_count());
   unacknowledged += statistics.unacknowledged_trend.read(now, statistics.unacknowledged);
-  held += queue.held_count();
+  held += queue.held_count() + queue.pending_count();
+  awaiting_room += queue.awaiting_room_count();
   if (const WaitingRetries* retries = queue.retries()) {
     delayed += retries->count();
     delayed_bytes += retries->body_bytes();
@@ -21,7 +22,7 @@ void Depth::add(Queue& queue, TimePoint now) {
 }
 
 Reading Depth::messages() const {
-  Reading all{held + delayed};
+  Reading all{held + delayed + awaiting_room};
   return (all += ready) += unacknowledged;
 }
 
@@ -31,6 +32,7 @@ void Depth::add_to(json::object& object) const {
   add_reading(object, "messages_unacknowledged", unacknowledged);
   object["messages_dlx"] = held;
   object["messages_delayed"] = delayed;
+  object["messages_awaiting_room"] = awaiting_room;
   object["next_due_at"] = to_json(next_due);
 }
 

@@ -12,6 +12,7 @@ struct Depth {
   Reading unacknowledged;
   std::uint64_t held = 0;     // Dead letters that no queue has taken yet.
   std::uint64_t delayed = 0;  // Waiting to be retried.
+  std::uint64_t awaiting_room = 0;
   TimePoint next_due = never;
   std::uint64_t ready_bytes = 0;
   std::uint64_t unacknowledged_bytes = 0;

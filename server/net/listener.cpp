@@ -29,7 +29,8 @@ std::optional<Peer> greet(Socket& socket, bool uses_tls, bool allows_remote_gues
   Peer peer{.admits_guest = allows_remote_guest || is_loopback(remote.address()),
             .remote = endpoint_of(remote),
             .local = endpoint_of(socket.local_endpoint(error)),
-            .uses_tls = uses_tls};
+            .uses_tls = uses_tls,
+            .socket = socket.native_handle()};
   peer.address = peer.remote.text();
   return peer;
 }

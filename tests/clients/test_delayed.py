@@ -1,7 +1,7 @@
 """Waiting retries and delayed messages, as an operator sees them."""
 import pytest
 
-from broker_process import persistent
+from broker_process import drain, persistent
 from http_api import Api
 from leveretctl_process import Leveretctl
 
@@ -53,3 +53,21 @@ def test_pika_reads_the_negated_delay(broker):
     channel.queue_bind("jobs", "later")
     channel.basic_publish("later", "", "job", persistent(headers={"x-delay": 5}))
     assert next(channel.consume("jobs"))[1].headers == {"x-delay": -5}
+
+
+def test_one_that_meets_a_full_queue_is_shown_awaiting_room(broker):
+    channel = broker.channel()
+    channel.exchange_declare("later", "x-delayed-message", arguments={"x-delayed-type": "fanout"})
+    channel.queue_declare("roomy")
+    channel.queue_declare("full", arguments={"x-max-length": 1, "x-overflow": "reject-publish"})
+    for queue in "roomy", "full":
+        channel.queue_bind(queue, "later")
+    channel.basic_publish("", "full", "first")
+    channel.basic_publish("later", "", "second", persistent(headers={"x-delay": 1}))
+    next(channel.consume("roomy"))
+
+    api = Api(broker)
+    assert api.get("queues", "/", "full", columns="messages,messages_awaiting_room") == {
+        "messages": 2, "messages_awaiting_room": 1}
+    assert "leveret_queue_messages_awaiting_room 1" in api.request("GET", "/metrics").body.decode().splitlines()
+    assert drain(channel, "full") == [b"first", b"second"]

@@ -175,6 +175,13 @@ def test_a_new_password_leaves_the_tags(ctl, broker):
     assert ctl.rows("list", "users", "--uri", broker.uri.replace(":guest@", ":new@")) == [["guest", "administrator"]]
 
 
+def test_changing_one_right_leaves_the_others(ctl):
+    ctl("declare", "permission", "guest", "--configure", "^a", "--write", "")
+    ctl("declare", "permission", "guest", "--read", "^b")
+    (granted,) = ctl.json("list", "permissions")
+    assert (granted["configure"], granted["write"], granted["read"]) == ("^a", "", "^b")
+
+
 def test_a_connection_is_listed_and_closed(ctl, broker):
     connection = broker.connect()
     ctl("delete", "connection", next(row["name"] for row in ctl.json("list", "connections") if row["user"] == "guest"))

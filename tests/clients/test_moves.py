@@ -1,4 +1,8 @@
 """A move loses nothing, and says what it did."""
+import json
+import signal
+import socket
+
 import pytest
 
 from broker_process import drain, persistent
@@ -91,3 +95,24 @@ def test_discarding_delayed_messages_takes_write_permission(broker, api):
     assert reader.request("DELETE", path("exchanges", "/", "later", "delayed")).status == 401
     assert len(reader.get("exchanges", "/", "later", "delayed")) == 1
     assert writer.delete("exchanges", "/", "later", "delayed") == {"deleted": 1}
+
+
+def test_a_move_stops_when_its_caller_hangs_up(broker, api):
+    channel = broker.channel(confirms=False)
+    for queue in "from", "to":
+        channel.queue_declare(queue)
+    for _ in range(30_000):
+        channel.basic_publish("", "from", "job")
+    channel.queue_declare("from", passive=True)
+
+    body = json.dumps({"destination": "to"})
+    with socket.create_connection(("127.0.0.1", broker.http_port)) as caller:
+        # The broker is stopped meanwhile, so that it finds the request and the hang-up together.
+        broker.process.send_signal(signal.SIGSTOP)
+        caller.sendall(f"POST {path('queues', '/', 'from', 'move')} HTTP/1.1\r\nContent-Length: {len(body)}\r\n"
+                       f"Authorization: {api.headers['Authorization']}\r\n\r\n{body}".encode())
+        caller.shutdown(socket.SHUT_WR)
+        broker.process.send_signal(signal.SIGCONT)
+        outcome = json.loads(caller.makefile().read().partition("\n\n")[2])
+    assert (outcome["reason"], outcome["moved"] + outcome["not_moved"]) == ("the caller has gone", 30_000)
+    assert api.get("queues", "/", "from")["messages"] == outcome["not_moved"]

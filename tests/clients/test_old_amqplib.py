@@ -1,6 +1,8 @@
 """Python's amqplib.client_0_8, which speaks AMQP 0-8."""
 import pytest
-from amqplib import client_0_8 as amqp
+
+# Debian 13 has no such package.
+amqp = pytest.importorskip("amqplib.client_0_8")
 
 
 @pytest.fixture

@@ -119,7 +119,7 @@ json::object consumer_json(const Call& call, const Subscription& consumer) {
                         {"peer_host", peer.remote.host},
                         {"peer_port", peer.remote.port},
                         {"user", scope.client().user->name}}}};
-  if (consumer.timeout() != Milliseconds::max()) object["consumer_timeout"] = consumer.timeout().count();
+  object["consumer_timeout"] = consumer.timeout() != Milliseconds::max() ? consumer.timeout().count() : 0;
   return object;
 }
 
@@ -138,7 +138,7 @@ void show_connection(Call& call) {
   reply_with_columns(call, connection_json(call, newest));
 }
 
-void close_connection(Call& call) {
+Task close_connection(Call& call) {
   const std::string_view given = call.request["X-Reason"];
   const std::string_view reason = given.empty() ? "Closed via management plugin" : given;
   const Target& path = call.target;
@@ -147,14 +147,22 @@ void close_connection(Call& call) {
       named->shut_down(reason);
     }
   } else {
-    close_connections_where(call, reason, [&](const Client& client) { return client.user->name == path["user"]; });
+    co_await close_connections_where(call, reason,
+                                     [&](const Client& client) { return client.user->name == path["user"]; });
   }
 }
 
-void close_connections_where(Call& call, std::string_view reason, const std::function<bool(const Client&)>& chosen) {
+// The second pass does not pause, and closes those that have opened during the first.
+Task close_connections_where(Call& call, std::string_view reason, std::function<bool(const Client&)> is_chosen) {
   const auto& open = call.node.roster.open;
-  for (auto next = open.begin(); next != open.end();) {
-    if (Connection& connection = *(next++)->second; chosen(connection.client())) connection.shut_down(reason);
+  for (const bool may_pause : {true, false}) {
+    for (auto next = open.begin(); next != open.end();) {
+      if (Connection& connection = *(next++)->second; is_chosen(connection.client())) connection.shut_down(reason);
+      if (!may_pause || next == open.end() || !call.has_had_its_turn()) continue;
+      const Roster::Key place = next->first;
+      co_await call.pause();
+      next = open.lower_bound(place);
+    }
   }
 }
 

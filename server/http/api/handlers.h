@@ -31,12 +31,13 @@ void check_aliveness(Call& call);
 // connections.cpp
 Task list_connections(Call& call);
 void show_connection(Call& call);
-void close_connection(Call& call);
+Task close_connection(Call& call);
 Task list_channels(Call& call);
 void show_channel(Call& call);
 Task list_consumers(Call& call);
 [[nodiscard]] json::object consumer_json(const Call& call, const Subscription& consumer);
-void close_connections_where(Call& call, std::string_view reason, const std::function<bool(const Client&)>& chosen);
+// None of those is open when it returns.
+Task close_connections_where(Call& call, std::string_view reason, std::function<bool(const Client&)> is_chosen);
 
 // exchanges.cpp
 Task list_exchanges(Call& call);
@@ -93,7 +94,7 @@ Task purge_values(Call& call);
 Task list_hosts(Call& call);
 Task show_host(Call& call);
 void put_host(Call& call);
-void delete_host(Call& call);
+Task delete_host(Call& call);
 Task list_policies(Call& call);
 void show_policy(Call& call);
 void put_policy(Call& call);
@@ -104,7 +105,7 @@ Task list_users(Call& call);
 Task list_users_without_permissions(Call& call);
 void show_user(Call& call);
 void put_user(Call& call);
-void delete_user(Call& call);
+Task delete_user(Call& call);
 Task list_permissions(Call& call);
 void show_permissions(Call& call);
 void put_permissions(Call& call);

@@ -56,11 +56,12 @@ void put_host(Call& call) {
   call.services().catalog.add(*call.user);
 }
 
-void delete_host(Call& call) {
-  VirtualHost& host = call.host();
-  close_connections_where(call, fmt::format("vhost '{}' is deleted", host.name()),
-                          [&](const Client& client) { return &client.access->host() == &host; });
-  call.broker().remove_host(host);
+Task delete_host(Call& call) {
+  const std::string& name = call.target["vhost"];
+  const std::string reason = fmt::format("vhost '{}' is deleted", call.host().name());
+  co_await close_connections_where(call, reason,
+                                   [&](const Client& client) { return client.access->host().name() == name; });
+  call.broker().remove_host(call.host());
 }
 
 Task list_policies(Call& call) {

@@ -37,11 +37,11 @@ void put_user(Call& call) {
   call.answer_put(old != nullptr);
 }
 
-void delete_user(Call& call) {
-  const User& user = user_in_path(call);
-  close_connections_where(call, fmt::format("user '{}' is deleted", user.name),
-                          [&](const Client& client) { return client.user.get() == &user; });
-  call.broker().remove_user(user);
+Task delete_user(Call& call) {
+  const std::string& name = call.target["user"];
+  const std::string reason = fmt::format("user '{}' is deleted", user_in_path(call).name);
+  co_await close_connections_where(call, reason, [&](const Client& client) { return client.user->name == name; });
+  call.broker().remove_user(user_in_path(call));
 }
 
 Task list_permissions(Call& call) {

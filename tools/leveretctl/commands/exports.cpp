@@ -69,7 +69,7 @@ void add_export_commands(CLI::App& app, Context& context) {
                                         context, export_definitions);
   exporting.app.add_option("FILE", exporting.options.path, "Without it, standard output")->type_name("");
   const Command importing =
-      add_command(group, "import", "Add all of them, or if any is wrong, none", context, import_definitions);
+      add_command(group, "import", "Check all of them, and add them unless any is wrong", context, import_definitions);
   add_name(importing.app, "FILE", importing.options.path, "- is standard input");
   importing.app.add_flag("--dry-run", importing.options.is_dry_run,
                          "Report its errors and warnings, and change nothing");

@@ -31,6 +31,8 @@ const std::vector<Kind>& kinds() {
   return all;
 }
 
+constexpr std::array rights{"configure", "write", "read"};
+
 struct ListOptions {
   const Kind* kind = nullptr;
   std::vector<std::string> columns;
@@ -82,6 +84,16 @@ json::value present_tags(Context& context, const std::string& name) {
   return "";
 }
 
+// Changing one right must not widen the others. A new entry, or one that names no right, has all of each.
+void add_omitted_rights(Context& context, const std::string& user, json::object& body) {
+  const json::value granted = body.empty() ? json::array() : context.api().get({"permissions"});
+  for (const json::value& entry : granted.as_array()) {
+    if (plain_text(entry.at("user")) != user || plain_text(entry.at("vhost")) != context.vhost()) continue;
+    for (const char* right : rights) body.emplace(right, entry.at(right));
+  }
+  for (const char* right : rights) body.emplace(right, ".*");
+}
+
 void declare_object(Context& context, const ObjectOptions& options) {
   json::object body = options.fields;
   const std::string_view kind = options.kind->singular;
@@ -96,6 +108,7 @@ void declare_object(Context& context, const ObjectOptions& options) {
     body["password"] = line;
   }
   if (kind == "user" && !body.contains("tags")) body["tags"] = present_tags(context, options.name);
+  if (kind == "permission") add_omitted_rights(context, options.name, body);
   context.api().send("PUT", options.path(context), body);
 }
 
@@ -203,9 +216,9 @@ void add_declare_commands(CLI::App& group, Context& context) {
   vhost.text("--description", "description", "What it is for");
   vhost.text("--default-queue-type", "default_queue_type", "classic or quorum");
   ObjectCommand permission(group, "permission", "A user's permissions in the virtual host", context, declare_object);
-  for (const char* right : {"configure", "write", "read"})
+  for (const char* right : rights)
     permission.text(fmt::format("--{}", right), right,
-                    fmt::format("A regular expression for what the user may {}", right), ".*");
+                    fmt::format("A regular expression for what the user may {}; kept if left out, or else .*", right));
 }
 
 void add_delete_commands(CLI::App& group, Context& context) {
