@@ -4,14 +4,21 @@ add_library(leveret_storage STATIC
   checksum.cpp
   commit_writer.cpp
   data_directory.cpp
+  database_files.cpp
   journal.cpp
   key.cpp
+  log_check.cpp
+  log_reader.cpp
+  manifest.cpp
   page_format.cpp
   reclaimer.cpp
   rocks_database.cpp
-  store.cpp)
+  salvage.cpp
+  store.cpp
+  table_reader.cpp)
 target_link_libraries(leveret_storage
   PUBLIC leveret_options Boost::headers Threads::Threads
   PRIVATE fmt::fmt RocksDB::rocksdb-shared)
 find_library(ISAL_LIBRARY isal REQUIRED)
-target_link_libraries(leveret_storage PRIVATE ${ISAL_LIBRARY})
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+target_link_libraries(leveret_storage PRIVATE ${ISAL_LIBRARY} ${XXHASH_LIBRARY})

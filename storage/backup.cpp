@@ -13,7 +13,7 @@ void write_backup(Database& database, const std::filesystem::path& path) {
   try {
     DataDirectory directory(partial);
     database.copy_to(directory.database_path());
-    directory.finish_creating();
+    directory.write_format();
     directory.rename(path);
   } catch (const Error&) {
     std::error_code already_gone;

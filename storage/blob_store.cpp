@@ -59,7 +59,7 @@ std::size_t BlobStore::read(Id blob, std::span<char> out, std::size_t begin, std
   for (; offset < std::min(end, found.size); offset += piece_size) {
     const Value piece = store_.read(piece_key(blob, offset), found.written_in);
     if (piece.bytes.size() != std::min(piece_size, found.size - offset)) {
-      throw Error(fmt::format("stored record {} has the wrong size", piece_key(blob, offset).describe()));
+      throw Damage(fmt::format("stored record {} has the wrong size", piece_key(blob, offset).describe()));
     }
     std::ranges::copy(piece.bytes, out.subspan(offset).begin());
   }
@@ -69,7 +69,7 @@ std::size_t BlobStore::read(Id blob, std::span<char> out, std::size_t begin, std
 BlobStore::Blob& BlobStore::find(Id blob) {
   const auto found = blobs_.find(blob);
   if (found == blobs_.end()) {
-    throw Error(fmt::format("stored record {} is missing", Key{Space::blob_size, blob}.describe()));
+    throw Damage(fmt::format("stored record {} is missing", Key{Space::blob_size, blob}.describe()));
   }
   return found->second;
 }

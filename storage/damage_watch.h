@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "storage/error.h"
 #include "storage/read_tracker.h"
 
 namespace leveret::storage {
@@ -16,6 +17,14 @@ namespace leveret::storage {
   const std::string cause = status.ToString();
   const bool lacks_file = status.IsCorruption() && cause.find(folder) == std::string::npos;
   return lacks_file && !ReadTracker::last_read().empty() ? cause + " in " + ReadTracker::last_read() : cause;
+}
+
+// Throws Error, or Damage, unless the status is a success.
+inline void check_status(const rocksdb::Status& status, const std::string& action, const std::string& folder) {
+  if (status.ok()) return;
+  const std::string cause = "cannot " + action + " database " + folder + ": " + describe_failure(status, folder);
+  if (status.IsCorruption() || status.IsPathNotFound()) throw Damage(cause);
+  throw Error(cause);
 }
 
 // Reports, once each, the damage that compactions meet. Such a compaction has changed nothing, so writes may go on,

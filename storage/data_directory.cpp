@@ -9,7 +9,6 @@
 #include <fstream>
 #include <string>
 #include <system_error>
-#include <utility>
 
 #include "storage/error.h"
 
@@ -33,11 +32,11 @@ DataDirectory::DataDirectory(const std::filesystem::path& path)
   }
   require(::access(path_.c_str(), W_OK | X_OK) == 0, "write to");
   if (std::filesystem::exists(path_ / format_file)) {
-    check_format();
+    stored_version_ = read_format();
   } else if (std::filesystem::exists(database_path()) && !std::filesystem::exists(path_ / unfinished_format_file)) {
     throw Error(fmt::format("data directory {} has a db folder but no {} file", path_.string(), format_file));
   } else {
-    start_creating();
+    prepare_format();
   }
 }
 
@@ -50,7 +49,7 @@ int DataDirectory::create_and_open() const {
   return descriptor;
 }
 
-void DataDirectory::check_format() const {
+int DataDirectory::read_format() const {
   std::ifstream file(path_ / format_file);
   require(file.is_open(), "read the format of");
   std::string product;
@@ -62,22 +61,30 @@ void DataDirectory::check_format() const {
     throw Error(fmt::format("data directory {} is in format version {}, newer than this Leveret's {}: upgrade Leveret",
                             path_.string(), version, format_version));
   }
+  return version;
 }
 
-void DataDirectory::start_creating() {
+void DataDirectory::prepare_format() {
   const std::string text = fmt::format("leveret {}\n", format_version);
   const Descriptor file(::openat(lock_.get(), unfinished_format_file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
   require(file.get() >= 0 && ::write(file.get(), text.data(), text.size()) == std::ssize(text) &&
               ::fsync(file.get()) == 0 && ::fsync(lock_.get()) == 0,
           "write to");
-  being_created_ = true;
 }
 
-void DataDirectory::finish_creating() {
-  if (!std::exchange(being_created_, false)) return;
+void DataDirectory::write_format() {
+  if (stored_version_ == format_version) return;
+  if (!is_being_created()) prepare_format();
   require(::renameat(lock_.get(), unfinished_format_file, lock_.get(), format_file) == 0 && ::fsync(lock_.get()) == 0 &&
               sync_parent(),
           "write to");
+  stored_version_ = format_version;
+}
+
+void DataDirectory::give_database_to(DataDirectory& other) {
+  require(::rename(database_path().c_str(), other.database_path().c_str()) == 0 && ::fsync(other.lock_.get()) == 0 &&
+              ::fsync(lock_.get()) == 0,
+          "move the database of");
 }
 
 void DataDirectory::rename(const std::filesystem::path& path) {

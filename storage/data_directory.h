@@ -4,7 +4,7 @@
 
 namespace leveret::storage {
 
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 
 // Creates or checks a data directory, and keeps other processes out of it while this object lives.
 // Throws Error, leaving the directory as it was, if it is in use, unwritable, or in a newer format.
@@ -12,10 +12,14 @@ class DataDirectory {
  public:
   explicit DataDirectory(const std::filesystem::path& path);
 
-  // True until finish_creating() has been called, by this process or an earlier one. Only then may a database be
+  // True until write_format() has been called, by this process or an earlier one. Only then may a database be
   // missing: creating one in place of a damaged one would have RocksDB delete what is left of it.
-  [[nodiscard]] bool is_being_created() const { return being_created_; }
-  void finish_creating();
+  [[nodiscard]] bool is_being_created() const { return stored_version_ == 0; }
+  // Durably marks the directory as whole and in the current format, which earlier releases then refuse. Call it once
+  // the database is open, and before writing to it.
+  void write_format();
+  // Moves the database, durably, to a directory on the same file system that has none.
+  void give_database_to(DataDirectory& other);
   // Within its parent, and durably. It replaces nothing but an empty folder.
   void rename(const std::filesystem::path& path);
 
@@ -36,14 +40,14 @@ class DataDirectory {
   };
 
   [[nodiscard]] int create_and_open() const;
-  void check_format() const;
-  void start_creating();
+  [[nodiscard]] int read_format() const;
+  void prepare_format();
   [[nodiscard]] bool sync_parent() const;
   void require(bool succeeded, const char* action) const;
 
   std::filesystem::path path_;
   Descriptor lock_;
-  bool being_created_ = false;
+  int stored_version_ = 0;  // Zero while it is being created.
 };
 
 }  // namespace leveret::storage

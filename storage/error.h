@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace leveret::storage {
 
@@ -8,6 +9,18 @@ namespace leveret::storage {
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// An error that a repair gets past, and which says so.
+class Damage : public Error {
+ public:
+  explicit Damage(const std::string& cause)
+      : Error(cause + "; leveret --repair saves what can be read"), cause_size_(cause.size()) {}
+
+  [[nodiscard]] std::string cause() const { return {what(), cause_size_}; }
+
+ private:
+  std::size_t cause_size_;
 };
 
 }  // namespace leveret::storage

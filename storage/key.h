@@ -14,6 +14,7 @@ using Id = std::uint64_t;
 // The kinds of record. These letters are stored; docs/storage.md describes each.
 enum class Space : char {
   run = 'R',
+  commit = 'I',
   virtual_host = 'V',
   user = 'U',
   policy = 'O',
@@ -52,6 +53,7 @@ struct KeyRange {
   Key begin;
   Key end;
 
+  [[nodiscard]] static KeyRange all() { return {{}, {static_cast<Space>('~')}}; }
   [[nodiscard]] static KeyRange of(Space space) {
     return {{space}, {static_cast<Space>(static_cast<char>(space) + 1)}};
   }

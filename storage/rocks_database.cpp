@@ -12,8 +12,10 @@
 
 #include "storage/damage_watch.h"
 #include "storage/error.h"
+#include "storage/log_check.h"
 #include "storage/read_tracker.h"
 #include "storage/reclaimer.h"
+#include "storage/silent_logger.h"
 
 namespace leveret::storage {
 namespace {
@@ -21,13 +23,6 @@ namespace {
 constexpr std::size_t mebibyte = 1U << 20U;
 
 rocksdb::Slice slice(const Key::Encoded& key) { return {key.data(), key.size()}; }
-
-// RocksDB's own log would be a second, growing file that operators do not read; its failures reach us as statuses.
-class SilentLogger final : public rocksdb::Logger {
- public:
-  using Logger::Logv;
-  void Logv(const char*, va_list) override {}
-};
 
 rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& folder, rocksdb::Env& environment) {
   rocksdb::Options options;
@@ -55,10 +50,11 @@ rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& fo
   // Blocks of messages go to blob files, which are written once and deleted whole. Compaction then moves only keys, so
   // it costs the same whatever the backlog, and there is no need to slow writes for it.
   options.enable_blob_files = true;
-  options.min_blob_size = 1024;
+  options.min_blob_size = smallest_blob_bytes;
   options.blob_file_size = ours.memtable_bytes;
   options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger = 1000;
 
+  // A repair reads tables by itself, so table_reader.cpp has to follow any change to their layout.
   rocksdb::BlockBasedTableOptions table;
   table.checksum = rocksdb::kXXH3;
   table.block_cache = rocksdb::NewLRUCache(ours.memtable_bytes / 4, 0);
@@ -137,6 +133,7 @@ class RocksDatabase final : public Database {
 
  private:
   [[nodiscard]] std::unique_ptr<rocksdb::DB> open(bool create) const {
+    if (!create) check_logs(path_);
     rocksdb::Options options = options_;
     options.create_if_missing = create;
     rocksdb::DB* opened = nullptr;
@@ -204,9 +201,7 @@ class RocksDatabase final : public Database {
   }
 
   void check(const rocksdb::Status& status, const char* action) const {
-    if (status.ok()) return;
-    throw Error(
-        fmt::format("cannot {} database {}: {}", action, path_.string(), describe_failure(status, path_.string())));
+    if (!status.ok()) check_status(status, action, path_.string());
   }
 
   std::filesystem::path path_;
@@ -223,7 +218,7 @@ class RocksDatabase final : public Database {
 
 std::unique_ptr<Database> open_rocks_database(DataDirectory& directory, const DatabaseOptions& options) {
   auto database = std::make_unique<RocksDatabase>(directory.database_path(), options, directory.is_being_created());
-  directory.finish_creating();
+  directory.write_format();
   return database;
 }
 

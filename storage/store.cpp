@@ -2,46 +2,55 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cassert>
-
-#include "storage/coding.h"
+#include <utility>
 
 namespace leveret::storage {
 namespace {
 
-constexpr Key run_key{Space::run};
-
-// An id is its run's number above a counter, so one synced record at the start leases all of a run's ids.
-constexpr unsigned counter_bits = 40;
-// Renewed half way, which leaves hours for the sync. A crash skips the rest, so it takes over 100,000 of them before a
-// revision outgrows a JavaScript number.
-constexpr std::uint64_t revisions_per_lease = std::uint64_t{1} << 36U;
+// Renewing a lease makes a commit, so the last one that was synced is never far behind the revisions in use.
+constexpr std::uint64_t revisions_per_renewal = std::uint64_t{1} << 18U;
 
 // A change costs RocksDB about as much as this much data.
 constexpr std::size_t change_cost = 256;
 
 CommitNumber after(CommitNumber commit) { return CommitNumber{static_cast<std::uint64_t>(commit) + 1}; }
 
+// A backup cannot know how far the broker went on after it, but the clock can, since it counts faster than revisions
+// are used. A date too far ahead to leave revisions room under 2^53, where JavaScript's whole numbers end, is ignored.
+std::uint64_t revision_by_clock(std::chrono::system_clock::time_point now) {
+  using namespace std::chrono;
+  using Ticks = duration<std::int64_t, std::ratio<1, 8'000'000>>;
+  constexpr sys_days epoch{2025y / January / 1};
+  constexpr sys_days end{2058y / January / 1};
+  return now < epoch || now >= end ? 0 : static_cast<std::uint64_t>(floor<Ticks>(now - epoch).count());
+}
+
+// `reached` is the next revision as of the last commit. A clock that is not past it has been set back or outrun, and
+// then only the lease is sure. The clock still picks the place beyond that, so that two starts on one backup differ.
+std::uint64_t first_revision(const RunRecord& last_run, std::uint64_t reached, std::uint64_t by_clock) {
+  if (by_clock > reached) return by_clock;
+  return last_run.revision_limit + (last_run.stopped_cleanly ? 0 : by_clock % revisions_per_lease);
+}
+
 }  // namespace
 
-Store::Store(Database& database) : database_(database) {
-  if (const auto record = database_.read(run_key)) {
-    Decoder decoder(record->bytes);
-    const std::uint64_t last_run = decoder.number();
-    last_crashed_run_ = decoder.number();
-    const bool crashed = decoder.number() == 0;
-    next_revision_ = decoder.number();
-    revisions_at_crash_ = decoder.number();
-    if (crashed) {
-      last_crashed_run_ = last_run;
-      revisions_at_crash_ = next_revision_;
-    }
-    run_ = last_run + 1;
+Store::Store(Database& database, std::chrono::system_clock::time_point now) : database_(database) {
+  if (const auto record = database_.read(RunRecord::key)) {
+    run_ = RunRecord::decode(record->bytes);
     database_.discard(KeyRange::of(Space::spilled_chunk));
     database_.discard(KeyRange::of(Space::spilled_journal_block));
   }
-  next_id_ = run_ << counter_bits;
+  const auto record = database_.read(CommitRecord::key);
+  const CommitRecord last_commit = record ? CommitRecord::decode(record->bytes) : CommitRecord{0, run_.revision_limit};
+  commit_index_ = last_commit.index;
+  next_revision_ = first_revision(run_, last_commit.next_revision, revision_by_clock(now));
+  if (!std::exchange(run_.stopped_cleanly, false)) {
+    run_.last_crashed_run = run_.run;
+    run_.revisions_at_crash = next_revision_;
+  }
+  next_id_ = ++run_.run << id_counter_bits;
+  if (next_id_ >> id_counter_bits != run_.run) throw Error("the data directory has used up its ids");
   lease_revisions();
   sync_now();
 }
@@ -53,50 +62,45 @@ void Store::sync_now() {
   }
 }
 
-bool Store::predates_crash(Id id) const { return id >> counter_bits <= last_crashed_run_; }
+bool Store::predates_crash(Id id) const { return id >> id_counter_bits <= run_.last_crashed_run; }
 
 // The rest of the lease is given back. Should a timer yet take a revision, that leases again.
 void Store::mark_clean_stop() {
-  stopped_cleanly_ = true;
-  renew_revisions_at_ = next_revision_;
-  put_run_record(next_revision_);
+  run_.stopped_cleanly = true;
+  run_.revision_limit = renew_revisions_at_ = next_revision_;
+  put_run_record();
+}
+
+// The counter has carried into the run's number. Nothing is stored under the new ids before this record is.
+void Store::lease_ids() {
+  run_.run = next_id_ >> id_counter_bits;
+  put_run_record();
 }
 
 void Store::lease_revisions() {
-  renew_revisions_at_ = next_revision_ + revisions_per_lease / 2;
-  put_run_record(next_revision_ + revisions_per_lease);
-}
-
-void Store::put_run_record(std::uint64_t revision_limit) {
-  std::string record;
-  put_number(record, run_);
-  put_number(record, last_crashed_run_);
-  put_number(record, stopped_cleanly_ ? 1 : 0);
-  put_number(record, revision_limit);
-  put_number(record, revisions_at_crash_);
-  put(run_key, std::move(record));
+  renew_revisions_at_ = next_revision_ + revisions_per_renewal;
+  run_.revision_limit = next_revision_ + revisions_per_lease;
+  put_run_record();
 }
 
 void Store::put(const Key& key, Value value) {
   backlog_bytes_ += change_cost + value.bytes.size();
-  open_.changes.push_back({key, std::move(value)});
+  open_.add(key, std::move(value));
 }
 
-void Store::erase(const Key& key) { open_.changes.push_back({key, std::nullopt}); }
+void Store::erase(const Key& key) { open_.add(key, std::nullopt); }
 
 Value Store::read(const Key& key, CommitNumber written_in) const {
   const auto latest = [&]() -> std::optional<Value> {
     if (!is_synced(written_in)) {
-      for (const Commit* commit : {&open_, &writing_}) {
-        const auto change =
-            std::ranges::find(commit->changes.rbegin(), commit->changes.rend(), key, &Commit::Change::key);
-        if (change != commit->changes.rend()) return change->value;
+      for (const PendingCommit* commit : {&open_, &writing_}) {
+        if (const Commit::Change* change = commit->find(key)) return change->value;
       }
     }
     return database_.read(key);
   };
   auto value = latest();
-  if (!value) throw Error(fmt::format("stored record {} is missing", key.describe()));
+  if (!value) throw Damage(fmt::format("stored record {} is missing", key.describe()));
   return std::move(*value);
 }
 
@@ -116,16 +120,17 @@ const Commit* Store::cut() {
     deferred_.pop_front();
     writer.write_deferred();
   }
+  if (!open_.empty()) put(CommitRecord::key, CommitRecord{++commit_index_, next_revision_}.encode());
   std::swap(open_, writing_);
   open_number_ = after(open_number_);
   backlog_bytes_ = 0;
-  if (is_writing()) return &writing_;
+  if (is_writing()) return &writing_.commit();
   committed();
   return nullptr;
 }
 
 void Store::committed() {
-  writing_.changes.clear();
+  writing_.clear();
   synced_ = after(synced_);
   assert(after(synced_) == open_number_);
   List<SyncWaiter> waiting;

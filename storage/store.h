@@ -1,12 +1,15 @@
 #pragma once
 
+#include <array>
 #include <boost/intrusive/list.hpp>
+#include <chrono>
 #include <cstdint>
 #include <string>
 
-#include <array>
 #include "storage/commit.h"
 #include "storage/database.h"
+#include "storage/pending_commit.h"
+#include "storage/run_record.h"
 
 namespace leveret::storage {
 
@@ -38,18 +41,28 @@ class SyncWaiter : public StoreHook<SyncWaiter> {
 class Store {
  public:
   // Starts a new run: drops what the last one spilled, and syncs a record that this one has not stopped cleanly.
-  explicit Store(Database& database);
+  // `now` sets the first revision.
+  explicit Store(Database& database, std::chrono::system_clock::time_point now = std::chrono::system_clock::now());
 
-  [[nodiscard]] Id next_id() { return next_id_++; }
+  [[nodiscard]] Id next_id() { return take_ids(1); }
+  // Returns the first of `count` consecutive ids.
+  [[nodiscard]] Id take_ids(std::uint64_t count) {
+    next_id_ += count;
+    if (next_id_ >> id_counter_bits != run_.run) [[unlikely]]
+      lease_ids();
+    return next_id_ - count;
+  }
   // Whether a run has ended without a clean stop since `id` was given out.
   [[nodiscard]] bool predates_crash(Id id) const;
-  // Revisions rise from 1, and none is used again, even after a crash. Unlike ids there may be one for every message.
+  // Revisions rise, and none is used again, even after a crash or on a backup. There may be one for every message.
   [[nodiscard]] std::uint64_t next_revision() {
     if (next_revision_ >= renew_revisions_at_) [[unlikely]]
       lease_revisions();
     return next_revision_++;
   }
-  [[nodiscard]] bool revision_predates_crash(std::uint64_t revision) const { return revision < revisions_at_crash_; }
+  [[nodiscard]] bool revision_predates_crash(std::uint64_t revision) const {
+    return revision < run_.revisions_at_crash;
+  }
 
   // Requires that no client is left.
   void mark_clean_stop();
@@ -80,9 +93,9 @@ class Store {
   // Sees only what has been synced.
   void scan(const KeyRange& range, const Database::Visitor& visit) const { database_.scan(range, visit); }
 
-  [[nodiscard]] bool is_writing() const { return !writing_.changes.empty(); }
+  [[nodiscard]] bool is_writing() const { return !writing_.empty(); }
   [[nodiscard]] bool can_cut() const {
-    return !is_writing() && !(open_.changes.empty() && deferred_.empty() && waiters_.empty());
+    return !is_writing() && !(open_.empty() && deferred_.empty() && waiters_.empty());
   }
   // Requires can_cut(), and that no operation is half done. The commit stays unchanged until committed(). When
   // there turns out to be nothing to write, waiters are told at once and the result is null.
@@ -97,20 +110,19 @@ class Store {
   using List =
       boost::intrusive::list<T, boost::intrusive::base_hook<StoreHook<T>>, boost::intrusive::constant_time_size<false>>;
 
+  void lease_ids();
   void lease_revisions();
-  void put_run_record(std::uint64_t revision_limit);
+  void put_run_record() { put(RunRecord::key, run_.encode()); }
 
   Database& database_;
-  std::uint64_t run_ = 1;
-  std::uint64_t last_crashed_run_ = 0;
-  bool stopped_cleanly_ = false;
+  RunRecord run_;
+  std::uint64_t commit_index_ = 0;  // Of the last commit that was cut.
   Id next_id_ = 0;
   std::uint64_t next_revision_ = 1;
   std::uint64_t renew_revisions_at_ = 0;
-  std::uint64_t revisions_at_crash_ = 0;
 
-  Commit open_;
-  Commit writing_;
+  PendingCommit open_;
+  PendingCommit writing_;
   CommitNumber open_number_{1};
   CommitNumber synced_{0};
   std::size_t backlog_bytes_ = 0;

@@ -13,6 +13,7 @@ import pika
 import pytest
 
 from broker_process import FREE_PORTS, ROOT, Broker, drain, last_value, persistent
+from refusal import refusal
 
 SAMPLES = ROOT / "tests/storage/formats"
 BODIES = [b"message %d" % number for number in range(600)]
@@ -121,6 +122,21 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     assert drain(channel, "till") == [b"new"]
     with pytest.raises(pika.exceptions.ChannelClosedByBroker, match="ACCESS_REFUSED"):
         channel.queue_declare("safe")
+
+
+def test_an_older_format_is_marked_as_the_current_one_before_anything_is_written(broker, start_broker, tmp_path):
+    (tmp_path / "old").mkdir()
+    subprocess.run(["tar", "-xzf", SAMPLES / "format-1.tar.gz", "-C", tmp_path / "old"], check=True)
+    data = tmp_path / "old/data"
+    (data / "FORMAT.new").mkdir()
+    assert "cannot write to data directory" in refusal(broker.command[0], "--data-dir", data, cwd=data)
+    assert (data / "FORMAT").read_text() == "leveret 1\n"
+    assert all(b"I" + bytes(20) not in log.read_bytes() for log in data.glob("db/*.log"))
+
+    (data / "FORMAT.new").rmdir()
+    start_broker("--data-dir", data, *FREE_PORTS).stop(signal.SIGKILL)
+    assert (data / "FORMAT").read_text() == (tmp_path / "data/FORMAT").read_text() != "leveret 1\n"
+    assert any(b"I" + bytes(20) in log.read_bytes() for log in data.glob("db/*.log"))
 
 
 def sample_path(data):

@@ -76,11 +76,11 @@ void FaultyDisk::set_faults(const Faults& faults) {
 
 void FaultyDisk::cut_power() {
   const std::scoped_lock lock(mutex_);
-  // With syncs skipped, two logs may have unsynced bytes. Losing the first and keeping the second would be damage,
-  // which
-  // the broker reports, and not the silent loss that skipping them is meant to show.
+  // With syncs skipped, two logs may have unsynced bytes. Losing the first and keeping the second, or a log and the
+  // manifest's record of its table, would be damage that the broker reports, and not the silent loss to be shown.
   bool has_cut_a_log = false;
   for (const auto& [path, state] : files_) {
+    if (faults_.skips_syncs && !state->is_log) continue;
     const std::uint64_t unsynced = state->size - state->synced;
     const bool follows_a_gap =
         faults_.skips_syncs && state->is_log && std::exchange(has_cut_a_log, has_cut_a_log || unsynced > 0);
@@ -89,6 +89,7 @@ void FaultyDisk::cut_power() {
     } else if (unsynced > 0) {
       std::filesystem::resize_file(path,
                                    state->synced + (follows_a_gap || random_() % 2 == 0 ? 0 : random_() % unsynced));
+      if (state->is_log && random_() % 2 == 0) std::filesystem::resize_file(path, state->size);
     }
   }
   std::_Exit(EXIT_SUCCESS);

@@ -24,8 +24,8 @@ class FaultyDisk final : public rocksdb::FileSystemWrapper {
   explicit FaultyDisk(std::uint64_t seed) : FileSystemWrapper(Default()), random_(seed) {}
 
   void set_faults(const Faults& faults);
-  // Cuts each file at a random point after its last sync, may remove one that its folder was never synced with, and
-  // ends the process.
+  // Cuts each file at a random point after its last sync, may fill a log with zeros from there, may remove a file that
+  // its folder was never synced with, and ends the process.
   [[noreturn]] void cut_power();
 
   [[nodiscard]] const char* Name() const override { return "FaultyDisk"; }

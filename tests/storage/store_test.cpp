@@ -57,6 +57,84 @@ TEST_F(StoreTest, ACrashIsRememberedThroughLaterCleanStops) {
   EXPECT_FALSE(third.predates_crash(after_crash));
 }
 
+TEST_F(StoreTest, ReadsFindTheLastChangeInALongCommit) {
+  Store store(disk);
+  for (const char* round : {"first", "second"}) {
+    for (Id id = 0; id < 200'000; ++id) {
+      store.put({Space::page_chunk, id}, round);
+      ASSERT_EQ(store.read({Space::page_chunk, id / 2}, store.open_commit()).bytes, round);
+    }
+  }
+  store.erase({Space::page_chunk, 7});
+  EXPECT_THROW(std::ignore = store.read({Space::page_chunk, 7}, store.open_commit()), Error);
+  commit(store);
+  store.put({Space::page_chunk, 1}, "third");
+  commit(store);
+  EXPECT_EQ(store.read({Space::page_chunk, 0}, store.open_commit()).bytes, "second");
+  EXPECT_EQ(store.read({Space::page_chunk, 1}, store.open_commit()).bytes, "third");
+}
+
+TEST_F(StoreTest, EachCommitEndsWithTheNextIndex) {
+  for (std::uint64_t run = 0; run < 3; ++run) {
+    Store store(disk);
+    store.put({Space::queue, 1}, "queue");
+    const Commit& commit = *store.cut();
+    ASSERT_EQ(commit.changes.back().key, CommitRecord::key);
+    EXPECT_EQ(CommitRecord::decode(commit.changes.back().value.value_or(Value()).bytes).index, 2 * run + 2);
+    disk.write(commit);
+  }
+}
+
+TEST_F(StoreTest, IdsThatFillTheCounterAreNotReusedAndStillPredateACrash) {
+  for (const bool crashes : {false, true}) {
+    Store store(disk);
+    std::ignore = store.take_ids((Id{1} << id_counter_bits) - 1);
+    std::ignore = store.next_id();
+    const Id carried = store.next_id();
+    if (!crashes) store.mark_clean_stop();
+    commit(store);
+
+    Store next(disk);
+    const Id later = next.next_id();
+    EXPECT_GT(later, carried);
+    EXPECT_EQ(next.predates_crash(carried), crashes);
+    EXPECT_FALSE(next.predates_crash(later));
+  }
+}
+
+constexpr std::chrono::sys_days some_day{std::chrono::year(2030) / 1 / 1};
+
+TEST_F(StoreTest, RevisionsRiseWhateverTheClockSays) {
+  using std::chrono::years;
+  std::uint64_t last = 0;
+  for (const int step : {0, 0, -1, -60, 1, 27, 100, 0}) {
+    Store store(disk, some_day + years(step));
+    const std::uint64_t first = store.next_revision();
+    EXPECT_GT(first, last);
+    EXPECT_TRUE(last == 0 || store.revision_predates_crash(last));
+    EXPECT_FALSE(store.revision_predates_crash(first));
+    for (int count = 0; count < 1000; ++count) last = store.next_revision();
+    EXPECT_LT(last, std::uint64_t{1} << 53U);
+  }
+}
+
+TEST_F(StoreTest, RevisionsThatOutranTheClockAreNotReusedAfterACrash) {
+  Store store(disk, some_day);
+  std::uint64_t last = 0;
+  for (int count = 0; count < 1'000'000; ++count) {
+    last = store.next_revision();
+    store.sync_now();
+  }
+  EXPECT_GT(Store(disk, some_day + std::chrono::milliseconds(50)).next_revision(), last);
+}
+
+TEST_F(StoreTest, TwoStartsOnOneBackupDifferEvenIfTheClockIsBehindIt) {
+  std::ignore = Store(disk, some_day + std::chrono::years(1));
+  MemoryDatabase copy = disk;
+  EXPECT_GT(Store(copy, some_day + std::chrono::seconds(1)).next_revision(),
+            Store(disk, some_day).next_revision() + 1'000'000);
+}
+
 TEST_F(StoreTest, ABlobGoesWithItsLastReference) {
   Store store(disk);
   BlobStore blobs(store);

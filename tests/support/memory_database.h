@@ -51,9 +51,9 @@ class MemoryDatabase final : public storage::Database {
     using storage::Space;
     std::size_t bytes = 0;
     for (const auto& [key, value] : records_) {
-      const bool topology = key.space == Space::run || key.space == Space::exchange || key.space == Space::queue ||
-                            key.space == Space::binding || key.space == Space::virtual_host ||
-                            key.space == Space::user || key.space == Space::policy;
+      const bool topology = key.space == Space::run || key.space == Space::commit || key.space == Space::exchange ||
+                            key.space == Space::queue || key.space == Space::binding ||
+                            key.space == Space::virtual_host || key.space == Space::user || key.space == Space::policy;
       if (!topology) bytes += value.size();
     }
     return bytes;

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "storage/coding.h"
+#include "storage/key.h"
+
+// The two records that the store keeps about itself.
+namespace leveret::storage {
+
+// An id is a run's number above a counter, so one record leases all the ids of that number.
+inline constexpr unsigned id_counter_bits = 40;
+// Revisions are handed out while the record that renews their lease is being synced, and this lasts for hours.
+inline constexpr std::uint64_t revisions_per_lease = std::uint64_t{1} << 36U;
+
+struct RunRecord {
+  static constexpr Key key{Space::run};
+
+  std::uint64_t run = 0;  // The highest number that ids have had. A run that fills the counter takes the next too.
+  std::uint64_t last_crashed_run = 0;
+  bool stopped_cleanly = true;
+  std::uint64_t revision_limit = 1;  // The first revision that is not leased.
+  std::uint64_t revisions_at_crash = 0;
+
+  [[nodiscard]] std::string encode() const {
+    std::string out;
+    put_numbers(out, run, last_crashed_run, stopped_cleanly ? 1U : 0U, revision_limit, revisions_at_crash);
+    return out;
+  }
+  [[nodiscard]] static RunRecord decode(std::string_view bytes) {
+    Decoder in(bytes);
+    return {in.number(), in.number(), in.number() != 0, in.number(), in.number()};
+  }
+};
+
+// The last change of every commit. It never ends in a zero byte, so a whole commit does not look like a torn one.
+struct CommitRecord {
+  static constexpr Key key{Space::commit};
+
+  std::uint64_t index = 0;  // One more than the previous commit's, whichever run wrote that.
+  std::uint64_t next_revision = 1;
+
+  [[nodiscard]] std::string encode() const {
+    std::string out;
+    put_numbers(out, index, next_revision);
+    return out;
+  }
+  [[nodiscard]] static CommitRecord decode(std::string_view bytes) {
+    Decoder in(bytes);
+    return {in.number(), in.number()};
+  }
+};
+
+}  // namespace leveret::storage
