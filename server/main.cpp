@@ -4,8 +4,10 @@
 #include <exception>
 
 #include "server/broker/log.h"
+#include "server/check_config.h"
 #include "server/net/server.h"
 #include "server/options.h"
+#include "server/repair/repair.h"
 
 int main(int argc, char** argv) {
   try {
@@ -15,7 +17,12 @@ int main(int argc, char** argv) {
       return EXIT_SUCCESS;
     }
 
-    leveret::run_server(std::get<leveret::Options>(parsed));
+    const auto& options = std::get<leveret::Options>(parsed);
+    switch (options.task) {
+      case leveret::Options::Task::serve: leveret::run_server(options); break;
+      case leveret::Options::Task::check_config: leveret::check_config(options); break;
+      case leveret::Options::Task::repair: leveret::repair(options); break;
+    }
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     leveret::log::error("{}", error.what());

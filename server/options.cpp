@@ -202,6 +202,14 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
              "Expire no message, so that a damaged queue can be purged");
   add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
       ->configurable(false);
+  // Neither has a variable or a line in the file, where it would keep the service from ever serving.
+  const auto add_task = [&](const char* name, Options::Task task, const char* help) {
+    return app.add_flag_callback(name, [&options, task] { options.task = task; }, help)->configurable(false);
+  };
+  CLI::Option* check = add_task("--check-config", Options::Task::check_config,
+                                "Check the options and the files that they name, and exit");
+  add_task("--repair", Options::Task::repair, "Save what can be read of a damaged data directory, and exit")
+      ->excludes(check);
 
   app.allow_extras();
   refuse_missing_values(app, {argv, static_cast<std::size_t>(argc)});

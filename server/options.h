@@ -19,6 +19,9 @@ struct TlsOptions {
 };
 
 struct Options {
+  enum class Task : std::uint8_t { serve, check_config, repair };
+
+  Task task = Task::serve;
   std::filesystem::path data_directory = "leveret-data";
   std::filesystem::path backup_directory;
   std::string bind_address = "127.0.0.1";

@@ -16,6 +16,7 @@
 #include "server/http/session.h"
 #include "server/net/event_loop.h"
 #include "server/net/listener.h"
+#include "server/net/service_manager.h"
 #include "server/net/tls.h"
 #include "storage/rocks_database.h"
 
@@ -76,8 +77,10 @@ class Server {
     });
     if (tls_) node_.certificate_expiry = tls_->expiry();
     await_signal();
-    log::info("Leveret {} keeps its data in {}", version, directory_.path().string());
+    log::info("Leveret {} keeps its data in {}{}", version, directory_.path().string(),
+              directory_is_new_ ? " (a new data directory: no earlier data was found there)" : "");
     log::info("listening {} and {}", fmt::join(addresses.begin(), addresses.end() - 1, ", "), addresses.back());
+    service_manager::report_ready();
     try {
       io_.run();
     } catch (const std::exception& error) {
@@ -130,14 +133,17 @@ class Server {
   void await_signal() {
     signals_.async_wait([this](const boost::system::error_code&, int signal) {
       if (signal != SIGHUP) return stop(signal);
+      service_manager::report_reloading();
       reload_certificate();
       reload_definitions();
+      service_manager::report_ready();
       await_signal();
     });
   }
 
   void stop(int signal) {
     log::info("stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");
+    service_manager::report_stopping();
     for (Port& port : ports_) port.listener.close();
     loop_.stop();
   }
@@ -169,6 +175,7 @@ class Server {
   std::optional<TlsContext> tls_;
   std::list<Port> ports_;
   storage::DataDirectory directory_;
+  bool directory_is_new_ = directory_.is_being_created();
   DescriptorBudget descriptors_ = DescriptorBudget::claim();
   std::unique_ptr<storage::Database> database_;
   EventLoop loop_;

@@ -15,7 +15,7 @@ FREE_PORTS = ["--amqp-port", "0", "--http-port", "0"]
 
 
 def clean_environment(variables=None):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("LEVERET_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("LEVERET_", "NOTIFY_"))}
     return inherited | (variables or {})
 
 

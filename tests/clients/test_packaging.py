@@ -28,7 +28,7 @@ def manual_entries(name):
 
 def test_the_configuration_file_has_every_setting(program):
     named = re.findall(r"^#?([a-z-]+) = ", CONFIGURATION.read_text(), re.MULTILINE)
-    assert sorted(named) == sorted(options_of(program) - {"config", "version"})
+    assert sorted(named) == sorted(options_of(program) - {"config", "check-config", "repair", "version"})
 
 
 @pytest.mark.parametrize("name", MANUALS)
@@ -40,6 +40,10 @@ def test_a_manual_has_every_option(name):
 def test_the_manual_of_leveretctl_has_every_command(program):
     listed = printed(program.with_name("leveretctl"), "--help").partition("Subcommands:")[2]
     assert {"status"} < set(re.findall(r"^  ([a-z]+)", listed, re.MULTILINE)) <= manual_entries("leveretctl")
+
+
+def test_the_service_is_ready_only_when_the_broker_says_so():
+    assert "Type=notify" in (PACKAGING / "leveret.service").read_text().splitlines()
 
 
 def test_the_configuration_file_starts_a_broker(start_broker, tmp_path):

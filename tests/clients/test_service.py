@@ -1,0 +1,73 @@
+"""What a service manager and an operator's scripts rely on: notifications and --check-config."""
+import signal
+import socket
+import subprocess
+import uuid
+
+import pytest
+
+from broker_process import FREE_PORTS, clean_environment
+from refusal import refusal
+
+
+@pytest.mark.parametrize("abstract", [False, True])
+def test_the_service_manager_hears_of_the_start_a_reload_and_the_stop(start_broker, tmp_path, abstract):
+    name = f"@leveret-{uuid.uuid4()}" if abstract else "notify"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(name.replace("@", "\0") if abstract else str(tmp_path / name))
+        manager.settimeout(20)
+        broker = start_broker(*FREE_PORTS, cwd=tmp_path,
+                              variables={"NOTIFY_SOCKET": name if abstract else str(tmp_path / name)})
+        assert manager.recv(100) == b"READY=1"
+        assert broker.channel().is_open
+        broker.process.send_signal(signal.SIGHUP)
+        assert manager.recv(100).startswith(b"RELOADING=1\nMONOTONIC_USEC=")
+        assert manager.recv(100) == b"READY=1"
+        assert broker.stop() == 0
+        assert manager.recv(100) == b"STOPPING=1"
+
+
+def test_a_service_manager_that_is_not_there_stops_nothing(start_broker, tmp_path):
+    broker = start_broker(*FREE_PORTS, cwd=tmp_path, variables={"NOTIFY_SOCKET": str(tmp_path / "absent")})
+    assert broker.channel().is_open
+    broker.stop()
+    assert "cannot notify the service manager" in "".join(broker.log)
+
+
+def test_only_a_new_data_directory_is_logged_as_new(broker):
+    assert "a new data directory" in broker.log[0]
+    broker.restart(signal.SIGTERM)
+    assert "a new data directory" not in "".join(broker.log)
+
+
+def check(program, *arguments):
+    result = subprocess.run([program, "--check-config", *map(str, arguments)], env=clean_environment(),
+                            capture_output=True, text=True, timeout=50)
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def test_a_check_works_beside_the_running_broker(broker, program, tmp_path):
+    (tmp_path / "definitions.json").write_text('{"queues": [{"name": "q", "vhost": "/", "durable": true}]}')
+    assert "data exists" in check(program, "--data-dir", tmp_path / "data", "--amqp-port", broker.port, "--http-port",
+                                  broker.http_port, "--definitions", tmp_path / "definitions.json")
+
+
+def test_a_check_creates_nothing(program, tmp_path):
+    assert "data would be new" in check(program, "--data-dir", tmp_path / "data")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("arguments, text, cause", [
+    (["--config", "file"], "colour = red", "file:1: unknown setting 'colour'"),
+    (["--config", "file"], "repair = true", "file:1: unknown setting 'repair'"),
+    (["--tls-cert", "file", "--tls-key", "file"], "no PEM", "certificate"),
+    (["--definitions", "file"], "{", "file: "),
+    (["--definitions", "file"], '{"queues": [{"name": "q", "vhost": "absent"}]}', "queues[0]"),
+    (["--data-dir", "file"], "", "file is not a directory"),
+    (["--amqp-port", 5000, "--http-port", 5000], "", "--amqp-port and --http-port are both 5000"),
+    (["--repair"], "", "excludes"),
+])
+def test_a_check_names_the_fault(program, tmp_path, arguments, text, cause):
+    (tmp_path / "file").write_text(text)
+    assert cause in refusal(program, "--check-config", *arguments, cwd=tmp_path)
