@@ -26,7 +26,7 @@ constexpr auto stop_grace_time = 500ms;
 EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options)
     : io_(io),
       options_(options),
-      store_(database),
+      store_(database, clock_.now()),
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
       monitor_(broker_.services(), options),
       read_buffer_(read_size),

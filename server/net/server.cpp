@@ -1,6 +1,7 @@
 #include "server/net/server.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
@@ -12,7 +13,6 @@
 
 #include "common/version.h"
 #include "server/broker/log.h"
-#include "server/definitions/import.h"
 #include "server/http/session.h"
 #include "server/net/event_loop.h"
 #include "server/net/listener.h"
@@ -160,13 +160,7 @@ class Server {
   }
 
   void reload_definitions() {
-    if (options_.definitions_file.empty()) return;
-    try {
-      loop_.reload_definitions();
-      log::info("reloaded the definitions from {}", options_.definitions_file);
-    } catch (const InvalidDefinitions& error) {
-      log::error("{}; nothing was changed", error.what());
-    }
+    if (!options_.definitions_file.empty()) loop_.reload_definitions();
   }
 
   const Options& options_;
@@ -187,6 +181,8 @@ class Server {
 void run_server(const Options& options) {
   // OpenSSL writes to sockets that may have closed, and a log reader may go away.
   std::signal(SIGPIPE, SIG_IGN);
+  // The C library would otherwise put off merging small freed blocks, and then merge millions in one call.
+  ::mallopt(M_MXFAST, 0);
   Server(options).run();
 }
 

@@ -46,7 +46,7 @@ struct SalvagedPage {
 
 std::size_t body_size_of(std::string_view image) {
   try {
-    return Message::from_image(image)->body().size();
+    return Message::from_image(image)->body_size();
   } catch (const storage::Error&) {
     return 0;
   }
@@ -178,9 +178,8 @@ class MessageMender {
 
   static bool is_large(const PageState& state, Slot slot) { return state.blob != 0 && slot + 1 == state.size; }
 
-  // A blob holds the whole message if its record holds nothing, and otherwise only the body.
-  [[nodiscard]] std::size_t large_body_size(Id blob, const PageRecord& record) const {
-    if (!record.message.empty()) return blob_sizes_.at(blob);
+  // A blob is a whole image, whatever envelope its record has.
+  [[nodiscard]] std::size_t large_body_size(Id blob) const {
     const storage::Value start = store_.read({Space::blob_piece, blob}, {});
     return blob_sizes_.at(blob) - start.bytes.size() + body_size_of(start.bytes);
   }
@@ -193,8 +192,7 @@ class MessageMender {
       PageRecord record = records.at(slot);
       if (!keeps_deadlines) record.deadline = 0;
       record.write(chunk);
-      state.live_body_bytes +=
-          is_large(state, slot) ? large_body_size(state.blob, record) : body_size_of(record.message);
+      state.live_body_bytes += is_large(state, slot) ? large_body_size(state.blob) : body_size_of(record.message);
       if (record.deadline != 0 && (state.earliest_deadline == 0 || record.deadline < state.earliest_deadline)) {
         state.earliest_deadline = record.deadline;
       }

@@ -69,6 +69,18 @@ def write_sample(broker):
     channel.exchange_declare("timer", "x-delayed-message", durable=True, arguments={"x-delayed-type": "fanout"})
     channel.queue_declare("rung", durable=True)
     channel.queue_bind("rung", "timer")
+    channel.queue_declare("replayed", durable=True)
+    channel.basic_publish("prices", "shared", LARGE, persistent())
+    channel.queue_bind("replayed", "prices", "shared")
+    channel.exchange_declare("due", "x-delayed-message", durable=True, arguments={"x-delayed-type": "fanout"})
+    channel.queue_declare("full", durable=True, arguments={"x-max-length": 1, "x-overflow": "reject-publish"})
+    channel.queue_declare("roomy", auto_delete=True)
+    for queue in "full", "roomy":
+        channel.queue_bind(queue, "due")
+    channel.basic_publish("", "full", b"first", persistent())
+    channel.basic_publish("due", "", b"awaits room", persistent(headers={"x-delay": 1}))
+    next(channel.consume("roomy"))
+    channel.cancel()
     broker.restart(signal.SIGTERM)
 
     channel = broker.channel()
@@ -114,6 +126,10 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     assert channel.queue_purge("retrying").method.message_count == 1
     channel.queue_declare("later")
     assert next(channel.consume("later"))[2] == b"held"
+    if sample.name != "format-1.tar.gz":
+        _, properties, body = channel.basic_get("replayed")
+        assert (properties.headers, body) == ({"x-lvc-replay": True}, LARGE)
+        assert drain(channel, "full") == [b"first", b"awaits room"]
 
     channel = broker.connect(virtual_host="shop", credentials=pika.PlainCredentials("clerk", "secret")).channel()
     channel.queue_declare("till")

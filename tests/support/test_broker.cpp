@@ -98,7 +98,7 @@ void TestBroker::crash(Milliseconds downtime) {
 }
 
 void TestBroker::start() {
-  store_ = std::make_unique<storage::Store>(database_);
+  store_ = std::make_unique<storage::Store>(database_, now_);
   broker_ = std::make_unique<Broker>(*store_, types_, limits_, now_);
   if (broker_->is_blank()) {
     DefinitionsDocument defaults;

@@ -67,7 +67,8 @@ bool LastValueExchange::on_new_binding(const Binding& binding) {
   const bool wants_values = BindingSettings::of(binding.arguments.view()).snapshot != BindingSettings::Snapshot::none;
   if (wants_values && is_pattern(binding)) {
     auto snapshot = std::make_unique<last_value::Snapshot>(binding, values_);
-    if (Slice slice = host_.start_slice(); !advance(binding, *snapshot, slice)) {
+    // While others are under way it takes its turn among them, or many that began together would each have a slice.
+    if (Slice slice = host_.start_slice(); !turns_.empty() || !advance(binding, *snapshot, slice)) {
       snapshots_.emplace(&binding, std::move(snapshot));
       turns_.push_back(&binding);
       host_.wake_by(host_.now());

@@ -28,6 +28,12 @@ TEST(MergePatch, ValuesKeepTheirTextAndNamesMatchHoweverTheyAreEscaped) {
             R"({"p":2.50,"n":12345678901234567890123,"s":"\"},:"})");
 }
 
+TEST(MergePatch, OfTwoMembersWithOneNameTheLastIsPatched) {
+  EXPECT_EQ(merged(R"({"a":{"x":1},"b":0,"a":{"y":2}})", R"({"a":7,"a":{"z":3}})"), R"({"a":{"y":2,"z":3},"b":0})");
+  EXPECT_EQ(merged(R"({"a":1,"b":0,"a":2})", R"({"a":null})"), R"({"b":0})");
+  EXPECT_THAT(merged("{}", "{} {}"), HasSubstr("the patch is not JSON"));
+}
+
 TEST(MergePatch, WhatCannotBeMergedIsNamed) {
   EXPECT_THAT(merged("{}", "{"), HasSubstr("the patch is not JSON"));
   EXPECT_THAT(merged("{}", ""), HasSubstr("the patch is not JSON"));
