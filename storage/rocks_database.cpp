@@ -62,6 +62,17 @@ rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& fo
   return options;
 }
 
+// A memtable takes keys several times faster in order. Changes to one key keep theirs, and the last change stays last.
+std::vector<const Commit::Change*> in_writing_order(const Commit& commit) {
+  constexpr std::size_t fewest_worth_sorting = 1024;
+  std::vector<const Commit::Change*> order;
+  order.reserve(commit.changes.size());
+  for (const Commit::Change& change : commit.changes) order.push_back(&change);
+  if (order.size() >= fewest_worth_sorting)
+    std::ranges::stable_sort(order.begin(), order.end() - 1, {}, &Commit::Change::key);
+  return order;
+}
+
 class RocksDatabase final : public Database {
  public:
   RocksDatabase(std::filesystem::path path, const DatabaseOptions& options, bool create)
@@ -83,7 +94,8 @@ class RocksDatabase final : public Database {
     std::size_t size = 0;
     for (const auto& [key, value] : commit.changes) size += change_overhead + (value ? value->bytes.size() : 0);
     rocksdb::WriteBatch batch(size);
-    for (const auto& [key, value] : commit.changes) {
+    for (const Commit::Change* change : in_writing_order(commit)) {
+      const auto& [key, value] = *change;
       check(value ? batch.Put(slice(key.encode()), value->bytes) : batch.Delete(slice(key.encode())), "write to");
     }
     rocksdb::WriteOptions options;

@@ -88,8 +88,8 @@ void Client::publish(std::string_view exchange, std::string_view key, std::strin
   if (mode_ == Mode::confirms) ++awaited_confirms_;
 }
 
-void Client::fill(std::string_view queue, std::uint64_t count) {
-  for (std::uint64_t index = 0; index < count; ++index) publish("", queue);
+void Client::fill(std::string_view queue, std::uint64_t count, std::string_view body) {
+  for (std::uint64_t index = 0; index < count; ++index) publish("", queue, body);
   finish();
 }
 

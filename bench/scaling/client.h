@@ -33,7 +33,7 @@ class Client {
   void publish(std::string_view exchange, std::string_view key, std::string_view body = "message",
                const Fields& headers = {});
   // Publishes `count` messages to the queue, and waits for their confirms.
-  void fill(std::string_view queue, std::uint64_t count);
+  void fill(std::string_view queue, std::uint64_t count, std::string_view body = "message");
   // Publishes to the keys "k.0", "k.1" and so on, and waits for the confirms.
   void publish_keys(std::string_view exchange, std::uint64_t count);
   void send(const auto& method) {

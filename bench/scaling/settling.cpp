@@ -9,13 +9,13 @@ namespace {
 using namespace protocol;
 
 // Leaves `worker` with every message of the queue "q" unacknowledged, and with no consumer.
-void hold_all(Trial& trial, Client& worker, const Fields& arguments = {}) {
+void hold_all(Trial& trial, Client& worker, const Fields& arguments = {}, std::string_view body = "message") {
   trial.client().declare_queue("dead");
   trial.client().declare_queue("q", with_dead_letters("dead", arguments));
   trial.client().finish();
   worker.send(BasicConsume{.queue = "q", .consumer_tag = "worker", .no_wait = true});
   worker.finish();
-  worker.fill("q", trial.size());
+  worker.fill("q", trial.size(), body);
   worker.await_deliveries(trial.size());
   worker.call<BasicCancelOk>(BasicCancel{.consumer_tag = "worker"});
 }
@@ -59,10 +59,10 @@ std::vector<std::uint64_t> shuffled_tags(std::uint64_t count) {
   return tags;
 }
 
-auto reject_at_random(bool requeues) {
+auto reject_at_random(bool requeues, std::size_t body_bytes = 7) {
   return [=](Trial& trial) {
     Client& client = trial.client();
-    hold_all(trial, client);
+    hold_all(trial, client, {}, std::string(body_bytes, 'x'));
     const std::vector<std::uint64_t> tags = shuffled_tags(trial.size());
     trial.measure([&] {
       for (const std::uint64_t tag : tags) client.send(BasicReject{tag, requeues});
@@ -152,6 +152,8 @@ std::vector<Operation> settling_operations() {
        requeue(close_channel, "dead", {{"x-delivery-limit", 0}})},
       {"requeue-random", "Requeues N, one by one in random order", 200'000, reject_at_random(true)},
       {"reject-random", "Rejects N in random order into a dead-letter queue", 200'000, reject_at_random(false)},
+      {"reject-paged", "The same with 100 B bodies, most of which are then only on disk", 200'000,
+       reject_at_random(false, 100)},
       {"ack-random", "Acknowledges N in random order", 200'000, ack_at_random},
       {"shared-prefetch", "Acknowledges 4 for each of N consumers under a channel's prefetch", 5000, shared_prefetch},
       {"tx-commit-publishes", "Commits N publishes", 200'000, commit_publishes},

@@ -134,6 +134,7 @@ SettlementRun Consuming::commit_unique_jobs() {
 }
 
 SettlementRun Consuming::commit() {
+  unacknowledged_.keep_gaps(false);
   return {*this, std::exchange(uncommitted_, {}), std::exchange(uncommitted_verdicts_, {})};
 }
 
@@ -143,6 +144,7 @@ void Consuming::roll_back() {
     for (const Unacknowledged::Entry& entry : *entries) ack_timeout_.look_by(entry.deadline);
     unacknowledged_.restore(std::exchange(*entries, {}));
   }
+  unacknowledged_.keep_gaps(false);
 }
 
 void Consuming::close() {
@@ -177,6 +179,7 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
     return std::nullopt;
   }
 
+  if (transactional_) unacknowledged_.keep_gaps(true);
   Slice slice(services.work_done, services.limits.work_per_slice, multiple ? services.slice_clock : nullptr);
   unacknowledged_.remove(multiple ? 0 : tag, tag, [&](const Unacknowledged::Entry& entry) {
     if (transactional_) {

@@ -43,6 +43,12 @@ class Unacknowledged {
     return taken;
   }
 
+  // While a transaction may yet be rolled back, its entries' gaps are kept for them.
+  void keep_gaps(bool keeps) {
+    keeps_gaps_ = keeps;
+    close_gaps();
+  }
+
   // Takes back entries that were removed.
   void restore(std::vector<Entry> entries) {
     std::erase_if(entries, [this](Entry& entry) { return fill_gap(entry); });
@@ -86,21 +92,30 @@ class Unacknowledged {
 
   [[nodiscard]] std::size_t find(std::uint64_t tag) const {
     if (first_ < entries_.size() && entries_[first_].tag >= tag) return first_;
+    return position_of(tag);
+  }
+
+  // Tags mostly run on without a break, and then no search is needed.
+  [[nodiscard]] std::size_t position_of(std::uint64_t tag) const {
+    if (entries_.empty() || tag > entries_.back().tag) return entries_.size();
+    const std::uint64_t from_end = entries_.back().tag - tag;
+    if (from_end < entries_.size() && entries_.rbegin()[static_cast<std::ptrdiff_t>(from_end)].tag == tag)
+      return entries_.size() - 1 - from_end;
     return static_cast<std::size_t>(std::ranges::lower_bound(entries_, tag, {}, &Entry::tag) - entries_.begin());
   }
 
   // False if the entry's gap has been closed.
   bool fill_gap(Entry& entry) {
-    const auto gap = std::ranges::lower_bound(entries_, entry.tag, {}, &Entry::tag);
-    if (gap == entries_.end() || gap->tag != entry.tag) return false;
-    *gap = std::move(entry);
+    const std::size_t position = position_of(entry.tag);
+    if (position == entries_.size() || entries_[position].tag != entry.tag) return false;
+    entries_[position] = std::move(entry);
     --gaps_;
-    first_ = std::min(first_, static_cast<std::size_t>(gap - entries_.begin()));
+    first_ = std::min(first_, position);
     return true;
   }
 
   void close_gaps() {
-    if (gaps_ * 2 > entries_.size()) {
+    if (gaps_ * 2 > entries_.size() && !keeps_gaps_) {
       std::erase_if(entries_, std::not_fn(is_outstanding));
       gaps_ = first_ = 0;
       if (entries_.capacity() > capacity_kept && entries_.size() < entries_.capacity() / 8) entries_.shrink_to_fit();
@@ -113,6 +128,7 @@ class Unacknowledged {
   std::vector<Entry> entries_;
   std::size_t first_ = 0;  // All before it are gaps.
   std::size_t gaps_ = 0;
+  bool keeps_gaps_ = false;
 };
 
 }  // namespace leveret

@@ -1,7 +1,6 @@
 #include "server/queues/cold_rejections.h"
 
 #include <algorithm>
-#include <numeric>
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 #include "server/queues/queue.h"
@@ -17,7 +16,8 @@ bool ColdRejections::advance(Slice& slice) {
       batch_.pop_front();
       queue_.host().services().followups.route_dead_letters();
     } else {
-      batch_[unread_.back()] = queue_.backlog().message(waiting_[unread_.back()]);
+      const std::size_t position = unread_.back().second;
+      batch_[position] = queue_.backlog().message(waiting_[position]);
       unread_.pop_back();
     }
   }
@@ -27,14 +27,13 @@ bool ColdRejections::advance(Slice& slice) {
 void ColdRejections::start_batch() {
   constexpr std::size_t likely_envelope_bytes = 256;
   const std::size_t budget = queue_.host().services().limits.resident_queue_bytes / 2;
-  std::size_t size = 0;
-  for (std::size_t bytes = 0; size < waiting_.size() && bytes <= budget; ++size)
-    bytes += likely_envelope_bytes + waiting_[size].body_bytes;
-
-  batch_.resize(size);
-  unread_.resize(size);
-  std::iota(unread_.begin(), unread_.end(), 0);
-  std::ranges::sort(unread_, {}, [this](std::uint32_t position) { return waiting_[position].page; });
+  std::size_t bytes = 0;
+  for (auto next = waiting_.begin(); next != waiting_.end() && bytes <= budget; ++next) {
+    bytes += likely_envelope_bytes + next->body_bytes;
+    unread_.emplace_back(next->page, unread_.size());
+  }
+  batch_.resize(unread_.size());
+  std::ranges::sort(unread_, {}, &std::pair<const Page*, std::size_t>::first);
 }
 
 }  // namespace leveret

@@ -25,8 +25,8 @@ class ColdRejections {
 
   Queue& queue_;
   std::deque<Receipt> waiting_;
-  std::deque<MessagePtr> batch_;       // Of the first of those.
-  std::vector<std::uint32_t> unread_;  // Positions in the batch, with those of one page together.
+  std::deque<MessagePtr> batch_;                             // Of the first of those.
+  std::vector<std::pair<const Page*, std::size_t>> unread_;  // Positions in the batch, by page.
 };
 
 }  // namespace leveret
