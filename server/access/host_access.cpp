@@ -56,7 +56,8 @@ Queue* HostAccess::look_up_queue(std::string_view name) const {
 
 MaybeError HostAccess::find_queue(std::string_view name, Queue*& queue) const {
   queue = look_up_queue(name);
-  if (queue == nullptr) return refuse(ReplyCode::not_found, "no {}", host_->describe("queue", name));
+  if (queue == nullptr || queue->is_being_removed())
+    return refuse(ReplyCode::not_found, "no {}", host_->describe("queue", name));
   return check_owner(*queue);
 }
 
@@ -67,7 +68,8 @@ MaybeError HostAccess::find_queue_for(Right right, std::string_view name, Queue*
 
 MaybeError HostAccess::find_exchange(std::string_view name, Exchange*& exchange) const {
   exchange = host_->find_exchange(name);
-  if (exchange == nullptr) return refuse(ReplyCode::not_found, "no {}", host_->describe("exchange", name));
+  if (exchange == nullptr || exchange->is_being_removed())
+    return refuse(ReplyCode::not_found, "no {}", host_->describe("exchange", name));
   return std::nullopt;
 }
 

@@ -36,6 +36,7 @@ class HostAccess {
 
   // Null if there is none that clients may name.
   [[nodiscard]] Queue* look_up_queue(std::string_view name) const;
+  // To these, one that is being deleted has gone.
   [[nodiscard]] protocol::MaybeError find_queue(std::string_view name, Queue*& queue) const;
   [[nodiscard]] protocol::MaybeError find_queue_for(Right right, std::string_view name, Queue*& queue) const;
   [[nodiscard]] protocol::MaybeError find_exchange(std::string_view name, Exchange*& exchange) const;

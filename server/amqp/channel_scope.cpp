@@ -49,7 +49,7 @@ void ChannelScope::pause_for_jobs(AwaitedJobs jobs) {
 }
 
 void ChannelScope::on_job_end() {
-  if (services_.jobs.is_any_running(awaited_jobs_->after, awaited_jobs_->last)) return services_.jobs.await(*this);
+  if (services_.jobs.is_any_running(awaited_jobs_->range)) return services_.jobs.await(*this);
   resume();
   std::exchange(awaited_jobs_, nullptr)->then();
 }

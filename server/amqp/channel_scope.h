@@ -51,13 +51,13 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   }
   // Whether a job that was started after `before` is still running.
   [[nodiscard]] bool has_jobs_since(JobNumber before) const {
-    return services_.jobs.is_any_running(before, services_.jobs.last_started());
+    return services_.jobs.is_any_running(services_.jobs.started_since(before));
   }
   // Pauses the channel until those have ended, if they have not, and then calls `then`.
   template <typename Then>
   void after_jobs_since(JobNumber before, Then then) {
     if (!has_jobs_since(before)) return then();
-    pause_for_jobs({before, services_.jobs.last_started(), std::move(then)});
+    pause_for_jobs({services_.jobs.started_since(before), std::move(then)});
   }
 
   // While paused the channel takes no frames. Its deliveries and confirms go on.
@@ -95,8 +95,7 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
 
  private:
   struct AwaitedJobs {
-    JobNumber after;
-    JobNumber last;
+    JobRange range;
     std::function<void()> then;
   };
 

@@ -81,7 +81,10 @@ MaybeError ChannelTable::handle_open(const Frame& frame, MethodId id, Reader& ar
   if (!arguments.ok()) return refuse(ReplyCode::frame_error, "method frame is too short to name a method");
   switch (id) {
     case ChannelOpen::id: return refuse(ReplyCode::channel_error, "second 'channel.open' seen");
-    case ChannelClose::id: close_selected(); return handle_not_open(id);
+    case ChannelClose::id:
+      close_selected();
+      client_.frame_is_unfinished = client_.closing_jobs.has_value();
+      return client_.frame_is_unfinished ? std::nullopt : handle_not_open(id);
     case ChannelCloseOk::id: return std::nullopt;
     default: break;
   }
@@ -109,7 +112,9 @@ MaybeError ChannelTable::handle_not_open(MethodId id) {
 }
 
 void ChannelTable::close_selected() {
+  const JobNumber before = client_.broker.services().jobs.last_started();
   std::exchange(selected_, nullptr)->close();
+  client_.await_closing_jobs(before);
   channels_[selected_number_].reset();
 }
 

@@ -32,8 +32,16 @@ struct Client {
   std::size_t paused_channels = 0;
   std::size_t unfinished_body_bytes = 0;
   PublishGate::Squeezed squeezed{};
+  // What a close has yet to requeue and delete. No frame is taken until it is done.
+  std::optional<JobRange> closing_jobs{};
   bool is_heard = true;              // False while the broker, for reasons of its own, is not reading from it.
   bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
+
+  void await_closing_jobs(JobNumber before) {
+    const Jobs& jobs = broker.services().jobs;
+    if (!jobs.is_any_running(jobs.started_since(before))) return;
+    closing_jobs = jobs.started_since(closing_jobs ? closing_jobs->after : before);
+  }
 };
 
 }  // namespace leveret

@@ -163,6 +163,13 @@ bool Connection::must_hold(const Frame& frame) {
     client_.transport.wake();
     return true;
   }
+  if (client_.closing_jobs) [[unlikely]] {
+    if (services_.jobs.is_any_running(*client_.closing_jobs)) {
+      services_.jobs.await(*this);
+      return true;
+    }
+    client_.closing_jobs.reset();
+  }
   if (frame.type == FrameType::header && !services_.gate.is_open() && must_hold_publish(frame)) return true;
   // Long transactions that overlapped could keep the commit from ever being cut.
   if ((services_.gate.is_flooded() && may_write_messages(method_in(frame))) ||
@@ -193,7 +200,9 @@ bool Connection::must_hold_publish(const Frame& header) {
 void Connection::hold_unfinished_frame() {
   services_.followups.run();
   holding_ = true;
-  services_.gate.admits_expiry() ? client_.transport.wake() : services_.store.await(*this);
+  if (services_.gate.admits_expiry()) return client_.transport.wake();
+  services_.store.await(*this);
+  services_.jobs.await(*this);
 }
 
 void Connection::handle_old_dialect(Frame frame) {
@@ -224,6 +233,11 @@ void Connection::handle_connection_frame(const Frame& frame) {
   Reader arguments(frame.payload);
   const MethodId id = frame.type == FrameType::method ? arguments.integer<MethodId>() : 0;
   if (id == ConnectionClose::id) {
+    if (phase_ == Phase::open) {
+      release_channels_and_queues();
+      client_.frame_is_unfinished = client_.closing_jobs.has_value();
+      if (client_.frame_is_unfinished) return;
+    }
     awaits_hang_up_ = true;
     enter(Phase::finished);
     client_.outbox.send(0, ConnectionCloseOk{});
@@ -301,13 +315,19 @@ void Connection::enter(Phase phase) {
   }
   if (previous <= Phase::open) {
     heartbeat_.stop();
-    channels_.close_all();
-    // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
-    if (!client_.exclusive_queues.empty() && !client_.broker.is_stopping())
-      client_.access->host().remove_queues(client_.exclusive_queues);
+    release_channels_and_queues();
     services_.timers.arm(deadline_, services_.now + closing_time);
   }
   client_.transport.wake();
+}
+
+void Connection::release_channels_and_queues() {
+  const JobNumber before = services_.jobs.last_started();
+  channels_.close_all();
+  // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
+  if (!client_.exclusive_queues.empty() && !client_.broker.is_stopping())
+    client_.access->host().remove_queues(client_.exclusive_queues);
+  client_.await_closing_jobs(before);
 }
 
 }  // namespace leveret

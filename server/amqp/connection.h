@@ -16,7 +16,7 @@ namespace leveret {
 // It holds back frames that it cannot take yet: for a paused channel, for a publish while the gate is shut, while the
 // client is not reading its replies, or when its slice of the thread is used up. It then wants no more input until it
 // has woken its transport and been resumed, so TCP carries the pressure back to the client.
-class Connection final : private storage::SyncWaiter, private PublishGate::Waiter {
+class Connection final : private storage::SyncWaiter, private PublishGate::Waiter, private JobWaiter {
  public:
   enum class Phase : std::uint8_t {
     awaiting_header,
@@ -80,8 +80,10 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   void fail(const ConnectionError& failure);
   void send_close(const ConnectionError& failure);
   void enter(Phase phase);
+  void release_channels_and_queues();
   void on_sync() override { client_.transport.wake(); }
   void on_gate_changed() override { client_.transport.wake(); }
+  void on_job_end() override { client_.transport.wake(); }
 
   Client client_;
   Services& services_;

@@ -129,8 +129,8 @@ MaybeError Consuming::handle(const BasicRecover& recover) {
   return std::nullopt;
 }
 
-SettlementRun Consuming::commit_unique_jobs() {
-  return {*this, std::exchange(uncommitted_unique_, {}), {Verdict::acknowledge}};
+SettlementRun Consuming::commit_deduplicated_acks() {
+  return {*this, std::exchange(deduplicated_acks_, {}), {Verdict::acknowledge}};
 }
 
 SettlementRun Consuming::commit() {
@@ -140,7 +140,7 @@ SettlementRun Consuming::commit() {
 
 void Consuming::roll_back() {
   uncommitted_verdicts_ = {};
-  for (std::vector<Unacknowledged::Entry>* entries : {&uncommitted_, &uncommitted_unique_}) {
+  for (std::vector<Unacknowledged::Entry>* entries : {&uncommitted_, &deduplicated_acks_}) {
     for (const Unacknowledged::Entry& entry : *entries) ack_timeout_.look_by(entry.deadline);
     unacknowledged_.restore(std::exchange(*entries, {}));
   }
@@ -157,7 +157,8 @@ void Consuming::close() {
 
 void Consuming::requeue_through(std::uint64_t tag, Verdict verdict) {
   if (unacknowledged_.size() > 0)
-    scope_.services().jobs.run(SettlementRun(*this, unacknowledged_.take_through(tag), {verdict}));
+    scope_.services().jobs.run(SettlementRun(*this, unacknowledged_.take_through(tag), {verdict}),
+                               {.suspends_queues = true});
 }
 
 // A long run is settled a slice at a time, by having its frame offered again. A requeue is a job instead, since its
@@ -198,7 +199,7 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
 
 void Consuming::keep_for_commit(const Unacknowledged::Entry& entry, Verdict verdict) {
   if (verdict == Verdict::acknowledge && entry.queue->settings().deduplicates)
-    return uncommitted_unique_.push_back(entry);
+    return deduplicated_acks_.push_back(entry);
   uncommitted_.push_back(entry);
   uncommitted_verdicts_.push_back(verdict == Verdict::reject ? Verdict::reject_now : verdict);
 }

@@ -21,7 +21,7 @@ class Consuming final : private Followup {
   [[nodiscard]] ChannelScope& scope() const { return scope_; }
   [[nodiscard]] const NameMap<SubscriptionPtr>& subscriptions() const { return subscriptions_; }
   [[nodiscard]] std::size_t unacknowledged_count() const { return unacknowledged_.size(); }
-  [[nodiscard]] std::size_t uncommitted_count() const { return uncommitted_.size() + uncommitted_unique_.size(); }
+  [[nodiscard]] std::size_t uncommitted_count() const { return uncommitted_.size() + deduplicated_acks_.size(); }
   [[nodiscard]] std::uint16_t prefetch_count() const { return prefetch_count_; }
   [[nodiscard]] std::uint16_t global_prefetch_count() const { return shared_window_.limit; }
 
@@ -37,9 +37,9 @@ class Consuming final : private Followup {
 
   // From now on, acknowledgements and rejections wait for commit().
   void begin_transactions() { transactional_ = true; }
-  // Each gives the job that commits them. Those of unique jobs come before the transaction's publishes, so that such a
-  // job can be followed by its next run.
-  [[nodiscard]] SettlementRun commit_unique_jobs();
+  // Each returns a part of the commit. Acknowledgements for deduplicating queues come before the transaction's
+  // publishes, so that it can acknowledge a message and publish another with the same key.
+  [[nodiscard]] SettlementRun commit_deduplicated_acks();
   [[nodiscard]] SettlementRun commit();
   void roll_back();
 
@@ -70,7 +70,7 @@ class Consuming final : private Followup {
   // These are no longer among the unacknowledged, but still use prefetch.
   std::vector<Unacknowledged::Entry> uncommitted_;
   std::vector<Verdict> uncommitted_verdicts_;
-  std::vector<Unacknowledged::Entry> uncommitted_unique_;  // Acknowledgements for deduplicating queues.
+  std::vector<Unacknowledged::Entry> deduplicated_acks_;  // Uncommitted too.
   bool transactional_ = false;
   std::uint64_t last_delivery_tag_ = 0;
   std::uint64_t unfinished_run_end_ = 0;

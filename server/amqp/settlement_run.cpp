@@ -26,9 +26,9 @@ SettlementRun::SettlementRun(Consuming& channel, std::vector<Unacknowledged::Ent
 
 bool SettlementRun::operator()(Slice& slice) {
   const bool has_channel = !channel_lifetime_.expired();
-  const std::size_t first = next_;
+
   for (; next_ < entries_.size() && slice.take_step(); ++next_) {
-    const Unacknowledged::Entry& entry = entries_[next_];
+    Unacknowledged::Entry& entry = entries_[next_];
     if (!entry.queue) continue;
     if (has_channel) {
       channel_->settle(entry, verdict_at(next_));
@@ -36,17 +36,25 @@ bool SettlementRun::operator()(Slice& slice) {
       apply_verdict(entry, verdict_at(next_), *broker_);
       broker_->services().followups.route_dead_letters();
     }
+    if (is_suspending_) entry = {};
   }
   if (has_channel) channel_->wake_stalled();
   if (next_ == entries_.size()) return true;
-
-  for (std::size_t position = first; position < next_; ++position) {
-    const Unacknowledged::Entry entry = std::move(entries_[position]);
-    const Verdict verdict = verdict_at(position);
-    if (entry.queue && (verdict == Verdict::requeue_failed || verdict == Verdict::requeue_returned))
-      suspensions_.try_emplace(entry.queue.get(), *entry.queue);
-  }
+  if (!std::exchange(is_suspending_, true)) suspend_queues();
   return false;
+}
+
+void SettlementRun::suspend_queues() {
+  const Queue* last = nullptr;
+  for (std::size_t position = 0; position < entries_.size(); ++position) {
+    Queue* queue = entries_[position].queue.get();
+    const Verdict verdict = verdict_at(position);
+    if (queue == nullptr || queue == last ||
+        (verdict != Verdict::requeue_failed && verdict != Verdict::requeue_returned))
+      continue;
+    suspensions_.try_emplace(queue, *queue);
+    last = queue;
+  }
 }
 
 }  // namespace leveret

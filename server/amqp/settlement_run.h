@@ -17,8 +17,8 @@ enum class Verdict : std::uint8_t { acknowledge, requeue_failed, requeue_returne
 
 void apply_verdict(const Unacknowledged::Entry& entry, Verdict verdict, const Broker& broker);
 
-// A job that settles deliveries which have been taken from their channel, and goes on if the channel closes. The queues
-// that it has requeued to are suspended until it ends, so all its messages are back in place before any is delivered.
+// A job that settles deliveries which have been taken from their channel, and goes on if the channel closes. If it
+// outlasts a slice it suspends the queues that it requeues to, so all its messages are back before any is delivered.
 class SettlementRun {
  public:
   // There is a verdict for each entry, or one for all. Entries may be gaps.
@@ -31,12 +31,15 @@ class SettlementRun {
     return verdicts_[verdicts_.size() > 1 ? position : 0];
   }
 
+  void suspend_queues();
+
   Broker* broker_;
   Consuming* channel_;
   std::weak_ptr<const void> channel_lifetime_;
   std::vector<Unacknowledged::Entry> entries_;
   std::vector<Verdict> verdicts_;
   std::size_t next_ = 0;
+  bool is_suspending_ = false;
   boost::unordered_flat_map<const Queue*, Suspension> suspensions_;
 };
 

@@ -9,12 +9,12 @@ class Transactions::Commit {
       : owner_(&owner),
         channel_lifetime_(owner.scope_.lifetime()),
         host_(&owner.scope_.host()),
-        unique_jobs_(owner.consuming_.commit_unique_jobs()),
+        deduplicated_acks_(owner.consuming_.commit_deduplicated_acks()),
         publishes_(owner.publishing_.take_uncommitted()),
         settlements_(owner.consuming_.commit()) {}
 
   [[nodiscard]] bool operator()(Slice& slice) {
-    if (!unique_jobs_(slice)) return false;
+    if (!deduplicated_acks_(slice)) return false;
     for (; !publishes_.empty(); publishes_.pop_front()) {
       if (!slice.take_step()) return false;
       publish(publishes_.front());
@@ -36,7 +36,7 @@ class Transactions::Commit {
   Transactions* owner_;
   std::weak_ptr<const void> channel_lifetime_;
   VirtualHost* host_;
-  SettlementRun unique_jobs_;
+  SettlementRun deduplicated_acks_;
   std::deque<Publishing::Uncommitted> publishes_;
   SettlementRun settlements_;
 };

@@ -22,7 +22,9 @@ inline constexpr std::array<std::string_view, 4> death_reasons{"rejected", "expi
 
 struct DeadLetterTarget {
   std::string exchange;
-  std::optional<std::string> routing_key;  // Nothing keeps the message's own keys.
+  std::optional<std::string> routing_key;  // Without one, the message keeps its own keys.
+
+  bool operator==(const DeadLetterTarget&) const = default;
 };
 
 struct Death {

@@ -59,7 +59,7 @@ bool Followups::route_now(Queue& source, const MessagePtr& message, DeathReason 
   if (!result.is_taken() && source.hold_dead_letter(message, reason)) return source.stores(*message);
   if (result.multiplies) {
     log::peer_warning(
-        "a dead letter from '{}' would multiply in a cycle, and is kept from queues that dead-letter; {} "
+        "a dead letter from '{}' would multiply in a cycle, and is kept from the queues that loop; {} "
         "dropped since the start",
         source.name(), ++dropped_);
   } else if (!result.is_taken()) {

@@ -4,13 +4,18 @@
 #include "server/broker/services.h"
 
 namespace leveret {
+namespace {
+
+// An atomic job must not wait for room in a commit that cannot be cut without it.
+bool is_urgent(const JobTerms& terms) { return terms.is_atomic || terms.suspends_queues; }
+
+}  // namespace
 
 bool Jobs::is_any_using(const VirtualHost& host) const {
   return std::ranges::any_of(running_, [&](const auto& entry) { return entry.second->terms.host == &host; });
 }
 
-// An atomic job must not wait for room in a commit that cannot be cut without it.
-bool Jobs::can_advance() const { return !running_.empty() && (holds_commit() || services_.gate.admits_jobs()); }
+bool Jobs::can_advance() const { return urgent_count_ > 0 || (!running_.empty() && services_.gate.admits_jobs()); }
 
 void Jobs::advance() {
   Slice slice = start_slice();
@@ -40,6 +45,7 @@ std::optional<Slice> Jobs::first_slice() {
 void Jobs::add(std::unique_ptr<Running> job, JobTerms terms) {
   job->terms = terms;
   if (terms.is_atomic) ++atomic_count_;
+  if (is_urgent(terms)) ++urgent_count_;
   last_started_ = JobNumber{static_cast<std::uint64_t>(last_started_) + 1};
   running_.emplace(last_started_, std::move(job));
 }
@@ -48,9 +54,12 @@ void Jobs::advance_next(Slice& slice) {
   auto next = running_.upper_bound(last_advanced_);
   if (next == running_.end()) next = running_.begin();
   last_advanced_ = next->first;
+  const JobTerms terms = next->second->terms;
+  if (is_slicing_ && !is_urgent(terms) && !services_.gate.admits_jobs()) return;
   const bool has_ended = next->second->advance(slice);
   if (has_ended) {
-    if (next->second->terms.is_atomic) --atomic_count_;
+    if (terms.is_atomic) --atomic_count_;
+    if (is_urgent(terms)) --urgent_count_;
     running_.erase(next);
   }
   services_.followups.run();

@@ -17,6 +17,12 @@ class VirtualHost;
 // Rises with each job that outlasts its first slice.
 enum class JobNumber : std::uint64_t {};
 
+// The jobs numbered above `after`, up to and including `last`.
+struct JobRange {
+  JobNumber after{};
+  JobNumber last{};
+};
+
 class JobWaiter : public ListHook<JobWaiter> {
  public:
   // Some job has ended. A waiter that needs another waits again.
@@ -29,6 +35,7 @@ class JobWaiter : public ListHook<JobWaiter> {
 struct JobTerms {
   const VirtualHost* host = nullptr;  // This virtual host is not destroyed before the job ends.
   bool is_atomic = false;             // No commit is cut before the job ends.
+  bool suspends_queues = false;       // Consumers wait for the job, so it does not wait for a disk that is behind.
 };
 
 // Operations that may be too long for one turn. A job is a callable that works until its Slice is over, and returns
@@ -50,10 +57,10 @@ class Jobs {
   }
 
   [[nodiscard]] JobNumber last_started() const { return last_started_; }
-  // Whether any job numbered above `after`, up to and including `last`, has yet to end.
-  [[nodiscard]] bool is_any_running(JobNumber after, JobNumber last) const {
-    const auto first = running_.upper_bound(after);
-    return first != running_.end() && first->first <= last;
+  [[nodiscard]] JobRange started_since(JobNumber before) const { return {before, last_started_}; }
+  [[nodiscard]] bool is_any_running(JobRange range) const {
+    const auto first = running_.upper_bound(range.after);
+    return first != running_.end() && first->first <= range.last;
   }
   [[nodiscard]] bool is_any_using(const VirtualHost& host) const;
   [[nodiscard]] bool holds_commit() const { return atomic_count_ > 0; }
@@ -89,6 +96,7 @@ class Jobs {
   JobNumber last_started_{};
   JobNumber last_advanced_{};
   std::size_t atomic_count_ = 0;
+  std::size_t urgent_count_ = 0;  // Of those that never wait for the disk.
   List<JobWaiter> waiters_;
   bool is_slicing_ = true;
   // All the jobs that start at one instant share this, so that starting many takes no longer than starting one.

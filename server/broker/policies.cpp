@@ -20,7 +20,9 @@ constexpr auto not_for_classic =
     std::to_array<std::string_view>({"initial-cluster-size", "max-age", "max-in-memory-bytes", "max-in-memory-length",
                                      "stream-max-segment-size-bytes", "target-group-size"});
 constexpr auto not_for_quorum = std::to_array<std::string_view>(
-    {"initial-cluster-size", "max-age", "queue-master-locator", "queue-mode", "stream-max-segment-size-bytes"});
+    {"ha-mode", "ha-params", "ha-promote-on-failure", "ha-promote-on-shutdown", "ha-sync-mode", "initial-cluster-size",
+     "max-age", "max-priority", "queue-master-locator", "queue-mode", "single-active-consumer",
+     "stream-max-segment-size-bytes"});
 // It does for a classic queue with these too, but here a classic queue supports them.
 constexpr auto for_classic_only_here = std::to_array<std::string_view>({"dead-letter-strategy", "delivery-limit"});
 

@@ -41,7 +41,7 @@ class PublishGate {
   [[nodiscard]] bool squeeze_in(Squeezed& so_far, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
   [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < 2 * limits_.write_backlog_bytes; }
-  // The same for long jobs, except that a disk which is failing must not keep a queue from its consumers.
+  // Long jobs have the same room, and more while the disk is failing, since a client that closes waits for them.
   [[nodiscard]] bool admits_jobs() const { return is_on(Alarm::disk_failure) ? !is_flooded() : admits_expiry(); }
   // So much is waiting for the disk that nothing at all may add to it.
   [[nodiscard]] bool is_flooded() const {

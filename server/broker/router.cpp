@@ -136,14 +136,28 @@ bool Router::is_refused_by_a_queue() const {
   });
 }
 
-// A letter that has died in k of n such queues has about n^k copies by now.
+// A letter that has died in k of n queues that loop has about n^k copies by now. A queue is taken to loop if it has the
+// dead-letter target of one that the letter has come back to; and every queue is, once two targets have led back.
 [[gnu::noinline]] void Router::stop_multiplying(const Message& message, PublishResult& result) {
-  const auto dead_letters = [](const Stop<Queue>& stop) { return stop.place->settings().dead_letter.has_value(); };
-  const auto feeding = std::ranges::count_if(queues_, dead_letters);
-  const auto visited =
-      std::ranges::count_if(queues_, [&](const Stop<Queue>& stop) { return has_died_in(message, *stop.place); });
-  if (feeding - visited < 2 || std::pow(feeding, visited) <= most_copies_in_cycle) return;
-  std::erase_if(queues_, dead_letters);
+  const DeadLetterTarget* looping_target = nullptr;
+  bool has_several_targets = false;
+  std::ptrdiff_t visited = 0;
+  for (const Stop<Queue>& stop : queues_) {
+    const std::optional<DeadLetterTarget>& target = stop.place->settings().dead_letter;
+    if (!target || !has_died_in(message, *stop.place)) continue;
+    ++visited;
+    has_several_targets |= looping_target != nullptr && *looping_target != *target;
+    looping_target = &*target;
+  }
+  if (looping_target == nullptr) return;
+
+  const auto loops = [&](const Stop<Queue>& stop) {
+    const std::optional<DeadLetterTarget>& target = stop.place->settings().dead_letter;
+    return target && (has_several_targets || *target == *looping_target);
+  };
+  const auto looping = std::ranges::count_if(queues_, loops);
+  if (looping - visited < 2 || std::pow(looping, visited) <= most_copies_in_cycle) return;
+  std::erase_if(queues_, loops);
   result.multiplies = true;
 }
 

@@ -132,14 +132,23 @@ Task Call::pause() {
   resume();
 }
 
+Task Call::await_jobs(JobRange range, const char* awaited) {
+  Wait wait(*this, co_await asio::this_coro::executor);
+  while (services().jobs.is_any_running(range)) {
+    services().jobs.await(wait);
+    co_await wait.until_woken(awaited);
+  }
+}
+
+Task Call::await_earlier_jobs() {
+  return await_jobs(services().jobs.started_since({}), "nothing is changed: the end of earlier work");
+}
+
 Task Call::await_sync() {
   storage::Store& store = services().store;
+  const JobNumber before = jobs_before_.value_or(services().jobs.last_started());
+  co_await await_jobs(services().jobs.started_since(before), "the change is under way, but its end");
   Wait wait(*this, co_await asio::this_coro::executor);
-  Jobs& jobs = services().jobs;
-  for (const JobNumber last = jobs.last_started(); jobs.is_any_running(jobs_before_.value_or(last), last);) {
-    jobs.await(wait);
-    co_await wait.until_woken("the change is under way, but its end");
-  }
   for (const storage::CommitNumber commit = store.open_commit(); !store.is_synced(commit);) {
     store.await(wait);
     co_await wait.until_woken("the change is made, but its sync");

@@ -64,6 +64,8 @@ class Call {
   [[nodiscard]] bool has_had_its_turn() const { return std::chrono::steady_clock::now() >= turn_end_; }
   // Lets the broker's clients have a turn, and sends what has been written if that is much.
   [[nodiscard]] Task pause();
+  // So that a declaration does not take what an earlier request is still deleting for what it wants.
+  [[nodiscard]] Task await_earlier_jobs();
   // Until the jobs that began during the call have ended, and all that has been done would survive a power cut.
   [[nodiscard]] Task await_sync();
   // Until there is room for publishing. During an alarm it fails instead.
@@ -84,6 +86,7 @@ class Call {
   Response response;
 
  private:
+  [[nodiscard]] Task await_jobs(JobRange range, const char* awaited);
   [[nodiscard]] json::value& document_of_body();
   [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
 

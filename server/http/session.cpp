@@ -52,6 +52,7 @@ void answer_failure(Call& call, const Failure& failure) {
 
 Task run_handler(Call& call, const Route& route) {
   call.resume();
+  if (route.method == Verb::put) co_await call.await_earlier_jobs();
   if (route.method != Verb::get) call.response.result(Status::no_content);
   if (const auto* at_once = std::get_if<0>(&route.handler)) {
     (*at_once)(call);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 
 #include "server/broker/dead_letter.h"
@@ -14,7 +15,8 @@ class Queue;
 // source, and are offered again each second to whatever its dead-letter target then is.
 //
 // A round starts with the oldest, so that they go in order once their target is back. If those are stuck, it goes on
-// from where the last round ended, so that letters for other queues get their turn.
+// from where the last round ended, so that letters for other queues get their turn. It passes over any letter that has
+// the route of an earlier one which is stuck, so none overtakes.
 class HeldLetters final : private Timer {
  public:
   explicit HeldLetters(Queue& source);
@@ -25,15 +27,19 @@ class HeldLetters final : private Timer {
 
  private:
   void on_due(TimePoint) override;
-  // Offers one letter. False if the round is over.
+  // Deals with one letter. False if the round is over.
   [[nodiscard]] bool take_step();
+  [[nodiscard]] bool offer(const Glimpse& letter, std::size_t route);
 
   Queue& source_;
   Services& services_;
   MessageList letters_;
   PeekCursor cursor_;
   PeekCursor last_round_end_;
-  std::size_t stuck_ = 0;  // In this round.
+  std::size_t passed_ = 0;  // In this round.
+  // Hashes of the routes that are stuck: before the cursor, and before the end of the last round.
+  boost::unordered_flat_set<std::size_t> stuck_routes_;
+  boost::unordered_flat_set<std::size_t> earlier_stuck_routes_;
 };
 
 }  // namespace leveret

@@ -90,7 +90,7 @@ void Queue::requeue(const Receipt& receipt, Requeue cause) {
   catch_up_soon();
 }
 
-void Queue::purge() { services_.jobs.run(Purge(*this)); }
+void Queue::purge() { services_.jobs.run(Purge(*this), {.suspends_queues = true}); }
 
 std::vector<Backlog*> Queue::undelivered_lists() {
   std::vector<Backlog*> lists{messages_.get()};
@@ -134,7 +134,7 @@ void Queue::catch_up() {
   Followups& followups = services_.followups;
   const bool has_waiting = awaiting_room_count() > 0;
   if (must_drop_head() || has_waiting) {
-    if (followups.steps() >= services_.limits.work_per_slice / 4 || followups.is_out_of_time()) return trim_later();
+    if (followups.steps() >= services_.limits.work_per_slice / 4 || followups.is_out_of_time()) return catch_up_later();
   }
   if (must_drop_head()) {
     // One at a time, so that each dead letter is routed before the next is read.
@@ -161,24 +161,24 @@ void Queue::deliver_what_fits() {
 void Queue::apply_policy() {
   const QueueSettings before = std::exchange(settings_, host_.policies().settings_of(definition_));
   if (settings_.expires != before.expires) mark_used();
-  if (must_drop_head() || awaiting_room_count() > 0) trim_later();
+  if (must_drop_head() || awaiting_room_count() > 0) catch_up_later();
 }
 
 void Queue::recover() {
   messages_->recover();
-  if (must_drop_head()) trim_later();
+  if (must_drop_head()) catch_up_later();
 }
 
 void Queue::restore_page(storage::Id page_id, const storage::PageState& state) {
   if (state.lane >= lane::awaiting_room) {
     awaiting_room().restore(page_id, state);
-    return trim_later();
+    return catch_up_later();
   }
   if (state.lane >= lane::pending_letters) return pending_letters().restore(page_id, state);
   if (state.lane >= lane::held_letters) return held_letters().restore(page_id, state);
   Page& page = messages_->restore(page_id, state);
   if (!state.waits.empty()) waiting_retries().restore(page, state.waits);
-  if (must_drop_head()) trim_later();
+  if (must_drop_head()) catch_up_later();
 }
 
 void Queue::destroy() {
@@ -218,7 +218,7 @@ WaitingRetries& Queue::waiting_retries() {
   return *retries_;
 }
 
-void Queue::trim_later() {
+void Queue::catch_up_later() {
   if (catch_up_timer_.due() == never) services_.message_deadlines.arm(catch_up_timer_, services_.now);
 }
 

@@ -134,7 +134,7 @@ class Queue final : public Destination,
   [[nodiscard]] std::unique_ptr<Backlog> make_backlog();
   HeldLetters& held_letters();
   WaitingRetries& waiting_retries();
-  void trim_later();
+  void catch_up_later();
   void catch_up_soon();
   void deliver_what_fits();
   MessageList& awaiting_room();

@@ -159,6 +159,7 @@ Task import_posted_definitions(Call& call) {
     if (!host.empty() && document.is_object()) confine(document.get_object(), host);
     import.reset(new Import(call.broker(), read_definitions(document), settings));
   });
+  co_await call.await_earlier_jobs();
   co_await run_in_slices(call, *import);
   const std::vector<std::string>& warnings = import->document().warnings;
   if (settings.is_dry_run || call.target.flag("warnings"))

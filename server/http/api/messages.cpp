@@ -84,14 +84,16 @@ class Loans {
  private:
   void settle_each(auto settle_one) {
     if (receipts_.empty()) return;
-    services_.jobs.run([settle_one, suspension = Suspension(*queue_), receipts = std::exchange(receipts_, {}),
-                        &followups = services_.followups](Slice& slice) mutable {
-      for (; !receipts.empty() && slice.take_step(); receipts.pop_front()) {
-        settle_one(suspension.queue(), receipts.front());
-        followups.route_dead_letters();
-      }
-      return receipts.empty();
-    });
+    services_.jobs.run(
+        [settle_one, suspension = Suspension(*queue_), receipts = std::exchange(receipts_, {}),
+         &followups = services_.followups](Slice& slice) mutable {
+          for (; !receipts.empty() && slice.take_step(); receipts.pop_front()) {
+            settle_one(suspension.queue(), receipts.front());
+            followups.route_dead_letters();
+          }
+          return receipts.empty();
+        },
+        {.suspends_queues = true});
   }
 
   Services& services_;
@@ -176,7 +178,7 @@ Task write_glimpses(Call& call, std::function<bool(PeekCursor&, const Backlog::V
   const PayloadForm form = payload_form_in_query(call);
   call.write("[");
   bool is_at_end = false;
-  for (std::uint64_t shown = 0; shown < count && !is_at_end && !call.has_caller_left();) {
+  for (std::uint64_t shown = 0; shown < count && !is_at_end;) {
     std::vector<Glimpse> batch;
     is_at_end = peek(cursor, gather(call, batch, count - shown));
     for (const Glimpse& glimpse : batch) {

@@ -189,6 +189,31 @@ TEST_F(DeadLetters, AWideFanoutWithNoCycleGetsEveryCopy) {
   EXPECT_EQ(client.message_count("dead"), 150U);
 }
 
+TEST_F(DeadLetters, OneQueueThatLoopsCostsItsNeighboursNoCopy) {
+  client.declare_queue("dead");
+  client.declare_queue("q", {{"x-message-ttl", 0}, {"x-dead-letter-exchange", "amq.fanout"}});
+  client.bind("q", "amq.fanout", "");
+  for (const std::string& name : numbers(0, 150)) {
+    client.declare_queue(name, dead_letters_to("dead"));
+    client.bind(name, "amq.fanout", "");
+  }
+  client.publish("", "q", "");
+  EXPECT_EQ(client.message_count("149"), 1U);
+  EXPECT_EQ(dropped(), 0U);
+}
+
+TEST_F(DeadLetters, QueuesThatLoopByDifferentKeysMakeABoundedNumberOfLetters) {
+  client.declare_queue("all");
+  client.bind("all", "amq.fanout", "");
+  for (const std::string& name : numbers(0, 12)) {
+    client.declare_queue(
+        name, {{"x-message-ttl", 0}, {"x-dead-letter-exchange", "amq.fanout"}, {"x-dead-letter-routing-key", name}});
+    client.bind(name, "amq.fanout", "");
+  }
+  client.publish("amq.fanout", "", "");
+  EXPECT_EQ(client.message_count("all"), 1U + 12 + 12 * 11);
+}
+
 Fields holds_letters_for(const std::string& exchange) {
   return {{"x-message-ttl", 0}, {"x-dead-letter-exchange", exchange}, {"x-dead-letter-strategy", "at-least-once"}};
 }
@@ -204,6 +229,25 @@ TEST_F(DeadLetters, HeldOnesAreNotStarvedByThoseThatAreStuck) {
   client.bind("late", "amq.direct", "late");
   broker.advance(2s);
   EXPECT_EQ(client.drain("late"), numbers(0, 3));
+}
+
+TEST_F(DeadLetters, HeldOnesWithOneKeyKeepTheirOrder) {
+  client.declare_queue("q", holds_letters_for("amq.direct"));
+  client.bind("q", "amq.fanout", "");
+  Buffer letters;
+  for (const std::string& body : numbers(0, 3000)) {
+    letters.append(client.publish_frames("amq.fanout", "nowhere", "").view());
+    letters.append(client.publish_frames("amq.fanout", "nowhere", "").view());
+    if (body.ends_with("99")) letters.append(client.publish_frames("amq.fanout", "late", body).view());
+  }
+  client.send_bytes(letters.view());
+  broker.advance(1s);
+  client.declare_queue("late");
+  client.bind("late", "amq.direct", "late");
+  broker.advance(5s);
+  Strings expected = numbers(0, 3000);
+  std::erase_if(expected, [](const std::string& body) { return !body.ends_with("99"); });
+  EXPECT_EQ(client.drain("late"), expected);
 }
 
 TEST_F(DeadLetters, AHeldOneReachesNoDelayOrCacheUntilItsQueueHasRoom) {

@@ -65,6 +65,57 @@ TEST_F(LongOperations, ARequeueOutlivesItsConnection) {
   EXPECT_EQ(other.drain("q"), numbers(0, 200));
 }
 
+TEST_F(LongOperations, AChannelsCloseIsAnsweredWhenAllItsMessagesAreBack) {
+  take_all(numbers(0, 200));
+  run_one_turn_of(ChannelClose{});
+  while (!client.has_reply()) ASSERT_TRUE(broker.run_turn());
+  client.take_reply<ChannelCloseOk>();
+  EXPECT_EQ(ready(), 200U);
+}
+
+TEST_F(LongOperations, AConnectionsCloseIsAnsweredWhenAllItsMessagesAreBack) {
+  take_all(numbers(0, 200));
+  Buffer close;
+  write_method(close, 0, ConnectionClose{});
+  broker.step_by_hand();
+  client.send_bytes(close.view());
+  while (!client.wire().has_ended()) ASSERT_TRUE(broker.run_turn());
+  EXPECT_EQ(ready(), 200U);
+}
+
+TEST_F(LongOperations, ARequeueSuspendsTheQueuesThatItHasYetToReach) {
+  client.declare_queue("second");
+  take_all(numbers(0, 200));
+  client.publish_each("second", {"old", "new"});
+  client.must_get("second", false);
+  other.declare_queue("second");
+  run_one_turn_of(BasicRecover{true});
+  other.send(BasicConsume{.queue = "second", .no_ack = true, .no_wait = true});
+  broker.step_by_hand(false);
+  EXPECT_EQ(other.take_bodies(), (Strings{"old", "new"}));
+}
+
+TEST_F(LongOperations, ARequeueEndsWhileTheDiskIsFarBehind) {
+  take_all(numbers(0, 200));
+  other.declare_queue("large");
+  other.consume("q", true);
+  broker.hold_disk();
+  other.publish("", "large", "holds the disk");
+  other.publish("", "large", std::string(4 * Limits().write_backlog_bytes, 'x'));
+  ASSERT_FALSE(broker.core().services().gate.admits_jobs());
+  client.call<BasicRecoverOk>(BasicRecover{true});
+  EXPECT_EQ(other.take_bodies(), numbers(0, 200));
+}
+
+TEST_F(LongOperations, AQueueThatIsBeingDeletedTakesNoConsumer) {
+  bind_many("amq.direct");
+  other.declare_queue("q");
+  run_one_turn_of(QueueDelete{.queue = "q"});
+  other.send(BasicConsume{.queue = "q"});
+  broker.step_by_hand(false);
+  EXPECT_THAT(refusal([&] { other.take_reply<BasicConsumeOk>(); }), HasSubstr("404"));
+}
+
 TEST_F(LongOperations, AStopFinishesARequeue) {
   take_all(numbers(0, 200));
   run_one_turn_of(BasicNack{200, true, true});
