@@ -9,6 +9,7 @@ add_library(leveret_storage STATIC
   key.cpp
   log_check.cpp
   log_reader.cpp
+  log_tail.cpp
   manifest.cpp
   page_format.cpp
   reclaimer.cpp

@@ -24,11 +24,47 @@ class CommitSequence {
     last_ = std::max(last_.value_or(0), index);
   }
 
+  [[nodiscard]] bool may_come_next(std::uint64_t index) const {
+    return last_ && (index == *last_ || index == *last_ + 1);
+  }
+
  private:
   std::optional<std::uint64_t> last_;
 };
 
+std::string damage_text(const std::filesystem::path& log, std::size_t offset, std::size_t size) {
+  return fmt::format("{} is damaged: {} bytes from byte {}", log.string(), size, offset);
+}
+
+// Returns the index of the commit that `bytes` end with, or nullopt if they do not end with a commit's last change.
+std::optional<std::uint64_t> index_at_end(std::string_view bytes) {
+  const Key::Encoded key = CommitRecord::key.encode();
+  const std::size_t found = bytes.rfind(std::string_view(key.data(), key.size()));
+  if (found == std::string_view::npos) return std::nullopt;
+  try {
+    Decoder rest(bytes.substr(found + key.size()));
+    const CommitRecord record = CommitRecord::decode(rest.bytes());
+    return rest.done() ? std::optional(record.index) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// Where headers are lost, only the index at the tail's end can show that it is a single commit.
+bool is_torn_write(const LogCondition::Tail& tail, std::string_view log, const CommitSequence& sequence) {
+  if (tail.kind != TailKind::lacks_headers) return tail.kind == TailKind::torn;
+  const std::optional<std::uint64_t> index = index_at_end(log.substr(tail.offset));
+  return index && sequence.may_come_next(*index);
+}
+
 }  // namespace
+
+std::string TornTail::warning() const {
+  return fmt::format(
+      "{} ends in {} bytes from byte {} that hold no whole commit and are dropped as a torn write; if the disk has "
+      "lost them instead, confirmed messages may be gone",
+      log.string(), size, offset);
+}
 
 LogFindings read_logs(const std::filesystem::path& folder, const Manifest& manifest,
                       const std::function<void(const FileEntry&)>& visit) {
@@ -40,13 +76,14 @@ LogFindings read_logs(const std::filesystem::path& folder, const Manifest& manif
     std::vector<std::string> missing;
     const auto take_change = [&](const FileEntry& change) {
       // Nothing is written after a torn write until the log that has it is in the tables.
-      for (const auto& [older, offset] : std::exchange(findings.torn, {})) {
-        findings.faults.push_back(fmt::format("{} is damaged from byte {} to its end", older.string(), offset));
+      for (const TornTail& older : std::exchange(findings.torn, {})) {
+        findings.faults.push_back(damage_text(older.log, older.offset, older.size));
       }
       if (change.key == CommitRecord::key) sequence.follow(CommitRecord::decode(change.value).index, path, missing);
       visit(change);
     };
-    const LogCondition condition = read_log(InputFile(path).read_all(), [&](std::string_view batch) {
+    const std::string bytes = InputFile(path).read_all();
+    const LogCondition condition = read_log(bytes, LogKind::write_ahead, [&](std::string_view batch) {
       try {
         read_batch(batch, [](const FileEntry&) {});
       } catch (const Error&) {
@@ -54,16 +91,20 @@ LogFindings read_logs(const std::filesystem::path& folder, const Manifest& manif
       }
       read_batch(batch, take_change);
     });
-    for (const auto& [offset, size] : condition.damage) {
-      findings.faults.push_back(fmt::format("{} is damaged: {} bytes from byte {}", path.string(), size, offset));
-    }
+    for (const auto& [offset, size] : condition.damage) findings.faults.push_back(damage_text(path, offset, size));
     findings.faults.insert(findings.faults.end(), missing.begin(), missing.end());
-    if (condition.torn_at) findings.torn[path] = *condition.torn_at;
+    if (!condition.tail) continue;
+    const std::size_t offset = condition.tail->offset;
+    if (is_torn_write(*condition.tail, bytes, sequence)) {
+      findings.torn.push_back({path, offset, bytes.size() - offset});
+    } else {
+      findings.faults.push_back(damage_text(path, offset, bytes.size() - offset));
+    }
   }
   return findings;
 }
 
-void check_logs(const std::filesystem::path& folder) try {
+void check_logs(const std::filesystem::path& folder, const WarningHandler& warn) try {
   const auto is_empty = [](const auto& log) { return std::filesystem::is_empty(log.second); };
   if (!std::filesystem::exists(folder) || std::ranges::all_of(numbered_files(folder, ".log"), is_empty)) {
     return Manifest::check(folder);
@@ -71,7 +112,10 @@ void check_logs(const std::filesystem::path& folder) try {
   const LogFindings findings = read_logs(folder, Manifest::read(folder), [](const FileEntry&) {});
   if (!findings.faults.empty()) throw Damage(findings.faults.front());
   // RocksDB would take a record that is partly zeros for damage.
-  for (const auto& [path, offset] : findings.torn) std::filesystem::resize_file(path, offset);
+  for (const TornTail& tail : findings.torn) {
+    if (warn) warn(tail.warning());
+    std::filesystem::resize_file(tail.log, tail.offset);
+  }
 } catch (const std::filesystem::filesystem_error& error) {
   throw Error(error.what());
 }

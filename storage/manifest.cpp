@@ -41,11 +41,13 @@ ManifestFile check_manifest_file(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / name.substr(0, name.find('\n'));
   if (!name.starts_with("MANIFEST-")) throw Damage(fmt::format("{} names no manifest", current.string()));
   if (!std::filesystem::exists(path)) throw Damage(fmt::format("{} is missing", path.string()));
-  const LogCondition condition = read_log(InputFile(path).read_all(), [](std::string_view) {});
-  if (!condition.damage.empty()) {
-    throw Damage(fmt::format("{} is damaged at byte {}", path.string(), condition.damage.front().offset));
-  }
-  return {path, condition.torn_at.has_value()};
+  const auto [damage, tail] = read_log(InputFile(path).read_all(), LogKind::manifest, [](std::string_view) {});
+  const auto damaged_at = [&](std::size_t offset) {
+    return Damage(fmt::format("{} is damaged at byte {}", path.string(), offset));
+  };
+  if (!damage.empty()) throw damaged_at(damage.front().offset);
+  if (tail && tail->kind != TailKind::torn) throw damaged_at(tail->offset);
+  return {path, tail.has_value()};
 }
 
 // A database without its logs, read-only.
@@ -95,7 +97,8 @@ void check_torn_record(const ManifestFile& file, const Manifest& manifest) {
     if (entry.key == CommitRecord::key) highest = std::max(highest, CommitRecord::decode(entry.value).index);
   };
   for (const auto& [number, path] : numbered_files(file.path.parent_path(), ".log")) {
-    std::ignore = read_log(InputFile(path).read_all(), [&](std::string_view batch) { read_batch(batch, note_index); });
+    std::ignore = read_log(InputFile(path).read_all(), LogKind::write_ahead,
+                           [&](std::string_view batch) { read_batch(batch, note_index); });
   }
   const std::uint64_t reachable = highest = std::max(highest, *manifest.commit_index);
   for (const auto& [number, path] : numbered_files(file.path.parent_path(), ".sst")) {

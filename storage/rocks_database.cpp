@@ -80,6 +80,7 @@ class RocksDatabase final : public Database {
         environment_(rocksdb::NewCompositeEnv(
             std::make_shared<ReadTracker>(options.file_system ? options.file_system : rocksdb::FileSystem::Default()))),
         options_(make_options(options, path_.string(), *environment_)),
+        on_torn_write_(options.on_torn_write),
         database_(open(create)) {}
 
   // Damage at the end of a log looks like a torn write, so a clean stop leaves nothing in one.
@@ -145,7 +146,7 @@ class RocksDatabase final : public Database {
 
  private:
   [[nodiscard]] std::unique_ptr<rocksdb::DB> open(bool create) const {
-    if (!create) check_logs(path_);
+    if (!create) check_logs(path_, on_torn_write_);
     rocksdb::Options options = options_;
     options.create_if_missing = create;
     rocksdb::DB* opened = nullptr;
@@ -219,6 +220,7 @@ class RocksDatabase final : public Database {
   std::filesystem::path path_;
   std::unique_ptr<rocksdb::Env> environment_;
   rocksdb::Options options_;
+  WarningHandler on_torn_write_;
   // Only the writing thread replaces the database, so it needs no lock to use it; nor does recovery, which comes first.
   std::shared_mutex reopening_;
   std::unique_ptr<rocksdb::DB> database_;

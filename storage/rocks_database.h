@@ -16,6 +16,8 @@ struct DatabaseOptions {
   int open_files = 256;
   // Called on a background thread with the cause and the file, for damage that no reader has met.
   std::function<void(const std::string&)> on_damage;
+  // Called with a line for the operator before the end of a log is dropped, on the thread that opens or writes.
+  std::function<void(const std::string&)> on_torn_write;
   std::shared_ptr<rocksdb::FileSystem> file_system;  // For tests; null is the real one.
 };
 

@@ -51,11 +51,12 @@ class Salvage {
  public:
   explicit Salvage(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  std::vector<std::string> copy_to(Database& target) {
+  std::vector<std::string> copy_to(Database& target, const WarningHandler& warn) {
     const Manifest manifest = read_manifest();
     read_tables(manifest);
     const LogFindings logs = read_logs(folder_, manifest, [this](const FileEntry& entry) { add(entry); });
     faults_.insert(faults_.end(), logs.faults.begin(), logs.faults.end());
+    for (const TornTail& tail : logs.torn) warn(tail.warning());
     if (!lost_.empty()) find_unlisted_blobs();
     write(target);
     for (const auto& [number, count] : unreadable_blobs_) {
@@ -185,8 +186,8 @@ class Salvage {
 
 }  // namespace
 
-std::vector<std::string> salvage(const std::filesystem::path& folder, Database& target) {
-  return Salvage(folder).copy_to(target);
+std::vector<std::string> salvage(const std::filesystem::path& folder, Database& target, const WarningHandler& warn) {
+  return Salvage(folder).copy_to(target, warn);
 }
 
 }  // namespace leveret::storage

@@ -117,6 +117,7 @@ class Server {
     storage::DatabaseOptions database_options = options_.database;
     database_options.open_files = descriptors_.database_files;
     database_options.on_damage = [](const std::string& cause) { log::error("cannot give back disk space: {}", cause); };
+    database_options.on_torn_write = [](const std::string& text) { log::warning("{}", text); };
     return storage::open_rocks_database(directory_, database_options);
   }
 

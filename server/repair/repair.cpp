@@ -31,7 +31,8 @@ void require_own_data_directory(const std::filesystem::path& path) {
 // Returns the faults. Recovering a broker from the result shows that one will start on it.
 std::vector<std::string> rebuild(const DataDirectory& damaged, DataDirectory& rebuilt, const Options& options) {
   const auto database = storage::open_rocks_database(rebuilt, options.database);
-  std::vector<std::string> faults = storage::salvage(damaged.database_path(), *database);
+  std::vector<std::string> faults =
+      storage::salvage(damaged.database_path(), *database, [](const std::string& text) { log::warning("{}", text); });
   storage::Store store(*database);
   MendedTopology topology(store, faults);
   mend_messages(store, topology, faults);

@@ -3,6 +3,7 @@ import struct
 
 BLOCK = 32768
 HEADER = 7
+PAGE = 4096
 
 
 def files(data, pattern):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from broker_process import FREE_PORTS, Broker, clean_environment, drain, last_value, persistent
-from database_files import BLOCK, HEADER, files, flip, overwrite, record_with, records, snapshot
+from database_files import BLOCK, HEADER, PAGE, files, flip, overwrite, record_with, records, snapshot
 from http_api import Api
 from refusal import refusal
 from test_stored_data import SAMPLES
@@ -65,6 +65,15 @@ def refuse_and_repair(broker, data, named):
     assert "found no damage" in repair(broker, data)
     broker.start()
     return report
+
+
+def start_after_torn_write(broker, data, log, offset):
+    """A repair and a start both warn of what follows the offset."""
+    warning = f"warning: {log} ends in {log.stat().st_size - offset} bytes from byte {offset} "
+    report = repair(broker, data)
+    assert warning in report and "found no damage" in report
+    broker.start()
+    assert warning in broker.log[0]
 
 
 def drain_exactly(broker, name="q", host="/"):
@@ -140,10 +149,110 @@ def test_a_last_record_that_turns_into_zeros_is_a_torn_write(broker, data, kept,
     log = crash(broker, data)
     start, end = records(log)[-1]
     overwrite(log, start + kept, end + beyond)
-    broker.start()
+    start_after_torn_write(broker, data, log, start)
     fill(broker, [b"later"])
     broker.restart(signal.SIGKILL)
     assert drain_exactly(broker) == BODIES[:3] + [b"later"]
+
+
+@pytest.mark.parametrize("kept", [0, 3, HEADER, 1000])
+def test_a_short_last_record_that_turns_into_zeros_is_a_torn_write(broker, data, log, kept):
+    start, end = records(log)[-1]
+    overwrite(log, start + kept, end)
+    start_after_torn_write(broker, data, log, start)
+    assert drain_exactly(broker) == BODIES[:59]
+
+
+@pytest.mark.parametrize("number", [50, 58])
+@pytest.mark.parametrize("kept", [HEADER, 1000])
+def test_zeros_that_go_on_past_the_end_of_a_record_are_damage(broker, data, log, number, kept):
+    start, _ = header_of(log, number)
+    overwrite(log, start + kept, log.stat().st_size)
+    assert f"{log.stat().st_size - start} bytes from byte {start}" in refuse_and_repair(broker, data, log)
+    assert drain_exactly(broker) == BODIES[:number]
+
+
+def test_zeros_that_leave_no_header_are_dropped_with_a_warning(broker, data, log):
+    start, _ = header_of(log, 50)
+    overwrite(log, start, log.stat().st_size)
+    start_after_torn_write(broker, data, log, start)
+    assert drain_exactly(broker) == BODIES[:50]
+
+
+def cut_end(log, size=500):
+    log.write_bytes(log.read_bytes()[:-size])
+
+
+def spoil_body(log, start):
+    flip(log, start + 1000)
+
+
+def spoil_length(log, start):
+    flip(log, start + 5, 0x20)
+
+
+def spoil_checksum_and_length(log, start):
+    flip(log, start)
+    spoil_length(log, start)
+
+
+def spoil_header(log, start):
+    overwrite(log, start, start + HEADER)
+
+
+@pytest.mark.parametrize("spoil", [spoil_body, spoil_length, spoil_checksum_and_length, spoil_header])
+@pytest.mark.parametrize("spoiled, is_torn", [([2], True), ([1, 3], False), ([1, 3], True)])
+def test_a_repair_keeps_every_record_between_bad_spots(broker, data, spoil, spoiled, is_torn):
+    fill(broker, BODIES[:6])
+    log = crash(broker, data)
+    for start, _ in [header_of(log, number) for number in spoiled]:
+        spoil(log, start)
+    if is_torn:
+        cut_end(log)
+    report = refuse_and_repair(broker, data, log)
+    assert ("torn write" in report) == is_torn
+    assert drain_exactly(broker) == [BODIES[number] for number in range(5 if is_torn else 6) if number not in spoiled]
+
+
+@pytest.mark.parametrize("is_torn", [False, True])
+def test_a_wrong_length_in_the_last_whole_record_is_damage(broker, data, is_torn):
+    fill(broker, BODIES[:3])
+    log = crash(broker, data)
+    spoil_length(log, header_of(log, 1 if is_torn else 2)[0])
+    if is_torn:
+        cut_end(log)
+    refuse_and_repair(broker, data, log)
+    assert drain_exactly(broker) == BODIES[:1 if is_torn else 2]
+
+
+@pytest.mark.parametrize("size, pages, cut", [
+    (20_000, [1], 0), (20_000, [2], 0), (20_000, [1, 3], 0), (20_000, [2], 500),
+    (300_000, [1], 0), (300_000, [8], 0), (300_000, [3, 16, 17, 40], 0), (300_000, [3, 41], 50_000),
+])
+def test_a_last_record_that_lacks_earlier_pages_is_a_torn_write(broker, data, size, pages, cut):
+    fill(broker, BODIES[:2] + [LARGE[:size]])
+    log = crash(broker, data)
+    start, _ = records(log)[-1]
+    assert start // PAGE == 1
+    for page in pages:
+        overwrite(log, max(start, page * PAGE), (page + 1) * PAGE)
+    if cut:
+        cut_end(log, cut)
+    start_after_torn_write(broker, data, log, start)
+    assert drain_exactly(broker) == BODIES[:2]
+
+
+@pytest.mark.parametrize("cut", [0, 500])
+def test_a_page_of_zeros_that_hides_the_start_of_a_later_commit_is_damage(broker, data, cut):
+    fill(broker, BODIES[:2] + [b"<short>", LARGE[:20_000]])
+    log = crash(broker, data)
+    start, end = record_with(log, b"<short>")
+    assert start // PAGE == (end + HEADER) // PAGE == 1
+    overwrite(log, start, 2 * PAGE)
+    if cut:
+        cut_end(log, cut)
+    refuse_and_repair(broker, data, log)
+    assert drain_exactly(broker) == BODIES[:2]
 
 
 def test_a_torn_message_that_holds_a_log_is_still_a_torn_write(broker, data):
