@@ -274,6 +274,26 @@ def test_an_auto_delete_queue_lasts_until_its_worker_ends(broker, ctl, work, cha
     assert "brief" not in [queue["name"] for queue in ctl.json("list", "queues")]
 
 
+@pytest.mark.parametrize("change, state, undo", [
+    (["pause", "w"], {"status": "paused"}, ["resume", "w"]),
+    (["set", "w", "--rate", 0.001], {"rate": 0.001}, ["set", "w", "--rate", 0])])
+def test_a_worker_that_wants_no_deliveries_keeps_its_queue_after_a_reconnect(broker, ctl, work, change, state, undo):
+    broker.channel().queue_declare("brief", durable=True, auto_delete=True)
+    worker = work("brief", "--name", "w", "--print")
+    wait_for_log(worker, "consuming")
+    ctl("workers", *change)
+    await_state(ctl, **state)
+    broker.command += ["--amqp-port", str(broker.port)]
+    broker.restart(signal.SIGTERM)
+    channel = broker.channel()
+    while channel.queue_declare("brief", passive=True).method.consumer_count == 0:
+        pass
+    channel.basic_cancel(channel.basic_consume("brief", print))
+    ctl("publish", "brief", "job")
+    ctl("workers", *undo)
+    assert worker.stdout.readline() == "job\n"
+
+
 def test_an_auto_delete_queue_dead_letters_the_last_job_of_a_stopping_worker(broker, ctl, work, jobs):
     channel = broker.channel()
     channel.queue_declare("brief", auto_delete=True,

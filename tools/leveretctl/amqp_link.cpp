@@ -83,6 +83,9 @@ void AmqpLink::log_in(const Address& address, const std::string& name, std::chro
   if (address.has_only_certificate() && reply.library_error == AMQP_STATUS_BROKER_UNSUPPORTED_SASL_METHOD)
     throw LinkError(peer_ + " offers no login by certificate; put a user and password in --uri", true);
   check(reply);
+  const json::value broker = to_json(*amqp_get_server_properties(state()));
+  json::error_code absent;
+  has_paused_consumers_ = broker.find_pointer("/capabilities/paused_consumers", absent) != nullptr;
 }
 
 // The broker answers a close only after it has taken every acknowledgement.
@@ -134,9 +137,7 @@ std::string AmqpLink::consume(const std::string& queue, std::uint16_t prefetch_c
 }
 
 std::optional<std::string> AmqpLink::consume_paused(const std::string& queue) {
-  const json::value broker = to_json(*amqp_get_server_properties(state()));
-  json::error_code absent;
-  if (broker.find_pointer("/capabilities/paused_consumers", absent) == nullptr) return std::nullopt;
+  if (!has_paused_consumers_) return std::nullopt;
   return start_consumer(queue, {{"x-paused", true}});
 }
 

@@ -97,6 +97,7 @@ class AmqpLink {
   State state_;
   std::size_t largest_body_frame_ = 0;
   bool is_broken_ = false;
+  bool has_paused_consumers_ = false;
   bool uses_confirms_ = false;
   Receipts receipts_;
   std::set<std::uint64_t> unconfirmed_;

@@ -36,13 +36,14 @@ void Worker::take_turn() {
   connect();
   follow_orders();
   // Before any acknowledgement, which would make room for another delivery.
-  if ((!takes_messages() || tuning_.is_slow()) && !consumer_.empty()) stop_deliveries();
+  if (!wants_deliveries() && !consumer_.empty()) stop_deliveries();
+  if (link_ && !is_stopping_ && !wants_deliveries() && !paused_consumer_) keep_queue_in_use();
   for (const JobPool::Finished& finished : pool_.take_finished()) settle(finished);
   if (link_) {
     receive();
     if (takes_messages() && tuning_.is_slow()) fetch();
     start_jobs();
-    if (takes_messages() && !tuning_.is_slow()) adjust_consumer();
+    if (wants_deliveries()) adjust_consumer();
   }
   show_state();
   wait();
@@ -162,8 +163,13 @@ void Worker::adjust_consumer() {
 }
 
 // A queue that is left with no consumer may be deleted, with the messages that running jobs have yet to settle.
-void Worker::stop_deliveries() {
+void Worker::keep_queue_in_use() {
   paused_consumer_ = link_->consume_paused(options_.queue);
+  if (paused_consumer_) connect_pause_ = {};
+}
+
+void Worker::stop_deliveries() {
+  keep_queue_in_use();
   link_->cancel(std::exchange(consumer_, {}));
 }
 

@@ -26,6 +26,7 @@ class Worker {
  private:
   void take_turn();
   [[nodiscard]] bool takes_messages() const { return !is_stopping_ && !tuning_.paused; }
+  [[nodiscard]] bool wants_deliveries() const { return takes_messages() && !tuning_.is_slow(); }
   [[nodiscard]] bool has_room() const {
     return pool_.running() < tuning_.concurrency && intake_.ready_count() < tuning_.job_size();
   }
@@ -38,6 +39,7 @@ class Worker {
   void note_consuming();
   void start_jobs();
   void adjust_consumer();
+  void keep_queue_in_use();
   void stop_deliveries();
   void show_state();
   void wait();
