@@ -167,7 +167,7 @@ def test_a_certificate_is_the_login_when_there_is_no_password(start, reach):
     with ann.running("work", "jobs", "--print", *TRUST, *identity("ann")) as worker:
         wait_for_log(worker, "consuming")
         assert "ann" in [connection["user"] for connection in guest.json("list", "connections")]
-    assert "ACCESS_REFUSED" in ann.failure("publish", "jobs", "job", *TRUST, *identity("server"))
+    assert "no user has its common name" in ann.failure("publish", "jobs", "job", *TRUST, *identity("server"))
 
 
 def test_the_api_needs_a_password_beside_a_certificate(start, reach):

@@ -81,7 +81,9 @@ void AmqpLink::log_in(const Address& address, const std::string& name, std::chro
       address.password_or_default());
   check_certificate_was_accepted(address);
   if (address.has_only_certificate() && reply.library_error == AMQP_STATUS_BROKER_UNSUPPORTED_SASL_METHOD)
-    throw LinkError(peer_ + " offers no login by certificate; put a user and password in --uri", true);
+    throw LinkError(
+        peer_ + " offers no login by certificate, or no user has its common name; put a user and password in --uri",
+        true);
   check(reply);
   const json::value broker = to_json(*amqp_get_server_properties(state()));
   json::error_code absent;
