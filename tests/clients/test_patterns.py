@@ -68,3 +68,20 @@ def test_a_pattern_that_backtracks_for_too_long_does_not_match(broker, pattern, 
         api.put("queues", "/", queue)
         assert api.get("queues", "/", queue)["policy"] == policy
     broker.wait_for_log("counts as no match")
+
+
+@pytest.mark.parametrize("start", ["^", "", "^other$|"])
+def test_a_long_name_may_spend_all_its_steps_at_one_place(broker, start):
+    api = Api(broker)
+    name = "a.b" + "c" * 250
+    api.put("policies", "/", "p", pattern=start + r".*.*\.b", definition={"max-length": 1})
+    api.put("queues", "/", name)
+    assert api.get("queues", "/", name)["policy"] == "p"
+
+
+def test_a_pattern_that_only_boost_reads_is_named_once(broker):
+    for pattern in r"[\w-.]", r"[.-\w]", r"[.-\w]":
+        Api(broker).put("policies", "/", "p", pattern=pattern, definition={"max-length": 1})
+    broker.stop()
+    (warning,) = [line for line in broker.log if "Boost.Regex" in line]
+    assert r"warning: the pattern '[.-\w]' is not in PCRE's syntax" in warning
