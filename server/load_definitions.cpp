@@ -8,6 +8,7 @@
 #include "server/broker/log.h"
 #include "server/definitions/import.h"
 #include "server/definitions/parse.h"
+#include "server/net/service_manager.h"
 
 namespace leveret {
 namespace {
@@ -125,7 +126,8 @@ void DefinitionsReloader::fail(const std::string& outcome) {
 void DefinitionsReloader::finish() {
   if (helper_) boost::asio::post(*helper_, [finished = std::move(import_)] {});
   is_under_way_ = false;
-  if (is_wanted_again_) reload();
+  if (is_wanted_again_) return reload();
+  if (!broker_.is_stopping()) service_manager::report_ready();
 }
 
 }  // namespace leveret

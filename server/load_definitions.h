@@ -26,7 +26,8 @@ class DefinitionsReloader final : private storage::SyncWaiter {
                       std::function<void()> begin_work);
   ~DefinitionsReloader();
 
-  // If a reload is under way, one more follows it, since the file may have changed after it was read.
+  // If a reload is under way, one more follows it, since the file may have changed after it was read. When the
+  // last has ended, well or not, the service manager is told that the broker is ready.
   void reload();
 
  private:

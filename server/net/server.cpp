@@ -137,7 +137,6 @@ class Server {
       service_manager::report_reloading();
       reload_certificate();
       reload_definitions();
-      service_manager::report_ready();
       await_signal();
     });
   }
@@ -160,8 +159,10 @@ class Server {
     }
   }
 
+  // A reload of definitions ends later, and then reports that the service is ready.
   void reload_definitions() {
-    if (!options_.definitions_file.empty()) loop_.reload_definitions();
+    if (options_.definitions_file.empty()) return service_manager::report_ready();
+    loop_.reload_definitions();
   }
 
   const Options& options_;

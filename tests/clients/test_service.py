@@ -1,4 +1,5 @@
 """What a service manager and an operator's scripts rely on: notifications and --check-config."""
+import json
 import signal
 import socket
 import subprocess
@@ -25,6 +26,26 @@ def test_the_service_manager_hears_of_the_start_a_reload_and_the_stop(start_brok
         assert manager.recv(100) == b"READY=1"
         assert broker.stop() == 0
         assert manager.recv(100) == b"STOPPING=1"
+
+
+@pytest.mark.parametrize("is_valid", [True, False])
+def test_the_service_is_ready_only_once_a_reload_has_ended(start_broker, tmp_path, is_valid):
+    definitions, count = tmp_path / "definitions.json", 5000
+    definitions.write_text("{}")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        manager.settimeout(50)
+        broker = start_broker(*FREE_PORTS, "--definitions", definitions, cwd=tmp_path,
+                              variables={"NOTIFY_SOCKET": str(tmp_path / "notify")})
+        assert manager.recv(100) == b"READY=1"
+        channel = broker.channel()
+        queues = [{"name": str(number), "vhost": "/"} for number in range(count)]
+        definitions.write_text(json.dumps({"queues": queues}) if is_valid else "{")
+        broker.process.send_signal(signal.SIGHUP)
+        assert manager.recv(100).startswith(b"RELOADING=1")
+        assert manager.recv(100) == b"READY=1"
+        if is_valid:
+            channel.queue_declare(str(count - 1), passive=True)
 
 
 def test_a_service_manager_that_is_not_there_stops_nothing(start_broker, tmp_path):
