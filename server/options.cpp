@@ -123,11 +123,14 @@ void refuse_extras(const CLI::App& app) {
   throw std::runtime_error("unknown option " + extra.substr(0, extra.find_first_of("=: \t")));
 }
 
-// CLI11 would take the next option for the value, as happens when a shell variable is unset.
+// CLI11 would take the next option for the value, as happens when a shell variable is unset. It reads "--name=" as
+// "--name".
 void refuse_missing_values(const CLI::App& app, std::span<const char* const> arguments) {
-  for (std::size_t at = 1; at + 1 < arguments.size(); ++at) {
-    if (!std::string_view(arguments[at + 1]).starts_with("--")) continue;
-    const CLI::Option* option = app.get_option_no_throw(arguments[at]);
+  for (std::size_t at = 1; at < arguments.size(); ++at) {
+    if (at + 1 < arguments.size() && !std::string_view(arguments[at + 1]).starts_with("--")) continue;
+    std::string name = arguments[at];
+    if (name.ends_with('=')) name.pop_back();
+    const CLI::Option* option = name.starts_with("--") ? app.get_option_no_throw(name) : nullptr;
     if (option != nullptr && option->get_expected_min() > 0)
       throw std::runtime_error(option->get_name() + ": needs a value");
   }

@@ -163,6 +163,9 @@ def test_an_invalid_user_logs_no_secret(program, tmp_path, user):
     ([f"--default-password {SECRET}"], "needs '=' before its value"),
     ([f"--default-password{SECRET}"], "needs '=' before its value"),
     (["--bind", f"--default-password={SECRET}"], "--bind: needs a value"),
+    (["--default-password", ""], "--default-password: needs a value"),
+    (["--default-password="], "--default-password: needs a value"),
+    (["--default-password=", "--allow-remote-guest"], "--default-password: needs a value"),
     (["--default-user", "ada"], "needs --default-password"),
     (["--tls-only=2"], "expected true or false"),
 ])
