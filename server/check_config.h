@@ -4,7 +4,7 @@
 
 namespace leveret {
 
-// Checks what a start would, except that it opens no port and nothing in the data directory, so it works beside a
+// Checks what a start would, except that it opens no port, takes no lock and writes nothing, so it works beside a
 // running broker. Throws, with one line for the operator, at the first fault.
 void check_config(const Options& options);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/asio/post.hpp>
 
 #include "common/text_file.h"
@@ -68,6 +69,12 @@ void load_definitions(Broker& broker, const Options& options) {
     throw naming_file(options, error);
   }
   log_warnings(broker, options, *import);
+}
+
+bool definitions_have_user(const Options& options, std::string_view name) {
+  if (options.definitions_file.empty()) return false;
+  const DefinitionsDocument document = parse_definitions(read_definitions_file(options.definitions_file));
+  return std::ranges::any_of(document.users, [&](const auto& user) { return user.value.name == name; });
 }
 
 DefinitionsReloader::DefinitionsReloader(boost::asio::io_context& io, Broker& broker, const Options& options,

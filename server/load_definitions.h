@@ -17,8 +17,11 @@ class Import;
 // it did. Throws InvalidDefinitions, naming the file and the place of each error, and then the broker is unchanged.
 void load_definitions(Broker& broker, const Options& options);
 
-// Does the same for a broker that is serving clients, and logs the outcome. A thread of its own reads the file, and the
-// broker thread imports it a slice at a time. Belongs to the broker thread.
+// Whether the definitions file, if there is one, has that user. Throws InvalidDefinitions.
+[[nodiscard]] bool definitions_have_user(const Options& options, std::string_view name);
+
+// Does what load_definitions() does for a broker that is serving clients, and logs the outcome. A thread of its own
+// reads the file, and the broker thread imports it a slice at a time. Belongs to the broker thread.
 class DefinitionsReloader final : private storage::SyncWaiter {
  public:
   // `begin_work` comes before each slice.

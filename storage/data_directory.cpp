@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -17,6 +19,63 @@ namespace {
 
 constexpr const char* format_file = "FORMAT";
 constexpr const char* unfinished_format_file = "FORMAT.new";
+constexpr const char* repair_folder = "repair.partial";
+
+[[noreturn]] void fail_to(const char* action, const std::filesystem::path& path, int cause) {
+  throw Error(
+      fmt::format("cannot {} data directory {}: {}", action, path.string(), std::generic_category().message(cause)));
+}
+
+void require_success(bool succeeded, const char* action, const std::filesystem::path& path) {
+  if (!succeeded) fail_to(action, path, errno);
+}
+
+// Returns 0 for a directory whose creation has not finished.
+int read_stored_version(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path / format_file)) {
+    if (std::filesystem::exists(path / "db") && !std::filesystem::exists(path / unfinished_format_file))
+      throw Error(fmt::format("data directory {} has a db folder but no {} file", path.string(), format_file));
+    return 0;
+  }
+  std::ifstream file(path / format_file);
+  require_success(file.is_open(), "read the format of", path);
+  std::string product;
+  int version = 0;
+  if (!(file >> product >> version) || product != "leveret" || version < 1) {
+    throw Error(fmt::format("{} does not name a Leveret format version", (path / format_file).string()));
+  }
+  if (version > format_version) {
+    throw Error(fmt::format("data directory {} is in format version {}, newer than this Leveret's {}: upgrade Leveret",
+                            path.string(), version, format_version));
+  }
+  return version;
+}
+
+void require_database_in(const std::filesystem::path& path) {
+  if (std::filesystem::exists(path / "db")) return;
+  if (std::filesystem::exists(path / repair_folder / "db"))
+    throw Damage(fmt::format("the repair of data directory {} is unfinished", path.string()));
+  throw Error(
+      fmt::format("data directory {} has lost its db folder: restore a backup, or remove {} to start with no data",
+                  path.string(), format_file));
+}
+
+// Requires an absolute path, so that one of its parents exists.
+void check_can_be_created(const std::filesystem::path& path) {
+  std::filesystem::path parent = path;
+  std::error_code error;
+  while (!std::filesystem::exists(std::filesystem::symlink_status(parent, error))) {
+    if (error != std::errc::no_such_file_or_directory) fail_to("create", path, error.value());
+    parent = parent.parent_path();
+  }
+  if (!std::filesystem::is_directory(parent, error)) fail_to("create", path, ENOTDIR);
+  require_success(::access(parent.c_str(), W_OK | X_OK) == 0, "create", path);
+  // Root passes the check of permissions even in the kernel's own file systems, where nobody can make a folder.
+  struct statfs file_system{};
+  if (::statfs(parent.c_str(), &file_system) == 0 &&
+      (file_system.f_type == PROC_SUPER_MAGIC || file_system.f_type == SYSFS_MAGIC))
+    fail_to("create", path, EPERM);
+}
 
 }  // namespace
 
@@ -31,13 +90,8 @@ DataDirectory::DataDirectory(const std::filesystem::path& path)
     throw Error(fmt::format("data directory {} is locked: another broker is using it", path_.string()));
   }
   require(::access(path_.c_str(), W_OK | X_OK) == 0, "write to");
-  if (std::filesystem::exists(path_ / format_file)) {
-    stored_version_ = read_format();
-  } else if (std::filesystem::exists(database_path()) && !std::filesystem::exists(path_ / unfinished_format_file)) {
-    throw Error(fmt::format("data directory {} has a db folder but no {} file", path_.string(), format_file));
-  } else {
-    prepare_format();
-  }
+  stored_version_ = read_stored_version(path_);
+  if (is_being_created()) prepare_format();
 }
 
 int DataDirectory::create_and_open() const {
@@ -49,20 +103,23 @@ int DataDirectory::create_and_open() const {
   return descriptor;
 }
 
-int DataDirectory::read_format() const {
-  std::ifstream file(path_ / format_file);
-  require(file.is_open(), "read the format of");
-  std::string product;
-  int version = 0;
-  if (!(file >> product >> version) || product != "leveret" || version < 1) {
-    throw Error(fmt::format("{} does not name a Leveret format version", (path_ / format_file).string()));
+bool DataDirectory::check(const std::filesystem::path& path) {
+  std::error_code unknown;
+  if (!std::filesystem::is_directory(path, unknown)) {
+    check_can_be_created(path);
+    return false;
   }
-  if (version > format_version) {
-    throw Error(fmt::format("data directory {} is in format version {}, newer than this Leveret's {}: upgrade Leveret",
-                            path_.string(), version, format_version));
-  }
-  return version;
+  require_success(::access(path.c_str(), R_OK | W_OK | X_OK) == 0, "write to", path);
+  if (read_stored_version(path) == 0) return false;
+  require_database_in(path);
+  return true;
 }
+
+void DataDirectory::require_database() const {
+  if (!is_being_created()) require_database_in(path_);
+}
+
+std::filesystem::path DataDirectory::repair_path() const { return path_ / repair_folder; }
 
 void DataDirectory::prepare_format() {
   const std::string text = fmt::format("leveret {}\n", format_version);
@@ -97,10 +154,6 @@ bool DataDirectory::sync_parent() const {
   return parent.get() < 0 || ::fsync(parent.get()) == 0;
 }
 
-void DataDirectory::require(bool succeeded, const char* action) const {
-  if (succeeded) return;
-  const std::string cause = std::generic_category().message(errno);
-  throw Error(fmt::format("cannot {} data directory {}: {}", action, path_.string(), cause));
-}
+void DataDirectory::require(bool succeeded, const char* action) const { require_success(succeeded, action, path_); }
 
 }  // namespace leveret::storage

@@ -12,6 +12,12 @@ class DataDirectory {
  public:
   explicit DataDirectory(const std::filesystem::path& path);
 
+  // Throws Error if a start would refuse the directory, or could not create it. It takes no lock and changes nothing.
+  // Requires an absolute path. Returns whether the directory has a database.
+  [[nodiscard]] static bool check(const std::filesystem::path& path);
+
+  // Throws Error if the database is gone from a directory that is not being created.
+  void require_database() const;
   // True until write_format() has been called, by this process or an earlier one. Only then may a database be
   // missing: creating one in place of a damaged one would have RocksDB delete what is left of it.
   [[nodiscard]] bool is_being_created() const { return stored_version_ == 0; }
@@ -25,6 +31,8 @@ class DataDirectory {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path database_path() const { return path_ / "db"; }
+  // The data directory in which a repair writes the new database.
+  [[nodiscard]] std::filesystem::path repair_path() const;
 
  private:
   class Descriptor {
@@ -40,7 +48,6 @@ class DataDirectory {
   };
 
   [[nodiscard]] int create_and_open() const;
-  [[nodiscard]] int read_format() const;
   void prepare_format();
   [[nodiscard]] bool sync_parent() const;
   void require(bool succeeded, const char* action) const;

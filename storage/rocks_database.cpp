@@ -73,6 +73,19 @@ std::vector<const Commit::Change*> in_writing_order(const Commit& commit) {
   return order;
 }
 
+rocksdb::Status scan_range(rocksdb::DB& database, const KeyRange& range, const Database::Visitor& visit) {
+  const Key::Encoded end = range.end.encode();
+  const rocksdb::Slice upper_bound = slice(end);
+  rocksdb::ReadOptions options;
+  options.iterate_upper_bound = &upper_bound;
+  options.fill_cache = false;
+  const std::unique_ptr<rocksdb::Iterator> entries(database.NewIterator(options));
+  for (entries->Seek(slice(range.begin.encode())); entries->Valid(); entries->Next()) {
+    visit(Key::decode(entries->key().ToStringView()), entries->value().ToStringView());
+  }
+  return entries->status();
+}
+
 class RocksDatabase final : public Database {
  public:
   RocksDatabase(std::filesystem::path path, const DatabaseOptions& options, bool create)
@@ -118,16 +131,7 @@ class RocksDatabase final : public Database {
   }
 
   void scan(const KeyRange& range, const Visitor& visit) override {
-    const Key::Encoded end = range.end.encode();
-    const rocksdb::Slice upper_bound = slice(end);
-    rocksdb::ReadOptions options;
-    options.iterate_upper_bound = &upper_bound;
-    options.fill_cache = false;
-    const std::unique_ptr<rocksdb::Iterator> entries(database_->NewIterator(options));
-    for (entries->Seek(slice(range.begin.encode())); entries->Valid(); entries->Next()) {
-      visit(Key::decode(entries->key().ToStringView()), entries->value().ToStringView());
-    }
-    check(entries->status(), "read");
+    check(scan_range(*database_, range, visit), "read");
   }
 
   void discard(const KeyRange& range) override {
@@ -231,9 +235,21 @@ class RocksDatabase final : public Database {
 }  // namespace
 
 std::unique_ptr<Database> open_rocks_database(DataDirectory& directory, const DatabaseOptions& options) {
+  directory.require_database();
   auto database = std::make_unique<RocksDatabase>(directory.database_path(), options, directory.is_being_created());
   directory.write_format();
   return database;
+}
+
+void peek_at_database(const std::filesystem::path& directory, std::span<const KeyRange> ranges,
+                      const Database::Visitor& visit) {
+  const std::string folder = directory / "db";
+  rocksdb::Options options = make_options({}, folder, *rocksdb::Env::Default());
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+  rocksdb::DB* opened = nullptr;
+  check_status(rocksdb::DB::OpenForReadOnly(options, folder, &opened), "open", folder);
+  const std::unique_ptr<rocksdb::DB> database(opened);
+  for (const KeyRange& range : ranges) check_status(scan_range(*database, range, visit), "read", folder);
 }
 
 }  // namespace leveret::storage

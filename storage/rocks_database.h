@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "storage/data_directory.h"
 #include "storage/database.h"
@@ -25,5 +26,10 @@ struct DatabaseOptions {
 // damaged. After a write has failed, the next one first reopens the database; reads go on working meanwhile.
 [[nodiscard]] std::unique_ptr<Database> open_rocks_database(DataDirectory& directory,
                                                             const DatabaseOptions& options = {});
+
+// Visits records of a data directory's database without a lock, and changes nothing. Throws Error, as it may also do if
+// a running broker replaces a file meanwhile.
+void peek_at_database(const std::filesystem::path& directory, std::span<const KeyRange> ranges,
+                      const Database::Visitor& visit);
 
 }  // namespace leveret::storage

@@ -53,7 +53,7 @@ std::filesystem::path unused_copy_path(const DataDirectory& directory) {
 void repair(const Options& options) {
   require_own_data_directory(options.data_directory);
   DataDirectory directory(options.data_directory);
-  const std::filesystem::path workspace = directory.path() / "repair.partial";
+  const std::filesystem::path workspace = directory.repair_path();
   if (std::filesystem::exists(directory.database_path())) {
     std::filesystem::remove_all(workspace);
     DataDirectory rebuilt(workspace);

@@ -473,6 +473,14 @@ def test_a_repair_that_was_interrupted_between_its_moves_is_finished(broker, dat
     assert drain_exactly(broker) == BODIES
 
 
+def test_no_repair_is_advised_for_a_db_folder_that_is_gone(broker, data, log):
+    shutil.rmtree(data / "db")
+    line = refusal(broker.command[0], "--data-dir", data, cwd=data)
+    assert "restore a backup, or remove FORMAT" in line and "--repair" not in line
+    (data / "FORMAT").unlink()
+    broker.start()
+
+
 def test_a_repair_needs_a_data_directory_that_is_not_in_use(broker, program, data):
     assert "is locked" in refusal(program, "--repair", "--data-dir", data, cwd=data)
     assert "cannot repair absent" in refusal(program, "--repair", "--data-dir", "absent", cwd=data)

@@ -8,6 +8,8 @@ import uuid
 import pytest
 
 from broker_process import FREE_PORTS, clean_environment
+from database_files import snapshot
+from http_api import EVERYTHING, Api
 from refusal import refusal
 
 
@@ -79,6 +81,34 @@ def test_a_check_creates_nothing(program, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_check_refuses_a_link_to_nowhere(program, tmp_path):
+    (tmp_path / "data").symlink_to("absent")
+    assert "cannot create data directory" in refusal(program, "--check-config", "--data-dir", "data", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("leveret 99", "format version 99"), ("other", "does not name"), ("leveret 1", "lost its db folder")])
+def test_a_check_refuses_a_data_directory_that_a_start_would(program, tmp_path, text, cause):
+    (tmp_path / "FORMAT").write_text(text)
+    assert cause in refusal(program, "--check-config", "--data-dir", tmp_path, cwd=tmp_path)
+    assert snapshot(tmp_path) == {"FORMAT": text.encode()}
+
+
+def test_the_anonymous_user_may_be_the_default_a_defined_or_a_stored_one(broker, program, tmp_path):
+    data = tmp_path / "data"
+    (tmp_path / "definitions.json").write_text('{"users": [{"name": "ann", "password": "a"}]}')
+    check(program, "--data-dir", tmp_path / "new", "--anonymous-user", "guest")
+    check(program, "--data-dir", data, "--anonymous-user", "ann", "--definitions", tmp_path / "definitions.json")
+    Api(broker).add_user("visitor", "", EVERYTHING)
+    assert "not checked" not in check(program, "--data-dir", data, "--anonymous-user", "visitor")
+    broker.stop(signal.SIGKILL)
+    before = snapshot(data / "db")
+    assert "not checked" not in check(program, "--data-dir", data, "--anonymous-user", "visitor")
+    assert "no user 'ann'" in refusal(program, "--check-config", "--data-dir", data, "--anonymous-user", "ann",
+                                      "--default-user", "ann", "--default-password", "a", cwd=tmp_path)
+    assert snapshot(data / "db") == before
+
+
 @pytest.mark.parametrize("arguments, text, cause", [
     (["--config", "file"], "colour = red", "file:1: unknown setting 'colour'"),
     (["--config", "file"], "repair = true", "file:1: unknown setting 'repair'"),
@@ -86,6 +116,11 @@ def test_a_check_creates_nothing(program, tmp_path):
     (["--definitions", "file"], "{", "file: "),
     (["--definitions", "file"], '{"queues": [{"name": "q", "vhost": "absent"}]}', "queues[0]"),
     (["--data-dir", "file"], "", "file is not a directory"),
+    (["--data-dir", "file/data"], "", "cannot create data directory"),
+    (["--data-dir", "/proc/leveret/data"], "", "cannot create data directory"),
+    (["--anonymous-user", "visitor"], "", "no user 'visitor'"),
+    (["--anonymous-user", "guest", "--definitions", "file"], '{"users": [{"name": "ann", "password": "a"}]}',
+     "no user 'guest'"),
     (["--amqp-port", 5000, "--http-port", 5000], "", "--amqp-port and --http-port are both 5000"),
     (["--repair"], "", "excludes"),
 ])

@@ -41,8 +41,9 @@ TEST(RocksDatabase, IsNeverCreatedInPlaceOfOneThatIsLost) {
     };
     open();
     std::filesystem::remove_all(folder.path() / lost);
-    EXPECT_THAT(open, ThrowsMessage<Error>(HasSubstr("CURRENT")));
-    EXPECT_THAT(open, ThrowsMessage<Error>(HasSubstr("CURRENT")));
+    const char* cause = std::string_view(lost) == "db" ? "lost its db folder" : "CURRENT";
+    EXPECT_THAT(open, ThrowsMessage<Error>(HasSubstr(cause)));
+    EXPECT_THAT(open, ThrowsMessage<Error>(HasSubstr(cause)));
   }
 }
 
