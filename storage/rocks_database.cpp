@@ -134,8 +134,11 @@ class RocksDatabase final : public Database {
     check(scan_range(*database_, range, visit), "read");
   }
 
+  // It is synced because check_logs() relies on a log having at most one record that is not.
   void discard(const KeyRange& range) override {
-    check(database_->DeleteRange({}, database_->DefaultColumnFamily(), slice(range.begin.encode()),
+    rocksdb::WriteOptions options;
+    options.sync = true;
+    check(database_->DeleteRange(options, database_->DefaultColumnFamily(), slice(range.begin.encode()),
                                  slice(range.end.encode())),
           "write to");
   }

@@ -89,7 +89,8 @@ void FaultyDisk::cut_power() {
     } else if (unsynced > 0) {
       std::filesystem::resize_file(path,
                                    state->synced + (follows_a_gap || random_() % 2 == 0 ? 0 : random_() % unsynced));
-      if (state->is_log && random_() % 2 == 0) std::filesystem::resize_file(path, state->size);
+      // Zeros over several commits would also be reported as damage.
+      if (state->is_log && !faults_.skips_syncs && random_() % 2 == 0) std::filesystem::resize_file(path, state->size);
     }
   }
   std::_Exit(EXIT_SUCCESS);
