@@ -80,7 +80,7 @@ def test_a_large_payload_passes_whole_through_a_publish_a_move_and_a_get(broker,
     for queue in "from", "to":
         api.put("queues", "/", queue, durable=True)
     assert api.publish("", "from", payload, delivery_mode=2)
-    broker.restart()
+    broker.restart(signal.SIGKILL)
     assert move(api, "from", destination="to")["moved"] == 1
     assert api.get("queues", "/", "to", "peek", truncate=3)[0]["payload"] == "0\u00e9"
     assert api.post("queues", "/", "to", "get", ackmode="ack_requeue_false")[0]["payload"] == payload
