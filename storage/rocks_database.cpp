@@ -9,6 +9,7 @@
 #include <rocksdb/utilities/checkpoint.h>
 #include <mutex>
 #include <shared_mutex>
+#include <tuple>
 
 #include "storage/damage_watch.h"
 #include "storage/error.h"
@@ -68,8 +69,10 @@ std::vector<const Commit::Change*> in_writing_order(const Commit& commit) {
   std::vector<const Commit::Change*> order;
   order.reserve(commit.changes.size());
   for (const Commit::Change& change : commit.changes) order.push_back(&change);
-  if (order.size() >= fewest_worth_sorting)
-    std::ranges::stable_sort(order.begin(), order.end() - 1, {}, &Commit::Change::key);
+  if (order.size() < fewest_worth_sorting) return order;
+  std::sort(order.begin(), order.end() - 1, [](const Commit::Change* left, const Commit::Change* right) {
+    return std::tie(left->key, left) < std::tie(right->key, right);
+  });
   return order;
 }
 

@@ -11,6 +11,7 @@ namespace {
 // Returns a section of a definitions file. In `entry`, each @ stands for the entry's number.
 std::string section(std::string_view name, std::uint64_t count, std::string_view entry) {
   std::vector<std::string> entries;
+  entries.reserve(count);
   for (std::uint64_t index = 0; index < count; ++index)
     entries.push_back(boost::replace_all_copy(std::string(entry), "@", std::to_string(index)));
   return fmt::format(R"("{}": [{}])", name, fmt::join(entries, ","));

@@ -79,6 +79,7 @@ void print_line(const auto&... cells) {
 void print_row(const Row& row) {
   const auto at_both_sizes = [&](double Measurement::* figure) {
     std::vector<std::string> cells;
+    cells.reserve(row.runs.size());
     for (const Measurement& run : row.runs) cells.push_back(is_whole(run) ? fmt::format("{:.0f}", run.*figure) : "-");
     return fmt::format("{}", fmt::join(cells, " / "));
   };

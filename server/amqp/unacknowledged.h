@@ -55,10 +55,12 @@ class Unacknowledged {
     if (entries.empty()) return;
     if (!std::ranges::is_sorted(entries, {}, &Entry::tag)) std::ranges::sort(entries, {}, &Entry::tag);
     std::erase_if(entries_, std::not_fn(is_outstanding));
-    const auto later = entries.insert(entries.end(), std::make_move_iterator(entries_.begin()),
-                                      std::make_move_iterator(entries_.end()));
-    std::ranges::inplace_merge(entries, later, {}, &Entry::tag);
-    entries_ = std::move(entries);
+    std::vector<Entry> merged;
+    merged.reserve(entries.size() + entries_.size());
+    std::merge(std::make_move_iterator(entries.begin()), std::make_move_iterator(entries.end()),
+               std::make_move_iterator(entries_.begin()), std::make_move_iterator(entries_.end()),
+               std::back_inserter(merged), [](const Entry& left, const Entry& right) { return left.tag < right.tag; });
+    entries_ = std::move(merged);
     gaps_ = first_ = 0;
   }
 

@@ -71,7 +71,7 @@ bool HeldLetters::take_step() {
       return false;
     });
   }
-  if (!letter) {
+  if (!letter || !target) {
     last_round_end_ = {};
     earlier_stuck_routes_ = {};
     return false;
