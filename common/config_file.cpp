@@ -1,11 +1,10 @@
 #include "common/config_file.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cerrno>
+#include <fmt/core.h>
 #include <optional>
 #include <sstream>
 #include <stdexcept>

@@ -1,8 +1,7 @@
 #include "common/text_file.h"
 
-#include <fmt/core.h>
-
 #include <array>
+#include <fmt/core.h>
 #include <fstream>
 #include <stdexcept>
 #include <system_error>

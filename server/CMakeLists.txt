@@ -4,19 +4,19 @@ add_subdirectory(definitions)
 add_subdirectory(http)
 
 add_library(leveret_server STATIC
-  check_config.cpp
-  load_definitions.cpp
+  config/options.cpp
+  maintenance/check_config.cpp
+  maintenance/repair.cpp
+  maintenance/repair_messages.cpp
+  maintenance/repaired_topology.cpp
+  net/definitions_reloader.cpp
   net/event_loop.cpp
   net/listener.cpp
   net/resource_monitor.cpp
   net/server.cpp
   net/service_manager.cpp
   net/session.cpp
-  net/tls.cpp
-  options.cpp
-  repair/mend_messages.cpp
-  repair/mended_topology.cpp
-  repair/repair.cpp)
+  net/tls.cpp)
 target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11 leveret_definitions leveret_http leveret_common OpenSSL::SSL)
 
 add_executable(leveret main.cpp)

@@ -1,27 +1,18 @@
 add_library(leveret_core STATIC
-  access/host_access.cpp
   access/password.cpp
-  broker/argument_reader.cpp
+  base/followups.cpp
+  base/generated_name.cpp
+  base/jobs.cpp
+  base/log.cpp
   broker/broker.cpp
   broker/catalog.cpp
-  broker/dead_letter.cpp
-  broker/definitions.cpp
   broker/delayed_messages.cpp
   broker/exchange.cpp
-  broker/followups.cpp
-  broker/generated_name.cpp
-  broker/jobs.cpp
-  broker/large_messages.cpp
-  broker/log.cpp
-  broker/message.cpp
-  broker/message_map.cpp
-  broker/pattern.cpp
-  broker/policies.cpp
-  broker/publish_gate.cpp
-  broker/published_properties.cpp
   broker/removal.cpp
   broker/router.cpp
   broker/virtual_host.cpp
+  clients/host_access.cpp
+  clients/published_properties.cpp
   exchanges/built_in.cpp
   exchanges/consistent_hash.cpp
   exchanges/delayed.cpp
@@ -32,21 +23,30 @@ add_library(leveret_core STATIC
   exchanges/last_value/settings.cpp
   exchanges/last_value/snapshot.cpp
   exchanges/topic.cpp
-  queues/backoff.cpp
+  message/dead_letter.cpp
+  message/message.cpp
+  paging/large_messages.cpp
+  paging/message_list.cpp
+  paging/message_list_expiry.cpp
+  paging/message_list_peeking.cpp
+  paging/message_map.cpp
+  paging/pager.cpp
+  paging/publish_gate.cpp
+  paging/unique_keys.cpp
   queues/cold_rejections.cpp
   queues/conflating_list.cpp
   queues/held_letters.cpp
-  queues/message_list.cpp
-  queues/message_list_expiry.cpp
-  queues/message_list_peeking.cpp
-  queues/pager.cpp
   queues/pending_letters.cpp
   queues/queue.cpp
   queues/queue_admission.cpp
   queues/queue_dead_letters.cpp
-  queues/queue_settings.cpp
-  queues/unique_keys.cpp
-  queues/waiting_retries.cpp)
+  queues/waiting_retries.cpp
+  topology/argument_reader.cpp
+  topology/backoff.cpp
+  topology/definitions.cpp
+  topology/pattern.cpp
+  topology/policies.cpp
+  topology/queue_settings.cpp)
 target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE Boost::json OpenSSL::Crypto spdlog::spdlog)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 target_link_libraries(leveret_core PRIVATE ${PCRE2_LIBRARY})

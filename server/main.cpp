@@ -1,13 +1,12 @@
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <exception>
+#include <fmt/core.h>
 
-#include "server/broker/log.h"
-#include "server/check_config.h"
+#include "server/base/log.h"
+#include "server/config/options.h"
+#include "server/maintenance/check_config.h"
+#include "server/maintenance/repair.h"
 #include "server/net/server.h"
-#include "server/options.h"
-#include "server/repair/repair.h"
 
 int main(int argc, char** argv) {
   try {

@@ -1,9 +1,8 @@
 #include "storage/blob_store.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cassert>
+#include <fmt/core.h>
 
 #include "storage/coding.h"
 

@@ -1,11 +1,10 @@
 // Debian builds RocksDB for processors that have no CRC32 instruction, and its checksum in software takes most of the
 // time of reading or logging a block. The dynamic linker prefers a program's definition to a library's, so this one
 // has ISA-L compute the same numbers. A RocksDB that does not call it keeps its own.
-#include <isa-l/crc.h>
-
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <isa-l/crc.h>
 #include <utility>
 
 namespace rocksdb::crc32c {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <rocksdb/listener.h>
-
 #include <functional>
 #include <mutex>
+#include <rocksdb/listener.h>
 #include <set>
 #include <string>
 

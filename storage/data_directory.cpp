@@ -1,16 +1,15 @@
 #include "storage/data_directory.h"
 
+#include <cerrno>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <fstream>
 #include <linux/magic.h>
+#include <string>
 #include <sys/file.h>
 #include <sys/vfs.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <fstream>
-#include <string>
 #include <system_error>
+#include <unistd.h>
 
 #include "storage/error.h"
 

@@ -1,12 +1,11 @@
 #include "storage/database_files.h"
 
-#include <fmt/core.h>
-#include <isa-l/crc.h>
-
 #include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <charconv>
+#include <fmt/core.h>
+#include <isa-l/crc.h>
 
 #include "storage/error.h"
 

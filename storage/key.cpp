@@ -1,8 +1,7 @@
 #include "storage/key.h"
 
-#include <fmt/core.h>
-
 #include <boost/endian/conversion.hpp>
+#include <fmt/core.h>
 
 #include "storage/error.h"
 

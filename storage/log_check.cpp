@@ -1,8 +1,7 @@
 #include "storage/log_check.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <fmt/core.h>
 
 #include "storage/log_reader.h"
 #include "storage/run_record.h"

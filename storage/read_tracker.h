@@ -1,8 +1,7 @@
 #pragma once
 
-#include <rocksdb/file_system.h>
-
 #include <memory>
+#include <rocksdb/file_system.h>
 #include <string>
 #include <utility>
 

@@ -1,13 +1,12 @@
 #include "storage/rocks_database.h"
 
 #include <fmt/core.h>
+#include <mutex>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
-#include <rocksdb/write_batch.h>
-
 #include <rocksdb/utilities/checkpoint.h>
-#include <mutex>
+#include <rocksdb/write_batch.h>
 #include <shared_mutex>
 #include <tuple>
 

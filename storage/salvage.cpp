@@ -1,8 +1,7 @@
 #include "storage/salvage.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <fmt/core.h>
 #include <variant>
 
 #include "storage/journal.h"

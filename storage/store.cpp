@@ -1,8 +1,7 @@
 #include "storage/store.h"
 
-#include <fmt/core.h>
-
 #include <cassert>
+#include <fmt/core.h>
 #include <utility>
 
 namespace leveret::storage {

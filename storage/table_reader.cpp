@@ -1,9 +1,8 @@
 #include "storage/table_reader.h"
 
+#include <algorithm>
 #include <rocksdb/sst_file_reader.h>
 #include <xxhash.h>
-
-#include <algorithm>
 
 #include "storage/coding.h"
 

@@ -17,7 +17,7 @@ add_executable(leveret-tests
   server/amqp/transactions_test.cpp
   server/broker/dead_letter_test.cpp
   server/broker/jobs_test.cpp
-  server/broker/known_routes_test.cpp
+  server/broker/route_cache_test.cpp
   server/broker/large_messages_test.cpp
   server/broker/policies_test.cpp
   server/broker/recovery_test.cpp

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <fmt/core.h>
-
 #include <string>
 
 #include "common/temporary_folder.h"

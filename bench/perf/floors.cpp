@@ -1,15 +1,15 @@
 #include "bench/perf/floors.h"
 
+#include <array>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
-#include <unistd.h>
-#include <array>
 #include <system_error>
 #include <thread>
+#include <unistd.h>
 
 #include "bench/perf/rounds.h"
 #include "common/temporary_folder.h"

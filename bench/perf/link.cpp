@@ -1,16 +1,15 @@
 #include "bench/perf/link.h"
 
+#include <boost/url/parse.hpp>
 #include <fmt/core.h>
+#include <memory>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
-
-#include <boost/url/parse.hpp>
-#include <memory>
 #include <system_error>
+#include <unistd.h>
 
 #include "protocol/field_writer.h"
 

@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
 #include <CLI/CLI.hpp>
 #include <boost/json/object.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <csignal>
+#include <fmt/core.h>
 
 #include "bench/perf/payload.h"
 #include "bench/perf/report.h"

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <cstdint>
+#include <fmt/core.h>
 #include <stdexcept>
 #include <string>
 #include <string_view>

@@ -1,8 +1,7 @@
 #include "bench/perf/report.h"
 
-#include <fmt/format.h>
-
 #include <boost/json.hpp>
+#include <fmt/format.h>
 
 namespace leveret::perf {
 namespace {

@@ -1,11 +1,10 @@
 #include "bench/perf/run.h"
 
-#include <fmt/core.h>
-#include <poll.h>
-
 #include <deque>
+#include <fmt/core.h>
 #include <future>
 #include <limits>
+#include <poll.h>
 
 #include "bench/perf/last_values.h"
 #include "bench/perf/loss.h"

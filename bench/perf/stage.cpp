@@ -1,7 +1,6 @@
 #include "bench/perf/stage.h"
 
 #include <fmt/core.h>
-
 #include <random>
 
 #include "bench/perf/payload.h"

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
 #include <chrono>
 #include <ctime>
 #include <stdexcept>
 #include <string>
+#include <sys/types.h>
 
 namespace leveret::perf {
 

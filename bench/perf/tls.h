@@ -1,9 +1,9 @@
 #pragma once
 
 #include <fcntl.h>
+#include <memory>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>

@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 #include <fmt/core.h>
-
 #include <memory>
 
 namespace leveret::perf::scaling {

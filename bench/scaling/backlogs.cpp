@@ -1,6 +1,5 @@
-#include <fmt/core.h>
-
 #include <boost/json/parse.hpp>
+#include <fmt/core.h>
 
 #include "bench/scaling/operation.h"
 

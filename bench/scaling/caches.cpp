@@ -1,6 +1,5 @@
-#include <fmt/core.h>
-
 #include <deque>
+#include <fmt/core.h>
 
 #include "bench/scaling/operation.h"
 

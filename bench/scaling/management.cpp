@@ -1,7 +1,6 @@
-#include <fmt/format.h>
-
 #include <boost/algorithm/string/replace.hpp>
 #include <deque>
+#include <fmt/format.h>
 
 #include "bench/scaling/operation.h"
 

@@ -1,11 +1,10 @@
 #include "bench/scaling/scaling.h"
 
-#include <fmt/format.h>
-#include <fnmatch.h>
-
 #include <boost/json/serialize.hpp>
 #include <boost/json/value_from.hpp>
 #include <cmath>
+#include <fmt/format.h>
+#include <fnmatch.h>
 #include <optional>
 
 #include "bench/scaling/operation.h"

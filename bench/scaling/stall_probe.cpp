@@ -1,7 +1,6 @@
 #include "bench/scaling/stall_probe.h"
 
 #include <fmt/core.h>
-
 #include <fstream>
 
 #include "bench/perf/payload.h"

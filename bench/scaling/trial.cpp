@@ -1,8 +1,7 @@
 #include "bench/scaling/trial.h"
 
-#include <fmt/core.h>
-
 #include <csignal>
+#include <fmt/core.h>
 #include <future>
 
 #include "bench/scaling/api.h"

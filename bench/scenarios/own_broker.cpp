@@ -1,16 +1,15 @@
 #include "bench/scenarios/own_broker.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <fstream>
 #include <future>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "bench/perf/payload.h"
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdio>
 #include <filesystem>
+#include <sys/types.h>
 #include <thread>
 
 #include "bench/perf/link.h"

@@ -1,11 +1,11 @@
 #include "server/access/password.h"
-#include "common/base64.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-
 #include <random>
 #include <stdexcept>
+
+#include "common/base64.h"
 
 namespace leveret {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "server/broker/pattern.h"
+#include "server/topology/pattern.h"
 #include "storage/key.h"
 
 namespace leveret {

@@ -10,7 +10,7 @@
 #include "protocol/field_writer.h"
 #include "server/access/password.h"
 #include "server/access/permissions.h"
-#include "server/broker/name_map.h"
+#include "server/base/name_map.h"
 #include "storage/key.h"
 
 namespace leveret {

@@ -1,6 +1,6 @@
 add_library(leveret_amqp STATIC
   channel.cpp
-  channel_scope.cpp
+  channel_context.cpp
   channel_table.cpp
   confirms.cpp
   connection.cpp
@@ -9,7 +9,7 @@ add_library(leveret_amqp STATIC
   outbox.cpp
   publishing.cpp
   sasl.cpp
-  settlement_run.cpp
+  settlement_job.cpp
   subscription.cpp
   topology.cpp
   transactions.cpp)

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "server/amqp/channel_scope.h"
+#include "server/amqp/channel_context.h"
 #include "server/amqp/unacknowledged.h"
-#include "server/broker/timers.h"
+#include "server/base/timers.h"
 
 namespace leveret {
 

@@ -1,9 +1,9 @@
 #include "server/amqp/channel.h"
 
-#include "server/amqp/dispatch.h"
-
 #include <array>
 #include <string>
+
+#include "server/amqp/dispatch.h"
 
 namespace leveret {
 

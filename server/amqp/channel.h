@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/amqp/channel_scope.h"
+#include "server/amqp/channel_context.h"
 #include "server/amqp/consuming.h"
 #include "server/amqp/publishing.h"
 #include "server/amqp/topology.h"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "server/amqp/channel_scope.h"
+#include "server/amqp/channel_context.h"
 
 namespace leveret {
 

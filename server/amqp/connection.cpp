@@ -1,6 +1,6 @@
 #include "server/amqp/connection.h"
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret {
 namespace {

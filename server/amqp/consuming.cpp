@@ -1,10 +1,10 @@
 #include "server/amqp/consuming.h"
 
 #include "server/amqp/wire_count.h"
-#include "server/broker/argument_reader.h"
-#include "server/broker/generated_name.h"
-#include "server/broker/reply_address.h"
+#include "server/base/generated_name.h"
 #include "server/queues/delivery_count.h"
+#include "server/topology/argument_reader.h"
+#include "server/topology/reply_address.h"
 
 namespace leveret {
 

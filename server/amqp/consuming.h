@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-
 #include <vector>
 
 #include "server/amqp/ack_timeout.h"
-#include "server/amqp/channel_scope.h"
-#include "server/amqp/settlement_run.h"
+#include "server/amqp/channel_context.h"
+#include "server/amqp/settlement_job.h"
 #include "server/amqp/subscription.h"
 #include "server/amqp/unacknowledged.h"
 #include "server/broker/removal.h"

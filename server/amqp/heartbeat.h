@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "server/amqp/client.h"
+#include "server/amqp/amqp_client.h"
 
 namespace leveret {
 

@@ -3,7 +3,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include "protocol/whole_publish.h"
-#include "server/broker/message_map.h"
+#include "server/paging/message_map.h"
 
 namespace leveret {
 

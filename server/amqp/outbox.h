@@ -9,8 +9,8 @@
 #include "protocol/whole_delivery.h"
 #include "server/amqp/buffer_pool.h"
 #include "server/amqp/old_dialect.h"
-#include "server/amqp/transport.h"
-#include "server/broker/message.h"
+#include "server/clients/transport.h"
+#include "server/message/message.h"
 
 namespace leveret {
 

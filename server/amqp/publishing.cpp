@@ -1,9 +1,8 @@
 #include "server/amqp/publishing.h"
 
 #include "protocol/whole_publish.h"
-
 #include "server/amqp/key_prefetcher.h"
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret {
 namespace {

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "server/amqp/channel_scope.h"
+#include "server/amqp/channel_context.h"
 #include "server/amqp/confirms.h"
-#include "server/broker/published_properties.h"
+#include "server/clients/published_properties.h"
 
 namespace leveret {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "server/amqp/client.h"
-#include "server/broker/timers.h"
+#include "server/amqp/amqp_client.h"
+#include "server/base/timers.h"
 
 namespace leveret {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret::sasl {
 namespace {

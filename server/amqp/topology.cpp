@@ -1,7 +1,7 @@
 #include "server/amqp/topology.h"
 
 #include "server/amqp/wire_count.h"
-#include "server/broker/reply_address.h"
+#include "server/topology/reply_address.h"
 
 namespace leveret {
 namespace {

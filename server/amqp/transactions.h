@@ -2,7 +2,7 @@
 
 #include "protocol/error.h"
 #include "protocol/methods.h"
-#include "server/amqp/channel_scope.h"
+#include "server/amqp/channel_context.h"
 #include "server/amqp/consuming.h"
 #include "server/amqp/publishing.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+
 #include "server/broker/removal.h"
 
 namespace leveret {

@@ -6,8 +6,8 @@
 
 #include "server/access/users.h"
 #include "server/broker/services.h"
-#include "server/broker/unused_definition.h"
 #include "server/broker/virtual_host.h"
+#include "server/topology/unused_definition.h"
 
 namespace leveret {
 

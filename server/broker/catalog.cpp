@@ -1,14 +1,13 @@
 #include "server/broker/catalog.h"
 
+#include <algorithm>
 #include <fmt/core.h>
+#include <vector>
 
 #include "server/broker/broker.h"
 #include "server/broker/virtual_host.h"
-#include "server/queues/message_list.h"
+#include "server/paging/message_list.h"
 #include "storage/error.h"
-
-#include <algorithm>
-#include <vector>
 
 namespace leveret {
 namespace {

@@ -1,10 +1,10 @@
 #include "server/broker/delayed_messages.h"
 
-#include "server/broker/annotations.h"
+#include "server/base/log.h"
 #include "server/broker/exchange.h"
-#include "server/broker/log.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
+#include "server/message/annotations.h"
 
 namespace leveret {
 

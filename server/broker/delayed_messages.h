@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "server/queues/message_list.h"
+#include "server/paging/message_list.h"
 
 namespace leveret {
 

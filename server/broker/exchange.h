@@ -4,13 +4,13 @@
 #include <memory>
 #include <optional>
 
-#include "server/broker/binding.h"
-#include "server/broker/definitions.h"
-#include "server/broker/known_routes.h"
-#include "server/broker/message_map.h"
-#include "server/broker/meter.h"
-#include "server/broker/timers.h"
+#include "server/base/meter.h"
+#include "server/base/timers.h"
+#include "server/broker/route_cache.h"
 #include "server/exchanges/exchange_type.h"
+#include "server/paging/message_map.h"
+#include "server/topology/binding.h"
+#include "server/topology/definitions.h"
 
 namespace leveret {
 

@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "server/base/slice.h"
 #include "server/broker/exchange.h"
-#include "server/broker/slice.h"
 #include "server/queues/purge.h"
 #include "server/queues/queue.h"
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cassert>
-
 #include <cmath>
-#include "server/broker/annotations.h"
+
 #include "server/broker/delayed_messages.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
-#include "server/queues/message_list.h"
+#include "server/message/annotations.h"
+#include "server/paging/message_list.h"
 
 namespace leveret {
 namespace {

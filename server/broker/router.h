@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "server/broker/binding.h"
-#include "server/broker/known_routes.h"
-#include "server/broker/message.h"
+#include "server/broker/route_cache.h"
 #include "server/exchanges/exchange_type.h"
+#include "server/message/message.h"
+#include "server/topology/binding.h"
 
 namespace leveret {
 

@@ -3,18 +3,18 @@
 #include <cstdint>
 #include <random>
 
+#include "server/base/followups.h"
+#include "server/base/jobs.h"
+#include "server/base/limits.h"
+#include "server/base/timers.h"
 #include "server/broker/catalog.h"
-#include "server/broker/followups.h"
-#include "server/broker/jobs.h"
-#include "server/broker/known_routes.h"
-#include "server/broker/large_messages.h"
-#include "server/broker/limits.h"
-#include "server/broker/message_map.h"
-#include "server/broker/publish_gate.h"
+#include "server/broker/route_cache.h"
 #include "server/broker/statistics.h"
-#include "server/broker/timers.h"
 #include "server/exchanges/exchange_type.h"
-#include "server/queues/pager.h"
+#include "server/paging/large_messages.h"
+#include "server/paging/message_map.h"
+#include "server/paging/pager.h"
+#include "server/paging/publish_gate.h"
 #include "storage/store.h"
 
 namespace leveret {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "server/broker/meter.h"
+#include "server/base/meter.h"
 
 namespace leveret {
 

@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "server/base/name_map.h"
 #include "server/broker/exchange.h"
-#include "server/broker/name_map.h"
-#include "server/broker/policies.h"
 #include "server/broker/router.h"
 #include "server/queues/queue.h"
+#include "server/topology/policies.h"
 
 namespace leveret {
 

@@ -6,10 +6,10 @@
 #include "protocol/field_writer.h"
 #include "server/access/password.h"
 #include "server/access/permissions.h"
-#include "server/broker/definitions.h"
-#include "server/broker/policies.h"
-#include "server/broker/unused_definition.h"
 #include "server/definitions/errors.h"
+#include "server/topology/definitions.h"
+#include "server/topology/policies.h"
+#include "server/topology/unused_definition.h"
 
 namespace leveret {
 

@@ -1,7 +1,6 @@
 #include "server/definitions/import.h"
 
 #include <fmt/core.h>
-
 #include <map>
 #include <utility>
 

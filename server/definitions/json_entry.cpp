@@ -1,14 +1,13 @@
 #include "server/definitions/json_entry.h"
 
-#include <fmt/core.h>
-
 #include <boost/algorithm/string.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <cmath>
+#include <fmt/core.h>
 #include <utility>
 
-#include "server/broker/argument_reader.h"
+#include "server/topology/argument_reader.h"
 
 namespace leveret {
 

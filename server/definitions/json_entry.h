@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "protocol/field_writer.h"
-#include "server/broker/pattern.h"
 #include "server/definitions/errors.h"
+#include "server/topology/pattern.h"
 
 namespace leveret {
 

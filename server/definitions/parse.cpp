@@ -1,9 +1,8 @@
 #include "server/definitions/parse.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <boost/json/stream_parser.hpp>
+#include <fmt/format.h>
 #include <map>
 #include <utility>
 

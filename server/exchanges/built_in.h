@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "server/broker/definitions.h"
 #include "server/exchanges/exchange_type.h"
+#include "server/topology/definitions.h"
 
 namespace leveret {
 

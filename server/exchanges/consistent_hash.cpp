@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string>
 
-#include "server/broker/definitions.h"
+#include "server/topology/definitions.h"
 
 namespace leveret {
 namespace {

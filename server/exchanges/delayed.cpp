@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "server/broker/argument_reader.h"
 #include "server/exchanges/built_in.h"
+#include "server/topology/argument_reader.h"
 
 namespace leveret {
 namespace {

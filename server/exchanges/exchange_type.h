@@ -2,17 +2,17 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include <optional>
-#include <span>
 #include "protocol/error.h"
-#include "server/broker/binding.h"
-#include "server/broker/message.h"
-#include "server/broker/message_map.h"
-#include "server/broker/name_map.h"
-#include "server/broker/slice.h"
+#include "server/base/name_map.h"
+#include "server/base/slice.h"
+#include "server/message/message.h"
+#include "server/paging/message_map.h"
+#include "server/topology/binding.h"
 
 // The interface for exchange types; docs/exchange-types.md shows how to write one. Every call is on the broker thread.
 namespace leveret {

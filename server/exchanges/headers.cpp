@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "server/broker/definitions.h"
+#include "server/topology/definitions.h"
 
 namespace leveret {
 namespace {

@@ -1,7 +1,8 @@
 #include "server/exchanges/topic.h"
-#include "server/broker/exchange.h"
 
 #include <algorithm>
+
+#include "server/broker/exchange.h"
 
 namespace leveret {
 namespace {

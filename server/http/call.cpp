@@ -5,8 +5,8 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-
 #include <poll.h>
+
 #include "server/definitions/parse.h"
 #include "server/http/json_text.h"
 

@@ -6,7 +6,7 @@
 #include <boost/json/value.hpp>
 #include <utility>
 
-#include "server/access/host_access.h"
+#include "server/clients/host_access.h"
 #include "server/definitions/json_entry.h"
 #include "server/http/failure.h"
 #include "server/http/node.h"

@@ -4,7 +4,7 @@
 #include <boost/url/authority_view.hpp>
 
 #include "common/base64.h"
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret::http {
 namespace {

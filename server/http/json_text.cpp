@@ -1,10 +1,10 @@
 #include "server/http/json_text.h"
 
-#include <fmt/format.h>
-
 #include <boost/json/serialize.hpp>
 #include <boost/json/visit.hpp>
 #include <cmath>
+#include <fmt/format.h>
+
 #include "common/encodings.h"
 
 namespace leveret::http {

@@ -3,8 +3,8 @@
 #include <boost/json/value.hpp>
 
 #include "protocol/field_table.h"
-#include "server/broker/clock.h"
-#include "server/broker/meter.h"
+#include "server/base/clock.h"
+#include "server/base/meter.h"
 
 namespace leveret::http {
 

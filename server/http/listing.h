@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "server/broker/pattern.h"
 #include "server/http/call.h"
+#include "server/topology/pattern.h"
 
 namespace leveret::http {
 

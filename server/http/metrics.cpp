@@ -1,11 +1,11 @@
-#include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
+#include <fmt/format.h>
 
 #include "common/encodings.h"
 #include "common/version.h"
 #include "server/http/api/handlers.h"
 #include "server/http/totals.h"
-#include "server/queues/message_list.h"
+#include "server/paging/message_list.h"
 
 namespace leveret::http {
 namespace {

@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "server/amqp/roster.h"
-#include "server/amqp/transport.h"
 #include "server/broker/broker.h"
-#include "server/options.h"
+#include "server/clients/connection_registry.h"
+#include "server/clients/transport.h"
+#include "server/config/options.h"
 
 namespace leveret::http {
 

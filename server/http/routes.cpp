@@ -1,6 +1,7 @@
 #include "server/http/routes.h"
 
 #include <fmt/format.h>
+
 #include "server/http/api/handlers.h"
 
 namespace leveret::http {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <openssl/types.h>
 #include <boost/asio/ip/tcp.hpp>
+#include <openssl/types.h>
 
 #include "server/http/node.h"
 

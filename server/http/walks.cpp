@@ -1,6 +1,6 @@
 #include "server/http/walks.h"
 
-#include "server/broker/reply_address.h"
+#include "server/topology/reply_address.h"
 
 namespace leveret::http {
 namespace {

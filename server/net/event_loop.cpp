@@ -2,10 +2,10 @@
 
 #include <boost/asio/post.hpp>
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 #include "server/definitions/import.h"
+#include "server/definitions/load_definitions.h"
 #include "server/exchanges/built_in.h"
-#include "server/load_definitions.h"
 #include "storage/error.h"
 
 namespace leveret {

@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "server/amqp/roster.h"
 #include "server/broker/broker.h"
-#include "server/load_definitions.h"
+#include "server/clients/connection_registry.h"
+#include "server/net/definitions_reloader.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
 #include "server/net/system_clock.h"

@@ -1,10 +1,9 @@
 #include "server/net/listener.h"
 
 #include <fmt/core.h>
-
 #include <stdexcept>
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "server/amqp/transport.h"
+#include "server/clients/transport.h"
 #include "server/net/descriptor_budget.h"
 
 namespace leveret {

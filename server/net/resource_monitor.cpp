@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret {
 namespace {

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "server/broker/services.h"
-#include "server/options.h"
+#include "server/config/options.h"
 
 namespace leveret {
 

@@ -1,18 +1,18 @@
 #include "server/net/server.h"
 
-#include <fmt/format.h>
-#include <malloc.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 #include <cstdlib>
+#include <fmt/format.h>
 #include <list>
+#include <malloc.h>
 #include <memory>
 #include <optional>
 
 #include "common/version.h"
-#include "server/broker/log.h"
+#include "server/base/log.h"
 #include "server/http/session.h"
 #include "server/net/event_loop.h"
 #include "server/net/listener.h"

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret::service_manager {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "server/amqp/connection.h"
-#include "server/broker/intrusive.h"
+#include "server/base/intrusive.h"
 #include "server/net/listener.h"
 #include "server/net/tls.h"
 

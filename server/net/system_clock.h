@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-
 #include <ctime>
-#include "server/broker/clock.h"
-#include "server/broker/slice.h"
+
+#include "server/base/clock.h"
+#include "server/base/slice.h"
 
 namespace leveret {
 

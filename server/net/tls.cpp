@@ -1,18 +1,17 @@
 #include "server/net/tls.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <new>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-
-#include <algorithm>
-#include <new>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
 #include <vector>
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 
 namespace leveret {
 namespace {

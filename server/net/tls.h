@@ -1,15 +1,14 @@
 #pragma once
 
-#include <openssl/types.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <openssl/types.h>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "server/options.h"
+#include "server/config/options.h"
 
 // OpenSSL works straight on the socket here. Asio's TLS stream would keep some 70 KB of buffers for each idle client.
 namespace leveret {

@@ -1,6 +1,7 @@
 #include "server/queues/cold_rejections.h"
 
 #include <algorithm>
+
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 #include "server/queues/queue.h"

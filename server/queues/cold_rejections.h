@@ -2,8 +2,9 @@
 
 #include <deque>
 #include <vector>
-#include "server/broker/slice.h"
-#include "server/queues/backlog.h"
+
+#include "server/base/slice.h"
+#include "server/paging/backlog.h"
 
 namespace leveret {
 

@@ -1,7 +1,7 @@
 #include "server/queues/conflating_list.h"
 
-#include "server/broker/annotations.h"
 #include "server/broker/services.h"
+#include "server/message/annotations.h"
 #include "storage/error.h"
 
 namespace leveret {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "server/broker/intrusive.h"
-#include "server/queues/message_list.h"
+#include "server/base/intrusive.h"
+#include "server/paging/message_list.h"
 
 namespace leveret {
 

@@ -2,10 +2,10 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "server/broker/annotations.h"
-#include "server/broker/log.h"
+#include "server/base/log.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
+#include "server/message/annotations.h"
 #include "server/queues/lanes.h"
 #include "server/queues/queue.h"
 

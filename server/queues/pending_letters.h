@@ -1,8 +1,8 @@
 #pragma once
 
-#include "server/broker/dead_letter.h"
-#include "server/broker/timers.h"
-#include "server/queues/message_list.h"
+#include "server/base/timers.h"
+#include "server/message/dead_letter.h"
+#include "server/paging/message_list.h"
 
 namespace leveret {
 

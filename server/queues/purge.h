@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <utility>
 #include <vector>
-#include "server/broker/slice.h"
+
+#include "server/base/slice.h"
 #include "server/queues/queue.h"
 #include "server/queues/suspension.h"
 

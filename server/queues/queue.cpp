@@ -1,9 +1,9 @@
 #include "server/queues/queue.h"
 
+#include <utility>
+
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
-
-#include <utility>
 #include "server/queues/conflating_list.h"
 #include "server/queues/lanes.h"
 #include "server/queues/purge.h"

@@ -5,16 +5,16 @@
 #include <memory>
 #include <optional>
 
-#include "server/broker/binding.h"
-#include "server/broker/definitions.h"
+#include "server/paging/message_list.h"
 #include "server/queues/cold_rejections.h"
 #include "server/queues/consumers.h"
 #include "server/queues/held_letters.h"
-#include "server/queues/message_list.h"
 #include "server/queues/pending_letters.h"
-#include "server/queues/queue_settings.h"
 #include "server/queues/queue_statistics.h"
 #include "server/queues/waiting_retries.h"
+#include "server/topology/binding.h"
+#include "server/topology/definitions.h"
+#include "server/topology/queue_settings.h"
 
 namespace leveret {
 

@@ -1,8 +1,8 @@
 // What a queue would do with a message, and what waits for it to have room.
 
-#include "server/broker/annotations.h"
 #include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
+#include "server/message/annotations.h"
 #include "server/queues/lanes.h"
 #include "server/queues/queue.h"
 

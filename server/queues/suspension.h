@@ -1,6 +1,7 @@
 #pragma once
 
 #include <utility>
+
 #include "server/queues/queue.h"
 
 namespace leveret {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "server/base/slice.h"
 #include "server/broker/services.h"
-#include "server/broker/slice.h"
 #include "server/broker/virtual_host.h"
-#include "server/queues/message_list.h"
+#include "server/paging/message_list.h"
 #include "server/queues/queue.h"
 
 namespace leveret {

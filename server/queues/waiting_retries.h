@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "server/broker/timers.h"
-#include "server/queues/backlog.h"
+#include "server/base/timers.h"
+#include "server/paging/backlog.h"
 
 namespace leveret {
 

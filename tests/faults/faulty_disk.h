@@ -1,12 +1,11 @@
 #pragma once
 
-#include <rocksdb/file_system.h>
-
 #include <chrono>
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <random>
+#include <rocksdb/file_system.h>
 #include <string>
 
 namespace leveret::test {

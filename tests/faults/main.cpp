@@ -6,7 +6,7 @@
 #include <iostream>
 #include <thread>
 
-#include "server/broker/log.h"
+#include "server/base/log.h"
 #include "server/net/server.h"
 #include "tests/faults/faulty_disk.h"
 

@@ -1,7 +1,8 @@
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 #include <random>
+#include <rapidcheck/gtest.h>
 #include <regex>
+
 #include "tests/model/reference_cache.h"
 #include "tests/support/scenario.h"
 

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
-
 #include <random>
+#include <rapidcheck/gtest.h>
 
 #include "tests/model/reference.h"
 #include "tests/support/scenario.h"

@@ -1,8 +1,7 @@
 #include "storage/data_directory.h"
 
-#include <gmock/gmock.h>
-
 #include <fstream>
+#include <gmock/gmock.h>
 
 #include "common/temporary_folder.h"
 #include "storage/error.h"

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "server/amqp/roster.h"
 #include "server/broker/broker.h"
+#include "server/clients/connection_registry.h"
 #include "server/exchanges/built_in.h"
 
 namespace leveret::test {

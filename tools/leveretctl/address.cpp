@@ -1,8 +1,8 @@
 #include "tools/leveretctl/address.h"
 
-#include <fmt/format.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/url/parse.hpp>
+#include <fmt/format.h>
 #include <map>
 #include <stdexcept>
 

@@ -104,6 +104,7 @@ HttpClient::Answer ApiClient::await_answer(const char* method, const std::string
 }
 
 bool ApiClient::is_broker_alive() const {
+  // NOLINTNEXTLINE(misc-const-correctness): each of the calls below changes it.
   HttpClient probe(false, address_.tls);
   probe.set(CURLOPT_PROXY, "");
   probe.set(CURLOPT_TIMEOUT_MS, static_cast<long>(timeout_.count()));

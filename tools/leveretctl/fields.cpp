@@ -1,8 +1,8 @@
 #include "tools/leveretctl/fields.h"
 
-#include <fmt/format.h>
 #include <array>
 #include <cmath>
+#include <fmt/format.h>
 #include <span>
 #include <stdexcept>
 

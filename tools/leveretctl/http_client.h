@@ -1,8 +1,8 @@
 #pragma once
 
-#include <curl/curl.h>
 #include <array>
 #include <cstdint>
+#include <curl/curl.h>
 #include <functional>
 #include <memory>
 #include <optional>

@@ -1,7 +1,7 @@
 #include <curl/curl.h>
 #include <fcntl.h>
-#include <unistd.h>
 #include <span>
+#include <unistd.h>
 
 #include "common/version.h"
 #include "tools/leveretctl/commands/commands.h"

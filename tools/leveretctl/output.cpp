@@ -1,13 +1,13 @@
 #include "tools/leveretctl/output.h"
 
-#include <fmt/chrono.h>
-#include <fmt/format.h>
-#include <unistd.h>
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <boost/nowide/utf/convert.hpp>
 #include <cstdio>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <system_error>
+#include <unistd.h>
 
 namespace leveret::ctl {
 namespace {

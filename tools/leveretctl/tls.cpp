@@ -1,9 +1,9 @@
 #include "tools/leveretctl/tls.h"
 
 #include <fmt/format.h>
+#include <memory>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <memory>
 #include <stdexcept>
 #include <system_error>
 #include <utility>

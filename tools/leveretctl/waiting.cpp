@@ -1,13 +1,13 @@
 #include "tools/leveretctl/waiting.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <poll.h>
 #include <stdexcept>
+#include <sys/eventfd.h>
 #include <system_error>
+#include <unistd.h>
 #include <vector>
 
 namespace leveret::ctl {

@@ -1,7 +1,7 @@
 #include "server/exchanges/last_value/exchange.h"
 
-#include "server/broker/annotations.h"
 #include "server/exchanges/last_value/merge_patch.h"
+#include "server/message/annotations.h"
 
 namespace leveret {
 namespace {

@@ -5,7 +5,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <forward_list>
 #include <vector>
-#include "server/broker/name_map.h"
+
+#include "server/base/name_map.h"
 
 namespace leveret::last_value {
 namespace {

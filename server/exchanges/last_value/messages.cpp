@@ -1,10 +1,11 @@
 #include "server/exchanges/last_value/messages.h"
 
 #include <strings.h>
+
 #include "protocol/field_writer.h"
-#include "server/broker/annotations.h"
-#include "server/broker/log.h"
+#include "server/base/log.h"
 #include "server/exchanges/last_value/settings.h"
+#include "server/message/annotations.h"
 
 namespace leveret::last_value {
 namespace {

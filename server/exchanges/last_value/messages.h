@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "protocol/error.h"
-#include "server/broker/kept_message.h"
+#include "server/paging/kept_message.h"
 
 // Reading a publisher's x-lvc headers, and writing the exchange's own.
 namespace leveret::last_value {

@@ -1,4 +1,5 @@
 #include "server/exchanges/last_value/settings.h"
+
 #include <algorithm>
 #include <array>
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "server/broker/argument_reader.h"
-#include "server/broker/clock.h"
+#include "server/base/clock.h"
+#include "server/topology/argument_reader.h"
 
 namespace leveret::last_value {
 

@@ -1,5 +1,6 @@
 #include "storage/backup.h"
-#include "server/broker/log.h"
+
+#include "server/base/log.h"
 #include "server/http/api/handlers.h"
 #include "storage/error.h"
 

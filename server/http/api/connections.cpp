@@ -1,9 +1,8 @@
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
-
-#include "server/broker/reply_address.h"
 #include "server/http/listing.h"
 #include "server/http/totals.h"
+#include "server/topology/reply_address.h"
 
 namespace leveret::http {
 namespace {

@@ -4,7 +4,7 @@
 #include <boost/json/value_from.hpp>
 
 #include "common/version.h"
-#include "server/broker/log.h"
+#include "server/base/log.h"
 #include "server/definitions/import.h"
 #include "server/definitions/parse.h"
 #include "server/http/api/definition_json.h"

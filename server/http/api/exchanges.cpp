@@ -3,7 +3,7 @@
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/walks.h"
-#include "server/queues/message_list.h"
+#include "server/paging/message_list.h"
 
 namespace leveret::http {
 namespace {

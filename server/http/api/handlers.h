@@ -1,8 +1,8 @@
 #pragma once
 
-#include "server/amqp/client.h"
+#include "server/amqp/amqp_client.h"
 #include "server/http/call.h"
-#include "server/queues/backlog.h"
+#include "server/paging/backlog.h"
 
 namespace leveret::http {
 

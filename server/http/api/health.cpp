@@ -1,10 +1,10 @@
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
-#include "server/broker/generated_name.h"
-#include "server/broker/reply_address.h"
+#include "server/base/generated_name.h"
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
+#include "server/topology/reply_address.h"
 
 namespace leveret::http {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <boost/json/object.hpp>
 
-#include "server/broker/message.h"
 #include "server/definitions/json_entry.h"
 #include "server/http/call.h"
-#include "server/queues/backlog.h"
+#include "server/message/message.h"
+#include "server/paging/backlog.h"
 
 namespace leveret::http {
 

@@ -1,6 +1,7 @@
 #include <deque>
+
 #include "common/base64.h"
-#include "server/broker/published_properties.h"
+#include "server/clients/published_properties.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
 #include "server/http/json_text.h"

@@ -1,6 +1,6 @@
-#include "server/broker/annotations.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
+#include "server/message/annotations.h"
 
 namespace leveret::http {
 namespace {

@@ -1,8 +1,8 @@
-#include <sys/resource.h>
-#include <unistd.h>
 #include <boost/json/value_from.hpp>
 #include <set>
+#include <sys/resource.h>
 #include <thread>
+#include <unistd.h>
 
 #include "common/version.h"
 #include "server/http/api/handlers.h"

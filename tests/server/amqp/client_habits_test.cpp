@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "tests/support/scenario.h"
 
 namespace leveret::test {

@@ -1,5 +1,5 @@
 #include "protocol/whole_publish.h"
-#include "server/broker/annotations.h"
+#include "server/message/annotations.h"
 #include "tests/support/scenario.h"
 
 namespace leveret::test {

@@ -1,5 +1,7 @@
 #include "server/definitions/import.h"
+
 #include <fmt/format.h>
+
 #include "server/definitions/parse.h"
 #include "tests/support/scenario.h"
 

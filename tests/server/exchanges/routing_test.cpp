@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
+
 #include "tests/support/scenario.h"
 
 namespace leveret::test {

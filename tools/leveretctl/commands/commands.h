@@ -1,8 +1,8 @@
 #pragma once
 
-#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <fmt/format.h>
 #include <memory>
 
 #include "tools/leveretctl/context.h"

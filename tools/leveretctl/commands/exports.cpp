@@ -1,6 +1,5 @@
-#include <sys/stat.h>
-
 #include <fstream>
+#include <sys/stat.h>
 
 #include "common/text_file.h"
 #include "tools/leveretctl/commands/commands.h"

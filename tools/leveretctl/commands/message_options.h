@@ -1,10 +1,10 @@
 #pragma once
 
-#include <unistd.h>
 #include <array>
 #include <optional>
 #include <string>
 #include <system_error>
+#include <unistd.h>
 #include <vector>
 
 #include "tools/leveretctl/commands/commands.h"

@@ -1,8 +1,3 @@
-#include <fmt/format.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <cctype>
@@ -10,9 +5,14 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <fmt/format.h>
 #include <future>
 #include <map>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <system_error>
+#include <unistd.h>
 
 #include "tools/leveretctl/worker/job.h"
 

@@ -1,8 +1,8 @@
 #include "tools/leveretctl/worker/control.h"
 
+#include <array>
 #include <fmt/format.h>
 #include <unistd.h>
-#include <array>
 
 namespace leveret::ctl {
 namespace {

@@ -1,8 +1,8 @@
 #include "tools/leveretctl/worker/settings.h"
 
-#include <fmt/chrono.h>
 #include <charconv>
 #include <ctime>
+#include <fmt/chrono.h>
 #include <stdexcept>
 
 #include "tools/leveretctl/duration.h"

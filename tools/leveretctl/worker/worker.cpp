@@ -1,7 +1,7 @@
 #include "tools/leveretctl/worker/worker.h"
 
-#include <fmt/format.h>
 #include <algorithm>
+#include <fmt/format.h>
 
 namespace leveret::ctl {
 namespace {

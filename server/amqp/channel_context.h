@@ -1,0 +1,122 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "protocol/error.h"
+#include "server/amqp/amqp_client.h"
+
+namespace leveret {
+
+class ChannelOwner {
+ public:
+  // Closes and destroys the channel, for a reason that is not a frame.
+  virtual void fail(protocol::ChannelNumber number, const protocol::ProtocolError& error, protocol::MethodId cause) = 0;
+
+ protected:
+  ~ChannelOwner() = default;
+};
+
+// What the parts of one channel share: how to answer the client, and how to find the queues that it names.
+class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
+ public:
+  ChannelScope(Client& client, ChannelOwner& owner, protocol::ChannelNumber number)
+      : client_(client),
+        services_(client.broker.services()),
+        host_(client.access->host()),
+        owner_(owner),
+        number_(number) {
+    services_.statistics.channels_opened.add(services_.now);
+  }
+  ~ChannelScope();
+
+  [[nodiscard]] protocol::ChannelNumber number() const { return number_; }
+  [[nodiscard]] Client& client() const { return client_; }
+  [[nodiscard]] VirtualHost& host() const { return host_; }
+  [[nodiscard]] const HostAccess& access() const { return *client_.access; }
+  [[nodiscard]] Services& services() const { return services_; }
+
+  void send(const auto& method) { client_.outbox.send(number_, method); }
+  void send(const auto& method, const MessagePtr& message) {
+    send(method);
+    client_.outbox.send_content(number_, message);
+  }
+  // Pauses the channel until `commit` is synced, if it is not yet.
+  void send_after(storage::CommitNumber commit, const auto& method) {
+    if (services().store.is_synced(commit)) return send(method);
+    write_method(held_reply_, number_, method);
+    pause_until(commit);
+  }
+  // Whether a job that was started after `before` is still running.
+  [[nodiscard]] bool has_jobs_since(JobNumber before) const {
+    return services_.jobs.is_any_running(services_.jobs.started_since(before));
+  }
+  // Pauses the channel until those have ended, if they have not, and then calls `then`.
+  template <typename Then>
+  void after_jobs_since(JobNumber before, Then then) {
+    if (!has_jobs_since(before)) return then();
+    pause_for_jobs({services_.jobs.started_since(before), std::move(then)});
+  }
+
+  // While paused the channel takes no frames. Its deliveries and confirms go on.
+  [[nodiscard]] bool is_paused() const { return paused_; }
+  void pause();
+  void resume();
+
+  // Destroys the channel, and this object with it.
+  void fail(const protocol::ProtocolError& error, protocol::MethodId cause = 0) { owner_.fail(number_, error, cause); }
+  // Expires with the channel. A job that the channel starts must check it before it touches any part of the channel.
+  [[nodiscard]] std::weak_ptr<const void> lifetime();
+
+  // Counts it for the channel and the virtual host, and for the queue if there is one.
+  void count(Traffic::Event event, std::uint64_t times = 1) {
+    traffic_.add(event, services_.now, times);
+    host_.traffic().add(event, services_.now, times);
+  }
+  void count(Traffic::Event event, Queue& queue) {
+    count(event);
+    queue.statistics().traffic.add(event, services_.now);
+  }
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
+
+  // The queue that takes this channel's direct replies, while it has a consumer for them; or null.
+  [[nodiscard]] Queue* reply_queue() const {
+    return reply_queue_ && !reply_queue_->is_deleted() ? reply_queue_.get() : nullptr;
+  }
+  void set_reply_queue(Queue& queue) { reply_queue_ = &queue; }
+
+  void set_last_declared_queue(std::string_view name) { last_declared_queue_ = name; }
+  // An empty name stands for the queue last declared on this channel.
+  [[nodiscard]] protocol::MaybeError resolve_queue_name(std::string_view& name) const;
+  [[nodiscard]] protocol::MaybeError find_queue(std::string_view name, Queue*& queue) const;
+  [[nodiscard]] protocol::MaybeError find_queue_to_read(std::string_view name, Queue*& queue) const;
+
+ private:
+  struct AwaitedJobs {
+    JobRange range;
+    std::function<void()> then;
+  };
+
+  void pause_until(storage::CommitNumber commit);
+  void on_sync() override;
+  void pause_for_jobs(AwaitedJobs jobs);
+  void on_job_end() override;
+
+  Client& client_;
+  Services& services_;
+  VirtualHost& host_;
+  ChannelOwner& owner_;
+  protocol::ChannelNumber number_;
+  QueuePtr reply_queue_;
+  std::string last_declared_queue_;
+  bool paused_ = false;
+  protocol::Buffer held_reply_;
+  storage::CommitNumber awaited_{};
+  std::unique_ptr<AwaitedJobs> awaited_jobs_;
+  std::shared_ptr<const void> lifetime_;
+  Traffic traffic_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "server/base/clock.h"
+#include "server/base/intrusive.h"
+#include "server/base/slice.h"
+
+namespace leveret {
+
+struct Services;
+class VirtualHost;
+
+// Rises with each job that outlasts its first slice.
+enum class JobNumber : std::uint64_t {};
+
+// The jobs numbered above `after`, up to and including `last`.
+struct JobRange {
+  JobNumber after{};
+  JobNumber last{};
+};
+
+class JobWaiter : public ListHook<JobWaiter> {
+ public:
+  // Some job has ended. A waiter that needs another waits again.
+  virtual void on_job_end() = 0;
+
+ protected:
+  ~JobWaiter() = default;
+};
+
+struct JobTerms {
+  const VirtualHost* host = nullptr;  // This virtual host is not destroyed before the job ends.
+  bool is_atomic = false;             // No commit is cut before the job ends.
+  bool suspends_queues = false;       // Consumers wait for the job, so it does not wait for a disk that is behind.
+};
+
+// Operations that may be too long for one turn. A job is a callable that works until its Slice is over, and returns
+// true when it has finished. Jobs take turns, and go on when whoever started them has gone. Unless a job is atomic,
+// each of its slices must leave a state that may be committed.
+class Jobs {
+ public:
+  explicit Jobs(Services& services) : services_(services) {}
+
+  // Gives the job its first slice at once, so a short one is over when this returns, and allocates nothing.
+  template <typename Job>
+  void run(Job job, JobTerms terms = {}) {
+    if (std::optional<Slice> slice = first_slice(); slice && job(*slice)) return;
+    run_later(std::move(job), terms);
+  }
+  template <typename Job>
+  void run_later(Job job, JobTerms terms = {}) {
+    add(std::make_unique<Holder<Job>>(std::move(job)), terms);
+  }
+
+  [[nodiscard]] JobNumber last_started() const { return last_started_; }
+  [[nodiscard]] JobRange started_since(JobNumber before) const { return {before, last_started_}; }
+  [[nodiscard]] bool is_any_running(JobRange range) const {
+    const auto first = running_.upper_bound(range.after);
+    return first != running_.end() && first->first <= range.last;
+  }
+  [[nodiscard]] bool is_any_using(const VirtualHost& host) const;
+  [[nodiscard]] bool holds_commit() const { return atomic_count_ > 0; }
+  void await(JobWaiter& waiter) { enlist(waiters_, waiter); }
+
+  // False too while they wait for the disk; ask again after each commit.
+  [[nodiscard]] bool can_advance() const;
+  // One slice, shared by all.
+  void advance();
+  // Finishes those that are running, and from now on has each new one finish at once.
+  void stop_slicing();
+
+ private:
+  struct Running {
+    virtual ~Running() = default;
+    virtual bool advance(Slice& slice) = 0;
+    JobTerms terms;
+  };
+  template <typename Job>
+  struct Holder final : Running {
+    explicit Holder(Job held) : job(std::move(held)) {}
+    bool advance(Slice& slice) override { return job(slice); }
+    Job job;
+  };
+
+  [[nodiscard]] Slice start_slice() const;
+  [[nodiscard]] std::optional<Slice> first_slice();
+  void add(std::unique_ptr<Running> job, JobTerms terms);
+  void advance_next(Slice& slice);
+
+  Services& services_;
+  std::map<JobNumber, std::unique_ptr<Running>> running_;
+  JobNumber last_started_{};
+  JobNumber last_advanced_{};
+  std::size_t atomic_count_ = 0;
+  std::size_t urgent_count_ = 0;  // Of those that never wait for the disk.
+  List<JobWaiter> waiters_;
+  bool is_slicing_ = true;
+  // All the jobs that start at one instant share this, so that starting many takes no longer than starting one.
+  std::optional<Slice> starting_time_;
+  TimePoint starting_at_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,97 @@
+#include "server/clients/published_properties.h"
+
+#include <charconv>
+
+#include "protocol/field_writer.h"
+#include "server/message/annotations.h"
+#include "server/queues/queue.h"
+#include "server/topology/definitions.h"
+#include "server/topology/reply_address.h"
+
+namespace leveret {
+
+namespace {
+
+using protocol::Field;
+using protocol::FieldValue;
+using protocol::FieldWriter;
+using protocol::max_short_string;
+using protocol::MaybeError;
+using protocol::Properties;
+using protocol::Property;
+using protocol::Reader;
+using protocol::ReplyCode;
+using protocol::TableView;
+
+// In RabbitMQ's words.
+std::string expiration_fault(std::string_view text) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc::invalid_argument) return "no_integer";
+  if (end != text.end()) return fmt::format(R"({{leftover_string,"{}"}})", std::string_view(end, text.end()));
+  return fmt::format("{{value_{},{}}}", text.starts_with('-') ? "negative" : "too_large", text);
+}
+
+}  // namespace
+
+MaybeError PublishedProperties::read(std::string_view encoded, const User& user, const Queue* replies) {
+  Reader reader(properties_ = encoded);
+  const Properties properties = Properties::read(reader);
+  if (!reader.ok()) return refuse(ReplyCode::frame_error, "content header cannot be decoded: {}", reader.failure());
+  const auto traits = MessageTraits::of(properties);
+  if (!traits) {
+    return refuse(ReplyCode::precondition_failed, "invalid expiration '{}': {}", properties[Property::expiration],
+                  expiration_fault(properties[Property::expiration]));
+  }
+
+  traits_ = *traits;
+  annotations_.clear();
+  return apply_rules(user, replies, properties);
+}
+
+MaybeError PublishedProperties::apply_rules(const User& user, const Queue* replies, const Properties& properties) {
+  if (properties.has(Property::user_id) && properties[Property::user_id] != user.name &&
+      !user.has_tag("impersonator")) {
+    return refuse(ReplyCode::precondition_failed, "user_id property set to '{}' but authenticated user was '{}'",
+                  properties[Property::user_id], user.name);
+  }
+  bool has_bcc = false;
+  if (auto error = note_extra_keys(properties.headers(), has_bcc)) return error;
+
+  const bool wants_direct_reply = properties[Property::reply_to] == reply_pseudo_queue;
+  if (!wants_direct_reply && !has_bcc) return std::nullopt;
+  Properties changed = properties;
+  if (wants_direct_reply) {
+    if (replies == nullptr) return refuse(ReplyCode::precondition_failed, "fast reply consumer does not exist");
+    changed.set(Property::reply_to, replies->name());
+  }
+  if (has_bcc) {
+    changed_properties_ = changed.with_headers({"BCC"});
+  } else {
+    changed_properties_.clear();
+    changed.write(changed_properties_);
+  }
+  properties_ = changed_properties_.view();
+  return std::nullopt;
+}
+
+MaybeError PublishedProperties::note_extra_keys(TableView headers, bool& has_bcc) {
+  FieldWriter annotations(annotations_);
+  for (const Field& header : headers) {
+    if (header.name != "CC" && header.name != "BCC") continue;
+    const auto keys = header.value.as_array();
+    if (!keys) {
+      return refuse(ReplyCode::precondition_failed, "invalid message: {{unacceptable_type_in_header,\"{}\",{}}}",
+                    header.name, type_name(header.value.type));
+    }
+    has_bcc |= header.name == "BCC";
+    annotations.name(header.name == "CC" ? annotation::cc : annotation::bcc).array([&] {
+      for (const FieldValue& key : *keys) {
+        if (key.as_text() && key.payload.size() <= max_short_string) annotations.copy(key);
+      }
+    });
+  }
+  return std::nullopt;
+}
+
+}  // namespace leveret

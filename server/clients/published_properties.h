@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string_view>
+
+#include "protocol/buffer.h"
+#include "protocol/error.h"
+#include "protocol/properties.h"
+#include "server/access/users.h"
+#include "server/message/message.h"
+
+namespace leveret {
+
+class Queue;
+
+// What the broker makes of a publisher's properties. It validates them, checks `user-id`, fills in a direct `reply-to`,
+// turns the CC and BCC headers into annotations, and takes BCC out.
+class PublishedProperties {
+ public:
+  // `replies` is the publisher's queue for direct replies, or null.
+  [[nodiscard]] protocol::MaybeError read(std::string_view encoded, const User& user, const Queue* replies);
+
+  // Of the last read(), which must have succeeded. The envelope has views of those bytes and of this object.
+  [[nodiscard]] Envelope envelope(std::string_view exchange, std::string_view routing_key) const {
+    return {exchange, routing_key, properties_, protocol::TableView(annotations_.view())};
+  }
+  [[nodiscard]] const MessageTraits& traits() const { return traits_; }
+
+ private:
+  [[nodiscard]] protocol::MaybeError apply_rules(const User& user, const Queue* replies,
+                                                 const protocol::Properties& properties);
+  [[nodiscard]] protocol::MaybeError note_extra_keys(protocol::TableView headers, bool& has_bcc);
+
+  std::string_view properties_;
+  MessageTraits traits_;
+  protocol::Buffer annotations_;
+  protocol::Buffer changed_properties_;
+};
+
+}  // namespace leveret

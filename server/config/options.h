@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "server/base/limits.h"
+#include "storage/rocks_database.h"
+
+namespace leveret {
+
+struct TlsOptions {
+  std::string certificate_file;  // Empty for no TLS.
+  std::string key_file;
+  std::string client_authority_file;
+  bool requires_client_certificate = false;
+};
+
+struct Options {
+  enum class Task : std::uint8_t { serve, check_config, repair };
+
+  Task task = Task::serve;
+  std::filesystem::path data_directory = "leveret-data";
+  std::filesystem::path backup_directory;
+  std::string bind_address = "127.0.0.1";
+  std::uint16_t amqp_port = 5672;
+  std::uint16_t amqps_port = 5671;
+  std::uint16_t http_port = 15672;
+  std::optional<std::uint16_t> https_port;
+  TlsOptions tls;
+  bool tls_only = false;
+  std::string definitions_file;
+  std::string default_user = "guest";
+  std::string default_password = "guest";
+  bool default_user_was_given = false;  // Or the password.
+  bool allows_remote_guest = false;
+  std::string anonymous_user;  // Empty unless SASL ANONYMOUS is offered.
+  std::size_t memory_limit = 0;
+  std::size_t disk_free_limit = 50U << 20U;
+  Limits limits;
+  storage::DatabaseOptions database;
+};
+
+// What --help or --version asked for.
+struct TextToPrint {
+  std::string text;
+};
+
+// The command line wins over LEVERET_* variables, and those over the configuration file.
+// Throws std::runtime_error, with one line that names what is wrong.
+[[nodiscard]] std::variant<Options, TextToPrint> parse_options(int argc, const char* const* argv);
+
+}  // namespace leveret

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/field_writer.h"
+#include "server/message/message.h"
+
+namespace leveret {
+
+// The numbers are stored, as the lanes of held dead letters.
+enum class DeathReason : std::uint8_t { rejected = 0, expired = 1, maxlen = 2, delivery_limit = 3 };
+
+inline constexpr std::array<std::string_view, 4> death_reasons{"rejected", "expired", "maxlen", "delivery_limit"};
+
+[[nodiscard]] inline std::string_view name_of(DeathReason reason) {
+  return death_reasons.at(static_cast<std::size_t>(reason));
+}
+
+struct DeadLetterTarget {
+  std::string exchange;
+  std::optional<std::string> routing_key;  // Without one, the message keeps its own keys.
+
+  bool operator==(const DeadLetterTarget&) const = default;
+};
+
+struct Death {
+  std::string_view queue;
+  DeathReason reason;
+  TimePoint time;
+};
+
+// Makes the message that a dead one becomes: readdressed, without its expiration, and with the x-death,
+// x-first-death-* and x-last-death-* headers as RabbitMQ writes them.
+//
+// Counts go on from whatever x-death header the message carries, so that they survive a client republishing it. Cycles
+// are judged on the died_in annotation instead, which a publisher cannot set.
+class DeadLetterWriter {
+ public:
+  [[nodiscard]] MessagePtr rewrite(const Message& message, const Death& death, const DeadLetterTarget& target);
+
+ private:
+  // Notes all that the headers and annotations are made from. True if it differs from the last message's: those that
+  // die together are often alike.
+  [[nodiscard]] bool note_inputs(const Message& message, const protocol::Properties& properties, const Death& death,
+                                 bool keeps_keys);
+
+  // Kept between messages, so that they soon stop allocating.
+  protocol::Buffer inputs_;
+  protocol::Buffer last_inputs_;
+  protocol::Buffer headers_;
+  protocol::Buffer annotations_;
+  protocol::Buffer properties_;
+};
+
+}  // namespace leveret

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "server/base/slice.h"
+#include "server/paging/page.h"
+#include "storage/page_format.h"
+
+namespace leveret {
+
+struct Services;
+
+// Names a message that is out with a consumer. Valid until it is settled or put back, or its backlog is destroyed.
+struct Receipt {
+  Page* page = nullptr;
+  std::uint32_t body_bytes = 0;
+  Slot slot = 0;
+
+  // How many times the message has been requeued.
+  [[nodiscard]] std::uint32_t attempts() const { return slot < page->attempts.size() ? page->attempts[slot] : 0; }
+  [[nodiscard]] std::uint32_t attempts_after_requeue() const { return std::max(attempts(), attempts() + 1); }
+};
+
+struct Delivery {
+  MessagePtr message;
+  Receipt receipt;
+  bool redelivered = false;
+};
+
+// Names a message for as long as it stays in its backlog.
+struct MessageId {
+  Lane lane = 0;
+  std::uint64_t number = 0;
+  Slot slot = 0;
+};
+
+// A message, seen without being taken.
+struct Glimpse {
+  MessageId id;
+  MessagePtr message;
+  std::uint32_t attempts = 0;
+  TimePoint deadline = never;
+  TimePoint due = never;  // When it will be ready, if it is not.
+};
+
+// How far a peek has got. It stays valid while messages come and go.
+struct PeekCursor {
+  std::uint64_t to_skip = 0;        // These many are passed over before any is shown.
+  std::optional<MessageId> last{};  // The last one shown or passed over.
+  TimePoint last_due{};             // Its `due`, where that is the order.
+};
+
+// One queue's messages. Each is ready, or taken and not yet settled. A ready one expires at its own deadline, wherever
+// it stands.
+class Backlog {
+ public:
+  // Must not change the backlog.
+  using ExpiryHandler = std::function<void(MessagePtr)>;
+  // Must not change the backlog. Returns false to stop the peek.
+  using Viewer = std::function<bool(Glimpse)>;
+
+  Backlog() = default;
+  Backlog(const Backlog&) = delete;
+  Backlog& operator=(const Backlog&) = delete;
+  virtual ~Backlog() = default;
+
+  // These count only ready messages.
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
+
+  virtual void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) = 0;
+  // The body size of the ready message that pushing this one would replace.
+  [[nodiscard]] virtual std::optional<std::uint64_t> would_replace(const Message& /*message*/) const {
+    return std::nullopt;
+  }
+  // Whether it has a message, ready or not, that makes this one needless.
+  [[nodiscard]] virtual bool has_duplicate_of(const Message& /*message*/) const { return false; }
+  // It has come to the queue and gone, without being pushed.
+  virtual void note_passing(const Message& /*message*/) {}
+
+  // These three require a ready message.
+  [[nodiscard]] virtual bool first_is_overdue() = 0;
+  [[nodiscard]] virtual Delivery take_first() = 0;
+  // The one to drop when there are too many.
+  [[nodiscard]] virtual Delivery take_surplus() { return take_first(); }
+  // Shows the ready messages that follow the cursor, in order, and moves it on. True if it has come to the end; false
+  // if the viewer stopped it, or if it has spent a while skipping.
+  virtual bool peek(PeekCursor& cursor, const Viewer& view) = 0;
+  static constexpr std::size_t most_steps_skipped = 2048;
+  // Nothing unless that message is ready.
+  [[nodiscard]] virtual std::optional<Glimpse> find(const MessageId& id) = 0;
+  // Requires that it is ready.
+  virtual void remove(const MessageId& id) = 0;
+
+  [[nodiscard]] virtual MessagePtr message(const Receipt& receipt) = 0;
+  // A newer message has taken its place, so a requeue drops it.
+  [[nodiscard]] virtual bool is_superseded(const Receipt& /*receipt*/) const { return false; }
+  virtual void settle(const Receipt& receipt) = 0;
+  // Returns the message to its place, and counts an attempt.
+  virtual void requeue(const Receipt& receipt) = 0;
+
+  // Returns a mark that parts the messages that are here from those that come later.
+  [[nodiscard]] virtual std::uint64_t start_purge() = 0;
+  // Discards the ready messages from before the mark. False if the slice ended first.
+  [[nodiscard]] virtual bool purge(std::uint64_t mark, Slice& slice) = 0;
+  // Discards all, taken ones too.
+  virtual void erase_all() = 0;
+
+  // Recovery calls the first once, and then the second with each of the queue's stored pages in order.
+  virtual void recover() {}
+  virtual Page& restore(storage::Id page_id, const storage::PageState& state) = 0;
+
+ protected:
+  std::uint64_t count_ = 0;
+  std::uint64_t body_bytes_ = 0;
+};
+
+}  // namespace leveret

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "server/message/message.h"
+#include "storage/blob_store.h"
+
+namespace leveret {
+
+// Keeps a large body once on disk, and a huge one once in memory, however many queues and cached keys hold it and in
+// whatever envelopes. A huge one is read back only as far as it is used, so dead-lettering or replaying it reads
+// almost none of it, and sending it reads a piece for each write.
+class LargeMessages final : private BodyReader, private storage::DeferredWriter {
+ public:
+  struct Stored {
+    storage::Id blob = 0;       // The image of the message that the body came with.
+    std::string_view envelope;  // This message's own envelope image, or empty if it is the blob's.
+  };
+
+  explicit LargeMessages(storage::Store& store) : store_(store), blobs_(store) {}
+
+  // With each of these two, the caller owns one reference to the blob.
+  [[nodiscard]] Stored store(const Message& message);
+  // The blob holds the envelope too, even if that copies the body.
+  [[nodiscard]] storage::Id store_whole(const Message& message);
+  [[nodiscard]] MessagePtr load(const Stored& stored);
+  [[nodiscard]] static std::string_view envelope_to_store(const Message& message);
+
+  [[nodiscard]] std::size_t count_in_memory() const { return in_memory_.size(); }
+  void forget_unused();
+
+  // Gives up the reference in `blob`, if it holds one. That waits for the end of the commit, so that a message which
+  // moves within it finds its blob still there.
+  void release(storage::Id& blob) {
+    if (blob == 0) return;
+    released_.push_back(std::exchange(blob, 0));
+    store_.defer(*this, 0);
+  }
+
+  // Recovery claims each reference that a stored record holds, and then drops the rest.
+  void claim(storage::Id blob) {
+    if (blob != 0) blobs_.retain(blob);
+  }
+  void drop_unclaimed() { blobs_.erase_unreferenced(); }
+
+ private:
+  // Invariant: until all of its image has been read, it holds a reference to its blob.
+  struct Huge {
+    MessagePtr owner;
+    std::size_t bytes_read;
+
+    [[nodiscard]] bool is_whole() const { return bytes_read == owner->image_size(); }
+  };
+
+  [[nodiscard]] storage::Id store_owner(const Message& owner);
+  [[nodiscard]] MessagePtr load_owner(storage::Id blob);
+  void read_body(const Message& owner, std::size_t count) override;
+  void write_deferred() override;
+
+  storage::Store& store_;
+  storage::BlobStore blobs_;
+  std::vector<storage::Id> released_;
+  bool is_last_writer_ = false;
+  std::vector<Huge> in_memory_;  // Few enough fit in the memory budgets that the list stays short.
+};
+
+}  // namespace leveret

@@ -1,0 +1,188 @@
+#include "server/paging/message_list.h"
+
+#include <cassert>
+
+#include "server/broker/services.h"
+
+namespace leveret {
+namespace {
+
+void append_deadline(Page& page, Slot slot, TimePoint deadline) {
+  if (deadline == never && !page.has_deadlines()) return;
+  page.deadlines.resize(slot, never);
+  if (slot > 0 && deadline < page.deadlines.back()) page.deadlines_in_order = false;
+  page.deadlines.push_back(deadline);
+  page.earliest_deadline = std::min(page.earliest_deadline, deadline);
+}
+
+}  // namespace
+
+MessageList::MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired, Kind kind)
+    : services_(services),
+      queue_id_(queue_id),
+      on_expired_(std::move(on_expired)),
+      newest_first_(kind == Kind::newest_first),
+      unique_(kind == Kind::deduplicating ? std::make_unique<UniqueKeys>() : nullptr) {}
+
+MessageList::~MessageList() {
+  while (!pages_.empty()) free_page(pages_.front());
+}
+
+void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) {
+  Page& page = page_to_fill(lane);
+  const Limits& limits = services_.limits;
+  const Slot slot = page.size++;
+  page.ends_with_large = limits.is_large(*message);
+  if (!page.ends_with_large) page.appended_bytes += static_cast<std::uint32_t>(message->image_size());
+
+  page.live.insert(slot);
+  if (durable) {
+    page.durable.insert(slot);
+    page.durable_body_bytes += message->body_size();
+  }
+  append_deadline(page, slot, deadline);
+  // Scattered deadlines have their messages read back one at a time, and each such read takes the whole page.
+  const std::size_t page_bytes = page.deadlines_in_order ? limits.page_bytes : limits.page_bytes / 4;
+  page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= page_bytes;
+  if (page.sealed) std::erase(filling_, &page);
+  if (unique_) unique_->add(page, slot, *message);
+  mark_ready(page, slot, message->body_size());
+  services_.pager.add(page, slot, message);
+}
+
+bool MessageList::first_is_overdue() {
+  Page& page = page_at_end(newest_first_);
+  if (page.due() > services_.now) return false;
+  services_.pager.load_deadlines(page);
+  return page.deadline(newest_first_ ? page.ready.last() : page.ready.first()) <= services_.now;
+}
+
+Delivery MessageList::take_from_end(bool newest) {
+  Page& page = page_at_end(newest);
+  const Slot slot = newest ? page.ready.last() : page.ready.first();
+  Delivery delivery{services_.pager.message(page, slot)};
+  delivery.receipt = take(page, slot, delivery.message->body_size());
+  // Deliveries are not written down, so after a crash any message may have had one.
+  delivery.redelivered = delivery.receipt.attempts() > 0 || services_.store.predates_crash(page.id);
+  return delivery;
+}
+
+MessagePtr MessageList::message(const Receipt& receipt) { return services_.pager.message(*receipt.page, receipt.slot); }
+
+void MessageList::settle(const Receipt& receipt) {
+  Page& page = *receipt.page;
+  assert(page.live.contains(receipt.slot) && !page.ready.contains(receipt.slot));
+  if (unique_) unique_->remove(page, receipt.slot);
+  page.live.erase(receipt.slot);
+  if (page.live.empty()) return erase_page(page);
+  if (page.durable.contains(receipt.slot)) page.durable_body_bytes -= receipt.body_bytes;
+  services_.pager.remove(page, receipt.slot);
+}
+
+void MessageList::requeue(const Receipt& receipt) {
+  count_attempt(receipt);
+  put_back(receipt);
+}
+
+void MessageList::count_attempt(const Receipt& receipt) {
+  Page& page = *receipt.page;
+  page.set_attempts(receipt.slot, receipt.attempts_after_requeue());
+  if (page.durable.contains(receipt.slot)) services_.pager.mark_changed(page);
+}
+
+std::uint64_t MessageList::start_purge() {
+  for (Page* page : std::exchange(filling_, {})) page->sealed = true;
+  return services_.store.next_id();
+}
+
+bool MessageList::purge(std::uint64_t mark, Slice& slice) {
+  for (auto next = ready_pages_.begin(); next != ready_pages_.end();) {
+    Page& page = *next++;
+    if (page.id > mark) continue;
+    if (!slice.take_step()) return false;
+    if (page.ready == page.live) {
+      discard_page(page);
+      continue;
+    }
+    // Some of its messages are taken, so the page outlives these.
+    for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot))
+      remove({page.lane, page.id, slot});
+  }
+  return true;
+}
+
+void MessageList::erase_all() {
+  while (erase_first_page()) {
+  }
+}
+
+bool MessageList::erase_first_page() {
+  if (pages_.empty()) return false;
+  discard_page(pages_.front());
+  return true;
+}
+
+void MessageList::discard_page(Page& page) {
+  count_ -= page.ready.size();
+  body_bytes_ -= page.ready_body_bytes;
+  erase_page(page);
+}
+
+Page& MessageList::restore(storage::Id page_id, const storage::PageState& state) {
+  Page& page = add_page(page_id, state.lane);
+  services_.pager.restore(page, state);
+  ready_pages_.insert(ready_pages_.end(), page);
+  arm(page, page.earliest_deadline);
+  count_ += page.ready.size();
+  body_bytes_ += page.ready_body_bytes = page.durable_body_bytes;
+  // The keys are not stored apart from their messages.
+  if (unique_ && !services_.limits.expiry_suspended) {
+    for (Slot slot = page.live.first(); slot != SlotSet::none; slot = page.live.next(slot))
+      unique_->add(page, slot, *services_.pager.message(page, slot));
+  }
+  return page;
+}
+
+Page& MessageList::page_to_fill(Lane lane) {
+  const auto found = std::ranges::find(filling_, lane, &Page::lane);
+  return found != filling_.end() ? **found : *filling_.emplace_back(&add_page(services_.store.next_id(), lane));
+}
+
+Page& MessageList::add_page(storage::Id id, Lane lane) {
+  pages_.push_back(*new Page(*this, queue_id_, id, lane));
+  return pages_.back();
+}
+
+void MessageList::erase_page(Page& page) {
+  if (unique_) unique_->remove_all(page);
+  services_.pager.erase_from_disk(page);
+  free_page(page);
+}
+
+void MessageList::free_page(Page& page) {
+  if (!page.sealed) std::erase(filling_, &page);
+  services_.pager.forget(page);
+  pages_.erase_and_dispose(pages_.iterator_to(page), std::default_delete<Page>());
+}
+
+void MessageList::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
+  page.ready.insert(slot);
+  if (!page.SetHook<HasReady>::is_linked()) ready_pages_.insert(ready_pages_.end(), page);
+  ++count_;
+  body_bytes_ += body_bytes;
+  page.ready_body_bytes += body_bytes;
+  const TimePoint deadline = page.knows_deadlines() ? page.deadline(slot) : page.earliest_deadline;
+  if (deadline < page.due()) arm(page, deadline);
+}
+
+Receipt MessageList::take(Page& page, Slot slot, std::size_t body_bytes) {
+  page.ready.erase(slot);
+  if (page.ready.empty()) page.SetHook<HasReady>::unlink();
+  --count_;
+  body_bytes_ -= body_bytes;
+  page.ready_body_bytes -= body_bytes;
+  ++services_.work_done;
+  return {&page, static_cast<std::uint32_t>(body_bytes), slot};
+}
+
+}  // namespace leveret

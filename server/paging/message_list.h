@@ -1,0 +1,89 @@
+#pragma once
+
+#include <vector>
+
+#include "server/paging/backlog.h"
+#include "server/paging/unique_keys.h"
+
+namespace leveret {
+
+// A backlog in pages: the highest lane first, and then in order of arrival, or the reverse.
+class MessageList final : public Backlog, private Timer {
+ public:
+  enum class Kind : std::uint8_t { plain, newest_first, deduplicating };
+
+  MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired, Kind kind = Kind::plain);
+  ~MessageList() override;
+
+  void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
+  [[nodiscard]] bool has_duplicate_of(const Message& message) const override {
+    return unique_ && unique_->contains_key_of(message);
+  }
+  [[nodiscard]] bool first_is_overdue() override;
+  [[nodiscard]] Delivery take_first() override { return take_from_end(newest_first_); }
+  [[nodiscard]] Delivery take_surplus() override { return take_from_end(false); }
+  bool peek(PeekCursor& cursor, const Viewer& view) override;
+  [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
+  void remove(const MessageId& id) override;
+  [[nodiscard]] MessagePtr message(const Receipt& receipt) override;
+  void settle(const Receipt& receipt) override;
+  void requeue(const Receipt& receipt) override;
+  [[nodiscard]] std::uint64_t start_purge() override;
+  [[nodiscard]] bool purge(std::uint64_t mark, Slice& slice) override;
+  void erase_all() override;
+  Page& restore(storage::Id page_id, const storage::PageState& state) override;
+
+  // Discards the oldest page, with any messages that are taken. False if there is none.
+  bool erase_first_page();
+
+  // Returns the message to its place, and counts no attempt.
+  void put_back(const Receipt& receipt) { mark_ready(*receipt.page, receipt.slot, receipt.body_bytes); }
+  // Counts an attempt, and leaves it where it is.
+  void count_attempt(const Receipt& receipt);
+  // Requires that it is ready.
+  Receipt take(Page& page, Slot slot, std::size_t body_bytes);
+  [[nodiscard]] Glimpse glimpse(Page& page, Slot slot);
+  // No ready message expires before this.
+  [[nodiscard]] TimePoint next_deadline() const { return page_timers_.next_due(); }
+
+ private:
+  friend struct Page;
+
+  struct Earlier {
+    bool operator()(const Page& left, const Page& right) const {
+      return (*this)(left, MessageId{right.lane, right.id});
+    }
+    bool operator()(const Page& left, const MessageId& right) const {
+      return left.lane != right.lane ? left.lane > right.lane : left.id < right.number;
+    }
+  };
+
+  [[nodiscard]] Page* ready_page_of(const MessageId& id);
+  // The first that has a ready message after the cursor, in the order of delivery; or null.
+  [[nodiscard]] Page* page_after(const PeekCursor& cursor);
+  [[nodiscard]] Slot slot_after(const Page& page, const PeekCursor& cursor) const;
+  [[nodiscard]] Page& page_at_end(bool newest) { return newest ? *ready_pages_.rbegin() : *ready_pages_.begin(); }
+  [[nodiscard]] Delivery take_from_end(bool newest);
+  Page& page_to_fill(Lane lane);
+  Page& add_page(storage::Id id, Lane lane);
+  void discard_page(Page& page);
+  void erase_page(Page& page);
+  void free_page(Page& page);
+  void mark_ready(Page& page, Slot slot, std::size_t body_bytes);
+
+  void arm(Page& page, TimePoint deadline);
+  void on_due(TimePoint) override;
+  void expire(Page& page, TimePoint was_due);
+
+  Services& services_;
+  storage::Id queue_id_;
+  ExpiryHandler on_expired_;
+  bool newest_first_;
+  std::unique_ptr<UniqueKeys> unique_;  // Null unless it deduplicates.
+  List<Page, InQueue> pages_;
+  std::vector<Page*> filling_;  // Those not sealed: at most one in each lane.
+  OrderedSet<Page, HasReady, Earlier> ready_pages_;
+  Timers page_timers_;
+};
+
+}  // namespace leveret

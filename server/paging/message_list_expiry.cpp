@@ -1,0 +1,62 @@
+// Message expiry. Each page is one timer, so a queue with a single TTL needs no memory for each message's deadline.
+
+#include "server/broker/services.h"
+#include "server/paging/message_list.h"
+
+namespace leveret {
+namespace {
+
+// Messages die in the order of their deadlines until expiry runs this late. From then on, each read of a page takes
+// all that is this overdue in it, since going in strict order would read the page again for every message.
+constexpr Milliseconds strict_order_lateness{20};
+
+// Bringing a page back to memory costs about as much as reading this many of its messages singly.
+constexpr Slot reads_per_load = 4;
+
+}  // namespace
+
+void Page::on_due(TimePoint was_due) { list.expire(*this, was_due); }
+
+void MessageList::arm(Page& page, TimePoint deadline) {
+  page_timers_.arm(page, deadline);
+  deadline = std::max(deadline, services_.now);
+  if (deadline < due()) services_.message_deadlines.arm(*this, deadline);
+}
+
+// After each page a list that is behind goes to the back of those that are due, so mass expiry in one queue does not
+// make another's late.
+void MessageList::on_due(TimePoint) {
+  if (page_timers_.next_due() <= services_.now) page_timers_.fire_next();
+  services_.message_deadlines.arm(*this, std::max(page_timers_.next_due(), services_.now));
+}
+
+void MessageList::expire(Page& page, TimePoint was_due) {
+  if (page.ready.empty()) return;
+  Pager& pager = services_.pager;
+  if (page.messages.empty()) services_.work_done += services_.limits.work_per_read;
+  pager.load_deadlines(page);
+  const bool on_disk = page.messages.empty();
+  const TimePoint cutoff = on_disk ? std::max(was_due, services_.now - strict_order_lateness) : was_due;
+
+  SlotSet expired;
+  TimePoint next_deadline = never;
+  for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot)) {
+    if (page.deadline(slot) <= cutoff) {
+      expired.insert(slot);
+    } else {
+      next_deadline = std::min(next_deadline, page.deadline(slot));
+      if (page.deadlines_in_order) break;
+    }
+  }
+  page_timers_.arm(page, next_deadline);
+
+  // Settling the last of them may destroy the page.
+  const bool scattered = !page.deadlines_in_order && expired.size() < reads_per_load;
+  for (Slot slot = expired.first(); slot != SlotSet::none; slot = expired.next(slot)) {
+    MessagePtr message = scattered ? pager.message_alone(page, slot) : pager.message(page, slot);
+    settle(take(page, slot, message->body_size()));
+    on_expired_(std::move(message));
+  }
+}
+
+}  // namespace leveret

@@ -1,0 +1,71 @@
+// Looking at, and removing, ready messages other than the first.
+#include <algorithm>
+
+#include "server/broker/services.h"
+#include "server/paging/message_list.h"
+
+namespace leveret {
+
+bool MessageList::peek(PeekCursor& cursor, const Viewer& view) {
+  for (std::size_t pages_skipped = 0; pages_skipped < most_steps_skipped;) {
+    Page* page = page_after(cursor);
+    if (page == nullptr) return true;
+    if (const bool is_fresh = !cursor.last || cursor.last->number != page->id;
+        is_fresh && cursor.to_skip >= page->ready.size()) {
+      cursor.to_skip -= page->ready.size();
+      cursor.last = {page->lane, page->id, newest_first_ ? page->ready.first() : page->ready.last()};
+      ++pages_skipped;
+      continue;
+    }
+    for (Slot slot = slot_after(*page, cursor); slot != SlotSet::none; slot = slot_after(*page, cursor)) {
+      cursor.last = {page->lane, page->id, slot};
+      if (cursor.to_skip > 0) {
+        --cursor.to_skip;
+      } else if (!view(glimpse(*page, slot))) {
+        return false;
+      }
+    }
+  }
+  return false;
+}
+
+Page* MessageList::page_after(const PeekCursor& cursor) {
+  if (ready_pages_.empty()) return nullptr;
+  if (!cursor.last) return &page_at_end(newest_first_);
+  auto page = ready_pages_.lower_bound(*cursor.last, Earlier());
+  const bool is_same = page != ready_pages_.end() && page->id == cursor.last->number;
+  if (is_same && slot_after(*page, cursor) != SlotSet::none) return &*page;
+  if (newest_first_) return page != ready_pages_.begin() ? &*--page : nullptr;
+  if (is_same) ++page;
+  return page != ready_pages_.end() ? &*page : nullptr;
+}
+
+Slot MessageList::slot_after(const Page& page, const PeekCursor& cursor) const {
+  if (!cursor.last || cursor.last->number != page.id) return newest_first_ ? page.ready.last() : page.ready.first();
+  return newest_first_ ? page.ready.last(cursor.last->slot) : page.ready.next(cursor.last->slot);
+}
+
+std::optional<Glimpse> MessageList::find(const MessageId& id) {
+  Page* page = ready_page_of(id);
+  return page != nullptr ? std::optional(glimpse(*page, id.slot)) : std::nullopt;
+}
+
+void MessageList::remove(const MessageId& id) {
+  Page& page = *ready_page_of(id);
+  settle(take(page, id.slot, services_.pager.message(page, id.slot)->body_size()));
+}
+
+Page* MessageList::ready_page_of(const MessageId& id) {
+  const auto page = ready_pages_.lower_bound(id, Earlier());
+  const bool is_ready =
+      page != ready_pages_.end() && page->id == id.number && id.slot < page->size && page->ready.contains(id.slot);
+  return is_ready ? &*page : nullptr;
+}
+
+Glimpse MessageList::glimpse(Page& page, Slot slot) {
+  MessagePtr message = services_.pager.message(page, slot);
+  services_.pager.load_deadlines(page);
+  return {{page.lane, page.id, slot}, std::move(message), Receipt{&page, 0, slot}.attempts(), page.deadline(slot)};
+}
+
+}  // namespace leveret

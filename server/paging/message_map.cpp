@@ -1,0 +1,226 @@
+#include "server/paging/message_map.h"
+
+#include <boost/container/static_vector.hpp>
+
+#include "server/base/prefetch.h"
+#include "server/broker/services.h"
+
+namespace leveret {
+namespace {
+
+using RecordKind = storage::JournalRecord::Kind;
+
+// Such a message is stored once, as a large one is, and not again under each of its CC and BCC keys.
+bool has_many_keys(const Message& message) { return message.annotations().bytes().size() > 512; }
+
+}  // namespace
+
+MessageMap::MessageMap(Services& services, storage::Id owner, bool durable)
+    : services_(services),
+      store_(services.store),
+      durable_(durable),
+      journal_(store_, durable ? storage::Space::journal_block : storage::Space::spilled_journal_block, owner,
+               services.limits.journal, [this](std::string_view key) {
+                 KeptMessage* entry = find_entry(key);
+                 return entry != nullptr ? &entry->place_ : nullptr;
+               }) {}
+
+MessageMap::~MessageMap() {
+  while (!resident_.empty()) hold(resident_.front(), nullptr);
+}
+
+MessagePtr MessageMap::message(const KeptMessage& entry) const {
+  if (entry.message_) return entry.message_;
+
+  const std::uint64_t reads_before = store_.unchanging_reads();
+  const storage::Value stored = journal_.read(entry.place_);
+  services_.work_done += (store_.unchanging_reads() - reads_before) * services_.limits.work_per_read;
+  storage::Decoder decoder(stored.bytes);
+  const std::string_view value = storage::JournalRecord::read(decoder).value;
+  return entry.blob_ != 0 ? services_.large_messages.load({entry.blob_, value}) : Message::from_image(value);
+}
+
+[[gnu::flatten]] void MessageMap::prefetch_keys(std::span<const std::string_view> keys) const {
+  boost::container::static_vector<const KeptMessage*, most_keys_prefetched> likely;
+  for (const std::string_view key : keys) {
+    const auto found = entries_.find(Likeness{hash_of(key)});
+    if (found != entries_.end()) prefetch(likely.emplace_back(&slab_[found->index]), sizeof(KeptMessage));
+  }
+  for (const KeptMessage* entry : likely) prefetch(entry->message_.get(), likely_message_bytes);
+}
+
+[[gnu::flatten]] const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message,
+                                                    const Stamp& stamp) {
+  KeptMessage& entry = stamp_entry(key, message->body_size(), stamp);
+  entry.put_at_ = services_.now;
+  hold(entry, message);
+  if (entry.unwritten_at_ >= KeptMessage::only_in_memory) {
+    entry.unwritten_at_ = KeptMessage::only_in_memory;
+    // A transient message is written too if it must take the place of a record.
+    if (durable_ && (!stamp.transient || entry.place_.block != nullptr)) {
+      entry.unwritten_at_ = static_cast<std::uint32_t>(unwritten_.size());
+      unwritten_.push_back(&entry);
+      last_change_ = store_.open_commit();
+      store_.defer(*this, key.size() + message->image_size());
+    }
+  }
+  enforce_budget();
+  return entry;
+}
+
+void MessageMap::erase(const KeptMessage& entry) {
+  auto& own = const_cast<KeptMessage&>(entry);
+  if (own.place_.block != nullptr) {
+    if (durable_) last_change_ = store_.open_commit();
+    store_.defer(*this, own.key().size());
+  }
+  services_.large_messages.release(own.blob_);
+  journal_.erase(own.key(), own.place_);
+  forget(own);
+}
+
+void MessageMap::recover() {
+  journal_.recover([this](const storage::JournalRecord& record, storage::Journal::Place place) {
+    if (record.kind != RecordKind::value) {
+      KeptMessage* erased = find_entry(record.key);
+      if (erased == nullptr) return;
+      journal_.release(erased->place_);
+      return forget(*erased);
+    }
+    KeptMessage& entry = stamp_entry(record.key, record.body_bytes,
+                                     {record.revision, record.rank, from_stored(record.deadline), record.attempts});
+    journal_.release(entry.place_);
+    entry.place_ = place;
+    entry.put_at_ = from_stored(record.put_at);
+    entry.blob_ = record.blob;
+    const bool has_room = services_.value_budget.resident_bytes < services_.limits.resident_value_bytes;
+    hold(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
+  });
+  for (const Handle& handle : entries_) services_.large_messages.claim(slab_[handle.index].blob_);
+}
+
+// The entries of a map that has been emptied, which a job frees. Should a crash come first, recovery drops their blobs.
+struct MessageMap::Erased {
+  Slab<KeptMessage> slab;
+  KeptOrders orders;
+  List<KeptMessage> resident;
+};
+
+void MessageMap::erase_all() {
+  journal_.erase_all();
+  unwritten_.clear();
+  body_bytes_ = 0;
+  if (entries_.empty()) return;
+
+  auto erased = std::make_unique<Erased>();
+  erased->slab = std::exchange(slab_, {});
+  erased->orders.swap_members(orders_);
+  erased->resident.swap(resident_);
+  entries_ = decltype(entries_)();
+  services_.value_budget.resident_bytes -= std::exchange(resident_bytes_, 0);
+  ListHook<ValueBudget>::unlink();
+
+  services_.jobs.run([erased = std::move(erased), &large_messages = services_.large_messages](Slice& slice) {
+    while (erased->slab.end() > 0 && slice.take_step()) {
+      if (KeptMessage* entry = erased->slab.at(erased->slab.end() - 1)) large_messages.release(entry->blob_);
+      erased->slab.shorten();
+    }
+    return erased->slab.end() == 0;
+  });
+}
+
+KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp) {
+  KeptMessage* entry = find_entry(key);
+  if (entry == nullptr) {
+    entry = &slab_.emplace(key);
+    entries_.insert({hash_of(key), entry->index_});
+  }
+  body_bytes_ += body_bytes - std::exchange(entry->body_bytes_, static_cast<std::uint32_t>(body_bytes));
+  orders_.stamp(*entry, stamp);
+  return *entry;
+}
+
+void MessageMap::forget(KeptMessage& entry) {
+  mark_written(entry);
+  hold(entry, nullptr);
+  body_bytes_ -= entry.body_bytes_;
+  entries_.erase(Handle{hash_of(entry.key()), entry.index_});
+  slab_.erase(entry.index_);
+}
+
+void MessageMap::hold(KeptMessage& entry, MessagePtr message) {
+  ValueBudget& budget = services_.value_budget;
+  const std::size_t growth = (message ? message->footprint() : 0) - (entry.message_ ? entry.message_->footprint() : 0);
+  resident_bytes_ += growth;
+  budget.resident_bytes += growth;
+  entry.message_ = std::move(message);
+  if (entry.message_) {
+    enlist(resident_, entry);
+    enlist(budget.holders, *this);
+  } else {
+    entry.unlink();
+    if (resident_.empty()) ListHook<ValueBudget>::unlink();
+  }
+}
+
+// Leaves a gap, so that the rest are written in the order they changed.
+void MessageMap::mark_written(KeptMessage& entry) {
+  const std::uint32_t position = std::exchange(entry.unwritten_at_, KeptMessage::written);
+  if (position < KeptMessage::only_in_memory) unwritten_[position] = nullptr;
+}
+
+[[gnu::noinline]] void MessageMap::write(KeptMessage& entry) {
+  mark_written(entry);
+  const Stamp stamp = entry.stamp();
+  storage::JournalRecord record{entry.key(),
+                                stamp.transient ? RecordKind::transient_value : RecordKind::value,
+                                stamp.revision,
+                                stamp.rank,
+                                to_stored(stamp.deadline),
+                                to_stored(entry.put_at_),
+                                stamp.attempts,
+                                entry.body_bytes_};
+  if (has_many_keys(*entry.message_)) {
+    record.blob = services_.large_messages.store_whole(*entry.message_);
+  } else if (services_.limits.is_large(*entry.message_)) {
+    const LargeMessages::Stored stored = services_.large_messages.store(*entry.message_);
+    record.blob = stored.blob;
+    record.value = stored.envelope;
+  } else {
+    record.value = entry.message_->image();
+  }
+  services_.large_messages.release(entry.blob_);
+  entry.blob_ = record.blob;
+  journal_.release(entry.place_);
+  entry.place_ = journal_.append(record);
+}
+
+void MessageMap::write_deferred() {
+  const auto at = [this](std::size_t position) {
+    return position < unwritten_.size() ? unwritten_[position] : nullptr;
+  };
+  for (std::size_t position = 0; position < unwritten_.size(); ++position) {
+    prefetch(at(position + 2 * prefetch_lead), sizeof(KeptMessage));
+    if (const KeptMessage* soon = at(position + prefetch_lead)) prefetch(soon->message_.get(), likely_message_bytes);
+    if (KeptMessage* entry = at(position)) write(*entry);
+  }
+  unwritten_.clear();
+  journal_.flush();
+}
+
+// The maps take turns to give up their oldest resident message.
+void MessageMap::enforce_budget() {
+  ValueBudget& budget = services_.value_budget;
+  while (budget.resident_bytes > services_.limits.resident_value_bytes) {
+    MessageMap& map = take_first(budget.holders);
+    budget.holders.push_back(map);
+    KeptMessage& entry = map.resident_.front();
+    if (entry.unwritten_at_ != KeptMessage::written) {
+      map.write(entry);
+      store_.defer(map, 0);
+    }
+    map.hold(entry, nullptr);
+  }
+}
+
+}  // namespace leveret

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "server/base/intrusive.h"
+#include "server/base/timers.h"
+#include "server/message/message.h"
+#include "storage/commit.h"
+#include "storage/page_format.h"
+#include "storage/slot_set.h"
+
+namespace leveret {
+
+using storage::Lane;
+using storage::Slot;
+using storage::SlotSet;
+
+class MessageList;
+
+struct InQueue;
+struct HasReady;
+struct Resident;
+struct Changed;
+struct Page;
+
+// Those of a page's messages that are waiting to be retried.
+struct PageWaits : SetHook<PageWaits> {
+  explicit PageWaits(Page& owner) : page(owner) {}
+
+  Page& page;
+  std::vector<storage::RetryWait> latest_first;  // Never empty.
+};
+
+// A run of consecutive messages in one lane of a queue: the unit that is stored, loaded and timed. A message keeps its
+// slot from arrival until it is settled, which is how a requeue finds its original place. The page itself is all that
+// stays in memory of a long queue.
+//
+// Invariants: `ready` is within `live`, which is never empty. Each live message is in `messages` or on a shelf. The
+// timer is due no later than any ready message's deadline.
+struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Resident>, ListHook<Changed> {
+  // The chunks that hold a page's records on disk, one for each time that some were written.
+  struct Shelf {
+    Slot chunks = 0;
+    Slot records = 0;
+    Slot written_to = 0;  // Live slots below this that belong on the shelf are on it.
+  };
+
+  Page(MessageList& owner, storage::Id queue, storage::Id page, Lane page_lane)
+      : Timer(page), list(owner), queue_id(queue), id(page), lane(page_lane) {}
+
+  [[nodiscard]] bool is_in_memory(Slot slot) const { return slot < messages.size() && messages[slot]; }
+  [[nodiscard]] bool is_large(Slot slot) const { return ends_with_large && slot + 1 == size; }
+  [[nodiscard]] bool has_deadlines() const { return earliest_deadline != never; }
+  [[nodiscard]] bool knows_deadlines() const { return !has_deadlines() || !deadlines.empty(); }
+  void set_attempts(Slot slot, std::uint32_t count) {
+    if (attempts.size() <= slot) attempts.resize(slot + 1U);
+    attempts[slot] = count;
+  }
+  // Requires knows_deadlines().
+  [[nodiscard]] TimePoint deadline(Slot slot) const { return has_deadlines() ? deadlines[slot] : never; }
+
+  MessageList& list;
+  const storage::Id queue_id;
+  const storage::Id id;
+  const Lane lane;
+
+  Slot size = 0;
+  bool sealed = false;           // It takes no more messages.
+  bool ends_with_large = false;  // A large message seals its page, so there is at most one.
+  bool deadlines_in_order = true;
+  bool has_stored_state = false;
+  std::uint32_t appended_bytes = 0;
+
+  SlotSet live;     // Not yet acknowledged or discarded.
+  SlotSet ready;    // Not out with a consumer, nor waiting to be retried.
+  SlotSet durable;  // Must survive a restart.
+  std::uint64_t durable_body_bytes = 0;
+  std::uint64_t ready_body_bytes = 0;
+
+  std::vector<MessagePtr> messages;     // By slot; null or missing when settled or only on disk.
+  std::vector<TimePoint> deadlines;     // By slot. In-order ones leave memory with the messages.
+  std::vector<std::uint32_t> attempts;  // By slot, as far as the last one that was requeued.
+  std::unique_ptr<PageWaits> waits;
+  TimePoint earliest_deadline = never;
+  std::size_t resident_bytes = 0;
+
+  Shelf stored;   // Durable messages, written with each commit.
+  Shelf spilled;  // The others, written only to leave memory.
+  storage::Id blob = 0;
+  storage::CommitNumber written_in{};
+
+ private:
+  void on_due(TimePoint was_due) override;
+};
+
+}  // namespace leveret

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "server/base/limits.h"
+#include "server/base/prefetch.h"
+#include "server/base/slice.h"
+#include "server/paging/large_messages.h"
+#include "server/paging/page.h"
+#include "storage/page_format.h"
+#include "storage/store.h"
+
+namespace leveret {
+
+// Moves the messages of every queue between memory and disk. Durable ones are written when a commit is cut, so one
+// that is settled by then is never written. Over the memory budget, the page least recently used gives up its messages.
+class Pager final : private storage::DeferredWriter {
+ public:
+  Pager(storage::Store& store, LargeMessages& large_messages, const Limits& limits)
+      : store_(store), large_messages_(large_messages), limits_(limits) {}
+
+  // Tells of a message just appended to `page`, or just settled.
+  void add(Page& page, Slot slot, MessagePtr message);
+  void remove(Page& page, Slot slot);
+  // The page's stored state is out of date.
+  void mark_changed(Page& page, std::size_t new_bytes = 0) {
+    enlist(changed_, page);
+    store_.defer(*this, new_bytes);
+  }
+
+  // Brings the whole page back if this message is only on disk.
+  [[nodiscard]] MessagePtr message(Page& page, Slot slot) {
+    // Messages are mostly read in order, and by then have left the processor's cache.
+    if (slot + prefetch_lead < page.messages.size())
+      prefetch(page.messages[slot + prefetch_lead].get(), likely_message_bytes);
+    return page.is_in_memory(slot) ? page.messages[slot] : fetch(page, slot);
+  }
+  // Brings nothing else back. For readers that jump between pages.
+  [[nodiscard]] MessagePtr message_alone(Page& page, Slot slot);
+  void load_deadlines(Page& page);
+
+  // Writes, ahead of the cut, the pages that had changed when it was first called for this commit. False if the slice
+  // ended first.
+  [[nodiscard]] bool prepare_commit(const Slice& slice);
+
+  void restore(Page& page, const storage::PageState& state);
+  void erase_from_disk(Page& page);
+  // The page is about to be destroyed.
+  void forget(Page& page) {
+    resident_bytes_ -= page.resident_bytes;
+    --page_count_;
+  }
+
+  [[nodiscard]] std::size_t resident_bytes() const { return resident_bytes_; }
+
+ private:
+  MessagePtr fetch(Page& page, Slot slot);
+  void hold(Page& page, Slot slot, MessagePtr message);
+  void load(Page& page);
+  [[nodiscard]] std::string stored_envelope(const Page& page) const;
+  void for_each_record(const Page& page, const auto& visit) const;
+
+  void enforce_budget();
+  void evict(Page& page);
+
+  void write_deferred() override;
+  void write_first(List<Page, Changed>& pages);
+  void write_state(Page& page);
+  [[nodiscard]] std::string compact_shelf(Page& page, storage::Space space, bool has_gone_cold);
+  void write_shelf(Page& page, storage::Space space, bool has_gone_cold);
+  void clear_shelf(Page& page, storage::Space space);
+
+  storage::Store& store_;
+  LargeMessages& large_messages_;
+  const Limits& limits_;
+  List<Page, Resident> resident_;  // Least recently filled or loaded first.
+  List<Page, Changed> changed_;
+  List<Page, Changed> preparing_;
+  std::size_t resident_bytes_ = 0;
+  std::size_t page_count_ = 0;
+};
+
+}  // namespace leveret

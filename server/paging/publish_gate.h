@@ -1,0 +1,69 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <string_view>
+
+#include "server/base/intrusive.h"
+#include "server/base/limits.h"
+#include "storage/store.h"
+
+namespace leveret {
+
+enum class Alarm : std::uint8_t { disk_failure, disk_space, memory };
+
+// Decides when publishers must wait: during an alarm, and while the next commit is full.
+class PublishGate {
+ public:
+  class Waiter : public ListHook<Waiter> {
+   public:
+    // An alarm has started or ended, or there may be room. Must not wait again before returning.
+    virtual void on_gate_changed() = 0;
+
+   protected:
+    ~Waiter() = default;
+  };
+
+  // What one publisher has added to a commit that was already full.
+  struct Squeezed {
+    storage::CommitNumber into{};
+    std::uint64_t bytes = 0;
+  };
+
+  PublishGate(const storage::Store& store, const Limits& limits) : store_(store), limits_(limits) {}
+
+  [[nodiscard]] bool is_on(Alarm alarm) const { return alarms_.test(static_cast<std::size_t>(alarm)); }
+  [[nodiscard]] bool is_full() const { return store_.backlog_bytes() >= limits_.write_backlog_bytes; }
+  [[nodiscard]] bool is_open() const { return alarms_.none() && !is_full(); }
+  [[nodiscard]] bool is_waiting_for_disk() const { return alarms_.none() && is_full(); }
+  // Whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so that one
+  // who sends little never waits for another's flood.
+  [[nodiscard]] bool squeeze_in(Squeezed& so_far, std::uint64_t bytes);
+  // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
+  [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < 2 * limits_.write_backlog_bytes; }
+  // Long jobs have the same room, and more while the disk is failing, since a client that closes waits for them.
+  [[nodiscard]] bool admits_jobs() const { return is_on(Alarm::disk_failure) ? !is_flooded() : admits_expiry(); }
+  // So much is waiting for the disk that nothing at all may add to it.
+  [[nodiscard]] bool is_flooded() const {
+    return store_.backlog_bytes() >= most_commits_waiting * limits_.write_backlog_bytes;
+  }
+  // As told to clients in connection.blocked; empty when no alarm is on.
+  [[nodiscard]] std::string_view alarm_reason() const;
+  [[nodiscard]] bool has_waiters() const { return !waiters_.empty(); }
+
+  void await(Waiter& waiter) { enlist(waiters_, waiter); }
+  void set_alarm(Alarm alarm, bool on);
+  void on_commit_cut();
+
+ private:
+  static constexpr std::size_t most_commits_waiting = 32;
+
+  void wake_waiters();
+
+  const storage::Store& store_;
+  const Limits& limits_;
+  std::bitset<3> alarms_;
+  List<Waiter> waiters_;
+};
+
+}  // namespace leveret

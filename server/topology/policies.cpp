@@ -1,0 +1,92 @@
+#include "server/topology/policies.h"
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "server/topology/argument_reader.h"
+#include "server/topology/queue_settings.h"
+#include "server/topology/reply_address.h"
+
+namespace leveret {
+
+namespace {
+
+using Keys = std::span<const std::string_view>;
+
+// RabbitMQ passes over a policy that has one of these for a queue of that type.
+constexpr auto not_for_classic =
+    std::to_array<std::string_view>({"initial-cluster-size", "max-age", "max-in-memory-bytes", "max-in-memory-length",
+                                     "stream-max-segment-size-bytes", "target-group-size"});
+constexpr auto not_for_quorum = std::to_array<std::string_view>(
+    {"ha-mode", "ha-params", "ha-promote-on-failure", "ha-promote-on-shutdown", "ha-sync-mode", "initial-cluster-size",
+     "max-age", "max-priority", "queue-master-locator", "queue-mode", "single-active-consumer",
+     "stream-max-segment-size-bytes"});
+// It does for a classic queue with these too, but here a classic queue supports them.
+constexpr auto for_classic_only_here = std::to_array<std::string_view>({"dead-letter-strategy", "delivery-limit"});
+
+bool has_any(const Policy& policy, Keys keys) {
+  return std::ranges::any_of(keys,
+                             [&](std::string_view key) { return policy.definition.view().find(key).has_value(); });
+}
+
+bool applies_to(const Policy& policy, const QueueDefinition& queue) {
+  const bool is_for_type = policy.apply_to == "all" || policy.apply_to == "queues" ||
+                           policy.apply_to == (queue.is_quorum() ? "quorum_queues" : "classic_queues");
+  return is_for_type && policy.pattern.matches(queue.name) &&
+         !has_any(policy, queue.is_quorum() ? Keys(not_for_quorum) : Keys(not_for_classic));
+}
+
+}  // namespace
+
+protocol::MaybeError Policy::check(std::string_view subject) const {
+  ArgumentReader reader(definition.view(), subject, "");
+  std::ignore = reader.name("alternate-exchange");
+  return reader.error() ? reader.error() : QueueSettings::check_policy(definition.view(), subject);
+}
+
+bool Policy::uses(std::string_view key) { return key == "alternate-exchange" || QueueSettings::is_policy_key(key); }
+
+const Policy* Policies::find(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : nullptr;
+}
+
+void Policies::put(Policy policy) {
+  if (const Policy* replaced = find(policy.name)) erase(*replaced);
+  const Policy& added = *policies_.insert(std::move(policy)).first;
+  by_name_.emplace(added.name, &added);
+}
+
+void Policies::erase(const Policy& policy) {
+  by_name_.erase(policy.name);
+  policies_.erase(policies_.find(policy));
+}
+
+const Policy* Policies::for_queue(const QueueDefinition& queue) const {
+  if (is_reply_address(queue.name)) return nullptr;
+  return first_that([&](const Policy& policy) { return applies_to(policy, queue); });
+}
+
+const Policy* Policies::for_exchange(std::string_view name) const {
+  if (name.empty()) return nullptr;
+  return first_that([&](const Policy& policy) {
+    return (policy.apply_to == "all" || policy.apply_to == "exchanges") && policy.pattern.matches(name);
+  });
+}
+
+// A policy that RabbitMQ would pass over must not hide the dead-letter exchange that it would give, or the messages of
+// a site that has moved from it would vanish.
+QueueSettings Policies::settings_of(const QueueDefinition& queue) const {
+  const Policy* policy = for_queue(queue);
+  QueueSettings settings = QueueSettings::of(queue, definition_of(policy));
+  if (policy != nullptr && !settings.dead_letter && !queue.is_quorum() && has_any(*policy, for_classic_only_here)) {
+    const Policy* next = first_that(
+        [&](const Policy& other) { return applies_to(other, queue) && !has_any(other, for_classic_only_here); });
+    settings.dead_letter = QueueSettings::of(queue, definition_of(next)).dead_letter;
+  }
+  return settings;
+}
+
+}  // namespace leveret

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+
+#include "protocol/error.h"
+#include "protocol/field_table.h"
+#include "server/base/clock.h"
+#include "server/message/dead_letter.h"
+#include "server/topology/backoff.h"
+#include "server/topology/definitions.h"
+#include "storage/page_format.h"
+
+namespace leveret {
+
+enum class Overflow : std::uint8_t { drop_head, reject_publish, reject_publish_dlx };
+
+// What a queue's type, arguments and policy ask for. Where both give a limit the lower counts; in all else the
+// arguments win, except that a policy's overflow does on a quorum queue.
+struct QueueSettings {
+  static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+  Milliseconds message_ttl = Milliseconds::max();
+  Milliseconds expires = Milliseconds::max();
+  Milliseconds consumer_timeout = Milliseconds::max();
+  std::uint64_t max_length = unlimited;
+  std::uint64_t max_length_bytes = unlimited;
+  std::uint64_t delivery_limit = unlimited;
+  Overflow overflow = Overflow::drop_head;
+  std::optional<DeadLetterTarget> dead_letter;
+  bool holds_dead_letters = false;  // Until some queue takes them.
+  Backoff backoff;
+
+  // No policy changes these.
+  bool is_quorum = false;
+  bool single_active_consumer = false;
+  bool conflates = false;
+  bool deduplicates = false;
+  bool newest_first = false;
+  std::uint8_t max_priority = 0;
+
+  [[nodiscard]] bool counts_deliveries() const {
+    return is_quorum || delivery_limit != unlimited || backoff.is_enabled();
+  }
+  // A quorum queue knows two priorities: normal, and above 4.
+  [[nodiscard]] storage::Lane lane_for(std::uint8_t priority) const {
+    return is_quorum && !newest_first ? static_cast<storage::Lane>(priority > 4) : std::min(priority, max_priority);
+  }
+
+  // Passes over invalid arguments, so that a stored queue still opens when a later release checks more of them.
+  [[nodiscard]] static QueueSettings of(const QueueDefinition& definition, protocol::TableView policy);
+  // These name the first thing that is invalid. `subject` is how errors name the queue or policy.
+  [[nodiscard]] static protocol::MaybeError check(const QueueDefinition& definition, std::string_view subject);
+  [[nodiscard]] static protocol::MaybeError check_policy(protocol::TableView policy, std::string_view subject);
+  [[nodiscard]] static bool is_policy_key(std::string_view key);
+};
+
+}  // namespace leveret
