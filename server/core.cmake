@@ -6,6 +6,7 @@ add_library(leveret_core STATIC
   base/log.cpp
   broker/broker.cpp
   broker/catalog.cpp
+  broker/dead_letter_router.cpp
   broker/delayed_messages.cpp
   broker/exchange.cpp
   broker/removal.cpp

@@ -19,6 +19,7 @@ add_executable(leveret-tests
   server/broker/jobs_test.cpp
   server/broker/route_cache_test.cpp
   server/broker/large_messages_test.cpp
+  server/broker/operation_test.cpp
   server/broker/policies_test.cpp
   server/broker/recovery_test.cpp
   server/broker/slices_test.cpp

@@ -1,6 +1,7 @@
 #include <benchmark/benchmark.h>
 
 #include "bench/micro/bench_broker.h"
+#include "server/base/operation.h"
 
 namespace leveret {
 namespace {
@@ -32,8 +33,10 @@ void queue_commit(benchmark::State& state) {
   Queue& queue = broker.host().add_queue({.name = "q", .durable = true}, nullptr);
   const MessagePtr message = BenchBroker::message("q", static_cast<std::size_t>(state.range(1)));
   while (state.KeepRunningBatch(state.range(0))) {
+    Operation operation(queue.host().paging().scheduler);
     queue.purge();
     for (std::int64_t count = 0; count < state.range(0); ++count) broker.host().router().publish(queue, message);
+    operation.end();
     broker.commit();
   }
   state.SetItemsProcessed(state.iterations());

@@ -18,12 +18,12 @@ class AckTimeout final : private Timer {
   void watch(Unacknowledged::Entry& entry) {
     const Milliseconds timeout = timeout_of(entry);
     if (timeout == Milliseconds::max()) return;
-    entry.deadline = deadline_after(scope_.services().now, timeout);
+    entry.deadline = deadline_after(scope_.broker().now(), timeout);
     look_by(entry.deadline);
   }
 
   void look_by(TimePoint deadline) {
-    if (deadline < due()) scope_.services().timers.arm(*this, deadline);
+    if (deadline < due()) scope_.broker().scheduler().timers().arm(*this, deadline);
   }
 
  private:
@@ -38,7 +38,7 @@ class AckTimeout final : private Timer {
   void on_due(TimePoint) override {
     const Unacknowledged::Entry* entry = unacknowledged_.most_urgent();
     if (entry == nullptr) return;
-    const TimePoint now = scope_.services().now;
+    const TimePoint now = scope_.broker().now();
     if (entry->deadline > now) return look_by(std::max(entry->deadline, now + least_interval));
     // Its acknowledgement may be among the frames that the broker is holding back.
     if (!scope_.client().is_heard) return look_by(now + least_interval);

@@ -38,7 +38,7 @@ struct Client {
   bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
 
   void await_closing_jobs(JobNumber before) {
-    const Jobs& jobs = broker.services().jobs;
+    const Jobs& jobs = broker.jobs();
     if (!jobs.is_any_running(jobs.started_since(before))) return;
     closing_jobs = jobs.started_since(closing_jobs ? closing_jobs->after : before);
   }

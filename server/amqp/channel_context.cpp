@@ -7,7 +7,7 @@ using protocol::ReplyCode;
 
 ChannelScope::~ChannelScope() {
   if (is_paused()) --client_.paused_channels;
-  services_.statistics.channels_closed.add(services_.now);
+  broker_.statistics().channels_closed.add(broker_.now());
 }
 
 MaybeError ChannelScope::resolve_queue_name(std::string_view& name) const {
@@ -45,11 +45,11 @@ std::weak_ptr<const void> ChannelScope::lifetime() {
 void ChannelScope::pause_for_jobs(AwaitedJobs jobs) {
   awaited_jobs_ = std::make_unique<AwaitedJobs>(std::move(jobs));
   pause();
-  services_.jobs.await(*this);
+  broker_.jobs().await(*this);
 }
 
 void ChannelScope::on_job_end() {
-  if (services_.jobs.is_any_running(awaited_jobs_->range)) return services_.jobs.await(*this);
+  if (broker_.jobs().is_any_running(awaited_jobs_->range)) return broker_.jobs().await(*this);
   resume();
   std::exchange(awaited_jobs_, nullptr)->then();
 }
@@ -57,11 +57,11 @@ void ChannelScope::on_job_end() {
 void ChannelScope::pause_until(storage::CommitNumber commit) {
   awaited_ = commit;
   pause();
-  services().store.await(*this);
+  broker().store().await(*this);
 }
 
 void ChannelScope::on_sync() {
-  if (!services().store.is_synced(awaited_)) return services().store.await(*this);
+  if (!broker().store().is_synced(awaited_)) return broker().store().await(*this);
   client_.outbox.back().append(std::exchange(held_reply_, {}).view());
   resume();
 }

@@ -23,12 +23,8 @@ class ChannelOwner {
 class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
  public:
   ChannelScope(Client& client, ChannelOwner& owner, protocol::ChannelNumber number)
-      : client_(client),
-        services_(client.broker.services()),
-        host_(client.access->host()),
-        owner_(owner),
-        number_(number) {
-    services_.statistics.channels_opened.add(services_.now);
+      : client_(client), broker_(client.broker), host_(client.access->host()), owner_(owner), number_(number) {
+    broker_.statistics().channels_opened.add(broker_.now());
   }
   ~ChannelScope();
 
@@ -36,7 +32,7 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   [[nodiscard]] Client& client() const { return client_; }
   [[nodiscard]] VirtualHost& host() const { return host_; }
   [[nodiscard]] const HostAccess& access() const { return *client_.access; }
-  [[nodiscard]] Services& services() const { return services_; }
+  [[nodiscard]] Broker& broker() const { return broker_; }
 
   void send(const auto& method) { client_.outbox.send(number_, method); }
   void send(const auto& method, const MessagePtr& message) {
@@ -45,19 +41,19 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   }
   // Pauses the channel until `commit` is synced, if it is not yet.
   void send_after(storage::CommitNumber commit, const auto& method) {
-    if (services().store.is_synced(commit)) return send(method);
+    if (broker().store().is_synced(commit)) return send(method);
     write_method(held_reply_, number_, method);
     pause_until(commit);
   }
   // Whether a job that was started after `before` is still running.
   [[nodiscard]] bool has_jobs_since(JobNumber before) const {
-    return services_.jobs.is_any_running(services_.jobs.started_since(before));
+    return broker_.jobs().is_any_running(broker_.jobs().started_since(before));
   }
   // Pauses the channel until those have ended, if they have not, and then calls `then`.
   template <typename Then>
   void after_jobs_since(JobNumber before, Then then) {
     if (!has_jobs_since(before)) return then();
-    pause_for_jobs({services_.jobs.started_since(before), std::move(then)});
+    pause_for_jobs({broker_.jobs().started_since(before), std::move(then)});
   }
 
   // While paused the channel takes no frames. Its deliveries and confirms go on.
@@ -72,12 +68,12 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
 
   // Counts it for the channel and the virtual host, and for the queue if there is one.
   void count(Traffic::Event event, std::uint64_t times = 1) {
-    traffic_.add(event, services_.now, times);
-    host_.traffic().add(event, services_.now, times);
+    traffic_.add(event, broker_.now(), times);
+    host_.traffic().add(event, broker_.now(), times);
   }
   void count(Traffic::Event event, Queue& queue) {
     count(event);
-    queue.statistics().traffic.add(event, services_.now);
+    queue.statistics().traffic.add(event, broker_.now());
   }
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
@@ -105,7 +101,7 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   void on_job_end() override;
 
   Client& client_;
-  Services& services_;
+  Broker& broker_;
   VirtualHost& host_;
   ChannelOwner& owner_;
   protocol::ChannelNumber number_;

@@ -112,7 +112,7 @@ MaybeError ChannelTable::handle_not_open(MethodId id) {
 }
 
 void ChannelTable::close_selected() {
-  const JobNumber before = client_.broker.services().jobs.last_started();
+  const JobNumber before = client_.broker.jobs().last_started();
   std::exchange(selected_, nullptr)->close();
   client_.await_closing_jobs(before);
   channels_[selected_number_].reset();

@@ -11,7 +11,7 @@ namespace leveret {
 // Invariant: no publish is confirmed before the commit that it needs is synced.
 class Confirms final : private storage::SyncWaiter {
  public:
-  explicit Confirms(ChannelScope& scope) : scope_(scope), store_(scope.services().store) {}
+  explicit Confirms(ChannelScope& scope) : scope_(scope), store_(scope.broker().store()) {}
 
   void record(const PublishResult& result) {
     const storage::CommitNumber commit = result.needs_sync ? store_.open_commit() : storage::CommitNumber{};

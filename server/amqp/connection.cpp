@@ -1,6 +1,7 @@
 #include "server/amqp/connection.h"
 
 #include "server/base/log.h"
+#include "server/base/operation.h"
 
 namespace leveret {
 namespace {
@@ -28,7 +29,7 @@ bool may_write_messages(MethodId id) {
 
 Connection::Connection(Broker& broker, Transport& transport, Roster& roster, Peer peer)
     : client_{broker, roster, transport, std::move(peer), Outbox(transport, roster.buffers)},
-      services_(broker.services()),
+      broker_(broker),
       heartbeat_(client_,
                  [this] {
                    log::peer_warning("dropping {}: it missed its heartbeats", client_.peer.address);
@@ -40,21 +41,21 @@ Connection::Connection(Broker& broker, Transport& transport, Roster& roster, Pee
         }
         enter(Phase::dead);
       }) {
-  services_.timers.arm(deadline_, services_.now + handshake_time);
+  broker_.scheduler().timers().arm(deadline_, broker_.now() + handshake_time);
 }
 
 Connection::~Connection() {
+  const Operation operation(broker_.scheduler());
   enter(Phase::dead);
-  services_.followups.run();
 }
 
 // Only a frame that straddles two reads is copied; the rest are handled where they lie.
 void Connection::receive(std::string_view bytes) {
   heartbeat_.note_received();
   read_ahead_.note_received(bytes.size());
-  account_.bytes_received.add(services_.now, bytes.size());
-  services_.statistics.bytes_received += bytes.size();
-  slice_ = services_.start_slice(services_.limits.work_per_slice);
+  account_.bytes_received.add(broker_.now(), bytes.size());
+  broker_.statistics().bytes_received += bytes.size();
+  slice_ = broker_.scheduler().start_slice(broker_.limits().work_per_slice);
   while (!unread_.empty() && !bytes.empty() && !holding_) {
     const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
     unread_.append(missing);
@@ -68,11 +69,11 @@ void Connection::receive(std::string_view bytes) {
 
 void Connection::resume() {
   if (!std::exchange(holding_, false)) return;
-  if (told_blocked_ && services_.gate.alarm_reason().empty() && phase_ == Phase::open) {
+  if (told_blocked_ && broker_.gate().alarm_reason().empty() && phase_ == Phase::open) {
     told_blocked_ = false;
     client_.outbox.send(0, ConnectionUnblocked{});
   }
-  slice_ = services_.start_slice(services_.limits.work_per_slice);
+  slice_ = broker_.scheduler().start_slice(broker_.limits().work_per_slice);
   unread_.consume(process(unread_.view()));
   end_input();
 }
@@ -80,18 +81,18 @@ void Connection::resume() {
 void Connection::end_input() {
   channels_.flush();
   client_.is_heard = !holding_ || client_.outbox.is_overflowing();
-  read_ahead_.update(holding_ && services_.gate.is_waiting_for_disk(), unread_.size());
+  read_ahead_.update(holding_ && broker_.gate().is_waiting_for_disk(), unread_.size());
   if (unread_.empty()) unread_ = {};
 }
 
 void Connection::sent(std::size_t count) {
   client_.outbox.consume(count);
   heartbeat_.note_sent();
-  account_.bytes_sent.add(services_.now, count);
-  services_.statistics.bytes_sent += count;
+  account_.bytes_sent.add(broker_.now(), count);
+  broker_.statistics().bytes_sent += count;
   while (!client_.stalled_by_outbox.empty() && !client_.outbox.is_congested()) {
+    const Operation operation(broker_.scheduler());
     take_first(client_.stalled_by_outbox).wake();
-    services_.followups.run();
   }
   if (!holding_ || count == 0) return;
   // While its own unread replies hold it up, reading them is the only sign of life that a client can give.
@@ -109,6 +110,7 @@ std::size_t Connection::process(std::string_view input) {
   std::string_view rest = input.substr(phase_ == Phase::awaiting_header ? process_header(input) : 0);
   while (phase_ != Phase::awaiting_header) {
     if (phase_ >= Phase::finished) return input.size();
+    Operation operation(broker_.scheduler());
     // Some clients count frame_max as the payload alone, so a frame may be 8 bytes over it.
     const ParsedFrame parsed = parse_frame(rest, handshake_.tuning().frame_max);
     if (parsed.status == FrameStatus::incomplete) {
@@ -123,12 +125,12 @@ std::size_t Connection::process(std::string_view input) {
     } else if (!take_publishes(rest)) {
       client_.outbox.uses_old_dialect() ? handle_old_dialect(parsed.frame) : handle(parsed.frame);
       if (std::exchange(client_.frame_is_unfinished, false)) {
+        operation.end();
         hold_unfinished_frame();
         break;
       }
       rest.remove_prefix(parsed.size);
     }
-    services_.followups.run();
   }
   return input.size() - rest.size();
 }
@@ -164,17 +166,17 @@ bool Connection::must_hold(const Frame& frame) {
     return true;
   }
   if (client_.closing_jobs) [[unlikely]] {
-    if (services_.jobs.is_any_running(*client_.closing_jobs)) {
-      services_.jobs.await(*this);
+    if (broker_.jobs().is_any_running(*client_.closing_jobs)) {
+      broker_.jobs().await(*this);
       return true;
     }
     client_.closing_jobs.reset();
   }
-  if (frame.type == FrameType::header && !services_.gate.is_open() && must_hold_publish(frame)) return true;
+  if (frame.type == FrameType::header && !broker_.gate().is_open() && must_hold_publish(frame)) return true;
   // Long transactions that overlapped could keep the commit from ever being cut.
-  if ((services_.gate.is_flooded() && may_write_messages(method_in(frame))) ||
-      (services_.jobs.holds_commit() && method_in(frame) == TxCommit::id)) {
-    services_.store.await(*this);
+  if ((broker_.gate().is_flooded() && may_write_messages(method_in(frame))) ||
+      (broker_.jobs().holds_commit() && method_in(frame) == TxCommit::id)) {
+    broker_.store().await(*this);
     return true;
   }
   if (client_.outbox.is_overflowing()) return true;
@@ -186,10 +188,10 @@ bool Connection::must_hold(const Frame& frame) {
 bool Connection::must_hold_publish(const Frame& header) {
   Reader reader(header.payload);
   const std::uint64_t body_size =
-      std::min<std::uint64_t>(ContentHeader::read(reader).body_size, services_.limits.max_message_bytes);
-  if (services_.gate.squeeze_in(client_.squeezed, header.payload.size() + body_size)) return false;
-  services_.gate.await(*this);
-  const std::string_view reason = services_.gate.alarm_reason();
+      std::min<std::uint64_t>(ContentHeader::read(reader).body_size, broker_.limits().max_message_bytes);
+  if (broker_.gate().squeeze_in(client_.squeezed, header.payload.size() + body_size)) return false;
+  broker_.gate().await(*this);
+  const std::string_view reason = broker_.gate().alarm_reason();
   if (!reason.empty() && client_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {
     client_.outbox.send(0, ConnectionBlocked{reason});
   }
@@ -198,11 +200,10 @@ bool Connection::must_hold_publish(const Frame& header) {
 
 // It may be waiting for expiry or a job, which in turn may be waiting for the disk.
 void Connection::hold_unfinished_frame() {
-  services_.followups.run();
   holding_ = true;
-  if (services_.gate.admits_expiry()) return client_.transport.wake();
-  services_.store.await(*this);
-  services_.jobs.await(*this);
+  if (broker_.gate().admits_expiry()) return client_.transport.wake();
+  broker_.store().await(*this);
+  broker_.jobs().await(*this);
 }
 
 void Connection::handle_old_dialect(Frame frame) {
@@ -302,27 +303,27 @@ void Connection::enter(Phase phase) {
   const Phase previous = std::exchange(phase_, phase);
   if (phase == Phase::open) {
     account_.name = client_.peer.name();
-    account_.opened_at = services_.now;
+    account_.opened_at = broker_.now();
     account_.id = ++client_.roster.last_id;
     client_.roster.open.emplace(Roster::Key(account_.name, account_.id), this);
-    services_.statistics.connections_opened.add(services_.now);
+    broker_.statistics().connections_opened.add(broker_.now());
     deadline_.cancel();
     return heartbeat_.start(handshake_.tuning().heartbeat);
   }
   if (previous == Phase::open) {
     client_.roster.open.erase({account_.name, account_.id});
-    services_.statistics.connections_closed.add(services_.now);
+    broker_.statistics().connections_closed.add(broker_.now());
   }
   if (previous <= Phase::open) {
     heartbeat_.stop();
     release_channels_and_queues();
-    services_.timers.arm(deadline_, services_.now + closing_time);
+    broker_.scheduler().timers().arm(deadline_, broker_.now() + closing_time);
   }
   client_.transport.wake();
 }
 
 void Connection::release_channels_and_queues() {
-  const JobNumber before = services_.jobs.last_started();
+  const JobNumber before = broker_.jobs().last_started();
   channels_.close_all();
   // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
   if (!client_.exclusive_queues.empty() && !client_.broker.is_stopping())

@@ -58,7 +58,8 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   [[nodiscard]] std::string_view output() { return client_.outbox.front(); }
   void sent(std::size_t count);
 
-  // Closes with 320. The caller runs the broker's followups once it has closed every connection.
+  // Closes with 320. Requires an open Operation: one for all the connections that close together, so that none of
+  // them is given another's requeued messages.
   void shut_down(std::string_view reason = "broker forced connection closure with reason 'shutdown'");
 
  private:
@@ -86,7 +87,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   void on_job_end() override { client_.transport.wake(); }
 
   Client client_;
-  Services& services_;
+  Broker& broker_;
   Handshake handshake_{client_};
   ChannelTable channels_{client_};
   Heartbeat heartbeat_;
@@ -100,7 +101,7 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   bool holding_ = false;
   bool told_blocked_ = false;
   bool awaits_hang_up_ = false;
-  Slice slice_{services_.work_done, 0};
+  Slice slice_ = broker_.scheduler().start_untimed_slice(0);
 };
 
 }  // namespace leveret

@@ -115,7 +115,7 @@ MaybeError Consuming::handle(const BasicReject& reject) {
 
 MaybeError Consuming::handle(const BasicRecoverAsync& recover) {
   if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
-  const JobNumber before = scope_.services().jobs.last_started();
+  const JobNumber before = scope_.broker().jobs().last_started();
   requeue_through(last_delivery_tag_, Verdict::requeue_returned);
   scope_.after_jobs_since(before, [] {});
   return std::nullopt;
@@ -123,7 +123,7 @@ MaybeError Consuming::handle(const BasicRecoverAsync& recover) {
 
 MaybeError Consuming::handle(const BasicRecover& recover) {
   if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
-  const JobNumber before = scope_.services().jobs.last_started();
+  const JobNumber before = scope_.broker().jobs().last_started();
   requeue_through(last_delivery_tag_, Verdict::requeue_returned);
   scope_.after_jobs_since(before, [this] { scope_.send(BasicRecoverOk{}); });
   return std::nullopt;
@@ -157,7 +157,7 @@ void Consuming::close() {
 
 void Consuming::requeue_through(std::uint64_t tag, Verdict verdict) {
   if (unacknowledged_.size() > 0)
-    scope_.services().jobs.run(SettlementRun(*this, unacknowledged_.take_through(tag), {verdict}),
+    scope_.broker().jobs().run(SettlementRun(*this, unacknowledged_.take_through(tag), {verdict}),
                                {.suspends_queues = true});
 }
 
@@ -172,16 +172,17 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Verdict verdict) 
     return refuse(ReplyCode::precondition_failed, "unknown delivery tag {}", tag);
   }
 
-  Services& services = scope_.services();
+  Broker& broker = scope_.broker();
   if (multiple && verdict == Verdict::requeue_returned && !transactional_) {
-    const JobNumber before = services.jobs.last_started();
+    const JobNumber before = broker.jobs().last_started();
     requeue_through(tag, verdict);
     scope_.after_jobs_since(before, [] {});
     return std::nullopt;
   }
 
   if (transactional_) unacknowledged_.keep_gaps(true);
-  Slice slice(services.work_done, services.limits.work_per_slice, multiple ? services.slice_clock : nullptr);
+  Scheduler& scheduler = broker.scheduler();
+  Slice slice = multiple ? scheduler.start_slice(scheduler.work_per_slice()) : scheduler.start_untimed_slice();
   unacknowledged_.remove(multiple ? 0 : tag, tag, [&](const Unacknowledged::Entry& entry) {
     if (transactional_) {
       keep_for_commit(entry, verdict);
@@ -216,7 +217,7 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
   // Last, because a dead letter may come back to the consumer that has just made room.
   if (verdict == Verdict::acknowledge) return;
   wake_stalled();
-  scope_.services().followups.route_dead_letters();
+  scope_.host().route_dead_letters();
 }
 
 void Consuming::unsubscribe(Subscription& subscription, Removal& unused_queues) {
@@ -232,7 +233,7 @@ void Consuming::wake_stalled() {
   if (stalled_by_shared_window_.empty() || shared_window_.is_full()) return;
   for (std::uint64_t room = shared_window_.room(); room > 0 && !stalled_by_shared_window_.empty(); --room)
     take_first(stalled_by_shared_window_).wake();
-  scope_.services().followups.add(*this);
+  scope_.broker().scheduler().followups().add(*this, Followups::Stage::clients);
 }
 
 }  // namespace leveret

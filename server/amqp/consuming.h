@@ -60,7 +60,7 @@ class Consuming final : private Followup {
   void settle(const Unacknowledged::Entry& entry, Verdict verdict);
   void unsubscribe(Subscription& subscription, Removal& unused_queues);
   void wake_stalled();
-  void follow_up() override { wake_stalled(); }
+  void on_follow_up() override { wake_stalled(); }
 
   ChannelScope& scope_;
   NameMap<SubscriptionPtr> subscriptions_;

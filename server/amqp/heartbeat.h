@@ -27,8 +27,8 @@ class Heartbeat final : private Timer {
   static constexpr int silent_ticks_allowed = 4;
 
   void schedule() {
-    Services& services = client_.broker.services();
-    services.timers.arm(*this, services.now + tick_);
+    Broker& broker = client_.broker;
+    broker.scheduler().timers().arm(*this, broker.now() + tick_);
   }
 
   void on_due(TimePoint) override {

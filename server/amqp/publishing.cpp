@@ -3,6 +3,7 @@
 #include "protocol/whole_publish.h"
 #include "server/amqp/key_prefetcher.h"
 #include "server/base/log.h"
+#include "server/clients/publisher.h"
 
 namespace leveret {
 namespace {
@@ -31,7 +32,7 @@ MaybeError Publishing::handle_header(std::string_view payload) {
     return refuse(ReplyCode::unexpected_frame, "expected content header for class 60, got one for class {} instead",
                   header.class_id);
   }
-  if (const std::size_t limit = scope_.services().limits.max_message_bytes; header.body_size > limit) {
+  if (const std::size_t limit = scope_.broker().limits().max_message_bytes; header.body_size > limit) {
     return refuse(ReplyCode::precondition_failed, "message size {} is larger than configured max size {}",
                   header.body_size, limit);
   }
@@ -59,9 +60,9 @@ MaybeError Publishing::handle_body(std::string_view payload) {
 [[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,
                                                        const Slice& slice) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
-  Services& services = scope_.services();
+  Broker& broker = scope_.broker();
   Client& client = scope_.client();
-  max_payload = std::min(max_payload, services.limits.max_message_bytes);
+  max_payload = std::min(max_payload, broker.limits().max_message_bytes);
   Exchange* exchange = nullptr;
   PublishedProperties properties;
   std::string_view known_properties;
@@ -77,7 +78,7 @@ MaybeError Publishing::handle_body(std::string_view payload) {
       break;
     known_properties = publish->properties;
     const std::size_t bytes = ContentHeader::size + publish->properties.size() + publish->body.size();
-    if (!services.gate.is_open() && !services.gate.squeeze_in(client.squeezed, bytes)) break;
+    if (!broker.gate().is_open() && !broker.gate().squeeze_in(client.squeezed, bytes)) break;
     prefetcher.advance(exchange->kept_messages(), input, scope_.number());
     input.remove_prefix(publish->size);
     const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
@@ -116,7 +117,7 @@ std::deque<Publishing::Uncommitted> Publishing::take_uncommitted() {
 
 void Publishing::roll_back() {
   if (uncommitted_count() == 0) return;
-  scope_.services().jobs.run([unwanted = take_uncommitted()](Slice& slice) mutable {
+  scope_.broker().jobs().run([unwanted = take_uncommitted()](Slice& slice) mutable {
     while (!unwanted.empty() && slice.take_step()) unwanted.pop_front();
     return unwanted.empty();
   });
@@ -124,7 +125,7 @@ void Publishing::roll_back() {
 
 MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {
   account += bytes;
-  const Limits& limits = scope_.services().limits;
+  const Limits& limits = scope_.broker().limits();
   const std::size_t limit = limits.max_message_bytes + limits.unfinished_body_bytes;
   scope_.client().unfinished_body_bytes += bytes;
   if (scope_.client().unfinished_body_bytes <= limit) return std::nullopt;
@@ -157,9 +158,7 @@ MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, boo
 }
 
 PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, bool mandatory) {
-  PublishResult result = exchange != nullptr ? scope_.host().router().publish(*exchange, message) : PublishResult();
-  // A message that is dead-lettered as it arrives is confirmed when it is safe where it went.
-  result.needs_sync |= scope_.services().followups.run();
+  const PublishResult result = exchange != nullptr ? publish_to(*exchange, message) : PublishResult();
   scope_.count(Traffic::publish);
   if (!mandatory && !result.is_taken() && !result.refused) scope_.count(Traffic::drop_unroutable);
   if (mandatory && !result.routed && !result.refused) {

@@ -11,8 +11,8 @@ namespace leveret {
 // TCP's window has been shut for a second, so now and then enough is read into memory to open it.
 class ReadAhead final : private Timer {
  public:
-  explicit ReadAhead(Client& client) : client_(client), services_(client.broker.services()) {}
-  ~ReadAhead() { services_.read_ahead_bytes -= held_bytes_; }
+  explicit ReadAhead(Client& client) : client_(client), broker_(client.broker) {}
+  ~ReadAhead() { client_.roster.read_ahead_bytes -= held_bytes_; }
 
   [[nodiscard]] bool wants_input() const { return is_reading_; }
 
@@ -21,7 +21,7 @@ class ReadAhead final : private Timer {
     received_ += bytes;
     if (received_ < window_opening_bytes) return;
     received_ = 0;
-    opened_at_ = services_.now;
+    opened_at_ = broker_.now();
     is_reading_ = false;
     cancel();
   }
@@ -33,7 +33,7 @@ class ReadAhead final : private Timer {
       is_reading_ = false;
       cancel();
     } else if (!is_reading_ && due() == never) {
-      services_.timers.arm(*this, opened_at_ + longest_pause);
+      broker_.scheduler().timers().arm(*this, opened_at_ + longest_pause);
     }
   }
 
@@ -42,17 +42,17 @@ class ReadAhead final : private Timer {
   static constexpr std::size_t window_opening_bytes = 448U << 10U;
   static constexpr Milliseconds longest_pause{800};
 
-  void hold(std::size_t bytes) { services_.read_ahead_bytes += bytes - std::exchange(held_bytes_, bytes); }
+  void hold(std::size_t bytes) { client_.roster.read_ahead_bytes += bytes - std::exchange(held_bytes_, bytes); }
 
   void on_due(TimePoint) override {
     received_ = 0;
-    is_reading_ = services_.read_ahead_bytes < services_.limits.read_ahead_bytes;
-    is_reading_ ? client_.transport.wake() : services_.timers.arm(*this, services_.now + longest_pause);
+    is_reading_ = client_.roster.read_ahead_bytes < broker_.limits().read_ahead_bytes;
+    is_reading_ ? client_.transport.wake() : broker_.scheduler().timers().arm(*this, broker_.now() + longest_pause);
   }
 
   Client& client_;
-  Services& services_;
-  TimePoint opened_at_ = services_.now;
+  Broker& broker_;
+  TimePoint opened_at_ = broker_.now();
   std::size_t received_ = 0;  // Since then.
   std::size_t held_bytes_ = 0;
   bool is_reading_ = false;

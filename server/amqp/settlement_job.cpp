@@ -34,7 +34,7 @@ bool SettlementRun::operator()(Slice& slice) {
       channel_->settle(entry, verdict_at(next_));
     } else {
       apply_verdict(entry, verdict_at(next_), *broker_);
-      broker_->services().followups.route_dead_letters();
+      entry.queue->host().route_dead_letters();
     }
     if (is_suspending_) entry = {};
   }

@@ -46,7 +46,7 @@ bool Subscription::has_prefetch_room() const {
   }
   // One write may empty it, which costs less than queueing what follows. Only the delivery that fills it does this, so
   // a client that does not read cannot keep cutting others' slices short.
-  if (!was_congested && outbox_.is_congested()) scope_.services().end_slice();
+  if (!was_congested && outbox_.is_congested()) scope_.broker().scheduler().end_slice();
   scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
 
   if (!acknowledges()) return;

@@ -30,7 +30,7 @@ MaybeError Topology::handle(const ExchangeDeclare& declare) {
 }
 
 MaybeError Topology::handle(const ExchangeDelete& request) {
-  const JobNumber before = scope_.services().jobs.last_started();
+  const JobNumber before = scope_.broker().jobs().last_started();
   if (auto error = access_.delete_exchange(request.exchange, request.if_unused)) return error;
   scope_.after_jobs_since(before, [this, no_wait = request.no_wait] { reply(no_wait, true, ExchangeDeleteOk{}); });
   return std::nullopt;
@@ -87,7 +87,7 @@ MaybeError Topology::handle(const QueueDelete& request) {
   if (auto error = scope_.resolve_queue_name(name)) return error;
   const Queue* queue = access_.look_up_queue(name);
   const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->undelivered_count()) : 0};
-  const JobNumber before = scope_.services().jobs.last_started();
+  const JobNumber before = scope_.broker().jobs().last_started();
   if (auto error = access_.delete_queue(name, request.if_unused, request.if_empty)) return error;
   scope_.after_jobs_since(before, [this, no_wait = request.no_wait, deleted] { reply(no_wait, true, deleted); });
   return std::nullopt;
@@ -97,11 +97,11 @@ MaybeError Topology::handle(const QueuePurge& purge) {
   Queue* queue = nullptr;
   if (auto error = scope_.find_queue_to_read(purge.queue, queue)) return error;
   const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
-  const JobNumber before = scope_.services().jobs.last_started();
+  const JobNumber before = scope_.broker().jobs().last_started();
   queue->purge();
   scope_.after_jobs_since(before, [this, no_wait = purge.no_wait, is_stored = queue->is_stored(), purged] {
     if (!no_wait)
-      scope_.send_after(is_stored ? scope_.services().store.open_commit() : storage::CommitNumber{}, purged);
+      scope_.send_after(is_stored ? scope_.broker().store().open_commit() : storage::CommitNumber{}, purged);
   });
   return std::nullopt;
 }

@@ -28,7 +28,7 @@ class Topology final : private BindingWaiter {
   // repeats a change that another has just made. A removal always waits, as what it finds absent may have been durable.
   void reply(bool no_wait, bool durable, const auto& method) {
     if (no_wait) return;
-    scope_.send_after(durable ? scope_.services().catalog.last_change() : storage::CommitNumber{}, method);
+    scope_.send_after(durable ? scope_.broker().catalog().last_change() : storage::CommitNumber{}, method);
   }
 
   // A declaration must not be answered by what is about to go, so its frame is offered again until that has.

@@ -1,5 +1,7 @@
 #include "server/amqp/transactions.h"
 
+#include "server/clients/publisher.h"
+
 namespace leveret {
 
 // Once begun it is finished, even if the channel closes.
@@ -28,8 +30,7 @@ class Transactions::Commit {
       protocol::MaybeError failure = owner_->publishing_.commit(publish);
       if (!owner_->failure_) owner_->failure_ = std::move(failure);
     } else if (Exchange* exchange = host_->find_exchange(publish.message->exchange())) {
-      host_->router().publish(*exchange, publish.message);
-      host_->services().followups.run();
+      std::ignore = publish_to(*exchange, publish.message);
     }
   }
 
@@ -43,8 +44,8 @@ class Transactions::Commit {
 
 protocol::MaybeError Transactions::handle(const protocol::TxCommit&) {
   if (!publishing_.is_transactional()) return not_transactional();
-  const JobNumber before = scope_.services().jobs.last_started();
-  scope_.services().jobs.run(Commit(*this), {.host = &scope_.host(), .is_atomic = true});
+  const JobNumber before = scope_.broker().jobs().last_started();
+  scope_.broker().jobs().run(Commit(*this), {.uses = &scope_.host(), .is_atomic = true});
   if (!scope_.has_jobs_since(before)) return answer_commit();
 
   scope_.after_jobs_since(before, [this] {
@@ -54,7 +55,7 @@ protocol::MaybeError Transactions::handle(const protocol::TxCommit&) {
 }
 
 protocol::MaybeError Transactions::answer_commit() {
-  if (!failure_) scope_.send_after(scope_.services().store.open_commit(), protocol::TxCommitOk{});
+  if (!failure_) scope_.send_after(scope_.broker().store().open_commit(), protocol::TxCommitOk{});
   return std::exchange(failure_, std::nullopt);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/broker/services.h"
+#include "server/base/operation.h"
 
 namespace leveret {
 namespace {
@@ -12,33 +12,35 @@ bool is_urgent(const JobTerms& terms) { return terms.is_atomic || terms.suspends
 
 }  // namespace
 
-bool Jobs::is_any_using(const VirtualHost& host) const {
-  return std::ranges::any_of(running_, [&](const auto& entry) { return entry.second->terms.host == &host; });
+bool Jobs::is_any_using(const void* object) const {
+  return std::ranges::any_of(running_, [&](const auto& entry) { return entry.second->terms.uses == object; });
 }
 
-bool Jobs::can_advance() const { return urgent_count_ > 0 || (!running_.empty() && services_.gate.admits_jobs()); }
-
-void Jobs::advance() {
+void Jobs::advance(bool disk_has_room) {
   Slice slice = start_slice();
-  for (std::size_t turns = running_.size(); turns > 0 && can_advance() && !slice.is_over(); --turns)
-    advance_next(slice);
+  for (std::size_t turns = running_.size(); turns > 0 && can_advance(disk_has_room) && !slice.is_over(); --turns)
+    advance_next(slice, disk_has_room);
 }
 
 void Jobs::stop_slicing() {
   is_slicing_ = false;
   while (!running_.empty()) {
     Slice slice = start_slice();
-    advance_next(slice);
+    advance_next(slice, true);
   }
 }
 
+void Jobs::abandon() {
+  running_.clear();
+  atomic_count_ = urgent_count_ = 0;
+}
+
 Slice Jobs::start_slice() const {
-  return is_slicing_ ? services_.start_slice(services_.limits.work_per_slice)
-                     : Slice(services_.work_done, Services::unlimited_work);
+  return is_slicing_ ? scheduler_.start_slice(scheduler_.work_per_slice()) : scheduler_.start_untimed_slice();
 }
 
 std::optional<Slice> Jobs::first_slice() {
-  if (std::exchange(starting_at_, services_.now) != services_.now) starting_time_ = services_.start_slice();
+  if (std::exchange(starting_at_, scheduler_.now()) != scheduler_.now()) starting_time_ = scheduler_.start_slice();
   if (is_slicing_ && starting_time_ && starting_time_->is_out_of_time()) return std::nullopt;
   return start_slice();
 }
@@ -51,26 +53,25 @@ void Jobs::add(std::unique_ptr<Running> job, JobTerms terms) {
   running_.emplace(last_started_, std::move(job));
 }
 
-void Jobs::advance_next(Slice& slice) {
+void Jobs::advance_next(Slice& slice, bool disk_has_room) {
   auto next = running_.upper_bound(last_advanced_);
   if (next == running_.end()) next = running_.begin();
   last_advanced_ = next->first;
   const JobTerms terms = next->second->terms;
-  if (is_slicing_ && !is_urgent(terms) && !services_.gate.admits_jobs()) return;
-  const bool has_ended = next->second->advance(slice);
-  if (has_ended) {
+  if (!disk_has_room && !is_urgent(terms)) return;
+  {
+    const Operation operation(scheduler_);
+    if (!next->second->advance(slice)) return;
     if (terms.is_atomic) --atomic_count_;
     if (is_urgent(terms)) --urgent_count_;
     running_.erase(next);
   }
-  services_.followups.run();
-  if (!has_ended) return;
 
   List<JobWaiter> waiting;
   waiting.swap(waiters_);
   while (!waiting.empty()) {
+    const Operation operation(scheduler_);
     take_first(waiting).on_job_end();
-    services_.followups.run();
   }
 }
 

@@ -12,8 +12,7 @@
 
 namespace leveret {
 
-struct Services;
-class VirtualHost;
+class Scheduler;
 
 // Rises with each job that outlasts its first slice.
 enum class JobNumber : std::uint64_t {};
@@ -34,9 +33,9 @@ class JobWaiter : public ListHook<JobWaiter> {
 };
 
 struct JobTerms {
-  const VirtualHost* host = nullptr;  // This virtual host is not destroyed before the job ends.
-  bool is_atomic = false;             // No commit is cut before the job ends.
-  bool suspends_queues = false;       // Consumers wait for the job, so it does not wait for a disk that is behind.
+  const void* uses = nullptr;    // Its owner asks is_any_using() before destroying this object.
+  bool is_atomic = false;        // No commit is cut before the job ends.
+  bool suspends_queues = false;  // Consumers wait for the job, so it does not wait for a disk that is behind.
 };
 
 // Operations that may be too long for one turn. A job is a callable that works until its Slice is over, and returns
@@ -44,7 +43,7 @@ struct JobTerms {
 // each of its slices must leave a state that may be committed.
 class Jobs {
  public:
-  explicit Jobs(Services& services) : services_(services) {}
+  explicit Jobs(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   // Gives the job its first slice at once, so a short one is over when this returns, and allocates nothing.
   template <typename Job>
@@ -63,16 +62,20 @@ class Jobs {
     const auto first = running_.upper_bound(range.after);
     return first != running_.end() && first->first <= range.last;
   }
-  [[nodiscard]] bool is_any_using(const VirtualHost& host) const;
+  [[nodiscard]] bool is_any_using(const void* object) const;
   [[nodiscard]] bool holds_commit() const { return atomic_count_ > 0; }
   void await(JobWaiter& waiter) { enlist(waiters_, waiter); }
 
-  // False too while they wait for the disk; ask again after each commit.
-  [[nodiscard]] bool can_advance() const;
-  // One slice, shared by all.
-  void advance();
+  // Most jobs wait while the disk has no room for their writes.
+  [[nodiscard]] bool can_advance(bool disk_has_room) const {
+    return urgent_count_ > 0 || (disk_has_room && !running_.empty());
+  }
+  // Runs one slice, which all the jobs share.
+  void advance(bool disk_has_room);
   // Finishes those that are running, and from now on has each new one finish at once.
   void stop_slicing();
+  // Drops every job unfinished, as a crash would.
+  void abandon();
 
  private:
   struct Running {
@@ -90,9 +93,9 @@ class Jobs {
   [[nodiscard]] Slice start_slice() const;
   [[nodiscard]] std::optional<Slice> first_slice();
   void add(std::unique_ptr<Running> job, JobTerms terms);
-  void advance_next(Slice& slice);
+  void advance_next(Slice& slice, bool disk_has_room);
 
-  Services& services_;
+  Scheduler& scheduler_;
   std::map<JobNumber, std::unique_ptr<Running>> running_;
   JobNumber last_started_{};
   JobNumber last_advanced_{};

@@ -3,7 +3,6 @@
 #include <cstddef>
 
 #include "server/base/clock.h"
-#include "server/message/message.h"
 #include "storage/journal.h"
 #include "storage/slot_set.h"
 
@@ -20,9 +19,7 @@ struct Limits {
   std::size_t page_bytes = 64U << 10U;
   // From this size a message is stored once, as a blob.
   std::size_t large_message_bytes = 64U << 10U;
-  [[nodiscard]] bool is_large(const Message& message) const {
-    return message.image_size() >= large_message_bytes || message.shares_body();
-  }
+
   storage::Journal::Limits journal;
 
   // Beyond these, the messages least recently used are kept only on disk.

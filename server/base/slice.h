@@ -21,6 +21,7 @@ class SliceClock {
 class Slice {
  public:
   static constexpr std::chrono::milliseconds duration{1};
+  static constexpr std::uint64_t unlimited_work = std::uint64_t{1} << 62U;
 
   // Without a clock, only the count ends it.
   Slice(std::uint64_t& work_done, std::uint64_t allowed, const SliceClock* clock = nullptr)

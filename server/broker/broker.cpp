@@ -1,16 +1,27 @@
 #include "server/broker/broker.h"
 
 #include <algorithm>
-#include <cassert>
 
+#include "server/base/operation.h"
 #include "server/broker/removal.h"
 
 namespace leveret {
 
 Broker::Broker(storage::Store& store, ExchangeTypes exchange_types, const Limits& limits, TimePoint now)
-    : services_{store, std::move(exchange_types), limits, now} {
-  services_.catalog.recover(*this);
-  services_.large_messages.drop_unclaimed();
+    : store_(store),
+      exchange_types_(std::move(exchange_types)),
+      limits_(limits),
+      scheduler_(limits.work_per_slice, now) {
+  const Operation operation(scheduler_);
+  catalog_.recover(*this);
+  paging_.large_messages.drop_unclaimed();
+}
+
+// Jobs keep queues and messages alive, so they go before the paging context does.
+Broker::~Broker() {
+  const Operation operation(scheduler_);
+  jobs().abandon();
+  scheduler_.followups().abandon();
 }
 
 VirtualHost& Broker::put_host(HostDefinition definition) {
@@ -18,8 +29,8 @@ VirtualHost& Broker::put_host(HostDefinition definition) {
     existing->redefine(std::move(definition));
     return *existing;
   }
-  VirtualHost& host = restore_host(services_.store.next_id(), std::move(definition));
-  services_.catalog.add(host);
+  VirtualHost& host = restore_host(store_.next_id(), std::move(definition));
+  catalog_.add(host);
   host.add_standard_exchanges();
   return host;
 }
@@ -27,8 +38,8 @@ VirtualHost& Broker::put_host(HostDefinition definition) {
 void Broker::put_unused(UnusedDefinition definition) {
   UnusedDefinition& kept = unused_definitions_[{definition.section, definition.identity}];
   if (definition.id == 0) {
-    definition.id = kept.id != 0 ? kept.id : services_.store.next_id();
-    services_.catalog.add(definition);
+    definition.id = kept.id != 0 ? kept.id : store_.next_id();
+    catalog_.add(definition);
   }
   kept = std::move(definition);
 }
@@ -36,16 +47,19 @@ void Broker::put_unused(UnusedDefinition definition) {
 void Broker::remove_host(VirtualHost& host) {
   if (host.is_being_removed()) {
     // The caller can wait for this job, which ends with the first.
-    return services_.jobs.run([this, name = host.name(), id = host.id()](Slice&) {
+    return jobs().run([this, name = host.name(), id = host.id()](Slice&) {
       const VirtualHost* found = find_host(name);
       return found == nullptr || found->id() != id;
     });
   }
+  Operation marking(scheduler_);
   host.mark_being_removed();
-  services_.followups.run();
-  services_.jobs.run([this, &host, removal = Removal(host)](Slice& slice) mutable {
-    if (!removal.remove_all_but_standard(slice) || services_.jobs.is_any_using(host)) return false;
-    services_.followups.run();
+  marking.end();  // No follow-up of the caller may be waiting when queues start to go.
+  const Operation operation(scheduler_);
+  jobs().run([this, &host, removal = Removal(host)](Slice& slice) mutable {
+    Operation emptying(scheduler_);
+    if (!removal.remove_all_but_standard(slice) || jobs().is_any_using(&host)) return false;
+    emptying.end();  // Its follow-ups may still need the virtual host.
     removal.remove_standard();
     forget_host(host);
     return true;
@@ -53,65 +67,65 @@ void Broker::remove_host(VirtualHost& host) {
 }
 
 void Broker::forget_host(VirtualHost& host) {
-  for (const Policy& policy : host.policies().all()) services_.catalog.remove(policy);
+  for (const Policy& policy : host.policies().all()) catalog_.remove(policy);
   for (const auto& [name, user] : users_.all()) {
-    if (user->revoke(host.name())) services_.catalog.add(*user);
+    if (user->revoke(host.name())) catalog_.add(*user);
   }
   remove_unused(&UnusedDefinition::host, host.name());
-  host.traffic().add_to(services_.statistics.deleted_hosts, services_.now);
-  services_.catalog.remove(host);
+  host.traffic().add_to(statistics_.deleted_hosts, now());
+  catalog_.remove(host);
   hosts_.erase(hosts_.find(host.name()));
 }
 
 void Broker::remove_user(const User& user) {
   remove_unused(&UnusedDefinition::user, user.name);
-  services_.catalog.remove(user);
+  catalog_.remove(user);
   users_.erase(user);
 }
 
 void Broker::remove_unused(std::string UnusedDefinition::* owner, const std::string& name) {
   std::erase_if(unused_definitions_, [&](const auto& entry) {
     if (entry.second.*owner != name) return false;
-    services_.catalog.remove(entry.second);
+    catalog_.remove(entry.second);
     return true;
   });
 }
 
 VirtualHost& Broker::restore_host(storage::Id id, HostDefinition definition) {
-  auto host = std::make_unique<VirtualHost>(services_, id, std::move(definition));
+  auto host = std::make_unique<VirtualHost>(*this, id, std::move(definition));
   VirtualHost& added = *host;
   hosts_.emplace(added.name(), std::move(host));
   return added;
 }
 
 void Broker::fire_timers() {
-  // Less than a connection's, since expiring a message costs several times as much as publishing it, and a client's
-  // round trip can wait for two of these.
-  Slice slice = services_.start_slice(services_.limits.work_per_slice / 4);
-  while (std::min(services_.timers.next_due(), next_message_deadline()) <= services_.now && slice.take_step()) {
-    const bool deadline_first = next_message_deadline() <= services_.timers.next_due();
-    (deadline_first ? services_.message_deadlines : services_.timers).fire_next();
-    services_.followups.run();
+  if (!scheduler_.followups().empty()) Operation(scheduler_).end();
+  Timers& timers = scheduler_.timers();
+  Slice slice = scheduler_.start_timer_slice();
+  while (std::min(timers.next_due(), next_message_deadline()) <= now() && slice.take_step()) {
+    const Operation operation(scheduler_);
+    Timers& first = next_message_deadline() <= timers.next_due() ? scheduler_.message_deadlines() : timers;
+    first.fire_next();
   }
-  if (services_.jobs.can_advance()) services_.jobs.advance();
+  if (jobs().can_advance(gate_.admits_jobs())) jobs().advance(gate_.admits_jobs());
 }
 
 const storage::Commit* Broker::cut_commit() {
-  assert(services_.followups.empty());
-  services_.large_messages.forget_unused();
-  if (!services_.store.can_cut() || services_.jobs.holds_commit()) return nullptr;
-  if (!services_.pager.prepare_commit(services_.start_slice())) return nullptr;
-  services_.gate.on_commit_cut();
-  return services_.store.cut();
+  if (scheduler_.followups().is_operation_unfinished()) return nullptr;
+  paging_.large_messages.forget_unused();
+  if (!store_.can_cut() || jobs().holds_commit()) return nullptr;
+  if (!paging_.pager.prepare_commit(scheduler_.start_slice())) return nullptr;
+  gate_.on_commit_cut();
+  return store_.cut();
 }
 
-TimePoint Broker::next_timer() const {
-  return services_.jobs.can_advance() ? services_.now : std::min(services_.timers.next_due(), next_message_deadline());
+TimePoint Broker::next_timer() {
+  if (!scheduler_.followups().empty() || jobs().can_advance(gate_.admits_jobs())) return now();
+  return std::min(scheduler_.timers().next_due(), next_message_deadline());
 }
 
-TimePoint Broker::next_message_deadline() const {
-  return services_.gate.admits_expiry() && !services_.limits.expiry_suspended ? services_.message_deadlines.next_due()
-                                                                              : never;
+TimePoint Broker::next_message_deadline() {
+  return gate_.admits_expiry() && !limits_.expiry_suspended ? scheduler_.message_deadlines().next_due() : never;
 }
 
 }  // namespace leveret

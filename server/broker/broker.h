@@ -2,11 +2,19 @@
 
 #include <map>
 #include <memory>
+#include <random>
 #include <string_view>
 
 #include "server/access/users.h"
-#include "server/broker/services.h"
+#include "server/base/limits.h"
+#include "server/base/scheduler.h"
+#include "server/broker/catalog.h"
+#include "server/broker/dead_letter_router.h"
+#include "server/broker/route_cache.h"
+#include "server/broker/statistics.h"
 #include "server/broker/virtual_host.h"
+#include "server/paging/paging_context.h"
+#include "server/paging/publish_gate.h"
 #include "server/topology/unused_definition.h"
 
 namespace leveret {
@@ -18,8 +26,19 @@ class Broker {
 
   // Recovers everything stored. No timer fires before the first fire_timers().
   Broker(storage::Store& store, ExchangeTypes exchange_types, const Limits& limits, TimePoint now);
+  // Requires that no client is left. What has not been committed is dropped, as in a crash.
+  ~Broker();
 
-  [[nodiscard]] Services& services() { return services_; }
+  [[nodiscard]] TimePoint now() const { return scheduler_.now(); }
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] const ExchangeTypes& exchange_types() const { return exchange_types_; }
+  [[nodiscard]] Scheduler& scheduler() { return scheduler_; }
+  [[nodiscard]] Jobs& jobs() { return scheduler_.jobs(); }
+  [[nodiscard]] storage::Store& store() { return store_; }
+  [[nodiscard]] PublishGate& gate() { return gate_; }
+  [[nodiscard]] Catalog& catalog() { return catalog_; }
+  [[nodiscard]] Statistics& statistics() { return statistics_; }
+  [[nodiscard]] PagingContext& paging() { return paging_; }
   [[nodiscard]] Users& users() { return users_; }
   [[nodiscard]] const Hosts& hosts() const { return hosts_; }
   [[nodiscard]] const UnusedDefinitions& unused_definitions() const { return unused_definitions_; }
@@ -40,30 +59,42 @@ class Broker {
   // For the catalog's recovery.
   VirtualHost& restore_host(storage::Id id, HostDefinition definition);
 
-  void set_time(TimePoint now) { services_.now = now; }
+  void set_time(TimePoint now) { scheduler_.set_time(now); }
   // Fires one slice of the timers that are due, and does one of the jobs.
   void fire_timers();
   // Leaves out message deadlines while they wait for the disk; ask again after each commit.
-  [[nodiscard]] TimePoint next_timer() const;
+  [[nodiscard]] TimePoint next_timer();
 
-  // The next commit to write; or null, and then ask again while the store can cut one. The caller reports back once it
-  // is synced.
+  // Returns the next commit to write, and the caller reports when it is synced. Returns null if none can be cut yet, as
+  // while an Operation is open; then ask again for as long as the store has one.
   [[nodiscard]] const storage::Commit* cut_commit();
-  void commit_synced() { services_.store.committed(); }
+  void commit_synced() { store_.committed(); }
 
   // From now on connections take no frames, and those that close auto-delete nothing.
   void begin_stopping() {
     stopping_ = true;
-    services_.jobs.stop_slicing();
+    jobs().stop_slicing();
   }
   [[nodiscard]] bool is_stopping() const { return stopping_; }
 
  private:
-  [[nodiscard]] TimePoint next_message_deadline() const;
+  friend class VirtualHost;  // Shares the route cache, the dead-letter router and the jitter.
+
+  [[nodiscard]] TimePoint next_message_deadline();
   void forget_host(VirtualHost& host);
   void remove_unused(std::string UnusedDefinition::* owner, const std::string& name);
 
-  Services services_;
+  storage::Store& store_;
+  ExchangeTypes exchange_types_;
+  Limits limits_;
+  Scheduler scheduler_;
+  PublishGate gate_{store_, limits_};
+  Catalog catalog_{store_};
+  PagingContext paging_{store_, limits_, scheduler_};
+  KnownRoutes route_cache_{limits_.known_route_bytes};
+  Statistics statistics_;
+  DeadLetterRouter dead_letters_{scheduler_, statistics_};
+  std::minstd_rand jitter_{static_cast<std::uint32_t>(now().time_since_epoch().count())};
   Users users_;
   Hosts hosts_;
   UnusedDefinitions unused_definitions_;

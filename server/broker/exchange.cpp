@@ -2,9 +2,9 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "server/broker/broker.h"
 #include "server/broker/delayed_messages.h"
 #include "server/broker/removal.h"
-#include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 
 namespace leveret {
@@ -12,10 +12,10 @@ namespace leveret {
 Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definition, const ExchangeFactory& make_type)
     : Destination(Kind::exchange, id, definition.durable),
       host_(host),
-      services_(host.services()),
+      scheduler_(host.broker().scheduler()),
       definition_(std::move(definition)),
 
-      kept_(host.services(), id, definition_.durable),
+      kept_(host.paging(), id, definition_.durable),
       type_(make_type(*this)) {
   apply_policy();
   forget_routes();
@@ -25,7 +25,7 @@ Exchange::~Exchange() = default;
 
 void Exchange::forget_routes() {
   const ExchangeType::Basis basis = type_->basis();
-  edition_ = basis != ExchangeType::Basis::message ? services_.known_routes.next_edition() : KnownRoutes::no_edition;
+  edition_ = basis != ExchangeType::Basis::message ? host_.router().cache().next_edition() : KnownRoutes::no_edition;
   ignores_keys_ = basis == ExchangeType::Basis::nothing;
 }
 
@@ -41,10 +41,10 @@ void Exchange::apply_policy() {
 
 void Exchange::recover() {
   kept_.recover();
-  wake_by(services_.now);
+  wake_by(scheduler_.now());
 }
 
-void Exchange::catch_up() {
+void Exchange::on_follow_up() {
   if (delayed_) delayed_->release();
   type_->on_follow_up();
 }
@@ -62,7 +62,7 @@ MessageList& Exchange::delayed_messages() {
 
 std::string Exchange::subject() const { return host_.describe("exchange", name()); }
 
-TimePoint Exchange::now() const { return services_.now; }
+TimePoint Exchange::now() const { return scheduler_.now(); }
 
 void Exchange::send(const Binding& binding, const MessagePtr& message) {
   host_.router().publish(binding.destination, message, this);
@@ -78,29 +78,29 @@ void Exchange::finish(const Binding& binding) {
     // Not at once, because its type is still running.
     Removal removal(host_);
     removal.add(*this);
-    return services_.jobs.run_later(std::move(removal), {.host = &host_});
+    return scheduler_.jobs().run_later(std::move(removal), {.uses = &host_});
   }
   own.is_finished = true;
-  services_.catalog.add(host_, own);
+  host_.broker().catalog().add(host_, own);
   while (!own.waiters.empty()) take_first(own.waiters).on_binding_done();
 }
 
-void Exchange::follow_up() { services_.followups.catch_up(*this); }
+void Exchange::follow_up() { scheduler_.followups().add(*this, Followups::Stage::exchanges); }
 
 // A time that has passed goes to the back of those that are due, so that one exchange's long job does not starve
 // others.
 void Exchange::wake_by(TimePoint time) {
-  time = std::max(time, services_.now);
-  if (time < due()) services_.message_deadlines.arm(*this, time);
+  time = std::max(time, scheduler_.now());
+  if (time < due()) scheduler_.message_deadlines().arm(*this, time);
 }
 
-Slice Exchange::start_slice() { return services_.start_slice(services_.limits.work_per_exchange_slice); }
+Slice Exchange::start_slice() { return scheduler_.start_slice(host_.broker().limits().work_per_exchange_slice); }
 
 std::pair<Binding&, bool> Exchange::add_binding(std::unique_ptr<Binding> binding) {
   const auto [position, added] = bindings_.insert(std::move(binding));
   Binding& kept = **position;
   if (added) {
-    kept.serial = services_.store.next_id();
+    kept.serial = host_.broker().store().next_id();
     kept.destination.inbound_bindings().push_back(kept);
     bindings_in_order_.push_back(kept);
     type_->bind(kept);

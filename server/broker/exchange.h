@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "server/base/meter.h"
+#include "server/base/scheduler.h"
 #include "server/base/timers.h"
 #include "server/broker/route_cache.h"
 #include "server/exchanges/exchange_type.h"
@@ -14,13 +15,12 @@
 
 namespace leveret {
 
-class Followups;
 class DelayedMessages;
 class MessageList;
 class VirtualHost;
 
 // What all exchanges share, whatever their type: the definition, the bindings, and any kept messages.
-class Exchange final : public Destination, public ExchangeHost, public ListHook<Followups>, private Timer {
+class Exchange final : public Destination, public ExchangeHost, private Followup, private Timer {
  public:
   // Messages that came, and the destinations that they were sent on to.
   struct Flow {
@@ -49,8 +49,7 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
   void apply_policy();
   void recover();
-  // For Followups.
-  void catch_up();
+
   // Discards a few of the messages that it keeps or holds. True when there are no more.
   [[nodiscard]] bool erase_some_messages();
   // Those that its type has had it hold. Making the list is put off until it is asked for.
@@ -89,9 +88,10 @@ class Exchange final : public Destination, public ExchangeHost, public ListHook<
   };
 
   void on_due(TimePoint) override { type_->on_wake(); }
+  void on_follow_up() override;
 
   VirtualHost& host_;
-  Services& services_;
+  Scheduler& scheduler_;
   ExchangeDefinition definition_;
   std::optional<std::string> alternate_;
   MessageMap kept_;

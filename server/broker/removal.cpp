@@ -1,6 +1,6 @@
 #include "server/broker/removal.h"
 
-#include "server/broker/services.h"
+#include "server/broker/broker.h"
 #include "server/broker/virtual_host.h"
 #include "server/exchanges/built_in.h"
 
@@ -18,7 +18,7 @@ void Removal::add(Exchange& exchange) {
 
 void Removal::remove(Binding& binding) {
   Exchange& source = binding.source;
-  host_->services().catalog.remove(binding);
+  host_->broker().catalog().remove(binding);
   source.remove_binding(binding);
   if (source.is_abandoned()) add(source);
 }
@@ -26,7 +26,7 @@ void Removal::remove(Binding& binding) {
 void Removal::start() && {
   if (queues_.empty() && exchanges_.empty()) return;
   VirtualHost* host = host_;
-  host->services().jobs.run(std::move(*this), {.host = host});
+  host->broker().jobs().run(std::move(*this), {.uses = host});
 }
 
 bool Removal::operator()(Slice& slice) {
@@ -61,7 +61,7 @@ bool Removal::remove_all_but_standard(Slice& slice) {
 
 void Removal::remove_standard() {
   for (Destination& exchange : host_->exchanges()) add(static_cast<Exchange&>(exchange));
-  Slice whole(host_->services().work_done, Services::unlimited_work);
+  Slice whole = host_->broker().scheduler().start_untimed_slice();
   std::ignore = (*this)(whole);
 }
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "server/broker/delayed_messages.h"
-#include "server/broker/services.h"
 #include "server/broker/virtual_host.h"
 #include "server/message/annotations.h"
 #include "server/paging/message_list.h"
@@ -51,15 +50,14 @@ void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool 
     return search(start, message, from, KnownRoutes::no_edition);
   auto& exchange = static_cast<Exchange&>(start);
   const Edition edition = exchange.edition();
-  const auto* route =
-      edition != KnownRoutes::no_edition ? services_.known_routes.find(edition, exchange.route_key(*message)) : nullptr;
+  const auto* route = edition != KnownRoutes::no_edition ? cache_.find(edition, exchange.route_key(*message)) : nullptr;
   if (route != nullptr && !may_multiply(*message, route->queues.size())) return follow(*route, exchange, message);
   return search(start, message, from, route == nullptr ? edition : KnownRoutes::no_edition);
 }
 
 PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message) {
-  exchange.flow().in.add(services_.now);
-  exchange.flow().out.add(services_.now, route.matches);
+  exchange.flow().in.add(scheduler_.now());
+  exchange.flow().out.add(scheduler_.now(), route.matches);
   PublishResult result;
   for (Queue* queue : route.queues) offer(*queue, message, result);
   count_work(*message, route.queues.size());
@@ -71,11 +69,11 @@ PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange
                                                              Exchange* from, Edition edition) {
   PublishResult result;
   const bool has_hopped = find_queues(start, message, from, result);
-  if (edition != KnownRoutes::no_edition && !has_hopped && !queues_.empty() && services_.known_routes.make_room()) {
+  if (edition != KnownRoutes::no_edition && !has_hopped && !queues_.empty() && cache_.make_room()) {
     KnownRoutes::Route route{edition, std::string(static_cast<Exchange&>(start).route_key(*message)),
                              std::max(arrival_.matches.size(), queues_.size())};
     for (const Stop<Queue>& stop : queues_) route.queues.push_back(stop.place);
-    services_.known_routes.add(std::move(route));
+    cache_.add(std::move(route));
   }
   fill_queues(*message, result);
   return result;
@@ -195,8 +193,8 @@ void Router::fill_queues(const Message& published, PublishResult& result, bool w
 }
 
 void Router::count_work(const Message& message, std::size_t copies) {
-  services_.work_done +=
-      1 + copies / copies_per_unit_of_work + (1 + copies) * message.image_size() / bytes_per_unit_of_work;
+  scheduler_.count_work(1 + copies / copies_per_unit_of_work +
+                        (1 + copies) * message.image_size() / bytes_per_unit_of_work);
 }
 
 void Router::collect_keys(const Message& message) {
@@ -210,7 +208,7 @@ void Router::collect_keys(const Message& message) {
 
 void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
   Exchange& exchange = *stop.place;
-  const TimePoint now = services_.now;
+  const TimePoint now = scheduler_.now();
   arrival_.was_held = &exchange == releasing_;
   if (!arrival_.was_held) exchange.flow().in.add(now);
   collect_keys(*stop.message);

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "server/base/scheduler.h"
 #include "server/broker/route_cache.h"
 #include "server/exchanges/exchange_type.h"
 #include "server/message/message.h"
@@ -13,7 +14,6 @@ namespace leveret {
 
 class Queue;
 class VirtualHost;
-struct Services;
 
 // Bits, so that it is built and returned in one register.
 struct PublishResult {
@@ -28,10 +28,13 @@ struct PublishResult {
 };
 
 // Takes a message through exchanges to its queues: CC and BCC keys, exchange-to-exchange hops, alternate exchanges,
-// and one copy for each queue. Not re-entrant, which is why dead letters wait in Followups.
+// and one copy for each queue. Not re-entrant, which is why dead letters wait for the end of the operation.
 class Router {
  public:
-  Router(VirtualHost& host, Services& services) : host_(host), services_(services) {}
+  Router(VirtualHost& host, Scheduler& scheduler, KnownRoutes& cache)
+      : host_(host), scheduler_(scheduler), cache_(cache) {}
+
+  [[nodiscard]] KnownRoutes& cache() { return cache_; }
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
@@ -79,7 +82,8 @@ class Router {
   [[nodiscard]] static const Message& form_for(const Stop<Queue>& stop);
 
   VirtualHost& host_;
-  Services& services_;
+  Scheduler& scheduler_;
+  KnownRoutes& cache_;
   std::uint64_t pass_ = 0;
   const Exchange* releasing_ = nullptr;
   // Kept between publishes, so that they soon stop allocating.

@@ -2,41 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 
 #include "server/base/meter.h"
+#include "server/base/traffic.h"
+#include "server/queues/queue_statistics.h"
 
 namespace leveret {
-
-// What happens to messages on a channel, in a queue, or in a whole virtual host.
-class Traffic {
- public:
-  enum Event : std::uint8_t {
-    publish,
-    confirm,
-    return_unroutable,
-    drop_unroutable,
-    deliver,
-    deliver_no_ack,
-    get,
-    get_no_ack,
-    get_empty,
-    redeliver,
-    ack
-  };
-  static constexpr std::array<std::string_view, 11> names{
-      "publish", "confirm",    "return_unroutable", "drop_unroutable", "deliver", "deliver_no_ack",
-      "get",     "get_no_ack", "get_empty",         "redeliver",       "ack"};
-  using Readings = std::array<Reading, names.size()>;
-
-  void add(Event event, TimePoint now, std::uint64_t count = 1) { meters_[event].add(now, count); }
-  void add_to(Readings& sum, TimePoint now) const {
-    for (std::size_t event = 0; event < names.size(); ++event) sum[event] += meters_[event].read(now);
-  }
-
- private:
-  std::array<Meter, names.size()> meters_;
-};
 
 // From handing a commit to the storage thread until it is known to be synced.
 struct CommitTimes {
@@ -62,11 +33,9 @@ struct Statistics {
   std::uint64_t bytes_received = 0;
   std::uint64_t bytes_sent = 0;
   Traffic::Readings deleted_hosts{};
-  // By DeathReason: from queues that have a dead-letter exchange, and from those that have none.
-  std::array<std::uint64_t, 4> dead_letters{};
-  std::array<std::uint64_t, 4> discards{};
-  std::uint64_t duplicates = 0;
-  std::uint64_t delayed_not_taken = 0;  // Unroutable when they were due, or too large for their queue.
+  QueueTotals queues;
+  std::uint64_t dead_letters_not_taken = 0;  // Unroutable, refused, or in a cycle.
+  std::uint64_t delayed_not_taken = 0;       // Unroutable when they were due, or too large for their queue.
   CommitTimes commit_times;
 };
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "server/broker/broker.h"
 #include "server/broker/removal.h"
-#include "server/broker/services.h"
 #include "server/exchanges/built_in.h"
 #include "storage/error.h"
 
@@ -23,8 +23,12 @@ bool apply_policies_from(DestinationsByName& all, std::optional<std::string>& ne
 
 }  // namespace
 
-VirtualHost::VirtualHost(Services& services, storage::Id id, HostDefinition definition)
-    : services_(services), id_(id), definition_(std::move(definition)) {}
+VirtualHost::VirtualHost(Broker& broker, storage::Id id, HostDefinition definition)
+    : broker_(broker),
+      dead_letters_(broker.dead_letters_),
+      id_(id),
+      definition_(std::move(definition)),
+      router_(*this, broker.scheduler(), broker.route_cache_) {}
 
 std::string VirtualHost::describe(std::string_view kind, std::string_view name) const {
   return fmt::format("{} '{}' in vhost '{}'", kind, name, definition_.name);
@@ -32,21 +36,21 @@ std::string VirtualHost::describe(std::string_view kind, std::string_view name) 
 
 void VirtualHost::redefine(HostDefinition definition) {
   definition_ = std::move(definition);
-  services_.catalog.add(*this);
+  broker_.catalog().add(*this);
 }
 
 void VirtualHost::put_policies(std::vector<Policy> policies) {
   for (Policy& policy : policies) {
     const Policy* replaced = policies_.find(policy.name);
-    policy.id = replaced != nullptr ? replaced->id : services_.store.next_id();
-    services_.catalog.add(*this, policy);
+    policy.id = replaced != nullptr ? replaced->id : broker_.store().next_id();
+    broker_.catalog().add(*this, policy);
     policies_.put(std::move(policy));
   }
   apply_policies();
 }
 
 void VirtualHost::remove_policy(const Policy& policy) {
-  services_.catalog.remove(policy);
+  broker_.catalog().remove(policy);
   policies_.erase(policy);
   apply_policies();
 }
@@ -54,12 +58,12 @@ void VirtualHost::remove_policy(const Policy& policy) {
 // Jobs that overlap share one walk, which each change starts again, so none ends before its change holds everywhere.
 void VirtualHost::apply_policies() {
   next_queue_for_policies_ = next_exchange_for_policies_ = "";
-  services_.jobs.run(
+  broker_.jobs().run(
       [this](Slice& slice) {
         return apply_policies_from<Queue>(queues_by_name_, next_queue_for_policies_, slice) &&
                apply_policies_from<Exchange>(exchanges_by_name_, next_exchange_for_policies_, slice);
       },
-      {.host = this});
+      {.uses = this});
 }
 
 protocol::MaybeError VirtualHost::check_exchange(const ExchangeDefinition& definition) {
@@ -72,25 +76,25 @@ protocol::MaybeError VirtualHost::check_exchange(const ExchangeDefinition& defin
 }
 
 protocol::MaybeError VirtualHost::check_exchange_type(std::string_view type) const {
-  if (services_.exchange_types.contains(type)) return std::nullopt;
+  if (broker_.exchange_types().contains(type)) return std::nullopt;
   return refuse(protocol::ReplyCode::precondition_failed, "unknown exchange type '{}'", type);
 }
 
 std::unique_ptr<Exchange> VirtualHost::trial_exchange(ExchangeDefinition definition) {
-  const ExchangeFactory& make_type = services_.exchange_types.at(definition.type);
+  const ExchangeFactory& make_type = broker_.exchange_types().at(definition.type);
   return std::make_unique<Exchange>(*this, storage::Id{0}, std::move(definition), make_type);
 }
 
 Exchange& VirtualHost::add_exchange(ExchangeDefinition definition) {
-  Exchange& exchange = insert_exchange(services_.store.next_id(), std::move(definition));
-  services_.catalog.add(*this, exchange);
+  Exchange& exchange = insert_exchange(broker_.store().next_id(), std::move(definition));
+  broker_.catalog().add(*this, exchange);
   return exchange;
 }
 
 Queue& VirtualHost::add_queue(QueueDefinition definition, QueueOwner* exclusive_owner) {
-  Queue& queue = insert_queue(services_.store.next_id(), std::move(definition), exclusive_owner);
-  services_.catalog.add(*this, queue);
-  services_.statistics.queues_created.add(services_.now);
+  Queue& queue = insert_queue(broker_.store().next_id(), std::move(definition), exclusive_owner);
+  broker_.catalog().add(*this, queue);
+  broker_.statistics().queues_created.add(broker_.now());
   return queue;
 }
 
@@ -121,17 +125,17 @@ void VirtualHost::remove_queues(QueueOwner& owner) {
 }
 
 void VirtualHost::erase(Exchange& exchange) {
-  services_.catalog.remove(exchange);
+  broker_.catalog().remove(exchange);
   exchanges_.erase(exchanges_.find(exchange.name()));
 }
 
 void VirtualHost::erase(Queue& queue) {
-  services_.catalog.remove(queue);
+  broker_.catalog().remove(queue);
   if (Exchange* by_name = find_exchange("")) by_name->forget_routes();
   queue.SetHook<ByName>::unlink();
   queue.destroy();
   queues_.erase(queues_.find(queue.name()));
-  services_.statistics.queues_deleted.add(services_.now);
+  broker_.statistics().queues_deleted.add(broker_.now());
 }
 
 Binding* VirtualHost::bind(Exchange& source, Destination& destination, std::string_view key,
@@ -156,7 +160,7 @@ void VirtualHost::unbind(Binding& binding) {
 }
 
 Exchange& VirtualHost::restore_exchange(storage::Id id, ExchangeDefinition definition) {
-  if (!services_.exchange_types.contains(definition.type)) {
+  if (!broker_.exchange_types().contains(definition.type)) {
     throw storage::Error(fmt::format("stored {} is of type '{}', which this build lacks",
                                      describe("exchange", definition.name), definition.type));
   }
@@ -172,7 +176,7 @@ Queue& VirtualHost::restore_queue(storage::Id id, QueueDefinition definition) {
 }
 
 Exchange& VirtualHost::insert_exchange(storage::Id id, ExchangeDefinition definition) {
-  const ExchangeFactory& make_type = services_.exchange_types.at(definition.type);
+  const ExchangeFactory& make_type = broker_.exchange_types().at(definition.type);
   auto exchange = std::make_unique<Exchange>(*this, id, std::move(definition), make_type);
   Exchange& inserted = *exchange;
   exchanges_.emplace(inserted.name(), std::move(exchange));
@@ -184,6 +188,35 @@ Queue& VirtualHost::insert_queue(storage::Id id, QueueDefinition definition, Que
   const QueuePtr queue(new Queue(*this, id, std::move(definition), exclusive_owner));
   queues_by_name_.insert(*queue);
   return *queues_.emplace(queue->name(), queue).first->second;
+}
+
+PagingContext& VirtualHost::paging() { return broker_.paging(); }
+
+QueueTotals& VirtualHost::queue_totals() { return broker_.statistics().queues; }
+
+bool VirtualHost::is_durable_cache(std::string_view exchange) const {
+  Exchange* cache = find_exchange(exchange);
+  return cache != nullptr && cache->is_stored() && cache->type().keeps_values();
+}
+
+double VirtualHost::random_fraction() { return std::uniform_real_distribution()(broker_.jitter_); }
+
+void VirtualHost::add_dead_letter(Queue& source, MessagePtr message, DeathReason reason) {
+  dead_letters_.add(source, std::move(message), reason);
+}
+
+void VirtualHost::route_dead_letters() { dead_letters_.route_added(); }
+
+void VirtualHost::route_dead_letter(Queue& source, const MessagePtr& message, DeathReason reason) {
+  dead_letters_.route(source, message, reason);
+}
+
+bool VirtualHost::offer_dead_letter(Queue& source, const Message& message, DeathReason reason) {
+  return dead_letters_.offer(source, message, reason).is_taken();
+}
+
+std::optional<DeadLetterRoute> VirtualHost::dead_letter_route(const Queue& source, const Message& message) const {
+  return DeadLetterRouter::route_of(source, message);
 }
 
 }  // namespace leveret

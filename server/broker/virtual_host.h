@@ -12,7 +12,8 @@
 
 namespace leveret {
 
-struct Services;
+class Broker;
+class DeadLetterRouter;
 
 struct NameOrder {
   bool operator()(const Destination& left, const Destination& right) const { return left.name() < right.name(); }
@@ -22,15 +23,17 @@ using DestinationsByName = OrderedSet<Destination, ByName, NameOrder>;
 
 // A namespace of exchanges, queues and the bindings between them. Every change to a durable one goes to the catalog.
 // What a particular client may do is checked before it gets here.
-class VirtualHost {
+class VirtualHost final : public QueueHost {
  public:
-  VirtualHost(Services& services, storage::Id id, HostDefinition definition);
+  VirtualHost(Broker& broker, storage::Id id, HostDefinition definition);
 
   [[nodiscard]] storage::Id id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return definition_.name; }
   [[nodiscard]] const HostDefinition& definition() const { return definition_; }
   [[nodiscard]] const Policies& policies() const { return policies_; }
-  [[nodiscard]] Services& services() const { return services_; }
+  [[nodiscard]] Broker& broker() const { return broker_; }
+  [[nodiscard]] PagingContext& paging() override;
+  [[nodiscard]] const DeadLetterRouter& dead_letters() const { return dead_letters_; }
   [[nodiscard]] Router& router() { return router_; }
   [[nodiscard]] Traffic& traffic() { return traffic_; }
   [[nodiscard]] DestinationsByName& queues() { return queues_by_name_; }
@@ -68,7 +71,7 @@ class VirtualHost {
 
   // Each starts a Removal, which may have yet to finish when this returns.
   void remove_exchange(Exchange& exchange);
-  void remove_queue(Queue& queue);
+  void remove_queue(Queue& queue) override;
   void remove_queues(QueueOwner& owner);
   // For a Removal, once no binding is left.
   void erase(Exchange& exchange);
@@ -85,6 +88,8 @@ class VirtualHost {
                        Binder binder = Binder::client);
   void unbind(Binding& binding);
 
+  void route_dead_letters() override;
+
   // For the catalog's recovery.
   void restore_policy(Policy policy) { policies_.put(std::move(policy)); }
   Exchange& restore_exchange(storage::Id id, ExchangeDefinition definition);
@@ -95,11 +100,24 @@ class VirtualHost {
   Queue& insert_queue(storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
   void apply_policies();
 
-  Services& services_;
+  [[nodiscard]] QueueTotals& queue_totals() override;
+  [[nodiscard]] QueueSettings settings_of(const QueueDefinition& definition) const override {
+    return policies_.settings_of(definition);
+  }
+  [[nodiscard]] bool is_durable_cache(std::string_view exchange) const override;
+  [[nodiscard]] double random_fraction() override;
+  void add_dead_letter(Queue& source, MessagePtr message, DeathReason reason) override;
+  void route_dead_letter(Queue& source, const MessagePtr& message, DeathReason reason) override;
+  [[nodiscard]] bool offer_dead_letter(Queue& source, const Message& message, DeathReason reason) override;
+  [[nodiscard]] std::optional<DeadLetterRoute> dead_letter_route(const Queue& source,
+                                                                 const Message& message) const override;
+
+  Broker& broker_;
+  DeadLetterRouter& dead_letters_;
   storage::Id id_;
   HostDefinition definition_;
   Policies policies_;
-  Router router_{*this, services_};
+  Router router_;
   Traffic traffic_;
   DestinationsByName queues_by_name_;
   DestinationsByName exchanges_by_name_;
@@ -109,5 +127,8 @@ class VirtualHost {
   std::optional<std::string> next_exchange_for_policies_;
   bool being_removed_ = false;
 };
+
+// The broker makes every queue with a virtual host as its host.
+[[nodiscard]] inline VirtualHost& host_of(const Queue& queue) { return static_cast<VirtualHost&>(queue.host()); }
 
 }  // namespace leveret

@@ -22,8 +22,9 @@ struct Roster {
   std::map<Key, Connection*> open;
   std::uint64_t last_id = 0;
   Outbox::Pools buffers;
-  protocol::Table advertised;  // More server properties.
-  std::string anonymous_user;  // Empty unless SASL ANONYMOUS is offered.
+  std::size_t read_ahead_bytes = 0;  // Of all connections together.
+  protocol::Table advertised;        // More server properties.
+  std::string anonymous_user;        // Empty unless SASL ANONYMOUS is offered.
 };
 
 }  // namespace leveret

@@ -36,7 +36,7 @@ QueueDefinition with_type(QueueDefinition queue, const VirtualHost& host) {
 EntryCheck::EntryCheck(Broker& broker, const DocumentIndex& expected, const std::string& host)
     : broker_(broker), expected_(expected), host_name_(host), real_host_(broker.find_host(host)), host_(real_host_) {
   if (const auto found = expected.hosts.find(host); found != expected.hosts.end())
-    host_ = &stand_in_host_.emplace(broker.services(), 0, HostDefinition{host, found->second->default_queue_type});
+    host_ = &stand_in_host_.emplace(broker, 0, HostDefinition{host, found->second->default_queue_type});
 }
 
 protocol::ProtocolError EntryCheck::missing(const std::string& subject) {

@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "server/base/operation.h"
+
 namespace leveret {
 namespace {
 
@@ -88,8 +90,9 @@ bool Import::run_slice(const std::function<bool()>& is_over) {
   const bool is_small = document_.entry_count() <= most_entries_at_once;
   for (; stage_ < stages_.size(); ++stage_, step_ = 0) {
     while (step_ < stages_[stage_].steps) {
+      Operation operation(broker_.scheduler());
       stages_[stage_].take_step(step_++);
-      broker_.services().followups.run();
+      operation.end();
       if (!(is_small && is_applying_) && is_over()) return false;
     }
   }
@@ -108,7 +111,7 @@ void Import::permit_importer() {
   for (const std::string_view name : new_hosts_) {
     if (const VirtualHost* host = broker_.find_host(name)) importer->permit(host->name(), {all, all, all});
   }
-  broker_.services().catalog.add(*importer);
+  broker_.catalog().add(*importer);
 }
 
 void Import::put_user(const UserEntries& entries) {
@@ -124,7 +127,7 @@ void Import::put_user(const UserEntries& entries) {
     user = &broker_.users().find_or_add(grant->value.user);
     user->permit(grant->host, grant->value.patterns);
   }
-  if (user != nullptr) broker_.services().catalog.add(*user);
+  if (user != nullptr) broker_.catalog().add(*user);
 }
 
 // Policies go first, so that a new queue has its policy before it gets a message. But one that has a queue in use

@@ -30,7 +30,7 @@ class Import {
   // check, or IncompleteImport at the very end.
   [[nodiscard]] bool run_slice(const std::function<bool()>& is_over);
   // If so, the next slice should wait for a commit to be synced.
-  [[nodiscard]] bool is_ahead_of_disk() const { return is_applying_ && broker_.services().gate.is_full(); }
+  [[nodiscard]] bool is_ahead_of_disk() const { return is_applying_ && broker_.gate().is_full(); }
 
   [[nodiscard]] const DefinitionsDocument& document() const { return document_; }
 

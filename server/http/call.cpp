@@ -26,7 +26,7 @@ class Wait final : public storage::SyncWaiter, public PublishGate::Waiter, publi
 
   Task until_woken(const char* awaited) {
     boost::system::error_code cancelled;
-    call_.services().followups.run();
+    call_.suspend();
     if (!woken_) co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
     call_.resume();
     if (!std::exchange(woken_, false))
@@ -120,12 +120,18 @@ void Call::write_json(const json::value& value) { write(to_text(value)); }
 void Call::resume() {
   if (broker().is_stopping()) throw unavailable("the broker is stopping");
   node.begin_work();
-  if (!jobs_before_) jobs_before_ = services().jobs.last_started();
+  operation_.emplace(broker().scheduler());
+  if (!jobs_before_) jobs_before_ = broker().jobs().last_started();
   turn_end_ = std::chrono::steady_clock::now() + turn_time;
 }
 
+void Call::suspend() {
+  if (operation_) operation_->end();
+  operation_.reset();
+}
+
 Task Call::pause() {
-  services().followups.run();
+  suspend();
   has_paused_ = true;
   if (response.body().size() >= part_bytes) co_await send_(response);
   co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
@@ -134,20 +140,20 @@ Task Call::pause() {
 
 Task Call::await_jobs(JobRange range, const char* awaited) {
   Wait wait(*this, co_await asio::this_coro::executor);
-  while (services().jobs.is_any_running(range)) {
-    services().jobs.await(wait);
+  while (broker().jobs().is_any_running(range)) {
+    broker().jobs().await(wait);
     co_await wait.until_woken(awaited);
   }
 }
 
 Task Call::await_earlier_jobs() {
-  return await_jobs(services().jobs.started_since({}), "nothing is changed: the end of earlier work");
+  return await_jobs(broker().jobs().started_since({}), "nothing is changed: the end of earlier work");
 }
 
 Task Call::await_sync() {
-  storage::Store& store = services().store;
-  const JobNumber before = jobs_before_.value_or(services().jobs.last_started());
-  co_await await_jobs(services().jobs.started_since(before), "the change is under way, but its end");
+  storage::Store& store = broker().store();
+  const JobNumber before = jobs_before_.value_or(broker().jobs().last_started());
+  co_await await_jobs(broker().jobs().started_since(before), "the change is under way, but its end");
   Wait wait(*this, co_await asio::this_coro::executor);
   for (const storage::CommitNumber commit = store.open_commit(); !store.is_synced(commit);) {
     store.await(wait);
@@ -156,7 +162,7 @@ Task Call::await_sync() {
 }
 
 Task Call::await_room() {
-  PublishGate& gate = services().gate;
+  PublishGate& gate = broker().gate();
   Wait wait(*this, co_await asio::this_coro::executor);
   while (!gate.is_open()) {
     if (!gate.alarm_reason().empty()) throw unavailable(fmt::format("publishing is blocked: {}", gate.alarm_reason()));
@@ -172,7 +178,7 @@ Task Call::await_finish(Binding& binding) {
 }
 
 Task Call::run_aside(std::function<void()> work) {
-  services().followups.run();
+  suspend();
   if (!node.helper) node.helper.emplace(1);
   co_await asio::co_spawn(*node.helper, as_task(work), asio::use_awaitable);
   resume();

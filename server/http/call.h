@@ -6,6 +6,7 @@
 #include <boost/json/value.hpp>
 #include <utility>
 
+#include "server/base/operation.h"
 #include "server/clients/host_access.h"
 #include "server/definitions/json_entry.h"
 #include "server/http/failure.h"
@@ -32,8 +33,8 @@ class Call {
       : node(running), peer(client), request(std::move(header)), send_(std::move(send)) {}
 
   [[nodiscard]] Broker& broker() const { return node.broker; }
-  [[nodiscard]] Services& services() const { return node.broker.services(); }
-  [[nodiscard]] TimePoint now() const { return services().now; }
+
+  [[nodiscard]] TimePoint now() const { return broker().now(); }
 
   [[nodiscard]] bool is_administrator() const { return user->has_tag("administrator"); }
   [[nodiscard]] bool is_monitor() const { return is_administrator() || user->has_tag("monitoring"); }
@@ -59,8 +60,9 @@ class Call {
   void write_json(const json::value& value);
   void answer_put(bool existed) { response.result(existed ? Status::no_content : Status::created); }
 
-  // Starts a run of work on the broker.
+  // These two begin and end a run of work on the broker, which is one operation. Every wait of a call lies between two.
   void resume();
+  void suspend();
   [[nodiscard]] bool has_had_its_turn() const { return std::chrono::steady_clock::now() >= turn_end_; }
   // Lets the broker's clients have a turn, and sends what has been written if that is much.
   [[nodiscard]] Task pause();
@@ -91,6 +93,7 @@ class Call {
   [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
 
   Sender send_;
+  std::optional<Operation> operation_;
   std::optional<json::value> document_;
   std::chrono::steady_clock::time_point turn_end_;
   std::optional<JobNumber> jobs_before_;

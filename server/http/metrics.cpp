@@ -94,7 +94,7 @@ constexpr std::array exchange_gauges{
 void write_process(const Call& call, Exposition& out) {
   const Node& node = call.node;
   const Node::Usage usage = node.usage();
-  const PublishGate& gate = call.services().gate;
+  const PublishGate& gate = call.broker().gate();
   out.single("rabbitmq_build_info", "Versions", 1,
              label("rabbitmq_version", rabbitmq_version) + ',' + label("product_name", "Leveret") + ',' +
                  label("product_version", version));
@@ -115,7 +115,7 @@ void write_process(const Call& call, Exposition& out) {
 }
 
 void write_objects(const Call& call, Exposition& out, const Depth& depth) {
-  const Statistics& totals = call.services().statistics;
+  const Statistics& totals = call.broker().statistics();
   const auto total = [&](const Meter& meter) { return meter.read(call.now()).total; };
   out.single("rabbitmq_connections", "Open connections", call.node.roster.open.size());
   out.single("rabbitmq_channels", "Open channels", total(totals.channels_opened) - total(totals.channels_closed));
@@ -132,7 +132,7 @@ void write_objects(const Call& call, Exposition& out, const Depth& depth) {
 }
 
 void write_traffic(const Call& call, Exposition& out) {
-  const Statistics& totals = call.services().statistics;
+  const Statistics& totals = call.broker().statistics();
   Traffic::Readings traffic = totals.deleted_hosts;
   for (const auto& [name, host] : call.broker().hosts()) host->traffic().add_to(traffic, call.now());
   const auto global = [&](std::string_view name, std::string_view help, std::uint64_t count) {
@@ -154,19 +154,19 @@ void write_traffic(const Call& call, Exposition& out) {
   for (std::size_t reason = 0; reason < death_reasons.size(); ++reason) {
     out.single(fmt::format("rabbitmq_global_messages_dead_lettered_{}_total", death_reasons.at(reason)),
                "Deaths for this reason, with a dead-letter exchange or without",
-               totals.dead_letters.at(reason) + totals.discards.at(reason));
+               totals.queues.dead_letters.at(reason) + totals.queues.discards.at(reason));
   }
   out.family("leveret_dead_letters_total", "Messages sent to a dead-letter exchange");
   for (std::size_t reason = 0; reason < death_reasons.size(); ++reason)
-    out.sample(totals.dead_letters.at(reason), label("reason", death_reasons.at(reason)));
+    out.sample(totals.queues.dead_letters.at(reason), label("reason", death_reasons.at(reason)));
   out.family("leveret_dropped_messages_total",
              "Messages that left the broker without being consumed, other than by a purge");
   for (std::size_t reason = 0; reason < death_reasons.size(); ++reason)
-    out.sample(totals.discards.at(reason), label("reason", death_reasons.at(reason)));
+    out.sample(totals.queues.discards.at(reason), label("reason", death_reasons.at(reason)));
   out.sample(traffic[Traffic::drop_unroutable].total, label("reason", "unroutable"));
-  out.sample(call.services().followups.dropped_dead_letters(), label("reason", "dead_letter_not_taken"));
+  out.sample(totals.dead_letters_not_taken, label("reason", "dead_letter_not_taken"));
   out.sample(totals.delayed_not_taken, label("reason", "delayed_not_taken"));
-  out.sample(totals.duplicates, label("reason", "duplicate"));
+  out.sample(totals.queues.duplicates, label("reason", "duplicate"));
 }
 
 void write_commit_times(const CommitTimes& times, Exposition& out) {
@@ -200,7 +200,7 @@ Task write_broker(Call& call, Exposition& out, Depth& depth) {
   write_process(call, out);
   write_objects(call, out, depth);
   write_traffic(call, out);
-  write_commit_times(call.services().statistics.commit_times, out);
+  write_commit_times(call.broker().statistics().commit_times, out);
   write_due_time(out, "leveret_next_retry_timestamp_seconds", "When the next waiting retry is due", depth.next_due);
   TimePoint next_delayed = never;
   co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
@@ -235,7 +235,7 @@ Task write_metrics_per_object(Call& call) {
     co_await each_queue(call, all_host_names(call), [&](Queue& queue) {
       Depth depth;
       depth.add(queue, call.now());
-      out.sample(gauge.value(depth), label("vhost", queue.host().name()) + ',' + label("queue", queue.name()));
+      out.sample(gauge.value(depth), label("vhost", host_of(queue).name()) + ',' + label("queue", queue.name()));
     });
   }
   for (const ExchangeGauge& gauge : exchange_gauges) {

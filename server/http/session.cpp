@@ -103,7 +103,7 @@ class Round {
       is_cut_off_ = true;
     }
     node.begin_work();
-    node.broker.services().followups.run();
+    call.suspend();
     // Once part of an answer has gone, only its missing end can show that it failed.
     if (serializer_ && (is_cut_off_ || failure)) co_return Outcome::truncated;
     if (is_cut_off_) co_return Outcome::close;

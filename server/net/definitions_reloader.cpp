@@ -45,7 +45,7 @@ void DefinitionsReloader::run_slice() {
   const auto end = std::chrono::steady_clock::now() + slice_time;
   try {
     if (!import_->run_slice([end] { return std::chrono::steady_clock::now() >= end; })) {
-      if (import_->is_ahead_of_disk()) return broker_.services().store.await(*this);
+      if (import_->is_ahead_of_disk()) return broker_.store().await(*this);
       return schedule_slice();
     }
   } catch (const IncompleteImport& error) {

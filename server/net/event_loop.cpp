@@ -3,6 +3,7 @@
 #include <boost/asio/post.hpp>
 
 #include "server/base/log.h"
+#include "server/base/operation.h"
 #include "server/definitions/import.h"
 #include "server/definitions/load_definitions.h"
 #include "server/exchanges/built_in.h"
@@ -28,7 +29,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
       options_(options),
       store_(database, clock_.now()),
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
-      monitor_(broker_.services(), options),
+      monitor_(broker_, options),
       read_buffer_(read_size),
       wake_up_(io),
       write_retry_([this] { writer_.submit(*writing_); }),
@@ -46,7 +47,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
     throw;
   }
   store_.sync_now();
-  broker_.services().slice_clock = &slice_clock_;
+  broker_.scheduler().set_slice_clock(&slice_clock_);
   schedule_end_of_turn();
 }
 
@@ -70,10 +71,11 @@ void EventLoop::on_sync() {
 }
 
 void EventLoop::close_connections() {
-  Services& services = broker_.services();
-  for (const auto& session : sessions_) session->shut_down();
-  services.followups.run();
-  services.timers.arm(stop_grace_, services.now + stop_grace_time);
+  {
+    const Operation operation(broker_.scheduler());
+    for (const auto& session : sessions_) session->shut_down();
+  }
+  broker_.scheduler().timers().arm(stop_grace_, broker_.now() + stop_grace_time);
   store_.mark_clean_stop();
   stage_ = Stage::closing;
   last_commit_ = store_.open_commit();
@@ -81,7 +83,7 @@ void EventLoop::close_connections() {
 
 // What a publisher cannot hand over stays in its own buffer, so reads are small while publishers are waiting.
 std::span<char> EventLoop::read_buffer() {
-  const PublishGate& gate = broker_.services().gate;
+  const PublishGate& gate = broker_.gate();
   return std::span(read_buffer_).first(gate.has_waiters() || !gate.is_open() ? small_read_size : read_size);
 }
 
@@ -110,7 +112,7 @@ void EventLoop::between_reads() {
 void EventLoop::end_turn() {
   update_time();
   take_outcome();
-  if (broker_.next_timer() <= broker_.services().now) {
+  if (broker_.next_timer() <= broker_.now()) {
     serve_woken();  // Replies that are ready do not wait for a slice of expiry.
     broker_.fire_timers();
   }
@@ -121,7 +123,7 @@ void EventLoop::end_turn() {
 
   if (stage_ == Stage::closing && sessions_.empty() && store_.is_synced(last_commit_)) return io_.stop();
   end_of_turn_scheduled_ = false;
-  if (!woken_.empty() || store_.can_cut() || broker_.next_timer() <= broker_.services().now) {
+  if (!woken_.empty() || store_.can_cut() || broker_.next_timer() <= broker_.now()) {
     return schedule_end_of_turn();
   }
   set_wake_up();
@@ -130,7 +132,7 @@ void EventLoop::end_turn() {
 void EventLoop::cut_commit() {
   if (const storage::Commit* commit = broker_.cut_commit()) {
     writer_.submit(*(writing_ = commit));
-    writing_since_ = broker_.services().now;
+    writing_since_ = broker_.now();
   }
 }
 
@@ -158,7 +160,7 @@ void EventLoop::serve_woken() {
 
 // A wake-up that turns out to be early costs less than moving it each time that the next timer becomes a later one.
 void EventLoop::set_wake_up() {
-  const TimePoint due = std::min(broker_.next_timer(), broker_.services().now + 1h);
+  const TimePoint due = std::min(broker_.next_timer(), broker_.now() + 1h);
   if (due >= wake_up_due_) return;
   wake_up_due_ = due;
   wake_up_.expires_at(clock_.to_steady(due));
@@ -172,20 +174,20 @@ void EventLoop::set_wake_up() {
 // A failed commit is kept, and tried again before any later one. Meanwhile nothing that depends on it is confirmed.
 void EventLoop::on_written(const std::optional<std::string>& failure) {
   update_time();
-  Services& services = broker_.services();
-  services.gate.set_alarm(Alarm::disk_failure, failure.has_value());
+
+  broker_.gate().set_alarm(Alarm::disk_failure, failure.has_value());
   if (!failure) {
     if (std::exchange(next_failure_report_, {}) != TimePoint()) log::info("writing works again, and publishers resume");
-    services.statistics.commit_times.record(services.now - writing_since_);
+    broker_.statistics().commit_times.record(broker_.now() - writing_since_);
     return broker_.commit_synced();
   }
   if (broker_.is_stopping()) throw storage::Error(*failure);
-  if (services.now >= next_failure_report_) {
+  if (broker_.now() >= next_failure_report_) {
     log::error("{}; publishers are blocked until a write succeeds", *failure);
-    next_failure_report_ = services.now + 1min;
+    next_failure_report_ = broker_.now() + 1min;
   }
 
-  services.timers.arm(write_retry_, services.now + services.limits.write_retry_interval);
+  broker_.scheduler().timers().arm(write_retry_, broker_.now() + broker_.limits().write_retry_interval);
 }
 
 }  // namespace leveret

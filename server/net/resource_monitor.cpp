@@ -15,7 +15,7 @@ constexpr Milliseconds check_interval_in_alarm{1000};
 
 }  // namespace
 
-ResourceMonitor::ResourceMonitor(Services& services, const Options& options) : services_(services), options_(options) {}
+ResourceMonitor::ResourceMonitor(Broker& broker, const Options& options) : broker_(broker), options_(options) {}
 
 void ResourceMonitor::check_now() {
   std::uint64_t resident = resident_bytes();
@@ -26,19 +26,19 @@ void ResourceMonitor::check_now() {
   if (const bool low = resident >= options_.memory_limit; low != std::exchange(low_on_memory_, low)) {
     log::warning("memory alarm {}: {} bytes resident, and --memory-limit is {}", low ? "blocks publishers" : "is over",
                  resident, options_.memory_limit);
-    services_.gate.set_alarm(Alarm::memory, low);
+    broker_.gate().set_alarm(Alarm::memory, low);
   }
 
   const std::uint64_t free = free_disk_bytes();
   if (const bool low = free < options_.disk_free_limit; low != std::exchange(low_on_disk_, low)) {
     log::warning("disk alarm {}: {} bytes free, and --disk-free-limit is {}", low ? "blocks publishers" : "is over",
                  free, options_.disk_free_limit);
-    services_.gate.set_alarm(Alarm::disk_space, low);
+    broker_.gate().set_alarm(Alarm::disk_space, low);
   }
 
   const bool alarmed = low_on_memory_ || low_on_disk_;
-  next_check_ = services_.now + (alarmed ? check_interval_in_alarm : check_interval);
-  services_.timers.arm(recheck_, alarmed ? next_check_ : never);
+  next_check_ = broker_.now() + (alarmed ? check_interval_in_alarm : check_interval);
+  broker_.scheduler().timers().arm(recheck_, alarmed ? next_check_ : never);
 }
 
 std::uint64_t ResourceMonitor::resident_bytes() {

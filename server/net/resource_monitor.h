@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <fstream>
 
-#include "server/broker/services.h"
+#include "server/broker/broker.h"
 #include "server/config/options.h"
 
 namespace leveret {
@@ -11,11 +11,11 @@ namespace leveret {
 // Raises and clears the memory and disk space alarms.
 class ResourceMonitor {
  public:
-  ResourceMonitor(Services& services, const Options& options);
+  ResourceMonitor(Broker& broker, const Options& options);
 
   // Called as work comes, so that an idle broker need not wake. Looks only if it has not done so just before.
   void check() {
-    if (services_.now >= next_check_) check_now();
+    if (broker_.now() >= next_check_) check_now();
   }
 
   [[nodiscard]] std::uint64_t resident_bytes();
@@ -24,7 +24,7 @@ class ResourceMonitor {
  private:
   void check_now();
 
-  Services& services_;
+  Broker& broker_;
   const Options& options_;
   std::ifstream memory_statistics_{"/proc/self/statm"};
   bool low_on_memory_ = false;

@@ -60,7 +60,7 @@ class Server {
               [this] { loop_.begin_work(); },
               [this] { return usage(); },
               "leveret@" + boost::asio::ip::host_name(),
-              loop_.broker().services().now} {}
+              loop_.broker().now()} {}
 
   void run() {
     std::vector<std::string> addresses;

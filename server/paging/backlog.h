@@ -10,7 +10,7 @@
 
 namespace leveret {
 
-struct Services;
+struct PagingContext;
 
 // Names a message that is out with a consumer. Valid until it is settled or put back, or its backlog is destroyed.
 struct Receipt {

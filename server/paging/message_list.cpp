@@ -2,7 +2,7 @@
 
 #include <cassert>
 
-#include "server/broker/services.h"
+#include "server/paging/paging_context.h"
 
 namespace leveret {
 namespace {
@@ -17,8 +17,8 @@ void append_deadline(Page& page, Slot slot, TimePoint deadline) {
 
 }  // namespace
 
-MessageList::MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired, Kind kind)
-    : services_(services),
+MessageList::MessageList(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind)
+    : paging_(paging),
       queue_id_(queue_id),
       on_expired_(std::move(on_expired)),
       newest_first_(kind == Kind::newest_first),
@@ -30,9 +30,9 @@ MessageList::~MessageList() {
 
 void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) {
   Page& page = page_to_fill(lane);
-  const Limits& limits = services_.limits;
+  const Limits& limits = paging_.limits;
   const Slot slot = page.size++;
-  page.ends_with_large = limits.is_large(*message);
+  page.ends_with_large = paging_.is_large(*message);
   if (!page.ends_with_large) page.appended_bytes += static_cast<std::uint32_t>(message->image_size());
 
   page.live.insert(slot);
@@ -47,27 +47,27 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
   if (page.sealed) std::erase(filling_, &page);
   if (unique_) unique_->add(page, slot, *message);
   mark_ready(page, slot, message->body_size());
-  services_.pager.add(page, slot, message);
+  paging_.pager.add(page, slot, message);
 }
 
 bool MessageList::first_is_overdue() {
   Page& page = page_at_end(newest_first_);
-  if (page.due() > services_.now) return false;
-  services_.pager.load_deadlines(page);
-  return page.deadline(newest_first_ ? page.ready.last() : page.ready.first()) <= services_.now;
+  if (page.due() > paging_.scheduler.now()) return false;
+  paging_.pager.load_deadlines(page);
+  return page.deadline(newest_first_ ? page.ready.last() : page.ready.first()) <= paging_.scheduler.now();
 }
 
 Delivery MessageList::take_from_end(bool newest) {
   Page& page = page_at_end(newest);
   const Slot slot = newest ? page.ready.last() : page.ready.first();
-  Delivery delivery{services_.pager.message(page, slot)};
+  Delivery delivery{paging_.pager.message(page, slot)};
   delivery.receipt = take(page, slot, delivery.message->body_size());
   // Deliveries are not written down, so after a crash any message may have had one.
-  delivery.redelivered = delivery.receipt.attempts() > 0 || services_.store.predates_crash(page.id);
+  delivery.redelivered = delivery.receipt.attempts() > 0 || paging_.store.predates_crash(page.id);
   return delivery;
 }
 
-MessagePtr MessageList::message(const Receipt& receipt) { return services_.pager.message(*receipt.page, receipt.slot); }
+MessagePtr MessageList::message(const Receipt& receipt) { return paging_.pager.message(*receipt.page, receipt.slot); }
 
 void MessageList::settle(const Receipt& receipt) {
   Page& page = *receipt.page;
@@ -76,7 +76,7 @@ void MessageList::settle(const Receipt& receipt) {
   page.live.erase(receipt.slot);
   if (page.live.empty()) return erase_page(page);
   if (page.durable.contains(receipt.slot)) page.durable_body_bytes -= receipt.body_bytes;
-  services_.pager.remove(page, receipt.slot);
+  paging_.pager.remove(page, receipt.slot);
 }
 
 void MessageList::requeue(const Receipt& receipt) {
@@ -87,12 +87,12 @@ void MessageList::requeue(const Receipt& receipt) {
 void MessageList::count_attempt(const Receipt& receipt) {
   Page& page = *receipt.page;
   page.set_attempts(receipt.slot, receipt.attempts_after_requeue());
-  if (page.durable.contains(receipt.slot)) services_.pager.mark_changed(page);
+  if (page.durable.contains(receipt.slot)) paging_.pager.mark_changed(page);
 }
 
 std::uint64_t MessageList::start_purge() {
   for (Page* page : std::exchange(filling_, {})) page->sealed = true;
-  return services_.store.next_id();
+  return paging_.store.next_id();
 }
 
 bool MessageList::purge(std::uint64_t mark, Slice& slice) {
@@ -130,22 +130,22 @@ void MessageList::discard_page(Page& page) {
 
 Page& MessageList::restore(storage::Id page_id, const storage::PageState& state) {
   Page& page = add_page(page_id, state.lane);
-  services_.pager.restore(page, state);
+  paging_.pager.restore(page, state);
   ready_pages_.insert(ready_pages_.end(), page);
   arm(page, page.earliest_deadline);
   count_ += page.ready.size();
   body_bytes_ += page.ready_body_bytes = page.durable_body_bytes;
   // The keys are not stored apart from their messages.
-  if (unique_ && !services_.limits.expiry_suspended) {
+  if (unique_ && !paging_.limits.expiry_suspended) {
     for (Slot slot = page.live.first(); slot != SlotSet::none; slot = page.live.next(slot))
-      unique_->add(page, slot, *services_.pager.message(page, slot));
+      unique_->add(page, slot, *paging_.pager.message(page, slot));
   }
   return page;
 }
 
 Page& MessageList::page_to_fill(Lane lane) {
   const auto found = std::ranges::find(filling_, lane, &Page::lane);
-  return found != filling_.end() ? **found : *filling_.emplace_back(&add_page(services_.store.next_id(), lane));
+  return found != filling_.end() ? **found : *filling_.emplace_back(&add_page(paging_.store.next_id(), lane));
 }
 
 Page& MessageList::add_page(storage::Id id, Lane lane) {
@@ -155,13 +155,13 @@ Page& MessageList::add_page(storage::Id id, Lane lane) {
 
 void MessageList::erase_page(Page& page) {
   if (unique_) unique_->remove_all(page);
-  services_.pager.erase_from_disk(page);
+  paging_.pager.erase_from_disk(page);
   free_page(page);
 }
 
 void MessageList::free_page(Page& page) {
   if (!page.sealed) std::erase(filling_, &page);
-  services_.pager.forget(page);
+  paging_.pager.forget(page);
   pages_.erase_and_dispose(pages_.iterator_to(page), std::default_delete<Page>());
 }
 
@@ -181,7 +181,7 @@ Receipt MessageList::take(Page& page, Slot slot, std::size_t body_bytes) {
   --count_;
   body_bytes_ -= body_bytes;
   page.ready_body_bytes -= body_bytes;
-  ++services_.work_done;
+  paging_.scheduler.count_work(1);
   return {&page, static_cast<std::uint32_t>(body_bytes), slot};
 }
 

@@ -12,7 +12,7 @@ class MessageList final : public Backlog, private Timer {
  public:
   enum class Kind : std::uint8_t { plain, newest_first, deduplicating };
 
-  MessageList(Services& services, storage::Id queue_id, ExpiryHandler on_expired, Kind kind = Kind::plain);
+  MessageList(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind = Kind::plain);
   ~MessageList() override;
 
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
@@ -75,7 +75,7 @@ class MessageList final : public Backlog, private Timer {
   void on_due(TimePoint) override;
   void expire(Page& page, TimePoint was_due);
 
-  Services& services_;
+  PagingContext& paging_;
   storage::Id queue_id_;
   ExpiryHandler on_expired_;
   bool newest_first_;

@@ -1,7 +1,7 @@
 // Message expiry. Each page is one timer, so a queue with a single TTL needs no memory for each message's deadline.
 
-#include "server/broker/services.h"
 #include "server/paging/message_list.h"
+#include "server/paging/paging_context.h"
 
 namespace leveret {
 namespace {
@@ -19,24 +19,24 @@ void Page::on_due(TimePoint was_due) { list.expire(*this, was_due); }
 
 void MessageList::arm(Page& page, TimePoint deadline) {
   page_timers_.arm(page, deadline);
-  deadline = std::max(deadline, services_.now);
-  if (deadline < due()) services_.message_deadlines.arm(*this, deadline);
+  deadline = std::max(deadline, paging_.scheduler.now());
+  if (deadline < due()) paging_.scheduler.message_deadlines().arm(*this, deadline);
 }
 
 // After each page a list that is behind goes to the back of those that are due, so mass expiry in one queue does not
 // make another's late.
 void MessageList::on_due(TimePoint) {
-  if (page_timers_.next_due() <= services_.now) page_timers_.fire_next();
-  services_.message_deadlines.arm(*this, std::max(page_timers_.next_due(), services_.now));
+  if (page_timers_.next_due() <= paging_.scheduler.now()) page_timers_.fire_next();
+  paging_.scheduler.message_deadlines().arm(*this, std::max(page_timers_.next_due(), paging_.scheduler.now()));
 }
 
 void MessageList::expire(Page& page, TimePoint was_due) {
   if (page.ready.empty()) return;
-  Pager& pager = services_.pager;
-  if (page.messages.empty()) services_.work_done += services_.limits.work_per_read;
+  Pager& pager = paging_.pager;
+  if (page.messages.empty()) paging_.scheduler.count_work(paging_.limits.work_per_read);
   pager.load_deadlines(page);
   const bool on_disk = page.messages.empty();
-  const TimePoint cutoff = on_disk ? std::max(was_due, services_.now - strict_order_lateness) : was_due;
+  const TimePoint cutoff = on_disk ? std::max(was_due, paging_.scheduler.now() - strict_order_lateness) : was_due;
 
   SlotSet expired;
   TimePoint next_deadline = never;

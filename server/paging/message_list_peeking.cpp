@@ -1,8 +1,8 @@
 // Looking at, and removing, ready messages other than the first.
 #include <algorithm>
 
-#include "server/broker/services.h"
 #include "server/paging/message_list.h"
+#include "server/paging/paging_context.h"
 
 namespace leveret {
 
@@ -52,7 +52,7 @@ std::optional<Glimpse> MessageList::find(const MessageId& id) {
 
 void MessageList::remove(const MessageId& id) {
   Page& page = *ready_page_of(id);
-  settle(take(page, id.slot, services_.pager.message(page, id.slot)->body_size()));
+  settle(take(page, id.slot, paging_.pager.message(page, id.slot)->body_size()));
 }
 
 Page* MessageList::ready_page_of(const MessageId& id) {
@@ -63,8 +63,8 @@ Page* MessageList::ready_page_of(const MessageId& id) {
 }
 
 Glimpse MessageList::glimpse(Page& page, Slot slot) {
-  MessagePtr message = services_.pager.message(page, slot);
-  services_.pager.load_deadlines(page);
+  MessagePtr message = paging_.pager.message(page, slot);
+  paging_.pager.load_deadlines(page);
   return {{page.lane, page.id, slot}, std::move(message), Receipt{&page, 0, slot}.attempts(), page.deadline(slot)};
 }
 

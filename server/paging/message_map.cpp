@@ -3,7 +3,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include "server/base/prefetch.h"
-#include "server/broker/services.h"
+#include "server/paging/paging_context.h"
 
 namespace leveret {
 namespace {
@@ -15,12 +15,12 @@ bool has_many_keys(const Message& message) { return message.annotations().bytes(
 
 }  // namespace
 
-MessageMap::MessageMap(Services& services, storage::Id owner, bool durable)
-    : services_(services),
-      store_(services.store),
+MessageMap::MessageMap(PagingContext& paging, storage::Id owner, bool durable)
+    : paging_(paging),
+      store_(paging.store),
       durable_(durable),
       journal_(store_, durable ? storage::Space::journal_block : storage::Space::spilled_journal_block, owner,
-               services.limits.journal, [this](std::string_view key) {
+               paging.limits.journal, [this](std::string_view key) {
                  KeptMessage* entry = find_entry(key);
                  return entry != nullptr ? &entry->place_ : nullptr;
                }) {}
@@ -34,10 +34,10 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
 
   const std::uint64_t reads_before = store_.unchanging_reads();
   const storage::Value stored = journal_.read(entry.place_);
-  services_.work_done += (store_.unchanging_reads() - reads_before) * services_.limits.work_per_read;
+  paging_.scheduler.count_work((store_.unchanging_reads() - reads_before) * paging_.limits.work_per_read);
   storage::Decoder decoder(stored.bytes);
   const std::string_view value = storage::JournalRecord::read(decoder).value;
-  return entry.blob_ != 0 ? services_.large_messages.load({entry.blob_, value}) : Message::from_image(value);
+  return entry.blob_ != 0 ? paging_.large_messages.load({entry.blob_, value}) : Message::from_image(value);
 }
 
 [[gnu::flatten]] void MessageMap::prefetch_keys(std::span<const std::string_view> keys) const {
@@ -52,7 +52,7 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
 [[gnu::flatten]] const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message,
                                                     const Stamp& stamp) {
   KeptMessage& entry = stamp_entry(key, message->body_size(), stamp);
-  entry.put_at_ = services_.now;
+  entry.put_at_ = paging_.scheduler.now();
   hold(entry, message);
   if (entry.unwritten_at_ >= KeptMessage::only_in_memory) {
     entry.unwritten_at_ = KeptMessage::only_in_memory;
@@ -74,7 +74,7 @@ void MessageMap::erase(const KeptMessage& entry) {
     if (durable_) last_change_ = store_.open_commit();
     store_.defer(*this, own.key().size());
   }
-  services_.large_messages.release(own.blob_);
+  paging_.large_messages.release(own.blob_);
   journal_.erase(own.key(), own.place_);
   forget(own);
 }
@@ -93,10 +93,10 @@ void MessageMap::recover() {
     entry.place_ = place;
     entry.put_at_ = from_stored(record.put_at);
     entry.blob_ = record.blob;
-    const bool has_room = services_.value_budget.resident_bytes < services_.limits.resident_value_bytes;
+    const bool has_room = paging_.value_budget.resident_bytes < paging_.limits.resident_value_bytes;
     hold(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
   });
-  for (const Handle& handle : entries_) services_.large_messages.claim(slab_[handle.index].blob_);
+  for (const Handle& handle : entries_) paging_.large_messages.claim(slab_[handle.index].blob_);
 }
 
 // The entries of a map that has been emptied, which a job frees. Should a crash come first, recovery drops their blobs.
@@ -117,10 +117,10 @@ void MessageMap::erase_all() {
   erased->orders.swap_members(orders_);
   erased->resident.swap(resident_);
   entries_ = decltype(entries_)();
-  services_.value_budget.resident_bytes -= std::exchange(resident_bytes_, 0);
+  paging_.value_budget.resident_bytes -= std::exchange(resident_bytes_, 0);
   ListHook<ValueBudget>::unlink();
 
-  services_.jobs.run([erased = std::move(erased), &large_messages = services_.large_messages](Slice& slice) {
+  paging_.scheduler.jobs().run([erased = std::move(erased), &large_messages = paging_.large_messages](Slice& slice) {
     while (erased->slab.end() > 0 && slice.take_step()) {
       if (KeptMessage* entry = erased->slab.at(erased->slab.end() - 1)) large_messages.release(entry->blob_);
       erased->slab.shorten();
@@ -149,7 +149,7 @@ void MessageMap::forget(KeptMessage& entry) {
 }
 
 void MessageMap::hold(KeptMessage& entry, MessagePtr message) {
-  ValueBudget& budget = services_.value_budget;
+  ValueBudget& budget = paging_.value_budget;
   const std::size_t growth = (message ? message->footprint() : 0) - (entry.message_ ? entry.message_->footprint() : 0);
   resident_bytes_ += growth;
   budget.resident_bytes += growth;
@@ -181,15 +181,15 @@ void MessageMap::mark_written(KeptMessage& entry) {
                                 stamp.attempts,
                                 entry.body_bytes_};
   if (has_many_keys(*entry.message_)) {
-    record.blob = services_.large_messages.store_whole(*entry.message_);
-  } else if (services_.limits.is_large(*entry.message_)) {
-    const LargeMessages::Stored stored = services_.large_messages.store(*entry.message_);
+    record.blob = paging_.large_messages.store_whole(*entry.message_);
+  } else if (paging_.is_large(*entry.message_)) {
+    const LargeMessages::Stored stored = paging_.large_messages.store(*entry.message_);
     record.blob = stored.blob;
     record.value = stored.envelope;
   } else {
     record.value = entry.message_->image();
   }
-  services_.large_messages.release(entry.blob_);
+  paging_.large_messages.release(entry.blob_);
   entry.blob_ = record.blob;
   journal_.release(entry.place_);
   entry.place_ = journal_.append(record);
@@ -210,8 +210,8 @@ void MessageMap::write_deferred() {
 
 // The maps take turns to give up their oldest resident message.
 void MessageMap::enforce_budget() {
-  ValueBudget& budget = services_.value_budget;
-  while (budget.resident_bytes > services_.limits.resident_value_bytes) {
+  ValueBudget& budget = paging_.value_budget;
+  while (budget.resident_bytes > paging_.limits.resident_value_bytes) {
     MessageMap& map = take_first(budget.holders);
     budget.holders.push_back(map);
     KeptMessage& entry = map.resident_.front();

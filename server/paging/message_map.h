@@ -12,7 +12,7 @@
 
 namespace leveret {
 
-struct Services;
+struct PagingContext;
 class MessageMap;
 
 // The memory budget that all message maps share.
@@ -26,7 +26,7 @@ struct ValueBudget {
 // memory. It does nothing at a deadline: that is for its owner.
 class MessageMap final : public ListHook<ValueBudget>, private storage::DeferredWriter {
  public:
-  MessageMap(Services& services, storage::Id owner, bool durable);
+  MessageMap(PagingContext& paging, storage::Id owner, bool durable);
   ~MessageMap();
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
@@ -101,7 +101,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   void write_deferred() override;
   void enforce_budget();
 
-  Services& services_;
+  PagingContext& paging_;
   storage::Store& store_;
   bool durable_;
   storage::Journal journal_;

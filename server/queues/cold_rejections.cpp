@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "server/broker/services.h"
-#include "server/broker/virtual_host.h"
 #include "server/queues/queue.h"
 
 namespace leveret {
@@ -15,7 +13,7 @@ bool ColdRejections::advance(Slice& slice) {
       queue_.finish_rejection(waiting_.front(), std::move(batch_.front()));
       waiting_.pop_front();
       batch_.pop_front();
-      queue_.host().services().followups.route_dead_letters();
+      queue_.host().route_dead_letters();
     } else {
       const std::size_t position = unread_.back().second;
       batch_[position] = queue_.backlog().message(waiting_[position]);
@@ -27,7 +25,7 @@ bool ColdRejections::advance(Slice& slice) {
 
 void ColdRejections::start_batch() {
   constexpr std::size_t likely_envelope_bytes = 256;
-  const std::size_t budget = queue_.host().services().limits.resident_queue_bytes / 2;
+  const std::size_t budget = queue_.host().paging().limits.resident_queue_bytes / 2;
   std::size_t bytes = 0;
   for (auto next = waiting_.begin(); next != waiting_.end() && bytes <= budget; ++next) {
     bytes += likely_envelope_bytes + next->body_bytes;

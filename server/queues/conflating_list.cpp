@@ -1,16 +1,16 @@
 #include "server/queues/conflating_list.h"
 
-#include "server/broker/services.h"
 #include "server/message/annotations.h"
+#include "server/paging/paging_context.h"
 #include "storage/error.h"
 
 namespace leveret {
 
-ConflatingList::ConflatingList(Services& services, storage::Id queue_id, bool durable, ExpiryHandler on_expired)
-    : services_(services),
+ConflatingList::ConflatingList(PagingContext& paging, storage::Id queue_id, bool durable, ExpiryHandler on_expired)
+    : paging_(paging),
       on_expired_(std::move(on_expired)),
-      newest_(services, queue_id, durable),
-      copies_(services, queue_id, nullptr) {
+      newest_(paging, queue_id, durable),
+      copies_(paging, queue_id, nullptr) {
   newest_.orders().keep_ranks_in_order();
 }
 
@@ -32,7 +32,9 @@ void ConflatingList::note_passing(const Message& message) {
   if (const KeptMessage* old = newest_.size() > 0 ? newest_.find(key_of(message)) : nullptr) erase(*old);
 }
 
-bool ConflatingList::first_is_overdue() { return newest_.orders().lowest_rank()->deadline() <= services_.now; }
+bool ConflatingList::first_is_overdue() {
+  return newest_.orders().lowest_rank()->deadline() <= paging_.scheduler.now();
+}
 
 Delivery ConflatingList::take_first() {
   const KeptMessage& entry = *newest_.orders().lowest_rank();
@@ -40,7 +42,7 @@ Delivery ConflatingList::take_first() {
   copies_.push(newest_.message(entry), false, never, 0);
   Delivery delivery = copies_.take_first();
   if (attempts > 0) delivery.receipt.page->set_attempts(delivery.receipt.slot, attempts);
-  delivery.redelivered = attempts > 0 || services_.store.revision_predates_crash(entry.revision());
+  delivery.redelivered = attempts > 0 || paging_.store.revision_predates_crash(entry.revision());
   loans_[{delivery.receipt.page, delivery.receipt.slot}] = {entry.key(), entry.revision()};
   uncount(entry);
   KeptOrders::set_aside(entry);
@@ -126,7 +128,7 @@ Page& ConflatingList::restore(storage::Id, const storage::PageState&) {
 // The exchange's length comes first. A marker gets a key of its own, too short for the length that it starts with.
 std::string_view ConflatingList::key_of(const Message& message) const {
   if (annotation::has(message, annotation::marker))
-    return key_ = '\xFF' + std::to_string(services_.store.next_revision());
+    return key_ = '\xFF' + std::to_string(paging_.store.next_revision());
   const auto [exchange, key] = annotation::conflation_key(message);
   key_.assign(1, static_cast<char>(exchange.size()));
   return key_.append(exchange).append(key);
@@ -161,13 +163,13 @@ const KeptMessage* ConflatingList::end_loan(const Receipt& receipt) {
 }
 
 void ConflatingList::arm_for(const KeptMessage* entry) {
-  const TimePoint deadline = entry != nullptr ? std::max(entry->deadline(), services_.now) : never;
-  if (deadline < due()) services_.message_deadlines.arm(*this, deadline);
+  const TimePoint deadline = entry != nullptr ? std::max(entry->deadline(), paging_.scheduler.now()) : never;
+  if (deadline < due()) paging_.scheduler.message_deadlines().arm(*this, deadline);
 }
 
 void ConflatingList::on_due(TimePoint) {
   if (const KeptMessage* entry = newest_.orders().earliest_deadline();
-      entry != nullptr && entry->deadline() <= services_.now) {
+      entry != nullptr && entry->deadline() <= paging_.scheduler.now()) {
     MessagePtr message = newest_.message(*entry);
     erase(*entry);
     on_expired_(std::move(message));

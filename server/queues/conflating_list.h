@@ -15,7 +15,7 @@ namespace leveret {
 // The consumer's receipt is for a transient copy, which can still be dead-lettered after a newer message has come.
 class ConflatingList final : public Backlog, private Timer {
  public:
-  ConflatingList(Services& services, storage::Id queue_id, bool durable, ExpiryHandler on_expired);
+  ConflatingList(PagingContext& paging, storage::Id queue_id, bool durable, ExpiryHandler on_expired);
 
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
   [[nodiscard]] std::optional<std::uint64_t> would_replace(const Message& message) const override;
@@ -53,7 +53,7 @@ class ConflatingList final : public Backlog, private Timer {
   void arm_for(const KeptMessage* entry);
   void on_due(TimePoint) override;
 
-  Services& services_;
+  PagingContext& paging_;
   ExpiryHandler on_expired_;
   MessageMap newest_;
   MessageList copies_;

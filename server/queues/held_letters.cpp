@@ -1,11 +1,6 @@
 #include "server/queues/held_letters.h"
 
-#include <boost/container_hash/hash.hpp>
-
 #include "server/base/log.h"
-#include "server/broker/services.h"
-#include "server/broker/virtual_host.h"
-#include "server/message/annotations.h"
 #include "server/queues/lanes.h"
 #include "server/queues/queue.h"
 
@@ -18,67 +13,51 @@ constexpr std::size_t most_stuck_at_head = 32;
 constexpr std::size_t most_stuck_in_round = 4096;
 constexpr std::size_t most_routes_remembered = 65536;
 
-bool has_one_route(const Exchange& exchange, const DeadLetterTarget& target) {
-  return target.routing_key && exchange.edition() != KnownRoutes::no_edition;
-}
-
-// Letters for which this is equal go to the same queues.
-std::size_t hash_of_route(const Message& message, const Exchange& exchange, const DeadLetterTarget& target) {
-  std::size_t hash = target.routing_key ? 0 : boost::hash_value(exchange.route_key(message));
-  const bool has_extra_keys = annotation::has(message, annotation::cc) || annotation::has(message, annotation::bcc);
-  if (exchange.edition() == KnownRoutes::no_edition || (has_extra_keys && !target.routing_key)) {
-    boost::hash_combine(hash, protocol::Properties::of(message.properties()).headers().bytes());
-    boost::hash_combine(hash, message.annotations().bytes());
-  }
-  return hash;
-}
-
 }  // namespace
 
 HeldLetters::HeldLetters(Queue& source)
-    : source_(source), services_(source.host().services()), letters_(services_, source.id(), nullptr) {}
+    : source_(source),
+      scheduler_(source.host().paging().scheduler),
+      letters_(source.host().paging(), source.id(), nullptr) {}
 
 void HeldLetters::hold(const MessagePtr& message, DeathReason reason) {
   letters_.push(message, source_.stores(*message), never, lane::held_letters + static_cast<Lane>(reason));
   if (due() != never) return;
   log::peer_warning("no queue takes dead letters from '{}', which holds them until one does", source_.name());
-  services_.message_deadlines.arm(*this, services_.now + held_retry_interval);
+  scheduler_.message_deadlines().arm(*this, scheduler_.now() + held_retry_interval);
 }
 
 void HeldLetters::restore(storage::Id page_id, const storage::PageState& state) {
   letters_.restore(page_id, state);
-  services_.message_deadlines.arm(*this, services_.now);
+  scheduler_.message_deadlines().arm(*this, scheduler_.now());
 }
 
 void HeldLetters::on_due(TimePoint) {
-  Slice slice = services_.start_slice(services_.limits.work_per_slice / 4);
+  Slice slice = scheduler_.start_timer_slice();
   while (take_step()) {
-    if (!slice.take_step()) return services_.message_deadlines.arm(*this, services_.now);
+    if (!slice.take_step()) return scheduler_.message_deadlines().arm(*this, scheduler_.now());
   }
   cursor_ = {};
   passed_ = 0;
   stuck_routes_ = {};
-  if (!letters_.empty()) services_.message_deadlines.arm(*this, services_.now + held_retry_interval);
+  if (!letters_.empty()) scheduler_.message_deadlines().arm(*this, scheduler_.now() + held_retry_interval);
 }
 
 bool HeldLetters::take_step() {
-  const std::optional<DeadLetterTarget>& target = source_.settings().dead_letter;
-  const Exchange* exchange = target ? source_.host().find_exchange(target->exchange) : nullptr;
   std::optional<Glimpse> letter;
-  if (exchange != nullptr) {
-    letters_.peek(cursor_, [&](Glimpse next) {
-      letter = std::move(next);
-      return false;
-    });
-  }
-  if (!letter || !target) {
+  letters_.peek(cursor_, [&](Glimpse next) {
+    letter = std::move(next);
+    return false;
+  });
+  const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
+  if (!letter || !route) {
     last_round_end_ = {};
     earlier_stuck_routes_ = {};
     return false;
   }
 
-  if (offer(*letter, hash_of_route(*letter->message, *exchange, *target))) return true;
-  if (has_one_route(*exchange, *target)) return false;
+  if (offer(*letter, route->hash)) return true;
+  if (route->is_same_for_all) return false;
   if (++passed_ == most_stuck_at_head && last_round_end_.last) {
     cursor_ = last_round_end_;
     stuck_routes_.swap(earlier_stuck_routes_);
@@ -93,7 +72,7 @@ bool HeldLetters::take_step() {
 bool HeldLetters::offer(const Glimpse& letter, std::size_t route) {
   if (stuck_routes_.contains(route)) return false;
   const auto reason = static_cast<DeathReason>(letter.id.lane - lane::held_letters);
-  if (!services_.followups.forward(source_, *letter.message, reason).is_taken()) {
+  if (!source_.host().offer_dead_letter(source_, *letter.message, reason)) {
     if (stuck_routes_.size() < most_routes_remembered) stuck_routes_.insert(route);
     return false;
   }

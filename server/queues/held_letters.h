@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 
+#include "server/base/scheduler.h"
 #include "server/base/timers.h"
 #include "server/message/dead_letter.h"
 #include "server/paging/message_list.h"
@@ -32,7 +33,7 @@ class HeldLetters final : private Timer {
   [[nodiscard]] bool offer(const Glimpse& letter, std::size_t route);
 
   Queue& source_;
-  Services& services_;
+  Scheduler& scheduler_;
   MessageList letters_;
   PeekCursor cursor_;
   PeekCursor last_round_end_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/base/scheduler.h"
 #include "server/base/timers.h"
 #include "server/message/dead_letter.h"
 #include "server/paging/message_list.h"
@@ -17,8 +18,8 @@ class PendingLetters final : private Timer {
   [[nodiscard]] std::uint64_t count() const { return letters_.count(); }
   void add(const MessagePtr& message, DeathReason reason);
   void restore(storage::Id page_id, const storage::PageState& state);
-  // Requires that there is one. True if it is durable only once the open commit is synced.
-  bool route_first();
+  // Requires that there is one.
+  void route_first();
   // False if the slice ended first.
   bool route_all(Slice& slice);
 
@@ -26,7 +27,7 @@ class PendingLetters final : private Timer {
   void on_due(TimePoint) override;
 
   Queue& source_;
-  Services& services_;
+  Scheduler& scheduler_;
   MessageList letters_;
 };
 

@@ -2,20 +2,18 @@
 
 #include <utility>
 
-#include "server/broker/services.h"
-#include "server/broker/virtual_host.h"
 #include "server/queues/conflating_list.h"
 #include "server/queues/lanes.h"
 #include "server/queues/purge.h"
 
 namespace leveret {
 
-Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner)
+Queue::Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner)
     : Destination(Kind::queue, id, definition.durable && exclusive_owner == nullptr),
       host_(host),
-      services_(host.services()),
+      scheduler_(host.paging().scheduler),
       definition_(std::move(definition)),
-      settings_(host.policies().settings_of(definition_)),
+      settings_(host.settings_of(definition_)),
       exclusive_owner_(exclusive_owner),
       messages_(make_backlog()),
       consumers_(settings_.single_active_consumer),
@@ -31,10 +29,10 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
     return false;
   }
   if (settings_.deduplicates && messages_->has_duplicate_of(*message)) {
-    ++services_.statistics.duplicates;
+    ++host_.queue_totals().duplicates;
     return true;
   }
-  statistics_.traffic.add(Traffic::publish, services_.now);
+  statistics_.traffic.add(Traffic::publish, scheduler_.now());
   const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
   Consumer* waiting = nullptr;
   if (messages_->empty()) {
@@ -53,7 +51,7 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
     dead_letter(message, DeathReason::expired);
     return true;
   }
-  messages_->push(message, stores(*message), deadline_after(services_.now, ttl),
+  messages_->push(message, stores(*message), deadline_after(scheduler_.now(), ttl),
                   settings_.lane_for(message->priority()));
   if (waiting != nullptr) deliver_first(*waiting);
   // Consumers may have been waiting behind an overdue message that this one has replaced.
@@ -63,7 +61,7 @@ Queue::Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, Queu
 
 bool Queue::is_behind() {
   if (suspensions_ > 0) return true;
-  return !messages_->empty() && !services_.limits.expiry_suspended &&
+  return !messages_->empty() && !host_.paging().limits.expiry_suspended &&
          (must_drop_head() || messages_->first_is_overdue());
 }
 
@@ -83,14 +81,13 @@ void Queue::requeue(const Receipt& receipt, Requeue cause) {
       !messages_->is_superseded(receipt))
     return discard(receipt, DeathReason::delivery_limit);
   if (const Backoff& backoff = settings_.backoff; backoff.applies_to(cause)) {
-    return waiting_retries().add(
-        receipt, backoff.wait(receipt.attempts_after_requeue(), std::uniform_real_distribution()(services_.random)));
+    return waiting_retries().add(receipt, backoff.wait(receipt.attempts_after_requeue(), host_.random_fraction()));
   }
   messages_->requeue(receipt);
   catch_up_soon();
 }
 
-void Queue::purge() { services_.jobs.run(Purge(*this), {.suspends_queues = true}); }
+void Queue::purge() { scheduler_.jobs().run(Purge(*this), {.suspends_queues = true}); }
 
 std::vector<Backlog*> Queue::undelivered_lists() {
   std::vector<Backlog*> lists{messages_.get()};
@@ -125,16 +122,17 @@ void Queue::wake(Consumer& consumer) {
 }
 
 void Queue::mark_used() {
-  services_.timers.arm(unused_timer_,
-                       consumers_.count() > 0 ? never : deadline_after(services_.now, settings_.expires));
+  scheduler_.timers().arm(unused_timer_,
+                          consumers_.count() > 0 ? never : deadline_after(scheduler_.now(), settings_.expires));
 }
 
-void Queue::catch_up() {
+void Queue::on_follow_up() {
   if (suspensions_ > 0) return;
-  Followups& followups = services_.followups;
+  Followups& followups = scheduler_.followups();
   const bool has_waiting = awaiting_room_count() > 0;
   if (must_drop_head() || has_waiting) {
-    if (followups.steps() >= services_.limits.work_per_slice / 4 || followups.is_out_of_time()) return catch_up_later();
+    if (followups.steps_in_this_run() >= scheduler_.work_per_timer_slice() || followups.is_out_of_time())
+      return catch_up_later();
   }
   if (must_drop_head()) {
     // One at a time, so that each dead letter is routed before the next is read.
@@ -149,8 +147,8 @@ void Queue::catch_up() {
 void Queue::deliver_what_fits() {
   for (std::size_t delivered = 0; !messages_->empty() && !messages_->first_is_overdue(); ++delivered) {
     // On the timers that never wait for the disk, since deliveries do not.
-    if (delivered > 1 && services_.followups.is_out_of_time())
-      return services_.timers.arm(catch_up_timer_, services_.now);
+    if (delivered > 1 && scheduler_.followups().is_out_of_time())
+      return scheduler_.timers().arm(catch_up_timer_, scheduler_.now());
     Consumer* consumer = consumers_.next();
     if (consumer == nullptr) return;
     deliver_first(*consumer);
@@ -159,7 +157,7 @@ void Queue::deliver_what_fits() {
 
 // Messages that are already here keep their deadlines.
 void Queue::apply_policy() {
-  const QueueSettings before = std::exchange(settings_, host_.policies().settings_of(definition_));
+  const QueueSettings before = std::exchange(settings_, host_.settings_of(definition_));
   if (settings_.expires != before.expires) mark_used();
   if (must_drop_head() || awaiting_room_count() > 0) catch_up_later();
 }
@@ -207,10 +205,10 @@ std::unique_ptr<Backlog> Queue::make_backlog() {
     dead_letter(std::move(message), DeathReason::expired);
     catch_up_soon();
   };
-  if (settings_.conflates) return std::make_unique<ConflatingList>(services_, id(), is_stored(), on_expired);
+  if (settings_.conflates) return std::make_unique<ConflatingList>(host_.paging(), id(), is_stored(), on_expired);
   using enum MessageList::Kind;
   const auto kind = settings_.newest_first ? newest_first : plain;
-  return std::make_unique<MessageList>(services_, id(), on_expired, settings_.deduplicates ? deduplicating : kind);
+  return std::make_unique<MessageList>(host_.paging(), id(), on_expired, settings_.deduplicates ? deduplicating : kind);
 }
 
 WaitingRetries& Queue::waiting_retries() {
@@ -219,10 +217,10 @@ WaitingRetries& Queue::waiting_retries() {
 }
 
 void Queue::catch_up_later() {
-  if (catch_up_timer_.due() == never) services_.message_deadlines.arm(catch_up_timer_, services_.now);
+  if (catch_up_timer_.due() == never) scheduler_.message_deadlines().arm(catch_up_timer_, scheduler_.now());
 }
 
-void Queue::catch_up_soon() { services_.followups.catch_up(*this); }
+void Queue::catch_up_soon() { scheduler_.followups().add(*this, Followups::Stage::queues); }
 
 Delivery Queue::lend_first() {
   Delivery delivery = messages_->take_first();

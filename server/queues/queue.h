@@ -10,6 +10,7 @@
 #include "server/queues/consumers.h"
 #include "server/queues/held_letters.h"
 #include "server/queues/pending_letters.h"
+#include "server/queues/queue_host.h"
 #include "server/queues/queue_statistics.h"
 #include "server/queues/waiting_retries.h"
 #include "server/topology/binding.h"
@@ -18,9 +19,8 @@
 
 namespace leveret {
 
-class Followups;
 class Queue;
-class VirtualHost;
+
 struct Exclusive;
 
 // The exclusive queues of one connection.
@@ -31,12 +31,12 @@ using QueuePtr = boost::intrusive_ptr<Queue>;
 // QueuePtr: the object outlives its deletion, and then ignores receipts.
 class Queue final : public Destination,
                     public boost::intrusive_ref_counter<Queue, boost::thread_unsafe_counter>,
-                    public ListHook<Followups>,
-                    public ListHook<Exclusive> {
+                    public ListHook<Exclusive>,
+                    private Followup {
  public:
-  Queue(VirtualHost& host, storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
+  Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
 
-  [[nodiscard]] VirtualHost& host() const { return host_; }
+  [[nodiscard]] QueueHost& host() const { return host_; }
   [[nodiscard]] const std::string& name() const override { return definition_.name; }
   [[nodiscard]] const QueueDefinition& definition() const { return definition_; }
   [[nodiscard]] const QueueSettings& settings() const { return settings_; }
@@ -97,9 +97,9 @@ class Queue final : public Destination,
   // Starts the x-expires period again.
   void mark_used();
 
-  // For Followups: enforces the length limits, and delivers what consumers have room for.
-  void catch_up();
-  // For Followups, with a dead letter that no queue took. False if it is not this queue's way to keep it.
+  // Before the operation ends, the queue enforces its length limits and delivers what consumers have room for.
+  void catch_up_soon();
+  // Takes back a dead letter that no queue took. Returns false unless the queue's strategy is at-least-once.
   [[nodiscard]] bool hold_dead_letter(const MessagePtr& message, DeathReason reason);
   [[nodiscard]] PendingLetters& pending_letters();
 
@@ -135,7 +135,7 @@ class Queue final : public Destination,
   HeldLetters& held_letters();
   WaitingRetries& waiting_retries();
   void catch_up_later();
-  void catch_up_soon();
+  void on_follow_up() override;
   void deliver_what_fits();
   MessageList& awaiting_room();
   void admit_one_awaiting_room();
@@ -147,8 +147,8 @@ class Queue final : public Destination,
   void discard(const Receipt& receipt, DeathReason reason);
   void dead_letter(MessagePtr message, DeathReason reason);
 
-  VirtualHost& host_;
-  Services& services_;
+  QueueHost& host_;
+  Scheduler& scheduler_;
   QueueDefinition definition_;
   QueueSettings settings_;
   const QueueOwner* exclusive_owner_;

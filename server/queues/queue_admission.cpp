@@ -1,7 +1,5 @@
 // What a queue would do with a message, and what waits for it to have room.
 
-#include "server/broker/services.h"
-#include "server/broker/virtual_host.h"
 #include "server/message/annotations.h"
 #include "server/queues/lanes.h"
 #include "server/queues/queue.h"
@@ -22,8 +20,7 @@ bool Queue::has_no_room_for(const Message& message) const {
 
 // The cache keeps such a value through a restart and never sends it again, so the queue must keep it too.
 [[gnu::noinline]] bool Queue::is_durable_value(const Message& message) const {
-  Exchange* cache = host_.find_exchange(annotation::conflation_key(message).first);
-  return cache != nullptr && cache->is_stored() && cache->type().keeps_values();
+  return host_.is_durable_cache(annotation::conflation_key(message).first);
 }
 
 std::optional<std::string_view> Queue::would_lose(const Message& message) const {
@@ -44,7 +41,7 @@ bool Queue::enqueue_when_room(const MessagePtr& message) {
 }
 
 MessageList& Queue::awaiting_room() {
-  if (!awaiting_room_) awaiting_room_ = std::make_unique<MessageList>(services_, id(), nullptr);
+  if (!awaiting_room_) awaiting_room_ = std::make_unique<MessageList>(host_.paging(), id(), nullptr);
   return *awaiting_room_;
 }
 

@@ -1,7 +1,5 @@
 // The ways in which a queue's messages die, and where its dead letters wait.
 
-#include "server/broker/services.h"
-#include "server/broker/virtual_host.h"
 #include "server/queues/queue.h"
 
 namespace leveret {
@@ -18,7 +16,7 @@ void Queue::reject_soon(const Receipt& receipt) {
     if (!is_cold || !settings_.dead_letter || settings_.deduplicates || settings_.conflates)
       return discard(receipt, DeathReason::rejected);
     cold_rejections_ = std::make_unique<ColdRejections>(*this);
-    services_.jobs.run_later([queue = QueuePtr(this)](Slice& slice) {
+    scheduler_.jobs().run_later([queue = QueuePtr(this)](Slice& slice) {
       if (!queue->cold_rejections_->advance(slice)) return false;
       queue->cold_rejections_.reset();
       return true;
@@ -48,9 +46,9 @@ void Queue::discard(const Receipt& receipt, DeathReason reason) {
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {
-  Statistics& totals = services_.statistics;
+  QueueTotals& totals = host_.queue_totals();
   ++(settings_.dead_letter ? totals.dead_letters : totals.discards).at(static_cast<std::size_t>(reason));
-  if (settings_.dead_letter) services_.followups.dead_letter(*this, std::move(message), reason);
+  if (settings_.dead_letter) host_.add_dead_letter(*this, std::move(message), reason);
 }
 
 // One that was refused on arrival is still its publisher's.

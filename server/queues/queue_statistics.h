@@ -1,6 +1,8 @@
 #pragma once
 
-#include "server/broker/statistics.h"
+#include <array>
+
+#include "server/base/traffic.h"
 
 namespace leveret {
 
@@ -10,6 +12,14 @@ struct QueueStatistics {
   std::uint64_t unacknowledged_bytes = 0;
   Trend ready_trend;
   Trend unacknowledged_trend;
+};
+
+// What all of a broker's queues have dropped or dead-lettered.
+struct QueueTotals {
+  // By DeathReason: from queues that have a dead-letter exchange, and from those that have none.
+  std::array<std::uint64_t, 4> dead_letters{};
+  std::array<std::uint64_t, 4> discards{};
+  std::uint64_t duplicates = 0;
 };
 
 }  // namespace leveret

@@ -4,20 +4,18 @@
 #include <map>
 
 #include "server/base/slice.h"
-#include "server/broker/services.h"
-#include "server/broker/virtual_host.h"
 #include "server/paging/message_list.h"
 #include "server/queues/queue.h"
 
 namespace leveret {
 
-WaitingRetries::WaitingRetries(Queue& queue) : queue_(queue), services_(queue.host().services()) {}
+WaitingRetries::WaitingRetries(Queue& queue) : queue_(queue), scheduler_(queue.host().paging().scheduler) {}
 
 void WaitingRetries::add(const Receipt& receipt, Milliseconds wait) {
   Page& page = *receipt.page;
   page.list.count_attempt(receipt);
-  services_.pager.load_deadlines(page);
-  const TimePoint time = std::min(deadline_after(services_.now, wait), page.deadline(receipt.slot));
+  queue_.host().paging().pager.load_deadlines(page);
+  const TimePoint time = std::min(deadline_after(scheduler_.now(), wait), page.deadline(receipt.slot));
   insert(page, {to_stored(time), receipt.body_bytes, receipt.slot});
 }
 
@@ -96,8 +94,8 @@ void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
   pages_.insert(*page.waits);
   ++count_;
   body_bytes_ += wait.body_bytes;
-  if (const TimePoint time = std::max(next_due(), services_.now); time < due())
-    services_.message_deadlines.arm(*this, time);
+  if (const TimePoint time = std::max(next_due(), scheduler_.now()); time < due())
+    scheduler_.message_deadlines().arm(*this, time);
 }
 
 // The stored wait is left as it is: after a restart it is overdue, which comes to the same.
@@ -117,13 +115,12 @@ Receipt WaitingRetries::take_soonest() {
 }
 
 void WaitingRetries::on_due(TimePoint) {
-  for (Slice slice = services_.start_slice(services_.limits.work_per_slice / 4);
-       next_due() <= services_.now && slice.take_step();) {
+  for (Slice slice = scheduler_.start_timer_slice(); next_due() <= scheduler_.now() && slice.take_step();) {
     const Receipt receipt = take_soonest();
     receipt.page->list.put_back(receipt);
   }
-  services_.followups.catch_up(queue_);
-  services_.message_deadlines.arm(*this, std::max(next_due(), services_.now));
+  queue_.catch_up_soon();
+  scheduler_.message_deadlines().arm(*this, std::max(next_due(), scheduler_.now()));
 }
 
 }  // namespace leveret

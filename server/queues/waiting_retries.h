@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "server/base/scheduler.h"
 #include "server/base/timers.h"
 #include "server/paging/backlog.h"
 
@@ -44,7 +45,7 @@ class WaitingRetries final : private Timer {
   void on_due(TimePoint) override;
 
   Queue& queue_;
-  Services& services_;
+  Scheduler& scheduler_;
   OrderedSet<PageWaits, PageWaits, Sooner> pages_;
   std::uint64_t count_ = 0;
   std::uint64_t body_bytes_ = 0;

@@ -166,7 +166,7 @@ class Script {
       case 1: broker_.finish_one_commit(); break;
       case 2: broker_.release_disk(); break;
       case 3: broker_.crash(Milliseconds(byte())); break;
-      case 4: broker_.core().services().gate.set_alarm(Alarm::memory, byte() % 2 == 0); break;
+      case 4: broker_.core().gate().set_alarm(Alarm::memory, byte() % 2 == 0); break;
       case 5: client.wire().set_read_size(std::size_t{1} + byte()); break;
       case 6: client.wire().disconnect(); break;
       case 7: client.wire().connect({"fuzz", true}); break;

@@ -82,7 +82,7 @@ class CacheRun {
     }
     reader_.call<ExchangeDeleteOk>(ExchangeDelete{.exchange = "lvc"});
     RC_ASSERT(disk_.data_bytes() == 0U);
-    RC_ASSERT(broker_.core().services().value_budget.resident_bytes == 0U);
+    RC_ASSERT(broker_.core().paging().value_budget.resident_bytes == 0U);
   }
 
  private:

@@ -86,8 +86,8 @@ class ModelRun {
     for (const auto& [name, queue] : layout) client_.call<QueueDeleteOk>(QueueDelete{.queue = name});
     for (const char* name : {"kept", "volatile"}) client_.call<ExchangeDeleteOk>(ExchangeDelete{.exchange = name});
     RC_ASSERT(disk_.data_bytes() == 0U);
-    RC_ASSERT(broker_.core().services().pager.resident_bytes() == 0U);
-    RC_ASSERT(broker_.core().services().value_budget.resident_bytes == 0U);
+    RC_ASSERT(broker_.core().paging().pager.resident_bytes() == 0U);
+    RC_ASSERT(broker_.core().paging().value_budget.resident_bytes == 0U);
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "tests/support/test_broker.h"
 
+#include "server/base/operation.h"
 #include "server/definitions/import.h"
 #include "server/definitions/parse.h"
 #include "tests/support/wire.h"
@@ -79,15 +80,14 @@ void TestBroker::restart(Milliseconds downtime) {
   by_hand_ = false;
   broker_->begin_stopping();
   release_disk();
-  for (Wire* wire : wires_) wire->shut_down();
-  broker_->services().followups.run();
+  shut_down_connections();
   store_->mark_clean_stop();
   settle();
   crash(downtime);
 }
 
 void TestBroker::crash(Milliseconds downtime) {
-  for (Wire* wire : wires_) wire->shut_down();
+  shut_down_connections();
   for (Wire* wire : wires_) wire->disconnect();
   writing_ = nullptr;
   disk_held_ = by_hand_ = false;
@@ -95,6 +95,11 @@ void TestBroker::crash(Milliseconds downtime) {
   store_.reset();
   now_ += downtime;
   start();
+}
+
+void TestBroker::shut_down_connections() {
+  const Operation operation(broker_->scheduler());
+  for (Wire* wire : wires_) wire->shut_down();
 }
 
 void TestBroker::start() {

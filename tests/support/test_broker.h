@@ -24,6 +24,7 @@ class TestBroker {
                       ExchangeTypes types = built_in_exchange_types());
 
   [[nodiscard]] Broker& core() { return *broker_; }
+  [[nodiscard]] Roster& roster() { return roster_; }
   [[nodiscard]] TimePoint now() const { return now_; }
 
   // Loads a definitions document.
@@ -55,6 +56,7 @@ class TestBroker {
   friend class Wire;
 
   void start();
+  void shut_down_connections();
 
   storage::Database& database_;
   Limits limits_;

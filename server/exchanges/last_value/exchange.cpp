@@ -7,7 +7,7 @@ namespace leveret {
 namespace {
 
 using last_value::BindingSettings;
-using Operation = last_value::Request::Operation;
+using last_value::Request;
 
 // What all of an exchange's snapshots may have put off, at about 30 bytes a key; and the least for each.
 constexpr std::size_t most_keys_put_off = 1U << 20U;
@@ -87,21 +87,21 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   // Another cache's patch is no use without the document that it was for.
   if (MessagePtr whole = std::exchange(arrival.whole, nullptr); whole && find(arrival.keys.front()) == nullptr)
     arrival.message = std::move(whole);
-  last_value::Request request;
+  Request request;
   if (auto error = request.read(arrival.message)) return arrival.refuse(std::move(error));
   if (arrival.keys.size() > 1 && refuse_too_many_matches(arrival)) return;
   if (request.if_revision) {
     const KeptMessage* current = find(arrival.keys.front());
     if (*request.if_revision != (current != nullptr ? current->revision() : 0)) return arrival.refuse();
   }
-  if (request.operation == Operation::merge) {
+  if (request.operation == Request::Operation::merge) {
     if (auto error = merge(arrival)) return arrival.refuse(std::move(error));
   }
 
   const std::uint64_t revision = values_.next_revision();
   std::optional<std::string_view> followed_key;  // The first that has a subscriber.
   for (const std::string_view key : arrival.keys) {
-    request.operation == Operation::erase
+    request.operation == Request::Operation::erase
         ? erase(key, arrival)
         : put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
     if (!followed_key && !arrival.matches.empty()) followed_key = key;

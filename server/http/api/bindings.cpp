@@ -24,7 +24,7 @@ void list_binding(Listing& listing, const Binding& binding) {
 }
 
 void list_default_binding(Listing& listing, Queue& queue) {
-  list_binding(listing, {*queue.host().find_exchange(""), queue, queue.name(), {}});
+  list_binding(listing, {*host_of(queue).find_exchange(""), queue, queue.name(), {}});
 }
 
 Destination::Kind destination_kind(const Call& call) {

@@ -13,7 +13,7 @@ std::string channel_name(std::string_view connection, const ChannelScope& scope)
 
 std::string_view state_of(const Call& call, const Connection& connection) {
   if (!connection.is_waiting_to_publish()) return "running";
-  return call.services().gate.alarm_reason().empty() ? "flow" : "blocked";
+  return call.broker().gate().alarm_reason().empty() ? "flow" : "blocked";
 }
 
 // Whether it is the user's to see, and is what the path asks for.
@@ -103,7 +103,7 @@ json::object consumer_json(const Call& call, const Subscription& consumer) {
   const bool is_active = queue.consumers().is_active(consumer);
   const char* status_if_active = queue.settings().single_active_consumer ? "single_active" : "up";
   json::object object{{"consumer_tag", consumer.tag()},
-                      {"queue", {{"name", queue.name()}, {"vhost", queue.host().name()}}},
+                      {"queue", {{"name", queue.name()}, {"vhost", host_of(queue).name()}}},
                       {"ack_required", consumer.acknowledges()},
                       {"exclusive", consumer.is_exclusive()},
                       {"prefetch_count", consumer.prefetch_count()},

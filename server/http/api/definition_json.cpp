@@ -56,7 +56,7 @@ boost::json::object definition_json(const Queue& queue) {
   boost::json::object arguments = to_json(definition.arguments.view());
   arguments["x-queue-type"] = definition.type;
   return {{"name", definition.name},
-          {"vhost", queue.host().name()},
+          {"vhost", host_of(queue).name()},
           {"durable", definition.durable},
           {"auto_delete", definition.auto_delete},
           {"arguments", std::move(arguments)}};

@@ -35,7 +35,7 @@ Task purge_retries(Call& call) {
   const std::uint64_t most = queue->retries() != nullptr ? queue->retries()->count() : 0;
   while (deleted < most && queue->retries() != nullptr && queue->retries()->count() > 0) {
     const std::uint64_t before = queue->retries()->count();
-    Slice slice = call.services().start_slice();
+    Slice slice = call.broker().scheduler().start_slice();
     const bool is_done = queue->retries()->purge(slice);
     deleted += before - queue->retries()->count();
     queue->note_room();
@@ -61,7 +61,7 @@ Task purge_delayed(Call& call) {
   for (bool is_done = false; !is_done;) {
     MessageList& delayed = delayed_in_path(call, Right::write);
     const std::uint64_t before = delayed.count();
-    Slice slice = call.services().start_slice();
+    Slice slice = call.broker().scheduler().start_slice();
     is_done = delayed.purge(mark, slice);
     deleted += before - delayed.count();
     if (!is_done) co_await call.pause();

@@ -41,7 +41,7 @@ std::string listener_protocol(const std::string& name) {
 void report_healthy(Call& call) { report(call, ""); }
 
 void check_alarms(Call& call) {
-  const PublishGate& gate = call.services().gate;
+  const PublishGate& gate = call.broker().gate();
   if (gate.alarm_reason().empty()) return report(call, "");
   json::array alarms;
   if (gate.is_on(Alarm::memory)) alarms.push_back({{"node", call.node.name}, {"resource", "memory"}});

@@ -53,7 +53,7 @@ void put_host(Call& call) {
   if (existed) return;
   const Pattern all(".*");
   call.user->permit(name, {all, all, all});
-  call.services().catalog.add(*call.user);
+  call.broker().catalog().add(*call.user);
 }
 
 Task delete_host(Call& call) {

@@ -51,7 +51,7 @@ Task each_value(Call& call, Right right, std::function<void(Exchange&, const Kep
     }
     if (index >= values.end_index()) break;
     co_await call.pause();
-    if (right == Right::write && call.services().gate.is_full()) co_await call.await_sync();
+    if (right == Right::write && call.broker().gate().is_full()) co_await call.await_sync();
   }
 }
 

@@ -23,7 +23,7 @@ std::string payload_in_body(Call& call) {
   if (encoding != "string" && encoding != "base64") fields.fail("payload_encoding", "expected string or base64");
   std::optional payload = encoding == "string" ? fields.text("payload") : from_base64(fields.text("payload"));
   if (!payload) fields.fail("payload", "not base64");
-  if (const std::size_t limit = call.services().limits.max_message_bytes; payload->size() > limit) {
+  if (const std::size_t limit = call.broker().limits().max_message_bytes; payload->size() > limit) {
     throw bad_request("message size {} is larger than configured max size {}", payload->size(), limit);
   }
   call.document().erase("payload");
@@ -67,10 +67,13 @@ boost::asio::awaitable<MessagePtr> message_in_body(Call& call) {
 // Messages that are taken for an answer. Unless they are settled, as when the client goes, they return to their queue.
 class Loans {
  public:
-  explicit Loans(Queue& queue) : services_(queue.host().services()), queue_(&queue) {}
+  explicit Loans(Queue& queue) : scheduler_(queue.host().paging().scheduler), queue_(&queue) {}
   Loans(const Loans&) = delete;
   Loans& operator=(const Loans&) = delete;
-  ~Loans() { requeue(Requeue::failed); }
+  ~Loans() {
+    const Operation operation(scheduler_);
+    requeue(Requeue::failed);
+  }
 
   [[nodiscard]] Queue& queue() const { return *queue_; }
   [[nodiscard]] std::size_t size() const { return receipts_.size(); }
@@ -85,19 +88,18 @@ class Loans {
  private:
   void settle_each(auto settle_one) {
     if (receipts_.empty()) return;
-    services_.jobs.run(
-        [settle_one, suspension = Suspension(*queue_), receipts = std::exchange(receipts_, {}),
-         &followups = services_.followups](Slice& slice) mutable {
+    scheduler_.jobs().run(
+        [settle_one, suspension = Suspension(*queue_), receipts = std::exchange(receipts_, {})](Slice& slice) mutable {
           for (; !receipts.empty() && slice.take_step(); receipts.pop_front()) {
             settle_one(suspension.queue(), receipts.front());
-            followups.route_dead_letters();
+            suspension.queue().host().route_dead_letters();
           }
           return receipts.empty();
         },
         {.suspends_queues = true});
   }
 
-  Services& services_;
+  Scheduler& scheduler_;
   QueuePtr queue_;
   std::deque<Receipt> receipts_;
 };
@@ -156,7 +158,7 @@ Task get_messages(Call& call) {
     if (loans.size() > 0) call.write(",");
     loans.add(delivery->receipt);
     queue.statistics().traffic.add(Traffic::get, call.now());
-    queue.host().traffic().add(Traffic::get, call.now());
+    host_of(queue).traffic().add(Traffic::get, call.now());
     json::object more{{"redelivered", delivery->redelivered}, {"message_count", queue.ready_count()}};
     co_await write_item(call, with_delivery_count(queue, delivery->message, delivery->receipt), form, std::move(more));
     if (call.has_had_its_turn()) co_await call.pause();

@@ -126,7 +126,7 @@ class Move {
     const MessagePtr moved = readdressed(message, *way);
     if (const auto why = queue->would_lose(*moved)) return stay(fmt::format("queue '{}' {}", way->queue, *why));
     source.backlog().remove(glimpse.id);
-    call_.services().followups.catch_up(source);
+    source.catch_up_soon();
     std::ignore = queue->enqueue(moved);
     ++moved_;
   }
@@ -153,9 +153,10 @@ Task move_messages(Call& call) {
   Move move(call);
   while (!move.is_done()) {
     // Not for room, since a move adds nothing to the broker, and may be how an operator ends an alarm.
-    if (call.services().gate.is_full()) co_await call.await_sync();
+    if (call.broker().gate().is_full()) co_await call.await_sync();
+    Operation step(call.broker().scheduler());
     move.take_step();
-    call.services().followups.run();
+    step.end();
     if (call.has_had_its_turn()) co_await call.pause();
   }
   call.reply(move.outcome());

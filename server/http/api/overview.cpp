@@ -15,7 +15,7 @@ namespace {
 
 json::array exchange_types_json(const Call& call) {
   std::set<std::string> names;
-  for (const auto& [name, factory] : call.services().exchange_types) names.insert(name);
+  for (const auto& [name, factory] : call.broker().exchange_types()) names.insert(name);
   json::array types;
   for (const std::string& name : names) types.push_back({{"name", name}, {"enabled", true}});
   return types;
@@ -47,7 +47,7 @@ std::int64_t thread_count() {
 json::object node_json(const Call& call) {
   const Node& node = call.node;
   const Node::Usage usage = node.usage();
-  const PublishGate& gate = call.services().gate;
+  const PublishGate& gate = call.broker().gate();
   return {{"name", node.name},
           {"type", "disc"},
           {"running", true},
@@ -114,7 +114,7 @@ json::object overview_json(const Call& call, const Names& hosts, const Depth& de
                         {"queue_totals", std::move(queue_totals)},
                         {"object_totals", std::move(objects)},
                         {"listeners", std::move(listeners)}};
-  if (call.is_monitor()) overview["churn_rates"] = churn_json(call.services().statistics, call.now());
+  if (call.is_monitor()) overview["churn_rates"] = churn_json(call.broker().statistics(), call.now());
   return overview;
 }
 
@@ -150,7 +150,7 @@ void show_node_memory(Call& call) {
   if (call.target["node"] != call.node.name) throw not_found();
   const std::uint64_t resident = call.node.usage().resident_bytes;
   const std::uint64_t messages = std::min<std::uint64_t>(
-      resident, call.services().pager.resident_bytes() + call.services().value_budget.resident_bytes);
+      resident, call.broker().paging().pager.resident_bytes() + call.broker().paging().value_budget.resident_bytes);
   json::object memory{{"binary", messages},
                       {"other_system", resident - messages},
                       {"strategy", "rss"},

@@ -25,7 +25,7 @@ json::object effective_settings_json(const QueueSettings& settings) {
 }
 
 json::object queue_json(const Call& call, Queue& queue) {
-  const Policy* policy = queue.host().policies().for_queue(queue.definition());
+  const Policy* policy = host_of(queue).policies().for_queue(queue.definition());
   Depth depth;
   depth.add(queue, call.now());
   json::object object = definition_json(queue);
@@ -49,7 +49,7 @@ json::object queue_json(const Call& call, Queue& queue) {
 void set_queue_paused(const Call& call, bool paused) {
   Queue& queue = call.queue_for(Right::configure);
   queue.set_paused(paused);
-  call.services().catalog.add(queue.host(), queue);
+  call.broker().catalog().add(host_of(queue), queue);
 }
 
 }  // namespace

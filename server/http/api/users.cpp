@@ -79,7 +79,7 @@ void put_permissions(Call& call) {
 void delete_permissions(Call& call) {
   User& user = user_in_path(call);
   if (!user.revoke(call.target["vhost"])) throw not_found();
-  call.services().catalog.add(user);
+  call.broker().catalog().add(user);
 }
 
 }  // namespace leveret::http

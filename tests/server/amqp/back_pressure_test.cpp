@@ -16,7 +16,7 @@ class BackPressure : public Scenario {
     client.select_confirms();
   }
 
-  PublishGate& gate() { return broker.core().services().gate; }
+  PublishGate& gate() { return broker.core().gate(); }
   void set_alarm(Alarm alarm, bool on) {
     gate().set_alarm(alarm, on);
     broker.settle();
@@ -88,7 +88,7 @@ TEST_F(BackPressure, EveryWaitingSocketIsReadEnoughEachSecondUpToABound) {
   EXPECT_THAT(client.take_notices(), IsEmpty());
   broker.release_disk();
   EXPECT_EQ(other.message_count("q"), 8000U);
-  EXPECT_EQ(broker.core().services().read_ahead_bytes, 0U);
+  EXPECT_EQ(broker.roster().read_ahead_bytes, 0U);
 }
 
 TEST_F(BackPressure, AModestPublisherDoesNotWaitForAnothersFlood) {

@@ -80,10 +80,10 @@ TEST_F(LateFraming, FillingAnOutboxEndsOneSliceHoweverManyConsumersThenFindItFul
     other.consume(queue, true);
   }
   other.wire().set_reading(false);
-  const Services& services = broker.core().services();
-  const std::uint64_t before = services.work_done;
+  const Scheduler& scheduler = broker.core().scheduler();
+  const std::uint64_t before = scheduler.work_done();
   for (const std::string& queue : numbers(0, 20)) client.publish("", queue, std::string(100'000, 'x'));
-  EXPECT_EQ((services.work_done - before) / services.limits.work_per_slice, 1U);
+  EXPECT_EQ((scheduler.work_done() - before) / scheduler.work_per_slice(), 1U);
 }
 
 TEST_F(LateFraming, ADeliveryKeepsTheTagOfAConsumerThatHasSinceGone) {

@@ -7,7 +7,7 @@ namespace {
 
 class DeadLetters : public Scenario {
  protected:
-  std::uint64_t dropped() { return broker.core().services().followups.dropped_dead_letters(); }
+  std::uint64_t dropped() { return broker.core().statistics().dead_letters_not_taken; }
 };
 
 TEST_F(DeadLetters, HeadersAreAsRabbitMqWritesThem) {

@@ -102,7 +102,7 @@ TEST_F(LongOperations, ARequeueEndsWhileTheDiskIsFarBehind) {
   broker.hold_disk();
   other.publish("", "large", "holds the disk");
   other.publish("", "large", std::string(4 * Limits().write_backlog_bytes, 'x'));
-  ASSERT_FALSE(broker.core().services().gate.admits_jobs());
+  ASSERT_FALSE(broker.core().gate().admits_jobs());
   client.call<BasicRecoverOk>(BasicRecover{true});
   EXPECT_EQ(other.take_bodies(), numbers(0, 200));
 }
@@ -173,7 +173,7 @@ TEST_F(LongOperations, ADeletionIsAnsweredOnlyWhenItIsWhole) {
   client.take_reply<ExchangeDeleteOk>();
   EXPECT_EQ(disk.records_in(storage::Space::binding), 0U);
   EXPECT_EQ(disk.data_bytes(), 0U);
-  EXPECT_EQ(broker.core().services().value_budget.resident_bytes, 0U);
+  EXPECT_EQ(broker.core().paging().value_budget.resident_bytes, 0U);
 }
 
 TEST_F(LongOperations, ADeclarationWaitsForADeletionOfItsName) {

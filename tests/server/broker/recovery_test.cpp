@@ -91,7 +91,7 @@ TEST_F(Recovers, AHugeMessageThatIsStoredAgainIsStillFreed) {
   client.declare_queue("q");
   client.declare_exchange("cache", "x-lvc");
   client.publish("cache", "k", std::string(1U << 20U, 'x'));
-  LargeMessages& large = broker.core().services().large_messages;
+  LargeMessages& large = broker.core().paging().large_messages;
   {
     const MessagePtr message = Message::create({}, {}, std::string(1U << 20U, 'y'));
     for (int round = 0; round < 2; ++round) {

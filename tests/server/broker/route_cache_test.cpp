@@ -34,8 +34,8 @@ TEST_F(RememberedRoutes, AFanoutHasOneWhateverTheKey) {
   client.bind("q", "amq.fanout", "");
   for (const std::string& key : numbers(0, 3)) client.publish("amq.fanout", key, key);
   const KnownRoutes::Edition edition = broker.core().find_host("/")->find_exchange("amq.fanout")->edition();
-  EXPECT_NE(broker.core().services().known_routes.find(edition, ""), nullptr);
-  EXPECT_EQ(broker.core().services().known_routes.find(edition, "1"), nullptr);
+  EXPECT_NE(broker.core().find_host("/")->router().cache().find(edition, ""), nullptr);
+  EXPECT_EQ(broker.core().find_host("/")->router().cache().find(edition, "1"), nullptr);
   EXPECT_EQ(client.drain("q"), numbers(0, 3));
 }
 

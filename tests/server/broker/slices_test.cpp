@@ -31,7 +31,7 @@ class SlicesByTime : public Scenario {
     client.declare_exchange("slow", "x-slow");
     client.declare_queue("out");
     client.bind("out", "slow", "");
-    broker.core().services().slice_clock = &clock;
+    broker.core().scheduler().set_slice_clock(&clock);
   }
 
   static ExchangeTypes with_slow_type() {

@@ -74,7 +74,7 @@ TEST_F(Delays, OneThatNoQueueTakesGoesToTheAlternateExchangeOrIsCounted) {
   EXPECT_EQ(client.message_count("jobs"), 0U);
   broker.advance(5ms);
   EXPECT_EQ(client.drain("jobs"), Strings{"caught"});
-  EXPECT_EQ(broker.core().services().statistics.delayed_not_taken, 1U);
+  EXPECT_EQ(broker.core().statistics().delayed_not_taken, 1U);
 }
 
 TEST_F(Delays, DeletingTheExchangeLeavesNothingOnDisk) {

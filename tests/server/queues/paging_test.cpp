@@ -7,13 +7,13 @@ class Pages : public Scenario {
  protected:
   Pages() : Scenario(tiny_limits()) { client.declare_queue("q"); }
 
-  Services& services() { return broker.core().services(); }
+  const PagingContext& paging() { return broker.core().paging(); }
 };
 
 TEST_F(Pages, ALongQueueStaysWithinTheBudgetAndDrainsInOrder) {
   for (const std::string& body : numbers(0, 1000)) {
     client.publish("", "q", body, {.persistent = body.back() % 3 == 0});
-    ASSERT_LE(services().pager.resident_bytes(), tiny_limits().resident_queue_bytes);
+    ASSERT_LE(paging().pager.resident_bytes(), tiny_limits().resident_queue_bytes);
   }
   EXPECT_EQ(client.drain("q"), numbers(0, 1000));
   EXPECT_EQ(disk.data_bytes(), 0U);
@@ -22,7 +22,7 @@ TEST_F(Pages, ALongQueueStaysWithinTheBudgetAndDrainsInOrder) {
 TEST_F(Pages, UnacknowledgedMessagesLeaveMemoryTooAndComeBackWhenRequeued) {
   other.consume("q");
   client.publish_each("q", numbers(0, 500), {.persistent = false});
-  EXPECT_LE(services().pager.resident_bytes(), tiny_limits().resident_queue_bytes);
+  EXPECT_LE(paging().pager.resident_bytes(), tiny_limits().resident_queue_bytes);
   other.close_channel();
   EXPECT_EQ(client.drain("q"), numbers(0, 500));
 }
@@ -46,7 +46,7 @@ TEST_F(Pages, OneOldUnacknowledgedMessageKeepsOnlyItsOwnPage) {
 TEST_F(Pages, ColdLastValuesAreReadBackAndAHotKeyLeavesTheDiskFlat) {
   client.declare_exchange("lvc", "x-lvc");
   for (const std::string& key : numbers(0, 100)) client.publish("lvc", key, "value " + key);
-  EXPECT_LE(services().value_budget.resident_bytes, tiny_limits().resident_value_bytes);
+  EXPECT_LE(paging().value_budget.resident_bytes, tiny_limits().resident_value_bytes);
   const std::size_t bytes = disk.data_bytes();
   for (const std::string& value : numbers(0, 2000)) client.publish("lvc", "hot", value);
   EXPECT_LT(disk.data_bytes(), 2 * bytes);

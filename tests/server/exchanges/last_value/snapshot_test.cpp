@@ -47,9 +47,9 @@ TEST_F(Snapshots, WithoutTopicMatchingAWildcardIsAKeyLikeAnyOther) {
 TEST_F(Snapshots, ALiteralFirstWordSkipsTheOtherKeys) {
   fill();
   put("m.1", "v");
-  const std::uint64_t before = broker.core().services().work_done;
+  const std::uint64_t before = broker.core().scheduler().work_done();
   client.bind("q", "lvc", "m.*");
-  EXPECT_LT(broker.core().services().work_done - before, 20U);
+  EXPECT_LT(broker.core().scheduler().work_done() - before, 20U);
   EXPECT_EQ(client.drain("q"), Strings{"v"});
 }
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <exception>
+#include <utility>
+
+#include "server/base/scheduler.h"
+
+namespace leveret {
+
+// One indivisible change to the broker. Make one wherever a command, a timer or a request enters the core. Its end runs
+// the follow-ups, and no commit is cut while it is open, so a move is never split between commits. Operations may nest:
+// each publish of a transaction is one.
+class Operation {
+ public:
+  explicit Operation(Scheduler& scheduler) : followups_(&scheduler.followups()) { ++followups_->open_operations_; }
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+  // A follow-up may read damaged data, and throw storage::Error.
+  ~Operation() noexcept(false) { end(); }
+
+  // While an exception is in flight the follow-ups are left to the next turn, which cuts no commit before they have
+  // run.
+  void end() {
+    Followups* followups = std::exchange(followups_, nullptr);
+    if (followups == nullptr) return;
+    if (!followups->empty() && std::uncaught_exceptions() == 0) followups->run();
+    --followups->open_operations_;
+  }
+
+ private:
+  Followups* followups_;
+};
+
+}  // namespace leveret

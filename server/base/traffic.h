@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "server/base/meter.h"
+
+namespace leveret {
+
+// What happens to messages on a channel, in a queue, or in a whole virtual host.
+class Traffic {
+ public:
+  enum Event : std::uint8_t {
+    publish,
+    confirm,
+    return_unroutable,
+    drop_unroutable,
+    deliver,
+    deliver_no_ack,
+    get,
+    get_no_ack,
+    get_empty,
+    redeliver,
+    ack
+  };
+  static constexpr std::array<std::string_view, 11> names{
+      "publish", "confirm",    "return_unroutable", "drop_unroutable", "deliver", "deliver_no_ack",
+      "get",     "get_no_ack", "get_empty",         "redeliver",       "ack"};
+  using Readings = std::array<Reading, names.size()>;
+
+  void add(Event event, TimePoint now, std::uint64_t count = 1) { meters_[event].add(now, count); }
+  void add_to(Readings& sum, TimePoint now) const {
+    for (std::size_t event = 0; event < names.size(); ++event) sum[event] += meters_[event].read(now);
+  }
+
+ private:
+  std::array<Meter, names.size()> meters_;
+};
+
+}  // namespace leveret

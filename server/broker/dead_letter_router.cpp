@@ -1,0 +1,79 @@
+#include "server/broker/dead_letter_router.h"
+
+#include <boost/container_hash/hash.hpp>
+
+#include "server/base/log.h"
+#include "server/broker/virtual_host.h"
+#include "server/message/annotations.h"
+
+namespace leveret {
+
+// Most operations have one dead letter at most, so the clock is started only at the second.
+void DeadLetterRouter::route_added() {
+  std::optional<Slice> time;
+  for (std::size_t routed = 0; !added_.empty(); routing_.clear()) {
+    routing_.swap(added_);
+    for (const DeadLetter& dead : routing_) {
+      if (++routed == 2) time = scheduler_.start_slice();
+      route_or_postpone(dead, !time || !time->is_out_of_time());
+    }
+  }
+}
+
+// A letter does not overtake the pending letters of its queue. Two of those are routed for it, so that they run out.
+void DeadLetterRouter::route_or_postpone(const DeadLetter& dead, bool has_time) {
+  Queue& source = *dead.source;
+  if (source.is_deleted() || (has_time && source.pending_count() == 0)) return route(source, dead.message, dead.reason);
+
+  PendingLetters& pending = source.pending_letters();
+  pending.add(dead.message, dead.reason);
+  if (source.stores(*dead.message)) ++durable_moves_;
+  for (int left = has_time ? 2 : 0; left > 0; --left) pending.route_first();
+}
+
+void DeadLetterRouter::route(Queue& source, const MessagePtr& message, DeathReason reason) {
+  const PublishResult result = offer(source, *message, reason);
+  const bool is_held = !result.is_taken() && source.hold_dead_letter(message, reason);
+  if (is_held ? source.stores(*message) : result.needs_sync) ++durable_moves_;
+  if (is_held) return;
+  if (result.multiplies) {
+    log::peer_warning(
+        "a dead letter from '{}' would multiply in a cycle, and is kept from the queues that loop; {} "
+        "dropped since the start",
+        source.name(), ++statistics_.dead_letters_not_taken);
+  } else if (!result.is_taken()) {
+    log::peer_warning("no queue took a dead letter from '{}'; {} dropped since the start", source.name(),
+                      ++statistics_.dead_letters_not_taken);
+  }
+}
+
+// A letter that may be offered again goes to all of its queues or to none. Otherwise the queues with room would get a
+// copy each time.
+PublishResult DeadLetterRouter::offer(Queue& source, const Message& message, DeathReason reason) {
+  const QueueSettings& settings = source.settings();
+  VirtualHost& host = host_of(source);
+  if (!settings.dead_letter) return {};
+  Exchange* exchange = host.find_exchange(settings.dead_letter->exchange);
+  if (exchange == nullptr) return {};
+  const MessagePtr letter = writer_.rewrite(message, {source.name(), reason, scheduler_.now()}, *settings.dead_letter);
+  return settings.holds_dead_letters ? host.router().publish_to_all_or_none(*exchange, letter)
+                                     : host.router().publish(*exchange, letter);
+}
+
+std::optional<DeadLetterRoute> DeadLetterRouter::route_of(const Queue& source, const Message& message) {
+  const std::optional<DeadLetterTarget>& target = source.settings().dead_letter;
+  if (!target) return std::nullopt;
+  const Exchange* exchange = host_of(source).find_exchange(target->exchange);
+  if (exchange == nullptr) return std::nullopt;
+
+  const bool routes_by_key = exchange->edition() != KnownRoutes::no_edition;
+  if (routes_by_key && target->routing_key) return DeadLetterRoute{.is_same_for_all = true};
+  std::size_t hash = target->routing_key ? 0 : boost::hash_value(exchange->route_key(message));
+  if (!routes_by_key || annotation::has(message, annotation::cc) || annotation::has(message, annotation::bcc)) {
+    boost::hash_combine(hash, protocol::Properties::of(message.properties()).headers().bytes());
+    boost::hash_combine(hash, message.annotations().bytes());
+  }
+  return DeadLetterRoute{hash};
+}
+
+}  // namespace leveret

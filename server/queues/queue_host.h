@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "server/message/dead_letter.h"
+#include "server/paging/paging_context.h"
+#include "server/queues/queue_statistics.h"
+#include "server/topology/queue_settings.h"
+
+namespace leveret {
+
+class Queue;
+
+// Tells which dead letters would go to the same queues, without routing them.
+struct DeadLetterRoute {
+  std::size_t hash = 0;
+  bool is_same_for_all = false;  // Every letter for this target has this route.
+};
+
+// All that a queue sees of the broker.
+class QueueHost {
+ public:
+  [[nodiscard]] virtual PagingContext& paging() = 0;
+  [[nodiscard]] virtual QueueTotals& queue_totals() = 0;
+  // Returns the settings that the queue's arguments and the current policies give.
+  [[nodiscard]] virtual QueueSettings settings_of(const QueueDefinition& definition) const = 0;
+  // Whether that exchange keeps values, and keeps them through a restart.
+  [[nodiscard]] virtual bool is_durable_cache(std::string_view exchange) const = 0;
+  // Returns a number from 0 to 1, for jitter.
+  [[nodiscard]] virtual double random_fraction() = 0;
+  // Starts a job that deletes the queue.
+  virtual void remove_queue(Queue& queue) = 0;
+
+  // The letter is routed before the operation ends. Requires that `source` has a dead-letter target.
+  virtual void add_dead_letter(Queue& source, MessagePtr message, DeathReason reason) = 0;
+  // The next three route at once, so they must not be called from within routing.
+  // Routes the letters added so far, so that a long operation does not pile them up.
+  virtual void route_dead_letters() = 0;
+  // If no queue takes the letter, `source` holds it or it is dropped.
+  virtual void route_dead_letter(Queue& source, const MessagePtr& message, DeathReason reason) = 0;
+  // Returns false if no queue took the letter, which then stays with the caller.
+  [[nodiscard]] virtual bool offer_dead_letter(Queue& source, const Message& message, DeathReason reason) = 0;
+  // Returns nullopt if `source` has no dead-letter exchange, or that exchange does not exist.
+  [[nodiscard]] virtual std::optional<DeadLetterRoute> dead_letter_route(const Queue& source,
+                                                                         const Message& message) const = 0;
+
+ protected:
+  ~QueueHost() = default;
+};
+
+}  // namespace leveret
