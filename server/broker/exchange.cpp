@@ -49,6 +49,11 @@ void Exchange::on_follow_up() {
   type_->on_follow_up();
 }
 
+void Exchange::delete_value(const KeptMessage& entry) {
+  if (const MessagePtr deletion = type_->deletion_of(entry.key())) return publish(deletion);
+  kept_.erase(entry);
+}
+
 bool Exchange::erase_some_messages() {
   if (delayed_ && delayed_->list().erase_first_page()) return false;
   kept_.erase_all();

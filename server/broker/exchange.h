@@ -38,6 +38,7 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   [[nodiscard]] bool is_default() const { return name().empty(); }
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
+  [[nodiscard]] const ExchangeType& type() const { return *type_; }
   // `no_edition` if its routes cannot be remembered.
   [[nodiscard]] KnownRoutes::Edition edition() const { return edition_; }
   // What a message's route is remembered under.
@@ -50,6 +51,8 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   void apply_policy();
   void recover();
 
+  // For an operator. Requires a type that keeps values.
+  void delete_value(const KeptMessage& entry);
   // Discards a few of the messages that it keeps or holds. True when there are no more.
   [[nodiscard]] bool erase_some_messages();
   // Those that its type has had it hold. Making the list is put off until it is asked for.

@@ -12,6 +12,9 @@ namespace leveret {
 [[nodiscard]] ExchangeTypes matching_exchange_types();
 [[nodiscard]] ExchangeTypes built_in_exchange_types();
 
+// The type of an exchange that is declared over HTTP without one.
+inline constexpr const char* default_exchange_type = "direct";
+
 struct StandardExchange {
   const char* name;
   const char* type;

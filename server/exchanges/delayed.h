@@ -24,6 +24,7 @@ class DelayedExchange final : public ExchangeType {
   }
   void on_arrival(Arrival& arrival) override;
   [[nodiscard]] bool delays(const Message& message) const override;
+  [[nodiscard]] bool may_delay() const override { return true; }
 
  private:
   ExchangeHost& host_;

@@ -99,8 +99,17 @@ class ExchangeType {
 
   // Whether on_arrival() would hold this message back, so that its matches of now do not count.
   [[nodiscard]] virtual bool delays(const Message& /*message*/) const { return false; }
-  // If so, and the exchange is durable, a conflating queue stores what comes from it whatever the delivery mode.
+
+  // The next three tell the management API and the metrics what the exchange has to show.
+  // Whether on_arrival() may delay a message. If so, the delayed messages can be counted, peeked at and purged.
+  [[nodiscard]] virtual bool may_delay() const { return false; }
+  // Whether its kept messages are last values, which can be counted, listed, read and deleted. If the exchange is
+  // durable, a conflating queue also stores what comes from it, whatever the delivery mode.
   [[nodiscard]] virtual bool keeps_values() const { return false; }
+  // Returns a message that deletes this key's value when it arrives, so that subscribers hear of the deletion. If it
+  // returns null, the broker just erases the kept message.
+  [[nodiscard]] virtual MessagePtr deletion_of(std::string_view /*key*/) const { return nullptr; }
+
   // Called when the type has asked its host for them, and the second after recovery too. Each should do no more than a
   // slice of work.
   virtual void on_follow_up() {}

@@ -7,6 +7,7 @@
 #include "server/exchanges/last_value/messages.h"
 #include "server/exchanges/last_value/settings.h"
 #include "server/exchanges/last_value/snapshot.h"
+#include "server/exchanges/topic.h"
 
 namespace leveret {
 
@@ -28,6 +29,9 @@ class LastValueExchange final : public ExchangeType {
   [[nodiscard]] bool on_new_binding(const Binding& binding) override;
   void on_repeated_binding(const Binding& binding) override { mark_end(binding); }
   [[nodiscard]] bool keeps_values() const override { return true; }
+  [[nodiscard]] MessagePtr deletion_of(std::string_view key) const override {
+    return last_value::removal_notice(host_.name(), key, "deleted");
+  }
   void on_arrival(Arrival& arrival) override;
   void on_follow_up() override;
   void on_wake() override;

@@ -18,7 +18,7 @@ bool has_wildcard(std::string_view pattern) { return first_wildcard(pattern) != 
 
 Snapshot::Snapshot(const Binding& binding, MessageMap& values)
     : values_(values),
-      pattern_(binding.source, binding.key),
+      pattern_(binding.key),
       range_(binding.key.substr(0, first_wildcard(binding.key))),
       next_key_(range_.substr(0, range_.size() - 1)) {}
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "server/exchanges/topic.h"
+#include "server/base/topic_trie.h"
+#include "server/exchanges/exchange_type.h"
 
 namespace leveret::last_value {
 

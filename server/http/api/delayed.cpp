@@ -9,9 +9,7 @@ namespace leveret::http {
 namespace {
 
 MessageList& delayed_in_path(const Call& call, Right right) {
-  Exchange& exchange = call.exchange_for(right);
-  if (!is_delaying(exchange)) throw bad_request("{} is not of type x-delayed-message", exchange.subject());
-  return exchange.delayed_messages();
+  return suitable_exchange(call, right, is_delaying).delayed_messages();
 }
 
 }  // namespace

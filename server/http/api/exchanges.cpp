@@ -1,3 +1,7 @@
+#include <fmt/ranges.h>
+#include <set>
+
+#include "server/exchanges/built_in.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
@@ -46,7 +50,7 @@ void put_exchange(Call& call) {
   const bool existed = access.host().find_exchange(call.exchange_name()) != nullptr;
   Exchange* exchange = nullptr;
   require(access.declare_exchange(
-      {call.exchange_name(), fields.name("type", "direct"), fields.flag("durable", false),
+      {call.exchange_name(), fields.name("type", default_exchange_type), fields.flag("durable", false),
        fields.flag("auto_delete", false), fields.flag("internal", false), fields.settings("arguments")},
       exchange));
   call.answer_put(existed);
@@ -55,6 +59,16 @@ void put_exchange(Call& call) {
 void delete_exchange(Call& call) {
   found(call.host().find_exchange(call.exchange_name()));
   require(call.access().delete_exchange(call.exchange_name(), call.target.flag("if-unused")));
+}
+
+Exchange& suitable_exchange(const Call& call, Right right, bool (*is_suitable)(const Exchange&)) {
+  Exchange& exchange = call.exchange_for(right);
+  if (is_suitable(exchange)) return exchange;
+  std::set<std::string> types;
+  for (const auto& [type, factory] : call.broker().exchange_types()) {
+    if (is_suitable(*exchange.host().trial_exchange({.name = exchange.name(), .type = type}))) types.insert(type);
+  }
+  throw bad_request("{} is not of type {}", exchange.subject(), fmt::join(types, " or "));
 }
 
 }  // namespace leveret::http

@@ -44,6 +44,8 @@ Task list_exchanges(Call& call);
 void show_exchange(Call& call);
 void put_exchange(Call& call);
 void delete_exchange(Call& call);
+// Returns the exchange in the path. Fails, naming the types that would do, unless `is_suitable` holds for it.
+[[nodiscard]] Exchange& suitable_exchange(const Call& call, Right right, bool (*is_suitable)(const Exchange&));
 
 // queues.cpp
 Task list_queues(Call& call);
@@ -67,16 +69,13 @@ Task publish_message(Call& call);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);
 // Answers with the messages that the query asks for. `peek` does as Backlog::peek(), and is called after each pause.
-Task write_glimpses(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)>
-                                    peek);  // A viewer that collects a small batch of up to `most`, since a backlog
-                                            // cannot change while it is being peeked at.
+Task write_glimpses(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek);
+// Returns a viewer that collects a small batch of up to `most`, since a backlog must not change during a peek.
 [[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<Glimpse>& batch, std::uint64_t most);
 Task move_messages(Call& call);
 
 // delayed.cpp
-[[nodiscard]] inline bool is_delaying(const Exchange& exchange) {
-  return exchange.definition().type == "x-delayed-message";
-}
+[[nodiscard]] inline bool is_delaying(const Exchange& exchange) { return exchange.type().may_delay(); }
 [[nodiscard]] TimePoint next_release(Exchange& exchange);
 Task peek_retries(Call& call);
 Task purge_retries(Call& call);
@@ -84,7 +83,7 @@ Task peek_delayed(Call& call);
 Task purge_delayed(Call& call);
 
 // last_values.cpp
-[[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.definition().type == "x-lvc"; }
+[[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.type().keeps_values(); }
 Task list_values(Call& call);
 Task show_value(Call& call);
 void delete_value(Call& call);

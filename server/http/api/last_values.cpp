@@ -1,7 +1,6 @@
 #include <set>
 
-#include "server/exchanges/last_value/messages.h"
-#include "server/exchanges/topic.h"
+#include "server/base/topic_trie.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
 #include "server/http/json_text.h"
@@ -10,11 +9,7 @@
 namespace leveret::http {
 namespace {
 
-Exchange& cache_for(const Call& call, Right right) {
-  Exchange& exchange = call.exchange_for(right);
-  if (!is_cache(exchange)) throw bad_request("{} is not of type x-lvc", exchange.subject());
-  return exchange;
-}
+Exchange& cache_for(const Call& call, Right right) { return suitable_exchange(call, right, is_cache); }
 
 // Null too for one that is overdue, and has yet to be removed.
 const KeptMessage* current(const Call& call, const KeptMessage* entry) {
@@ -41,7 +36,7 @@ json::object value_json(const Call& call, MessageMap& values, const KeptMessage&
 Task each_value(Call& call, Right right, std::function<void(Exchange&, const KeptMessage&, bool matches)> visit) {
   const std::string text = call.target.query("pattern").value_or("#");
   if (text.size() > protocol::max_short_string) throw bad_request("the pattern is longer than the limit of 255 bytes");
-  TopicPattern pattern(cache_for(call, right), text);
+  const TopicPattern pattern(text);
   for (std::size_t index = 0;;) {
     Exchange& cache = cache_for(call, right);
     const MessageMap& values = cache.kept_messages();
@@ -53,11 +48,6 @@ Task each_value(Call& call, Right right, std::function<void(Exchange&, const Kep
     co_await call.pause();
     if (right == Right::write && call.broker().gate().is_full()) co_await call.await_sync();
   }
-}
-
-// Through the exchange, so that its subscribers hear of it.
-void forget_value(Exchange& cache, const KeptMessage& entry) {
-  cache.publish(last_value::removal_notice(cache.name(), entry.key(), "deleted"));
 }
 
 }  // namespace
@@ -98,14 +88,14 @@ Task show_value(Call& call) {
 
 void delete_value(Call& call) {
   Exchange& cache = cache_for(call, Right::write);
-  forget_value(cache, found(current(call, cache.kept_messages().find(call.target["key"]))));
+  cache.delete_value(found(current(call, cache.kept_messages().find(call.target["key"]))));
 }
 
 Task purge_values(Call& call) {
   std::uint64_t deleted = 0;
   co_await each_value(call, Right::write, [&](Exchange& cache, const KeptMessage& entry, bool matches) {
     if (!matches) return;
-    forget_value(cache, entry);
+    cache.delete_value(entry);
     ++deleted;
   });
   call.reply(json::object({{"deleted", deleted}}));

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "server/base/name_map.h"
+
+namespace leveret {
+
+// A map from topic patterns to values, which finds every pattern that matches a key. In a pattern, "*" stands for one
+// word and "#" for any number. Matching follows every branch at once and enters a node at most once per word, so it
+// costs at most words × nodes, whatever the patterns. `Value` is a container: an empty one counts as absent.
+template <typename Value>
+class TopicTrie {
+ public:
+  // Adds the pattern with an empty value if it is absent.
+  Value& operator[](std::string_view pattern) {
+    Node* node = &root_;
+    for_each_word(pattern, [&](std::string_view word) {
+      std::unique_ptr<Node>& child = node->child(word);
+      if (!child) child = std::make_unique<Node>();
+      node = child.get();
+      node->repeats = word == "#";
+    });
+    return node->value;
+  }
+
+  // Requires that the pattern is present. Frees its nodes if its value is empty and no longer pattern needs them.
+  void erase_if_empty(std::string_view pattern) {
+    std::vector<std::pair<Node*, std::string_view>> path;
+    Node* node = &root_;
+    for_each_word(pattern, [&](std::string_view word) {
+      path.emplace_back(node, word);
+      node = node->child(word).get();
+    });
+    for (; !path.empty() && node->is_unused(); path.pop_back()) {
+      node = path.back().first;
+      node->erase_child(path.back().second);
+    }
+  }
+
+  // Calls `visit` once with the value of each pattern that matches, and perhaps with some empty values.
+  void match(std::string_view key, const auto& visit) const {
+    ++step_;
+    next_.clear();
+    enter(&root_);
+    for_each_word(key, [this](std::string_view word) {
+      ++step_;
+      current_.swap(next_);
+      next_.clear();
+      for (const Node* node : current_) {
+        if (node->repeats) enter(node);
+        enter(node->one_word.get());
+        if (node->literals.empty()) continue;
+        if (const auto found = node->literals.find(word); found != node->literals.end()) enter(found->second.get());
+      }
+    });
+    for (const Node* node : next_) visit(node->value);
+  }
+
+ private:
+  struct Node {
+    NameMap<std::unique_ptr<Node>> literals;
+    std::unique_ptr<Node> one_word;   // "*"
+    std::unique_ptr<Node> any_words;  // "#"
+    bool repeats = false;             // This node is its parent's `any_words`.
+    Value value;
+    mutable std::uint64_t entered_at = 0;
+
+    std::unique_ptr<Node>& child(std::string_view word) {
+      if (word == "*") return one_word;
+      if (word == "#") return any_words;
+      return literals[std::string(word)];
+    }
+    void erase_child(std::string_view word) {
+      child(word).reset();
+      literals.erase(word);
+    }
+    [[nodiscard]] bool is_unused() const { return value.empty() && literals.empty() && !one_word && !any_words; }
+  };
+
+  // The empty key has no words; any other has one more than it has dots.
+  static void for_each_word(std::string_view key, const auto& visit) {
+    if (key.empty()) return;
+    for (std::size_t begin = 0; begin <= key.size();) {
+      const std::string_view rest = key.substr(begin);
+      const std::string_view word(rest.begin(), std::ranges::find(rest, '.'));
+      visit(word);
+      begin += word.size() + 1;
+    }
+  }
+
+  // A "#" may match no words, so entering a node also enters the "#" after it.
+  void enter(const Node* node) const {
+    for (; node != nullptr && node->entered_at != step_; node = node->any_words.get()) {
+      node->entered_at = step_;
+      next_.push_back(node);
+    }
+  }
+
+  Node root_;
+  mutable std::uint64_t step_ = 0;
+  mutable std::vector<const Node*> current_;
+  mutable std::vector<const Node*> next_;
+};
+
+// One pattern by itself.
+class TopicPattern {
+ public:
+  explicit TopicPattern(std::string_view pattern) { trie_[pattern].is_end = true; }
+
+  [[nodiscard]] bool matches(std::string_view key) const {
+    bool found = false;
+    trie_.match(key, [&](const Mark& mark) { found |= mark.is_end; });
+    return found;
+  }
+
+ private:
+  struct Mark {
+    bool is_end = false;
+    [[nodiscard]] bool empty() const { return !is_end; }
+  };
+
+  TopicTrie<Mark> trie_;
+};
+
+}  // namespace leveret
