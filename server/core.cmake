@@ -48,6 +48,6 @@ add_library(leveret_core STATIC
   topology/pattern.cpp
   topology/policies.cpp
   topology/queue_settings.cpp)
-target_link_libraries(leveret_core PUBLIC leveret_protocol leveret_storage PRIVATE Boost::json OpenSSL::Crypto spdlog::spdlog)
+target_link_libraries(leveret_core PUBLIC leveret_common leveret_protocol leveret_storage PRIVATE Boost::json OpenSSL::Crypto spdlog::spdlog)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 target_link_libraries(leveret_core PRIVATE ${PCRE2_LIBRARY})

@@ -5,4 +5,4 @@ add_library(leveret_definitions STATIC
   json_entry.cpp
   load_definitions.cpp
   parse.cpp)
-target_link_libraries(leveret_definitions PUBLIC leveret_core PRIVATE Boost::json leveret_common)
+target_link_libraries(leveret_definitions PUBLIC leveret_core PRIVATE Boost::json)
