@@ -6,7 +6,7 @@
 
 namespace leveret {
 
-// Both require less than 1.5 GiB, since OpenSSL counts in an int.
+// OpenSSL counts in an int, so the text must be under 2 GiB. That of the largest message is.
 [[nodiscard]] std::string to_base64(std::string_view bytes);
 // Returns nullopt unless `text` is padded base64 and nothing else.
 [[nodiscard]] std::optional<std::string> from_base64(std::string_view text);

@@ -12,8 +12,10 @@ add_library(leveret_core STATIC
   broker/removal.cpp
   broker/router.cpp
   broker/virtual_host.cpp
+  clients/confirm_window.cpp
   clients/host_access.cpp
   clients/published_properties.cpp
+  clients/sign_in.cpp
   exchanges/built_in.cpp
   exchanges/consistent_hash.cpp
   exchanges/delayed.cpp

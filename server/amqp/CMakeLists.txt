@@ -2,8 +2,8 @@ add_library(leveret_amqp STATIC
   channel.cpp
   channel_context.cpp
   channel_table.cpp
-  confirms.cpp
   connection.cpp
+  connection_details.cpp
   consuming.cpp
   handshake.cpp
   outbox.cpp

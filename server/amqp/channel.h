@@ -11,7 +11,7 @@ namespace leveret {
 // An open channel. It hands each frame to the part that deals with it.
 class Channel {
  public:
-  Channel(Client& client, ChannelOwner& owner, protocol::ChannelNumber number) : scope_(client, owner, number) {}
+  Channel(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number) : scope_(client, owner, number) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 

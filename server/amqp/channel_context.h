@@ -7,6 +7,7 @@
 
 #include "protocol/error.h"
 #include "server/amqp/amqp_client.h"
+#include "server/clients/traffic_counter.h"
 
 namespace leveret {
 
@@ -22,14 +23,14 @@ class ChannelOwner {
 // What the parts of one channel share: how to answer the client, and how to find the queues that it names.
 class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
  public:
-  ChannelScope(Client& client, ChannelOwner& owner, protocol::ChannelNumber number)
+  ChannelScope(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number)
       : client_(client), broker_(client.broker), host_(client.access->host()), owner_(owner), number_(number) {
     broker_.statistics().channels_opened.add(broker_.now());
   }
   ~ChannelScope();
 
   [[nodiscard]] protocol::ChannelNumber number() const { return number_; }
-  [[nodiscard]] Client& client() const { return client_; }
+  [[nodiscard]] AmqpClient& client() const { return client_; }
   [[nodiscard]] VirtualHost& host() const { return host_; }
   [[nodiscard]] const HostAccess& access() const { return *client_.access; }
   [[nodiscard]] Broker& broker() const { return broker_; }
@@ -66,16 +67,8 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   // Expires with the channel. A job that the channel starts must check it before it touches any part of the channel.
   [[nodiscard]] std::weak_ptr<const void> lifetime();
 
-  // Counts it for the channel and the virtual host, and for the queue if there is one.
-  void count(Traffic::Event event, std::uint64_t times = 1) {
-    traffic_.add(event, broker_.now(), times);
-    host_.traffic().add(event, broker_.now(), times);
-  }
-  void count(Traffic::Event event, Queue& queue) {
-    count(event);
-    queue.statistics().traffic.add(event, broker_.now());
-  }
-  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
+  [[nodiscard]] TrafficCounter& traffic() { return traffic_; }
+  [[nodiscard]] const TrafficCounter& traffic() const { return traffic_; }
 
   // The queue that takes this channel's direct replies, while it has a consumer for them; or null.
   [[nodiscard]] Queue* reply_queue() const {
@@ -100,7 +93,7 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   void pause_for_jobs(AwaitedJobs jobs);
   void on_job_end() override;
 
-  Client& client_;
+  AmqpClient& client_;
   Broker& broker_;
   VirtualHost& host_;
   ChannelOwner& owner_;
@@ -112,7 +105,7 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   storage::CommitNumber awaited_{};
   std::unique_ptr<AwaitedJobs> awaited_jobs_;
   std::shared_ptr<const void> lifetime_;
-  Traffic traffic_;
+  TrafficCounter traffic_{host_};
 };
 
 }  // namespace leveret

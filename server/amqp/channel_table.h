@@ -17,7 +17,7 @@ struct ConnectionError {
 // The channels of one connection: opens them, passes them their frames, and closes them.
 class ChannelTable final : private ChannelOwner {
  public:
-  explicit ChannelTable(Client& client) : client_(client) {}
+  explicit ChannelTable(AmqpClient& client) : client_(client) {}
 
   // Makes `number` the channel that frames go to. False if it is paused.
   [[nodiscard]] bool select(protocol::ChannelNumber number) {
@@ -53,7 +53,7 @@ class ChannelTable final : private ChannelOwner {
   [[nodiscard]] protocol::MaybeError handle_not_open(protocol::MethodId id);
   void close_selected();
 
-  Client& client_;
+  AmqpClient& client_;
   // A null channel is one that the broker has closed, and that the client has yet to hear of.
   boost::unordered_flat_map<protocol::ChannelNumber, std::unique_ptr<Channel>> channels_;
   protocol::ChannelNumber selected_number_ = 0;

@@ -27,9 +27,9 @@ bool may_write_messages(MethodId id) {
 
 }  // namespace
 
-Connection::Connection(Broker& broker, Transport& transport, Roster& roster, Peer peer)
-    : client_{broker, roster, transport, std::move(peer), Outbox(transport, roster.buffers)},
-      broker_(broker),
+Connection::Connection(Broker& its_broker, Transport& transport, AmqpContext& context, Peer peer)
+    : ClientConnection(its_broker, context.connections),
+      client_(its_broker, context, transport, std::move(peer)),
       heartbeat_(client_,
                  [this] {
                    log::peer_warning("dropping {}: it missed its heartbeats", client_.peer.address);
@@ -41,11 +41,11 @@ Connection::Connection(Broker& broker, Transport& transport, Roster& roster, Pee
         }
         enter(Phase::dead);
       }) {
-  broker_.scheduler().timers().arm(deadline_, broker_.now() + handshake_time);
+  broker().scheduler().timers().arm(deadline_, broker().now() + handshake_time);
 }
 
 Connection::~Connection() {
-  const Operation operation(broker_.scheduler());
+  const Operation operation(broker().scheduler());
   enter(Phase::dead);
 }
 
@@ -53,9 +53,8 @@ Connection::~Connection() {
 void Connection::receive(std::string_view bytes) {
   heartbeat_.note_received();
   read_ahead_.note_received(bytes.size());
-  account_.bytes_received.add(broker_.now(), bytes.size());
-  broker_.statistics().bytes_received += bytes.size();
-  slice_ = broker_.scheduler().start_slice(broker_.limits().work_per_slice);
+  count_received(bytes.size());
+  slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
   while (!unread_.empty() && !bytes.empty() && !holding_) {
     const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
     unread_.append(missing);
@@ -69,11 +68,11 @@ void Connection::receive(std::string_view bytes) {
 
 void Connection::resume() {
   if (!std::exchange(holding_, false)) return;
-  if (told_blocked_ && broker_.gate().alarm_reason().empty() && phase_ == Phase::open) {
+  if (told_blocked_ && broker().gate().alarm_reason().empty() && phase_ == Phase::open) {
     told_blocked_ = false;
     client_.outbox.send(0, ConnectionUnblocked{});
   }
-  slice_ = broker_.scheduler().start_slice(broker_.limits().work_per_slice);
+  slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
   unread_.consume(process(unread_.view()));
   end_input();
 }
@@ -81,17 +80,16 @@ void Connection::resume() {
 void Connection::end_input() {
   channels_.flush();
   client_.is_heard = !holding_ || client_.outbox.is_overflowing();
-  read_ahead_.update(holding_ && broker_.gate().is_waiting_for_disk(), unread_.size());
+  read_ahead_.update(holding_ && broker().gate().is_waiting_for_disk(), unread_.size());
   if (unread_.empty()) unread_ = {};
 }
 
 void Connection::sent(std::size_t count) {
   client_.outbox.consume(count);
   heartbeat_.note_sent();
-  account_.bytes_sent.add(broker_.now(), count);
-  broker_.statistics().bytes_sent += count;
+  count_sent(count);
   while (!client_.stalled_by_outbox.empty() && !client_.outbox.is_congested()) {
-    const Operation operation(broker_.scheduler());
+    const Operation operation(broker().scheduler());
     take_first(client_.stalled_by_outbox).wake();
   }
   if (!holding_ || count == 0) return;
@@ -110,7 +108,7 @@ std::size_t Connection::process(std::string_view input) {
   std::string_view rest = input.substr(phase_ == Phase::awaiting_header ? process_header(input) : 0);
   while (phase_ != Phase::awaiting_header) {
     if (phase_ >= Phase::finished) return input.size();
-    Operation operation(broker_.scheduler());
+    Operation operation(broker().scheduler());
     // Some clients count frame_max as the payload alone, so a frame may be 8 bytes over it.
     const ParsedFrame parsed = parse_frame(rest, handshake_.tuning().frame_max);
     if (parsed.status == FrameStatus::incomplete) {
@@ -166,17 +164,17 @@ bool Connection::must_hold(const Frame& frame) {
     return true;
   }
   if (client_.closing_jobs) [[unlikely]] {
-    if (broker_.jobs().is_any_running(*client_.closing_jobs)) {
-      broker_.jobs().await(*this);
+    if (broker().jobs().is_any_running(*client_.closing_jobs)) {
+      broker().jobs().await(*this);
       return true;
     }
     client_.closing_jobs.reset();
   }
-  if (frame.type == FrameType::header && !broker_.gate().is_open() && must_hold_publish(frame)) return true;
+  if (frame.type == FrameType::header && !broker().gate().is_open() && must_hold_publish(frame)) return true;
   // Long transactions that overlapped could keep the commit from ever being cut.
-  if ((broker_.gate().is_flooded() && may_write_messages(method_in(frame))) ||
-      (broker_.jobs().holds_commit() && method_in(frame) == TxCommit::id)) {
-    broker_.store().await(*this);
+  if ((broker().gate().is_flooded() && may_write_messages(method_in(frame))) ||
+      (broker().jobs().holds_commit() && method_in(frame) == TxCommit::id)) {
+    broker().store().await(*this);
     return true;
   }
   if (client_.outbox.is_overflowing()) return true;
@@ -188,10 +186,10 @@ bool Connection::must_hold(const Frame& frame) {
 bool Connection::must_hold_publish(const Frame& header) {
   Reader reader(header.payload);
   const std::uint64_t body_size =
-      std::min<std::uint64_t>(ContentHeader::read(reader).body_size, broker_.limits().max_message_bytes);
-  if (broker_.gate().squeeze_in(client_.squeezed, header.payload.size() + body_size)) return false;
-  broker_.gate().await(*this);
-  const std::string_view reason = broker_.gate().alarm_reason();
+      std::min<std::uint64_t>(ContentHeader::read(reader).body_size, broker().limits().max_message_bytes);
+  if (client_.may_publish(header.payload.size() + body_size)) return false;
+  broker().gate().await(*this);
+  const std::string_view reason = broker().gate().alarm_reason();
   if (!reason.empty() && client_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {
     client_.outbox.send(0, ConnectionBlocked{reason});
   }
@@ -201,9 +199,9 @@ bool Connection::must_hold_publish(const Frame& header) {
 // It may be waiting for expiry or a job, which in turn may be waiting for the disk.
 void Connection::hold_unfinished_frame() {
   holding_ = true;
-  if (broker_.gate().admits_expiry()) return client_.transport.wake();
-  broker_.store().await(*this);
-  broker_.jobs().await(*this);
+  if (broker().gate().admits_expiry()) return client_.transport.wake();
+  broker().store().await(*this);
+  broker().jobs().await(*this);
 }
 
 void Connection::handle_old_dialect(Frame frame) {
@@ -302,28 +300,21 @@ void Connection::send_close(const ConnectionError& failure) {
 void Connection::enter(Phase phase) {
   const Phase previous = std::exchange(phase_, phase);
   if (phase == Phase::open) {
-    account_.name = client_.peer.name();
-    account_.opened_at = broker_.now();
-    account_.id = ++client_.roster.last_id;
-    client_.roster.open.emplace(Roster::Key(account_.name, account_.id), this);
-    broker_.statistics().connections_opened.add(broker_.now());
+    join_registry();
     deadline_.cancel();
     return heartbeat_.start(handshake_.tuning().heartbeat);
   }
-  if (previous == Phase::open) {
-    client_.roster.open.erase({account_.name, account_.id});
-    broker_.statistics().connections_closed.add(broker_.now());
-  }
+  if (previous == Phase::open) leave_registry();
   if (previous <= Phase::open) {
     heartbeat_.stop();
     release_channels_and_queues();
-    broker_.scheduler().timers().arm(deadline_, broker_.now() + closing_time);
+    broker().scheduler().timers().arm(deadline_, broker().now() + closing_time);
   }
   client_.transport.wake();
 }
 
 void Connection::release_channels_and_queues() {
-  const JobNumber before = broker_.jobs().last_started();
+  const JobNumber before = broker().jobs().last_started();
   channels_.close_all();
   // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
   if (!client_.exclusive_queues.empty() && !client_.broker.is_stopping())

@@ -8,6 +8,7 @@
 #include "server/amqp/handshake.h"
 #include "server/amqp/heartbeat.h"
 #include "server/amqp/read_ahead.h"
+#include "server/clients/client_connection.h"
 
 namespace leveret {
 
@@ -16,7 +17,10 @@ namespace leveret {
 // It holds back frames that it cannot take yet: for a paused channel, for a publish while the gate is shut, while the
 // client is not reading its replies, or when its slice of the thread is used up. It then wants no more input until it
 // has woken its transport and been resumed, so TCP carries the pressure back to the client.
-class Connection final : private storage::SyncWaiter, private PublishGate::Waiter, private JobWaiter {
+class Connection final : public ClientConnection,
+                         private storage::SyncWaiter,
+                         private PublishGate::Waiter,
+                         private JobWaiter {
  public:
   enum class Phase : std::uint8_t {
     awaiting_header,
@@ -27,22 +31,17 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
     dead,      // The transport should drop it now.
   };
 
-  Connection(Broker& broker, Transport& transport, Roster& roster, Peer peer);
+  Connection(Broker& its_broker, Transport& transport, AmqpContext& context, Peer peer);
   ~Connection();
 
-  // For an operator.
-  struct Account {
-    std::string name;
-    std::uint64_t id = 0;
-    TimePoint opened_at;
-    Meter bytes_received;
-    Meter bytes_sent;
-  };
-  [[nodiscard]] const Account& account() const { return account_; }
-  [[nodiscard]] const Client& client() const { return client_; }
-  [[nodiscard]] const Tuning& tuning() const { return handshake_.tuning(); }
-  [[nodiscard]] const ChannelTable& channels() const { return channels_; }
-  [[nodiscard]] bool is_waiting_to_publish() const { return PublishGate::Waiter::is_linked(); }
+  [[nodiscard]] const Client& client() const override { return client_; }
+  [[nodiscard]] ConnectionDetails details() const override;
+  [[nodiscard]] std::vector<std::uint16_t> channel_numbers() const override { return channels_.numbers(); }
+  [[nodiscard]] std::optional<ChannelDetails> channel_details(std::uint16_t number) const override;
+  [[nodiscard]] std::vector<const Consumer*> channel_consumers(std::uint16_t number) const override;
+  // Closes with 320.
+  void shut_down(std::string_view reason) override;
+  void shut_down() { shut_down("broker forced connection closure with reason 'shutdown'"); }
 
   [[nodiscard]] Phase phase() const { return phase_; }
 
@@ -57,10 +56,6 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   [[nodiscard]] bool has_output() const { return !client_.outbox.empty(); }
   [[nodiscard]] std::string_view output() { return client_.outbox.front(); }
   void sent(std::size_t count);
-
-  // Closes with 320. Requires an open Operation: one for all the connections that close together, so that none of
-  // them is given another's requeued messages.
-  void shut_down(std::string_view reason = "broker forced connection closure with reason 'shutdown'");
 
  private:
   [[nodiscard]] std::size_t process(std::string_view input);
@@ -86,22 +81,21 @@ class Connection final : private storage::SyncWaiter, private PublishGate::Waite
   void on_gate_changed() override { client_.transport.wake(); }
   void on_job_end() override { client_.transport.wake(); }
 
-  Client client_;
-  Broker& broker_;
+  AmqpClient client_;
+
   Handshake handshake_{client_};
   ChannelTable channels_{client_};
   Heartbeat heartbeat_;
   ReadAhead read_ahead_{client_};
   CallbackTimer deadline_;  // For the handshake, and then for closing.
 
-  Account account_;
   Phase phase_ = Phase::awaiting_header;
   protocol::Buffer unread_;  // Part of one frame; or, while holding, any number.
   std::size_t needed_ = 0;   // What `unread_` must reach before its first frame can be looked at again.
   bool holding_ = false;
   bool told_blocked_ = false;
   bool awaits_hang_up_ = false;
-  Slice slice_ = broker_.scheduler().start_untimed_slice(0);
+  Slice slice_ = broker().scheduler().start_untimed_slice(0);
 };
 
 }  // namespace leveret

@@ -36,17 +36,21 @@ MaybeError Consuming::handle(const BasicConsume& consume) {
     return error;
   const std::string subject = scope_.host().describe("queue", queue->name());
   ArgumentReader arguments(wants_replies ? TableView() : consume.arguments, subject);
-  Subscription::Terms terms{prefetch_count_, arguments.integer("priority").value_or(0)};
-  terms.paused = arguments.flag("paused").value_or(false);
+  ConsumerOptions options{.channel = scope_.number(),
+                          .acknowledges = !consume.no_ack,
+                          .prefetch_count = prefetch_count_,
+                          .priority = arguments.integer("priority").value_or(0),
+                          .arguments = consume.arguments};
+  options.paused = arguments.flag("paused").value_or(false);
   if (arguments.error()) return arguments.error();
   // RabbitMQ takes any value here, so a wrong one is not reported.
-  if (const auto timeout = arguments.count("consumer-timeout", false)) terms.timeout = Milliseconds(*timeout);
+  if (const auto timeout = arguments.count("consumer-timeout", false)) options.timeout = Milliseconds(*timeout);
   // As on RabbitMQ, a quorum queue ignores the flag.
-  terms.exclusive = consume.exclusive && !queue->settings().is_quorum;
-  if (!queue->consumers().admits(terms.exclusive))
+  options.exclusive = consume.exclusive && !queue->settings().is_quorum;
+  if (!queue->consumers().admits(options.exclusive))
     return refuse(ReplyCode::access_refused, "{} in exclusive use", subject);
   std::string tag = consume.consumer_tag.empty() ? generate_name("amq.ctag-") : std::string(consume.consumer_tag);
-  const SubscriptionPtr subscription(new Subscription(*this, *queue, tag, consume, terms));
+  const SubscriptionPtr subscription(new Subscription(*this, *queue, tag, options));
   if (!consume.no_wait) scope_.send(BasicConsumeOk{tag});
   subscriptions_.emplace(std::move(tag), subscription);
   queue->add_consumer(*subscription);
@@ -83,12 +87,12 @@ MaybeError Consuming::handle(const BasicGet& get) {
   }
   const std::optional<Delivery> delivery = queue->get();
   if (!delivery) {
-    scope_.count(Traffic::get_empty, *queue);
+    scope_.traffic().count(Traffic::get_empty, *queue);
     scope_.send(BasicGetEmpty{});
     return std::nullopt;
   }
-  scope_.count(get.no_ack ? Traffic::get_no_ack : Traffic::get, *queue);
-  if (delivery->redelivered) scope_.count(Traffic::redeliver, *queue);
+  scope_.traffic().count(get.no_ack ? Traffic::get_no_ack : Traffic::get, *queue);
+  if (delivery->redelivered) scope_.traffic().count(Traffic::redeliver, *queue);
   const Message& message = *delivery->message;
   scope_.send(BasicGetOk{++last_delivery_tag_, delivery->redelivered, message.exchange(), message.routing_key(),
                          wire_count(queue->ready_count())},
@@ -207,7 +211,7 @@ void Consuming::keep_for_commit(const Unacknowledged::Entry& entry, Verdict verd
 
 void Consuming::settle(const Unacknowledged::Entry& entry, Verdict verdict) {
   apply_verdict(entry, verdict, scope_.client().broker);
-  if (verdict == Verdict::acknowledge) scope_.count(Traffic::ack, *entry.queue);
+  if (verdict == Verdict::acknowledge) scope_.traffic().count(Traffic::ack, *entry.queue);
   if (entry.subscription) {
     PrefetchWindow& window = entry.subscription->window();
     if (window.is_full()) entry.subscription->wake();

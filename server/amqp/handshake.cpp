@@ -3,6 +3,7 @@
 #include "common/version.h"
 #include "server/amqp/dispatch.h"
 #include "server/amqp/sasl.h"
+#include "server/clients/sign_in.h"
 
 namespace leveret {
 namespace {
@@ -25,7 +26,7 @@ void Handshake::start() {
   const Table properties = Table::build([&](FieldWriter& out) {
     if (!old) out.name("capabilities").table([&] { write_capabilities(out); });
     out.name("platform").text("C++20").name("product").text("Leveret").name("version").text(version);
-    for (const protocol::Field& field : client_.roster.advertised.view()) out.copy(field);
+    for (const protocol::Field& field : client_.context.advertised.view()) out.copy(field);
   });
   const std::string mechanisms = sasl::offered_mechanisms(client_);
   ConnectionStart start{0, 9, properties.view(), {mechanisms}, {"en_US"}};
@@ -87,18 +88,7 @@ MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
 }
 
 MaybeError Handshake::handle(const ConnectionOpen& open) {
-  if (!client_.peer.refusal.empty()) return refuse(ReplyCode::not_allowed, "{}", client_.peer.refusal);
-  VirtualHost* host = client_.broker.find_host(open.virtual_host);
-  if (host == nullptr || host->is_being_removed())
-    return refuse(ReplyCode::not_allowed, "vhost {} not found", open.virtual_host);
-  const auto permissions = client_.user->permissions.find(open.virtual_host);
-  // The user may have been deleted since it logged in.
-  if (permissions == client_.user->permissions.end() ||
-      client_.broker.users().find(client_.user->name) != client_.user) {
-    return refuse(ReplyCode::not_allowed, "access to vhost '{}' refused for user '{}'", open.virtual_host,
-                  client_.user->name);
-  }
-  client_.access = std::make_unique<HostAccess>(*host, client_.user, permissions->second, &client_.exclusive_queues);
+  if (auto error = open_virtual_host(client_, open.virtual_host)) return error;
   client_.outbox.send(0, ConnectionOpenOk{});
   return std::nullopt;
 }

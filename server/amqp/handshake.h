@@ -19,7 +19,7 @@ struct Tuning {
 // From connection.start to connection.open-ok.
 class Handshake {
  public:
-  explicit Handshake(Client& client) : client_(client) {}
+  explicit Handshake(AmqpClient& client) : client_(client) {}
 
   void start();
   [[nodiscard]] protocol::MaybeError handle(protocol::MethodId id, protocol::Reader& arguments);
@@ -33,7 +33,7 @@ class Handshake {
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionOpen& open);
 
  private:
-  Client& client_;
+  AmqpClient& client_;
   Tuning tuning_;
   bool wants_login_failure_notice_ = false;
   protocol::MethodId expected_ = protocol::ConnectionStartOk::id;

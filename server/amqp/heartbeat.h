@@ -11,7 +11,8 @@ namespace leveret {
 // Sends a heartbeat after half an interval with nothing sent, and reports a peer that is silent for two intervals.
 class Heartbeat final : private Timer {
  public:
-  Heartbeat(Client& client, std::function<void()> on_silence) : client_(client), on_silence_(std::move(on_silence)) {}
+  Heartbeat(AmqpClient& client, std::function<void()> on_silence)
+      : client_(client), on_silence_(std::move(on_silence)) {}
 
   // An interval of zero means no heartbeats.
   void start(std::chrono::seconds interval) {
@@ -37,7 +38,7 @@ class Heartbeat final : private Timer {
     schedule();
   }
 
-  Client& client_;
+  AmqpClient& client_;
   std::function<void()> on_silence_;
   Milliseconds tick_{};
   int silent_ticks_ = 0;

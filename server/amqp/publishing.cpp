@@ -60,9 +60,9 @@ MaybeError Publishing::handle_body(std::string_view payload) {
 [[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,
                                                        const Slice& slice) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
-  Broker& broker = scope_.broker();
-  Client& client = scope_.client();
-  max_payload = std::min(max_payload, broker.limits().max_message_bytes);
+
+  AmqpClient& client = scope_.client();
+  max_payload = std::min(max_payload, client.broker.limits().max_message_bytes);
   Exchange* exchange = nullptr;
   PublishedProperties properties;
   std::string_view known_properties;
@@ -78,7 +78,7 @@ MaybeError Publishing::handle_body(std::string_view payload) {
       break;
     known_properties = publish->properties;
     const std::size_t bytes = ContentHeader::size + publish->properties.size() + publish->body.size();
-    if (!broker.gate().is_open() && !broker.gate().squeeze_in(client.squeezed, bytes)) break;
+    if (!client.may_publish(bytes)) break;
     prefetcher.advance(exchange->kept_messages(), input, scope_.number());
     input.remove_prefix(publish->size);
     const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
@@ -159,10 +159,8 @@ MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, boo
 
 PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, bool mandatory) {
   const PublishResult result = exchange != nullptr ? publish_to(*exchange, message) : PublishResult();
-  scope_.count(Traffic::publish);
-  if (!mandatory && !result.is_taken() && !result.refused) scope_.count(Traffic::drop_unroutable);
-  if (mandatory && !result.routed && !result.refused) {
-    scope_.count(Traffic::return_unroutable);
+  count_publish(scope_.traffic(), result, mandatory);
+  if (mandatory && is_unroutable(result)) {
     constexpr ReplyCode code = ReplyCode::no_route;
     scope_.send(
         BasicReturn{static_cast<std::uint16_t>(code), name_of(code), message->exchange(), message->routing_key()},

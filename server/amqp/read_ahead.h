@@ -11,8 +11,8 @@ namespace leveret {
 // TCP's window has been shut for a second, so now and then enough is read into memory to open it.
 class ReadAhead final : private Timer {
  public:
-  explicit ReadAhead(Client& client) : client_(client), broker_(client.broker) {}
-  ~ReadAhead() { client_.roster.read_ahead_bytes -= held_bytes_; }
+  explicit ReadAhead(AmqpClient& client) : client_(client), broker_(client.broker) {}
+  ~ReadAhead() { client_.context.read_ahead_bytes -= held_bytes_; }
 
   [[nodiscard]] bool wants_input() const { return is_reading_; }
 
@@ -42,15 +42,15 @@ class ReadAhead final : private Timer {
   static constexpr std::size_t window_opening_bytes = 448U << 10U;
   static constexpr Milliseconds longest_pause{800};
 
-  void hold(std::size_t bytes) { client_.roster.read_ahead_bytes += bytes - std::exchange(held_bytes_, bytes); }
+  void hold(std::size_t bytes) { client_.context.read_ahead_bytes += bytes - std::exchange(held_bytes_, bytes); }
 
   void on_due(TimePoint) override {
     received_ = 0;
-    is_reading_ = client_.roster.read_ahead_bytes < broker_.limits().read_ahead_bytes;
+    is_reading_ = client_.context.read_ahead_bytes < broker_.limits().read_ahead_bytes;
     is_reading_ ? client_.transport.wake() : broker_.scheduler().timers().arm(*this, broker_.now() + longest_pause);
   }
 
-  Client& client_;
+  AmqpClient& client_;
   Broker& broker_;
   TimePoint opened_at_ = broker_.now();
   std::size_t received_ = 0;  // Since then.

@@ -5,17 +5,12 @@
 
 namespace leveret {
 
-Subscription::Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
-                           const Terms& terms)
-    : Consumer(!request.no_ack, terms.exclusive, terms.priority, terms.paused),
+Subscription::Subscription(Consuming& channel, Queue& queue, std::string tag, const ConsumerOptions& options)
+    : ClientConsumer(channel.scope().client(), channel.scope().traffic(), queue, tag, options),
       channel_(channel),
-      scope_(channel.scope_),
+      scope_(channel.scope()),
       outbox_(scope_.client().outbox),
-      queue_(&queue),
-      addressee_(new Addressee(scope_.number(), std::move(tag))),
-      window_{terms.prefetch_count},
-      timeout_(terms.timeout),
-      arguments_(request.arguments) {}
+      addressee_(new Addressee(options.channel, std::move(tag))) {}
 
 bool Subscription::has_room() {
   const auto stall = [this](List<Subscription, Stalled>& list) {
@@ -24,7 +19,7 @@ bool Subscription::has_room() {
     return false;
   };
   if (acknowledges()) {
-    if (window_.is_full()) return false;
+    if (window().is_full()) return false;
     if (channel_.shared_window_.is_full()) return stall(channel_.stalled_by_shared_window_);
   }
   return !outbox_.is_congested() || stall(scope_.client().stalled_by_outbox);
@@ -33,7 +28,7 @@ bool Subscription::has_room() {
 bool Subscription::can_make_room() { return has_prefetch_room() && outbox_.can_stretch(); }
 
 bool Subscription::has_prefetch_room() const {
-  return !acknowledges() || !(window_.is_full() || channel_.shared_window_.is_full());
+  return !acknowledges() || !(window().is_full() || channel_.shared_window_.is_full());
 }
 
 [[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
@@ -47,19 +42,18 @@ bool Subscription::has_prefetch_room() const {
   // One write may empty it, which costs less than queueing what follows. Only the delivery that fills it does this, so
   // a client that does not read cannot keep cutting others' slices short.
   if (!was_congested && outbox_.is_congested()) scope_.broker().scheduler().end_slice();
-  scope_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
+  count_delivery(redelivered);
 
   if (!acknowledges()) return;
-  ++window_.used;
+
   ++channel_.shared_window_.used;
-  channel_.await_acknowledgement({delivery_tag, receipt, queue_, this});
+  channel_.await_acknowledgement({delivery_tag, receipt, &queue(), this});
 }
 
 [[gnu::noinline]] void Subscription::redeliver(std::uint64_t delivery_tag, const MessagePtr& message,
                                                const Receipt& receipt) {
   scope_.send(protocol::BasicDeliver{tag(), delivery_tag, true, message->exchange(), message->routing_key()},
-              with_delivery_count(*queue_, message, receipt));
-  scope_.count(Traffic::redeliver, *queue_);
+              with_delivery_count(queue(), message, receipt));
 }
 
 void Subscription::on_queue_deleted() {

@@ -4,9 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "protocol/methods.h"
 #include "server/amqp/outbox.h"
-#include "server/queues/queue.h"
+#include "server/clients/client_consumer.h"
 
 namespace leveret {
 
@@ -14,44 +13,12 @@ class ChannelScope;
 class Consuming;
 struct Stalled;
 
-// How many deliveries may be unacknowledged. A limit of zero is no limit.
-struct PrefetchWindow {
-  std::uint16_t limit = 0;
-  std::uint64_t used = 0;
-
-  [[nodiscard]] bool is_full() const { return limit != 0 && used >= limit; }
-  // Requires that it is not full.
-  [[nodiscard]] std::uint64_t room() const { return limit != 0 ? limit - used : UINT64_MAX; }
-};
-
 // One basic.consume. Unacknowledged deliveries keep it alive after it is cancelled.
-class Subscription final : public Consumer,
+class Subscription final : public ClientConsumer,
                            public ListHook<Stalled>,
                            public boost::intrusive_ref_counter<Subscription, boost::thread_unsafe_counter> {
  public:
-  struct Terms {
-    std::uint16_t prefetch_count = 0;
-    std::int64_t priority = 0;
-    Milliseconds timeout = Milliseconds::max();  // The largest leaves it to the queue.
-    bool exclusive = false;
-    bool paused = false;
-  };
-
-  Subscription(Consuming& channel, Queue& queue, std::string tag, const protocol::BasicConsume& request,
-               const Terms& terms);
-
-  [[nodiscard]] Queue& queue() const { return *queue_; }
-  [[nodiscard]] const std::string& tag() const { return addressee_->consumer_tag; }
-  [[nodiscard]] const Consuming& channel() const { return channel_; }
-  [[nodiscard]] protocol::TableView arguments() const { return arguments_.view(); }
-  [[nodiscard]] std::uint16_t prefetch_count() const { return window_.limit; }
-  [[nodiscard]] PrefetchWindow& window() { return window_; }
-  [[nodiscard]] Milliseconds timeout() const { return timeout_; }
-
-  // It may have room again. Does nothing once it is cancelled.
-  void wake() {
-    if (SetHook<Subscribed>::is_linked()) queue_->wake(*this);
-  }
+  Subscription(Consuming& channel, Queue& queue, std::string tag, const ConsumerOptions& options);
 
  private:
   bool has_room() override;
@@ -64,11 +31,8 @@ class Subscription final : public Consumer,
   Consuming& channel_;
   ChannelScope& scope_;
   Outbox& outbox_;
-  QueuePtr queue_;
+
   AddresseePtr addressee_;
-  PrefetchWindow window_;
-  Milliseconds timeout_;
-  protocol::Table arguments_;
 };
 
 using SubscriptionPtr = boost::intrusive_ptr<Subscription>;

@@ -2,6 +2,7 @@
 
 #include "server/base/operation.h"
 #include "server/broker/broker.h"
+#include "server/clients/traffic_counter.h"
 
 namespace leveret {
 
@@ -15,6 +16,19 @@ namespace leveret {
   operation.end();
   result.needs_sync |= host.dead_letters().durable_moves() != moves_before;
   return result;
+}
+
+// Whether a client that has asked for unroutable messages back gets this one.
+[[nodiscard]] inline bool is_unroutable(const PublishResult& result) { return !result.routed && !result.refused; }
+
+inline void count_publish(TrafficCounter& traffic, const PublishResult& result, bool returns_unroutable) {
+  traffic.count(Traffic::publish);
+  if (!is_unroutable(result)) return;
+  if (returns_unroutable) {
+    traffic.count(Traffic::return_unroutable);
+  } else if (!result.kept) {
+    traffic.count(Traffic::drop_unroutable);
+  }
 }
 
 }  // namespace leveret

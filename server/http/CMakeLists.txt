@@ -50,7 +50,7 @@ add_library(leveret_http STATIC
   totals.cpp
   walks.cpp)
 target_link_libraries(leveret_http
-  PUBLIC leveret_amqp OpenSSL::SSL
+  PUBLIC leveret_core OpenSSL::SSL
   PRIVATE Boost::json Boost::url leveret_console leveret_definitions)
 # Nothing here is on the path of a message, and full optimisation would double the time to build it.
 target_compile_options(leveret_http PRIVATE -O1)

@@ -5,6 +5,7 @@
 
 #include "common/base64.h"
 #include "server/base/log.h"
+#include "server/clients/sign_in.h"
 
 namespace leveret::http {
 namespace {
@@ -34,12 +35,12 @@ void log_in(Call& call) {
   if (colon == std::string::npos)
     throw Failure(Status::unauthorized, "not_authorized", "a login is needed, by basic authentication");
 
-  const std::string name = login.substr(0, colon);
-  if (name == "guest" && !call.node.options.allows_remote_guest &&
-      (!call.peer.admits_guest || is_for_a_named_site(call.request))) {
-    throw not_authorised("User can only log in via localhost");
-  }
-  call.user = call.broker().users().authenticate(name, login.substr(colon + 1));
+  const bool admits_guest =
+      call.node.options.allows_remote_guest || (call.peer.admits_guest && !is_for_a_named_site(call.request));
+  const SignInResult result =
+      sign_in(call.broker().users(), {login.substr(0, colon), std::string_view(login).substr(colon + 1)}, admits_guest);
+  if (result.is_remote_guest) throw not_authorised("User can only log in via localhost");
+  call.user = result.user;
   if (call.user) return;
   log::peer_warning("HTTP login from {} failed", call.peer.address);
   throw Failure(Status::unauthorized, "not_authorized", "Not_Authorized");

@@ -117,7 +117,7 @@ void write_process(const Call& call, Exposition& out) {
 void write_objects(const Call& call, Exposition& out, const Depth& depth) {
   const Statistics& totals = call.broker().statistics();
   const auto total = [&](const Meter& meter) { return meter.read(call.now()).total; };
-  out.single("rabbitmq_connections", "Open connections", call.node.roster.open.size());
+  out.single("rabbitmq_connections", "Open connections", call.node.connections.all().size());
   out.single("rabbitmq_channels", "Open channels", total(totals.channels_opened) - total(totals.channels_closed));
   out.single("rabbitmq_queues", "Queues", depth.queues);
   out.single("rabbitmq_consumers", "Consumers", depth.consumers);

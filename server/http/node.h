@@ -7,7 +7,7 @@
 
 #include "server/broker/broker.h"
 #include "server/clients/connection_registry.h"
-#include "server/clients/transport.h"
+#include "server/clients/peer.h"
 #include "server/config/options.h"
 
 namespace leveret::http {
@@ -29,7 +29,7 @@ struct Node {
   };
 
   Broker& broker;
-  Roster& roster;
+  const ConnectionRegistry& connections;
   storage::Database& database;
   const Options& options;
   // Comes before each run of work on the broker: brings the time up to date, and has a turn end after it.

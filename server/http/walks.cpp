@@ -94,20 +94,20 @@ Task each_user(Call& call, std::function<void(const User&)> visit) {
   return each_in(call, call.broker().users().all(), std::move(visit));
 }
 
-Task each_connection(Call& call, std::function<void(const Connection&)> visit) {
-  return each_in(call, call.node.roster.open, std::move(visit));
+Task each_connection(Call& call, std::function<void(const ClientConnection&)> visit) {
+  return each_in(call, call.node.connections.all(), std::move(visit));
 }
 
-Task each_channel(Call& call, std::function<void(const Connection&, const Channel&)> visit) {
-  const auto& open = call.node.roster.open;
-  Roster::Key last;
+Task each_channel(Call& call, std::function<void(const ClientConnection&, const ChannelDetails&)> visit) {
+  const auto& open = call.node.connections.all();
+  ConnectionRegistry::Key last;
   for (auto next = open.begin(); next != open.end(); next = open.upper_bound(last)) {
     last = next->first;
-    const std::vector<protocol::ChannelNumber> numbers = next->second->channels().numbers();
-    for (const protocol::ChannelNumber number : numbers) {
+    const std::vector<std::uint16_t> numbers = next->second->channel_numbers();
+    for (const std::uint16_t number : numbers) {
       next = open.find(last);
       if (next == open.end()) break;
-      if (const Channel* channel = next->second->channels().find(number)) visit(*next->second, *channel);
+      if (const auto channel = next->second->channel_details(number)) visit(*next->second, *channel);
       if (call.has_had_its_turn()) co_await call.pause();
     }
   }

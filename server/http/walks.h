@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/amqp/connection.h"
+#include "server/clients/client_connection.h"
 #include "server/http/call.h"
 
 namespace leveret::http {
@@ -18,8 +18,8 @@ using Names = std::vector<std::string>;
 [[nodiscard]] Task each_binding_to(Call& call, VirtualHost& host, Destination& destination,
                                    std::function<void(Binding&)> visit);
 [[nodiscard]] Task each_user(Call& call, std::function<void(const User&)> visit);
-[[nodiscard]] Task each_connection(Call& call, std::function<void(const Connection&)> visit);
-[[nodiscard]] Task each_channel(Call& call, std::function<void(const Connection&, const Channel&)> visit);
+[[nodiscard]] Task each_connection(Call& call, std::function<void(const ClientConnection&)> visit);
+[[nodiscard]] Task each_channel(Call& call, std::function<void(const ClientConnection&, const ChannelDetails&)> visit);
 
 [[nodiscard]] Destination* find_destination(VirtualHost* host, Destination::Kind kind, std::string_view name);
 

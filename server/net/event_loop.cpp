@@ -37,7 +37,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
         for (const auto& session : std::exchange(sessions_, {})) session->close();
       }),
       writer_(database, [this] { boost::asio::post(io_, [this] { schedule_end_of_turn(); }); }) {
-  roster_.anonymous_user = options.anonymous_user;
+  amqp_.anonymous_user = options.anonymous_user;
   try {
     load_definitions(broker_, options_);
   } catch (const InvalidDefinitions&) {

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "server/amqp/amqp_context.h"
 #include "server/broker/broker.h"
-#include "server/clients/connection_registry.h"
 #include "server/net/definitions_reloader.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
@@ -38,7 +38,7 @@ class EventLoop final : private storage::SyncWaiter {
 
   // For sessions.
   [[nodiscard]] Broker& broker() { return broker_; }
-  [[nodiscard]] Roster& roster() { return roster_; }
+  [[nodiscard]] AmqpContext& amqp() { return amqp_; }
   [[nodiscard]] std::span<char> read_buffer();
   void update_time() {
     broker_.set_time(clock_.now());
@@ -71,7 +71,8 @@ class EventLoop final : private storage::SyncWaiter {
   storage::Store store_;
   Broker broker_;
   ResourceMonitor monitor_;
-  Roster roster_;
+  ConnectionRegistry connections_;
+  AmqpContext amqp_{connections_};
   std::vector<char> read_buffer_;
 
   List<Session, Woken> woken_;

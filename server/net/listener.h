@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "server/clients/transport.h"
+#include "server/clients/peer.h"
 #include "server/net/descriptor_budget.h"
 
 namespace leveret {

@@ -54,7 +54,7 @@ class Server {
         database_(open_database()),
         loop_(io_, *database_, options),
         node_{loop_.broker(),
-              loop_.roster(),
+              loop_.amqp().connections,
               *database_,
               options,
               [this] { loop_.begin_work(); },
@@ -70,7 +70,7 @@ class Server {
       addresses.push_back(fmt::format("for {} on {}", port.service.title, port.listener.address()));
     }
     // So that leveretctl needs only the AMQP address.
-    loop_.roster().advertised = protocol::Table::build([&](protocol::FieldWriter& out) {
+    loop_.amqp().advertised = protocol::Table::build([&](protocol::FieldWriter& out) {
       for (const Port& port : ports_) {
         out.name(boost::to_lower_copy(std::string(port.service.title)) + "_port").int32(port.listener.endpoint().port);
       }

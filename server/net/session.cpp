@@ -10,7 +10,7 @@ Session::Session(EventLoop& loop, Socket socket, const TlsContext* tls, Peer pee
     : loop_(loop), socket_(std::move(socket)) {
   if (tls != nullptr) tls_.emplace(*tls, socket_.native_handle(), peer.address);
   connection_ =
-      std::make_unique<Connection>(loop.broker(), static_cast<Transport&>(*this), loop.roster(), std::move(peer));
+      std::make_unique<Connection>(loop.broker(), static_cast<Transport&>(*this), loop.amqp(), std::move(peer));
   wake();
 }
 

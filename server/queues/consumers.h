@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "server/base/intrusive.h"
 #include "server/paging/message_list.h"
@@ -12,6 +14,22 @@ namespace leveret {
 struct Subscribed;
 struct Available;
 struct Congested;
+
+class Queue;
+
+// What an operator is shown of a consumer. The views last until the broker next changes.
+struct ConsumerDetails {
+  const Queue& queue;
+  std::string_view tag;
+  std::string_view user;
+  std::string connection;
+  std::string_view peer_host;
+  std::uint16_t peer_port;
+  std::uint16_t channel;
+  std::uint16_t prefetch_count;
+  Milliseconds timeout;
+  protocol::TableView arguments;
+};
 
 class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public SetHook<Congested> {
  public:
@@ -24,6 +42,8 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   [[nodiscard]] std::int64_t priority() const { return priority_; }
   // A paused consumer keeps its queue in use, but is sent nothing and is never the single active one.
   [[nodiscard]] bool is_paused() const { return paused_; }
+
+  [[nodiscard]] virtual ConsumerDetails details() const = 0;
 
   // After saying no, the consumer is not asked again until it calls Queue::wake().
   [[nodiscard]] virtual bool has_room() = 0;

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "server/amqp/amqp_context.h"
 #include "server/broker/broker.h"
-#include "server/clients/connection_registry.h"
 #include "server/exchanges/built_in.h"
 
 namespace leveret::test {
@@ -24,7 +24,7 @@ class TestBroker {
                       ExchangeTypes types = built_in_exchange_types());
 
   [[nodiscard]] Broker& core() { return *broker_; }
-  [[nodiscard]] Roster& roster() { return roster_; }
+  [[nodiscard]] AmqpContext& amqp() { return amqp_; }
   [[nodiscard]] TimePoint now() const { return now_; }
 
   // Loads a definitions document.
@@ -65,7 +65,8 @@ class TestBroker {
   bool disk_held_ = false;
   bool by_hand_ = false;
   const storage::Commit* writing_ = nullptr;
-  Roster roster_;
+  ConnectionRegistry connections_;
+  AmqpContext amqp_{connections_};
   std::unique_ptr<storage::Store> store_;
   std::unique_ptr<Broker> broker_;
   std::vector<Wire*> wires_;

@@ -25,7 +25,7 @@ class Wire final : private Transport {
     unsent_.clear();
     received_.clear();
     disconnect();
-    connection_ = std::make_unique<Connection>(broker_.core(), static_cast<Transport&>(*this), broker_.roster_, peer);
+    connection_ = std::make_unique<Connection>(broker_.core(), static_cast<Transport&>(*this), broker_.amqp_, peer);
   }
   void disconnect() { connection_.reset(); }
   void shut_down() {

@@ -7,74 +7,75 @@
 namespace leveret::http {
 namespace {
 
-std::string channel_name(std::string_view connection, const ChannelScope& scope) {
-  return fmt::format("{} ({})", connection, scope.number());
+std::string channel_name(std::string_view connection, std::uint16_t number) {
+  return fmt::format("{} ({})", connection, number);
 }
 
-std::string_view state_of(const Call& call, const Connection& connection) {
-  if (!connection.is_waiting_to_publish()) return "running";
+std::string_view state_of(const Call& call, const ConnectionDetails& connection) {
+  if (!connection.is_waiting_to_publish) return "running";
   return call.broker().gate().alarm_reason().empty() ? "flow" : "blocked";
 }
 
 // Whether it is the user's to see, and is what the path asks for.
-bool is_listed(const Call& call, const Connection& connection) {
+bool is_listed(const Call& call, const ClientConnection& connection) {
   const Client& client = connection.client();
   const Target& path = call.target;
   return (call.is_monitor() || client.user == call.user) &&
          (!path.has("vhost") || client.access->host().name() == path["vhost"]) &&
          (!path.has("user") || client.user->name == path["user"]) &&
-         (!path.has("connection") || connection.account().name == path["connection"]);
+         (!path.has("connection") || connection.name() == path["connection"]);
 }
 
 // Returns at least one, newest first. Only the newest can still have a client at its other end.
-std::vector<Connection*> connections_named(const Call& call, const std::string& name, bool may_be_anyones) {
-  const auto& open = call.node.roster.open;
-  std::vector<Connection*> named;
+std::vector<ClientConnection*> connections_named(const Call& call, const std::string& name, bool may_be_anyones) {
+  const auto& open = call.node.connections.all();
+  std::vector<ClientConnection*> named;
   for (auto next = open.lower_bound({name, 0}); next != open.end() && next->first.first == name; ++next) {
     named.insert(named.begin(), next->second);
   }
   if (named.empty()) throw not_found();
-  if (!may_be_anyones) std::erase_if(named, [&](const Connection* one) { return one->client().user != call.user; });
+  if (!may_be_anyones)
+    std::erase_if(named, [&](const ClientConnection* one) { return one->client().user != call.user; });
   if (named.empty()) throw not_authorised("User not authorised to access object");
   return named;
 }
 
-json::object connection_json(const Call& call, const Connection& connection) {
+json::object connection_json(const Call& call, const ClientConnection& connection) {
   const Client& client = connection.client();
   const Peer& peer = client.peer;
-  json::object object{{"name", connection.account().name},
+  const ConnectionDetails details = connection.details();
+  json::object object{{"name", connection.name()},
                       {"node", call.node.name},
                       {"vhost", client.access->host().name()},
                       {"user", client.user->name},
                       {"user_who_performed_action", client.user->name},
                       {"type", "network"},
-                      {"state", state_of(call, connection)},
-                      {"protocol", client.outbox.uses_old_dialect() ? "AMQP 0-8" : "AMQP 0-9-1"},
+                      {"state", state_of(call, details)},
+                      {"protocol", details.protocol},
                       {"auth_mechanism", client.mechanism},
                       {"ssl", peer.uses_tls},
                       {"host", peer.local.host},
                       {"port", peer.local.port},
                       {"peer_host", peer.remote.host},
                       {"peer_port", peer.remote.port},
-                      {"connected_at", to_json(connection.account().opened_at)},
-                      {"channels", connection.channels().numbers().size()},
-                      {"channel_max", connection.tuning().channel_max},
-                      {"frame_max", connection.tuning().frame_max},
-                      {"timeout", connection.tuning().heartbeat.count()},
+                      {"connected_at", to_json(connection.opened_at())},
+                      {"channels", connection.channel_numbers().size()},
+                      {"channel_max", details.channel_max},
+                      {"frame_max", details.frame_max},
+                      {"timeout", details.heartbeat.count()},
                       {"client_properties", to_json(client.properties.view())}};
   if (const auto name = client.properties.view()["connection_name"].as_text()) object["user_provided_name"] = *name;
-  add_reading(object, "recv_oct", connection.account().bytes_received.read(call.now()));
-  add_reading(object, "send_oct", connection.account().bytes_sent.read(call.now()));
+  add_reading(object, "recv_oct", connection.bytes_received().read(call.now()));
+  add_reading(object, "send_oct", connection.bytes_sent().read(call.now()));
   return object;
 }
 
-json::object channel_json(const Call& call, const Connection& connection, const Channel& channel) {
+json::object channel_json(const Call& call, const ClientConnection& connection, const ChannelDetails& channel) {
   const Client& client = connection.client();
-  const std::string& name = connection.account().name;
-  const Consuming& consuming = channel.consuming();
-  const std::optional<Confirms>& confirms = channel.publishing().confirms();
-  return {{"name", channel_name(name, channel.scope())},
-          {"number", channel.scope().number()},
+  const std::string& name = connection.name();
+
+  return {{"name", channel_name(name, channel.number)},
+          {"number", channel.number},
           {"node", call.node.name},
           {"vhost", client.access->host().name()},
           {"user", client.user->name},
@@ -82,58 +83,56 @@ json::object channel_json(const Call& call, const Connection& connection, const 
           {"state", "running"},
           {"connection_details",
            {{"name", name}, {"peer_host", client.peer.remote.host}, {"peer_port", client.peer.remote.port}}},
-          {"confirm", confirms.has_value()},
-          {"transactional", channel.publishing().is_transactional()},
-          {"consumer_count", consuming.subscriptions().size()},
-          {"prefetch_count", consuming.prefetch_count()},
-          {"global_prefetch_count", consuming.global_prefetch_count()},
-          {"messages_unacknowledged", consuming.unacknowledged_count()},
-          {"messages_unconfirmed", confirms ? confirms->unconfirmed() : 0},
-          {"messages_uncommitted", channel.publishing().uncommitted_count()},
-          {"acks_uncommitted", consuming.uncommitted_count()},
-          {"message_stats", message_stats(readings_of(channel.scope().traffic(), call.now()))}};
+          {"confirm", channel.confirms},
+          {"transactional", channel.is_transactional},
+          {"consumer_count", channel.consumers},
+          {"prefetch_count", channel.prefetch_count},
+          {"global_prefetch_count", channel.global_prefetch_count},
+          {"messages_unacknowledged", channel.unacknowledged},
+          {"messages_unconfirmed", channel.unconfirmed},
+          {"messages_uncommitted", channel.uncommitted_messages},
+          {"acks_uncommitted", channel.uncommitted_acks},
+          {"message_stats", message_stats(channel.traffic)}};
 }
 
 }  // namespace
 
-json::object consumer_json(const Call& call, const Subscription& consumer) {
-  const ChannelScope& scope = consumer.channel().scope();
-  const Peer& peer = scope.client().peer;
-  const Queue& queue = consumer.queue();
+json::object consumer_json(const Call& call, const Consumer& consumer) {
+  const ConsumerDetails details = consumer.details();
+  const Queue& queue = details.queue;
   const bool is_active = queue.consumers().is_active(consumer);
   const char* status_if_active = queue.settings().single_active_consumer ? "single_active" : "up";
-  json::object object{{"consumer_tag", consumer.tag()},
+  json::object object{{"consumer_tag", details.tag},
                       {"queue", {{"name", queue.name()}, {"vhost", host_of(queue).name()}}},
                       {"ack_required", consumer.acknowledges()},
                       {"exclusive", consumer.is_exclusive()},
-                      {"prefetch_count", consumer.prefetch_count()},
+                      {"prefetch_count", details.prefetch_count},
                       {"active", is_active},
                       {"activity_status", is_active ? status_if_active : "waiting"},
-                      {"arguments", to_json(consumer.arguments())},
+                      {"arguments", to_json(details.arguments)},
                       {"channel_details",
-                       {{"connection_name", peer.name()},
-                        {"name", channel_name(peer.name(), scope)},
+                       {{"connection_name", details.connection},
+                        {"name", channel_name(details.connection, details.channel)},
                         {"node", call.node.name},
-                        {"number", scope.number()},
-                        {"peer_host", peer.remote.host},
-                        {"peer_port", peer.remote.port},
-                        {"user", scope.client().user->name}}}};
-  object["consumer_timeout"] = consumer.timeout() != Milliseconds::max() ? consumer.timeout().count() : 0;
+                        {"number", details.channel},
+                        {"peer_host", details.peer_host},
+                        {"peer_port", details.peer_port},
+                        {"user", details.user}}}};
+  object["consumer_timeout"] = details.timeout != Milliseconds::max() ? details.timeout.count() : 0;
   return object;
 }
 
 Task list_connections(Call& call) {
   if (call.target.has("vhost")) std::ignore = call.host();
   Listing listing(call);
-  co_await each_connection(call, [&](const Connection& connection) {
-    if (is_listed(call, connection))
-      listing.add(connection.account().name, [&] { return connection_json(call, connection); });
+  co_await each_connection(call, [&](const ClientConnection& connection) {
+    if (is_listed(call, connection)) listing.add(connection.name(), [&] { return connection_json(call, connection); });
   });
   co_await listing.finish();
 }
 
 void show_connection(Call& call) {
-  const Connection& newest = *connections_named(call, call.target["connection"], call.is_monitor()).front();
+  const ClientConnection& newest = *connections_named(call, call.target["connection"], call.is_monitor()).front();
   reply_with_columns(call, connection_json(call, newest));
 }
 
@@ -142,7 +141,7 @@ Task close_connection(Call& call) {
   const std::string_view reason = given.empty() ? "Closed via management plugin" : given;
   const Target& path = call.target;
   if (path.has("connection")) {
-    for (Connection* named : connections_named(call, path["connection"], call.is_administrator())) {
+    for (ClientConnection* named : connections_named(call, path["connection"], call.is_administrator())) {
       named->shut_down(reason);
     }
   } else {
@@ -153,12 +152,13 @@ Task close_connection(Call& call) {
 
 // The second pass does not pause, and closes those that have opened during the first.
 Task close_connections_where(Call& call, std::string_view reason, std::function<bool(const Client&)> is_chosen) {
-  const auto& open = call.node.roster.open;
+  const auto& open = call.node.connections.all();
   for (const bool may_pause : {true, false}) {
     for (auto next = open.begin(); next != open.end();) {
-      if (Connection& connection = *(next++)->second; is_chosen(connection.client())) connection.shut_down(reason);
+      if (ClientConnection& connection = *(next++)->second; is_chosen(connection.client()))
+        connection.shut_down(reason);
       if (!may_pause || next == open.end() || !call.has_had_its_turn()) continue;
-      const Roster::Key place = next->first;
+      const ConnectionRegistry::Key place = next->first;
       co_await call.pause();
       next = open.lower_bound(place);
     }
@@ -169,9 +169,9 @@ Task list_channels(Call& call) {
   if (call.target.has("vhost")) std::ignore = call.host();
   if (call.target.has("connection")) connections_named(call, call.target["connection"], call.is_monitor());
   Listing listing(call);
-  co_await each_channel(call, [&](const Connection& connection, const Channel& channel) {
+  co_await each_channel(call, [&](const ClientConnection& connection, const ChannelDetails& channel) {
     if (!is_listed(call, connection)) return;
-    listing.add(channel_name(connection.account().name, channel.scope()),
+    listing.add(channel_name(connection.name(), channel.number),
                 [&] { return channel_json(call, connection, channel); });
   });
   co_await listing.finish();
@@ -179,14 +179,15 @@ Task list_channels(Call& call) {
 
 void show_channel(Call& call) {
   const std::string& name = call.target["channel"];
-  for (const Connection* connection : connections_named(call, name.substr(0, name.rfind(" (")), call.is_monitor())) {
-    for (const protocol::ChannelNumber number : connection->channels().numbers()) {
-      const Channel& channel = *connection->channels().find(number);
-      if (channel_name(connection->account().name, channel.scope()) != name) continue;
-      json::object object = channel_json(call, *connection, channel);
+  for (const ClientConnection* connection :
+       connections_named(call, name.substr(0, name.rfind(" (")), call.is_monitor())) {
+    for (const std::uint16_t number : connection->channel_numbers()) {
+      const std::optional<ChannelDetails> channel = connection->channel_details(number);
+      if (!channel || channel_name(connection->name(), number) != name) continue;
+      json::object object = channel_json(call, *connection, *channel);
       json::array& consumers = object["consumer_details"].emplace_array();
-      for (const auto& [tag, consumer] : channel.consuming().subscriptions()) {
-        if (!is_reply_address(consumer->queue().name())) consumers.emplace_back(consumer_json(call, *consumer));
+      for (const Consumer* consumer : connection->channel_consumers(number)) {
+        if (!is_reply_address(consumer->details().queue.name())) consumers.emplace_back(consumer_json(call, *consumer));
       }
       return reply_with_columns(call, std::move(object));
     }
@@ -201,7 +202,7 @@ Task list_consumers(Call& call) {
   Listing listing(call);
   co_await each_queue(call, hosts, [&](Queue& queue) {
     for (const Consumer& consumer : queue.consumers().all()) {
-      listing.add(queue.name(), [&] { return consumer_json(call, dynamic_cast<const Subscription&>(consumer)); });
+      listing.add(queue.name(), [&] { return consumer_json(call, consumer); });
     }
   });
   co_await listing.finish();

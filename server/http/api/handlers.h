@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/amqp/amqp_client.h"
+#include "server/clients/client.h"
 #include "server/http/call.h"
 #include "server/paging/backlog.h"
 
@@ -35,7 +35,7 @@ Task close_connection(Call& call);
 Task list_channels(Call& call);
 void show_channel(Call& call);
 Task list_consumers(Call& call);
-[[nodiscard]] json::object consumer_json(const Call& call, const Subscription& consumer);
+[[nodiscard]] json::object consumer_json(const Call& call, const Consumer& consumer);
 // None of those is open when it returns.
 Task close_connections_where(Call& call, std::string_view reason, std::function<bool(const Client&)> is_chosen);
 

@@ -2,6 +2,7 @@
 
 #include "common/base64.h"
 #include "server/clients/published_properties.h"
+#include "server/clients/publisher.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
 #include "server/http/json_text.h"
@@ -125,7 +126,7 @@ Task publish_message(Call& call) {
   co_await call.await_room();
   require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
   VirtualHost& host = exchange->host();
-  const PublishResult result = host.router().publish(*exchange, message);
+  const PublishResult result = publish_to(*exchange, message);
   host.traffic().add(Traffic::publish, call.now());
   if (result.invalid) require(host.router().error());
   if (result.refused) throw bad_request("the message was refused: a queue is full, or a condition did not hold");

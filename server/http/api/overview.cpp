@@ -126,10 +126,10 @@ Task show_overview(Call& call) {
   std::size_t connections = 0;
   std::size_t channels = 0;
   co_await each_queue(call, hosts, [&](Queue& queue) { depth.add(queue, call.now()); });
-  co_await each_connection(call, [&](const Connection& connection) {
+  co_await each_connection(call, [&](const ClientConnection& connection) {
     if (!call.is_monitor() && connection.client().user != call.user) return;
     ++connections;
-    channels += connection.channels().numbers().size();
+    channels += connection.channel_numbers().size();
   });
   reply_with_columns(call, overview_json(call, hosts, depth, {{"connections", connections}, {"channels", channels}}));
 }

@@ -67,11 +67,10 @@ void show_queue(Call& call) {
   object.insert({{"exclusive_consumer_tag", nullptr}, {"single_active_consumer_tag", nullptr}});
   json::array consumers;
   for (const Consumer& consumer : queue.consumers().all()) {
-    const auto& subscription = dynamic_cast<const Subscription&>(consumer);
-    consumers.emplace_back(consumer_json(call, subscription));
-    if (consumer.is_exclusive()) object["exclusive_consumer_tag"] = subscription.tag();
+    consumers.emplace_back(consumer_json(call, consumer));
+    if (consumer.is_exclusive()) object["exclusive_consumer_tag"] = consumer.details().tag;
     if (queue.settings().single_active_consumer && queue.consumers().is_active(consumer))
-      object["single_active_consumer_tag"] = subscription.tag();
+      object["single_active_consumer_tag"] = consumer.details().tag;
   }
   object["consumer_details"] = std::move(consumers);
   reply_with_columns(call, std::move(object));

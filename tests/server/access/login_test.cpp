@@ -13,9 +13,9 @@ struct GuestsCertificate final : Transport {
 
 TEST_F(Logins, GuestNeedsLoopbackWithoutAPasswordToo) {
   GuestsCertificate transport;
-  Roster roster{.anonymous_user = "guest"};
+  broker.amqp().anonymous_user = "guest";
   for (const char* mechanism : {"EXTERNAL", "ANONYMOUS"}) {
-    Client visitor{broker.core(), roster, transport, Peer{}, Outbox(transport, roster.buffers)};
+    AmqpClient visitor(broker.core(), broker.amqp(), transport, Peer{});
     EXPECT_THAT(sasl::log_in(visitor, mechanism, "").value_or(ProtocolError{}).text,
                 HasSubstr("only connect via localhost"));
     EXPECT_EQ(visitor.user, nullptr);

@@ -88,7 +88,7 @@ TEST_F(BackPressure, EveryWaitingSocketIsReadEnoughEachSecondUpToABound) {
   EXPECT_THAT(client.take_notices(), IsEmpty());
   broker.release_disk();
   EXPECT_EQ(other.message_count("q"), 8000U);
-  EXPECT_EQ(broker.roster().read_ahead_bytes, 0U);
+  EXPECT_EQ(broker.amqp().read_ahead_bytes, 0U);
 }
 
 TEST_F(BackPressure, AModestPublisherDoesNotWaitForAnothersFlood) {

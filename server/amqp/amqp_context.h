@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "protocol/field_writer.h"
+#include "server/amqp/outbox.h"
+#include "server/clients/connection_registry.h"
+
+namespace leveret {
+
+// What all AMQP connections share. It outlives any one broker.
+struct AmqpContext {
+  ConnectionRegistry& connections;
+  std::string anonymous_user{};  // Empty unless SASL ANONYMOUS is offered.
+  protocol::Table advertised{};  // More server properties.
+  Outbox::Pools buffers{};
+  std::size_t read_ahead_bytes = 0;  // Of all connections together.
+};
+
+}  // namespace leveret

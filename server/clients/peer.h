@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace leveret {
+
+struct Endpoint {
+  std::string host;
+  std::uint16_t port = 0;
+
+  // "127.0.0.1:5672" or "[::1]:5672".
+  [[nodiscard]] std::string text() const {
+    return (host.find(':') == std::string::npos ? host : '[' + host + ']') + ':' + std::to_string(port);
+  }
+};
+
+// The other end of a socket.
+struct Peer {
+  std::string address;
+  bool admits_guest = false;  // It is on loopback, or guest is allowed from anywhere.
+  std::string refusal;        // If not empty, why the broker has no room for it.
+  Endpoint remote;
+  Endpoint local;
+  bool uses_tls = false;
+  int socket = -1;  // Its descriptor, for as long as it is being served.
+
+  [[nodiscard]] std::string name() const { return remote.text() + " -> " + local.text(); }
+};
+
+}  // namespace leveret
