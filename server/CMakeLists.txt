@@ -13,11 +13,12 @@ add_library(leveret_server STATIC
   net/event_loop.cpp
   net/listener.cpp
   net/resource_monitor.cpp
+  net/run_server.cpp
   net/server.cpp
   net/service_manager.cpp
   net/session.cpp
   net/tls.cpp)
-target_link_libraries(leveret_server PUBLIC leveret_amqp PRIVATE CLI11::CLI11 leveret_definitions leveret_http leveret_common OpenSSL::SSL)
+target_link_libraries(leveret_server PUBLIC leveret_amqp leveret_http PRIVATE CLI11::CLI11 leveret_definitions)
 
 add_executable(leveret main.cpp)
 target_link_libraries(leveret PRIVATE leveret_server)

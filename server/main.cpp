@@ -6,7 +6,7 @@
 #include "server/config/options.h"
 #include "server/maintenance/check_config.h"
 #include "server/maintenance/repair.h"
-#include "server/net/server.h"
+#include "server/net/run_server.h"
 
 int main(int argc, char** argv) {
   try {

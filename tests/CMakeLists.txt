@@ -72,6 +72,12 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(leveret-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 300)
 
+# These use real sockets and threads.
+add_executable(leveret-server-tests server/net/server_test.cpp support/socket_clients.cpp)
+target_link_libraries(leveret-server-tests PRIVATE leveret_server GTest::gmock GTest::gtest_main)
+target_compile_options(leveret-server-tests PRIVATE -O0)
+gtest_discover_tests(leveret-server-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
 # AddressSanitizer has a malloc of its own.
 if(NOT LEVERET_SANITIZE)
   add_executable(leveret-allocation-tests allocations/allocations_test.cpp)

@@ -19,25 +19,38 @@ constexpr std::chrono::microseconds turn_time{400};
 constexpr std::size_t part_bytes = 64U << 10U;
 constexpr std::chrono::seconds longest_wait{60};
 
+Task as_task(const std::function<void()>& work) {
+  work();
+  co_return;
+}
+
+}  // namespace
+
 // Wakes a call when any of the things that it has been given to does.
-class Wait final : public storage::SyncWaiter, public PublishGate::Waiter, public BindingWaiter, public JobWaiter {
+class Call::Wait final : public storage::SyncWaiter,
+                         public PublishGate::Waiter,
+                         public BindingWaiter,
+                         public JobWaiter {
  public:
   Wait(Call& call, const asio::any_io_executor& executor) : call_(call), timer_(executor, longest_wait) {}
 
   Task until_woken(const char* awaited) {
     boost::system::error_code cancelled;
     call_.suspend();
+    call_.waiting_ = this;
     if (!woken_) co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+    call_.waiting_ = nullptr;
     call_.resume();
     if (!std::exchange(woken_, false))
       throw unavailable(fmt::format("{} has not come in {} s", awaited, longest_wait.count()));
   }
 
- private:
   void wake() {
     woken_ = true;
     timer_.cancel();
   }
+
+ private:
   void on_sync() override { wake(); }
   void on_gate_changed() override { wake(); }
   void on_binding_done() override { wake(); }
@@ -48,12 +61,10 @@ class Wait final : public storage::SyncWaiter, public PublishGate::Waiter, publi
   bool woken_ = false;
 };
 
-Task as_task(const std::function<void()>& work) {
-  work();
-  co_return;
+Broker& Call::broker() const {
+  if (node.broker == nullptr) throw unavailable("the broker is not running");
+  return *node.broker;
 }
-
-}  // namespace
 
 VirtualHost& Call::host() const {
   VirtualHost& host = found(broker().find_host(target["vhost"]));
@@ -186,6 +197,10 @@ Task Call::run_aside(std::function<void()> work) {
 
 Task Call::run_aside_if(bool is_long, const std::function<void()>& work) {
   return is_long ? run_aside(work) : as_task(work);
+}
+
+void Call::interrupt() {
+  if (waiting_ != nullptr) waiting_->wake();
 }
 
 bool Call::has_caller_left() const {

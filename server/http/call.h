@@ -32,7 +32,8 @@ class Call {
   Call(Node& running, const Peer& client, Request header, Sender send)
       : node(running), peer(client), request(std::move(header)), send_(std::move(send)) {}
 
-  [[nodiscard]] Broker& broker() const { return node.broker; }
+  // Fails with a 503 if none is running.
+  [[nodiscard]] Broker& broker() const;
 
   [[nodiscard]] TimePoint now() const { return broker().now(); }
 
@@ -76,6 +77,8 @@ class Call {
   // `work` runs on another thread, and must not touch the broker.
   [[nodiscard]] Task run_aside(std::function<void()> work);
   [[nodiscard]] Task run_aside_if(bool is_long, const std::function<void()>& work);
+  // Ends a wait for the broker, if the call is in one.
+  void interrupt();
   // The client has hung up, so long work for it can stop. A call that has yet to pause is short, and is not told.
   [[nodiscard]] bool has_caller_left() const;
 
@@ -88,12 +91,15 @@ class Call {
   Response response;
 
  private:
+  class Wait;
+
   [[nodiscard]] Task await_jobs(JobRange range, const char* awaited);
   [[nodiscard]] json::value& document_of_body();
   [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
 
   Sender send_;
   std::optional<Operation> operation_;
+  Wait* waiting_ = nullptr;
   std::optional<json::value> document_;
   std::chrono::steady_clock::time_point turn_end_;
   std::optional<JobNumber> jobs_before_;

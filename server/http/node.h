@@ -9,13 +9,14 @@
 #include "server/clients/connection_registry.h"
 #include "server/clients/peer.h"
 #include "server/config/options.h"
+#include "server/http/running_calls.h"
 
 namespace leveret::http {
 
 // The release whose protocol and API this one follows.
 inline constexpr std::string_view rabbitmq_version = "4.2.5";
 
-// The running broker, as the HTTP side sees it. Belongs to the broker thread.
+// The server, as the HTTP side sees it. Belongs to the broker thread.
 struct Node {
   struct Port {
     std::string protocol;  // As RabbitMQ names it.
@@ -28,9 +29,10 @@ struct Node {
     std::uint64_t descriptor_limit;
   };
 
-  Broker& broker;
+  // These two are null while no broker is running, and do not change while a handler is.
+  Broker* broker = nullptr;
+  storage::Database* database = nullptr;
   const ConnectionRegistry& connections;
-  storage::Database& database;
   const Options& options;
   // Comes before each run of work on the broker: brings the time up to date, and has a turn end after it.
   std::function<void()> begin_work;
@@ -39,6 +41,7 @@ struct Node {
   TimePoint started_at;
   std::vector<Port> ports{};
   TimePoint certificate_expiry = never;
+  RunningCalls running_calls{};
   std::optional<boost::asio::thread_pool> helper{};  // Started when it is first needed.
 };
 

@@ -145,7 +145,14 @@ class Round {
       call.body = std::move(parser_.get().body());
       admit(call, route);
     }
+    const RunningCalls::Entry running(call.node.running_calls, [&] { interrupt(call); });
     co_await run_handler(call, route);
+  }
+
+  // A client that is not reading its answer could otherwise keep the handler waiting for minutes.
+  void interrupt(Call& call) {
+    call.interrupt();
+    if (is_sending_) beast::get_lowest_layer(stream_).close();
   }
 
   Task read_body(std::size_t limit) {
@@ -177,7 +184,9 @@ class Round {
     reply_.body().size = is_head ? 0 : part.size();
     reply_.body().more = !is_last;
     expire_after(transfer_time);
+    is_sending_ = true;
     co_await beast::http::async_write(stream_, *serializer_, token());
+    is_sending_ = false;
     if (error_ && error_ != beast::http::error::need_buffer) throw Disconnected();
   }
 
@@ -188,6 +197,7 @@ class Round {
   std::optional<beast::http::response_serializer<beast::http::buffer_body>> serializer_;
   error_code error_;
   bool is_cut_off_ = false;
+  bool is_sending_ = false;
 };
 
 // Closing with input unread would reset the socket, and the client might never read why it was refused.

@@ -29,12 +29,13 @@ void DefinitionsReloader::read_file(bool is_blank) {
     import_ = prepare_import(broker_, options_, is_blank);
     schedule_slice();
   } catch (const InvalidDefinitions& error) {
-    boost::asio::post(io_, [this, error] { fail(fmt::format("{}; nothing was changed", error.what())); });
+    boost::asio::post(io_,
+                      lifetime_.guard([this, error] { fail(fmt::format("{}; nothing was changed", error.what())); }));
   }
 }
 
 void DefinitionsReloader::schedule_slice() {
-  boost::asio::post(io_, [this] { run_slice(); });
+  boost::asio::post(io_, lifetime_.guard([this] { run_slice(); }));
 }
 
 void DefinitionsReloader::run_slice() {

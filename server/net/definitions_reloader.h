@@ -8,6 +8,7 @@
 
 #include "server/broker/broker.h"
 #include "server/config/options.h"
+#include "server/net/lifetime.h"
 
 namespace leveret {
 
@@ -38,6 +39,7 @@ class DefinitionsReloader final : private storage::SyncWaiter {
   Broker& broker_;
   const Options& options_;
   std::function<void()> begin_work_;
+  Lifetime lifetime_;
   bool is_under_way_ = false;
   bool is_wanted_again_ = false;
   std::unique_ptr<Import> import_;                  // The helper's until it schedules the first slice.

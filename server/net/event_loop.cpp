@@ -24,9 +24,11 @@ constexpr auto stop_grace_time = 500ms;
 
 }  // namespace
 
-EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options)
+EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, AmqpContext& amqp,
+                     const Options& options)
     : io_(io),
       options_(options),
+      amqp_(amqp),
       store_(database, clock_.now()),
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
       monitor_(broker_, options),
@@ -36,8 +38,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, c
       stop_grace_([this] {
         for (const auto& session : std::exchange(sessions_, {})) session->close();
       }),
-      writer_(database, [this] { boost::asio::post(io_, [this] { schedule_end_of_turn(); }); }) {
-  amqp_.anonymous_user = options.anonymous_user;
+      writer_(database, [this] { boost::asio::post(io_, lifetime_.guard([this] { schedule_end_of_turn(); })); }) {
   try {
     load_definitions(broker_, options_);
   } catch (const InvalidDefinitions&) {
@@ -57,7 +58,8 @@ void EventLoop::accept(Socket socket, const TlsContext* tls, Peer peer) {
 }
 
 // Publishes already taken are synced and confirmed first, or their publishers would have to send them again.
-void EventLoop::stop() {
+void EventLoop::stop(std::function<void()> on_stopped) {
+  on_stopped_ = std::move(on_stopped);
   broker_.begin_stopping();
   stage_ = Stage::syncing;
   last_commit_ = store_.open_commit();
@@ -98,7 +100,7 @@ void EventLoop::forget(const std::shared_ptr<Session>& session) {
 }
 
 void EventLoop::schedule_end_of_turn() {
-  if (!std::exchange(end_of_turn_scheduled_, true)) boost::asio::post(io_, [this] { end_turn(); });
+  if (!std::exchange(end_of_turn_scheduled_, true)) boost::asio::post(io_, lifetime_.guard([this] { end_turn(); }));
 }
 
 // Publishers that wait for confirms tend to fall into step, so that the two threads take turns to be idle. Starting a
@@ -121,7 +123,10 @@ void EventLoop::end_turn() {
 
   serve_woken();
 
-  if (stage_ == Stage::closing && sessions_.empty() && store_.is_synced(last_commit_)) return io_.stop();
+  if (stage_ == Stage::closing && sessions_.empty() && store_.is_synced(last_commit_)) {
+    // `end_of_turn_scheduled_` stays set, so this was the last turn.
+    return on_stopped_();
+  }
   end_of_turn_scheduled_ = false;
   if (!woken_.empty() || store_.can_cut() || broker_.next_timer() <= broker_.now()) {
     return schedule_end_of_turn();
@@ -164,11 +169,11 @@ void EventLoop::set_wake_up() {
   if (due >= wake_up_due_) return;
   wake_up_due_ = due;
   wake_up_.expires_at(clock_.to_steady(due));
-  wake_up_.async_wait([this](const boost::system::error_code& cancelled) {
+  wake_up_.async_wait(lifetime_.guard([this](const boost::system::error_code& cancelled) {
     if (cancelled) return;
     wake_up_due_ = never;
     schedule_end_of_turn();
-  });
+  }));
 }
 
 // A failed commit is kept, and tried again before any later one. Meanwhile nothing that depends on it is confirmed.

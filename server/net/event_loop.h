@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "server/amqp/amqp_context.h"
 #include "server/broker/broker.h"
 #include "server/net/definitions_reloader.h"
+#include "server/net/lifetime.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
 #include "server/net/system_clock.h"
@@ -17,12 +19,13 @@
 
 namespace leveret {
 
-// Drives the broker from sockets, the clock and the storage thread. Events only record work; the end of the turn, which
-// follows all the events that were ready together, fires timers, cuts one commit and writes once to each socket.
+// Owns one broker, and drives it from sockets, the clock and the storage thread. Events only record work. The end of
+// the turn follows all the events that were ready together: it fires timers, cuts one commit and writes once to each
+// socket.
 class EventLoop final : private storage::SyncWaiter {
  public:
   // Recovers the broker from `database`, and loads and syncs its definitions.
-  EventLoop(boost::asio::io_context& io, storage::Database& database, const Options& options);
+  EventLoop(boost::asio::io_context& io, storage::Database& database, AmqpContext& amqp, const Options& options);
 
   void accept(Socket socket, const TlsContext* tls, Peer peer);
   // For work on the broker that no session is doing.
@@ -33,8 +36,9 @@ class EventLoop final : private storage::SyncWaiter {
   [[nodiscard]] ResourceMonitor& monitor() { return monitor_; }
   // Only starts the reload, which logs its own outcome.
   void reload_definitions() { reloader_.reload(); }
-  // Closes every connection, and stops `io` once the last commit is synced.
-  void stop();
+  // Closes every connection, and calls `on_stopped` once the last commit is synced. The loop may be destroyed after
+  // that call has returned.
+  void stop(std::function<void()> on_stopped);
 
   // For sessions.
   [[nodiscard]] Broker& broker() { return broker_; }
@@ -66,13 +70,14 @@ class EventLoop final : private storage::SyncWaiter {
 
   boost::asio::io_context& io_;
   const Options& options_;
+  AmqpContext& amqp_;
+  Lifetime lifetime_;
   SystemClock clock_;
   MonotonicClock slice_clock_;
   storage::Store store_;
   Broker broker_;
   ResourceMonitor monitor_;
-  ConnectionRegistry connections_;
-  AmqpContext amqp_{connections_};
+
   std::vector<char> read_buffer_;
 
   List<Session, Woken> woken_;
@@ -86,6 +91,7 @@ class EventLoop final : private storage::SyncWaiter {
   CallbackTimer write_retry_;
   TimePoint next_failure_report_;  // Zero while writes succeed.
   Stage stage_ = Stage::running;
+  std::function<void()> on_stopped_;
   CallbackTimer stop_grace_;
   storage::CommitNumber last_commit_{};
   DefinitionsReloader reloader_{io_, broker_, options_, [this] { begin_work(); }};

@@ -1,11 +1,78 @@
 #pragma once
 
+#include <boost/asio/io_context.hpp>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/amqp/amqp_context.h"
 #include "server/config/options.h"
+#include "server/http/node.h"
+#include "server/net/listener.h"
+#include "server/net/tls.h"
 
 namespace leveret {
 
-// Runs the broker until SIGTERM or SIGINT. Throws, with one line for the operator, if it cannot start; logs and
-// ends the process if it cannot go on.
-void run_server(const Options& options);
+class EventLoop;
+
+// The listening ports, and the broker that answers on them. One broker can be stopped and another started while the
+// ports stay open. In between, an AMQP socket is closed at once and an HTTP request gets a 503.
+// Belongs to the thread that runs `io`, which must not run again once this object has been destroyed.
+class Server {
+ public:
+  // Loads the certificate and takes the ports. Throws std::runtime_error.
+  Server(boost::asio::io_context& io, const Options& options);
+  ~Server();
+
+  [[nodiscard]] const std::vector<http::Node::Port>& ports() const { return node_.ports; }
+  // Returns "for AMQP on 127.0.0.1:5672" and so on.
+  [[nodiscard]] std::vector<std::string> describe_ports() const;
+  [[nodiscard]] const DescriptorBudget& descriptors() const { return descriptors_; }
+
+  // Recovers a broker from `database`, which must last until that broker has stopped. Requires that none is running.
+  // If it throws, the server is left without a broker.
+  void start_broker(storage::Database& database);
+  // Syncs what the broker has taken, ends its connections and requests, destroys it, and then calls `on_stopped`.
+  // Requires that a broker is running, and is not already stopping.
+  void stop_broker(std::function<void()> on_stopped);
+
+  // Reads the certificate and the definitions file again.
+  void reload();
+  void close_ports();
+
+ private:
+  struct Service {
+    const char* title;
+    const char* protocol;  // As RabbitMQ's API names it.
+    bool is_http;
+    bool uses_tls;
+  };
+  struct Port {
+    Port(boost::asio::io_context& io, const Service& served, const std::string& address, std::uint16_t number)
+        : service(served), listener(io, served.title, address, number) {}
+
+    Service service;
+    Listener listener;
+  };
+
+  void listen(const Service& service, std::uint16_t number);
+  void accept(Socket socket, const Service& service);
+  void destroy_broker();
+  void reload_certificate();
+  [[nodiscard]] http::Node::Usage usage();
+
+  boost::asio::io_context& io_;
+  const Options& options_;
+  std::optional<TlsContext> tls_;
+  DescriptorBudget descriptors_ = DescriptorBudget::claim();
+  std::list<Port> ports_;
+  ConnectionRegistry connections_;
+  AmqpContext amqp_{connections_};
+  std::unique_ptr<EventLoop> loop_;  // Null while no broker is running.
+  http::Node node_;
+};
 
 }  // namespace leveret

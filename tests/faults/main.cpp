@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "server/base/log.h"
-#include "server/net/server.h"
+#include "server/net/run_server.h"
 #include "tests/faults/faulty_disk.h"
 
 namespace {

@@ -32,7 +32,7 @@ Task make_backup(Call& call) {
   co_await call.run_aside([&] {
     try {
       path = backup_path(call.node.options.backup_directory, asked);
-      storage::write_backup(call.node.database, path);
+      storage::write_backup(*call.node.database, path);
     } catch (const files::filesystem_error& error) {
       throw bad_request("cannot use '{}' for a backup: {}", asked, error.code().message());
     } catch (const storage::Error& error) {
