@@ -11,19 +11,19 @@ namespace leveret {
 // Closes a channel that has left a delivery unacknowledged for longer than its consumer timeout.
 class AckTimeout final : private Timer {
  public:
-  AckTimeout(ChannelScope& scope, const Unacknowledged& unacknowledged)
-      : scope_(scope), unacknowledged_(unacknowledged) {}
+  AckTimeout(ChannelContext& context, const Unacknowledged& unacknowledged)
+      : context_(context), unacknowledged_(unacknowledged) {}
 
   // Gives a new delivery its deadline, if it has a timeout.
   void watch(Unacknowledged::Entry& entry) {
     const Milliseconds timeout = timeout_of(entry);
     if (timeout == Milliseconds::max()) return;
-    entry.deadline = deadline_after(scope_.broker().now(), timeout);
+    entry.deadline = deadline_after(context_.broker().now(), timeout);
     look_by(entry.deadline);
   }
 
   void look_by(TimePoint deadline) {
-    if (deadline < due()) scope_.broker().scheduler().timers().arm(*this, deadline);
+    if (deadline < due()) context_.broker().scheduler().timers().arm(*this, deadline);
   }
 
  private:
@@ -38,16 +38,16 @@ class AckTimeout final : private Timer {
   void on_due(TimePoint) override {
     const Unacknowledged::Entry* entry = unacknowledged_.most_urgent();
     if (entry == nullptr) return;
-    const TimePoint now = scope_.broker().now();
+    const TimePoint now = context_.broker().now();
     if (entry->deadline > now) return look_by(std::max(entry->deadline, now + least_interval));
     // Its acknowledgement may be among the frames that the broker is holding back.
-    if (!scope_.client().is_heard) return look_by(now + least_interval);
-    scope_.fail(refuse(protocol::ReplyCode::precondition_failed,
-                       "delivery acknowledgement on channel {} timed out. Timeout value used: {} ms.", scope_.number(),
-                       timeout_of(*entry).count()));
+    if (!context_.client().is_reading) return look_by(now + least_interval);
+    context_.fail(refuse(protocol::ReplyCode::precondition_failed,
+                         "delivery acknowledgement on channel {} timed out. Timeout value used: {} ms.",
+                         context_.number(), timeout_of(*entry).count()));
   }
 
-  ChannelScope& scope_;
+  ChannelContext& context_;
   const Unacknowledged& unacknowledged_;
 };
 

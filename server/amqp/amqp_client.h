@@ -33,7 +33,7 @@ struct AmqpClient : Client {
 
   // What a close has yet to requeue and delete. No frame is taken until it is done.
   std::optional<JobRange> closing_jobs;
-  bool is_heard = true;              // False while the broker, for reasons of its own, is not reading from it.
+  bool is_reading = true;            // False while the broker, for reasons of its own, is not reading from it.
   bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
 
   void await_closing_jobs(JobNumber before) {

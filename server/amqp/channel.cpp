@@ -78,12 +78,12 @@ MaybeError Channel::handle_method(MethodId id, Reader& arguments) {
 
 MaybeError Channel::handle(const ChannelFlow& flow) {
   if (!flow.active) return refuse(ReplyCode::not_implemented, "active=false");
-  scope_.send(ChannelFlowOk{true});
+  context_.send(ChannelFlowOk{true});
   return std::nullopt;
 }
 
 MaybeError Channel::handle(const old_dialect::AccessRequest&) {
-  scope_.send(old_dialect::AccessRequestOk{});
+  context_.send(old_dialect::AccessRequestOk{});
   return std::nullopt;
 }
 

@@ -11,14 +11,14 @@ namespace leveret {
 // An open channel. It hands each frame to the part that deals with it.
 class Channel {
  public:
-  Channel(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number) : scope_(client, owner, number) {}
+  Channel(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number) : context_(client, owner, number) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
-  [[nodiscard]] const ChannelScope& scope() const { return scope_; }
+  [[nodiscard]] const ChannelContext& context() const { return context_; }
   [[nodiscard]] const Publishing& publishing() const { return publishing_; }
   [[nodiscard]] const Consuming& consuming() const { return consuming_; }
-  [[nodiscard]] bool is_paused() const { return scope_.is_paused(); }
+  [[nodiscard]] bool is_paused() const { return context_.is_paused(); }
   [[nodiscard]] protocol::FrameType expected_frame() const { return publishing_.expected_frame(); }
 
   // These require a frame of the expected type.
@@ -44,11 +44,11 @@ class Channel {
   [[nodiscard]] protocol::MaybeError handle(const old_dialect::AccessRequest& request);
 
  private:
-  ChannelScope scope_;
-  Publishing publishing_{scope_};
-  Consuming consuming_{scope_};
-  Topology topology_{scope_};
-  Transactions transactions_{scope_, publishing_, consuming_};
+  ChannelContext context_;
+  Publishing publishing_{context_};
+  Consuming consuming_{context_};
+  Topology topology_{context_};
+  Transactions transactions_{context_, publishing_, consuming_};
 };
 
 }  // namespace leveret

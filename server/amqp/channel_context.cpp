@@ -5,64 +5,64 @@ namespace leveret {
 using protocol::MaybeError;
 using protocol::ReplyCode;
 
-ChannelScope::~ChannelScope() {
+ChannelContext::~ChannelContext() {
   if (is_paused()) --client_.paused_channels;
   broker_.statistics().channels_closed.add(broker_.now());
 }
 
-MaybeError ChannelScope::resolve_queue_name(std::string_view& name) const {
+MaybeError ChannelContext::resolve_queue_name(std::string_view& name) const {
   if (name.empty()) name = last_declared_queue_;
   if (name.empty()) return refuse(ReplyCode::not_found, "no previously declared queue");
   return std::nullopt;
 }
 
-MaybeError ChannelScope::find_queue(std::string_view name, Queue*& queue) const {
+MaybeError ChannelContext::find_queue(std::string_view name, Queue*& queue) const {
   if (auto error = resolve_queue_name(name)) return error;
   return access().find_queue(name, queue);
 }
 
-MaybeError ChannelScope::find_queue_to_read(std::string_view name, Queue*& queue) const {
+MaybeError ChannelContext::find_queue_to_read(std::string_view name, Queue*& queue) const {
   if (auto error = resolve_queue_name(name)) return error;
   return access().find_queue_for(Right::read, name, queue);
 }
 
-void ChannelScope::pause() {
+void ChannelContext::pause() {
   paused_ = true;
   ++client_.paused_channels;
 }
 
-void ChannelScope::resume() {
+void ChannelContext::resume() {
   paused_ = false;
   --client_.paused_channels;
   client_.transport.wake();
 }
 
-std::weak_ptr<const void> ChannelScope::lifetime() {
+std::weak_ptr<const void> ChannelContext::lifetime() {
   if (!lifetime_) lifetime_ = std::make_shared<char>();
   return lifetime_;
 }
 
-void ChannelScope::pause_for_jobs(AwaitedJobs jobs) {
+void ChannelContext::pause_for_jobs(AwaitedJobs jobs) {
   awaited_jobs_ = std::make_unique<AwaitedJobs>(std::move(jobs));
   pause();
   broker_.jobs().await(*this);
 }
 
-void ChannelScope::on_job_end() {
+void ChannelContext::on_job_end() {
   if (broker_.jobs().is_any_running(awaited_jobs_->range)) return broker_.jobs().await(*this);
   resume();
   std::exchange(awaited_jobs_, nullptr)->then();
 }
 
-void ChannelScope::pause_until(storage::CommitNumber commit) {
+void ChannelContext::pause_until(storage::CommitNumber commit) {
   awaited_ = commit;
   pause();
   broker().store().await(*this);
 }
 
-void ChannelScope::on_sync() {
+void ChannelContext::on_sync() {
   if (!broker().store().is_synced(awaited_)) return broker().store().await(*this);
-  client_.outbox.back().append(std::exchange(held_reply_, {}).view());
+  client_.outbox.back().append(std::exchange(pending_reply_, {}).view());
   resume();
 }
 

@@ -21,13 +21,13 @@ class ChannelOwner {
 };
 
 // What the parts of one channel share: how to answer the client, and how to find the queues that it names.
-class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
+class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
  public:
-  ChannelScope(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number)
+  ChannelContext(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number)
       : client_(client), broker_(client.broker), host_(client.access->host()), owner_(owner), number_(number) {
     broker_.statistics().channels_opened.add(broker_.now());
   }
-  ~ChannelScope();
+  ~ChannelContext();
 
   [[nodiscard]] protocol::ChannelNumber number() const { return number_; }
   [[nodiscard]] AmqpClient& client() const { return client_; }
@@ -43,7 +43,7 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   // Pauses the channel until `commit` is synced, if it is not yet.
   void send_after(storage::CommitNumber commit, const auto& method) {
     if (broker().store().is_synced(commit)) return send(method);
-    write_method(held_reply_, number_, method);
+    write_method(pending_reply_, number_, method);
     pause_until(commit);
   }
   // Whether a job that was started after `before` is still running.
@@ -101,7 +101,7 @@ class ChannelScope final : private storage::SyncWaiter, private JobWaiter {
   QueuePtr reply_queue_;
   std::string last_declared_queue_;
   bool paused_ = false;
-  protocol::Buffer held_reply_;
+  protocol::Buffer pending_reply_;
   storage::CommitNumber awaited_{};
   std::unique_ptr<AwaitedJobs> awaited_jobs_;
   std::shared_ptr<const void> lifetime_;

@@ -55,7 +55,7 @@ void Connection::receive(std::string_view bytes) {
   read_ahead_.note_received(bytes.size());
   count_received(bytes.size());
   slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
-  while (!unread_.empty() && !bytes.empty() && !holding_) {
+  while (!unread_.empty() && !bytes.empty() && !is_blocked_) {
     const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
     unread_.append(missing);
     bytes.remove_prefix(missing.size());
@@ -67,7 +67,7 @@ void Connection::receive(std::string_view bytes) {
 }
 
 void Connection::resume() {
-  if (!std::exchange(holding_, false)) return;
+  if (!std::exchange(is_blocked_, false)) return;
   if (told_blocked_ && broker().gate().alarm_reason().empty() && phase_ == Phase::open) {
     told_blocked_ = false;
     client_.outbox.send(0, ConnectionUnblocked{});
@@ -79,8 +79,8 @@ void Connection::resume() {
 
 void Connection::end_input() {
   channels_.flush();
-  client_.is_heard = !holding_ || client_.outbox.is_overflowing();
-  read_ahead_.update(holding_ && broker().gate().is_waiting_for_disk(), unread_.size());
+  client_.is_reading = !is_blocked_ || client_.outbox.is_overflowing();
+  read_ahead_.update(is_blocked_ && broker().gate().is_waiting_for_disk(), unread_.size());
   if (unread_.empty()) unread_ = {};
 }
 
@@ -92,7 +92,7 @@ void Connection::sent(std::size_t count) {
     const Operation operation(broker().scheduler());
     take_first(client_.stalled_by_outbox).wake();
   }
-  if (!holding_ || count == 0) return;
+  if (!is_blocked_ || count == 0) return;
   // While its own unread replies hold it up, reading them is the only sign of life that a client can give.
   heartbeat_.note_received();
   client_.transport.wake();
@@ -117,14 +117,18 @@ std::size_t Connection::process(std::string_view input) {
     }
     if (parsed.status != FrameStatus::complete) {
       refuse_framing(parsed);
-    } else if (must_hold(parsed.frame)) {
-      holding_ = true;
+    } else if (must_block(parsed.frame)) {
+      is_blocked_ = true;
       break;
     } else if (!take_publishes(rest)) {
-      client_.outbox.uses_old_dialect() ? handle_old_dialect(parsed.frame) : handle(parsed.frame);
+      if (client_.outbox.uses_old_dialect()) {
+        handle_old_dialect(parsed.frame);
+      } else {
+        handle(parsed.frame);
+      }
       if (std::exchange(client_.frame_is_unfinished, false)) {
         operation.end();
-        hold_unfinished_frame();
+        block_on_unfinished_frame();
         break;
       }
       rest.remove_prefix(parsed.size);
@@ -156,7 +160,7 @@ std::size_t Connection::process_header(std::string_view input) {
   return protocol_header.size();
 }
 
-bool Connection::must_hold(const Frame& frame) {
+bool Connection::must_block(const Frame& frame) {
   if (phase_ != Phase::open) return false;
   if (client_.broker.is_stopping()) return true;
   if (slice_.is_over()) {
@@ -170,10 +174,10 @@ bool Connection::must_hold(const Frame& frame) {
     }
     client_.closing_jobs.reset();
   }
-  if (frame.type == FrameType::header && !broker().gate().is_open() && must_hold_publish(frame)) return true;
+  if (frame.type == FrameType::header && !broker().gate().is_open() && must_block_publish(frame)) return true;
   // Long transactions that overlapped could keep the commit from ever being cut.
   if ((broker().gate().is_flooded() && may_write_messages(method_in(frame))) ||
-      (broker().jobs().holds_commit() && method_in(frame) == TxCommit::id)) {
+      (broker().jobs().blocks_commit() && method_in(frame) == TxCommit::id)) {
     broker().store().await(*this);
     return true;
   }
@@ -183,7 +187,7 @@ bool Connection::must_hold(const Frame& frame) {
   return !channels_.select(frame.channel);
 }
 
-bool Connection::must_hold_publish(const Frame& header) {
+bool Connection::must_block_publish(const Frame& header) {
   Reader reader(header.payload);
   const std::uint64_t body_size =
       std::min<std::uint64_t>(ContentHeader::read(reader).body_size, broker().limits().max_message_bytes);
@@ -197,8 +201,8 @@ bool Connection::must_hold_publish(const Frame& header) {
 }
 
 // It may be waiting for expiry or a job, which in turn may be waiting for the disk.
-void Connection::hold_unfinished_frame() {
-  holding_ = true;
+void Connection::block_on_unfinished_frame() {
+  is_blocked_ = true;
   if (broker().gate().admits_expiry()) return client_.transport.wake();
   broker().store().await(*this);
   broker().jobs().await(*this);

@@ -47,8 +47,8 @@ class Connection final : public ClientConnection,
 
   // The client asked to close, so it is the one to hang up. Go's would report an error if the broker were first.
   [[nodiscard]] bool awaits_hang_up() const { return awaits_hang_up_; }
-  [[nodiscard]] bool is_holding_frames() const { return holding_; }
-  [[nodiscard]] bool wants_input() const { return !holding_ || read_ahead_.wants_input(); }
+  [[nodiscard]] bool is_blocked() const { return is_blocked_; }
+  [[nodiscard]] bool wants_input() const { return !is_blocked_ || read_ahead_.wants_input(); }
   // Keeps no view of `bytes`.
   void receive(std::string_view bytes);
   void resume();
@@ -62,9 +62,9 @@ class Connection final : public ClientConnection,
   [[nodiscard]] std::size_t process_header(std::string_view input);
   // False if `input` does not start with any that can be taken whole.
   bool take_publishes(std::string_view& input);
-  [[nodiscard]] bool must_hold(const protocol::Frame& frame);
-  [[nodiscard]] bool must_hold_publish(const protocol::Frame& header);
-  void hold_unfinished_frame();
+  [[nodiscard]] bool must_block(const protocol::Frame& frame);
+  [[nodiscard]] bool must_block_publish(const protocol::Frame& header);
+  void block_on_unfinished_frame();
   void end_input();
 
   void handle(const protocol::Frame& frame);
@@ -92,7 +92,7 @@ class Connection final : public ClientConnection,
   Phase phase_ = Phase::awaiting_header;
   protocol::Buffer unread_;  // Part of one frame; or, while holding, any number.
   std::size_t needed_ = 0;   // What `unread_` must reach before its first frame can be looked at again.
-  bool holding_ = false;
+  bool is_blocked_ = false;
   bool told_blocked_ = false;
   bool awaits_hang_up_ = false;
   Slice slice_ = broker().scheduler().start_untimed_slice(0);

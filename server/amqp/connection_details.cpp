@@ -29,7 +29,7 @@ std::optional<ChannelDetails> Connection::channel_details(std::uint16_t number) 
                         .unconfirmed = confirms ? confirms->unconfirmed() : 0,
                         .uncommitted_messages = publishing.uncommitted_count(),
                         .uncommitted_acks = consuming.uncommitted_count(),
-                        .traffic = channel->scope().traffic().readings()};
+                        .traffic = channel->context().traffic().readings()};
 }
 
 std::vector<const Consumer*> Connection::channel_consumers(std::uint16_t number) const {

@@ -15,9 +15,9 @@ namespace leveret {
 // The consuming half of a channel: its subscriptions, delivery tags, prefetch and acknowledgements.
 class Consuming final : private Followup {
  public:
-  explicit Consuming(ChannelScope& scope) : scope_(scope) {}
+  explicit Consuming(ChannelContext& context) : context_(context) {}
 
-  [[nodiscard]] ChannelScope& scope() const { return scope_; }
+  [[nodiscard]] ChannelContext& context() const { return context_; }
   [[nodiscard]] const NameMap<SubscriptionPtr>& subscriptions() const { return subscriptions_; }
   [[nodiscard]] std::size_t unacknowledged_count() const { return unacknowledged_.size(); }
   [[nodiscard]] std::size_t uncommitted_count() const { return uncommitted_.size() + deduplicated_acks_.size(); }
@@ -38,8 +38,8 @@ class Consuming final : private Followup {
   void begin_transactions() { transactional_ = true; }
   // Each returns a part of the commit. Acknowledgements for deduplicating queues come before the transaction's
   // publishes, so that it can acknowledge a message and publish another with the same key.
-  [[nodiscard]] SettlementRun commit_deduplicated_acks();
-  [[nodiscard]] SettlementRun commit();
+  [[nodiscard]] SettlementJob commit_deduplicated_acks();
+  [[nodiscard]] SettlementJob commit();
   void roll_back();
 
   // Cancels every subscription and requeues what is outstanding. Must come before destruction.
@@ -47,28 +47,28 @@ class Consuming final : private Followup {
 
  private:
   friend class Subscription;
-  friend class SettlementRun;
+  friend class SettlementJob;
 
   [[nodiscard]] protocol::MaybeError add_reply_queue(const protocol::BasicConsume& consume, Queue*& queue);
   void await_acknowledgement(Unacknowledged::Entry entry) {
     ack_timeout_.watch(entry);
     unacknowledged_.add(std::move(entry));
   }
-  [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Verdict verdict);
-  void requeue_through(std::uint64_t tag, Verdict verdict);
-  void keep_for_commit(const Unacknowledged::Entry& entry, Verdict verdict);
-  void settle(const Unacknowledged::Entry& entry, Verdict verdict);
+  [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Settlement settlement);
+  void requeue_through(std::uint64_t tag, Settlement settlement);
+  void keep_for_commit(const Unacknowledged::Entry& entry, Settlement settlement);
+  void settle(const Unacknowledged::Entry& entry, Settlement settlement);
   void unsubscribe(Subscription& subscription, Removal& unused_queues);
   void wake_stalled();
   void on_follow_up() override { wake_stalled(); }
 
-  ChannelScope& scope_;
+  ChannelContext& context_;
   NameMap<SubscriptionPtr> subscriptions_;
   Unacknowledged unacknowledged_;
-  AckTimeout ack_timeout_{scope_, unacknowledged_};
+  AckTimeout ack_timeout_{context_, unacknowledged_};
   // These are no longer among the unacknowledged, but still use prefetch.
   std::vector<Unacknowledged::Entry> uncommitted_;
-  std::vector<Verdict> uncommitted_verdicts_;
+  std::vector<Settlement> uncommitted_settlements_;
   std::vector<Unacknowledged::Entry> deduplicated_acks_;  // Uncommitted too.
   bool transactional_ = false;
   std::uint64_t last_delivery_tag_ = 0;

@@ -33,7 +33,7 @@ class Heartbeat final : private Timer {
   }
 
   void on_due(TimePoint) override {
-    if (client_.is_heard && ++silent_ticks_ > silent_ticks_allowed) return on_silence_();
+    if (client_.is_reading && ++silent_ticks_ > silent_ticks_allowed) return on_silence_();
     if (!std::exchange(has_sent_, false) && client_.outbox.empty()) write_heartbeat(client_.outbox.back());
     schedule();
   }

@@ -40,14 +40,14 @@ void Outbox::consume(std::size_t count) {
   if (!streams_.empty()) later_streams_bytes_ -= streams_.front().size();
 }
 
-[[gnu::noinline]] void Outbox::deliver_by_frames(const Addressee& to, std::uint64_t delivery_tag,
+[[gnu::noinline]] void Outbox::deliver_by_frames(const DeliveryTarget& to, std::uint64_t delivery_tag,
                                                  const MessagePtr& message) {
   send(to.channel,
        protocol::BasicDeliver{to.consumer_tag, delivery_tag, false, message->exchange(), message->routing_key()});
   send_content(to.channel, message);
 }
 
-[[gnu::noinline]] void Outbox::start_run(const AddresseePtr& to, std::uint64_t first_tag) {
+[[gnu::noinline]] void Outbox::start_run(const DeliveryTargetPtr& to, std::uint64_t first_tag) {
   if (run_.to) {
     frame_run();
   } else {

@@ -15,12 +15,12 @@
 namespace leveret {
 
 // Whom a delivery is for. It is shared, because the delivery may be framed after its consumer has gone.
-struct Addressee : boost::intrusive_ref_counter<Addressee, boost::thread_unsafe_counter> {
-  Addressee(protocol::ChannelNumber number, std::string tag) : channel(number), consumer_tag(std::move(tag)) {}
+struct DeliveryTarget : boost::intrusive_ref_counter<DeliveryTarget, boost::thread_unsafe_counter> {
+  DeliveryTarget(protocol::ChannelNumber number, std::string tag) : channel(number), consumer_tag(std::move(tag)) {}
   protocol::ChannelNumber channel;
   std::string consumer_tag;
 };
-using AddresseePtr = boost::intrusive_ptr<const Addressee>;
+using DeliveryTargetPtr = boost::intrusive_ptr<const DeliveryTarget>;
 
 // What one connection has yet to send, in order: streams, then whole frames, then a run of deliveries.
 //
@@ -47,7 +47,7 @@ class Outbox {
   // The header and body frames that follow a method.
   void send_content(protocol::ChannelNumber channel, const MessagePtr& message);
   // For a message that has not been delivered before.
-  void deliver(const AddresseePtr& to, std::uint64_t delivery_tag, const MessagePtr& message) {
+  void deliver(const DeliveryTargetPtr& to, std::uint64_t delivery_tag, const MessagePtr& message) {
     if (!is_one_frame(message->body_size())) [[unlikely]]
       return deliver_by_frames(*to, delivery_tag, message);
     if (to != run_.to || delivery_tag != run_.next_tag) start_run(to, delivery_tag);
@@ -70,7 +70,7 @@ class Outbox {
   // Deliveries wait in their queues while this holds.
   [[nodiscard]] bool is_congested() const { return back_bytes() >= congested_bytes || !streams_.empty(); }
   // Whether it takes, though congested, a delivery that would otherwise be dropped.
-  [[nodiscard]] bool can_stretch() const { return back_bytes() + later_streams_bytes_ < overflowing_bytes / 2; }
+  [[nodiscard]] bool can_take_more() const { return back_bytes() + later_streams_bytes_ < overflowing_bytes / 2; }
   // The client's requests wait too. Deliveries that can wait never cause this, so a client that writes without reading
   // while it consumes is not deadlocked.
   [[nodiscard]] bool is_overflowing() const { return back_bytes() + later_streams_bytes_ >= overflowing_bytes; }
@@ -91,7 +91,7 @@ class Outbox {
 
   // Deliveries with consecutive tags.
   struct Run {
-    AddresseePtr to;  // Null when there are none.
+    DeliveryTargetPtr to;  // Null when there are none.
     std::uint64_t next_tag = 0;
     std::vector<MessagePtr> messages;
     std::size_t bytes_for_each = 0;    // Apart from the message's own.
@@ -103,8 +103,8 @@ class Outbox {
   [[nodiscard]] bool is_one_frame(std::size_t body_size) const {
     return body_size > 0 && body_size <= frame_max_ - protocol::frame_overhead && !old_dialect_;
   }
-  void deliver_by_frames(const Addressee& to, std::uint64_t delivery_tag, const MessagePtr& message);
-  void start_run(const AddresseePtr& to, std::uint64_t first_tag);
+  void deliver_by_frames(const DeliveryTarget& to, std::uint64_t delivery_tag, const MessagePtr& message);
+  void start_run(const DeliveryTargetPtr& to, std::uint64_t first_tag);
   void frame_run();
   void end_run();
   void prepare_back();

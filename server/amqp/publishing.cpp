@@ -32,7 +32,7 @@ MaybeError Publishing::handle_header(std::string_view payload) {
     return refuse(ReplyCode::unexpected_frame, "expected content header for class 60, got one for class {} instead",
                   header.class_id);
   }
-  if (const std::size_t limit = scope_.broker().limits().max_message_bytes; header.body_size > limit) {
+  if (const std::size_t limit = context_.broker().limits().max_message_bytes; header.body_size > limit) {
     return refuse(ReplyCode::precondition_failed, "message size {} is larger than configured max size {}",
                   header.body_size, limit);
   }
@@ -61,25 +61,25 @@ MaybeError Publishing::handle_body(std::string_view payload) {
                                                        const Slice& slice) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
 
-  AmqpClient& client = scope_.client();
+  AmqpClient& client = context_.client();
   max_payload = std::min(max_payload, client.broker.limits().max_message_bytes);
   Exchange* exchange = nullptr;
   PublishedProperties properties;
   std::string_view known_properties;
   KeyPrefetcher prefetcher;
   while (!slice.is_over() && !client.outbox.is_overflowing()) {
-    const auto publish = WholePublish::parse(input, scope_.number(), max_payload);
+    const auto publish = WholePublish::parse(input, context_.number(), max_payload);
     if (!publish) break;
     const bool is_first = exchange == nullptr;
     if ((is_first || exchange->name() != publish->exchange) &&
-        scope_.access().find_exchange_to_publish(publish->exchange, exchange))
+        context_.access().find_exchange_to_publish(publish->exchange, exchange))
       break;
     if ((is_first || publish->properties != known_properties) && read_properties(publish->properties, properties))
       break;
     known_properties = publish->properties;
     const std::size_t bytes = ContentHeader::size + publish->properties.size() + publish->body.size();
     if (!client.may_publish(bytes)) break;
-    prefetcher.advance(exchange->kept_messages(), input, scope_.number());
+    prefetcher.advance(exchange->kept_messages(), input, context_.number());
     input.remove_prefix(publish->size);
     const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
                                                properties.traits(), publish->body);
@@ -90,8 +90,8 @@ MaybeError Publishing::handle_body(std::string_view payload) {
 
 MaybeError Publishing::handle(const ConfirmSelect& select) {
   if (uncommitted_) return refuse(ReplyCode::precondition_failed, "cannot switch from tx to confirm mode");
-  if (!confirms_) confirms_.emplace(scope_);
-  if (!select.no_wait) scope_.send(ConfirmSelectOk{});
+  if (!confirms_) confirms_.emplace(context_);
+  if (!select.no_wait) context_.send(ConfirmSelectOk{});
   return std::nullopt;
 }
 
@@ -104,8 +104,8 @@ MaybeError Publishing::begin_transactions() {
 // Routing waits until now so that a last value and its live subscribers get an update in the same step.
 MaybeError Publishing::commit(const Uncommitted& publish) {
   const auto& [message, mandatory] = publish;
-  const PublishResult result = route(scope_.host().find_exchange(message->exchange()), message, mandatory);
-  if (result.invalid) return scope_.host().router().error();
+  const PublishResult result = route(context_.host().find_exchange(message->exchange()), message, mandatory);
+  if (result.invalid) return context_.host().router().error();
   if (result.refused) return refuse(ReplyCode::precondition_failed, "partial tx completion");
   return std::nullopt;
 }
@@ -117,7 +117,7 @@ std::deque<Publishing::Uncommitted> Publishing::take_uncommitted() {
 
 void Publishing::roll_back() {
   if (uncommitted_count() == 0) return;
-  scope_.broker().jobs().run([unwanted = take_uncommitted()](Slice& slice) mutable {
+  context_.broker().jobs().run([unwanted = take_uncommitted()](Slice& slice) mutable {
     while (!unwanted.empty() && slice.take_step()) unwanted.pop_front();
     return unwanted.empty();
   });
@@ -125,10 +125,10 @@ void Publishing::roll_back() {
 
 MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {
   account += bytes;
-  const Limits& limits = scope_.broker().limits();
+  const Limits& limits = context_.broker().limits();
   const std::size_t limit = limits.max_message_bytes + limits.unfinished_body_bytes;
-  scope_.client().unfinished_body_bytes += bytes;
-  if (scope_.client().unfinished_body_bytes <= limit) return std::nullopt;
+  context_.client().unfinished_body_bytes += bytes;
+  if (context_.client().unfinished_body_bytes <= limit) return std::nullopt;
   return refuse(ReplyCode::precondition_failed,
                 "unfinished message bodies and transactions on this connection exceed the limit of {} bytes", limit);
 }
@@ -137,7 +137,7 @@ MaybeError Publishing::finish() {
   expected_ = FrameType::method;
   const MessagePtr message = builder_.finish();
   Exchange* exchange = nullptr;
-  if (auto error = scope_.access().find_exchange_to_publish(message->exchange(), exchange)) return error;
+  if (auto error = context_.access().find_exchange_to_publish(message->exchange(), exchange)) return error;
   if (uncommitted_) {
     uncommitted_->push_back({message, mandatory_});
     return reserve(uncommitted_bytes_, message->footprint());
@@ -148,10 +148,10 @@ MaybeError Publishing::finish() {
 MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, bool mandatory) {
   const PublishResult result = route(&exchange, message, mandatory);
   if (result.invalid) [[unlikely]] {
-    const MaybeError& error = scope_.host().router().error();
+    const MaybeError& error = context_.host().router().error();
     if (!confirms_) return error;
     // A nack has no room for the cause.
-    if (error) log::peer_warning("refusing a message from {}: {}", scope_.client().peer.address, error->cause());
+    if (error) log::peer_warning("refusing a message from {}: {}", context_.client().peer.address, error->cause());
   }
   if (confirms_) confirms_->record(result);
   return std::nullopt;
@@ -159,10 +159,10 @@ MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, boo
 
 PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, bool mandatory) {
   const PublishResult result = exchange != nullptr ? publish_to(*exchange, message) : PublishResult();
-  count_publish(scope_.traffic(), result, mandatory);
+  count_publish(context_.traffic(), result, mandatory);
   if (mandatory && is_unroutable(result)) {
     constexpr ReplyCode code = ReplyCode::no_route;
-    scope_.send(
+    context_.send(
         BasicReturn{static_cast<std::uint16_t>(code), name_of(code), message->exchange(), message->routing_key()},
         message);
   }

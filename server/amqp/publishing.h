@@ -22,7 +22,7 @@ class Publishing {
     bool mandatory;
   };
 
-  explicit Publishing(ChannelScope& scope) : scope_(scope) {}
+  explicit Publishing(ChannelContext& context) : context_(context) {}
   ~Publishing() {
     release(unfinished_bytes_);
     roll_back();
@@ -67,18 +67,18 @@ class Publishing {
 
   // Memory that cannot be paged out counts against the connection's limit.
   [[nodiscard]] protocol::MaybeError reserve(std::size_t& account, std::size_t bytes);
-  void release(std::size_t& account) { scope_.client().unfinished_body_bytes -= std::exchange(account, 0); }
+  void release(std::size_t& account) { context_.client().unfinished_body_bytes -= std::exchange(account, 0); }
 
   [[nodiscard]] protocol::MaybeError finish();
   [[nodiscard]] protocol::MaybeError read_properties(std::string_view encoded, PublishedProperties& properties) const {
-    return properties.read(encoded, *scope_.client().user, scope_.reply_queue());
+    return properties.read(encoded, *context_.client().user, context_.reply_queue());
   }
   [[nodiscard]] protocol::MaybeError accept(Exchange& exchange, const MessagePtr& message, bool mandatory);
 
   // `exchange` is null if it was deleted during a transaction.
   PublishResult route(Exchange* exchange, const MessagePtr& message, bool mandatory);
 
-  ChannelScope& scope_;
+  ChannelContext& context_;
   protocol::FrameType expected_ = protocol::FrameType::method;
   bool mandatory_ = false;
   Name exchange_;

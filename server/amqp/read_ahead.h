@@ -12,12 +12,12 @@ namespace leveret {
 class ReadAhead final : private Timer {
  public:
   explicit ReadAhead(AmqpClient& client) : client_(client), broker_(client.broker) {}
-  ~ReadAhead() { client_.context.read_ahead_bytes -= held_bytes_; }
+  ~ReadAhead() { client_.context.read_ahead_bytes -= buffered_bytes_; }
 
   [[nodiscard]] bool wants_input() const { return is_reading_; }
 
   void note_received(std::size_t bytes) {
-    if (is_reading_) hold(held_bytes_ + bytes);
+    if (is_reading_) set_buffered(buffered_bytes_ + bytes);
     received_ += bytes;
     if (received_ < window_opening_bytes) return;
     received_ = 0;
@@ -28,7 +28,7 @@ class ReadAhead final : private Timer {
 
   // Follows each run of frames. `unread_bytes` have been received and not yet handled.
   void update(bool waits_for_disk, std::size_t unread_bytes) {
-    hold(std::min(held_bytes_, unread_bytes));
+    set_buffered(std::min(buffered_bytes_, unread_bytes));
     if (!waits_for_disk) {
       is_reading_ = false;
       cancel();
@@ -42,19 +42,25 @@ class ReadAhead final : private Timer {
   static constexpr std::size_t window_opening_bytes = 448U << 10U;
   static constexpr Milliseconds longest_pause{800};
 
-  void hold(std::size_t bytes) { client_.context.read_ahead_bytes += bytes - std::exchange(held_bytes_, bytes); }
+  void set_buffered(std::size_t bytes) {
+    client_.context.read_ahead_bytes += bytes - std::exchange(buffered_bytes_, bytes);
+  }
 
   void on_due(TimePoint) override {
     received_ = 0;
     is_reading_ = client_.context.read_ahead_bytes < broker_.limits().read_ahead_bytes;
-    is_reading_ ? client_.transport.wake() : broker_.scheduler().timers().arm(*this, broker_.now() + longest_pause);
+    if (is_reading_) {
+      client_.transport.wake();
+    } else {
+      broker_.scheduler().timers().arm(*this, broker_.now() + longest_pause);
+    }
   }
 
   AmqpClient& client_;
   Broker& broker_;
   TimePoint opened_at_ = broker_.now();
   std::size_t received_ = 0;  // Since then.
-  std::size_t held_bytes_ = 0;
+  std::size_t buffered_bytes_ = 0;
   bool is_reading_ = false;
 };
 

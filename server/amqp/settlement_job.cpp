@@ -4,36 +4,36 @@
 
 namespace leveret {
 
-void apply_verdict(const Unacknowledged::Entry& entry, Verdict verdict, const Broker& broker) {
+void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker) {
   Queue& queue = *entry.queue;
-  switch (verdict) {
-    case Verdict::acknowledge: return queue.acknowledge(entry.receipt);
-    case Verdict::requeue_failed:
+  switch (settlement) {
+    case Settlement::acknowledge: return queue.acknowledge(entry.receipt);
+    case Settlement::requeue_failed:
       return queue.requeue(entry.receipt, broker.is_stopping() ? Requeue::interrupted : Requeue::failed);
-    case Verdict::requeue_returned: return queue.requeue(entry.receipt, Requeue::returned);
-    case Verdict::reject: return queue.reject_soon(entry.receipt);
-    case Verdict::reject_now: return queue.reject(entry.receipt);
+    case Settlement::requeue_returned: return queue.requeue(entry.receipt, Requeue::returned);
+    case Settlement::reject: return queue.reject_soon(entry.receipt);
+    case Settlement::reject_now: return queue.reject(entry.receipt);
   }
 }
 
-SettlementRun::SettlementRun(Consuming& channel, std::vector<Unacknowledged::Entry> entries,
-                             std::vector<Verdict> verdicts)
-    : broker_(&channel.scope().client().broker),
+SettlementJob::SettlementJob(Consuming& channel, std::vector<Unacknowledged::Entry> entries,
+                             std::vector<Settlement> settlements)
+    : broker_(&channel.context().client().broker),
       channel_(&channel),
-      channel_lifetime_(channel.scope().lifetime()),
+      channel_lifetime_(channel.context().lifetime()),
       entries_(std::move(entries)),
-      verdicts_(std::move(verdicts)) {}
+      settlements_(std::move(settlements)) {}
 
-bool SettlementRun::operator()(Slice& slice) {
+bool SettlementJob::operator()(Slice& slice) {
   const bool has_channel = !channel_lifetime_.expired();
 
   for (; next_ < entries_.size() && slice.take_step(); ++next_) {
     Unacknowledged::Entry& entry = entries_[next_];
     if (!entry.queue) continue;
     if (has_channel) {
-      channel_->settle(entry, verdict_at(next_));
+      channel_->settle(entry, settlement_at(next_));
     } else {
-      apply_verdict(entry, verdict_at(next_), *broker_);
+      apply_settlement(entry, settlement_at(next_), *broker_);
       entry.queue->host().route_dead_letters();
     }
     if (is_suspending_) entry = {};
@@ -44,13 +44,13 @@ bool SettlementRun::operator()(Slice& slice) {
   return false;
 }
 
-void SettlementRun::suspend_queues() {
+void SettlementJob::suspend_queues() {
   const Queue* last = nullptr;
   for (std::size_t position = 0; position < entries_.size(); ++position) {
     Queue* queue = entries_[position].queue.get();
-    const Verdict verdict = verdict_at(position);
+    const Settlement settlement = settlement_at(position);
     if (queue == nullptr || queue == last ||
-        (verdict != Verdict::requeue_failed && verdict != Verdict::requeue_returned))
+        (settlement != Settlement::requeue_failed && settlement != Settlement::requeue_returned))
       continue;
     suspensions_.try_emplace(queue, *queue);
     last = queue;

@@ -14,22 +14,22 @@ class Broker;
 class Consuming;
 
 // What a consumer has said of a delivery. A rejection that is part of a transaction may not be put off.
-enum class Verdict : std::uint8_t { acknowledge, requeue_failed, requeue_returned, reject, reject_now };
+enum class Settlement : std::uint8_t { acknowledge, requeue_failed, requeue_returned, reject, reject_now };
 
-void apply_verdict(const Unacknowledged::Entry& entry, Verdict verdict, const Broker& broker);
+void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker);
 
 // A job that settles deliveries which have been taken from their channel, and goes on if the channel closes. If it
 // outlasts a slice it suspends the queues that it requeues to, so all its messages are back before any is delivered.
-class SettlementRun {
+class SettlementJob {
  public:
-  // There is a verdict for each entry, or one for all. Entries may be gaps.
-  SettlementRun(Consuming& channel, std::vector<Unacknowledged::Entry> entries, std::vector<Verdict> verdicts);
+  // There is a settlement for each entry, or one for all. Entries may be gaps.
+  SettlementJob(Consuming& channel, std::vector<Unacknowledged::Entry> entries, std::vector<Settlement> settlements);
 
   [[nodiscard]] bool operator()(Slice& slice);
 
  private:
-  [[nodiscard]] Verdict verdict_at(std::size_t position) const {
-    return verdicts_[verdicts_.size() > 1 ? position : 0];
+  [[nodiscard]] Settlement settlement_at(std::size_t position) const {
+    return settlements_[settlements_.size() > 1 ? position : 0];
   }
 
   void suspend_queues();
@@ -38,7 +38,7 @@ class SettlementRun {
   Consuming* channel_;
   std::weak_ptr<const void> channel_lifetime_;
   std::vector<Unacknowledged::Entry> entries_;
-  std::vector<Verdict> verdicts_;
+  std::vector<Settlement> settlements_;
   std::size_t next_ = 0;
   bool is_suspending_ = false;
   boost::unordered_flat_map<const Queue*, Suspension> suspensions_;

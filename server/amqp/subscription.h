@@ -9,7 +9,7 @@
 
 namespace leveret {
 
-class ChannelScope;
+class ChannelContext;
 class Consuming;
 struct Stalled;
 
@@ -22,17 +22,17 @@ class Subscription final : public ClientConsumer,
 
  private:
   bool has_room() override;
-  bool can_make_room() override;
+  bool has_spare_room() override;
   [[nodiscard]] bool has_prefetch_room() const override;
   void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) override;
   void on_queue_deleted() override;
   void redeliver(std::uint64_t delivery_tag, const MessagePtr& message, const Receipt& receipt);
 
   Consuming& channel_;
-  ChannelScope& scope_;
+  ChannelContext& context_;
   Outbox& outbox_;
 
-  AddresseePtr addressee_;
+  DeliveryTargetPtr target_;
 };
 
 using SubscriptionPtr = boost::intrusive_ptr<Subscription>;

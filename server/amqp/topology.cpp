@@ -30,9 +30,9 @@ MaybeError Topology::handle(const ExchangeDeclare& declare) {
 }
 
 MaybeError Topology::handle(const ExchangeDelete& request) {
-  const JobNumber before = scope_.broker().jobs().last_started();
+  const JobNumber before = context_.broker().jobs().last_started();
   if (auto error = access_.delete_exchange(request.exchange, request.if_unused)) return error;
-  scope_.after_jobs_since(before, [this, no_wait = request.no_wait] { reply(no_wait, true, ExchangeDeleteOk{}); });
+  context_.after_jobs_since(before, [this, no_wait = request.no_wait] { reply(no_wait, true, ExchangeDeleteOk{}); });
   return std::nullopt;
 }
 
@@ -71,12 +71,12 @@ MaybeError Topology::handle(const QueueDeclare& declare) {
   Queue* queue = nullptr;
   QueueDefinition definition{std::string(declare.queue), declare.durable && !declare.exclusive, declare.auto_delete,
                              Table(declare.arguments), declare.exclusive};
-  if (auto error = declare.passive ? scope_.find_queue(declare.queue, queue)
+  if (auto error = declare.passive ? context_.find_queue(declare.queue, queue)
                                    : access_.declare_queue(std::move(definition), queue)) {
     return error;
   }
   queue->mark_used();
-  scope_.set_last_declared_queue(queue->name());
+  context_.set_last_declared_queue(queue->name());
   reply(declare.no_wait, queue->is_stored() && !declare.passive,
         QueueDeclareOk{queue->name(), wire_count(queue->ready_count()), wire_count(queue->consumers().count())});
   return std::nullopt;
@@ -84,24 +84,24 @@ MaybeError Topology::handle(const QueueDeclare& declare) {
 
 MaybeError Topology::handle(const QueueDelete& request) {
   std::string_view name = request.queue;
-  if (auto error = scope_.resolve_queue_name(name)) return error;
+  if (auto error = context_.resolve_queue_name(name)) return error;
   const Queue* queue = access_.look_up_queue(name);
   const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->undelivered_count()) : 0};
-  const JobNumber before = scope_.broker().jobs().last_started();
+  const JobNumber before = context_.broker().jobs().last_started();
   if (auto error = access_.delete_queue(name, request.if_unused, request.if_empty)) return error;
-  scope_.after_jobs_since(before, [this, no_wait = request.no_wait, deleted] { reply(no_wait, true, deleted); });
+  context_.after_jobs_since(before, [this, no_wait = request.no_wait, deleted] { reply(no_wait, true, deleted); });
   return std::nullopt;
 }
 
 MaybeError Topology::handle(const QueuePurge& purge) {
   Queue* queue = nullptr;
-  if (auto error = scope_.find_queue_to_read(purge.queue, queue)) return error;
+  if (auto error = context_.find_queue_to_read(purge.queue, queue)) return error;
   const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
-  const JobNumber before = scope_.broker().jobs().last_started();
+  const JobNumber before = context_.broker().jobs().last_started();
   queue->purge();
-  scope_.after_jobs_since(before, [this, no_wait = purge.no_wait, is_stored = queue->is_stored(), purged] {
+  context_.after_jobs_since(before, [this, no_wait = purge.no_wait, is_stored = queue->is_stored(), purged] {
     if (!no_wait)
-      scope_.send_after(is_stored ? scope_.broker().store().open_commit() : storage::CommitNumber{}, purged);
+      context_.send_after(is_stored ? context_.broker().store().open_commit() : storage::CommitNumber{}, purged);
   });
   return std::nullopt;
 }
@@ -110,7 +110,7 @@ MaybeError Topology::handle(const QueueBind& request) {
   Exchange* exchange = nullptr;
   Queue* queue = nullptr;
   std::string_view name = request.queue;
-  if (auto error = scope_.resolve_queue_name(name)) return error;
+  if (auto error = context_.resolve_queue_name(name)) return error;
   if (auto error = access_.authorize_binding(request.exchange, Destination::Kind::queue, name)) return error;
   if (auto error = access_.find_exchange(request.exchange, exchange)) return error;
   if (auto error = access_.find_queue(name, queue)) return error;
@@ -119,7 +119,7 @@ MaybeError Topology::handle(const QueueBind& request) {
 
 MaybeError Topology::handle(const QueueUnbind& unbind) {
   std::string_view name = unbind.queue;
-  if (auto error = scope_.resolve_queue_name(name)) return error;
+  if (auto error = context_.resolve_queue_name(name)) return error;
   if (auto error = access_.authorize_binding(unbind.exchange, Destination::Kind::queue, name)) return error;
   Exchange* exchange = host_.find_exchange(unbind.exchange);
   Queue* queue = access_.look_up_queue(name);
@@ -135,7 +135,7 @@ MaybeError Topology::handle(const QueueUnbind& unbind) {
 }
 
 bool Topology::waits_for_removal(const Destination* declared) {
-  return scope_.client().frame_is_unfinished = declared != nullptr && declared->is_being_removed();
+  return context_.client().frame_is_unfinished = declared != nullptr && declared->is_being_removed();
 }
 
 MaybeError Topology::bind(Exchange& source, Destination& destination, std::string_view key, TableView arguments,
@@ -144,7 +144,7 @@ MaybeError Topology::bind(Exchange& source, Destination& destination, std::strin
   bind_reply_ = {no_wait, source.is_stored() && destination.is_stored(), destination.kind()};
   if (Binding* unfinished = VirtualHost::bind(source, destination, key, arguments)) {
     unfinished->waiters.push_back(*this);
-    scope_.pause();
+    context_.pause();
   } else {
     reply_to_bind();
   }
@@ -152,14 +152,17 @@ MaybeError Topology::bind(Exchange& source, Destination& destination, std::strin
 }
 
 void Topology::on_binding_done() {
-  scope_.resume();
+  context_.resume();
   reply_to_bind();
 }
 
 void Topology::reply_to_bind() {
   const auto [no_wait, durable, destination] = bind_reply_;
-  destination == Destination::Kind::queue ? reply(no_wait, durable, QueueBindOk{})
-                                          : reply(no_wait, durable, ExchangeBindOk{});
+  if (destination == Destination::Kind::queue) {
+    reply(no_wait, durable, QueueBindOk{});
+  } else {
+    reply(no_wait, durable, ExchangeBindOk{});
+  }
 }
 
 }  // namespace leveret

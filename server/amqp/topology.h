@@ -7,7 +7,7 @@ namespace leveret {
 // A channel's exchange.* and queue.* methods: what a client is told, and when.
 class Topology final : private BindingWaiter {
  public:
-  explicit Topology(ChannelScope& scope) : scope_(scope), access_(scope.access()), host_(scope.host()) {}
+  explicit Topology(ChannelContext& context) : context_(context), access_(context.access()), host_(context.host()) {}
 
   // A binding that is not finished goes on without the channel.
   void close() { BindingWaiter::unlink(); }
@@ -28,7 +28,7 @@ class Topology final : private BindingWaiter {
   // repeats a change that another has just made. A removal always waits, as what it finds absent may have been durable.
   void reply(bool no_wait, bool durable, const auto& method) {
     if (no_wait) return;
-    scope_.send_after(durable ? scope_.broker().catalog().last_change() : storage::CommitNumber{}, method);
+    context_.send_after(durable ? context_.broker().catalog().last_change() : storage::CommitNumber{}, method);
   }
 
   // A declaration must not be answered by what is about to go, so its frame is offered again until that has.
@@ -45,7 +45,7 @@ class Topology final : private BindingWaiter {
     Destination::Kind destination;
   };
 
-  ChannelScope& scope_;
+  ChannelContext& context_;
   const HostAccess& access_;
   VirtualHost& host_;
   BindReply bind_reply_{};

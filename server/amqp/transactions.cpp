@@ -9,8 +9,8 @@ class Transactions::Commit {
  public:
   explicit Commit(Transactions& owner)
       : owner_(&owner),
-        channel_lifetime_(owner.scope_.lifetime()),
-        host_(&owner.scope_.host()),
+        channel_lifetime_(owner.context_.lifetime()),
+        host_(&owner.context_.host()),
         deduplicated_acks_(owner.consuming_.commit_deduplicated_acks()),
         publishes_(owner.publishing_.take_uncommitted()),
         settlements_(owner.consuming_.commit()) {}
@@ -37,25 +37,25 @@ class Transactions::Commit {
   Transactions* owner_;
   std::weak_ptr<const void> channel_lifetime_;
   VirtualHost* host_;
-  SettlementRun deduplicated_acks_;
+  SettlementJob deduplicated_acks_;
   std::deque<Publishing::Uncommitted> publishes_;
-  SettlementRun settlements_;
+  SettlementJob settlements_;
 };
 
 protocol::MaybeError Transactions::handle(const protocol::TxCommit&) {
   if (!publishing_.is_transactional()) return not_transactional();
-  const JobNumber before = scope_.broker().jobs().last_started();
-  scope_.broker().jobs().run(Commit(*this), {.uses = &scope_.host(), .is_atomic = true});
-  if (!scope_.has_jobs_since(before)) return answer_commit();
+  const JobNumber before = context_.broker().jobs().last_started();
+  context_.broker().jobs().run(Commit(*this), {.uses = &context_.host(), .is_atomic = true});
+  if (!context_.has_jobs_since(before)) return answer_commit();
 
-  scope_.after_jobs_since(before, [this] {
-    if (const auto failure = answer_commit()) scope_.fail(*failure, protocol::TxCommit::id);
+  context_.after_jobs_since(before, [this] {
+    if (const auto failure = answer_commit()) context_.fail(*failure, protocol::TxCommit::id);
   });
   return std::nullopt;
 }
 
 protocol::MaybeError Transactions::answer_commit() {
-  if (!failure_) scope_.send_after(scope_.broker().store().open_commit(), protocol::TxCommitOk{});
+  if (!failure_) context_.send_after(context_.broker().store().open_commit(), protocol::TxCommitOk{});
   return std::exchange(failure_, std::nullopt);
 }
 

@@ -12,13 +12,13 @@ namespace leveret {
 // its durable publishes and acknowledgements have happened, or none.
 class Transactions {
  public:
-  Transactions(ChannelScope& scope, Publishing& publishing, Consuming& consuming)
-      : scope_(scope), publishing_(publishing), consuming_(consuming) {}
+  Transactions(ChannelContext& context, Publishing& publishing, Consuming& consuming)
+      : context_(context), publishing_(publishing), consuming_(consuming) {}
 
   [[nodiscard]] protocol::MaybeError handle(const protocol::TxSelect&) {
     if (auto error = publishing_.begin_transactions()) return error;
     consuming_.begin_transactions();
-    scope_.send(protocol::TxSelectOk{});
+    context_.send(protocol::TxSelectOk{});
     return std::nullopt;
   }
 
@@ -29,7 +29,7 @@ class Transactions {
     if (!publishing_.is_transactional()) return not_transactional();
     publishing_.roll_back();
     consuming_.roll_back();
-    scope_.send(protocol::TxRollbackOk{});
+    context_.send(protocol::TxRollbackOk{});
     return std::nullopt;
   }
 
@@ -41,7 +41,7 @@ class Transactions {
     return refuse(protocol::ReplyCode::precondition_failed, "channel is not transactional");
   }
 
-  ChannelScope& scope_;
+  ChannelContext& context_;
   Publishing& publishing_;
   Consuming& consuming_;
   protocol::MaybeError failure_;  // Of the commit that is running.

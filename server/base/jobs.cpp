@@ -8,12 +8,12 @@ namespace leveret {
 namespace {
 
 // An atomic job must not wait for room in a commit that cannot be cut without it.
-bool is_urgent(const JobTerms& terms) { return terms.is_atomic || terms.suspends_queues; }
+bool is_urgent(const JobOptions& options) { return options.is_atomic || options.suspends_queues; }
 
 }  // namespace
 
 bool Jobs::is_any_using(const void* object) const {
-  return std::ranges::any_of(running_, [&](const auto& entry) { return entry.second->terms.uses == object; });
+  return std::ranges::any_of(running_, [&](const auto& entry) { return entry.second->options.uses == object; });
 }
 
 void Jobs::advance(bool disk_has_room) {
@@ -45,10 +45,10 @@ std::optional<Slice> Jobs::first_slice() {
   return start_slice();
 }
 
-void Jobs::add(std::unique_ptr<Running> job, JobTerms terms) {
-  job->terms = terms;
-  if (terms.is_atomic) ++atomic_count_;
-  if (is_urgent(terms)) ++urgent_count_;
+void Jobs::add(std::unique_ptr<Running> job, JobOptions options) {
+  job->options = options;
+  if (options.is_atomic) ++atomic_count_;
+  if (is_urgent(options)) ++urgent_count_;
   last_started_ = JobNumber{static_cast<std::uint64_t>(last_started_) + 1};
   running_.emplace(last_started_, std::move(job));
 }
@@ -57,13 +57,13 @@ void Jobs::advance_next(Slice& slice, bool disk_has_room) {
   auto next = running_.upper_bound(last_advanced_);
   if (next == running_.end()) next = running_.begin();
   last_advanced_ = next->first;
-  const JobTerms terms = next->second->terms;
-  if (!disk_has_room && !is_urgent(terms)) return;
+  const JobOptions options = next->second->options;
+  if (!disk_has_room && !is_urgent(options)) return;
   {
     const Operation operation(scheduler_);
     if (!next->second->advance(slice)) return;
-    if (terms.is_atomic) --atomic_count_;
-    if (is_urgent(terms)) --urgent_count_;
+    if (options.is_atomic) --atomic_count_;
+    if (is_urgent(options)) --urgent_count_;
     running_.erase(next);
   }
 

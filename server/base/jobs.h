@@ -32,7 +32,7 @@ class JobWaiter : public ListHook<JobWaiter> {
   ~JobWaiter() = default;
 };
 
-struct JobTerms {
+struct JobOptions {
   const void* uses = nullptr;    // Its owner asks is_any_using() before destroying this object.
   bool is_atomic = false;        // No commit is cut before the job ends.
   bool suspends_queues = false;  // Consumers wait for the job, so it does not wait for a disk that is behind.
@@ -47,13 +47,13 @@ class Jobs {
 
   // Gives the job its first slice at once, so a short one is over when this returns, and allocates nothing.
   template <typename Job>
-  void run(Job job, JobTerms terms = {}) {
+  void run(Job job, JobOptions options = {}) {
     if (std::optional<Slice> slice = first_slice(); slice && job(*slice)) return;
-    run_later(std::move(job), terms);
+    run_later(std::move(job), options);
   }
   template <typename Job>
-  void run_later(Job job, JobTerms terms = {}) {
-    add(std::make_unique<Holder<Job>>(std::move(job)), terms);
+  void run_later(Job job, JobOptions options = {}) {
+    add(std::make_unique<RunningJob<Job>>(std::move(job)), options);
   }
 
   [[nodiscard]] JobNumber last_started() const { return last_started_; }
@@ -63,7 +63,7 @@ class Jobs {
     return first != running_.end() && first->first <= range.last;
   }
   [[nodiscard]] bool is_any_using(const void* object) const;
-  [[nodiscard]] bool holds_commit() const { return atomic_count_ > 0; }
+  [[nodiscard]] bool blocks_commit() const { return atomic_count_ > 0; }
   void await(JobWaiter& waiter) { enlist(waiters_, waiter); }
 
   // Most jobs wait while the disk has no room for their writes.
@@ -81,18 +81,18 @@ class Jobs {
   struct Running {
     virtual ~Running() = default;
     virtual bool advance(Slice& slice) = 0;
-    JobTerms terms;
+    JobOptions options;
   };
   template <typename Job>
-  struct Holder final : Running {
-    explicit Holder(Job held) : job(std::move(held)) {}
+  struct RunningJob final : Running {
+    explicit RunningJob(Job its_job) : job(std::move(its_job)) {}
     bool advance(Slice& slice) override { return job(slice); }
     Job job;
   };
 
   [[nodiscard]] Slice start_slice() const;
   [[nodiscard]] std::optional<Slice> first_slice();
-  void add(std::unique_ptr<Running> job, JobTerms terms);
+  void add(std::unique_ptr<Running> job, JobOptions options);
   void advance_next(Slice& slice, bool disk_has_room);
 
   Scheduler& scheduler_;

@@ -26,7 +26,7 @@ struct Limits {
   std::size_t resident_queue_bytes = 24U << 20U;
   std::size_t resident_value_bytes = 24U << 20U;
   // For remembering which queues a routing key leads to.
-  std::size_t known_route_bytes = 2U << 20U;
+  std::size_t route_cache_bytes = 2U << 20U;
 
   // Publishers wait while the next commit holds this much, so a flood adds little to another client's wait for a sync.
   std::size_t write_backlog_bytes = 512U << 10U;

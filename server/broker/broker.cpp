@@ -113,7 +113,7 @@ void Broker::fire_timers() {
 const storage::Commit* Broker::cut_commit() {
   if (scheduler_.followups().is_operation_unfinished()) return nullptr;
   paging_.large_messages.forget_unused();
-  if (!store_.can_cut() || jobs().holds_commit()) return nullptr;
+  if (!store_.can_cut() || jobs().blocks_commit()) return nullptr;
   if (!paging_.pager.prepare_commit(scheduler_.start_slice())) return nullptr;
   gate_.on_commit_cut();
   return store_.cut();

@@ -91,7 +91,7 @@ class Broker {
   PublishGate gate_{store_, limits_};
   Catalog catalog_{store_};
   PagingContext paging_{store_, limits_, scheduler_};
-  KnownRoutes route_cache_{limits_.known_route_bytes};
+  RouteCache route_cache_{limits_.route_cache_bytes};
   Statistics statistics_;
   DeadLetterRouter dead_letters_{scheduler_, statistics_};
   std::minstd_rand jitter_{static_cast<std::uint32_t>(now().time_since_epoch().count())};

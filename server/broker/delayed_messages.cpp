@@ -21,10 +21,10 @@ DelayedMessages::DelayedMessages(Exchange& exchange)
   return annotation::replace(message, annotation::whole, {std::string(whole->envelope_image()).append(whole->body())});
 }
 
-std::pair<MessagePtr, MessagePtr> DelayedMessages::unpack(const MessagePtr& held) {
-  if (!annotation::has(*held, annotation::whole)) return {held, nullptr};
-  return {annotation::replace(*held, annotation::whole, {}),
-          Message::from_image((*annotation::list(*held, annotation::whole).begin()).payload)};
+std::pair<MessagePtr, MessagePtr> DelayedMessages::unpack(const MessagePtr& packed) {
+  if (!annotation::has(*packed, annotation::whole)) return {packed, nullptr};
+  return {annotation::replace(*packed, annotation::whole, {}),
+          Message::from_image((*annotation::list(*packed, annotation::whole).begin()).payload)};
 }
 
 void DelayedMessages::release() {

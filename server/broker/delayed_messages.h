@@ -20,7 +20,7 @@ class DelayedMessages {
 
   // One message to hold for both of an Arrival's, and the two again. `whole` may be null.
   [[nodiscard]] static MessagePtr pack(const Message& message, const Message* whole);
-  [[nodiscard]] static std::pair<MessagePtr, MessagePtr> unpack(const MessagePtr& held);
+  [[nodiscard]] static std::pair<MessagePtr, MessagePtr> unpack(const MessagePtr& packed);
 
  private:
   Exchange& exchange_;

@@ -18,14 +18,15 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
       kept_(host.paging(), id, definition_.durable),
       type_(make_type(*this)) {
   apply_policy();
-  forget_routes();
+  invalidate_routes();
 }
 
 Exchange::~Exchange() = default;
 
-void Exchange::forget_routes() {
+void Exchange::invalidate_routes() {
   const ExchangeType::Basis basis = type_->basis();
-  edition_ = basis != ExchangeType::Basis::message ? host_.router().cache().next_edition() : KnownRoutes::no_edition;
+  bindings_version_ =
+      basis != ExchangeType::Basis::message ? host_.router().cache().next_version() : RouteCache::uncacheable;
   ignores_keys_ = basis == ExchangeType::Basis::nothing;
 }
 
@@ -109,7 +110,7 @@ std::pair<Binding&, bool> Exchange::add_binding(std::unique_ptr<Binding> binding
     kept.destination.inbound_bindings().push_back(kept);
     bindings_in_order_.push_back(kept);
     type_->bind(kept);
-    forget_routes();
+    invalidate_routes();
   }
   return {kept, added};
 }
@@ -122,7 +123,7 @@ Binding* Exchange::find_binding(const Binding& like) const {
 void Exchange::remove_binding(Binding& binding) {
   has_lost_binding_ |= binding.is_kept;
   type_->unbind(binding);
-  forget_routes();
+  invalidate_routes();
   while (!binding.waiters.empty()) take_first(binding.waiters).on_binding_done();
   bindings_.erase(bindings_.find(&binding));
 }

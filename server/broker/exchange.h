@@ -39,13 +39,13 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
   [[nodiscard]] const ExchangeType& type() const { return *type_; }
-  // `no_edition` if its routes cannot be remembered.
-  [[nodiscard]] KnownRoutes::Edition edition() const { return edition_; }
+  // `uncacheable` if its routes cannot be remembered.
+  [[nodiscard]] RouteCache::BindingsVersion bindings_version() const { return bindings_version_; }
   // What a message's route is remembered under.
   [[nodiscard]] std::string_view route_key(const Message& message) const {
     return ignores_keys_ ? std::string_view() : message.routing_key();
   }
-  void forget_routes();
+  void invalidate_routes();
 
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
   void apply_policy();
@@ -103,7 +103,7 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   OutboundBindings bindings_in_order_;
   std::unique_ptr<ExchangeType> type_;
   Flow flow_;
-  KnownRoutes::Edition edition_ = KnownRoutes::no_edition;
+  RouteCache::BindingsVersion bindings_version_ = RouteCache::uncacheable;
   bool ignores_keys_ = false;
   bool has_lost_binding_ = false;
 };

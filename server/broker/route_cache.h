@@ -13,28 +13,28 @@ namespace leveret {
 class Queue;
 
 // The queues that routing keys have led to, for all of a broker's exchanges, within one budget. A route is filed under
-// its exchange's edition, which changes with its bindings. So an outdated route is never found, and nothing has to
-// look for it: it goes when the table is next emptied.
-class KnownRoutes {
+// its exchange's BindingsVersion, which changes with its bindings. So an outdated route is never found, and nothing has
+// to look for it: it goes when the table is next emptied.
+class RouteCache {
  public:
-  enum class Edition : std::uint64_t {};
-  static constexpr Edition no_edition{};
+  enum class BindingsVersion : std::uint64_t {};
+  static constexpr BindingsVersion uncacheable{};
 
   struct Route {
-    Edition edition;
+    BindingsVersion bindings_version;
     std::string key;
     std::size_t matches;  // Several may lead to one queue.
     std::vector<Queue*> queues;
   };
 
-  explicit KnownRoutes(std::size_t most_bytes) : most_bytes_(most_bytes) {}
+  explicit RouteCache(std::size_t most_bytes) : most_bytes_(most_bytes) {}
 
-  [[nodiscard]] Edition next_edition() { return Edition{++editions_}; }
+  [[nodiscard]] BindingsVersion next_version() { return BindingsVersion{++versions_}; }
 
   // Null if it is not known. It lasts until the next call of make_room() or add().
-  [[nodiscard]] const Route* find(Edition edition, std::string_view key) {
-    const Probe probe{edition, key};
-    if (last_ != nullptr && ByEditionAndKey()(probe, *last_)) return last_;
+  [[nodiscard]] const Route* find(BindingsVersion bindings_version, std::string_view key) {
+    const Probe probe{bindings_version, key};
+    if (last_ != nullptr && ByVersionAndKey()(probe, *last_)) return last_;
     const auto found = routes_.find(probe);
     return last_ = found != routes_.end() ? &*found : nullptr;
   }
@@ -44,14 +44,14 @@ class KnownRoutes {
   [[nodiscard]] bool make_room() {
     constexpr std::size_t misses_per_route = 16;
     constexpr std::size_t few_routes = 64;
-    // Each new edition may have left a route outdated, so short-lived queues would otherwise fill the table.
-    const bool may_be_outdated = editions_ - editions_when_emptied_ > few_routes + routes_.size() / 2;
+    // Each new version may have left a route outdated, so short-lived queues would otherwise fill the table.
+    const bool may_be_outdated = versions_ - versions_when_emptied_ > few_routes + routes_.size() / 2;
     if (!may_be_outdated) {
       if (bytes_ < most_bytes_) return true;
       if (++misses_while_full_ < misses_per_route * routes_.size()) return false;
     }
     routes_ = decltype(routes_)();
-    editions_when_emptied_ = editions_;
+    versions_when_emptied_ = versions_;
     last_ = nullptr;
     bytes_ = misses_while_full_ = 0;
     return most_bytes_ > 0;
@@ -65,27 +65,27 @@ class KnownRoutes {
 
  private:
   struct Probe {
-    Edition edition;
+    BindingsVersion bindings_version;
     std::string_view key;
   };
-  struct ByEditionAndKey {
+  struct ByVersionAndKey {
     using is_transparent = void;
     using is_avalanching = void;
     std::size_t operator()(const auto& item) const {
-      return XXH3_64bits_withSeed(item.key.data(), item.key.size(), static_cast<std::uint64_t>(item.edition));
+      return XXH3_64bits_withSeed(item.key.data(), item.key.size(), static_cast<std::uint64_t>(item.bindings_version));
     }
     bool operator()(const auto& left, const auto& right) const {
-      return left.edition == right.edition && left.key == right.key;
+      return left.bindings_version == right.bindings_version && left.key == right.key;
     }
   };
 
-  boost::unordered_flat_set<Route, ByEditionAndKey, ByEditionAndKey> routes_;
+  boost::unordered_flat_set<Route, ByVersionAndKey, ByVersionAndKey> routes_;
   const Route* last_ = nullptr;
   std::size_t most_bytes_;
   std::size_t bytes_ = 0;
   std::size_t misses_while_full_ = 0;
-  std::uint64_t editions_ = 0;
-  std::uint64_t editions_when_emptied_ = 0;
+  std::uint64_t versions_ = 0;
+  std::uint64_t versions_when_emptied_ = 0;
 };
 
 }  // namespace leveret

@@ -47,15 +47,17 @@ void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool 
 
 [[gnu::flatten]] PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
   if (start.kind() != Destination::Kind::exchange || from != nullptr || has_extra_keys(*message))
-    return search(start, message, from, KnownRoutes::no_edition);
+    return search(start, message, from, RouteCache::uncacheable);
   auto& exchange = static_cast<Exchange&>(start);
-  const Edition edition = exchange.edition();
-  const auto* route = edition != KnownRoutes::no_edition ? cache_.find(edition, exchange.route_key(*message)) : nullptr;
+  const BindingsVersion bindings_version = exchange.bindings_version();
+  const auto* route = bindings_version != RouteCache::uncacheable
+                          ? cache_.find(bindings_version, exchange.route_key(*message))
+                          : nullptr;
   if (route != nullptr && !may_multiply(*message, route->queues.size())) return follow(*route, exchange, message);
-  return search(start, message, from, route == nullptr ? edition : KnownRoutes::no_edition);
+  return search(start, message, from, route == nullptr ? bindings_version : RouteCache::uncacheable);
 }
 
-PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message) {
+PublishResult Router::follow(const RouteCache::Route& route, Exchange& exchange, const MessagePtr& message) {
   exchange.flow().in.add(scheduler_.now());
   exchange.flow().out.add(scheduler_.now(), route.matches);
   PublishResult result;
@@ -66,24 +68,24 @@ PublishResult Router::follow(const KnownRoutes::Route& route, Exchange& exchange
 
 // Only a route that leads straight to queues is remembered, since any other depends on more than the one exchange.
 [[gnu::noinline, gnu::flatten]] PublishResult Router::search(Destination& start, const MessagePtr& message,
-                                                             Exchange* from, Edition edition) {
+                                                             Exchange* from, BindingsVersion bindings_version) {
   PublishResult result;
   const bool has_hopped = find_queues(start, message, from, result);
-  if (edition != KnownRoutes::no_edition && !has_hopped && !queues_.empty() && cache_.make_room()) {
-    KnownRoutes::Route route{edition, std::string(static_cast<Exchange&>(start).route_key(*message)),
-                             std::max(arrival_.matches.size(), queues_.size())};
-    for (const Stop<Queue>& stop : queues_) route.queues.push_back(stop.place);
+  if (bindings_version != RouteCache::uncacheable && !has_hopped && !queues_.empty() && cache_.make_room()) {
+    RouteCache::Route route{bindings_version, std::string(static_cast<Exchange&>(start).route_key(*message)),
+                            std::max(arrival_.matches.size(), queues_.size())};
+    for (const Hop<Queue>& hop : queues_) route.queues.push_back(hop.destination);
     cache_.add(std::move(route));
   }
   fill_queues(*message, result);
   return result;
 }
 
-PublishResult Router::release(Exchange& holder, const MessagePtr& held) {
-  const auto [message, whole] = DelayedMessages::unpack(held);
+PublishResult Router::release(Exchange& exchange, const MessagePtr& delayed) {
+  const auto [message, whole] = DelayedMessages::unpack(delayed);
   PublishResult result;
-  releasing_ = &holder;
-  find_queues(holder, message, nullptr, result, whole.get());
+  releasing_ = &exchange;
+  find_queues(exchange, message, nullptr, result, whole.get());
   releasing_ = nullptr;
   fill_queues(*message, result, true);
   return result;
@@ -97,7 +99,7 @@ PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& 
   result.refused |= is_refused_by_a_queue();
   if (result.refused) {
     queues_.clear();
-    holds_.clear();
+    delays_.clear();
   }
   fill_queues(*message, result);
   return result;
@@ -108,7 +110,7 @@ bool Router::would_be_refused(Exchange& start, const Message& message) {
   collect_keys(message);
   reach(&start, &message, nullptr);
   while (!exchanges_.empty()) {
-    Exchange& exchange = *exchanges_.back().place;
+    Exchange& exchange = *exchanges_.back().destination;
     exchanges_.pop_back();
     if (exchange.type().delays(message)) continue;
     arrival_.matches.clear();
@@ -129,8 +131,8 @@ bool Router::would_be_refused(Exchange& start, const Message& message) {
 }
 
 bool Router::is_refused_by_a_queue() const {
-  return std::ranges::any_of(queues_, [](const Stop<Queue>& stop) {
-    return stop.place->refuses(form_for(stop)) && !has_died_in(*stop.message, *stop.place);
+  return std::ranges::any_of(queues_, [](const Hop<Queue>& hop) {
+    return hop.destination->refuses(form_for(hop)) && !has_died_in(*hop.message, *hop.destination);
   });
 }
 
@@ -140,17 +142,17 @@ bool Router::is_refused_by_a_queue() const {
   const DeadLetterTarget* looping_target = nullptr;
   bool has_several_targets = false;
   std::ptrdiff_t visited = 0;
-  for (const Stop<Queue>& stop : queues_) {
-    const std::optional<DeadLetterTarget>& target = stop.place->settings().dead_letter;
-    if (!target || !has_died_in(message, *stop.place)) continue;
+  for (const Hop<Queue>& hop : queues_) {
+    const std::optional<DeadLetterTarget>& target = hop.destination->settings().dead_letter;
+    if (!target || !has_died_in(message, *hop.destination)) continue;
     ++visited;
     has_several_targets |= looping_target != nullptr && *looping_target != *target;
     looping_target = &*target;
   }
   if (looping_target == nullptr) return;
 
-  const auto loops = [&](const Stop<Queue>& stop) {
-    const std::optional<DeadLetterTarget>& target = stop.place->settings().dead_letter;
+  const auto loops = [&](const Hop<Queue>& hop) {
+    const std::optional<DeadLetterTarget>& target = hop.destination->settings().dead_letter;
     return target && (has_several_targets || *target == *looping_target);
   };
   const auto looping = std::ranges::count_if(queues_, loops);
@@ -171,22 +173,22 @@ bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange
   }
   const bool has_hopped = !exchanges_.empty();
   while (!exchanges_.empty()) {
-    const Stop<Exchange> stop = exchanges_.back();
+    const Hop<Exchange> hop = exchanges_.back();
     exchanges_.pop_back();
-    pass_through(stop, result);
+    pass_through(hop, result);
   }
   return has_hopped;
 }
 
 void Router::fill_queues(const Message& published, PublishResult& result, bool waits_for_room) {
   if (may_multiply(published, queues_.size())) stop_multiplying(published, result);
-  for (const Stop<Queue>& stop : queues_) offer(*stop.place, &form_for(stop), result, waits_for_room);
-  for (const auto& [exchange, message, due] : holds_) {
+  for (const Hop<Queue>& hop : queues_) offer(*hop.destination, &form_for(hop), result, waits_for_room);
+  for (const auto& [exchange, message, due] : delays_) {
     exchange->delayed_messages().push(message, exchange->is_stored(), due, 0);
     result.routed = true;
     result.needs_sync |= exchange->is_stored();
   }
-  holds_.clear();
+  delays_.clear();
   count_work(published, queues_.size());
   queues_.clear();
   made_.clear();
@@ -206,27 +208,27 @@ void Router::collect_keys(const Message& message) {
   }
 }
 
-void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
-  Exchange& exchange = *stop.place;
+void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
+  Exchange& exchange = *hop.destination;
   const TimePoint now = scheduler_.now();
   arrival_.was_held = &exchange == releasing_;
   if (!arrival_.was_held) exchange.flow().in.add(now);
-  collect_keys(*stop.message);
+  collect_keys(*hop.message);
   arrival_.matches.clear();
   if (exchange.is_default()) {
     const std::size_t before = queues_.size();
-    for (const std::string_view key : keys_) reach(host_.find_queue(key), stop.message, stop.whole);
+    for (const std::string_view key : keys_) reach(host_.find_queue(key), hop.message, hop.whole);
     return exchange.flow().out.add(now, queues_.size() - before);
   }
-  arrival_.message = stop.message;
-  arrival_.whole = stop.whole;
+  arrival_.message = hop.message;
+  arrival_.whole = hop.whole;
   arrival_.keys = keys_;
   arrival_.substitutes.clear();
   arrival_.swallowed = arrival_.refused = false;
   exchange.type().on_arrival(arrival_);
 
-  const Message* message = keep_alive(std::move(arrival_.message), stop.message);
-  const Message* whole = keep_alive(std::move(arrival_.whole), stop.whole);
+  const Message* message = keep_alive(std::move(arrival_.message), hop.message);
+  const Message* whole = keep_alive(std::move(arrival_.whole), hop.whole);
   result.needs_sync |= exchange.kept_messages().has_unsynced_changes();
   result.kept |= exchange.kept_messages().size() > 0;
   result.routed |= arrival_.swallowed;
@@ -238,7 +240,7 @@ void Router::pass_through(const Stop<Exchange>& stop, PublishResult& result) {
     return;
   }
   if (const auto due = std::exchange(arrival_.held_until, {})) [[unlikely]] {
-    return holds_.push_back({&exchange, DelayedMessages::pack(*message, whole), *due});
+    return delays_.push_back({&exchange, DelayedMessages::pack(*message, whole), *due});
   }
   exchange.flow().out.add(now, arrival_.matches.size() + arrival_.substitutes.size());
   for (auto& [binding, own] : arrival_.substitutes)
@@ -262,8 +264,8 @@ void Router::reach(Destination* destination, const Message* message, const Messa
   }
 }
 
-const Message& Router::form_for(const Stop<Queue>& stop) {
-  return *(stop.whole != nullptr && stop.place->settings().conflates ? stop.whole : stop.message);
+const Message& Router::form_for(const Hop<Queue>& hop) {
+  return *(hop.whole != nullptr && hop.destination->settings().conflates ? hop.whole : hop.message);
 }
 
 }  // namespace leveret

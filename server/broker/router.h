@@ -31,15 +31,15 @@ struct PublishResult {
 // and one copy for each queue. Not re-entrant, which is why dead letters wait for the end of the operation.
 class Router {
  public:
-  Router(VirtualHost& host, Scheduler& scheduler, KnownRoutes& cache)
+  Router(VirtualHost& host, Scheduler& scheduler, RouteCache& cache)
       : host_(host), scheduler_(scheduler), cache_(cache) {}
 
-  [[nodiscard]] KnownRoutes& cache() { return cache_; }
+  [[nodiscard]] RouteCache& cache() { return cache_; }
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
   // For a message that the exchange has held until now. A queue that is full has it wait for room.
-  PublishResult release(Exchange& holder, const MessagePtr& held);
+  PublishResult release(Exchange& exchange, const MessagePtr& delayed);
   // If any queue would refuse it, no queue gets it, and no exchange keeps or holds it.
   PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message);
 
@@ -47,17 +47,17 @@ class Router {
   [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
 
  private:
-  using Edition = KnownRoutes::Edition;
+  using BindingsVersion = RouteCache::BindingsVersion;
 
   // Where a message is going, and in which form. The publisher or `made_` keeps it alive.
   template <typename Place>
-  struct Stop {
-    Place* place;
+  struct Hop {
+    Place* destination;
     const Message* message;
     const Message* whole;
   };
 
-  struct Hold {
+  struct Delay {
     Exchange* exchange;
     MessagePtr message;
     TimePoint due;
@@ -72,26 +72,27 @@ class Router {
   [[nodiscard]] bool is_refused_by_a_queue() const;
   void stop_multiplying(const Message& message, PublishResult& result);
   void fill_queues(const Message& published, PublishResult& result, bool waits_for_room = false);
-  [[nodiscard]] PublishResult follow(const KnownRoutes::Route& route, Exchange& exchange, const MessagePtr& message);
-  [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from, Edition edition);
+  [[nodiscard]] PublishResult follow(const RouteCache::Route& route, Exchange& exchange, const MessagePtr& message);
+  [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from,
+                                     BindingsVersion bindings_version);
   void count_work(const Message& message, std::size_t copies);
   void collect_keys(const Message& message);
-  void pass_through(const Stop<Exchange>& stop, PublishResult& result);
+  void pass_through(const Hop<Exchange>& hop, PublishResult& result);
   const Message* keep_alive(MessagePtr message, const Message* known);
   void reach(Destination* destination, const Message* message, const Message* whole);
-  [[nodiscard]] static const Message& form_for(const Stop<Queue>& stop);
+  [[nodiscard]] static const Message& form_for(const Hop<Queue>& hop);
 
   VirtualHost& host_;
   Scheduler& scheduler_;
-  KnownRoutes& cache_;
+  RouteCache& cache_;
   std::uint64_t pass_ = 0;
   const Exchange* releasing_ = nullptr;
-  // Kept between publishes, so that they soon stop allocating.
+  // Kept between publishes, so that they soon hop allocating.
   std::vector<std::string_view> keys_;
   Arrival arrival_;
-  std::vector<Stop<Exchange>> exchanges_;
-  std::vector<Stop<Queue>> queues_;
-  std::vector<Hold> holds_;
+  std::vector<Hop<Exchange>> exchanges_;
+  std::vector<Hop<Queue>> queues_;
+  std::vector<Delay> delays_;
   std::vector<MessagePtr> made_;
   protocol::MaybeError error_;
 };

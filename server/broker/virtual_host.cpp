@@ -72,7 +72,7 @@ protocol::MaybeError VirtualHost::check_exchange(const ExchangeDefinition& defin
       alternate && !alternate->as_text()) {
     return wrong_argument_type("alternate-exchange", alternate->type, describe("exchange", definition.name));
   }
-  return trial_exchange(definition)->type().check_declaration();
+  return dry_run_exchange(definition)->type().check_declaration();
 }
 
 protocol::MaybeError VirtualHost::check_exchange_type(std::string_view type) const {
@@ -80,7 +80,7 @@ protocol::MaybeError VirtualHost::check_exchange_type(std::string_view type) con
   return refuse(protocol::ReplyCode::precondition_failed, "unknown exchange type '{}'", type);
 }
 
-std::unique_ptr<Exchange> VirtualHost::trial_exchange(ExchangeDefinition definition) {
+std::unique_ptr<Exchange> VirtualHost::dry_run_exchange(ExchangeDefinition definition) {
   const ExchangeFactory& make_type = broker_.exchange_types().at(definition.type);
   return std::make_unique<Exchange>(*this, storage::Id{0}, std::move(definition), make_type);
 }
@@ -131,7 +131,7 @@ void VirtualHost::erase(Exchange& exchange) {
 
 void VirtualHost::erase(Queue& queue) {
   broker_.catalog().remove(queue);
-  if (Exchange* by_name = find_exchange("")) by_name->forget_routes();
+  if (Exchange* by_name = find_exchange("")) by_name->invalidate_routes();
   queue.SetHook<ByName>::unlink();
   queue.destroy();
   queues_.erase(queues_.find(queue.name()));

@@ -61,7 +61,7 @@ class VirtualHost final : public QueueHost {
   [[nodiscard]] protocol::MaybeError check_exchange(const ExchangeDefinition& definition);
   [[nodiscard]] protocol::MaybeError check_exchange_type(std::string_view type) const;
   // One that is in no virtual host's topology, and only for asking its type what it would accept.
-  [[nodiscard]] std::unique_ptr<Exchange> trial_exchange(ExchangeDefinition definition);
+  [[nodiscard]] std::unique_ptr<Exchange> dry_run_exchange(ExchangeDefinition definition);
 
   // These require that the name is free, and that the definition has passed its check.
   Exchange& add_exchange(ExchangeDefinition definition);

@@ -16,7 +16,7 @@ struct Client {
 
   // Whether a publish of this size may go ahead now. If not, the caller stops reading and waits on the publish gate.
   [[nodiscard]] bool may_publish(std::uint64_t bytes) {
-    return broker.gate().is_open() || broker.gate().squeeze_in(squeezed, bytes);
+    return broker.gate().is_open() || broker.gate().try_overshoot(overshoot, bytes);
   }
 
   Broker& broker;
@@ -29,7 +29,7 @@ struct Client {
   protocol::Table properties;  // What the client says about itself.
 
   QueueOwner exclusive_queues;
-  PublishGate::Squeezed squeezed;
+  PublishGate::Overshoot overshoot;
 };
 
 }  // namespace leveret

@@ -12,7 +12,7 @@ const StandardExchange* find_standard_exchange(std::string_view name) {
 
 // Null if there is no such entry, or it has an error of its own, for which no other entry should be blamed.
 template <typename T>
-const T* sound_entry(const DocumentIndex::FirstEntries<T>& entries, const DocumentIndex::Name& name) {
+const T* valid_entry(const DocumentIndex::FirstEntries<T>& entries, const DocumentIndex::Name& name) {
   const auto found = entries.find(name);
   return found != entries.end() && !found->second->has_error ? &found->second->value : nullptr;
 }
@@ -36,7 +36,7 @@ QueueDefinition with_type(QueueDefinition queue, const VirtualHost& host) {
 EntryCheck::EntryCheck(Broker& broker, const DocumentIndex& expected, const std::string& host)
     : broker_(broker), expected_(expected), host_name_(host), real_host_(broker.find_host(host)), host_(real_host_) {
   if (const auto found = expected.hosts.find(host); found != expected.hosts.end())
-    host_ = &stand_in_host_.emplace(broker, 0, HostDefinition{host, found->second->default_queue_type});
+    host_ = &dry_run_host_.emplace(broker, 0, HostDefinition{host, found->second->default_queue_type});
 }
 
 protocol::ProtocolError EntryCheck::missing(const std::string& subject) {
@@ -54,7 +54,7 @@ protocol::MaybeError EntryCheck::check(const Policy& policy) const {
 
 protocol::MaybeError EntryCheck::check(const ExchangeDefinition& exchange) {
   const bool exists = real_host_ != nullptr && real_host_->find_exchange(exchange.name) != nullptr;
-  const bool is_first = sound_entry(expected_.exchanges, {host_name_, exchange.name}) == &exchange;
+  const bool is_first = valid_entry(expected_.exchanges, {host_name_, exchange.name}) == &exchange;
   if (const Exchange* earlier = exists || !is_first ? find_exchange(exchange.name) : nullptr)
     return earlier->check_redeclaration(exchange);
   return host_->check_exchange(exchange);
@@ -68,7 +68,7 @@ protocol::MaybeError EntryCheck::check(const QueueDefinition& stated) const {
       return refuse(protocol::ReplyCode::resource_locked, "{} is exclusive to a connection", subject);
     return check_equivalent(queue, existing->definition(), subject);
   }
-  const QueueDefinition* first = sound_entry(expected_.queues, {host_name_, stated.name});
+  const QueueDefinition* first = valid_entry(expected_.queues, {host_name_, stated.name});
   if (first != nullptr && first != &stated) return check_equivalent(queue, with_type(*first, *host_), subject);
   return QueueSettings::check(queue, subject);
 }
@@ -97,12 +97,12 @@ bool EntryCheck::has_exchange(const std::string& name) const {
 Exchange* EntryCheck::find_exchange(const std::string& name) {
   if (Exchange* existing = real_host_ != nullptr ? real_host_->find_exchange(name) : nullptr) return existing;
   if (const StandardExchange* standard = find_standard_exchange(name)) {
-    stand_in_exchange_ = host_->trial_exchange(standard->definition());
-  } else if (const ExchangeDefinition* expected = sound_entry(expected_.exchanges, {host_name_, name})) {
+    dry_run_exchange_ = host_->dry_run_exchange(standard->definition());
+  } else if (const ExchangeDefinition* expected = valid_entry(expected_.exchanges, {host_name_, name})) {
     // Its entry may have been checked only against an exchange that has since been deleted.
-    if (!host_->check_exchange(*expected)) stand_in_exchange_ = host_->trial_exchange(*expected);
+    if (!host_->check_exchange(*expected)) dry_run_exchange_ = host_->dry_run_exchange(*expected);
   }
-  return stand_in_exchange_.get();
+  return dry_run_exchange_.get();
 }
 
 }  // namespace leveret

@@ -52,9 +52,9 @@ class EntryCheck {
   const DocumentIndex& expected_;
   const std::string& host_name_;
   VirtualHost* real_host_;
-  std::optional<VirtualHost> stand_in_host_;
+  std::optional<VirtualHost> dry_run_host_;
   VirtualHost* host_;  // The stand-in if there is one.
-  std::unique_ptr<Exchange> stand_in_exchange_;
+  std::unique_ptr<Exchange> dry_run_exchange_;
 };
 
 // The queue of an entry, with the type that it would have in that virtual host.

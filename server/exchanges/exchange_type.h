@@ -31,7 +31,8 @@ struct Arrival {
   std::vector<std::pair<const Binding*, MessagePtr>> substitutes;  // Bindings that get a message of their own.
   // Even with no match, it is neither returned nor given to the alternate exchange.
   bool swallowed = false;
-  // It goes nowhere now, and arrives here again at that time. Meanwhile it is kept as a queue's messages are.
+  // If set, the message is delayed: it goes nowhere now, and arrives here again at that time with `was_held` set.
+  // Meanwhile it is stored as a queue's messages are.
   std::optional<TimePoint> held_until;
   bool was_held = false;
   // It goes nowhere from here, and its publisher gets a nack. An error closes a channel that cannot be sent one.

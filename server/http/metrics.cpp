@@ -49,30 +49,31 @@ std::string label(std::string_view name, std::string_view value) {
 struct QueueGauge {
   const char* name;
   const char* help;
-  std::uint64_t (*value)(const Depth&);
+  std::uint64_t (*value)(const QueueCounts&);
 };
 
 constexpr std::array queue_gauges{
     QueueGauge{"rabbitmq_queue_messages", "Messages in queues",
-               [](const Depth& depth) { return depth.messages().total; }},
+               [](const QueueCounts& counts) { return counts.messages().total; }},
     QueueGauge{"rabbitmq_queue_messages_ready", "Messages ready for delivery",
-               [](const Depth& depth) { return depth.ready.total; }},
+               [](const QueueCounts& counts) { return counts.ready.total; }},
     QueueGauge{"rabbitmq_queue_messages_unacked", "Deliveries not yet acknowledged",
-               [](const Depth& depth) { return depth.unacknowledged.total; }},
+               [](const QueueCounts& counts) { return counts.unacknowledged.total; }},
     QueueGauge{"rabbitmq_queue_messages_bytes", "Body bytes, ready, unacknowledged or waiting to be retried",
-               [](const Depth& depth) { return depth.bytes(); }},
+               [](const QueueCounts& counts) { return counts.bytes(); }},
     QueueGauge{"rabbitmq_queue_messages_ready_bytes", "Body bytes of ready messages",
-               [](const Depth& depth) { return depth.ready_bytes; }},
+               [](const QueueCounts& counts) { return counts.ready_bytes; }},
     QueueGauge{"rabbitmq_queue_messages_unacked_bytes", "Body bytes of unacknowledged deliveries",
-               [](const Depth& depth) { return depth.unacknowledged_bytes; }},
-    QueueGauge{"rabbitmq_queue_consumers", "Consumers of queues", [](const Depth& depth) { return depth.consumers; }},
+               [](const QueueCounts& counts) { return counts.unacknowledged_bytes; }},
+    QueueGauge{"rabbitmq_queue_consumers", "Consumers of queues",
+               [](const QueueCounts& counts) { return counts.consumers; }},
     QueueGauge{"leveret_queue_dead_letters_held", "Dead letters that no queue has taken yet",
-               [](const Depth& depth) { return depth.held; }},
+               [](const QueueCounts& counts) { return counts.held; }},
     QueueGauge{"leveret_queue_retries_waiting", "Requeued messages that are not yet due",
-               [](const Depth& depth) { return depth.delayed; }},
+               [](const QueueCounts& counts) { return counts.delayed; }},
     QueueGauge{"leveret_queue_messages_awaiting_room",
                "Delayed messages that are due, and for which the queue has no room",
-               [](const Depth& depth) { return depth.awaiting_room; }},
+               [](const QueueCounts& counts) { return counts.awaiting_room; }},
 };
 
 struct ExchangeGauge {
@@ -114,13 +115,13 @@ void write_process(const Call& call, Exposition& out) {
   out.single("leveret_alarms_disk_failure", "1 while writes are failing", +gate.is_on(Alarm::disk_failure));
 }
 
-void write_objects(const Call& call, Exposition& out, const Depth& depth) {
+void write_objects(const Call& call, Exposition& out, const QueueCounts& counts) {
   const Statistics& totals = call.broker().statistics();
   const auto total = [&](const Meter& meter) { return meter.read(call.now()).total; };
   out.single("rabbitmq_connections", "Open connections", call.node.connections.all().size());
   out.single("rabbitmq_channels", "Open channels", total(totals.channels_opened) - total(totals.channels_closed));
-  out.single("rabbitmq_queues", "Queues", depth.queues);
-  out.single("rabbitmq_consumers", "Consumers", depth.consumers);
+  out.single("rabbitmq_queues", "Queues", counts.queues);
+  out.single("rabbitmq_consumers", "Consumers", counts.consumers);
   out.single("rabbitmq_connections_opened_total", "Connections opened", total(totals.connections_opened));
   out.single("rabbitmq_connections_closed_total", "Connections closed", total(totals.connections_closed));
   out.single("rabbitmq_channels_opened_total", "Channels opened", total(totals.channels_opened));
@@ -195,13 +196,13 @@ void write_due_time(Exposition& out, std::string_view name, std::string_view hel
 }
 
 // Adds up every queue for the caller too.
-Task write_broker(Call& call, Exposition& out, Depth& depth) {
-  co_await each_queue(call, all_host_names(call), [&](Queue& queue) { depth.add(queue, call.now()); });
+Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
+  co_await each_queue(call, all_host_names(call), [&](Queue& queue) { counts.add(queue, call.now()); });
   write_process(call, out);
-  write_objects(call, out, depth);
+  write_objects(call, out, counts);
   write_traffic(call, out);
   write_commit_times(call.broker().statistics().commit_times, out);
-  write_due_time(out, "leveret_next_retry_timestamp_seconds", "When the next waiting retry is due", depth.next_due);
+  write_due_time(out, "leveret_next_retry_timestamp_seconds", "When the next waiting retry is due", counts.next_due);
   TimePoint next_delayed = never;
   co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
     if (is_delaying(exchange)) next_delayed = std::min(next_delayed, next_release(exchange));
@@ -214,9 +215,9 @@ Task write_broker(Call& call, Exposition& out, Depth& depth) {
 // It needs no login, so it holds no name that a client chose.
 Task write_metrics(Call& call) {
   Exposition out(call);
-  Depth depth;
-  co_await write_broker(call, out, depth);
-  for (const QueueGauge& gauge : queue_gauges) out.single(gauge.name, gauge.help, gauge.value(depth));
+  QueueCounts counts;
+  co_await write_broker(call, out, counts);
+  for (const QueueGauge& gauge : queue_gauges) out.single(gauge.name, gauge.help, gauge.value(counts));
   for (const ExchangeGauge& gauge : exchange_gauges) {
     std::uint64_t sum = 0;
     co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
@@ -228,14 +229,14 @@ Task write_metrics(Call& call) {
 
 Task write_metrics_per_object(Call& call) {
   Exposition out(call);
-  Depth all;
+  QueueCounts all;
   co_await write_broker(call, out, all);
   for (const QueueGauge& gauge : queue_gauges) {
     out.family(gauge.name, gauge.help);
     co_await each_queue(call, all_host_names(call), [&](Queue& queue) {
-      Depth depth;
-      depth.add(queue, call.now());
-      out.sample(gauge.value(depth), label("vhost", host_of(queue).name()) + ',' + label("queue", queue.name()));
+      QueueCounts counts;
+      counts.add(queue, call.now());
+      out.sample(gauge.value(counts), label("vhost", host_of(queue).name()) + ',' + label("queue", queue.name()));
     });
   }
   for (const ExchangeGauge& gauge : exchange_gauges) {

@@ -81,9 +81,9 @@ enum class Outcome : std::uint8_t { keep_alive, close, truncated };
 
 // One request and its response.
 template <typename Stream>
-class Round {
+class RequestHandler {
  public:
-  Round(Stream& stream, beast::flat_buffer& input) : stream_(stream), input_(input) {
+  RequestHandler(Stream& stream, beast::flat_buffer& input) : stream_(stream), input_(input) {
     parser_.header_limit(most_header_bytes);
     parser_.body_limit(std::numeric_limits<std::uint64_t>::max());
   }
@@ -219,7 +219,7 @@ Task send_close_notify(HttpsStream& stream) {
 }
 
 template <typename Stream>
-Task converse(Node& node, Stream stream, Peer peer) {
+Task serve_connection(Node& node, Stream stream, Peer peer) {
   constexpr bool uses_tls = std::is_same_v<Stream, HttpsStream>;
   try {
     if constexpr (uses_tls) {
@@ -232,8 +232,8 @@ Task converse(Node& node, Stream stream, Peer peer) {
     beast::flat_buffer input(4 * std::size_t{most_header_bytes});
     Outcome outcome = Outcome::keep_alive;
     while (outcome == Outcome::keep_alive) {
-      Round<Stream> round(stream, input);
-      outcome = co_await round.run(node, peer);
+      RequestHandler<Stream> handler(stream, input);
+      outcome = co_await handler.run(node, peer);
     }
     if constexpr (uses_tls) {
       if (outcome == Outcome::close) co_await send_close_notify(stream);
@@ -249,8 +249,8 @@ Task converse(Node& node, Stream stream, Peer peer) {
 void serve(Node& node, asio::ip::tcp::socket socket, SSL* tls, Peer peer) {
   const asio::any_io_executor executor = socket.get_executor();
   beast::tcp_stream stream(std::move(socket));
-  Task task = tls == nullptr ? converse(node, std::move(stream), std::move(peer))
-                             : converse(node, HttpsStream(std::move(stream), tls), std::move(peer));
+  Task task = tls == nullptr ? serve_connection(node, std::move(stream), std::move(peer))
+                             : serve_connection(node, HttpsStream(std::move(stream), tls), std::move(peer));
   // Anything else that is thrown, such as for damaged data, ends the broker as it would on the AMQP side.
   asio::co_spawn(executor, std::move(task), [](const std::exception_ptr& thrown) {
     if (thrown) std::rethrow_exception(thrown);

@@ -4,7 +4,7 @@
 
 namespace leveret::http {
 
-void Depth::add(Queue& queue, TimePoint now) {
+void QueueCounts::add(Queue& queue, TimePoint now) {
   QueueStatistics& statistics = queue.statistics();
   ++queues;
   consumers += queue.consumers().count();
@@ -21,12 +21,12 @@ void Depth::add(Queue& queue, TimePoint now) {
   unacknowledged_bytes += statistics.unacknowledged_bytes;
 }
 
-Reading Depth::messages() const {
+Reading QueueCounts::messages() const {
   Reading all{held + delayed + awaiting_room};
   return (all += ready) += unacknowledged;
 }
 
-void Depth::add_to(json::object& object) const {
+void QueueCounts::add_to(json::object& object) const {
   add_reading(object, "messages", messages());
   add_reading(object, "messages_ready", ready);
   add_reading(object, "messages_unacknowledged", unacknowledged);

@@ -5,7 +5,7 @@
 namespace leveret::http {
 
 // What a queue holds, or several together.
-struct Depth {
+struct QueueCounts {
   std::uint64_t queues = 0;
   std::uint64_t consumers = 0;
   Reading ready;

@@ -34,8 +34,8 @@ std::vector<std::string> rebuild(const DataDirectory& damaged, DataDirectory& re
   std::vector<std::string> faults =
       storage::salvage(damaged.database_path(), *database, [](const std::string& text) { log::warning("{}", text); });
   storage::Store store(*database);
-  MendedTopology topology(store, faults);
-  mend_messages(store, topology, faults);
+  RepairedTopology topology(store, faults);
+  repair_messages(store, topology, faults);
   const Broker recovered(store, built_in_exchange_types(), options.limits, SystemClock().now());
   return faults;
 }

@@ -51,9 +51,9 @@ std::size_t body_size_of(std::string_view image) {
   }
 }
 
-class MessageMender {
+class MessageRepairer {
  public:
-  MessageMender(storage::Store& store, MendedTopology& topology) : store_(store), topology_(topology) {}
+  MessageRepairer(storage::Store& store, RepairedTopology& topology) : store_(store), topology_(topology) {}
 
   void mend_blobs() {
     store_.scan(KeyRange::of(Space::blob_size), [&](const Key& key, std::string_view record) {
@@ -209,15 +209,15 @@ class MessageMender {
   static constexpr std::size_t commit_bytes = 8U << 20U;
 
   storage::Store& store_;
-  MendedTopology& topology_;
+  RepairedTopology& topology_;
   std::map<Id, std::size_t> blob_sizes_;  // Of the blobs that are whole.
   std::map<Id, Loss> losses_;             // By queue or exchange.
 };
 
 }  // namespace
 
-void mend_messages(storage::Store& store, MendedTopology& topology, std::vector<std::string>& faults) {
-  MessageMender mender(store, topology);
+void repair_messages(storage::Store& store, RepairedTopology& topology, std::vector<std::string>& faults) {
+  MessageRepairer mender(store, topology);
   mender.mend_blobs();
   mender.mend_pages();
   mender.mend_journals();

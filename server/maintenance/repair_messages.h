@@ -10,6 +10,6 @@ namespace leveret {
 
 // Makes salvaged blobs, pages and journals fit each other and the topology, so that all that is left can be read. Syncs
 // its changes, and adds to `faults` what each queue and exchange has lost.
-void mend_messages(storage::Store& store, MendedTopology& topology, std::vector<std::string>& faults);
+void repair_messages(storage::Store& store, RepairedTopology& topology, std::vector<std::string>& faults);
 
 }  // namespace leveret

@@ -17,7 +17,7 @@ std::string stored_text(protocol::TableView record, std::string_view name) {
 
 }  // namespace
 
-MendedTopology::MendedTopology(storage::Store& store, std::vector<std::string>& faults)
+RepairedTopology::RepairedTopology(storage::Store& store, std::vector<std::string>& faults)
     : store_(store), faults_(faults) {
   for (const Space space :
        {Space::user, Space::virtual_host, Space::unused_definition, Space::policy, Space::exchange, Space::queue}) {
@@ -31,13 +31,13 @@ MendedTopology::MendedTopology(storage::Store& store, std::vector<std::string>& 
   store_.sync_now();
 }
 
-MendedTopology::Identity MendedTopology::identity_of(Space space, protocol::TableView record) {
+RepairedTopology::Identity RepairedTopology::identity_of(Space space, protocol::TableView record) {
   if (space == Space::unused_definition)
     return {space, stored_text(record, "section"), stored_text(record, "identity")};
   return {space, stored_text(record, "vhost"), stored_text(record, "name")};
 }
 
-std::string MendedTopology::describe(const Identity& identity) {
+std::string RepairedTopology::describe(const Identity& identity) {
   const auto& [space, host, name] = identity;
   switch (space) {
     case Space::user: return fmt::format("user '{}'", name);
@@ -49,11 +49,11 @@ std::string MendedTopology::describe(const Identity& identity) {
   }
 }
 
-std::string MendedTopology::describe_owner(storage::Id id) const {
+std::string RepairedTopology::describe_owner(storage::Id id) const {
   return has_owner(id) ? describe(owners_.at(id)) : fmt::format("a lost queue or exchange (id {:x})", id);
 }
 
-void MendedTopology::keep_newest(Space space) {
+void RepairedTopology::keep_newest(Space space) {
   store_.scan(storage::KeyRange::of(space), [&](const storage::Key& key, std::string_view bytes) {
     const protocol::TableView record(bytes);
     const Identity identity = identity_of(space, record);
@@ -77,7 +77,7 @@ void MendedTopology::keep_newest(Space space) {
 }
 
 // A scratch broker shows which records a new virtual host has.
-std::vector<MendedTopology::Identity> MendedTopology::complete_hosts(const std::set<std::string>& names) {
+std::vector<RepairedTopology::Identity> RepairedTopology::complete_hosts(const std::set<std::string>& names) {
   ScratchBroker scratch({});
   for (const std::string& name : names) scratch.broker().put_host({.name = name});
   std::vector<Identity> added;
@@ -95,7 +95,7 @@ std::vector<MendedTopology::Identity> MendedTopology::complete_hosts(const std::
   return added;
 }
 
-void MendedTopology::drop_loose_bindings() {
+void RepairedTopology::drop_loose_bindings() {
   std::set<std::string, std::less<>> seen;
   store_.scan(storage::KeyRange::of(Space::binding), [&](const storage::Key& key, std::string_view bytes) {
     const protocol::TableView record(bytes);
@@ -116,7 +116,7 @@ void MendedTopology::drop_loose_bindings() {
   });
 }
 
-storage::Id MendedTopology::lost_and_found(storage::Id owner) {
+storage::Id RepairedTopology::lost_and_found(storage::Id owner) {
   const std::string name = fmt::format("{:x}", owner);
   const Identity identity{Space::queue, lost_and_found_host, name};
   Known& known = known_[identity];

@@ -13,10 +13,10 @@ namespace leveret {
 
 // Makes salvaged users and topology fit together again. Of two records for one name the newer stays, a virtual host or
 // standard exchange that is lost is made anew, and a binding that lacks an end is dropped.
-class MendedTopology {
+class RepairedTopology {
  public:
   // Syncs its changes, and adds a line for each to `faults`.
-  MendedTopology(storage::Store& store, std::vector<std::string>& faults);
+  RepairedTopology(storage::Store& store, std::vector<std::string>& faults);
 
   [[nodiscard]] bool has_owner(storage::Id id) const { return owners_.contains(id); }
   // Names a queue or exchange for the operator.

@@ -150,17 +150,17 @@ bool EventLoop::take_outcome() {
 // Those that have only to write go first, so that a reply does not wait for the slices of those with frames to take.
 void EventLoop::serve_woken() {
   List<Session, Woken> serving;
-  List<Session, Woken> holding;
+  List<Session, Woken> blocked;
   serving.swap(woken_);
   while (!serving.empty()) {
     Session& session = take_first(serving);
-    if (session.is_holding_frames()) {
-      holding.push_back(session);
+    if (session.is_blocked()) {
+      blocked.push_back(session);
     } else {
       session.shared_from_this()->serve();
     }
   }
-  while (!holding.empty()) take_first(holding).shared_from_this()->serve();
+  while (!blocked.empty()) take_first(blocked).shared_from_this()->serve();
 }
 
 // A wake-up that turns out to be early costs less than moving it each time that the next timer becomes a later one.

@@ -21,7 +21,7 @@ bool is_loopback(const boost::asio::ip::address& address) {
 
 }  // namespace
 
-std::optional<Peer> greet(Socket& socket, bool uses_tls, bool allows_remote_guest) {
+std::optional<Peer> prepare_socket(Socket& socket, bool uses_tls, bool allows_remote_guest) {
   boost::system::error_code error;
   const tcp::endpoint remote = socket.remote_endpoint(error);
   if (error || socket.non_blocking(true, error) || socket.set_option(tcp::no_delay(true), error)) return std::nullopt;

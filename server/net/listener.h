@@ -16,7 +16,7 @@ namespace leveret {
 using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
 
 // Readies an accepted socket, and says who is at its other end; nothing if it has already closed.
-[[nodiscard]] std::optional<Peer> greet(Socket& socket, bool uses_tls, bool allows_remote_guest);
+[[nodiscard]] std::optional<Peer> prepare_socket(Socket& socket, bool uses_tls, bool allows_remote_guest);
 
 // A listening TCP port.
 class Listener {

@@ -92,7 +92,7 @@ void Server::listen(const Service& service, std::uint16_t number) {
 
 void Server::accept(Socket socket, const Service& service) {
   const TlsContext* tls = service.uses_tls && tls_ ? &*tls_ : nullptr;
-  std::optional<Peer> peer = greet(socket, service.uses_tls, options_.allows_remote_guest);
+  std::optional<Peer> peer = prepare_socket(socket, service.uses_tls, options_.allows_remote_guest);
   if (!peer) return;
   if (service.is_http)
     return http::serve(node_, std::move(socket), tls != nullptr ? tls->new_stream() : nullptr, std::move(*peer));

@@ -22,7 +22,7 @@ void Session::serve() {
   // A client that has said all it will may have frames still held, or be listening for the last answer.
   const bool is_finished = connection_->phase() == Connection::Phase::finished;
   const bool owes_answer = is_finished && connection_->has_output();
-  if (has_ended_input_ && !connection_->is_holding_frames() && !owes_answer) return close();
+  if (has_ended_input_ && !connection_->is_blocked() && !owes_answer) return close();
 
   // Closing outright with input unread would reset the socket, and the client might never read the last frame.
   if (is_finished && !owes_answer && !connection_->awaits_hang_up()) end_output();

@@ -22,7 +22,7 @@ class Session final : public std::enable_shared_from_this<Session>, public ListH
 
   // Goes on with held frames, writes once, and waits for whatever comes next.
   void serve();
-  [[nodiscard]] bool is_holding_frames() const { return connection_ && connection_->is_holding_frames(); }
+  [[nodiscard]] bool is_blocked() const { return connection_ && connection_->is_blocked(); }
   void shut_down() { connection_->shut_down(); }
   void close();
 

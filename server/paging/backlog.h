@@ -37,7 +37,7 @@ struct MessageId {
 };
 
 // A message, seen without being taken.
-struct Glimpse {
+struct PeekedMessage {
   MessageId id;
   MessagePtr message;
   std::uint32_t attempts = 0;
@@ -59,7 +59,7 @@ class Backlog {
   // Must not change the backlog.
   using ExpiryHandler = std::function<void(MessagePtr)>;
   // Must not change the backlog. Returns false to stop the peek.
-  using Viewer = std::function<bool(Glimpse)>;
+  using Viewer = std::function<bool(PeekedMessage)>;
 
   Backlog() = default;
   Backlog(const Backlog&) = delete;
@@ -79,7 +79,7 @@ class Backlog {
   // Whether it has a message, ready or not, that makes this one needless.
   [[nodiscard]] virtual bool has_duplicate_of(const Message& /*message*/) const { return false; }
   // It has come to the queue and gone, without being pushed.
-  virtual void note_passing(const Message& /*message*/) {}
+  virtual void note_bypass(const Message& /*message*/) {}
 
   // These three require a ready message.
   [[nodiscard]] virtual bool first_is_overdue() = 0;
@@ -91,7 +91,7 @@ class Backlog {
   virtual bool peek(PeekCursor& cursor, const Viewer& view) = 0;
   static constexpr std::size_t most_steps_skipped = 2048;
   // Nothing unless that message is ready.
-  [[nodiscard]] virtual std::optional<Glimpse> find(const MessageId& id) = 0;
+  [[nodiscard]] virtual std::optional<PeekedMessage> find(const MessageId& id) = 0;
   // Requires that it is ready.
   virtual void remove(const MessageId& id) = 0;
 

@@ -23,7 +23,7 @@ class MessageList final : public Backlog, private Timer {
   [[nodiscard]] Delivery take_first() override { return take_from_end(newest_first_); }
   [[nodiscard]] Delivery take_surplus() override { return take_from_end(false); }
   bool peek(PeekCursor& cursor, const Viewer& view) override;
-  [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
+  [[nodiscard]] std::optional<PeekedMessage> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const Receipt& receipt) override;
   void settle(const Receipt& receipt) override;
@@ -42,7 +42,7 @@ class MessageList final : public Backlog, private Timer {
   void count_attempt(const Receipt& receipt);
   // Requires that it is ready.
   Receipt take(Page& page, Slot slot, std::size_t body_bytes);
-  [[nodiscard]] Glimpse glimpse(Page& page, Slot slot);
+  [[nodiscard]] PeekedMessage peek_at(Page& page, Slot slot);
   // No ready message expires before this.
   [[nodiscard]] TimePoint next_deadline() const { return page_timers_.next_due(); }
 

@@ -21,7 +21,7 @@ bool MessageList::peek(PeekCursor& cursor, const Viewer& view) {
       cursor.last = {page->lane, page->id, slot};
       if (cursor.to_skip > 0) {
         --cursor.to_skip;
-      } else if (!view(glimpse(*page, slot))) {
+      } else if (!view(peek_at(*page, slot))) {
         return false;
       }
     }
@@ -45,9 +45,9 @@ Slot MessageList::slot_after(const Page& page, const PeekCursor& cursor) const {
   return newest_first_ ? page.ready.last(cursor.last->slot) : page.ready.next(cursor.last->slot);
 }
 
-std::optional<Glimpse> MessageList::find(const MessageId& id) {
+std::optional<PeekedMessage> MessageList::find(const MessageId& id) {
   Page* page = ready_page_of(id);
-  return page != nullptr ? std::optional(glimpse(*page, id.slot)) : std::nullopt;
+  return page != nullptr ? std::optional(peek_at(*page, id.slot)) : std::nullopt;
 }
 
 void MessageList::remove(const MessageId& id) {
@@ -62,7 +62,7 @@ Page* MessageList::ready_page_of(const MessageId& id) {
   return is_ready ? &*page : nullptr;
 }
 
-Glimpse MessageList::glimpse(Page& page, Slot slot) {
+PeekedMessage MessageList::peek_at(Page& page, Slot slot) {
   MessagePtr message = paging_.pager.message(page, slot);
   paging_.pager.load_deadlines(page);
   return {{page.lane, page.id, slot}, std::move(message), Receipt{&page, 0, slot}.attempts(), page.deadline(slot)};

@@ -26,7 +26,7 @@ MessageMap::MessageMap(PagingContext& paging, storage::Id owner, bool durable)
                }) {}
 
 MessageMap::~MessageMap() {
-  while (!resident_.empty()) hold(resident_.front(), nullptr);
+  while (!resident_.empty()) set_resident(resident_.front(), nullptr);
 }
 
 MessagePtr MessageMap::message(const KeptMessage& entry) const {
@@ -43,7 +43,7 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
 [[gnu::flatten]] void MessageMap::prefetch_keys(std::span<const std::string_view> keys) const {
   boost::container::static_vector<const KeptMessage*, most_keys_prefetched> likely;
   for (const std::string_view key : keys) {
-    const auto found = entries_.find(Likeness{hash_of(key)});
+    const auto found = entries_.find(HashOnly{hash_of(key)});
     if (found != entries_.end()) prefetch(likely.emplace_back(&slab_[found->index]), sizeof(KeptMessage));
   }
   for (const KeptMessage* entry : likely) prefetch(entry->message_.get(), likely_message_bytes);
@@ -53,7 +53,7 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
                                                     const Stamp& stamp) {
   KeptMessage& entry = stamp_entry(key, message->body_size(), stamp);
   entry.put_at_ = paging_.scheduler.now();
-  hold(entry, message);
+  set_resident(entry, message);
   if (entry.unwritten_at_ >= KeptMessage::only_in_memory) {
     entry.unwritten_at_ = KeptMessage::only_in_memory;
     // A transient message is written too if it must take the place of a record.
@@ -94,7 +94,7 @@ void MessageMap::recover() {
     entry.put_at_ = from_stored(record.put_at);
     entry.blob_ = record.blob;
     const bool has_room = paging_.value_budget.resident_bytes < paging_.limits.resident_value_bytes;
-    hold(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
+    set_resident(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
   });
   for (const Handle& handle : entries_) paging_.large_messages.claim(slab_[handle.index].blob_);
 }
@@ -142,13 +142,13 @@ KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_byte
 
 void MessageMap::forget(KeptMessage& entry) {
   mark_written(entry);
-  hold(entry, nullptr);
+  set_resident(entry, nullptr);
   body_bytes_ -= entry.body_bytes_;
   entries_.erase(Handle{hash_of(entry.key()), entry.index_});
   slab_.erase(entry.index_);
 }
 
-void MessageMap::hold(KeptMessage& entry, MessagePtr message) {
+void MessageMap::set_resident(KeptMessage& entry, MessagePtr message) {
   ValueBudget& budget = paging_.value_budget;
   const std::size_t growth = (message ? message->footprint() : 0) - (entry.message_ ? entry.message_->footprint() : 0);
   resident_bytes_ += growth;
@@ -156,7 +156,7 @@ void MessageMap::hold(KeptMessage& entry, MessagePtr message) {
   entry.message_ = std::move(message);
   if (entry.message_) {
     enlist(resident_, entry);
-    enlist(budget.holders, *this);
+    enlist(budget.maps, *this);
   } else {
     entry.unlink();
     if (resident_.empty()) ListHook<ValueBudget>::unlink();
@@ -212,14 +212,14 @@ void MessageMap::write_deferred() {
 void MessageMap::enforce_budget() {
   ValueBudget& budget = paging_.value_budget;
   while (budget.resident_bytes > paging_.limits.resident_value_bytes) {
-    MessageMap& map = take_first(budget.holders);
-    budget.holders.push_back(map);
+    MessageMap& map = take_first(budget.maps);
+    budget.maps.push_back(map);
     KeptMessage& entry = map.resident_.front();
     if (entry.unwritten_at_ != KeptMessage::written) {
       map.write(entry);
       store_.defer(map, 0);
     }
-    map.hold(entry, nullptr);
+    map.set_resident(entry, nullptr);
   }
 }
 

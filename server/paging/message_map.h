@@ -17,7 +17,7 @@ class MessageMap;
 
 // The memory budget that all message maps share.
 struct ValueBudget {
-  List<MessageMap, ValueBudget> holders;
+  List<MessageMap, ValueBudget> maps;
   std::size_t resident_bytes = 0;
 };
 
@@ -71,7 +71,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
     const Slab<KeptMessage>& slab;
   };
   // Finds what is very likely a key's entry, without reading it.
-  struct Likeness {
+  struct HashOnly {
     std::uint32_t hash;
   };
   struct ByKey {
@@ -79,7 +79,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
     using is_avalanching = void;
     std::size_t operator()(const auto& item) const { return std::size_t{item.hash} << 32U | item.hash; }
     bool operator()(const Handle& left, const Handle& right) const { return left.index == right.index; }
-    bool operator()(const Likeness& likeness, const Handle& handle) const { return likeness.hash == handle.hash; }
+    bool operator()(const HashOnly& hash_only, const Handle& handle) const { return hash_only.hash == handle.hash; }
     bool operator()(const Probe& probe, const Handle& handle) const {
       return probe.hash == handle.hash && probe.slab[handle.index].key() == probe.key;
     }
@@ -95,7 +95,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
 
   KeptMessage& stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp);
   void forget(KeptMessage& entry);
-  void hold(KeptMessage& entry, MessagePtr message);
+  void set_resident(KeptMessage& entry, MessagePtr message);
   void mark_written(KeptMessage& entry);
   void write(KeptMessage& entry);
   void write_deferred() override;

@@ -37,14 +37,14 @@ struct PageWaits : SetHook<PageWaits> {
 // slot from arrival until it is settled, which is how a requeue finds its original place. The page itself is all that
 // stays in memory of a long queue.
 //
-// Invariants: `ready` is within `live`, which is never empty. Each live message is in `messages` or on a shelf. The
+// Invariants: `ready` is within `live`, which is never empty. Each live message is in `messages` or in a chunk. The
 // timer is due no later than any ready message's deadline.
 struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Resident>, ListHook<Changed> {
   // The chunks that hold a page's records on disk, one for each time that some were written.
-  struct Shelf {
-    Slot chunks = 0;
+  struct ChunkList {
+    Slot count = 0;
     Slot records = 0;
-    Slot written_to = 0;  // Live slots below this that belong on the shelf are on it.
+    Slot written_to = 0;  // Live slots below this that belong in these chunks have been written.
   };
 
   Page(MessageList& owner, storage::Id queue, storage::Id page, Lane page_lane)
@@ -86,8 +86,8 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   TimePoint earliest_deadline = never;
   std::size_t resident_bytes = 0;
 
-  Shelf stored;   // Durable messages, written with each commit.
-  Shelf spilled;  // The others, written only to leave memory.
+  ChunkList stored;   // Durable messages, written with each commit.
+  ChunkList spilled;  // The others, written only to leave memory.
   storage::Id blob = 0;
   storage::CommitNumber written_in{};
 

@@ -12,7 +12,7 @@ using storage::Space;
 // A sealed page in more chunks than this is rewritten as one, so that loading it takes few reads.
 constexpr Slot most_chunks = 4;
 
-auto& shelf_in(auto& page, Space space) { return space == Space::page_chunk ? page.stored : page.spilled; }
+auto& chunks_in(auto& page, Space space) { return space == Space::page_chunk ? page.stored : page.spilled; }
 
 SlotSet members_of(const Page& page, Space space) {
   return space == Space::page_chunk ? page.live.within(page.durable) : page.live.without(page.durable);
@@ -30,7 +30,7 @@ void Pager::add(Page& page, Slot slot, MessagePtr message) {
   if (slot == 0) ++page_count_;
   if (page.durable.contains(slot)) mark_changed(page, message->image_size());
   page.messages.resize(page.size);
-  hold(page, slot, std::move(message));
+  set_resident(page, slot, std::move(message));
   enforce_budget();
 }
 
@@ -45,7 +45,7 @@ void Pager::remove(Page& page, Slot slot) {
   if (slot < page.stored.written_to && page.durable.contains(slot)) mark_changed(page);
 }
 
-void Pager::hold(Page& page, Slot slot, MessagePtr message) {
+void Pager::set_resident(Page& page, Slot slot, MessagePtr message) {
   page.resident_bytes += message->footprint();
   resident_bytes_ += message->footprint();
   page.messages[slot] = std::move(message);
@@ -54,7 +54,7 @@ void Pager::hold(Page& page, Slot slot, MessagePtr message) {
 
 void Pager::for_each_record(const Page& page, const auto& visit) const {
   for (const Space space : {Space::page_chunk, Space::spilled_chunk}) {
-    for (Slot number = 0; number < shelf_in(page, space).chunks; ++number) {
+    for (Slot number = 0; number < chunks_in(page, space).count; ++number) {
       const storage::Value chunk = store_.read({space, page.queue_id, page.id, number}, page.written_in);
       for (storage::Decoder decoder(chunk.bytes); !decoder.done();) visit(PageRecord::read(decoder));
     }
@@ -102,7 +102,7 @@ void Pager::load(Page& page) {
     if (!page.live.contains(record.slot)) return;
     if (page.has_deadlines()) page.deadlines[record.slot] = from_stored(record.deadline);
     if (!page.is_in_memory(record.slot) && !page.is_large(record.slot)) {
-      hold(page, record.slot, Message::from_image(record.message));
+      set_resident(page, record.slot, Message::from_image(record.message));
     }
   });
 }
@@ -116,7 +116,7 @@ void Pager::enforce_budget() {
 // The store answers reads from commits that are not yet synced, so the messages can go at once.
 void Pager::evict(Page& page) {
   for (const Space space : {Space::page_chunk, Space::spilled_chunk}) {
-    write_shelf(page, space, true);
+    write_chunks(page, space, true);
   }
   resident_bytes_ -= std::exchange(page.resident_bytes, 0);
   page.messages = std::vector<MessagePtr>();
@@ -140,19 +140,19 @@ void Pager::write_deferred() {
 
 void Pager::write_first(List<Page, Changed>& pages) {
   Page& page = pages.front();
-  write_shelf(page, Space::page_chunk, false);
+  write_chunks(page, Space::page_chunk, false);
   write_state(page);
   pages.pop_front();
 }
 
-// Empties a shelf that is worth writing afresh, after bringing its live messages back to memory. A large one
+// Erases chunks that are worth writing afresh, after bringing their live messages back to memory. A large one
 // stays in its blob, and the result is its record's envelope.
-std::string Pager::compact_shelf(Page& page, Space space, bool has_gone_cold) {
-  const Page::Shelf& shelf = shelf_in(page, space);
+std::string Pager::compact_chunks(Page& page, Space space, bool has_gone_cold) {
+  const Page::ChunkList& chunks = chunks_in(page, space);
   const SlotSet members = members_of(page, space);
   // A page that is being consumed soon goes anyway, so being sparse counts only against a cold one.
-  const bool untidy = shelf.chunks > most_chunks || (has_gone_cold && members.size() * 4 < shelf.records);
-  if (shelf.chunks == 0 || !(members.empty() || (page.sealed && untidy))) return {};
+  const bool untidy = chunks.count > most_chunks || (has_gone_cold && members.size() * 4 < chunks.records);
+  if (chunks.count == 0 || !(members.empty() || (page.sealed && untidy))) return {};
 
   bool all_in_memory = page.knows_deadlines();
   for (Slot slot = members.first(); slot != SlotSet::none; slot = members.next(slot))
@@ -161,21 +161,21 @@ std::string Pager::compact_shelf(Page& page, Space space, bool has_gone_cold) {
   const auto last = static_cast<Slot>(page.size - 1);
   const bool lacks_large = page.ends_with_large && members.contains(last) && !page.is_in_memory(last);
   std::string envelope = lacks_large ? stored_envelope(page) : std::string();
-  clear_shelf(page, space);
+  erase_chunks(page, space);
   if (space == Space::page_chunk) mark_changed(page);
   return envelope;
 }
 
-// Adds a chunk with the messages that the shelf lacks.
-void Pager::write_shelf(Page& page, Space space, bool has_gone_cold) {
-  const std::string large_envelope = compact_shelf(page, space, has_gone_cold);
-  Page::Shelf& shelf = shelf_in(page, space);
+// Adds a chunk with the messages that are in none yet.
+void Pager::write_chunks(Page& page, Space space, bool has_gone_cold) {
+  const std::string large_envelope = compact_chunks(page, space, has_gone_cold);
+  Page::ChunkList& chunks = chunks_in(page, space);
   const SlotSet members = members_of(page, space);
-  const Slot first = members.first(std::exchange(shelf.written_to, page.size));
+  const Slot first = members.first(std::exchange(chunks.written_to, page.size));
   if (first == SlotSet::none) return;
   std::string chunk;
   if (first == 0) chunk.reserve(page.appended_bytes + std::size_t{16} * page.size);
-  for (Slot slot = first; slot != SlotSet::none; slot = members.next(slot), ++shelf.records) {
+  for (Slot slot = first; slot != SlotSet::none; slot = members.next(slot), ++chunks.records) {
     PageRecord record{slot, to_stored(page.deadline(slot)), large_envelope};
     if (!page.is_large(slot)) {
       record.message = page.messages[slot]->image();
@@ -185,24 +185,24 @@ void Pager::write_shelf(Page& page, Space space, bool has_gone_cold) {
     }
     record.write(chunk);
   }
-  store_.put({space, page.queue_id, page.id, shelf.chunks++}, std::move(chunk));
+  store_.put({space, page.queue_id, page.id, chunks.count++}, std::move(chunk));
   page.written_in = store_.open_commit();
 }
 
-void Pager::clear_shelf(Page& page, Space space) {
-  const Page::Shelf shelf = std::exchange(shelf_in(page, space), {});
-  for (Slot number = 0; number < shelf.chunks; ++number) store_.erase({space, page.queue_id, page.id, number});
+void Pager::erase_chunks(Page& page, Space space) {
+  const Page::ChunkList chunks = std::exchange(chunks_in(page, space), {});
+  for (Slot number = 0; number < chunks.count; ++number) store_.erase({space, page.queue_id, page.id, number});
 }
 
 void Pager::write_state(Page& page) {
-  if (page.stored.chunks == 0) {
+  if (page.stored.count == 0) {
     if (std::exchange(page.has_stored_state, false)) store_.erase(state_key(page));
     return;
   }
   storage::PageState state{
       .lane = page.lane,
       .size = page.size,
-      .chunks = page.stored.chunks,
+      .chunks = page.stored.count,
       .records = page.stored.records,
       .live = page.live.within(page.durable),
       .live_body_bytes = page.durable_body_bytes,
@@ -235,8 +235,8 @@ void Pager::restore(Page& page, const storage::PageState& state) {
 }
 
 void Pager::erase_from_disk(Page& page) {
-  clear_shelf(page, Space::page_chunk);
-  clear_shelf(page, Space::spilled_chunk);
+  erase_chunks(page, Space::page_chunk);
+  erase_chunks(page, Space::spilled_chunk);
   write_state(page);
   large_messages_.release(page.blob);
 }

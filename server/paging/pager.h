@@ -53,7 +53,7 @@ class Pager final : private storage::DeferredWriter {
 
  private:
   MessagePtr fetch(Page& page, Slot slot);
-  void hold(Page& page, Slot slot, MessagePtr message);
+  void set_resident(Page& page, Slot slot, MessagePtr message);
   void load(Page& page);
   [[nodiscard]] std::string stored_envelope(const Page& page) const;
   void for_each_record(const Page& page, const auto& visit) const;
@@ -64,9 +64,9 @@ class Pager final : private storage::DeferredWriter {
   void write_deferred() override;
   void write_first(List<Page, Changed>& pages);
   void write_state(Page& page);
-  [[nodiscard]] std::string compact_shelf(Page& page, storage::Space space, bool has_gone_cold);
-  void write_shelf(Page& page, storage::Space space, bool has_gone_cold);
-  void clear_shelf(Page& page, storage::Space space);
+  [[nodiscard]] std::string compact_chunks(Page& page, storage::Space space, bool has_gone_cold);
+  void write_chunks(Page& page, storage::Space space, bool has_gone_cold);
+  void erase_chunks(Page& page, storage::Space space);
 
   storage::Store& store_;
   LargeMessages& large_messages_;

@@ -16,7 +16,7 @@ std::string_view PublishGate::alarm_reason() const {
   return alarms_.any() ? "low on memory" : "";
 }
 
-bool PublishGate::squeeze_in(Squeezed& so_far, std::uint64_t bytes) {
+bool PublishGate::try_overshoot(Overshoot& so_far, std::uint64_t bytes) {
   if (alarms_.any() || is_flooded()) return false;
   if (so_far.into != store_.open_commit()) so_far = {store_.open_commit()};
   if (bytes > limits_.write_backlog_bytes / shares_per_commit - so_far.bytes) return false;

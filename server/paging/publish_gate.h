@@ -25,7 +25,7 @@ class PublishGate {
   };
 
   // What one publisher has added to a commit that was already full.
-  struct Squeezed {
+  struct Overshoot {
     storage::CommitNumber into{};
     std::uint64_t bytes = 0;
   };
@@ -38,7 +38,7 @@ class PublishGate {
   [[nodiscard]] bool is_waiting_for_disk() const { return alarms_.none() && is_full(); }
   // Whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so that one
   // who sends little never waits for another's flood.
-  [[nodiscard]] bool squeeze_in(Squeezed& so_far, std::uint64_t bytes);
+  [[nodiscard]] bool try_overshoot(Overshoot& so_far, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
   [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < 2 * limits_.write_backlog_bytes; }
   // Long jobs have the same room, and more while the disk is failing, since a client that closes waits for them.

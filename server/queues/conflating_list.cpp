@@ -28,7 +28,7 @@ std::optional<std::uint64_t> ConflatingList::would_replace(const Message& messag
   return old != nullptr && !old->is_set_aside() ? std::optional(old->body_bytes()) : std::nullopt;
 }
 
-void ConflatingList::note_passing(const Message& message) {
+void ConflatingList::note_bypass(const Message& message) {
   if (const KeptMessage* old = newest_.size() > 0 ? newest_.find(key_of(message)) : nullptr) erase(*old);
 }
 
@@ -43,7 +43,7 @@ Delivery ConflatingList::take_first() {
   Delivery delivery = copies_.take_first();
   if (attempts > 0) delivery.receipt.page->set_attempts(delivery.receipt.slot, attempts);
   delivery.redelivered = attempts > 0 || paging_.store.revision_predates_crash(entry.revision());
-  loans_[{delivery.receipt.page, delivery.receipt.slot}] = {entry.key(), entry.revision()};
+  outstanding_[{delivery.receipt.page, delivery.receipt.slot}] = {entry.key(), entry.revision()};
   uncount(entry);
   KeptOrders::set_aside(entry);
   return delivery;
@@ -55,7 +55,7 @@ bool ConflatingList::peek(PeekCursor& cursor, const Viewer& view) {
        entry != nullptr; entry = newest_.orders().next_rank(*entry)) {
     cursor.last = {.number = entry->stamp().rank};
     if (cursor.to_skip == 0) {
-      if (!view(glimpse(*entry))) return false;
+      if (!view(peek_at(*entry))) return false;
     } else {
       --cursor.to_skip;
       if (++skipped == most_steps_skipped) return false;
@@ -64,25 +64,25 @@ bool ConflatingList::peek(PeekCursor& cursor, const Viewer& view) {
   return true;
 }
 
-std::optional<Glimpse> ConflatingList::find(const MessageId& id) {
+std::optional<PeekedMessage> ConflatingList::find(const MessageId& id) {
   const KeptMessage* entry = newest_.orders().first_rank_from(id.number);
-  return entry != nullptr && entry->stamp().rank == id.number ? std::optional(glimpse(*entry)) : std::nullopt;
+  return entry != nullptr && entry->stamp().rank == id.number ? std::optional(peek_at(*entry)) : std::nullopt;
 }
 
 void ConflatingList::remove(const MessageId& id) { erase(*newest_.orders().first_rank_from(id.number)); }
 
-Glimpse ConflatingList::glimpse(const KeptMessage& entry) const {
+PeekedMessage ConflatingList::peek_at(const KeptMessage& entry) const {
   const Stamp stamp = entry.stamp();
   return {{.number = stamp.rank}, newest_.message(entry), stamp.attempts, stamp.deadline};
 }
 
 void ConflatingList::settle(const Receipt& receipt) {
-  if (const KeptMessage* entry = end_loan(receipt)) erase(*entry);
+  if (const KeptMessage* entry = end_delivery(receipt)) erase(*entry);
   copies_.settle(receipt);
 }
 
 void ConflatingList::requeue(const Receipt& receipt) {
-  if (const KeptMessage* entry = end_loan(receipt)) {
+  if (const KeptMessage* entry = end_delivery(receipt)) {
     Stamp stamp = entry->stamp();
     stamp.attempts = receipt.attempts_after_requeue();
     put(entry->key(), newest_.message(*entry), stamp);
@@ -110,7 +110,7 @@ bool ConflatingList::purge(std::uint64_t mark, Slice& slice) {
 void ConflatingList::erase_all() {
   newest_.erase_all();
   copies_.erase_all();
-  loans_.clear();
+  outstanding_.clear();
   count_ = body_bytes_ = 0;
 }
 
@@ -150,15 +150,15 @@ void ConflatingList::erase(const KeptMessage& entry) {
   newest_.erase(entry);
 }
 
-const KeptMessage* ConflatingList::entry_lent(const Receipt& receipt) const {
-  const Loan& loan = loans_.at({receipt.page, receipt.slot});
+const KeptMessage* ConflatingList::entry_delivered(const Receipt& receipt) const {
+  const Outstanding& loan = outstanding_.at({receipt.page, receipt.slot});
   const KeptMessage* entry = newest_.find(loan.key);
   return entry != nullptr && entry->revision() == loan.revision ? entry : nullptr;
 }
 
-const KeptMessage* ConflatingList::end_loan(const Receipt& receipt) {
-  const KeptMessage* entry = entry_lent(receipt);
-  loans_.erase({receipt.page, receipt.slot});
+const KeptMessage* ConflatingList::end_delivery(const Receipt& receipt) {
+  const KeptMessage* entry = entry_delivered(receipt);
+  outstanding_.erase({receipt.page, receipt.slot});
   return entry;
 }
 

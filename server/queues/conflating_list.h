@@ -19,14 +19,16 @@ class ConflatingList final : public Backlog, private Timer {
 
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
   [[nodiscard]] std::optional<std::uint64_t> would_replace(const Message& message) const override;
-  void note_passing(const Message& message) override;
+  void note_bypass(const Message& message) override;
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override;
   bool peek(PeekCursor& cursor, const Viewer& view) override;
-  [[nodiscard]] std::optional<Glimpse> find(const MessageId& id) override;
+  [[nodiscard]] std::optional<PeekedMessage> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const Receipt& receipt) override { return copies_.message(receipt); }
-  [[nodiscard]] bool is_superseded(const Receipt& receipt) const override { return entry_lent(receipt) == nullptr; }
+  [[nodiscard]] bool is_superseded(const Receipt& receipt) const override {
+    return entry_delivered(receipt) == nullptr;
+  }
   void settle(const Receipt& receipt) override;
   void requeue(const Receipt& receipt) override;
   [[nodiscard]] std::uint64_t start_purge() override;
@@ -36,7 +38,7 @@ class ConflatingList final : public Backlog, private Timer {
   Page& restore(storage::Id page_id, const storage::PageState& state) override;
 
  private:
-  struct Loan {
+  struct Outstanding {
     std::string key;
     std::uint64_t revision;
   };
@@ -44,12 +46,12 @@ class ConflatingList final : public Backlog, private Timer {
   // Valid until the next call.
   [[nodiscard]] std::string_view key_of(const Message& message) const;
   void put(std::string_view key, const MessagePtr& message, const Stamp& stamp);
-  [[nodiscard]] Glimpse glimpse(const KeptMessage& entry) const;
+  [[nodiscard]] PeekedMessage peek_at(const KeptMessage& entry) const;
   void uncount(const KeptMessage& entry);
   void erase(const KeptMessage& entry);
   // Each gives the message's entry, or null if a newer one has come.
-  [[nodiscard]] const KeptMessage* entry_lent(const Receipt& receipt) const;
-  [[nodiscard]] const KeptMessage* end_loan(const Receipt& receipt);
+  [[nodiscard]] const KeptMessage* entry_delivered(const Receipt& receipt) const;
+  [[nodiscard]] const KeptMessage* end_delivery(const Receipt& receipt);
   void arm_for(const KeptMessage* entry);
   void on_due(TimePoint) override;
 
@@ -57,7 +59,7 @@ class ConflatingList final : public Backlog, private Timer {
   ExpiryHandler on_expired_;
   MessageMap newest_;
   MessageList copies_;
-  boost::unordered_flat_map<std::pair<const Page*, Slot>, Loan> loans_;
+  boost::unordered_flat_map<std::pair<const Page*, Slot>, Outstanding> outstanding_;
   mutable std::string key_;
 };
 

@@ -48,7 +48,7 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   // After saying no, the consumer is not asked again until it calls Queue::wake().
   [[nodiscard]] virtual bool has_room() = 0;
   // The same for a message that cannot wait, for which a consumer should stretch if its socket is only a little behind.
-  [[nodiscard]] virtual bool can_make_room() = 0;
+  [[nodiscard]] virtual bool has_spare_room() = 0;
   // Whether it could take a message if its socket were not behind.
   [[nodiscard]] virtual bool has_prefetch_room() const = 0;
   virtual void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) = 0;
@@ -124,7 +124,7 @@ class Consumers {
 
   // For when next() has found none.
   [[nodiscard]] Consumer* last_resort() {
-    const auto found = std::ranges::find_if(congested_, &Consumer::can_make_room);
+    const auto found = std::ranges::find_if(congested_, &Consumer::has_spare_room);
     return found != congested_.end() ? &*found : nullptr;
   }
 

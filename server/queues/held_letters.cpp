@@ -44,8 +44,8 @@ void HeldLetters::on_due(TimePoint) {
 }
 
 bool HeldLetters::take_step() {
-  std::optional<Glimpse> letter;
-  letters_.peek(cursor_, [&](Glimpse next) {
+  std::optional<PeekedMessage> letter;
+  letters_.peek(cursor_, [&](PeekedMessage next) {
     letter = std::move(next);
     return false;
   });
@@ -69,7 +69,7 @@ bool HeldLetters::take_step() {
   return true;
 }
 
-bool HeldLetters::offer(const Glimpse& letter, std::size_t route) {
+bool HeldLetters::offer(const PeekedMessage& letter, std::size_t route) {
   if (stuck_routes_.contains(route)) return false;
   const auto reason = static_cast<DeathReason>(letter.id.lane - lane::held_letters);
   if (!source_.host().offer_dead_letter(source_, *letter.message, reason)) {

@@ -30,7 +30,7 @@ class HeldLetters final : private Timer {
   void on_due(TimePoint) override;
   // Deals with one letter. False if the round is over.
   [[nodiscard]] bool take_step();
-  [[nodiscard]] bool offer(const Glimpse& letter, std::size_t route);
+  [[nodiscard]] bool offer(const PeekedMessage& letter, std::size_t route);
 
   Queue& source_;
   Scheduler& scheduler_;

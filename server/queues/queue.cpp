@@ -41,12 +41,12 @@ Queue::Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueO
     if (waiting == nullptr && cannot_wait) waiting = consumers_.last_resort();
   }
   if (waiting != nullptr && !waiting->acknowledges()) {
-    if (settings_.conflates) messages_->note_passing(*message);
+    if (settings_.conflates) messages_->note_bypass(*message);
     waiting->deliver(message, {}, false);
     return true;
   }
   if (waiting == nullptr && ttl == Milliseconds::zero()) {
-    messages_->note_passing(*message);
+    messages_->note_bypass(*message);
     catch_up_soon();
     dead_letter(message, DeathReason::expired);
     return true;
@@ -68,15 +68,15 @@ bool Queue::is_behind() {
 std::optional<Delivery> Queue::get() {
   mark_used();
   if (messages_->empty() || consumers_.are_paused()) return std::nullopt;
-  return lend_first();
+  return take_for_delivery();
 }
 
 void Queue::acknowledge(const Receipt& receipt) {
-  if (take_back(receipt)) messages_->settle(receipt);
+  if (end_delivery(receipt)) messages_->settle(receipt);
 }
 
 void Queue::requeue(const Receipt& receipt, Requeue cause) {
-  if (!take_back(receipt)) return;
+  if (!end_delivery(receipt)) return;
   if (receipt.attempts() >= settings_.delivery_limit && cause != Requeue::interrupted &&
       !messages_->is_superseded(receipt))
     return discard(receipt, DeathReason::delivery_limit);
@@ -222,7 +222,7 @@ void Queue::catch_up_later() {
 
 void Queue::catch_up_soon() { scheduler_.followups().add(*this, Followups::Stage::queues); }
 
-Delivery Queue::lend_first() {
+Delivery Queue::take_for_delivery() {
   Delivery delivery = messages_->take_first();
   ++statistics_.unacknowledged;
   statistics_.unacknowledged_bytes += delivery.receipt.body_bytes;
@@ -230,14 +230,14 @@ Delivery Queue::lend_first() {
   return delivery;
 }
 
-bool Queue::take_back(const Receipt& receipt) {
+bool Queue::end_delivery(const Receipt& receipt) {
   --statistics_.unacknowledged;
   statistics_.unacknowledged_bytes -= receipt.body_bytes;
   return !deleted_;
 }
 
 void Queue::deliver_first(Consumer& consumer) {
-  const Delivery delivery = lend_first();
+  const Delivery delivery = take_for_delivery();
   consumer.deliver(delivery.message, delivery.receipt, delivery.redelivered);
   if (!consumer.acknowledges()) acknowledge(delivery.receipt);
 }

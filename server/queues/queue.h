@@ -139,9 +139,9 @@ class Queue final : public Destination,
   void deliver_what_fits();
   MessageList& awaiting_room();
   void admit_one_awaiting_room();
-  [[nodiscard]] Delivery lend_first();
+  [[nodiscard]] Delivery take_for_delivery();
   // False if the queue is deleted, and so ignores receipts.
-  [[nodiscard]] bool take_back(const Receipt& receipt);
+  [[nodiscard]] bool end_delivery(const Receipt& receipt);
   void deliver_first(Consumer& consumer);
   void drop_head();
   void discard(const Receipt& receipt, DeathReason reason);

@@ -5,12 +5,12 @@
 namespace leveret {
 
 void Queue::reject(const Receipt& receipt) {
-  if (take_back(receipt)) discard(receipt, DeathReason::rejected);
+  if (end_delivery(receipt)) discard(receipt, DeathReason::rejected);
 }
 
 // A unique or conflated key must be free as soon as its message is rejected, so those queues never put it off.
 void Queue::reject_soon(const Receipt& receipt) {
-  if (!take_back(receipt)) return;
+  if (!end_delivery(receipt)) return;
   const bool is_cold = !receipt.page->is_in_memory(receipt.slot) && !receipt.page->is_large(receipt.slot);
   if (!cold_rejections_) {
     if (!is_cold || !settings_.dead_letter || settings_.deduplicates || settings_.conflates)

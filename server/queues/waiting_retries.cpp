@@ -59,9 +59,9 @@ bool WaitingRetries::peek(PeekCursor& cursor, const Backlog::Viewer& view) {
       if (++skipped == Backlog::most_steps_skipped) return false;
       continue;
     }
-    Glimpse glimpse = waits->page.list.glimpse(waits->page, wait.slot);
-    glimpse.due = cursor.last_due;
-    if (!view(std::move(glimpse))) return false;
+    PeekedMessage peeked = waits->page.list.peek_at(waits->page, wait.slot);
+    peeked.due = cursor.last_due;
+    if (!view(std::move(peeked))) return false;
   }
   return true;
 }

@@ -69,7 +69,11 @@ class CacheRun {
     } else if (choice < 93) {
       broker_.advance(pass_time());
     } else if (choice < 98) {
-      one_in(2) ? broker_.restart(pass_time()) : broker_.crash(pass_time());
+      if (one_in(2)) {
+        broker_.restart(pass_time());
+      } else {
+        broker_.crash(pass_time());
+      }
     } else {
       lose_updates();
     }

@@ -202,7 +202,11 @@ class ModelRun {
     compare();
     broker_.release_disk();
     const bool crashes = below(2) == 0;
-    crashes ? broker_.crash() : broker_.restart();
+    if (crashes) {
+      broker_.crash();
+    } else {
+      broker_.restart();
+    }
     for (auto& [name, queue] : model_.queues) {
       std::erase_if(queue.messages, [&](const auto& message) { return !message.persistent || !queue.durable; });
       for (reference::Message& message : queue.messages) message.redelivered |= crashes;

@@ -37,7 +37,11 @@ inline std::string patched(std::string_view text, std::string_view patch) {
   Document document = Document::parse(text);
   for (const auto& member : Document::parse(patch).members) {
     const auto found = std::ranges::find(document.members, member.first, &std::pair<std::string, std::string>::first);
-    found == document.members.end() ? document.members.push_back(member) : void(*found = member);
+    if (found == document.members.end()) {
+      document.members.push_back(member);
+    } else {
+      *found = member;
+    }
   }
   std::erase_if(document.members, [](const auto& member) { return member.second == "null"; });
   return document.text();

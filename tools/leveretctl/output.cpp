@@ -60,7 +60,11 @@ void print_line(std::string_view line) {
 
 void print_body(std::string_view body) {
   static const bool is_terminal = ::isatty(STDOUT_FILENO) == 1;
-  is_terminal ? print_line(printable(body)) : print_line(body);
+  if (is_terminal) {
+    print_line(printable(body));
+  } else {
+    print_line(body);
+  }
 }
 
 void report(std::string_view text) { std::fputs(fmt::format("leveretctl: {}\n", printable(text)).c_str(), stderr); }
@@ -103,7 +107,11 @@ void Progress::show(std::uint64_t done, std::uint64_t total) {
       done > 0 ? fmt::format("{}: {}", doing_, done) : fmt::format("{}: {} s", doing_, (now - started_) / 1s);
   if (total > 0) text += fmt::format(" of {}", total);
   has_line_to_clear_ = ::isatty(STDERR_FILENO) == 1;
-  has_line_to_clear_ ? fmt::print(stderr, "{}{}", clear_line, text) : report(text);
+  if (has_line_to_clear_) {
+    fmt::print(stderr, "{}{}", clear_line, text);
+  } else {
+    report(text);
+  }
   next_ = now + (has_line_to_clear_ ? 200ms : 5000ms);
 }
 

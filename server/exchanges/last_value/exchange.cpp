@@ -10,8 +10,8 @@ using last_value::BindingSettings;
 using last_value::Request;
 
 // What all of an exchange's snapshots may have put off, at about 30 bytes a key; and the least for each.
-constexpr std::size_t most_keys_put_off = 1U << 20U;
-constexpr std::size_t fewest_keys_put_off = 1024;
+constexpr std::size_t most_keys_deferred = 1U << 20U;
+constexpr std::size_t fewest_keys_deferred = 1024;
 
 // A merge refuses a body that is past its limit, so no more of one is read than shows that.
 std::string_view json_in(const Message& message) { return message.body_start(last_value::most_json_bytes + 1); }
@@ -101,9 +101,11 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   const std::uint64_t revision = values_.next_revision();
   std::optional<std::string_view> followed_key;  // The first that has a subscriber.
   for (const std::string_view key : arrival.keys) {
-    request.operation == Request::Operation::erase
-        ? erase(key, arrival)
-        : put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
+    if (request.operation == Request::Operation::erase) {
+      erase(key, arrival);
+    } else {
+      put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
+    }
     if (!followed_key && !arrival.matches.empty()) followed_key = key;
   }
   label(arrival, followed_key, revision);
@@ -224,13 +226,13 @@ void LastValueExchange::add_subscribers(std::string_view key, const KeptMessage*
     const auto found = snapshots_.find(binding);
     last_value::Snapshot* snapshot = found != snapshots_.end() ? found->second.get() : nullptr;
     arrival.swallowed |= binding->is_kept;
-    if (snapshot == nullptr || !snapshot->has_put_off(entry)) {
+    if (snapshot == nullptr || !snapshot->has_deferred(entry)) {
       if (snapshot == nullptr || (binding->is_kept && !snapshot->has_yet_to_reach(key)))
         arrival.matches.push_back(binding);
     } else if (erases) {
-      snapshot->strike_off(entry);
+      snapshot->cancel_deferred(entry);
     } else if (arrival.keys.size() == 1 && binding->is_kept && entry->deadline() > host_.now()) {
-      snapshot->strike_off(entry);
+      snapshot->cancel_deferred(entry);
       arrival.substitutes.emplace_back(binding, replay(*entry));
     }
   }
@@ -242,7 +244,8 @@ MessagePtr LastValueExchange::replay(const KeptMessage& entry) const {
 }
 
 bool LastValueExchange::advance(const Binding& binding, last_value::Snapshot& snapshot, Slice& slice) {
-  const std::size_t share = std::max(most_keys_put_off / std::max<std::size_t>(turns_.size(), 1), fewest_keys_put_off);
+  const std::size_t share =
+      std::max(most_keys_deferred / std::max<std::size_t>(turns_.size(), 1), fewest_keys_deferred);
   return snapshot.advance(slice, share, [&](const KeptMessage& entry) {
     if (entry.deadline() > host_.now()) host_.send(binding, replay(entry));
   });

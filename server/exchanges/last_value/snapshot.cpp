@@ -22,15 +22,19 @@ Snapshot::Snapshot(const Binding& binding, MessageMap& values)
       range_(binding.key.substr(0, first_wildcard(binding.key))),
       next_key_(range_.substr(0, range_.size() - 1)) {}
 
-bool Snapshot::advance(Slice& slice, std::size_t most_put_off, const Send& send) {
+bool Snapshot::advance(Slice& slice, std::size_t most_deferred, const Send& send) {
   do {
-    is_reading_blocks_ ? read_blocks(slice, send) : walk(slice, most_put_off, send);
+    if (is_reading_blocks_) {
+      read_blocks(slice, send);
+    } else {
+      walk(slice, most_deferred, send);
+    }
     if (walked_ && blocks_.empty()) return true;
   } while (slice.take_step());
   return false;
 }
 
-void Snapshot::walk(Slice& slice, std::size_t most_put_off, const Send& send) {
+void Snapshot::walk(Slice& slice, std::size_t most_deferred, const Send& send) {
   // The literal words may be a whole key. What sorts between that and the range cannot match.
   if (next_key_.size() < range_.size()) {
     if (const KeptMessage* stem = values_.find(next_key_)) visit(*stem, send);
@@ -38,19 +42,19 @@ void Snapshot::walk(Slice& slice, std::size_t most_put_off, const Send& send) {
   }
   const KeptMessage* entry = values_.orders().first_key_from(next_key_);
   const auto is_in_range = [&] { return entry != nullptr && entry->key().starts_with(range_); };
-  for (; is_in_range() && put_off_.size() < most_put_off && slice.take_step();
+  for (; is_in_range() && deferred_.size() < most_deferred && slice.take_step();
        entry = values_.orders().next_key(*entry))
     visit(*entry, send);
   walked_ = !is_in_range();
   if (!walked_) next_key_ = entry->key();
-  is_reading_blocks_ = walked_ || put_off_.size() >= most_put_off;
+  is_reading_blocks_ = walked_ || deferred_.size() >= most_deferred;
 }
 
 void Snapshot::visit(const KeptMessage& entry, const Send& send) {
   if (!pattern_.matches(entry.key())) return;
   const storage::Id block = entry.cold_block();
   if (block == 0) return send(entry);
-  put_off_.insert(&entry);
+  deferred_.insert(&entry);
   blocks_[block].push_back(&entry);
 }
 
@@ -61,12 +65,12 @@ void Snapshot::read_blocks(Slice& slice, const Send& send) {
     const KeptMessage* entry = entries.back();
     entries.pop_back();
     if (entries.empty()) blocks_.erase(blocks_.begin());
-    if (!put_off_.contains(entry)) continue;
+    if (!deferred_.contains(entry)) continue;
     // The journal may have moved it meanwhile.
     if (const storage::Id now_in = entry->cold_block(); now_in > block) {
       blocks_[now_in].push_back(entry);
     } else {
-      put_off_.erase(entry);
+      deferred_.erase(entry);
       send(*entry);
     }
   }

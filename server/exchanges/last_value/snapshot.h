@@ -24,16 +24,16 @@ class Snapshot {
   // Requires that `values` keeps its keys in order.
   Snapshot(const Binding& binding, MessageMap& values);
 
-  // True when it is complete. It puts off no more than `most_put_off` keys at a time.
-  [[nodiscard]] bool advance(Slice& slice, std::size_t most_put_off, const Send& send);
+  // True when it is complete. It puts off no more than `most_deferred` keys at a time.
+  [[nodiscard]] bool advance(Slice& slice, std::size_t most_deferred, const Send& send);
 
   [[nodiscard]] bool has_yet_to_reach(std::string_view key) const { return !walked_ && key >= next_key_; }
-  [[nodiscard]] bool has_put_off(const KeptMessage* entry) const { return put_off_.contains(entry); }
+  [[nodiscard]] bool has_deferred(const KeptMessage* entry) const { return deferred_.contains(entry); }
   // Must be called before an entry that was put off is erased.
-  void strike_off(const KeptMessage* entry) { put_off_.erase(entry); }
+  void cancel_deferred(const KeptMessage* entry) { deferred_.erase(entry); }
 
  private:
-  void walk(Slice& slice, std::size_t most_put_off, const Send& send);
+  void walk(Slice& slice, std::size_t most_deferred, const Send& send);
   void visit(const KeptMessage& entry, const Send& send);
   void read_blocks(Slice& slice, const Send& send);
 
@@ -44,7 +44,7 @@ class Snapshot {
   bool walked_ = false;
 
   // The lists may still name entries that have been struck off, and are gone.
-  boost::unordered_flat_set<const KeptMessage*> put_off_;
+  boost::unordered_flat_set<const KeptMessage*> deferred_;
   std::map<storage::Id, std::vector<const KeptMessage*>> blocks_;
   bool is_reading_blocks_ = false;
 };

@@ -20,7 +20,7 @@ TimePoint next_release(Exchange& exchange) {
 }
 
 Task peek_retries(Call& call) {
-  return write_glimpses(
+  return write_peeked(
       call, [queue = QueuePtr(&call.queue_for(Right::read))](PeekCursor& cursor, const Backlog::Viewer& view) {
         return queue->retries() == nullptr || queue->retries()->peek(cursor, view);
       });
@@ -44,10 +44,10 @@ Task purge_retries(Call& call) {
 
 Task peek_delayed(Call& call) {
   delayed_in_path(call, Right::read);
-  return write_glimpses(call, [&call](PeekCursor& cursor, const Backlog::Viewer& view) {
-    return delayed_in_path(call, Right::read).peek(cursor, [&](Glimpse glimpse) {
-      glimpse.due = std::exchange(glimpse.deadline, never);
-      return view(std::move(glimpse));
+  return write_peeked(call, [&call](PeekCursor& cursor, const Backlog::Viewer& view) {
+    return delayed_in_path(call, Right::read).peek(cursor, [&](PeekedMessage peeked) {
+      peeked.due = std::exchange(peeked.deadline, never);
+      return view(std::move(peeked));
     });
   });
 }

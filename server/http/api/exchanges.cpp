@@ -66,7 +66,7 @@ Exchange& suitable_exchange(const Call& call, Right right, bool (*is_suitable)(c
   if (is_suitable(exchange)) return exchange;
   std::set<std::string> types;
   for (const auto& [type, factory] : call.broker().exchange_types()) {
-    if (is_suitable(*exchange.host().trial_exchange({.name = exchange.name(), .type = type}))) types.insert(type);
+    if (is_suitable(*exchange.host().dry_run_exchange({.name = exchange.name(), .type = type}))) types.insert(type);
   }
   throw bad_request("{} is not of type {}", exchange.subject(), fmt::join(types, " or "));
 }

@@ -69,9 +69,9 @@ Task publish_message(Call& call);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);
 // Answers with the messages that the query asks for. `peek` does as Backlog::peek(), and is called after each pause.
-Task write_glimpses(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek);
+Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek);
 // Returns a viewer that collects a small batch of up to `most`, since a backlog must not change during a peek.
-[[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<Glimpse>& batch, std::uint64_t most);
+[[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<PeekedMessage>& batch, std::uint64_t most);
 Task move_messages(Call& call);
 
 // delayed.cpp

@@ -12,14 +12,14 @@ constexpr std::array<std::string_view, 12> tolerated_policy_keys{
     "max-in-memory-bytes", "max-in-memory-length",    "queue-leader-locator",          "queue-master-locator",
     "queue-mode",          "queue-version",           "stream-max-segment-size-bytes", "target-group-size"};
 
-json::object host_json(const Call& call, VirtualHost& host, const Depth& depth) {
+json::object host_json(const Call& call, VirtualHost& host, const QueueCounts& counts) {
   json::object object = definition_json(host.definition());
   object.insert({{"default_queue_type", host.definition().default_queue_type},
                  {"tracing", false},
                  {"protected_from_deletion", false},
                  {"cluster_state", json::object({{call.node.name, "running"}})},
                  {"message_stats", message_stats(readings_of(host.traffic(), call.now()))}});
-  depth.add_to(object);
+  counts.add_to(object);
   return object;
 }
 
@@ -29,19 +29,19 @@ Task list_hosts(Call& call) {
   Listing listing(call);
   const Names names = call.watched_host_names();
   for (const std::string& name : names) {
-    Depth depth;
-    co_await each_queue(call, Names(1, name), [&](Queue& queue) { depth.add(queue, call.now()); });
+    QueueCounts counts;
+    co_await each_queue(call, Names(1, name), [&](Queue& queue) { counts.add(queue, call.now()); });
     if (VirtualHost* host = call.broker().find_host(name))
-      listing.add(name, [&] { return host_json(call, *host, depth); });
+      listing.add(name, [&] { return host_json(call, *host, counts); });
     if (call.has_had_its_turn()) co_await call.pause();
   }
   co_await listing.finish();
 }
 
 Task show_host(Call& call) {
-  Depth depth;
-  co_await each_queue(call, call.host_names(), [&](Queue& queue) { depth.add(queue, call.now()); });
-  reply_with_columns(call, host_json(call, call.host(), depth));
+  QueueCounts counts;
+  co_await each_queue(call, call.host_names(), [&](Queue& queue) { counts.add(queue, call.now()); });
+  reply_with_columns(call, host_json(call, call.host(), counts));
 }
 
 void put_host(Call& call) {

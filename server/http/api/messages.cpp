@@ -66,12 +66,12 @@ boost::asio::awaitable<MessagePtr> message_in_body(Call& call) {
 }
 
 // Messages that are taken for an answer. Unless they are settled, as when the client goes, they return to their queue.
-class Loans {
+class FetchedMessages {
  public:
-  explicit Loans(Queue& queue) : scheduler_(queue.host().paging().scheduler), queue_(&queue) {}
-  Loans(const Loans&) = delete;
-  Loans& operator=(const Loans&) = delete;
-  ~Loans() {
+  explicit FetchedMessages(Queue& queue) : scheduler_(queue.host().paging().scheduler), queue_(&queue) {}
+  FetchedMessages(const FetchedMessages&) = delete;
+  FetchedMessages& operator=(const FetchedMessages&) = delete;
+  ~FetchedMessages() {
     const Operation operation(scheduler_);
     requeue(Requeue::failed);
   }
@@ -105,10 +105,10 @@ class Loans {
   std::deque<Receipt> receipts_;
 };
 
-json::object glimpse_json(const Glimpse& glimpse) {
+json::object peeked_json(const PeekedMessage& peeked) {
   json::object object{
-      {"id", id_text(glimpse.id)}, {"attempts", glimpse.attempts}, {"expires_at", to_json(glimpse.deadline)}};
-  if (glimpse.due != never) object["due_at"] = to_json(glimpse.due);
+      {"id", id_text(peeked.id)}, {"attempts", peeked.attempts}, {"expires_at", to_json(peeked.deadline)}};
+  if (peeked.due != never) object["due_at"] = to_json(peeked.due);
   return object;
 }
 
@@ -135,8 +135,8 @@ Task publish_message(Call& call) {
 }
 
 Task get_messages(Call& call) {
-  Loans loans(call.queue_for(Right::read));
-  Queue& queue = loans.queue();
+  FetchedMessages fetched(call.queue_for(Right::read));
+  Queue& queue = fetched.queue();
   JsonEntry fields = call.fields();
   const std::string mode = fields.text("ackmode");
   const bool requeues = mode == "ack_requeue_true" || mode == "reject_requeue_true";
@@ -149,15 +149,15 @@ Task get_messages(Call& call) {
 
   call.response.result(Status::ok);
   call.write("[");
-  while (loans.size() < count && !queue.is_deleted()) {
+  while (fetched.size() < count && !queue.is_deleted()) {
     if (queue.is_behind()) {
       co_await call.await_sync();
       continue;
     }
     const std::optional<Delivery> delivery = queue.get();
     if (!delivery) break;
-    if (loans.size() > 0) call.write(",");
-    loans.add(delivery->receipt);
+    if (fetched.size() > 0) call.write(",");
+    fetched.add(delivery->receipt);
     queue.statistics().traffic.add(Traffic::get, call.now());
     host_of(queue).traffic().add(Traffic::get, call.now());
     json::object more{{"redelivered", delivery->redelivered}, {"message_count", queue.ready_count()}};
@@ -165,41 +165,41 @@ Task get_messages(Call& call) {
     if (call.has_had_its_turn()) co_await call.pause();
   }
   call.write("]");
-  if (mode == "ack_requeue_true") loans.requeue(Requeue::returned);
-  if (!requeues) loans.settle(mode == "ack_requeue_false" ? &Queue::acknowledge : &Queue::reject);
+  if (mode == "ack_requeue_true") fetched.requeue(Requeue::returned);
+  if (!requeues) fetched.settle(mode == "ack_requeue_false" ? &Queue::acknowledge : &Queue::reject);
 }
 
 Task peek_messages(Call& call) {
-  return write_glimpses(
+  return write_peeked(
       call, [queue = QueuePtr(&call.queue_for(Right::read))](PeekCursor& cursor, const Backlog::Viewer& view) {
         return queue->backlog().peek(cursor, view);
       });
 }
 
-Task write_glimpses(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek) {
+Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek) {
   PeekCursor cursor{call.target.number("offset", 0)};
   const std::uint64_t count = call.target.number("count", 10);
   const PayloadForm form = payload_form_in_query(call);
   call.write("[");
   bool is_at_end = false;
   for (std::uint64_t shown = 0; shown < count && !is_at_end;) {
-    std::vector<Glimpse> batch;
+    std::vector<PeekedMessage> batch;
     is_at_end = peek(cursor, gather(call, batch, count - shown));
-    for (const Glimpse& glimpse : batch) {
+    for (const PeekedMessage& peeked : batch) {
       if (shown++ > 0) call.write(",");
-      co_await write_item(call, glimpse.message, form, glimpse_json(glimpse));
+      co_await write_item(call, peeked.message, form, peeked_json(peeked));
     }
     if (call.has_had_its_turn()) co_await call.pause();
   }
   call.write("]");
 }
 
-Backlog::Viewer gather(const Call& call, std::vector<Glimpse>& batch, std::uint64_t most) {
+Backlog::Viewer gather(const Call& call, std::vector<PeekedMessage>& batch, std::uint64_t most) {
   constexpr std::uint64_t most_messages = 256;
   constexpr std::size_t most_bytes = 256U << 10U;
-  return [&call, &batch, most = std::min(most, most_messages), bytes = std::size_t{0}](Glimpse glimpse) mutable {
-    bytes += glimpse.message->image_size();
-    batch.push_back(std::move(glimpse));
+  return [&call, &batch, most = std::min(most, most_messages), bytes = std::size_t{0}](PeekedMessage peeked) mutable {
+    bytes += peeked.message->image_size();
+    batch.push_back(std::move(peeked));
     return batch.size() < most && bytes < most_bytes && !call.has_had_its_turn();
   };
 }

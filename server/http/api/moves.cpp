@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t most_ids = 1000;
 // Where a message is to go, and the address that it will have there.
-struct Way {
+struct Address {
   std::string_view queue;
   std::string_view exchange;
   std::string_view routing_key;
@@ -28,24 +28,24 @@ protocol::TableView death_at_origin(const Message& message, const Queue& source)
 }
 
 // It keeps what it conflates by, and loses the rest, so that the queues it has died in will take it again.
-MessagePtr readdressed(const Message& message, const Way& way) {
+MessagePtr readdressed(const Message& message, const Address& address) {
   const auto annotations = protocol::Table::build([&](protocol::FieldWriter& out) {
     for (const protocol::Field& field : message.annotations()) {
       if (field.name == annotation::cached_as || field.name == annotation::marker) out.copy(field);
     }
   });
-  return Message::with_body_of(message, {way.exchange, way.routing_key, message.properties(), annotations.view()},
-                               message.traits());
+  return Message::with_body_of(
+      message, {address.exchange, address.routing_key, message.properties(), annotations.view()}, message.traits());
 }
 
-std::optional<Way> way_back(const Message& message, const Queue& source) {
+std::optional<Address> address_at_origin(const Message& message, const Queue& source) {
   const protocol::TableView last = death_at_origin(message, source);
   const protocol::ArrayView keys = last["routing-keys"].as_array().value_or(protocol::ArrayView());
-  const Way way{last["queue"].as_text().value_or(""), last["exchange"].as_text().value_or(message.exchange()),
-                keys.empty() ? message.routing_key() : (*keys.begin()).as_text().value_or("")};
-  const bool is_usable =
-      !way.queue.empty() && std::max(way.exchange.size(), way.routing_key.size()) <= protocol::max_short_string;
-  return is_usable ? std::optional(way) : std::nullopt;
+  const Address address{last["queue"].as_text().value_or(""), last["exchange"].as_text().value_or(message.exchange()),
+                        keys.empty() ? message.routing_key() : (*keys.begin()).as_text().value_or("")};
+  const bool is_usable = !address.queue.empty() &&
+                         std::max(address.exchange.size(), address.routing_key.size()) <= protocol::max_short_string;
+  return is_usable ? std::optional(address) : std::nullopt;
 }
 
 // Each message leaves one queue and enters the other within one commit. One that cannot go stays where it is.
@@ -79,9 +79,9 @@ class Move {
     if (const auto cause = obstacle()) return stay(*cause, std::exchange(left_, 0));
     Queue& source = *source_;
     if (ids_) {
-      const std::optional<Glimpse> glimpse = source.backlog().find(ids_->back());
-      if (glimpse) {
-        move(source, *glimpse);
+      const std::optional<PeekedMessage> peeked = source.backlog().find(ids_->back());
+      if (peeked) {
+        move(source, *peeked);
       } else {
         stay("it is no longer ready in the queue");
       }
@@ -89,10 +89,10 @@ class Move {
       --left_;
       return;
     }
-    std::vector<Glimpse> batch;
+    std::vector<PeekedMessage> batch;
     const bool is_at_end = source.backlog().peek(cursor_, gather(call_, batch, left_));
     left_ = is_at_end ? 0 : left_ - batch.size();
-    for (const Glimpse& glimpse : batch) move(source, glimpse);
+    for (const PeekedMessage& peeked : batch) move(source, peeked);
   }
 
   [[nodiscard]] json::object outcome() const {
@@ -115,17 +115,18 @@ class Move {
     return std::nullopt;
   }
 
-  void move(Queue& source, const Glimpse& glimpse) {
-    const Message& message = *glimpse.message;
-    const std::optional<Way> way =
-        destination_ ? Way{*destination_, message.exchange(), message.routing_key()} : way_back(message, source);
-    if (!way) return stay("it has no x-death header that names a queue");
+  void move(Queue& source, const PeekedMessage& peeked) {
+    const Message& message = *peeked.message;
+    const std::optional<Address> address = destination_
+                                               ? Address{*destination_, message.exchange(), message.routing_key()}
+                                               : address_at_origin(message, source);
+    if (!address) return stay("it has no x-death header that names a queue");
     Queue* queue = nullptr;
-    if (const auto error = call_.access().find_queue(way->queue, queue)) return stay(error->cause());
+    if (const auto error = call_.access().find_queue(address->queue, queue)) return stay(error->cause());
     if (queue == &source) return stay("it died in this same queue");
-    const MessagePtr moved = readdressed(message, *way);
-    if (const auto why = queue->would_lose(*moved)) return stay(fmt::format("queue '{}' {}", way->queue, *why));
-    source.backlog().remove(glimpse.id);
+    const MessagePtr moved = readdressed(message, *address);
+    if (const auto why = queue->would_lose(*moved)) return stay(fmt::format("queue '{}' {}", address->queue, *why));
+    source.backlog().remove(peeked.id);
     source.catch_up_soon();
     std::ignore = queue->enqueue(moved);
     ++moved_;

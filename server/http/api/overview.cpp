@@ -79,7 +79,7 @@ json::object node_json(const Call& call) {
           {"exchange_types", exchange_types_json(call)}};
 }
 
-json::object overview_json(const Call& call, const Names& hosts, const Depth& depth, json::object objects) {
+json::object overview_json(const Call& call, const Names& hosts, const QueueCounts& counts, json::object objects) {
   Traffic::Readings traffic;
   std::size_t exchanges = 0;
   for (const std::string& name : hosts) {
@@ -88,9 +88,9 @@ json::object overview_json(const Call& call, const Names& hosts, const Depth& de
     host->traffic().add_to(traffic, call.now());
     exchanges += host->exchange_count();
   }
-  objects.insert({{"exchanges", exchanges}, {"queues", depth.queues}, {"consumers", depth.consumers}});
+  objects.insert({{"exchanges", exchanges}, {"queues", counts.queues}, {"consumers", counts.consumers}});
   json::object queue_totals;
-  depth.add_to(queue_totals);
+  counts.add_to(queue_totals);
   json::array listeners;
   for (const auto& [protocol, address] : call.node.ports) {
     listeners.push_back({{"node", call.node.name},
@@ -122,16 +122,16 @@ json::object overview_json(const Call& call, const Names& hosts, const Depth& de
 
 Task show_overview(Call& call) {
   const Names hosts = call.watched_host_names();
-  Depth depth;
+  QueueCounts counts;
   std::size_t connections = 0;
   std::size_t channels = 0;
-  co_await each_queue(call, hosts, [&](Queue& queue) { depth.add(queue, call.now()); });
+  co_await each_queue(call, hosts, [&](Queue& queue) { counts.add(queue, call.now()); });
   co_await each_connection(call, [&](const ClientConnection& connection) {
     if (!call.is_monitor() && connection.client().user != call.user) return;
     ++connections;
     channels += connection.channel_numbers().size();
   });
-  reply_with_columns(call, overview_json(call, hosts, depth, {{"connections", connections}, {"channels", channels}}));
+  reply_with_columns(call, overview_json(call, hosts, counts, {{"connections", connections}, {"channels", channels}}));
 }
 
 Task list_nodes(Call& call) {

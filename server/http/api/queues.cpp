@@ -26,23 +26,23 @@ json::object effective_settings_json(const QueueSettings& settings) {
 
 json::object queue_json(const Call& call, Queue& queue) {
   const Policy* policy = host_of(queue).policies().for_queue(queue.definition());
-  Depth depth;
-  depth.add(queue, call.now());
+  QueueCounts counts;
+  counts.add(queue, call.now());
   json::object object = definition_json(queue);
   object.insert({{"type", queue.definition().type},
                  {"node", call.node.name},
                  {"exclusive", queue.definition().exclusive},
                  {"state", queue.consumers().are_paused() ? "paused" : "running"},
-                 {"consumers", depth.consumers},
+                 {"consumers", counts.consumers},
                  {"policy", policy != nullptr ? json::value(policy->name) : json::value()},
                  {"operator_policy", nullptr},
                  {"effective_policy_definition", to_json(definition_of(policy))},
                  {"effective_settings", effective_settings_json(queue.settings())},
-                 {"message_bytes", depth.bytes()},
-                 {"message_bytes_ready", depth.ready_bytes},
-                 {"message_bytes_unacknowledged", depth.unacknowledged_bytes},
+                 {"message_bytes", counts.bytes()},
+                 {"message_bytes_ready", counts.ready_bytes},
+                 {"message_bytes_unacknowledged", counts.unacknowledged_bytes},
                  {"message_stats", message_stats(readings_of(queue.statistics().traffic, call.now()), true)}});
-  depth.add_to(object);
+  counts.add_to(object);
   return object;
 }
 

@@ -31,13 +31,13 @@ class Outboxes : public testing::Test, private Transport {
 TEST_F(Outboxes, DeliveriesFramedLateAreTheSameBytesInTheSameOrder) {
   constexpr std::size_t largest_frame = smallest_frame_max - frame_overhead;
   const std::array<std::size_t, 8> body_sizes{0, 1, 16, 33, 100, largest_frame, largest_frame + 1, 300'000};
-  const std::array<AddresseePtr, 3> consumers{new Addressee(1, "a"), new Addressee(1, std::string(255, 't')),
-                                              new Addressee(2, "a")};
+  const std::array<DeliveryTargetPtr, 3> consumers{
+      new DeliveryTarget(1, "a"), new DeliveryTarget(1, std::string(255, 't')), new DeliveryTarget(2, "a")};
   std::array<std::uint64_t, 3> last_tags{};
   std::mt19937 random(1);
   std::string sent;
   std::string expected;
-  const Addressee* to = consumers[0].get();
+  const DeliveryTarget* to = consumers[0].get();
   for (int step = 0; step < 2000; ++step) {
     if (random() % 5 == 0) to = consumers.at(random() % consumers.size()).get();
     if (random() % 10 == 0) ++last_tags.at(to->channel);

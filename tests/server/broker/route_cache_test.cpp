@@ -5,9 +5,9 @@
 namespace leveret::test {
 namespace {
 
-using RememberedRoutes = Scenario;
+using CachedRoutes = Scenario;
 
-TEST_F(RememberedRoutes, AQueueDeclaredAgainGetsWhatIsSentToItsName) {
+TEST_F(CachedRoutes, AQueueDeclaredAgainGetsWhatIsSentToItsName) {
   for (int round = 0; round < 2; ++round) {
     client.declare_queue("q");
     client.publish_each("q", {"a", "b"});
@@ -18,7 +18,7 @@ TEST_F(RememberedRoutes, AQueueDeclaredAgainGetsWhatIsSentToItsName) {
   }
 }
 
-TEST_F(RememberedRoutes, TheExchangeCountsEachMatchAsBefore) {
+TEST_F(CachedRoutes, TheExchangeCountsEachMatchAsBefore) {
   client.declare_queue("q");
   client.bind("q", "amq.topic", "#");
   client.bind("q", "amq.topic", "*");
@@ -29,23 +29,24 @@ TEST_F(RememberedRoutes, TheExchangeCountsEachMatchAsBefore) {
   EXPECT_EQ(client.message_count("q"), 3U);
 }
 
-TEST_F(RememberedRoutes, AFanoutHasOneWhateverTheKey) {
+TEST_F(CachedRoutes, AFanoutHasOneWhateverTheKey) {
   client.declare_queue("q");
   client.bind("q", "amq.fanout", "");
   for (const std::string& key : numbers(0, 3)) client.publish("amq.fanout", key, key);
-  const KnownRoutes::Edition edition = broker.core().find_host("/")->find_exchange("amq.fanout")->edition();
-  EXPECT_NE(broker.core().find_host("/")->router().cache().find(edition, ""), nullptr);
-  EXPECT_EQ(broker.core().find_host("/")->router().cache().find(edition, "1"), nullptr);
+  const RouteCache::BindingsVersion version =
+      broker.core().find_host("/")->find_exchange("amq.fanout")->bindings_version();
+  EXPECT_NE(broker.core().find_host("/")->router().cache().find(version, ""), nullptr);
+  EXPECT_EQ(broker.core().find_host("/")->router().cache().find(version, "1"), nullptr);
   EXPECT_EQ(client.drain("q"), numbers(0, 3));
 }
 
 // What the queues hold after each of many random changes to the topology, and publishes.
-std::vector<Strings> history(unsigned seed, std::size_t known_route_bytes) {
+std::vector<Strings> history(unsigned seed, std::size_t route_cache_bytes) {
   const Strings exchanges{"direct", "topic", "fanout"};
   const Strings names{"a", "b", "a.b"};
   const Strings patterns{"a", "b", "a.*", "#"};
   MemoryDatabase disk;
-  TestBroker broker(disk, {.known_route_bytes = known_route_bytes});
+  TestBroker broker(disk, {.route_cache_bytes = route_cache_bytes});
   TestClient client(broker);
   const auto declare = [&](const std::string& type) {
     client.declare_exchange(type, type, true, type == "direct" ? Fields{{"alternate-exchange", "topic"}} : Fields{});
@@ -94,16 +95,16 @@ TEST(RememberingRoutes, ChangesNothingThatAClientSeesWhateverTheBudget) {
 }
 
 TEST(RememberingRoutes, AFullTableServesOnAndIsLaterEmptied) {
-  KnownRoutes routes(1000);
-  const KnownRoutes::Edition edition = routes.next_edition();
+  RouteCache routes(1000);
+  const RouteCache::BindingsVersion version = routes.next_version();
   int added = 0;
-  for (; routes.make_room(); ++added) routes.add({edition, std::to_string(added), 1, {nullptr}});
+  for (; routes.make_room(); ++added) routes.add({version, std::to_string(added), 1, {nullptr}});
   EXPECT_THAT(added, testing::AllOf(testing::Gt(1), testing::Lt(20)));
 
   int misses = 0;
-  for (; !routes.make_room(); ++misses) ASSERT_NE(routes.find(edition, "0"), nullptr);
+  for (; !routes.make_room(); ++misses) ASSERT_NE(routes.find(version, "0"), nullptr);
   EXPECT_GT(misses, 10 * added);
-  EXPECT_EQ(routes.find(edition, "0"), nullptr);
+  EXPECT_EQ(routes.find(version, "0"), nullptr);
 }
 
 }  // namespace

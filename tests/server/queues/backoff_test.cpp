@@ -162,9 +162,9 @@ TEST_F(Backoffs, WaitingMessagesArePeekedSoonestFirst) {
   }
   Strings seen{order.front()};
   PeekCursor cursor{.to_skip = 1};
-  broker.core().find_host("/")->find_queue("jobs")->retries()->peek(cursor, [&](const Glimpse& glimpse) {
-    EXPECT_EQ(glimpse.due, TestBroker::start_time + 100ms + Milliseconds(seen.size()));
-    seen.emplace_back(glimpse.message->body());
+  broker.core().find_host("/")->find_queue("jobs")->retries()->peek(cursor, [&](const PeekedMessage& peeked) {
+    EXPECT_EQ(peeked.due, TestBroker::start_time + 100ms + Milliseconds(seen.size()));
+    seen.emplace_back(peeked.message->body());
     return true;
   });
   EXPECT_EQ(seen, order);

@@ -72,7 +72,7 @@ TEST_F(JobKinds, TheNewestComesFirstAndTheOldestIsDropped) {
     Strings peeked;
     PeekCursor cursor;
     broker.core().find_host("/")->find_queue(type)->backlog().peek(
-        cursor, [&](const Glimpse& glimpse) { return !peeked.emplace_back(glimpse.message->body()).empty(); });
+        cursor, [&](const PeekedMessage& next) { return !peeked.emplace_back(next.message->body()).empty(); });
     EXPECT_EQ(peeked, expected);
     EXPECT_EQ(client.drain(type), expected);
   }

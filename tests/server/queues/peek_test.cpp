@@ -11,7 +11,9 @@ class Peeking : public Scenario {
   // One for each call, as a peek does that has to pause.
   static Strings next(auto& list, PeekCursor& cursor, std::size_t count) {
     Strings bodies;
-    const auto take_one = [&](const Glimpse& glimpse) { return bodies.emplace_back(glimpse.message->body()).empty(); };
+    const auto take_one = [&](const PeekedMessage& peeked) {
+      return bodies.emplace_back(peeked.message->body()).empty();
+    };
     while (bodies.size() < count && !list.peek(cursor, take_one)) {
     }
     return bodies;

@@ -23,8 +23,16 @@ void consume(Context& context, const ConsumeOptions& options) {
   std::uint64_t printed = 0;
   std::vector<std::uint64_t> unacknowledged;
   const auto take = [&](const Delivery& delivery) {
-    context.wants_json ? print_line(serialize(delivery.to_json())) : print_body(delivery.body);
-    ++printed + prefetch <= options.count ? link.acknowledge(delivery.tag) : unacknowledged.push_back(delivery.tag);
+    if (context.wants_json) {
+      print_line(serialize(delivery.to_json()));
+    } else {
+      print_body(delivery.body);
+    }
+    if (++printed + prefetch <= options.count) {
+      link.acknowledge(delivery.tag);
+    } else {
+      unacknowledged.push_back(delivery.tag);
+    }
   };
 
   while (printed < options.count) {

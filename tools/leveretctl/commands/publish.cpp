@@ -94,8 +94,11 @@ void publish(Context& context, const PublishOptions& options) {
     publisher.send(options.body ? *options.body : whole_standard_input());
   } else {
     catch_stop_signals();
-    options.followed ? publish_followed_lines(publisher, *options.followed, options.from_start)
-                     : publish_input_lines(publisher);
+    if (options.followed) {
+      publish_followed_lines(publisher, *options.followed, options.from_start);
+    } else {
+      publish_input_lines(publisher);
+    }
   }
   const AmqpLink::Receipts receipts = publisher.finish();
   if (context.wants_json)
