@@ -72,6 +72,9 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(leveret-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 300)
 
+add_library(leveret_released_interface OBJECT server/exchanges/released_interface.cpp)
+target_link_libraries(leveret_released_interface PRIVATE leveret_core)
+
 # These use real sockets and threads.
 add_executable(leveret-server-tests server/net/server_test.cpp support/socket_clients.cpp)
 target_link_libraries(leveret-server-tests PRIVATE leveret_server GTest::gmock GTest::gtest_main)
