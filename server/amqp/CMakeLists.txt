@@ -1,16 +1,16 @@
 add_library(leveret_amqp STATIC
-  channel.cpp
-  channel_context.cpp
-  channel_table.cpp
+  channel/channel.cpp
+  channel/channel_context.cpp
+  channel/channel_table.cpp
+  channel/consuming.cpp
+  channel/publishing.cpp
+  channel/settlement_job.cpp
+  channel/subscription.cpp
+  channel/topology.cpp
+  channel/transactions.cpp
   connection.cpp
   connection_details.cpp
-  consuming.cpp
   handshake.cpp
   outbox.cpp
-  publishing.cpp
-  sasl.cpp
-  settlement_job.cpp
-  subscription.cpp
-  topology.cpp
-  transactions.cpp)
+  sasl.cpp)
 target_link_libraries(leveret_amqp PUBLIC leveret_core)

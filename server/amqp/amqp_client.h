@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "server/amqp/amqp_context.h"
+#include "server/amqp/channel/subscription.h"
 #include "server/amqp/outbox.h"
-#include "server/amqp/subscription.h"
 #include "server/clients/client.h"
 #include "server/clients/transport.h"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "server/amqp/amqp_client.h"
-#include "server/amqp/channel_table.h"
+#include "server/amqp/channel/channel_table.h"
 #include "server/amqp/handshake.h"
 #include "server/amqp/heartbeat.h"
 #include "server/amqp/read_ahead.h"

@@ -1,4 +1,4 @@
-#include "server/amqp/channel_context.h"
+#include "server/amqp/channel/channel_context.h"
 
 namespace leveret {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "server/amqp/channel_context.h"
-#include "server/amqp/consuming.h"
-#include "server/amqp/publishing.h"
-#include "server/amqp/topology.h"
-#include "server/amqp/transactions.h"
+#include "server/amqp/channel/channel_context.h"
+#include "server/amqp/channel/consuming.h"
+#include "server/amqp/channel/publishing.h"
+#include "server/amqp/channel/topology.h"
+#include "server/amqp/channel/transactions.h"
 
 namespace leveret {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/amqp/channel_context.h"
+#include "server/amqp/channel/channel_context.h"
 
 namespace leveret {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/amqp/unacknowledged.h"
+#include "server/amqp/channel/unacknowledged.h"
 #include "server/base/slice.h"
 #include "server/queues/suspension.h"
 

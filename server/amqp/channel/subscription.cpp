@@ -1,6 +1,6 @@
-#include "server/amqp/subscription.h"
+#include "server/amqp/channel/subscription.h"
 
-#include "server/amqp/consuming.h"
+#include "server/amqp/channel/consuming.h"
 #include "server/queues/delivery_count.h"
 
 namespace leveret {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "server/amqp/channel_context.h"
-#include "server/amqp/confirms.h"
+#include "server/amqp/channel/channel_context.h"
+#include "server/amqp/channel/confirms.h"
 #include "server/clients/published_properties.h"
 
 namespace leveret {

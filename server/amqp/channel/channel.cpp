@@ -1,4 +1,4 @@
-#include "server/amqp/channel.h"
+#include "server/amqp/channel/channel.h"
 
 #include <array>
 #include <string>

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "server/amqp/ack_timeout.h"
-#include "server/amqp/channel_context.h"
-#include "server/amqp/settlement_job.h"
-#include "server/amqp/subscription.h"
-#include "server/amqp/unacknowledged.h"
+#include "server/amqp/channel/ack_timeout.h"
+#include "server/amqp/channel/channel_context.h"
+#include "server/amqp/channel/settlement_job.h"
+#include "server/amqp/channel/subscription.h"
+#include "server/amqp/channel/unacknowledged.h"
 #include "server/broker/removal.h"
 
 namespace leveret {

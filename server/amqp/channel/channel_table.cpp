@@ -1,4 +1,4 @@
-#include "server/amqp/channel_table.h"
+#include "server/amqp/channel/channel_table.h"
 
 #include "server/base/log.h"
 

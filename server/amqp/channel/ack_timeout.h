@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "server/amqp/channel_context.h"
-#include "server/amqp/unacknowledged.h"
+#include "server/amqp/channel/channel_context.h"
+#include "server/amqp/channel/unacknowledged.h"
 #include "server/base/timers.h"
 
 namespace leveret {

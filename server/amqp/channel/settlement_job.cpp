@@ -1,6 +1,6 @@
-#include "server/amqp/settlement_job.h"
+#include "server/amqp/channel/settlement_job.h"
 
-#include "server/amqp/consuming.h"
+#include "server/amqp/channel/consuming.h"
 
 namespace leveret {
 

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <vector>
 
-#include "server/amqp/subscription.h"
+#include "server/amqp/channel/subscription.h"
 
 namespace leveret {
 

@@ -2,9 +2,9 @@
 
 #include "protocol/error.h"
 #include "protocol/methods.h"
-#include "server/amqp/channel_context.h"
-#include "server/amqp/consuming.h"
-#include "server/amqp/publishing.h"
+#include "server/amqp/channel/channel_context.h"
+#include "server/amqp/channel/consuming.h"
+#include "server/amqp/channel/publishing.h"
 
 namespace leveret {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "server/amqp/channel_context.h"
+#include "server/amqp/channel/channel_context.h"
 #include "server/clients/confirm_window.h"
 
 namespace leveret {

@@ -1,4 +1,4 @@
-#include "server/amqp/transactions.h"
+#include "server/amqp/channel/transactions.h"
 
 #include "server/clients/publisher.h"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "server/amqp/channel.h"
+#include "server/amqp/channel/channel.h"
 
 namespace leveret {
 

@@ -1,6 +1,6 @@
-#include "server/amqp/consuming.h"
+#include "server/amqp/channel/consuming.h"
 
-#include "server/amqp/wire_count.h"
+#include "server/amqp/channel/wire_count.h"
 #include "server/base/generated_name.h"
 #include "server/queues/delivery_count.h"
 #include "server/topology/argument_reader.h"

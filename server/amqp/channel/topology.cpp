@@ -1,6 +1,6 @@
-#include "server/amqp/topology.h"
+#include "server/amqp/channel/topology.h"
 
-#include "server/amqp/wire_count.h"
+#include "server/amqp/channel/wire_count.h"
 #include "server/topology/reply_address.h"
 
 namespace leveret {

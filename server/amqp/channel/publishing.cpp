@@ -1,7 +1,7 @@
-#include "server/amqp/publishing.h"
+#include "server/amqp/channel/publishing.h"
 
 #include "protocol/whole_publish.h"
-#include "server/amqp/key_prefetcher.h"
+#include "server/amqp/channel/key_prefetcher.h"
 #include "server/base/log.h"
 #include "server/clients/publisher.h"
 
