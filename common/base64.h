@@ -6,7 +6,7 @@
 
 namespace leveret {
 
-// OpenSSL counts in an int, so the text must be under 2 GiB. That of the largest message is.
+// Requires that the text is under 2 GiB, because OpenSSL counts in an int. The largest message fits.
 [[nodiscard]] std::string to_base64(std::string_view bytes);
 // Returns nullopt unless `text` is padded base64 and nothing else.
 [[nodiscard]] std::optional<std::string> from_base64(std::string_view text);

@@ -14,7 +14,7 @@
 namespace leveret {
 namespace {
 
-// A value ends at its closing quote, or else at a '#' that follows white space. Nothing if its quotes are wrong.
+// A value ends at its closing quote, or else at a '#' that follows white space. Returns nullopt if it is badly quoted.
 std::optional<std::string> read_value(const std::string& text) {
   if (text.starts_with('"') || text.starts_with('\'')) {
     const std::size_t close = text.find(text.front(), 1);
@@ -49,7 +49,7 @@ std::vector<Setting> read_config_file(const std::string& path, const ConfigSynta
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos) fail("expected 'name = value'");
     std::string name = boost::to_lower_copy(boost::trim_copy(line.substr(0, equals)));
-    // What stands before the sign is then no name, and may be part of a password.
+    // The error does not quote the text before the '=', which may be part of a password.
     if (name.empty() || name.find_first_of(" \t:") != std::string::npos) fail("expected 'name = value'");
     std::ranges::replace(name, '_', '-');
     const std::string text = boost::trim_copy(line.substr(equals + 1));

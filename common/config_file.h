@@ -15,7 +15,7 @@ struct Setting {
 
 struct ConfigSyntax {
   bool has_sections = false;     // A line `[section]` then gives a setting with no name.
-  std::string verbatim_setting;  // It keeps its quotes and any comment.
+  std::string verbatim_setting;  // The name of a setting whose value keeps its quotes and any comment.
 };
 
 // Reads `name = value` lines. CLI11's own reader gives no line numbers, and cuts a path at a space or a '#'.

@@ -5,7 +5,7 @@
 
 namespace leveret {
 
-// Raises the soft limit on open files to the hard one, and returns it.
+// Raises the soft limit on open files to the hard limit, and returns the new limit.
 inline int raise_descriptor_limit() {
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);

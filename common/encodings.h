@@ -8,7 +8,7 @@
 
 namespace leveret {
 
-// With whatever is not UTF-8 replaced.
+// Returns `bytes` with each invalid UTF-8 sequence replaced.
 [[nodiscard]] inline std::string as_utf8(std::string_view bytes) {
   return boost::nowide::utf::convert_string<char>(bytes.data(), bytes.data() + bytes.size());
 }

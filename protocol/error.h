@@ -36,9 +36,9 @@ struct ProtocolError {
   [[nodiscard]] bool closes_connection() const {
     return code < ReplyCode::access_refused || code > ReplyCode::precondition_failed;
   }
-  // The text without the name of its code.
+  // Returns the text without the name of its code.
   [[nodiscard]] std::string_view cause() const { return std::string_view(text).substr(text.find(" - ") + 3); }
-  // As much of the text as fits a short string, never ending inside a UTF-8 character.
+  // Returns as much of the text as fits a short string, never ending inside a UTF-8 character.
   [[nodiscard]] std::string_view short_text() const;
 };
 

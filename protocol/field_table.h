@@ -13,7 +13,7 @@ namespace leveret::protocol {
 
 inline constexpr int max_table_depth = 100;
 
-// RabbitMQ's letters, which clients follow where they differ from the specification's.
+// These are RabbitMQ's type letters. Clients follow them where they differ from the specification's.
 enum class FieldType : char {
   boolean = 't',
   int8 = 'b',
@@ -35,7 +35,7 @@ enum class FieldType : char {
   none = 'V',
 };
 
-// The size of the type's values, or nothing when a length comes first or the letter is unknown.
+// Returns the size of the type's values, or nullopt if they have a length prefix or the type is unknown.
 [[nodiscard]] std::optional<std::size_t> fixed_size(FieldType type);
 
 class TableView;
@@ -47,7 +47,7 @@ struct FieldValue {
 
   [[nodiscard]] static FieldValue read(Reader& reader);
 
-  // Each gives nothing when the value is of another kind.
+  // Each accessor returns nullopt if the value is of another kind.
   [[nodiscard]] std::optional<bool> as_boolean() const;
   [[nodiscard]] std::optional<std::int64_t> as_integer() const;
   [[nodiscard]] std::optional<double> as_real() const;
@@ -109,13 +109,13 @@ class TableView : public ItemRange<Field> {
   using ItemRange::ItemRange;
 
   [[nodiscard]] std::optional<FieldValue> find(std::string_view name) const;
-  // A value of type `none` when the name is absent, so that `table[name].as_text()` asks both questions.
+  // Returns a value of type `none` if the name is absent, so `table[name].as_text()` checks both presence and type.
   [[nodiscard]] FieldValue operator[](std::string_view name) const { return find(name).value_or(FieldValue{}); }
 };
 
 // Reads a length and a table, and fails `reader` if anything in the table is malformed.
 [[nodiscard]] TableView read_table(Reader& reader);
-// The same for a table that has no length and takes the rest of `reader`.
+// Reads and validates a table that has no length prefix and takes the rest of `reader`.
 [[nodiscard]] TableView read_bare_table(Reader& reader);
 
 }  // namespace leveret::protocol

@@ -75,7 +75,7 @@ class Table {
     fill(fields);
     return Table(TableView(buffer.view()));
   }
-  // The same fields in name order, so that equal tables have equal bytes.
+  // Returns a copy with the fields in name order, so that equal tables have equal bytes.
   [[nodiscard]] static Table sorted(TableView view);
 
   [[nodiscard]] TableView view() const { return TableView(bytes_); }

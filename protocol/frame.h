@@ -30,7 +30,7 @@ enum class FrameStatus : std::uint8_t { complete, incomplete, unknown_type, too_
 
 struct ParsedFrame {
   FrameStatus status;
-  // The bytes that the frame takes; for an incomplete one, the bytes needed before more can be said.
+  // The frame's size in bytes. If the frame is incomplete, this is how many bytes the parser needs to go on.
   std::size_t size;
   Frame frame;
 };

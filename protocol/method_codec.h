@@ -12,7 +12,7 @@ namespace detail {
 // Tracks the run of bools that shares one octet. No method has more than eight in a row.
 class BitRun {
  public:
-  // The next bool's position in its octet; zero starts a new octet.
+  // Returns the next bool's position in its octet. Zero starts a new octet.
   unsigned next() { return length_++; }
   void end() { length_ = 0; }
 

@@ -9,7 +9,7 @@
 // string_view for a short string and packing neighbouring bools into bits.
 namespace leveret::protocol {
 
-// The class in the high half and the method in the low, as on the wire.
+// The class id is in the high 16 bits and the method id in the low 16, as on the wire.
 using MethodId = std::uint32_t;
 
 constexpr MethodId method_id(std::uint16_t class_id, std::uint16_t method) {

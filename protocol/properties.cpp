@@ -8,7 +8,7 @@
 namespace leveret::protocol {
 namespace {
 
-// Zero for a property whose length is sent.
+// Returns zero for a property that has a length prefix.
 constexpr std::size_t fixed_size(Property property) {
   if (property == Property::delivery_mode || property == Property::priority) return 1;
   return property == Property::timestamp ? 8 : 0;

@@ -11,7 +11,7 @@
 
 namespace leveret::protocol {
 
-// In wire order.
+// The properties are listed in wire order.
 enum class Property : std::uint8_t {
   content_type,
   content_encoding,
@@ -34,7 +34,7 @@ class Properties {
  public:
   // Reads the flags and values that take the rest of `reader`, and fails it if they are malformed.
   [[nodiscard]] static Properties read(Reader& reader);
-  // For bytes that have passed read() before.
+  // Requires bytes that read() has already accepted.
   [[nodiscard]] static Properties of(std::string_view validated);
 
   [[nodiscard]] static bool has_headers(std::string_view validated) {
@@ -42,7 +42,7 @@ class Properties {
   }
 
   [[nodiscard]] bool has(Property property) const { return (flags_ & flag(property)) != 0; }
-  // Empty when absent.
+  // Returns an empty view if the property is absent.
   [[nodiscard]] std::string_view operator[](Property property) const {
     if (!has(property)) return {};
     const Span& value = values_[static_cast<std::size_t>(property)];
@@ -62,7 +62,7 @@ class Properties {
   void erase(Property property) { flags_ &= static_cast<std::uint16_t>(~flag(property)); }
 
   void write(Buffer& out) const;
-  // The encoded properties, with the `removed` headers left out and the `added` ones after the rest.
+  // Returns the encoded properties, without the `removed` headers and with the `added` headers appended.
   [[nodiscard]] Buffer with_headers(std::initializer_list<std::string_view> removed, TableView added = {}) const;
 
  private:

@@ -10,7 +10,7 @@ namespace leveret::protocol {
 // A delivery whose body is one frame, as nearly all are.
 struct WholeDelivery {
   static constexpr std::size_t method_overhead = sizeof(MethodId) + 1 + sizeof(std::uint64_t) + 1;
-  // The size of its frames, less that of the four views.
+  // The size of the three frames, not counting the four string views below.
   static constexpr std::size_t overhead = method_overhead + ContentHeader::size + 3 * frame_overhead;
 
   ChannelNumber channel;

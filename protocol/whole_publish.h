@@ -8,7 +8,7 @@
 
 namespace leveret::protocol {
 
-// A publish whose three frames lie together, as nearly all do.
+// A publish whose three frames are consecutive in the input, as nearly all are.
 struct WholePublish {
   std::string_view exchange;
   std::string_view routing_key;
@@ -17,7 +17,7 @@ struct WholePublish {
   std::string_view body;
   std::size_t size = 0;
 
-  // Nothing if `input` starts with anything else, or with a publish that has anything wrong or unusual about it.
+  // Returns nullopt unless `input` starts with a complete, well-formed publish of the usual shape.
   [[nodiscard]] static std::optional<WholePublish> parse(std::string_view input, ChannelNumber channel,
                                                          std::size_t max_payload) {
     std::string_view rest = input;
@@ -48,7 +48,7 @@ struct WholePublish {
   }
 
  private:
-  // The id, a reserved short, two short strings, and an octet whose lowest bit is `mandatory`.
+  // The payload is the method id, a reserved short, two short strings, and an octet whose lowest bit is `mandatory`.
   bool read_method(std::string_view payload) {
     constexpr std::size_t exchange_at = sizeof(MethodId) + 2 + 1;
     if (payload.size() < exchange_at || load_integer<MethodId>(payload.data()) != BasicPublish::id) return false;

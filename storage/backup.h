@@ -6,8 +6,8 @@
 
 namespace leveret::storage {
 
-// Makes a data directory at `path`, which must not exist, from the database as it stands. It gets that name only when
-// it is whole. Throws Error.
+// Copies the current database to a new data directory at `path`, which must not exist. The directory gets that name
+// only when it is complete. Throws Error.
 void write_backup(Database& database, const std::filesystem::path& path);
 
 }  // namespace leveret::storage

@@ -19,7 +19,7 @@ class BlobStore {
   [[nodiscard]] bool contains(Id blob) const { return blobs_.contains(blob); }
   void retain(Id blob) { ++find(blob).references; }
   void release(Id blob);
-  // Ends recovery.
+  // Erases the blobs that no record references. Call it at the end of recovery.
   void erase_unreferenced();
 
   [[nodiscard]] std::size_t size_of(Id blob) { return find(blob).size; }

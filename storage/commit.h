@@ -30,7 +30,7 @@ enum class CommitNumber : std::uint64_t {};
 struct Commit {
   struct Change {
     Key key;
-    std::optional<Value> value;  // Nothing deletes the key.
+    std::optional<Value> value;  // Nullopt means that the key is deleted.
   };
 
   std::vector<Change> changes;

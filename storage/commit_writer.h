@@ -21,9 +21,10 @@ class CommitWriter {
   // `on_finished` is called on the storage thread after each attempt.
   CommitWriter(Database& database, std::function<void()> on_finished);
 
-  // Requires that the previous commit's outcome has been taken. `commit` must stay unchanged until this one's is.
+  // Requires that the previous outcome has been taken. `commit` must not change until its own outcome is
+  // taken.
   void submit(const Commit& commit);
-  // Nothing until an attempt has finished. Cheap enough to ask often.
+  // Returns nullopt until an attempt has finished. It is cheap enough to call often.
   [[nodiscard]] std::optional<Outcome> take_outcome();
 
  private:

@@ -11,7 +11,7 @@
 
 namespace leveret::storage {
 
-// RocksDB's words for a failure, with the file if it is damage and they name none. Call it on the thread that failed.
+// Returns RocksDB's text for a failure, adding the file for damage that names none. Call it on the thread that failed.
 [[nodiscard]] inline std::string describe_failure(const rocksdb::Status& status, const std::string& folder) {
   const std::string cause = status.ToString();
   const bool lacks_file = status.IsCorruption() && cause.find(folder) == std::string::npos;

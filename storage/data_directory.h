@@ -18,15 +18,15 @@ class DataDirectory {
 
   // Throws Error if the database is gone from a directory that is not being created.
   void require_database() const;
-  // True until write_format() has been called, by this process or an earlier one. Only then may a database be
-  // missing: creating one in place of a damaged one would have RocksDB delete what is left of it.
+  // Returns true until this process or an earlier one has called write_format(). Only a new directory may lack a
+  // database: creating a database in place of a damaged one would make RocksDB delete what is left.
   [[nodiscard]] bool is_being_created() const { return stored_version_ == 0; }
   // Durably marks the directory as whole and in the current format, which earlier releases then refuse. Call it once
   // the database is open, and before writing to it.
   void write_format();
   // Moves the database, durably, to a directory on the same file system that has none.
   void give_database_to(DataDirectory& other);
-  // Within its parent, and durably. It replaces nothing but an empty folder.
+  // Durably renames the directory within its parent. If `path` exists, it must be an empty folder.
   void rename(const std::filesystem::path& path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -54,7 +54,7 @@ class DataDirectory {
 
   std::filesystem::path path_;
   Descriptor lock_;
-  int stored_version_ = 0;  // Zero while it is being created.
+  int stored_version_ = 0;  // Zero while the directory is being created.
 };
 
 }  // namespace leveret::storage

@@ -20,11 +20,11 @@ class Database {
   // Returns once the whole commit would survive a power cut.
   virtual void write(const Commit& commit) = 0;
   [[nodiscard]] virtual std::optional<Value> read(const Key& key) = 0;
-  // In key order. For recovery: it slows down over recently deleted keys.
+  // Visits the records in key order. It is meant for recovery, because it slows down over recently deleted keys.
   virtual void scan(const KeyRange& range, const Visitor& visit) = 0;
-  // Need not be durable until the next write().
+  // Deletes the range. The deletion need not be durable until the next write().
   virtual void discard(const KeyRange& range) = 0;
-  // Makes a database in a new folder, as this one stands between two commits. Any thread may call it at any time.
+  // Copies the database, as it is between two commits, to a new folder. Any thread may call this at any time.
   virtual void copy_to(const std::filesystem::path& folder) = 0;
 };
 

@@ -12,23 +12,23 @@
 
 #include "storage/key.h"
 
-// What is needed to read RocksDB's files directly. RocksDB passes over some damage in silence, and stops at the rest.
+// Helpers for reading RocksDB's files directly. RocksDB itself silently skips some damage, and stops at the rest.
 namespace leveret::storage {
 
 // Values of at least this size are in blob files, and smaller ones in tables.
 inline constexpr std::size_t smallest_blob_bytes = 1024;
 
-// One version of a key, as a log or a table holds it. The view lasts as long as the call that shows it.
+// One version of a key, as a log or a table stores it. `value` is valid only during the visitor's call.
 struct FileEntry {
   enum class Kind : std::uint8_t { deletion = 0, value = 1, range_deletion = 0xF, blob_reference = 0x11 };
 
   Key key;
-  std::uint64_t sequence = 0;  // RocksDB's. The version with the highest is the current one.
+  std::uint64_t sequence = 0;  // RocksDB's sequence number. The version with the highest is current.
   Kind kind = Kind::deletion;
   std::string_view value;
 };
 
-// The files with that extension, by number, which is the order that they were made in.
+// Returns the files with that extension, keyed by number, which is the order in which they were made.
 [[nodiscard]] std::map<std::uint64_t, std::filesystem::path> numbered_files(const std::filesystem::path& folder,
                                                                             std::string_view extension);
 
@@ -55,7 +55,7 @@ template <std::unsigned_integral T>
       reinterpret_cast<const unsigned char*>(bytes.data() + offset));
 }
 
-// The CRC32C, scrambled as logs and blob files store it.
+// Returns the CRC32C, masked as logs and blob files store it.
 [[nodiscard]] std::uint32_t masked_checksum(std::string_view bytes);
 
 }  // namespace leveret::storage

@@ -5,13 +5,13 @@
 
 namespace leveret::storage {
 
-// The disk failed, or what it holds cannot be used. The text is one line for the operator.
+// The disk failed, or its data cannot be used. The text is one line for the operator.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// An error that a repair gets past, and which says so.
+// An error that `leveret --repair` can get past. Its text suggests the repair.
 class Damage : public Error {
  public:
   explicit Damage(const std::string& cause)

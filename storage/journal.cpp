@@ -8,7 +8,7 @@
 namespace leveret::storage {
 namespace {
 
-// Counted as dead weight for each block, so that the small blocks of a slow publisher get merged.
+// Each block counts as this many extra dead bytes, so that the small blocks of a slow publisher get merged.
 constexpr std::size_t block_cost = 512;
 
 }  // namespace

@@ -15,14 +15,15 @@ struct JournalRecord {
   enum class Kind : std::uint8_t { value = 0, transient_value = 1, erasure = 2 };
 
   std::string_view key;
-  Kind kind = Kind::value;  // An erasure stores nothing below this.
+  Kind kind = Kind::value;  // An erasure stores none of the fields below.
   std::uint64_t revision = 0;
   std::uint64_t rank = 0;
   std::uint64_t deadline = 0;  // Microseconds since 1970, or zero.
-  std::uint64_t put_at = 0;    // The same.
+  std::uint64_t put_at = 0;    // Microseconds since 1970, or zero.
   std::uint32_t attempts = 0;
   std::uint32_t body_bytes = 0;
-  Id blob = 0;  // Unless zero, it holds the message, and `value` is empty or an envelope that replaces the blob's.
+  // If nonzero, this blob contains the message, and `value` is empty or an envelope that replaces the blob's.
+  Id blob = 0;
   std::string_view value;
 
   void write(std::string& block) const;
@@ -44,7 +45,7 @@ class Journal {
     std::uint32_t offset = 0;
     std::uint32_t size = 0;
 
-    // Places with the same number are read together. Older blocks have lower ones.
+    // Places with the same block number are read together. Older blocks have lower numbers.
     [[nodiscard]] Id block_number() const;
   };
   // Gives the key's Place in the caller's index, or null if the key is not there.
@@ -61,19 +62,19 @@ class Journal {
   ~Journal();
 
   // Visits every stored record, oldest first. The visitor releases the places that later records replace or erase.
-  // A transient value now counts as an erasure, and like one has no place.
+  // On recovery a transient value counts as an erasure, and so has no place.
   void recover(const std::function<void(const JournalRecord&, Place)>& visit);
 
   // Must be followed by flush() before the open commit is cut.
   [[nodiscard]] Place append(const JournalRecord& record);
-  // The record is dead. For a durable map, what replaces it must be in the same commit.
+  // Marks the record as dead. For a durable map, its replacement must be in the same commit.
   void release(Place& place);
-  // Releases the place, and records that the key has no value. Must be followed by flush() too.
+  // Releases the place, and records that the key has no value. flush() must follow before the open commit is cut.
   void erase(std::string_view key, Place& place);
   void flush();
   void erase_all();
 
-  // The record's bytes, for JournalRecord::read(). They last until the journal next changes.
+  // Returns the record's bytes, for JournalRecord::read(). They last until the journal next changes.
   [[nodiscard]] Value read(const Place& place) const;
 
  private:

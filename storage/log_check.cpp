@@ -9,7 +9,7 @@
 namespace leveret::storage {
 namespace {
 
-// Follows the commits' indexes. One may come twice, since a write that failed is tried again and may have been kept.
+// Checks the commits' indexes for gaps. An index may repeat, since a failed write is retried and may have been kept.
 // Batches with no index, which are range deletes and the commits of format 1, are guarded only by the log's checksums.
 class CommitSequence {
  public:
@@ -74,7 +74,7 @@ LogFindings read_logs(const std::filesystem::path& folder, const Manifest& manif
     const std::filesystem::path& path = log.second;
     std::vector<std::string> missing;
     const auto take_change = [&](const FileEntry& change) {
-      // Nothing is written after a torn write until the log that has it is in the tables.
+      // Nothing is written after a torn write until its log is in the tables, so an earlier torn tail must be damage.
       for (const TornTail& older : std::exchange(findings.torn, {})) {
         findings.faults.push_back(damage_text(older.log, older.offset, older.size));
       }
@@ -110,7 +110,7 @@ void check_logs(const std::filesystem::path& folder, const WarningHandler& warn)
   }
   const LogFindings findings = read_logs(folder, Manifest::read(folder), [](const FileEntry&) {});
   if (!findings.faults.empty()) throw Damage(findings.faults.front());
-  // RocksDB would take a record that is partly zeros for damage.
+  // Torn tails are cut off here, because RocksDB would treat a record that is partly zeros as damage.
   for (const TornTail& tail : findings.torn) {
     if (warn) warn(tail.warning());
     std::filesystem::resize_file(tail.log, tail.offset);

@@ -10,13 +10,13 @@
 
 namespace leveret::storage {
 
-// The end of a log, which holds no whole commit and is taken for a torn write.
+// The end of a log that contains no whole commit and is treated as a torn write.
 struct TornTail {
   std::filesystem::path log;
   std::size_t offset = 0;
   std::size_t size = 0;
 
-  // One line for the operator, since damage can look the same.
+  // Returns a line for the operator, who is warned because damage can look like a torn write.
   [[nodiscard]] std::string warning() const;
 };
 
@@ -31,8 +31,8 @@ using WarningHandler = std::function<void(const std::string&)>;
 [[nodiscard]] LogFindings read_logs(const std::filesystem::path& folder, const Manifest& manifest,
                                     const std::function<void(const FileEntry&)>& visit);
 
-// To be called before RocksDB opens a database, which would make any loss final. Throws Damage, with the files as they
-// were, unless the logs hold every commit since the tables' last. Otherwise it warns of a torn write, and cuts it off.
+// Call this before RocksDB opens a database, because opening makes any loss final. Throws Damage, and changes no file,
+// unless the logs contain every commit after the last in the tables. Otherwise warns of any torn write and cuts it off.
 void check_logs(const std::filesystem::path& folder, const WarningHandler& warn);
 
 }  // namespace leveret::storage

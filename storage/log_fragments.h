@@ -21,11 +21,11 @@ struct FragmentHeader {
   enum class Type : std::uint8_t { full = 1, first = 2, middle = 3, last = 4 };
 
   Type type;
-  std::size_t end;  // Of the fragment, as an offset in the file.
+  std::size_t end;  // The file offset at which the fragment ends.
 
   [[nodiscard]] bool starts_record() const { return type == Type::full || type == Type::first; }
   [[nodiscard]] bool ends_record() const { return type == Type::full || type == Type::last; }
-  // The offset of the fragment after it. The end of a block is padding if it has no room for a header.
+  // Returns the offset of the next fragment. The end of a block is padding if it has no room for a header.
   [[nodiscard]] std::size_t next() const {
     return end_of_block(end) - end < fragment_header_bytes ? end_of_block(end) : end;
   }

@@ -12,11 +12,11 @@ constexpr std::size_t batch_header_bytes = 12;  // The first change's sequence n
 // How far a log has been read.
 struct LogPosition {
   std::size_t whole_to = 0;                    // The end of the last whole record.
-  std::optional<std::uint64_t> next_sequence;  // Of the batch after that record.
+  std::optional<std::uint64_t> next_sequence;  // The sequence number that the next batch should have.
 };
 
-// A message's body may hold a copy of a log, with good checksums. The log's own batches number their changes in a row,
-// and each change takes at least a byte.
+// A message's body may contain a copy of a log, with good checksums. Sequence numbers tell the two apart: the log's own
+// batches number their changes consecutively, and each change takes at least a byte.
 bool may_follow(const LogPosition& position, std::size_t offset, const Fragment& fragment) {
   if (!fragment.starts_record()) return false;
   if (!position.next_sequence || fragment.payload.size() < batch_header_bytes) return true;
@@ -24,7 +24,7 @@ bool may_follow(const LogPosition& position, std::size_t offset, const Fragment&
   return sequence >= *position.next_sequence && sequence - *position.next_sequence <= offset - position.whole_to;
 }
 
-// Where reading can go on after the bad fragment at `offset`.
+// Returns the offset at which reading can resume after the bad fragment at `offset`, or nullopt.
 std::optional<std::size_t> resume_after(const Fragments& fragments, const LogPosition& position, std::size_t offset) {
   // A payload is not searched if the type of its header, or the end of the file, bears out its length.
   const std::optional<FragmentHeader> header = fragments.header_at(offset);
@@ -42,7 +42,7 @@ LogCondition read_log(std::string_view bytes, LogKind kind, const std::function<
   const Fragments fragments(bytes);
   LogCondition condition;
   LogPosition position;
-  std::size_t start = 0;   // Of `record`.
+  std::size_t start = 0;   // The offset at which `record` starts.
   bool is_broken = false;  // `record` lacks a fragment.
   std::string record;
   std::size_t offset = 0;

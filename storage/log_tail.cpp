@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t disk_page_bytes = 4096;
 
-// Whether a page that overlaps `from` to `to` has only zeros. What it holds before `tail_start` was synced earlier.
+// Returns whether a page that overlaps `from` to `to` is all zeros, ignoring the synced bytes before `tail_start`.
 bool has_unwritten_page(std::string_view bytes, std::size_t tail_start, std::size_t from, std::size_t to) {
   for (std::size_t page = from - from % disk_page_bytes; page < std::min(to, bytes.size()); page += disk_page_bytes) {
     const std::size_t first = std::max(page, tail_start);
@@ -17,7 +17,7 @@ bool has_unwritten_page(std::string_view bytes, std::size_t tail_start, std::siz
   return false;
 }
 
-// A length that has grown makes a whole fragment look cut short, but its checksum still holds for the true one.
+// A damaged length can make a whole fragment look cut short, but the checksum still matches at the true length.
 bool has_wrong_length(const Fragments& fragments, std::size_t offset) {
   for (std::size_t end = offset + fragment_header_bytes; end <= fragments.data_end(); ++end) {
     if (fragments.checksum_holds(offset, end)) return true;

@@ -73,7 +73,7 @@ struct OpenTables {
   }
 };
 
-// It lists a table that is damaged or missing too.
+// The result includes tables that are damaged or missing.
 Manifest read_contents(const std::filesystem::path& folder) {
   const auto [environment, logs, database] = OpenTables(folder, false);
   Manifest manifest{.first_log = logs.first_log};

@@ -16,7 +16,7 @@ struct Manifest {
 
   // Changes nothing in the folder. Throws Error, naming the file, if the manifest is damaged.
   [[nodiscard]] static Manifest read(const std::filesystem::path& folder);
-  // A quicker check, for when there is no use for the contents. Throws as read() does.
+  // Throws as read() does, but is quicker, for callers that do not need the contents.
   static void check(const std::filesystem::path& folder);
   // Has RocksDB read every record in the tables and blob files, and throws Damage if it cannot.
   static void check_listed_files(const std::filesystem::path& folder);

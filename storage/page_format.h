@@ -16,7 +16,8 @@ namespace leveret::storage {
 struct PageRecord {
   Slot slot = 0;
   std::uint64_t deadline = 0;
-  std::string_view message;  // With the page's blob, only an envelope that replaces the blob's, or empty.
+  // The message's image. If the message is in the page's blob, this is empty or an envelope that replaces the blob's.
+  std::string_view message;
 
   void write(std::string& chunk) const {
     put_numbers(chunk, slot, deadline, message.size());
@@ -43,13 +44,13 @@ struct PageState {
   Lane lane = 0;
   Slot size = 0;     // Slots ever used.
   Slot chunks = 0;   // Numbered from zero.
-  Slot records = 0;  // In those chunks, live or not.
+  Slot records = 0;  // The number of records in the chunks, live or not.
   SlotSet live;
   std::uint64_t live_body_bytes = 0;
   std::uint64_t earliest_deadline = 0;  // No later than that of any live record.
   bool deadlines_in_order = true;
-  Id blob = 0;                          // Holds the message of the last slot.
-  std::vector<std::uint32_t> attempts;  // Deliveries that came back, by slot. Those past its end had none.
+  Id blob = 0;                          // If nonzero, the blob that contains the last slot's message.
+  std::vector<std::uint32_t> attempts;  // Requeue counts, by slot. Slots past the end have none.
   std::vector<RetryWait> waits;         // The latest first.
 
   [[nodiscard]] std::string encode() const;

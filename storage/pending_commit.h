@@ -43,7 +43,8 @@ class PendingCommit {
   };
 
   Commit commit_;
-  mutable boost::unordered_flat_map<Key, std::size_t, KeyHash> latest_;  // Positions among the first `indexed_`.
+  // Each key's last position among the first `indexed_` changes.
+  mutable boost::unordered_flat_map<Key, std::size_t, KeyHash> latest_;
   mutable std::size_t indexed_ = 0;
 };
 

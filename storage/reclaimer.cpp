@@ -15,7 +15,7 @@ void Reclaimer::note_commit(bool deletes) {
   if (deletes) deleted_ = true;
 }
 
-// Reclaims in the first quiet second, or after ten busy ones, and rests for ten times as long as that took.
+// Reclaims after one quiet second or ten busy seconds, and then rests for ten times as long as reclaiming took.
 void Reclaimer::run(const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::seconds quiet_time{1};

@@ -37,7 +37,7 @@ rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& fo
   options.allow_fallocate = false;
   // Otherwise a read may be the one to delete obsolete files, on the broker thread.
   options.avoid_unnecessary_blocking_io = true;
-  // A flush that leaves all its bytes to one sync holds up the log's syncs behind it.
+  // A flush that leaves all its bytes to one sync delays the log's syncs.
   options.bytes_per_sync = mebibyte;
   options.max_open_files = ours.open_files;
   options.table_cache_numshardbits = 0;
@@ -62,7 +62,7 @@ rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& fo
   return options;
 }
 
-// A memtable takes keys several times faster in order. Changes to one key keep theirs, and the last change stays last.
+// A memtable inserts sorted keys several times faster. Changes to one key keep their order, and the last stays last.
 std::vector<const Commit::Change*> in_writing_order(const Commit& commit) {
   constexpr std::size_t fewest_worth_sorting = 1024;
   std::vector<const Commit::Change*> order;
@@ -98,7 +98,7 @@ class RocksDatabase final : public Database {
         on_torn_write_(options.on_torn_write),
         database_(open(create)) {}
 
-  // Damage at the end of a log looks like a torn write, so a clean stop leaves nothing in one.
+  // Damage at the end of a log looks like a torn write, so a clean stop flushes the log into the tables.
   ~RocksDatabase() override {
     if (!database_) return;
     database_->DisableManualCompaction();
@@ -136,7 +136,7 @@ class RocksDatabase final : public Database {
     check(scan_range(*database_, range, visit), "read");
   }
 
-  // It is synced because check_logs() relies on a log having at most one record that is not.
+  // The deletion is synced because check_logs() relies on a log having at most one unsynced record.
   void discard(const KeyRange& range) override {
     rocksdb::WriteOptions options;
     options.sync = true;

@@ -13,13 +13,13 @@ class FileSystem;
 namespace leveret::storage {
 
 struct DatabaseOptions {
-  std::size_t memtable_bytes = 16U << 20U;  // There are at most two.
+  std::size_t memtable_bytes = 16U << 20U;  // There are at most two memtables.
   int open_files = 256;
   // Called on a background thread with the cause and the file, for damage that no reader has met.
   std::function<void(const std::string&)> on_damage;
   // Called with a line for the operator before the end of a log is dropped, on the thread that opens or writes.
   std::function<void(const std::string&)> on_torn_write;
-  std::shared_ptr<rocksdb::FileSystem> file_system;  // For tests; null is the real one.
+  std::shared_ptr<rocksdb::FileSystem> file_system;  // Tests set this. Null means the real file system.
 };
 
 // Opens the directory's RocksDB database, or creates it in a new directory. Throws Error, naming the file, if it is

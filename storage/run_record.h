@@ -10,15 +10,16 @@
 // The two records that the store keeps about itself.
 namespace leveret::storage {
 
-// An id is a run's number above a counter, so one record leases all the ids of that number.
+// An id has a run number in its high bits and a counter in its low bits, so one record leases all the ids of a run.
 inline constexpr unsigned id_counter_bits = 40;
-// Revisions are handed out while the record that renews their lease is being synced, and this lasts for hours.
+// A lease lasts for hours, so revisions can still be handed out while the record that renews it is being synced.
 inline constexpr std::uint64_t revisions_per_lease = std::uint64_t{1} << 36U;
 
 struct RunRecord {
   static constexpr Key key{Space::run};
 
-  std::uint64_t run = 0;  // The highest number that ids have had. A run that fills the counter takes the next too.
+  // The highest run number in any id. A run that exhausts its counter takes the next number too.
+  std::uint64_t run = 0;
   std::uint64_t last_crashed_run = 0;
   bool stopped_cleanly = true;
   std::uint64_t revision_limit = 1;  // The first revision that is not leased.

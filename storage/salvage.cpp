@@ -31,7 +31,7 @@ class Counters {
     }
   }
 
-  // The indexes start again, because the commits that follow have another history.
+  // Commit indexes restart at zero, because later commits do not continue the damaged database's history.
   void write(Commit& commit) const {
     const RunRecord run{.run = run_,
                         .stopped_cleanly = false,
@@ -69,7 +69,7 @@ class Salvage {
  private:
   struct Version {
     std::uint64_t sequence = 0;
-    std::variant<std::monostate, std::string, BlobReference> value;  // Nothing for a deletion.
+    std::variant<std::monostate, std::string, BlobReference> value;  // std::monostate means a deletion.
   };
 
   [[nodiscard]] std::filesystem::path path_of(std::uint64_t number, std::string_view extension) const {
@@ -88,7 +88,7 @@ class Salvage {
     return manifest;
   }
 
-  // RocksDB also depends on parts that hold no record, such as a blob file's header.
+  // RocksDB also depends on parts that contain no record, such as a blob file's header.
   void ask_rocksdb() {
     try {
       Manifest::check_listed_files(folder_);
@@ -116,7 +116,7 @@ class Salvage {
     }
   }
 
-  // Only spilled records are ever deleted by range, and none of those is kept.
+  // Range deletions can be ignored: only spilled records are deleted by range, and salvage drops those anyway.
   void add(const FileEntry& entry) {
     if (entry.key.space == Space::spilled_chunk || entry.key.space == Space::spilled_journal_block) return;
     Version& version = newest_[entry.key];

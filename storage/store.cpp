@@ -15,8 +15,8 @@ constexpr std::size_t change_cost = 256;
 
 CommitNumber after(CommitNumber commit) { return CommitNumber{static_cast<std::uint64_t>(commit) + 1}; }
 
-// A backup cannot know how far the broker went on after it, but the clock can, since it counts faster than revisions
-// are used. A date too far ahead to leave revisions room under 2^53, where JavaScript's whole numbers end, is ignored.
+// A backup does not record how many revisions were used after it, but the clock bounds that, since it ticks faster than
+// revisions are used. A date too late to keep revisions under 2^53, JavaScript's limit for whole numbers, is ignored.
 std::uint64_t revision_by_clock(std::chrono::system_clock::time_point now) {
   using namespace std::chrono;
   using Ticks = duration<std::int64_t, std::ratio<1, 8'000'000>>;
@@ -25,8 +25,8 @@ std::uint64_t revision_by_clock(std::chrono::system_clock::time_point now) {
   return now < epoch || now >= end ? 0 : static_cast<std::uint64_t>(floor<Ticks>(now - epoch).count());
 }
 
-// `reached` is the next revision as of the last commit. A clock that is not past it has been set back or outrun, and
-// then only the lease is sure. The clock still picks the place beyond that, so that two starts on one backup differ.
+// `reached` is the next revision as of the last commit. If the clock is not past it, the clock was set back or outrun,
+// and only revisions beyond the lease are safe. The clock adds an offset, so that two starts on one backup differ.
 std::uint64_t first_revision(const RunRecord& last_run, std::uint64_t reached, std::uint64_t by_clock) {
   if (by_clock > reached) return by_clock;
   return last_run.revision_limit + (last_run.stopped_cleanly ? 0 : by_clock % revisions_per_lease);
@@ -63,14 +63,14 @@ void Store::sync_now() {
 
 bool Store::predates_crash(Id id) const { return id >> id_counter_bits <= run_.last_crashed_run; }
 
-// The rest of the lease is given back. Should a timer yet take a revision, that leases again.
+// Gives back the rest of the revision lease. If a timer still takes a revision, that starts a new lease.
 void Store::mark_clean_stop() {
   run_.stopped_cleanly = true;
   run_.revision_limit = renew_revisions_at_ = next_revision_;
   put_run_record();
 }
 
-// The counter has carried into the run's number. Nothing is stored under the new ids before this record is.
+// Called when the id counter carries into the run number. Nothing is stored under the new ids before the run record.
 void Store::lease_ids() {
   run_.run = next_id_ >> id_counter_bits;
   put_run_record();

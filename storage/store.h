@@ -17,7 +17,7 @@ template <typename Tag>
 using StoreHook = boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
                                                    boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
-// Holds changes in memory until a commit is cut, so that what is undone or replaced by then is never written.
+// Keeps changes in memory until a commit is cut, so that what is undone or replaced by then is never written.
 class DeferredWriter : public StoreHook<DeferredWriter> {
  public:
   virtual void write_deferred() = 0;
@@ -28,7 +28,7 @@ class DeferredWriter : public StoreHook<DeferredWriter> {
 
 class SyncWaiter : public StoreHook<SyncWaiter> {
  public:
-  // Some commit has been synced. A waiter that needs a later one waits again.
+  // Called when any commit has been synced. A waiter that needs a later commit must wait again.
   virtual void on_sync() = 0;
 
  protected:
@@ -54,7 +54,7 @@ class Store {
   }
   // Whether a run has ended without a clean stop since `id` was given out.
   [[nodiscard]] bool predates_crash(Id id) const;
-  // Revisions rise, and none is used again, even after a crash or on a backup. There may be one for every message.
+  // Revisions rise and are never reused, even after a crash or a restore. There are enough for one per message.
   [[nodiscard]] std::uint64_t next_revision() {
     if (next_revision_ >= renew_revisions_at_) [[unlikely]]
       lease_revisions();
@@ -70,7 +70,7 @@ class Store {
   void put(const Key& key, Value value);
   void put(const Key& key, std::string bytes) { put(key, Value::of(std::move(bytes))); }
   void erase(const Key& key);
-  // Has `writer` called once, just before the open commit is cut. It will add about `expected_bytes` more.
+  // Calls `writer` once, just before the open commit is cut. `expected_bytes` estimates how much it will add.
   void defer(DeferredWriter& writer, std::size_t expected_bytes) {
     backlog_bytes_ += expected_bytes;
     if (!writer.is_linked()) deferred_.push_back(writer);
@@ -84,11 +84,11 @@ class Store {
     if (!waiter.is_linked()) waiters_.push_back(waiter);
   }
 
-  // The value last put under `key`, which was no later than commit `written_in`. Throws Error if there is none.
+  // Returns the value last put under `key`, in commit `written_in` or earlier. Throws Error if there is none.
   [[nodiscard]] Value read(const Key& key, CommitNumber written_in) const;
-  // The same for a key that is put only once. It remembers the last few, for readers that go through one in parts.
+  // Reads a key that is put only once. The last few values are cached, for readers that go through a value in parts.
   [[nodiscard]] Value read_unchanging(const Key& key, CommitNumber written_in);
-  // How often that has had to read.
+  // Returns how often read_unchanging() has missed its cache.
   [[nodiscard]] std::uint64_t unchanging_reads() const { return unchanging_reads_; }
   // Sees only what has been synced.
   void scan(const KeyRange& range, const Database::Visitor& visit) const { database_.scan(range, visit); }
@@ -102,7 +102,7 @@ class Store {
   [[nodiscard]] const Commit* cut();
   // Requires that the commit last cut has been synced.
   void committed();
-  // All three steps on the caller's thread, for use before there is a storage thread to leave them to.
+  // Cuts, writes and completes a commit on the caller's thread, for use before the storage thread exists.
   void sync_now();
 
  private:
@@ -116,7 +116,7 @@ class Store {
 
   Database& database_;
   RunRecord run_;
-  std::uint64_t commit_index_ = 0;  // Of the last commit that was cut.
+  std::uint64_t commit_index_ = 0;  // The index of the last commit that was cut.
   Id next_id_ = 0;
   std::uint64_t next_revision_ = 1;
   std::uint64_t renew_revisions_at_ = 0;

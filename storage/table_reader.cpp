@@ -9,9 +9,9 @@
 namespace leveret::storage {
 namespace {
 
-// A table's key is ours, and then the entry's kind (1) and sequence number (7).
+// A table's key is a Leveret Key, followed by the entry's kind (1 byte) and sequence number (7 bytes).
 constexpr std::size_t table_key_bytes = Key::encoded_size + 8;
-// One key in so many is whole, and the others share a prefix with the one before.
+// One key in this many is stored whole. Each of the others shares a prefix with the key before it.
 constexpr std::size_t restart_interval = 16;
 
 constexpr std::size_t blob_file_header_bytes = 30;

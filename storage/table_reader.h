@@ -26,7 +26,7 @@ struct BlobReference {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
 
-  // From the value of a table's entry.
+  // Decodes the value of a table entry that refers to a blob.
   [[nodiscard]] static BlobReference decode(std::string_view bytes);
 };
 
