@@ -49,7 +49,7 @@ std::optional<PasswordHash> PasswordHash::decode(std::string_view algorithm, std
   return PasswordHash{std::string(algorithm), std::move(*bytes)};
 }
 
-// Without a hash it does the same work, so that the time taken does not tell which users exist.
+// Hashes the password even if no hash is stored, so that the time taken does not reveal which users exist.
 bool PasswordHash::verifies(std::string_view password) const {
   const std::string_view salt = bytes.empty() ? "none" : std::string_view(bytes).substr(0, salt_bytes);
   const std::string offered = salted_hash(algorithm, salt, password);

@@ -13,10 +13,10 @@ struct PasswordHash {
   std::string bytes;                 // Empty for a user who has no password.
 
   [[nodiscard]] static PasswordHash of(std::string_view password);
-  // Nothing unless `base64` holds a hash of this algorithm, or is empty.
+  // Returns nullopt unless `base64` is empty or encodes a hash of this algorithm.
   [[nodiscard]] static std::optional<PasswordHash> decode(std::string_view algorithm, std::string_view base64);
 
-  // An empty password never verifies, even against its own hash: sites give one to accounts meant for certificates.
+  // An empty password never verifies, even against its own hash, because sites set it on certificate-only accounts.
   // The time taken does not depend on how much of the digest is right.
   [[nodiscard]] bool verifies(std::string_view password) const;
 };

@@ -13,7 +13,7 @@ namespace leveret {
 
 enum class Right : std::uint8_t { configure, write, read };
 
-// In the order of Right.
+// The names are indexed by Right.
 inline constexpr std::array<std::string_view, 3> right_names{"configure", "write", "read"};
 
 // What one user may do in one virtual host: for each right, the names that it covers.
@@ -31,7 +31,7 @@ class Permissions {
     return !pattern.text().empty() && pattern.matches(name);
   }
 
-  // So that a publish need not match a pattern. An id is never reused, so what is remembered cannot go stale.
+  // This cache spares a publish from matching a pattern. Ids are never reused, so an entry cannot go stale.
   [[nodiscard]] bool is_known_writable(storage::Id exchange) const { return writable_.contains(exchange); }
   void remember_writable(storage::Id exchange) {
     if (writable_.size() >= most_remembered) writable_.clear();

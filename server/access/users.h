@@ -15,7 +15,7 @@
 
 namespace leveret {
 
-// Connections share a user and its permissions, which are changed in place, so a change holds for them at once.
+// Connections share a user and its permissions. Both are changed in place, so connections see a change at once.
 struct User {
   std::string name;
   PasswordHash password;
@@ -33,7 +33,7 @@ struct User {
     *shared = Permissions(std::move(patterns));
   }
 
-  // False if it had none there.
+  // Returns false if the user had no permissions in that virtual host.
   bool revoke(const std::string& host) {
     const auto found = permissions.find(host);
     if (found == permissions.end()) return false;
@@ -64,7 +64,7 @@ class Users {
     return *user;
   }
 
-  // Null unless there is such a user with that password.
+  // Returns null unless there is such a user with that password.
   [[nodiscard]] std::shared_ptr<User> authenticate(std::string_view name, std::string_view password) const {
     const std::shared_ptr<User> user = find(name);
     return (user ? user->password : PasswordHash()).verifies(password) ? user : nullptr;

@@ -9,10 +9,10 @@ using TimePoint = std::chrono::sys_time<std::chrono::microseconds>;
 using Milliseconds = std::chrono::milliseconds;
 
 inline constexpr TimePoint never = TimePoint::max();
-// For a wait that is worked out in floating point, which must be capped before it is rounded.
+// A wait that is computed in floating point must be capped at this before it is rounded.
 inline constexpr std::chrono::duration<double, std::milli> longest_wait = std::chrono::days(100 * 365);
 
-// Rounded up to a whole millisecond, so that nothing is early and neighbours share one wake-up.
+// Rounds up to a whole millisecond, so that no timer fires early and close deadlines share one wake-up.
 [[nodiscard]] inline TimePoint deadline_after(TimePoint now, Milliseconds wait) {
   if (wait == Milliseconds::zero()) return now;
   if (wait >= std::chrono::floor<Milliseconds>(never - now)) return never;

@@ -4,7 +4,7 @@
 
 namespace leveret {
 
-// Routing dead letters is part of the step that made them, so it is not counted.
+// Routing dead letters belongs to the step that made them, so that stage does not add to `steps_`.
 [[gnu::noinline]] void Followups::run() {
   time_.reset();
   steps_ = 0;

@@ -21,9 +21,8 @@ class Followup : public ListHook<Followup> {
   ~Followup() = default;
 };
 
-// Work that an operation sets off but cannot do in the middle of itself: a dead letter may come back to the queue that
-// is dropping it, and requeued messages must all be in place before any is delivered again. The end of the Operation
-// runs them.
+// Work that an operation causes but must postpone: a dead letter may come back to the queue that is dropping it, and
+// requeued messages must all be in place before any is delivered again. Operation::end() runs the follow-ups.
 class Followups {
  public:
   // A follow-up runs only when none of an earlier stage is waiting.
@@ -37,14 +36,15 @@ class Followups {
     enlist(stages_[static_cast<std::size_t>(stage)], followup);
   }
   [[nodiscard]] bool empty() const { return std::ranges::all_of(stages_, &List<Followup>::empty); }
-  // Drops those that are waiting, as a crash would.
+  // Drops the waiting follow-ups, as a crash would.
   void abandon() {
     for (List<Followup>& stage : stages_) stage.clear();
   }
   // True while the broker's state may be half changed, and so must not be committed.
   [[nodiscard]] bool is_operation_unfinished() const { return open_operations_ > 0 || !empty(); }
 
-  // These two let a follow-up leave part of its work to a later turn. The time runs from the first call in each run.
+  // A follow-up checks the steps and the time to decide whether to leave work for a later turn. The time is measured
+  // from the first call of is_out_of_time() in each run.
   [[nodiscard]] std::size_t steps_in_this_run() const { return steps_; }
   [[nodiscard]] bool is_out_of_time();
 

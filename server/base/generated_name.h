@@ -5,7 +5,7 @@
 
 namespace leveret {
 
-// The prefix and 22 random characters, as RabbitMQ names queues and consumers.
+// Returns the prefix and 22 random characters, as RabbitMQ names queues and consumers.
 [[nodiscard]] std::string generate_name(std::string_view prefix);
 
 }  // namespace leveret

@@ -7,7 +7,7 @@
 namespace leveret {
 namespace {
 
-// An atomic job must not wait for room in a commit that cannot be cut without it.
+// An urgent job runs even when the disk has no room. An atomic job blocks the commit, so waiting would deadlock.
 bool is_urgent(const JobOptions& options) { return options.is_atomic || options.suspends_queues; }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace leveret {
 
 class Scheduler;
 
-// Rises with each job that outlasts its first slice.
+// Jobs that outlast their first slice are numbered in rising order.
 enum class JobNumber : std::uint64_t {};
 
 // The jobs numbered above `after`, up to and including `last`.
@@ -25,7 +25,7 @@ struct JobRange {
 
 class JobWaiter : public ListHook<JobWaiter> {
  public:
-  // Some job has ended. A waiter that needs another waits again.
+  // Called when any job ends. A waiter whose own job is still running must wait again.
   virtual void on_job_end() = 0;
 
  protected:
@@ -33,19 +33,19 @@ class JobWaiter : public ListHook<JobWaiter> {
 };
 
 struct JobOptions {
-  const void* uses = nullptr;    // Its owner asks is_any_using() before destroying this object.
+  const void* uses = nullptr;    // An object that the job uses. Its owner checks is_any_using() before destroying it.
   bool is_atomic = false;        // No commit is cut before the job ends.
   bool suspends_queues = false;  // Consumers wait for the job, so it does not wait for a disk that is behind.
 };
 
-// Operations that may be too long for one turn. A job is a callable that works until its Slice is over, and returns
-// true when it has finished. Jobs take turns, and go on when whoever started them has gone. Unless a job is atomic,
-// each of its slices must leave a state that may be committed.
+// Runs work that may be too long for one turn. A job is a callable that works until its Slice is over, and returns true
+// when it has finished. Jobs take turns, and continue after whoever started them has gone. Unless a job is atomic, each
+// of its slices must leave a state that may be committed.
 class Jobs {
  public:
   explicit Jobs(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-  // Gives the job its first slice at once, so a short one is over when this returns, and allocates nothing.
+  // Gives the job its first slice at once, so a short job finishes before this returns and allocates nothing.
   template <typename Job>
   void run(Job job, JobOptions options = {}) {
     if (std::optional<Slice> slice = first_slice(); slice && job(*slice)) return;
@@ -72,7 +72,7 @@ class Jobs {
   }
   // Runs one slice, which all the jobs share.
   void advance(bool disk_has_room);
-  // Finishes those that are running, and from now on has each new one finish at once.
+  // Finishes the running jobs, and makes every later job finish as soon as it starts.
   void stop_slicing();
   // Drops every job unfinished, as a crash would.
   void abandon();
@@ -100,10 +100,10 @@ class Jobs {
   JobNumber last_started_{};
   JobNumber last_advanced_{};
   std::size_t atomic_count_ = 0;
-  std::size_t urgent_count_ = 0;  // Of those that never wait for the disk.
+  std::size_t urgent_count_ = 0;  // The number of running jobs that never wait for the disk.
   List<JobWaiter> waiters_;
   bool is_slicing_ = true;
-  // All the jobs that start at one instant share this, so that starting many takes no longer than starting one.
+  // Jobs that start at the same instant share this time limit, so that starting many takes no longer than starting one.
   std::optional<Slice> starting_time_;
   TimePoint starting_at_;
 };

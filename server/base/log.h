@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// One line to standard error for each call. Control characters are escaped, so a client's text cannot forge a line.
+// Each call writes one line to standard error. Control characters are escaped, so a client's text cannot forge a line.
 namespace leveret::log {
 
 enum class Level : std::uint8_t { info, warning, peer_warning, error };
@@ -23,7 +23,7 @@ void warning(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::warning, format, fmt::make_format_args(args...));
 }
 
-// For anything that a client can cause: these lines are rate-limited.
+// Use this for any warning that a client can cause, because it is rate-limited.
 template <typename... Args>
 void peer_warning(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::peer_warning, format, fmt::make_format_args(args...));

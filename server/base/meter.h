@@ -14,7 +14,7 @@ inline constexpr Milliseconds rate_window{2500};
 
 struct Reading {
   std::uint64_t total = 0;
-  double rate = 0;  // For each second.
+  double rate = 0;  // Per second.
 
   Reading& operator+=(const Reading& other) {
     total += other.total;
@@ -53,7 +53,7 @@ class Meter {
   std::uint64_t before_last_window_ = 0;
 };
 
-// How fast a level changes, from one look at it to a later one. The first look has nothing to compare with.
+// Measures how fast a level changes between calls of read(). The first call reports a rate of zero.
 class Trend {
  public:
   [[nodiscard]] Reading read(TimePoint now, std::uint64_t level) {

@@ -7,9 +7,9 @@
 
 namespace leveret {
 
-// One indivisible change to the broker. Make one wherever a command, a timer or a request enters the core. Its end runs
-// the follow-ups, and no commit is cut while it is open, so a move is never split between commits. Operations may nest:
-// each publish of a transaction is one.
+// One indivisible change to the broker. Create an Operation wherever a command, a timer or a request enters the core.
+// Ending it runs the follow-ups, and no commit is cut while it is open, so a move is never split between commits.
+// Operations may nest: each publish of a transaction has its own.
 class Operation {
  public:
   explicit Operation(Scheduler& scheduler) : followups_(&scheduler.followups()) { ++followups_->open_operations_; }
@@ -18,8 +18,7 @@ class Operation {
   // A follow-up may read damaged data, and throw storage::Error.
   ~Operation() noexcept(false) { end(); }
 
-  // While an exception is in flight the follow-ups are left to the next turn, which cuts no commit before they have
-  // run.
+  // If an exception is in flight, the follow-ups are left to the next turn, which runs them before it cuts a commit.
   void end() {
     Followups* followups = std::exchange(followups_, nullptr);
     if (followups == nullptr) return;

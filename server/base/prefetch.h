@@ -6,9 +6,9 @@
 namespace leveret {
 
 inline constexpr std::size_t cache_line_bytes = 64;
-// As much of a message as is worth asking for without reading its size.
+// How much of a message to prefetch when its size is not known.
 inline constexpr std::size_t likely_message_bytes = 3 * cache_line_bytes;
-// How many messages ahead to ask: about as many as are handled while memory answers.
+// How many messages ahead to prefetch: about as many as are handled during one fetch from memory.
 inline constexpr std::size_t prefetch_lead = 6;
 
 // Asks the processor for memory that will soon be used. Any address is safe, null too.

@@ -10,7 +10,7 @@
 
 namespace leveret {
 
-// The time, and the work that is not done at once: follow-ups, timers and jobs.
+// Keeps the current time and the deferred work: follow-ups, timers and jobs.
 class Scheduler {
  public:
   Scheduler(std::uint64_t work_per_slice, TimePoint now) : work_per_slice_(work_per_slice), now_(now) {}
@@ -23,7 +23,7 @@ class Scheduler {
   [[nodiscard]] Followups& followups() { return followups_; }
   [[nodiscard]] Jobs& jobs() { return jobs_; }
   [[nodiscard]] Timers& timers() { return timers_; }
-  // The timers that expire or move messages. They write to the disk, so they wait for it when heartbeats must not.
+  // These timers expire or move messages. They are separate because they wait for the disk, and heartbeats must not.
   [[nodiscard]] Timers& message_deadlines() { return message_deadlines_; }
 
   // Without a clock, slices end by their counts alone.

@@ -11,16 +11,16 @@
 namespace leveret {
 
 // Objects that each stay at one address and one index, so that a walk over them can pause while they come and go.
-// The room of those that go is used again, and is given back when none is left.
+// The slots of erased objects are reused, and the memory is freed when the slab becomes empty.
 template <typename T>
 class Slab {
  public:
   [[nodiscard]] std::size_t end() const { return end_; }
-  // Requires that there is one.
+  // Requires that an object exists at `index`.
   [[nodiscard]] T& operator[](std::size_t index) const {
     return *place_at(index);  // NOLINT(bugprone-unchecked-optional-access)
   }
-  // Null where there is none.
+  // Returns null if no object exists at `index`.
   [[nodiscard]] T* at(std::size_t index) const {
     if (index >= end_) return nullptr;
     std::optional<T>& place = place_at(index);
@@ -44,7 +44,7 @@ class Slab {
     if (free_.size() == end_ && blocks_.size() > 1) *this = {};
   }
 
-  // Gives up the last index and any object there. It is for taking a slab apart: nothing may be added afterwards.
+  // Removes the last index and any object there, to destroy a slab in steps. Nothing may be added afterwards.
   void shorten() {
     place_at(--end_).reset();
     if (end_ % block_size == 0) blocks_.pop_back();

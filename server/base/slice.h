@@ -16,14 +16,14 @@ class SliceClock {
   ~SliceClock() = default;
 };
 
-// One turn's share of a long job. It is over when its time is up, so that no step has to know what it costs, or when
-// enough messages have been handled, so that cheap ones go out in writes of a useful size.
+// One turn's share of a long job. A slice is over when its time is up, so that no step has to know its own cost, or
+// when enough messages have been handled, so that cheap messages go out in writes of a useful size.
 class Slice {
  public:
   static constexpr std::chrono::milliseconds duration{1};
   static constexpr std::uint64_t unlimited_work = std::uint64_t{1} << 62U;
 
-  // Without a clock, only the count ends it.
+  // Without a clock, the slice ends only when the allowed work is done.
   Slice(std::uint64_t& work_done, std::uint64_t allowed, const SliceClock* clock = nullptr)
       : work_done_(&work_done), end_(work_done + allowed), clock_(clock) {
     if (clock != nullptr) deadline_ = clock->exact() + duration;
@@ -31,7 +31,7 @@ class Slice {
 
   [[nodiscard]] bool is_out_of_time() const { return clock_ != nullptr && clock_->coarse() >= deadline_; }
   [[nodiscard]] bool is_over() const { return *work_done_ >= end_ || is_out_of_time(); }
-  // False once it is used up.
+  // Counts one unit of work. Returns false if the slice was already over.
   [[nodiscard]] bool take_step() { return (*work_done_)++ < end_ && !is_out_of_time(); }
 
  private:

@@ -16,7 +16,7 @@ class Timer : public SetHook<Timer> {
   // Of timers due at the same time, the lowest rank fires first.
   explicit Timer(std::uint64_t rank = 0) : rank_(rank) {}
 
-  // `never` unless armed.
+  // Returns `never` unless the timer is armed.
   [[nodiscard]] TimePoint due() const { return due_; }
   void cancel() {
     unlink();

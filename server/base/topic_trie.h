@@ -30,7 +30,7 @@ class TopicTrie {
     return node->value;
   }
 
-  // Requires that the pattern is present. Frees its nodes if its value is empty and no longer pattern needs them.
+  // Requires that the pattern is present. If its value is empty, frees the nodes that no other pattern needs.
   void erase_if_empty(std::string_view pattern) {
     std::vector<std::pair<Node*, std::string_view>> path;
     Node* node = &root_;
@@ -109,7 +109,7 @@ class TopicTrie {
   mutable std::vector<const Node*> next_;
 };
 
-// One pattern by itself.
+// Matches keys against a single pattern.
 class TopicPattern {
  public:
   explicit TopicPattern(std::string_view pattern) { trie_[pattern].is_end = true; }

@@ -8,7 +8,7 @@
 
 namespace leveret {
 
-// What happens to messages on a channel, in a queue, or in a whole virtual host.
+// Counts what happens to messages on a channel, in a queue, or in a whole virtual host.
 class Traffic {
  public:
   enum Event : std::uint8_t {

@@ -8,7 +8,7 @@
 
 namespace leveret {
 
-// Those that keep no messages, and so can match for another type.
+// Returns the types that keep no messages, and so can do the matching for another type.
 [[nodiscard]] ExchangeTypes matching_exchange_types();
 [[nodiscard]] ExchangeTypes built_in_exchange_types();
 
@@ -25,7 +25,7 @@ struct StandardExchange {
   }
 };
 
-// Those that every virtual host has.
+// Every virtual host has these exchanges.
 inline constexpr std::array<StandardExchange, 7> standard_exchanges{{
     {"", "direct"},
     {"amq.direct", "direct"},

@@ -11,14 +11,14 @@
 namespace leveret {
 namespace {
 
-// Unlike std::hash, it is the same in every build, so an upgrade moves no key.
+// Unlike std::hash, this hash is the same in every build, so an upgrade moves no key.
 std::uint64_t stable_hash(std::string_view bytes) {
   boost::crc_optimal<64, 0x42F0E1EBA9EA3693, ~std::uint64_t{0}, 0, true, true> crc;
   crc.process_bytes(bytes.data(), bytes.size());
   return crc.checksum();
 }
 
-// Evenly spread between 0 and 1, and never either. The constants are SplitMix64's.
+// Maps `bits` to a number evenly spread strictly between 0 and 1. The constants are SplitMix64's.
 double draw(std::uint64_t bits) {
   bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9;
   bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EB;
@@ -72,7 +72,7 @@ std::uint64_t ConsistentHashExchange::hash_of(const Message& message) const {
   if (property_) return stable_hash(protocol::Properties::of(message.properties())[*property_]);
   if (!header_) return stable_hash(message.routing_key());
   const protocol::FieldValue value = protocol::Properties::of(message.properties()).headers()[header_->payload];
-  // Clients send one number in different widths.
+  // Clients send the same number in different widths, so an integer is hashed as text.
   const auto number = value.as_integer();
   return number ? stable_hash(std::to_string(*number)) : stable_hash(value.payload);
 }

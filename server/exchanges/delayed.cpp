@@ -14,13 +14,13 @@ std::string_view delayed_type(protocol::TableView arguments) {
   return arguments["x-delayed-type"].as_text().value_or("");
 }
 
-// Zero unless the header is a positive number. One that has been negated is so not held again.
+// Returns zero unless the header is a positive number, so a message whose delay was negated is not delayed again.
 Milliseconds delay_of(const Message& message) {
   const double given = loose_real(protocol::Properties::of(message.properties()).headers()[delay_header]).value_or(0);
   return Milliseconds(std::llround(std::clamp(given, 0.0, longest_wait.count())));
 }
 
-// In 32 bits if it fits, since Python's clients read a 64-bit number as unsigned.
+// Writes the delay in 32 bits if it fits, since Python's clients read a 64-bit number as unsigned.
 MessagePtr with_delay_negated(const Message& message) {
   const std::int64_t negated = -delay_of(message).count();
   const auto header = protocol::Table::build([&](protocol::FieldWriter& out) {

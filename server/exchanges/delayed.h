@@ -6,8 +6,8 @@
 
 namespace leveret {
 
-// x-delayed-message: holds a message for the milliseconds in its x-delay header, and then routes it, by the bindings of
-// that time, as the type in x-delayed-type does.
+// x-delayed-message: delays a message for the milliseconds in its x-delay header. It then routes the message as the
+// type in x-delayed-type does, using the bindings that exist at that time.
 class DelayedExchange final : public ExchangeType {
  public:
   explicit DelayedExchange(ExchangeHost& host);

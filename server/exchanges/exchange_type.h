@@ -19,23 +19,24 @@ namespace leveret {
 
 using Matches = std::vector<const Binding*>;
 
-// A message that has come to an exchange, and what its type makes of it.
+// A message that has reached an exchange, and the exchange type's decisions about it.
 struct Arrival {
-  // A type may put another in its place, which is then what goes on.
+  // A type may replace the message, and the replacement is then routed.
   MessagePtr message;
-  // If set, what conflating queues get instead: all of a value, say, where the message changes only part of it.
+  // If set, conflating queues get this instead of `message`: for example, the whole value when `message` is a patch.
   MessagePtr whole;
   std::span<const std::string_view> keys;  // The routing key, and any CC and BCC keys.
 
   Matches matches;
   std::vector<std::pair<const Binding*, MessagePtr>> substitutes;  // Bindings that get a message of their own.
-  // Even with no match, it is neither returned nor given to the alternate exchange.
+  // If set, a message with no match is neither returned nor given to the alternate exchange.
   bool swallowed = false;
   // If set, the message is delayed: it goes nowhere now, and arrives here again at that time with `was_held` set.
   // Meanwhile it is stored as a queue's messages are.
   std::optional<TimePoint> held_until;
   bool was_held = false;
-  // It goes nowhere from here, and its publisher gets a nack. An error closes a channel that cannot be sent one.
+  // If set, the message is routed no further and its publisher gets a nack. If the channel cannot be sent a nack,
+  // `error`, if set, closes it.
   bool refused = false;
   protocol::MaybeError error;
 
@@ -44,8 +45,8 @@ struct Arrival {
     error = std::move(why);
   }
 
-  // Each of thousands of CC keys may match the same thousands of bindings. This refuses a message whose earlier keys
-  // have matched too many, and then returns true.
+  // Each of thousands of CC keys may match the same thousands of bindings. refuse_past_limit() refuses the message and
+  // returns true if its earlier keys have matched more bindings than this.
   static constexpr std::size_t most_matches = 500'000;
   bool refuse_past_limit(std::size_t matches_so_far) {
     if (matches_so_far <= most_matches) return false;
@@ -67,12 +68,12 @@ class ExchangeType {
   // Appends to `out`. Called once for each of the message's routing keys.
   virtual void route(std::string_view key, const Message& message, Matches& out) const = 0;
 
-  // What the matches depend on, beside the bindings. Unless it is the message, the broker remembers them until the next
-  // bind() or unbind(), and may route a message without calling route() or on_arrival().
+  // What the matches depend on, besides the bindings. Unless the basis is `message`, the broker caches the matches
+  // until the next bind() or unbind(), and may route a message without calling route() or on_arrival().
   enum class Basis : std::uint8_t { message, key, nothing };
   [[nodiscard]] virtual Basis basis() const { return Basis::message; }
 
-  // May refuse a declaration, for its arguments. The type is made for this call alone, and then again to be used.
+  // May refuse a declaration because of its arguments. It is called on a temporary instance of the type.
   [[nodiscard]] virtual protocol::MaybeError check_declaration() const { return std::nullopt; }
   // May refuse a redeclaration that has these arguments.
   [[nodiscard]] virtual protocol::MaybeError check_redeclaration(protocol::TableView /*arguments*/) const {
@@ -83,14 +84,15 @@ class ExchangeType {
                                                            protocol::TableView /*arguments*/) const {
     return std::nullopt;
   }
-  // If not, the binding is a request: it is made even if it is there already, and is unbound once it is finished.
+  // If this returns false, the binding is a one-off request: it is made even if an equal binding exists, and is unbound
+  // once it is finished.
   [[nodiscard]] virtual bool keeps_binding(protocol::TableView /*arguments*/) const { return true; }
   // Called after bind() when a client has made the binding; not when one is recovered. The client is answered, and the
   // binding stored, when it is finished: at once if this returns true, or else by ExchangeHost::finish().
   [[nodiscard]] virtual bool on_new_binding(const Binding& /*binding*/) { return true; }
-  // Called when a client makes again a binding that is finished.
+  // Called when a client repeats a binding that already exists and is finished.
   virtual void on_repeated_binding(const Binding& /*binding*/) {}
-  // For a type that does more with a message than match it. It must not send anything.
+  // Override this to do more with a message than match it. It must not send anything.
   virtual void on_arrival(Arrival& arrival) {
     for (const std::string_view key : arrival.keys) {
       if (arrival.refuse_past_limit(arrival.matches.size())) return;
@@ -98,26 +100,26 @@ class ExchangeType {
     }
   }
 
-  // Whether on_arrival() would hold this message back, so that its matches of now do not count.
+  // Returns whether on_arrival() would delay this message, in which case its current matches do not count.
   [[nodiscard]] virtual bool delays(const Message& /*message*/) const { return false; }
 
-  // The next three tell the management API and the metrics what the exchange has to show.
-  // Whether on_arrival() may delay a message. If so, the delayed messages can be counted, peeked at and purged.
+  // Returns whether on_arrival() may delay a message. If so, the management API and the metrics can count the delayed
+  // messages, and the API can peek at and purge them.
   [[nodiscard]] virtual bool may_delay() const { return false; }
-  // Whether its kept messages are last values, which can be counted, listed, read and deleted. If the exchange is
-  // durable, a conflating queue also stores what comes from it, whatever the delivery mode.
+  // Returns whether the kept messages are last values, which the management API can count, list, read and delete. If
+  // so, and the exchange is durable, a conflating queue stores its messages whatever their delivery mode.
   [[nodiscard]] virtual bool keeps_values() const { return false; }
   // Returns a message that deletes this key's value when it arrives, so that subscribers hear of the deletion. If it
   // returns null, the broker just erases the kept message.
   [[nodiscard]] virtual MessagePtr deletion_of(std::string_view /*key*/) const { return nullptr; }
 
-  // Called when the type has asked its host for them, and the second after recovery too. Each should do no more than a
-  // slice of work.
+  // The host calls these after ExchangeHost::follow_up() and wake_by() respectively, and also calls on_wake() after
+  // recovery. Each should do at most one slice of work.
   virtual void on_follow_up() {}
   virtual void on_wake() {}
 };
 
-// For a type whose matches do not depend on the key, and which so need not go through CC and BCC keys.
+// A base for types whose matches do not depend on the key, and which can therefore skip the CC and BCC keys.
 class KeylessExchangeType : public ExchangeType {
  public:
   void on_arrival(Arrival& arrival) final { route(arrival.keys.front(), *arrival.message, arrival.matches); }
@@ -127,25 +129,25 @@ class KeylessExchangeType : public ExchangeType {
 class ExchangeHost {
  public:
   [[nodiscard]] virtual const std::string& name() const = 0;
-  // As errors name the exchange.
+  // Returns the exchange's description, for use in error messages.
   [[nodiscard]] virtual std::string subject() const = 0;
   [[nodiscard]] virtual TimePoint now() const = 0;
-  // Those that the exchange was declared with. They last as long as the host.
+  // Returns the arguments that the exchange was declared with. The view lasts as long as the host.
   [[nodiscard]] virtual protocol::TableView arguments() const = 0;
-  // If the exchange is durable these survive a restart, and a publish that changes them is confirmed only after the
-  // sync. They are deleted with the exchange.
+  // If the exchange is durable, the kept messages survive a restart, and a publish that changes them is confirmed only
+  // after the sync. They are deleted with the exchange.
   virtual MessageMap& kept_messages() = 0;
-  // These three are not to be called from on_arrival() or route().
+  // send(), publish() and finish() must not be called from on_arrival() or route().
   // Sends a message down one binding.
   virtual void send(const Binding& binding, const MessagePtr& message) = 0;
-  // Has a message arrive at this exchange.
+  // Publishes a message to this exchange.
   virtual void publish(const MessagePtr& message) = 0;
-  // May unbind it before returning.
+  // Finishes a binding for which on_new_binding() returned false. May unbind it before returning.
   virtual void finish(const Binding& binding) = 0;
 
-  // Has on_follow_up() called before the present operation ends, and so in the same commit.
+  // Schedules on_follow_up() to run before the current operation ends, and so in the same commit.
   virtual void follow_up() = 0;
-  // Has on_wake() called once, at the earliest of the times asked for since its last call.
+  // Schedules one call of on_wake(), at the earliest time requested since on_wake() last ran.
   virtual void wake_by(TimePoint time) = 0;
   [[nodiscard]] virtual Slice start_slice() = 0;
 
@@ -154,10 +156,10 @@ class ExchangeHost {
 };
 
 using ExchangeFactory = std::function<std::unique_ptr<ExchangeType>(ExchangeHost&)>;
-// By the name that clients give in exchange.declare.
+// The key is the type name that clients give in exchange.declare.
 using ExchangeTypes = NameMap<ExchangeFactory>;
 
-// For a type that is constructed from its host, or from nothing.
+// The factory for a type whose constructor takes its host, or no arguments.
 template <std::derived_from<ExchangeType> Type>
 std::unique_ptr<ExchangeType> make_exchange_type(ExchangeHost& host) {
   if constexpr (std::constructible_from<Type, ExchangeHost&>) {

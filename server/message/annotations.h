@@ -12,14 +12,14 @@ namespace leveret::annotation {
 // Further routing keys, from the CC and BCC headers.
 inline constexpr std::string_view cc = "c";
 inline constexpr std::string_view bcc = "b";
-// The queues it has been dead-lettered from since a consumer last rejected it. Entering one again would be a cycle.
+// The queues that dead-lettered the message since a consumer last rejected it. Re-entering any of them is a cycle.
 inline constexpr std::string_view died_in = "d";
-// The cache and key that it is a value of, if they are not its own exchange and routing key. It conflates by these.
+// The cache and key by which the message conflates, if they differ from its own exchange and routing key.
 inline constexpr std::string_view cached_as = "k";
-// Only while an exchange holds it back: the image of the message that conflating queues are to get instead.
+// The image of the message that conflating queues will get instead. Present only while an exchange delays the message.
 inline constexpr std::string_view whole = "w";
-// These two are empty. An exchange made the message itself: to mark a point in a stream, so that it is never kept or
-// conflated; or to tell of a change.
+// These two annotations are empty, and mean that an exchange made the message itself. A marker marks a point in a
+// stream, and is never kept or conflated. A notice reports a change.
 inline constexpr std::string_view marker = "m";
 inline constexpr std::string_view notice = "n";
 
@@ -32,7 +32,7 @@ inline constexpr std::string_view notice = "n";
                                            : protocol::ArrayView();
 }
 
-// The exchange and key by which it conflates.
+// Returns the exchange and key by which the message conflates.
 [[nodiscard]] inline std::pair<std::string_view, std::string_view> conflation_key(const Message& message) {
   if (!has(message, cached_as)) return {message.exchange(), message.routing_key()};
   auto item = list(message, cached_as).begin();
@@ -40,7 +40,7 @@ inline constexpr std::string_view notice = "n";
   return {cache, (*++item).payload};
 }
 
-// The same message with these items under `name`; or, if there are none, without that annotation.
+// Returns a copy of the message with `items` as the annotation `name`. If `items` is empty, the annotation is removed.
 [[nodiscard]] inline MessagePtr replace(const Message& message, std::string_view name,
                                         std::initializer_list<std::string_view> items) {
   const auto annotations = protocol::Table::build([&](protocol::FieldWriter& out) {

@@ -50,7 +50,7 @@ void write_repeated_entry(FieldWriter& out, TableView earlier) {
   }
 }
 
-// One entry for each queue and reason, the latest first.
+// The history has one entry for each queue and reason, the latest first.
 void write_history(FieldWriter& out, const Message& message, const Properties& properties, const Death& death) {
   const ArrayView history = properties.headers()["x-death"].as_array().value_or(ArrayView());
   out.table([&] {
@@ -64,7 +64,7 @@ void write_history(FieldWriter& out, const Message& message, const Properties& p
   }
 }
 
-// Whatever this or write_annotations() reads, note_inputs() must note.
+// note_inputs() must record every input that this function or write_annotations() reads.
 void write_headers(FieldWriter out, const Message& message, const Properties& properties, const Death& death) {
   bool has_first_exchange = false;
   bool has_first_queue = false;

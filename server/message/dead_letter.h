@@ -22,7 +22,7 @@ inline constexpr std::array<std::string_view, 4> death_reasons{"rejected", "expi
 
 struct DeadLetterTarget {
   std::string exchange;
-  std::optional<std::string> routing_key;  // Without one, the message keeps its own keys.
+  std::optional<std::string> routing_key;  // If absent, the message keeps its own keys.
 
   bool operator==(const DeadLetterTarget&) const = default;
 };
@@ -33,7 +33,7 @@ struct Death {
   TimePoint time;
 };
 
-// Makes the message that a dead one becomes: readdressed, without its expiration, and with the x-death,
+// Makes the dead letter for a message: a copy that is readdressed, has no expiration, and has the x-death,
 // x-first-death-* and x-last-death-* headers as RabbitMQ writes them.
 //
 // Counts go on from whatever x-death header the message carries, so that they survive a client republishing it. Cycles
@@ -43,12 +43,12 @@ class DeadLetterWriter {
   [[nodiscard]] MessagePtr rewrite(const Message& message, const Death& death, const DeadLetterTarget& target);
 
  private:
-  // Notes all that the headers and annotations are made from. True if it differs from the last message's: those that
-  // die together are often alike.
+  // Records the inputs of the headers and annotations. Returns true if they differ from the last message's. Messages
+  // that die together are often alike, and can then reuse both.
   [[nodiscard]] bool note_inputs(const Message& message, const protocol::Properties& properties, const Death& death,
                                  bool keeps_keys);
 
-  // Kept between messages, so that they soon stop allocating.
+  // The buffers are reused between messages, so that they soon stop allocating.
   protocol::Buffer inputs_;
   protocol::Buffer last_inputs_;
   protocol::Buffer headers_;

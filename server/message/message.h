@@ -32,7 +32,7 @@ struct MessageTraits {
   bool persistent = false;
   std::uint8_t priority = 0;
 
-  // Nothing if the expiration is not a whole number of milliseconds, zero or more.
+  // Returns nullopt if the expiration is not a whole number of milliseconds, zero or more.
   [[nodiscard]] static std::optional<MessageTraits> of(const protocol::Properties& properties);
 };
 
@@ -55,7 +55,7 @@ class BodyReader {
 class Message {
  public:
   [[nodiscard]] static MessagePtr create(const Envelope& envelope, const MessageTraits& traits, std::string_view body);
-  // The same body in another envelope.
+  // Returns a message with the body of `original` and a new envelope.
   [[nodiscard]] static MessagePtr with_body_of(const Message& original, const Envelope& envelope,
                                                const MessageTraits& traits);
   // Throws storage::Error if the bytes are not an image.
@@ -65,13 +65,13 @@ class Message {
   static constexpr std::size_t shared_body_bytes = 64U << 10U;
   [[nodiscard]] bool shares_body() const { return shares_body_; }
 
-  // Requires that it does not share its body.
+  // Requires that shares_body() is false.
   [[nodiscard]] std::string_view image() const {
     assert(!shares_body_);
     return {bytes(), image_size()};
   }
   [[nodiscard]] std::size_t image_size() const { return body_offset() + body_size_; }
-  // The image as far as the body.
+  // Returns the part of the image that comes before the body.
   [[nodiscard]] std::string_view envelope_image() const { return {bytes(), body_offset()}; }
   [[nodiscard]] Envelope envelope() const { return {exchange(), routing_key(), properties(), annotations()}; }
   // The exchange and the routing key, as they go on the wire.
@@ -82,12 +82,12 @@ class Message {
   [[nodiscard]] protocol::TableView annotations() const {
     return protocol::TableView({bytes() + annotations_offset(), annotations_size_});
   }
-  // If not, it has no annotation of that name, which spares a search.
+  // Returns false only if the message has no annotation of that name, which spares a search.
   [[nodiscard]] bool may_have_annotation(std::string_view name) const {
     return (annotation_marks_ & mark_of(name)) != 0;
   }
   [[nodiscard]] std::size_t body_size() const { return body_size_; }
-  // A shared body may still be on disk, and these two read as much of it as they return.
+  // A shared body may still be on disk. body() and body_start() read as much of it as they return.
   [[nodiscard]] std::string_view body() const { return body_start(body_size_); }
   [[nodiscard]] std::string_view body_start(std::size_t count) const {
     count = std::min<std::size_t>(count, body_size_);
@@ -103,10 +103,10 @@ class Message {
 
   [[nodiscard]] bool persistent() const { return persistent_; }
   [[nodiscard]] std::uint8_t priority() const { return priority_; }
-  // Milliseconds::max() if it has none.
+  // Returns Milliseconds::max() if the message has no expiration.
   [[nodiscard]] Milliseconds expiration() const { return expiration_; }
   [[nodiscard]] MessageTraits traits() const { return {expiration_, persistent_, priority_}; }
-  // The memory it takes, counting the allocator's share and one pointer to it.
+  // Returns the memory that the message takes, including the allocator's overhead and one pointer to it.
   [[nodiscard]] std::size_t footprint() const { return sizeof(Message) + image_size() + 24; }
 
  private:
@@ -119,13 +119,13 @@ class Message {
   using Owned = std::unique_ptr<Message, Free>;
 
   struct SharedBody {
-    const Message* owner;  // It has its own body, and this message holds a reference to it.
-    BodyReader* reader;    // Null if the owner has always been whole.
+    const Message* owner;  // The message that contains the body. The sharing message keeps a reference to it.
+    BodyReader* reader;    // Null if the owner's body has always been fully in memory.
   };
 
   Message() = default;
   [[nodiscard]] static Owned allocate(std::size_t image_size);
-  // `fill` is called until the envelope is whole. It writes more of the image, and returns how much there now is.
+  // Calls `fill` until the envelope is complete. `fill` writes more of the image, and returns the total written so far.
   [[nodiscard]] static MessagePtr from_image(std::size_t size, const std::function<std::size_t(std::span<char>)>& fill);
   [[nodiscard]] static MessagePtr sharing(SharedBody body, const Envelope& envelope, const MessageTraits& traits);
   [[nodiscard]] SharedBody shared_body() const;
@@ -165,16 +165,16 @@ class Message {
   bool shares_body_ : 1 = false;
   std::uint8_t priority_ = 0;
   Milliseconds expiration_{};
-  mutable storage::Id blob_ = 0;  // Where it was last stored, if it is large.
+  mutable storage::Id blob_ = 0;  // The blob in which a large message was last stored.
 };
 
-// Assembles a message whose body comes in pieces. Memory follows the bytes received, not the size declared.
+// Assembles a message whose body comes in pieces. Memory grows with the bytes received, not the size declared.
 class MessageBuilder {
  public:
-  // Has room at once for `reserved` bytes of the body.
+  // Allocates room for at most `reserved` bytes of the body at first.
   void start(const Envelope& envelope, const MessageTraits& traits, std::size_t body_size, std::size_t reserved);
   [[nodiscard]] std::size_t missing_bytes() const { return expected_ - message_->body_size_; }
-  // Requires no more than missing_bytes().
+  // Requires that `piece` is no longer than missing_bytes().
   void append(std::string_view piece);
   [[nodiscard]] MessagePtr finish() { return message_.release(); }
 

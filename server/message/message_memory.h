@@ -7,15 +7,15 @@
 
 namespace leveret {
 
-// Keeps the memory of small messages that have gone for those that come next, which takes a tenth of the instructions
-// of free() and malloc(). A block is the C library's, and so can also be given to realloc() or free().
+// Reuses the memory of freed small messages, which takes a tenth of the instructions of free() and malloc(). Every
+// block comes from malloc(), and so can also be given to realloc() or free().
 class MessageMemory {
  public:
   constexpr MessageMemory() = default;
   MessageMemory(const MessageMemory&) = delete;
   MessageMemory& operator=(const MessageMemory&) = delete;
 
-  // What malloc() would round it up to anyway.
+  // Returns the size that malloc() would round `size` up to anyway.
   [[nodiscard]] static constexpr std::size_t block_size(std::size_t size) { return class_of(size) * step + step / 2; }
 
   [[nodiscard]] void* take(std::size_t size) {
@@ -46,7 +46,8 @@ class MessageMemory {
   static constexpr std::size_t step = 16;
   static constexpr std::size_t largest = 2048;
 #ifdef LEVERET_SANITIZE
-  static constexpr std::size_t most_spare_bytes = 0;  // So that a use after release is seen.
+  // No block is reused, so that the sanitizer sees a use after release.
+  static constexpr std::size_t most_spare_bytes = 0;
 #else
   static constexpr std::size_t most_spare_bytes = 1U << 20U;
 #endif
@@ -55,7 +56,7 @@ class MessageMemory {
 
   [[nodiscard]] bool is_full() const { return spare_bytes_ + largest > most_spare_bytes; }
 
-  // Or sizes that are no longer asked for would keep all the room.
+  // Frees every spare block, so that sizes that are no longer requested cannot fill the cache.
   [[gnu::noinline]] void free_spares() {
     for (Spare*& first : spare_) {
       while (first != nullptr) std::free(std::exchange(first, first->next));

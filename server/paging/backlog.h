@@ -42,18 +42,18 @@ struct PeekedMessage {
   MessagePtr message;
   std::uint32_t attempts = 0;
   TimePoint deadline = never;
-  TimePoint due = never;  // When it will be ready, if it is not.
+  TimePoint due = never;  // When the message will be ready, if it is not ready now.
 };
 
 // How far a peek has got. It stays valid while messages come and go.
 struct PeekCursor {
-  std::uint64_t to_skip = 0;        // These many are passed over before any is shown.
-  std::optional<MessageId> last{};  // The last one shown or passed over.
-  TimePoint last_due{};             // Its `due`, where that is the order.
+  std::uint64_t to_skip = 0;        // How many messages to skip before showing any.
+  std::optional<MessageId> last{};  // The last message shown or skipped.
+  TimePoint last_due{};             // The `due` of that message, for peeks that go in order of `due`.
 };
 
-// One queue's messages. Each is ready, or taken and not yet settled. A ready one expires at its own deadline, wherever
-// it stands.
+// One queue's messages. Each is ready, or taken and not yet settled. A ready message expires at its own deadline,
+// wherever it is in the queue.
 class Backlog {
  public:
   // Must not change the backlog.
@@ -72,44 +72,44 @@ class Backlog {
   [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
 
   virtual void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) = 0;
-  // The body size of the ready message that pushing this one would replace.
+  // Returns the body size of the ready message that pushing this message would replace, if any.
   [[nodiscard]] virtual std::optional<std::uint64_t> would_replace(const Message& /*message*/) const {
     return std::nullopt;
   }
-  // Whether it has a message, ready or not, that makes this one needless.
+  // Returns whether the backlog contains a duplicate of the message, ready or not.
   [[nodiscard]] virtual bool has_duplicate_of(const Message& /*message*/) const { return false; }
-  // It has come to the queue and gone, without being pushed.
+  // Called when a message has passed through the queue without being pushed.
   virtual void note_bypass(const Message& /*message*/) {}
 
-  // These three require a ready message.
+  // first_is_overdue(), take_first() and take_surplus() require a ready message.
   [[nodiscard]] virtual bool first_is_overdue() = 0;
   [[nodiscard]] virtual Delivery take_first() = 0;
-  // The one to drop when there are too many.
+  // Takes the message to drop when the queue is over its limit.
   [[nodiscard]] virtual Delivery take_surplus() { return take_first(); }
-  // Shows the ready messages that follow the cursor, in order, and moves it on. True if it has come to the end; false
-  // if the viewer stopped it, or if it has spent a while skipping.
+  // Shows the ready messages after the cursor, in order, and advances the cursor. Returns true at the end of the
+  // backlog, and false if the viewer stopped the peek or `most_steps_skipped` was reached.
   virtual bool peek(PeekCursor& cursor, const Viewer& view) = 0;
   static constexpr std::size_t most_steps_skipped = 2048;
-  // Nothing unless that message is ready.
+  // Returns the message if it is ready, and nullopt otherwise.
   [[nodiscard]] virtual std::optional<PeekedMessage> find(const MessageId& id) = 0;
-  // Requires that it is ready.
+  // Requires that the message is ready.
   virtual void remove(const MessageId& id) = 0;
 
   [[nodiscard]] virtual MessagePtr message(const Receipt& receipt) = 0;
-  // A newer message has taken its place, so a requeue drops it.
+  // Returns whether a newer message has replaced the taken message, in which case a requeue drops it.
   [[nodiscard]] virtual bool is_superseded(const Receipt& /*receipt*/) const { return false; }
   virtual void settle(const Receipt& receipt) = 0;
   // Returns the message to its place, and counts an attempt.
   virtual void requeue(const Receipt& receipt) = 0;
 
-  // Returns a mark that parts the messages that are here from those that come later.
+  // Returns a mark that separates the current messages from later ones.
   [[nodiscard]] virtual std::uint64_t start_purge() = 0;
-  // Discards the ready messages from before the mark. False if the slice ended first.
+  // Discards the ready messages from before the mark. Returns false if the slice ended first.
   [[nodiscard]] virtual bool purge(std::uint64_t mark, Slice& slice) = 0;
-  // Discards all, taken ones too.
+  // Discards every message, including those that are taken.
   virtual void erase_all() = 0;
 
-  // Recovery calls the first once, and then the second with each of the queue's stored pages in order.
+  // Recovery calls recover() once, and then restore() with each of the queue's stored pages in order.
   virtual void recover() {}
   virtual Page& restore(storage::Id page_id, const storage::PageState& state) = 0;
 

@@ -13,14 +13,14 @@ namespace leveret {
 // What is stored beside a kept message.
 struct Stamp {
   std::uint64_t revision = 0;
-  std::uint64_t rank = 0;  // Its place in a map that keeps ranks in order.
+  std::uint64_t rank = 0;  // The message's position, in a map that keeps ranks in order.
   TimePoint deadline = never;
   std::uint32_t attempts = 0;
-  bool transient = false;  // It is dropped at a restart, even from a durable map.
+  bool transient = false;  // If set, the message is dropped at a restart, even from a durable map.
 };
 
 // One key of a MessageMap. It stays at one address until the key is erased.
-// Invariant: `message_` is set, or the record at `place_` holds the current message.
+// Invariant: `message_` is set, or the record at `place_` contains the current message.
 class KeptMessage final : public ListHook<KeptMessage> {
  public:
   KeptMessage(std::uint32_t index, std::string_view key) : key_(key), index_(index) {}
@@ -36,7 +36,7 @@ class KeptMessage final : public ListHook<KeptMessage> {
   }
   // Requires a map that keeps ranks in order.
   [[nodiscard]] bool is_set_aside() const { return !links_->SetHook<ByRank>::is_linked(); }
-  // Zero if reading it takes no block from the disk. Otherwise, messages with the same number are read together.
+  // Returns the journal block that must be read to get the message, or zero if the message is resident or in a blob.
   [[nodiscard]] storage::Id cold_block() const { return message_ || blob_ != 0 ? 0 : place_.block_number(); }
 
  private:
@@ -46,7 +46,7 @@ class KeptMessage final : public ListHook<KeptMessage> {
   struct ByRank;
   struct ByDeadline;
 
-  // Apart, so that a plain cache does not pay for them with every key.
+  // These fields are allocated separately, so that a plain cache does not pay for them with every key.
   struct Links : SetHook<ByKey>, SetHook<ByRank>, SetHook<ByDeadline> {
     explicit Links(const KeptMessage& entry) : owner(entry) {}
 
@@ -57,7 +57,7 @@ class KeptMessage final : public ListHook<KeptMessage> {
     bool transient = false;
   };
 
-  // Any other value of `unwritten_at_` is its position among those that the next commit will write.
+  // Any other value of `unwritten_at_` is the entry's position in MessageMap::unwritten_.
   static constexpr std::uint32_t written = -1U;
   static constexpr std::uint32_t only_in_memory = -2U;
 

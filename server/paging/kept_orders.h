@@ -6,10 +6,10 @@
 
 namespace leveret {
 
-// The orders in which a MessageMap's messages can be gone through. Each query gives null when there is none.
+// Orders a MessageMap's messages by key, rank and deadline. Each query returns null if there is no such message.
 class KeptOrders {
  public:
-  // Each must come before the first message does. Deadlines are always in order.
+  // An order must be enabled before the first message is added. Deadlines are always in order.
   void keep_keys_in_order() { orders_keys_ = true; }
   void keep_ranks_in_order() { orders_ranks_ = true; }
 
@@ -30,7 +30,7 @@ class KeptOrders {
   }
   [[nodiscard]] const KeptMessage* earliest_deadline() const { return at(deadlines_, deadlines_.begin()); }
 
-  // Takes it out of the ranks and deadlines until it is next put.
+  // Removes the entry from the rank and deadline orders until its key is next put.
   static void set_aside(const KeptMessage& entry) {
     entry.links_->SetHook<KeptMessage::ByRank>::unlink();
     entry.links_->SetHook<KeptMessage::ByDeadline>::unlink();

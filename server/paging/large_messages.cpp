@@ -43,7 +43,7 @@ storage::Id LargeMessages::store_owner(const Message& owner) {
   return owner.blob_;
 }
 
-// A huge owner may be only partly read, so callers get a message that shares its body and knows how to read on.
+// A huge owner may be only partly read, so callers get a message that shares its body and reads the rest on demand.
 MessagePtr LargeMessages::load(const Stored& stored) {
   MessagePtr owner = load_owner(stored.blob);
   const bool may_be_partial = is_huge(owner->image_size());
@@ -75,7 +75,7 @@ void LargeMessages::read_body(const Message& owner, std::size_t count) {
   if (huge.is_whole()) blobs_.release(owner.blob_);
 }
 
-// It first goes to the back, behind the writers that may yet take a reference.
+// The first call defers again, so that blobs are released after the other writers, which may still take references.
 void LargeMessages::write_deferred() {
   is_last_writer_ = !is_last_writer_;
   if (is_last_writer_) return store_.defer(*this, 0);

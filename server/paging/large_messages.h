@@ -9,9 +9,9 @@
 
 namespace leveret {
 
-// Keeps a large body once on disk, and a huge one once in memory, however many queues and cached keys hold it and in
-// whatever envelopes. A huge one is read back only as far as it is used, so dead-lettering or replaying it reads
-// almost none of it, and sending it reads a piece for each write.
+// Keeps a large body once on disk, and a huge body (1 MiB or more) once in memory, however many queues and cached keys
+// contain it and in whatever envelopes. A huge body is read back only as far as it is used, so dead-lettering or
+// replaying it reads almost none of it, and sending it reads a piece for each write.
 class LargeMessages final : private BodyReader, private storage::DeferredWriter {
  public:
   struct Stored {
@@ -21,9 +21,9 @@ class LargeMessages final : private BodyReader, private storage::DeferredWriter 
 
   explicit LargeMessages(storage::Store& store) : store_(store), blobs_(store) {}
 
-  // With each of these two, the caller owns one reference to the blob.
+  // After store() or store_whole(), the caller owns one reference to the blob.
   [[nodiscard]] Stored store(const Message& message);
-  // The blob holds the envelope too, even if that copies the body.
+  // Stores the message's own envelope in the blob too, even if that copies the body.
   [[nodiscard]] storage::Id store_whole(const Message& message);
   [[nodiscard]] MessagePtr load(const Stored& stored);
   [[nodiscard]] static std::string_view envelope_to_store(const Message& message);
@@ -31,22 +31,22 @@ class LargeMessages final : private BodyReader, private storage::DeferredWriter 
   [[nodiscard]] std::size_t count_in_memory() const { return in_memory_.size(); }
   void forget_unused();
 
-  // Gives up the reference in `blob`, if it holds one. That waits for the end of the commit, so that a message which
-  // moves within it finds its blob still there.
+  // Releases the reference in `blob` unless it is zero, and zeroes it. The release waits until the commit is cut, so
+  // that a message which moves within the commit finds its blob still there.
   void release(storage::Id& blob) {
     if (blob == 0) return;
     released_.push_back(std::exchange(blob, 0));
     store_.defer(*this, 0);
   }
 
-  // Recovery claims each reference that a stored record holds, and then drops the rest.
+  // Recovery calls claim() for each stored record's reference to a blob, and then drop_unclaimed().
   void claim(storage::Id blob) {
     if (blob != 0) blobs_.retain(blob);
   }
   void drop_unclaimed() { blobs_.erase_unreferenced(); }
 
  private:
-  // Invariant: until all of its image has been read, it holds a reference to its blob.
+  // Invariant: a Huge keeps a reference to its blob until all of its image has been read.
   struct Huge {
     MessagePtr owner;
     std::size_t bytes_read;
@@ -63,7 +63,7 @@ class LargeMessages final : private BodyReader, private storage::DeferredWriter 
   storage::BlobStore blobs_;
   std::vector<storage::Id> released_;
   bool is_last_writer_ = false;
-  std::vector<Huge> in_memory_;  // Few enough fit in the memory budgets that the list stays short.
+  std::vector<Huge> in_memory_;  // The memory budgets fit few huge messages, so this list stays short.
 };
 
 }  // namespace leveret

@@ -41,7 +41,7 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
     page.durable_body_bytes += message->body_size();
   }
   append_deadline(page, slot, deadline);
-  // Scattered deadlines have their messages read back one at a time, and each such read takes the whole page.
+  // With deadlines out of order, expiry reads the whole page for each message, so such pages are kept smaller.
   const std::size_t page_bytes = page.deadlines_in_order ? limits.page_bytes : limits.page_bytes / 4;
   page.sealed = page.ends_with_large || page.size >= limits.page_slots || page.appended_bytes >= page_bytes;
   if (page.sealed) std::erase(filling_, &page);
@@ -62,7 +62,7 @@ Delivery MessageList::take_from_end(bool newest) {
   const Slot slot = newest ? page.ready.last() : page.ready.first();
   Delivery delivery{paging_.pager.message(page, slot)};
   delivery.receipt = take(page, slot, delivery.message->body_size());
-  // Deliveries are not written down, so after a crash any message may have had one.
+  // Deliveries are not stored, so after a crash any message may already have been delivered.
   delivery.redelivered = delivery.receipt.attempts() > 0 || paging_.store.predates_crash(page.id);
   return delivery;
 }
@@ -104,7 +104,7 @@ bool MessageList::purge(std::uint64_t mark, Slice& slice) {
       discard_page(page);
       continue;
     }
-    // Some of its messages are taken, so the page outlives these.
+    // Some of the page's messages are taken, so removing the ready ones does not destroy the page.
     for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot))
       remove({page.lane, page.id, slot});
   }
@@ -135,7 +135,7 @@ Page& MessageList::restore(storage::Id page_id, const storage::PageState& state)
   arm(page, page.earliest_deadline);
   count_ += page.ready.size();
   body_bytes_ += page.ready_body_bytes = page.durable_body_bytes;
-  // The keys are not stored apart from their messages.
+  // Deduplication keys are not stored separately, so they are rebuilt from the messages.
   if (unique_ && !paging_.limits.expiry_suspended) {
     for (Slot slot = page.live.first(); slot != SlotSet::none; slot = page.live.next(slot))
       unique_->add(page, slot, *paging_.pager.message(page, slot));

@@ -33,14 +33,14 @@ class MessageList final : public Backlog, private Timer {
   void erase_all() override;
   Page& restore(storage::Id page_id, const storage::PageState& state) override;
 
-  // Discards the oldest page, with any messages that are taken. False if there is none.
+  // Discards the oldest page, including its taken messages. Returns false if there is no page.
   bool erase_first_page();
 
   // Returns the message to its place, and counts no attempt.
   void put_back(const Receipt& receipt) { mark_ready(*receipt.page, receipt.slot, receipt.body_bytes); }
-  // Counts an attempt, and leaves it where it is.
+  // Counts an attempt without putting the message back.
   void count_attempt(const Receipt& receipt);
-  // Requires that it is ready.
+  // Requires that the message in `slot` is ready.
   Receipt take(Page& page, Slot slot, std::size_t body_bytes);
   [[nodiscard]] PeekedMessage peek_at(Page& page, Slot slot);
   // No ready message expires before this.
@@ -59,7 +59,7 @@ class MessageList final : public Backlog, private Timer {
   };
 
   [[nodiscard]] Page* ready_page_of(const MessageId& id);
-  // The first that has a ready message after the cursor, in the order of delivery; or null.
+  // Returns the first page, in delivery order, that has a ready message after the cursor, or null.
   [[nodiscard]] Page* page_after(const PeekCursor& cursor);
   [[nodiscard]] Slot slot_after(const Page& page, const PeekCursor& cursor) const;
   [[nodiscard]] Page& page_at_end(bool newest) { return newest ? *ready_pages_.rbegin() : *ready_pages_.begin(); }
@@ -79,9 +79,9 @@ class MessageList final : public Backlog, private Timer {
   storage::Id queue_id_;
   ExpiryHandler on_expired_;
   bool newest_first_;
-  std::unique_ptr<UniqueKeys> unique_;  // Null unless it deduplicates.
+  std::unique_ptr<UniqueKeys> unique_;  // Null unless the list deduplicates.
   List<Page, InQueue> pages_;
-  std::vector<Page*> filling_;  // Those not sealed: at most one in each lane.
+  std::vector<Page*> filling_;  // The pages that are not sealed: at most one in each lane.
   OrderedSet<Page, HasReady, Earlier> ready_pages_;
   Timers page_timers_;
 };

@@ -6,8 +6,8 @@
 namespace leveret {
 namespace {
 
-// Messages die in the order of their deadlines until expiry runs this late. From then on, each read of a page takes
-// all that is this overdue in it, since going in strict order would read the page again for every message.
+// Messages expire in deadline order until expiry runs this late. From then on, each read of a page expires all its
+// messages that are this overdue, since strict order would read the page again for every message.
 constexpr Milliseconds strict_order_lateness{20};
 
 // Bringing a page back to memory costs about as much as reading this many of its messages singly.
@@ -23,8 +23,8 @@ void MessageList::arm(Page& page, TimePoint deadline) {
   if (deadline < due()) paging_.scheduler.message_deadlines().arm(*this, deadline);
 }
 
-// After each page a list that is behind goes to the back of those that are due, so mass expiry in one queue does not
-// make another's late.
+// After each page, a list that is behind re-arms its timer after the other due timers, so mass expiry in one queue does
+// not delay expiry in another.
 void MessageList::on_due(TimePoint) {
   if (page_timers_.next_due() <= paging_.scheduler.now()) page_timers_.fire_next();
   paging_.scheduler.message_deadlines().arm(*this, std::max(page_timers_.next_due(), paging_.scheduler.now()));
@@ -50,7 +50,7 @@ void MessageList::expire(Page& page, TimePoint was_due) {
   }
   page_timers_.arm(page, next_deadline);
 
-  // Settling the last of them may destroy the page.
+  // Settling the last expired message may destroy the page.
   const bool scattered = !page.deadlines_in_order && expired.size() < reads_per_load;
   for (Slot slot = expired.first(); slot != SlotSet::none; slot = expired.next(slot)) {
     MessagePtr message = scattered ? pager.message_alone(page, slot) : pager.message(page, slot);

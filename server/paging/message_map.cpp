@@ -10,7 +10,7 @@ namespace {
 
 using RecordKind = storage::JournalRecord::Kind;
 
-// Such a message is stored once, as a large one is, and not again under each of its CC and BCC keys.
+// A message with many CC and BCC keys is stored once, as a blob, and not again under each key.
 bool has_many_keys(const Message& message) { return message.annotations().bytes().size() > 512; }
 
 }  // namespace
@@ -99,7 +99,7 @@ void MessageMap::recover() {
   for (const Handle& handle : entries_) paging_.large_messages.claim(slab_[handle.index].blob_);
 }
 
-// The entries of a map that has been emptied, which a job frees. Should a crash come first, recovery drops their blobs.
+// The entries of an emptied map, which a job frees. If the broker crashes first, recovery drops their blobs.
 struct MessageMap::Erased {
   Slab<KeptMessage> slab;
   KeptOrders orders;
@@ -163,7 +163,7 @@ void MessageMap::set_resident(KeptMessage& entry, MessagePtr message) {
   }
 }
 
-// Leaves a gap, so that the rest are written in the order they changed.
+// Leaves a null in `unwritten_`, so that the other entries are still written in the order in which they changed.
 void MessageMap::mark_written(KeptMessage& entry) {
   const std::uint32_t position = std::exchange(entry.unwritten_at_, KeptMessage::written);
   if (position < KeptMessage::only_in_memory) unwritten_[position] = nullptr;

@@ -22,8 +22,8 @@ struct ValueBudget {
 };
 
 // The messages that an exchange or a conflating queue keeps, one for each key. Keys stay in memory; a message may be
-// only on disk. A durable map writes each key that changed once per commit. Any other writes only what must leave
-// memory. It does nothing at a deadline: that is for its owner.
+// only on disk. A durable map writes each changed key once per commit. A transient map writes only what must leave
+// memory. The map does not expire messages: its owner must.
 class MessageMap final : public ListHook<ValueBudget>, private storage::DeferredWriter {
  public:
   MessageMap(PagingContext& paging, storage::Id owner, bool durable);
@@ -33,27 +33,27 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
   [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
   [[nodiscard]] KeptOrders& orders() { return orders_; }
 
-  // Null if the key is absent.
+  // Returns null if the key is absent.
   [[nodiscard]] const KeptMessage* find(std::string_view key) const { return find_entry(key); }
   [[nodiscard]] MessagePtr message(const KeptMessage& entry) const;
-  // Has the processor fetch what putting these keys will read. Many fetches can be under way at once, whereas each put
-  // alone would wait for two or three in turn. It pays only when the map is too large to stay in the nearest caches.
+  // prefetch_keys() prefetches the memory that putting the keys will read. Many fetches can overlap, whereas each put
+  // alone would wait for two or three in turn. It helps only when the map is too large for the nearest CPU caches.
   static constexpr std::size_t most_keys_prefetched = 32;
   [[nodiscard]] bool gains_from_prefetching() const { return size() > 2048; }
   void prefetch_keys(std::span<const std::string_view> keys) const;
-  // For a walk in no order that can pause: each entry keeps one index, below this end. Null at an index that has none.
+  // Each entry keeps one index below end_index(), so an unordered walk can pause. at_index() returns null at a gap.
   [[nodiscard]] std::size_t end_index() const { return slab_.end(); }
   [[nodiscard]] const KeptMessage* at_index(std::size_t index) const { return slab_.at(index); }
 
   const KeptMessage& put(std::string_view key, const MessagePtr& message, const Stamp& stamp = {});
   void erase(const KeptMessage& entry);
 
-  // Rises across the whole broker, and is never used again.
+  // Revisions rise across the whole broker, and are never reused.
   [[nodiscard]] std::uint64_t next_revision() { return store_.next_revision(); }
-  // Whether the open commit must be synced before the map, as it stands, would survive a power cut.
+  // Returns whether the map has changes that a power cut would lose.
   [[nodiscard]] bool has_unsynced_changes() const { return !store_.is_synced(last_change_); }
 
-  // For whatever owns the map.
+  // Only the map's owner calls recover() and erase_all().
   void recover();
   void erase_all();
 
@@ -70,7 +70,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::Deferred
     std::string_view key;
     const Slab<KeptMessage>& slab;
   };
-  // Finds what is very likely a key's entry, without reading it.
+  // A lookup by hash alone. It very likely finds the key's entry, and does not read the entry.
   struct HashOnly {
     std::uint32_t hash;
   };

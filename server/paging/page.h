@@ -25,7 +25,7 @@ struct Resident;
 struct Changed;
 struct Page;
 
-// Those of a page's messages that are waiting to be retried.
+// The messages of one page that are waiting to be retried.
 struct PageWaits : SetHook<PageWaits> {
   explicit PageWaits(Page& owner) : page(owner) {}
 
@@ -40,7 +40,7 @@ struct PageWaits : SetHook<PageWaits> {
 // Invariants: `ready` is within `live`, which is never empty. Each live message is in `messages` or in a chunk. The
 // timer is due no later than any ready message's deadline.
 struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Resident>, ListHook<Changed> {
-  // The chunks that hold a page's records on disk, one for each time that some were written.
+  // The chunks that contain a page's records on disk. Each write of records adds one chunk.
   struct ChunkList {
     Slot count = 0;
     Slot records = 0;
@@ -67,7 +67,7 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   const Lane lane;
 
   Slot size = 0;
-  bool sealed = false;           // It takes no more messages.
+  bool sealed = false;           // A sealed page takes no more messages.
   bool ends_with_large = false;  // A large message seals its page, so there is at most one.
   bool deadlines_in_order = true;
   bool has_stored_state = false;
@@ -80,14 +80,14 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   std::uint64_t ready_body_bytes = 0;
 
   std::vector<MessagePtr> messages;     // By slot; null or missing when settled or only on disk.
-  std::vector<TimePoint> deadlines;     // By slot. In-order ones leave memory with the messages.
-  std::vector<std::uint32_t> attempts;  // By slot, as far as the last one that was requeued.
+  std::vector<TimePoint> deadlines;     // By slot. If they are in order, they are evicted with the messages.
+  std::vector<std::uint32_t> attempts;  // By slot, up to the last slot that was requeued.
   std::unique_ptr<PageWaits> waits;
   TimePoint earliest_deadline = never;
   std::size_t resident_bytes = 0;
 
   ChunkList stored;   // Durable messages, written with each commit.
-  ChunkList spilled;  // The others, written only to leave memory.
+  ChunkList spilled;  // Transient messages, written only when they are evicted.
   storage::Id blob = 0;
   storage::CommitNumber written_in{};
 

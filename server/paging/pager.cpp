@@ -107,7 +107,7 @@ void Pager::load(Page& page) {
   });
 }
 
-// The pages themselves come out of the budget too, as far as they can, so that a longer queue takes no more memory.
+// Page objects count against the budget too, up to two thirds of it, so that a longer queue takes no more memory.
 void Pager::enforce_budget() {
   const std::size_t budget = limits_.resident_queue_bytes;
   while (resident_bytes_ > budget - std::min(page_count_ * sizeof(Page), budget * 2 / 3)) evict(resident_.front());
@@ -145,12 +145,12 @@ void Pager::write_first(List<Page, Changed>& pages) {
   pages.pop_front();
 }
 
-// Erases chunks that are worth writing afresh, after bringing their live messages back to memory. A large one
-// stays in its blob, and the result is its record's envelope.
+// Erases chunks that are worth rewriting, after loading their live messages. A large message stays in its blob: if it
+// is not in memory, this returns the envelope from its record.
 std::string Pager::compact_chunks(Page& page, Space space, bool has_gone_cold) {
   const Page::ChunkList& chunks = chunks_in(page, space);
   const SlotSet members = members_of(page, space);
-  // A page that is being consumed soon goes anyway, so being sparse counts only against a cold one.
+  // A page that is being consumed will soon be erased anyway, so a sparse page is compacted only when it is evicted.
   const bool untidy = chunks.count > most_chunks || (has_gone_cold && members.size() * 4 < chunks.records);
   if (chunks.count == 0 || !(members.empty() || (page.sealed && untidy))) return {};
 
@@ -166,7 +166,7 @@ std::string Pager::compact_chunks(Page& page, Space space, bool has_gone_cold) {
   return envelope;
 }
 
-// Adds a chunk with the messages that are in none yet.
+// Writes a chunk with the messages that are not yet in any chunk.
 void Pager::write_chunks(Page& page, Space space, bool has_gone_cold) {
   const std::string large_envelope = compact_chunks(page, space, has_gone_cold);
   Page::ChunkList& chunks = chunks_in(page, space);

@@ -10,17 +10,17 @@
 
 namespace leveret {
 
-// Moves the messages of every queue between memory and disk. Durable ones are written when a commit is cut, so one
-// that is settled by then is never written. Over the memory budget, the page least recently used gives up its messages.
+// Moves the messages of every queue between memory and disk. Durable messages are written when a commit is cut, so a
+// message that is settled by then is never written. Over the memory budget, the least recently used page is evicted.
 class Pager final : private storage::DeferredWriter {
  public:
   Pager(storage::Store& store, LargeMessages& large_messages, const Limits& limits)
       : store_(store), large_messages_(large_messages), limits_(limits) {}
 
-  // Tells of a message just appended to `page`, or just settled.
+  // Call add() after appending a message to `page`, and remove() after settling one.
   void add(Page& page, Slot slot, MessagePtr message);
   void remove(Page& page, Slot slot);
-  // The page's stored state is out of date.
+  // Schedules the page to be written in the open commit.
   void mark_changed(Page& page, std::size_t new_bytes = 0) {
     enlist(changed_, page);
     store_.defer(*this, new_bytes);
@@ -33,17 +33,17 @@ class Pager final : private storage::DeferredWriter {
       prefetch(page.messages[slot + prefetch_lead].get(), likely_message_bytes);
     return page.is_in_memory(slot) ? page.messages[slot] : fetch(page, slot);
   }
-  // Brings nothing else back. For readers that jump between pages.
+  // Reads one message without loading the rest of its page, for readers that jump between pages.
   [[nodiscard]] MessagePtr message_alone(Page& page, Slot slot);
   void load_deadlines(Page& page);
 
-  // Writes, ahead of the cut, the pages that had changed when it was first called for this commit. False if the slice
-  // ended first.
+  // Before a commit is cut, writes the pages that had changed by the first call for that commit. Returns false if the
+  // slice ended first.
   [[nodiscard]] bool prepare_commit(const Slice& slice);
 
   void restore(Page& page, const storage::PageState& state);
   void erase_from_disk(Page& page);
-  // The page is about to be destroyed.
+  // Must be called before the page is destroyed.
   void forget(Page& page) {
     resident_bytes_ -= page.resident_bytes;
     --page_count_;

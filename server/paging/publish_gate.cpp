@@ -5,7 +5,7 @@
 namespace leveret {
 namespace {
 
-// A publisher may squeeze in this fraction of a full commit.
+// A publisher may overshoot a full commit by `write_backlog_bytes` divided by this.
 constexpr std::size_t shares_per_commit = 32;
 
 }  // namespace
@@ -30,7 +30,7 @@ void PublishGate::set_alarm(Alarm alarm, bool on) {
   if (alarms_.set(static_cast<std::size_t>(alarm), on) != before) wake_waiters();
 }
 
-// The first to be woken may fill the next commit alone, so each has a turn at being first.
+// The first waiter to be woken may fill the next commit alone, so the waiters take turns at being first.
 void PublishGate::on_commit_cut() {
   if (alarms_.any() || waiters_.empty()) return;
   waiters_.push_back(take_first(waiters_));

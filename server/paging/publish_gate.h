@@ -17,7 +17,7 @@ class PublishGate {
  public:
   class Waiter : public ListHook<Waiter> {
    public:
-    // An alarm has started or ended, or there may be room. Must not wait again before returning.
+    // Called when an alarm starts or ends, or there may be room. Must not call await() before returning.
     virtual void on_gate_changed() = 0;
 
    protected:
@@ -36,18 +36,18 @@ class PublishGate {
   [[nodiscard]] bool is_full() const { return store_.backlog_bytes() >= limits_.write_backlog_bytes; }
   [[nodiscard]] bool is_open() const { return alarms_.none() && !is_full(); }
   [[nodiscard]] bool is_waiting_for_disk() const { return alarms_.none() && is_full(); }
-  // Whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so that one
-  // who sends little never waits for another's flood.
+  // Returns whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so
+  // that a light publisher never waits for another's flood.
   [[nodiscard]] bool try_overshoot(Overshoot& so_far, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
   [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < 2 * limits_.write_backlog_bytes; }
-  // Long jobs have the same room, and more while the disk is failing, since a client that closes waits for them.
+  // Jobs have expiry's limit, or a higher one while the disk is failing, since a closing client waits for them.
   [[nodiscard]] bool admits_jobs() const { return is_on(Alarm::disk_failure) ? !is_flooded() : admits_expiry(); }
-  // So much is waiting for the disk that nothing at all may add to it.
+  // Returns whether so much is waiting for the disk that nothing at all may add to it.
   [[nodiscard]] bool is_flooded() const {
     return store_.backlog_bytes() >= most_commits_waiting * limits_.write_backlog_bytes;
   }
-  // As told to clients in connection.blocked; empty when no alarm is on.
+  // Returns the reason to send in connection.blocked, or an empty view if no alarm is on.
   [[nodiscard]] std::string_view alarm_reason() const;
   [[nodiscard]] bool has_waiters() const { return !waiters_.empty(); }
 

@@ -27,7 +27,7 @@ void UniqueKeys::remove_all(const Page& page) {
   if (by_slot_.empty() && keys_.bucket_count() > storage::slots_per_page) keys_.rehash(0);
 }
 
-// Clients differ in the type that they send a string or a whole number as, so it is the text that counts.
+// Clients send the same string or whole number in different field types, so the key is made from its text.
 UniqueKeys::Key UniqueKeys::key_of(const Message& message) {
   if (!protocol::Properties::has_headers(message.properties())) return {};
   const protocol::FieldValue value = protocol::Properties::of(message.properties()).headers()["x-deduplication-header"];

@@ -9,8 +9,8 @@
 
 namespace leveret {
 
-// The x-deduplication-header of each live message in a list. It is kept as 128 bits of its SHA-256, so that a long one
-// takes no more memory, and nobody can make two that collide.
+// The x-deduplication-header of each live message in a list. Each value is kept as 128 bits of its SHA-256, so that a
+// long value takes no more memory, and nobody can make two that collide.
 class UniqueKeys {
  public:
   [[nodiscard]] bool contains_key_of(const Message& message) const { return keys_.contains(key_of(message)); }
@@ -19,7 +19,7 @@ class UniqueKeys {
   void remove_all(const Page& page);
 
  private:
-  using Key = std::array<std::uint64_t, 2>;  // Zero for none.
+  using Key = std::array<std::uint64_t, 2>;  // All zeros means no key.
   struct FirstHalf {
     using is_avalanching = void;
     std::size_t operator()(const Key& key) const { return key[0]; }

@@ -10,14 +10,14 @@
 
 namespace leveret {
 
-// For Leveret's own arguments and headers. Each also takes text, which is all that command-line clients can send, and
-// the first a whole number sent as a real one, as JavaScript clients send large ones.
+// The loose_ functions read Leveret's own arguments and headers. They also accept text, which is all that command-line
+// clients can send. loose_integer() accepts a whole double too, which is how JavaScript clients send large integers.
 [[nodiscard]] std::optional<std::int64_t> loose_integer(const protocol::FieldValue& value);
 [[nodiscard]] std::optional<bool> loose_boolean(const protocol::FieldValue& value);
-// Any finite number. Some clients can send a fraction only as a decimal.
+// Accepts any finite number, including a decimal, which is the only way that some clients can send a fraction.
 [[nodiscard]] std::optional<double> loose_real(const protocol::FieldValue& value);
 
-// Reads typed arguments, and remembers the first that is wrong, in RabbitMQ's words. A wrong one reads as absent.
+// Reads typed arguments, and keeps the first error, in RabbitMQ's words. An invalid argument reads as absent.
 class ArgumentReader {
  public:
   // `subject` is how errors name what the arguments are for. `prefix` goes before every name.
@@ -27,16 +27,16 @@ class ArgumentReader {
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view name);
   [[nodiscard]] std::optional<std::int64_t> count(std::string_view name, bool may_be_zero = true);
   [[nodiscard]] std::optional<bool> flag(std::string_view name);
-  // Text that fits a short string.
+  // Reads text that must fit a short string.
   [[nodiscard]] std::optional<std::string> name(std::string_view name);
 
   [[nodiscard]] std::optional<std::int64_t> loose_positive(std::string_view name);
   [[nodiscard]] bool loose_flag(std::string_view name);
   [[nodiscard]] std::optional<double> loose_between(std::string_view name, double least, double most);
   [[nodiscard]] bool has(std::string_view name) const { return arguments_.find(full(name)).has_value(); }
-  // The position of its text among `choices`; the first if it is absent.
+  // Returns the position of the argument's text among `choices`, or zero if it is absent or invalid.
   [[nodiscard]] std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices);
-  // Rejects any argument that has the prefix and is none of these.
+  // Rejects any argument that has the prefix and is not in `names`.
   void allow_only(std::initializer_list<std::string_view> names);
 
   [[nodiscard]] std::string full(std::string_view name) const { return std::string(prefix_).append(name); }

@@ -25,7 +25,7 @@ void Backoff::read(ArgumentReader& layer) {
   jitter = layer.loose_between(jitter_key, 0, 1).value_or(jitter);
 }
 
-// Jitter only shortens a wait, so that it spreads those at the cap too, and none is over it.
+// Jitter only shortens a wait, so waits at the cap are spread too, and no wait exceeds the cap.
 Milliseconds Backoff::wait(std::uint32_t attempts, double chance) const {
   constexpr double longest = longest_wait.count();
   const double growth = std::min(multiplier ? std::pow(*multiplier, attempts - 1) : attempts, longest);

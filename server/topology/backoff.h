@@ -9,8 +9,8 @@
 
 namespace leveret {
 
-// Why a delivery comes back: by basic.reject or the loss of its consumer; by basic.nack or basic.recover; or because
-// the broker is stopping, which must neither delay a job nor end it.
+// Why a delivery comes back. `failed` is basic.reject or the loss of the consumer. `returned` is basic.nack or
+// basic.recover. `interrupted` means that the broker is stopping, which must neither delay the message nor drop it.
 enum class Requeue : std::uint8_t { failed, returned, interrupted };
 
 // How long a requeued message waits before it is ready again.
@@ -26,7 +26,7 @@ struct Backoff {
   std::optional<double> multiplier;
   double jitter = 0;
 
-  // Takes what a policy or arguments give, over what it has. Each of those must make sense by itself.
+  // Overrides the settings with those in `layer`, a policy or a queue's arguments. Each layer must be valid by itself.
   void read(ArgumentReader& layer);
 
   [[nodiscard]] bool is_enabled() const { return type != Type::disabled; }
@@ -34,7 +34,7 @@ struct Backoff {
     if (cause == Requeue::interrupted) return false;
     return type == Type::all || type == (cause == Requeue::failed ? Type::failed : Type::returned);
   }
-  // `attempts` counts the one that has just ended. `chance` is from 0 to 1.
+  // `attempts` includes the attempt that has just ended. `chance` is a random number from 0 to 1.
   [[nodiscard]] Milliseconds wait(std::uint32_t attempts, double chance) const;
 };
 

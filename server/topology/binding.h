@@ -14,7 +14,7 @@ class Exchange;
 
 class BindingWaiter : public ListHook<BindingWaiter> {
  public:
-  // The binding is finished, or has been removed.
+  // Called when the binding is finished or removed.
   virtual void on_binding_done() = 0;
 
  protected:
@@ -31,9 +31,9 @@ struct Binding : SetHook<Destination>, SetHook<Exchange> {
   protocol::Table arguments;
   std::uint64_t serial = 0;          // Rises with each binding made, so that a listing can pause and go on.
   storage::Id stored_as = 0;         // Zero unless both ends are durable.
-  mutable std::size_t position = 0;  // For its exchange's type to find it by, as BindingList does.
-  bool is_kept = true;               // If not, it equals no other.
-  bool is_finished = true;           // Until then it is not stored.
+  mutable std::size_t position = 0;  // The exchange type may keep the binding's index here, as BindingList does.
+  bool is_kept = true;               // If false, the binding is a one-off request, and never counts as a duplicate.
+  bool is_finished = true;           // An unfinished binding is not stored.
   List<BindingWaiter> waiters;
 };
 
@@ -57,14 +57,14 @@ class Destination : public SetHook<ByName> {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] storage::Id id() const { return id_; }
   [[nodiscard]] virtual const std::string& name() const = 0;
-  // Whether it outlives a restart.
+  // Returns whether the destination survives a restart.
   [[nodiscard]] bool is_stored() const { return stored_; }
   [[nodiscard]] InboundBindings& inbound_bindings() { return inbound_; }
-  // A job is removing it, and will not stop.
+  // Returns whether a job is removing the destination. A removal cannot be cancelled.
   [[nodiscard]] bool is_being_removed() const { return being_removed_; }
   void mark_being_removed() { being_removed_ = true; }
 
-  // True only the first time for each routing pass, which gives one copy per queue and ends exchange cycles.
+  // Returns true only for the first call in each routing pass, which gives one copy per queue and ends exchange cycles.
   [[nodiscard]] bool visit(std::uint64_t pass) { return std::exchange(last_pass_, pass) != pass; }
 
  protected:

@@ -11,7 +11,7 @@ using protocol::FieldType;
 using protocol::FieldValue;
 using protocol::MaybeError;
 
-// Any other argument may differ between declarations.
+// A redeclaration must match in these arguments, and in those that check_equivalent() compares separately.
 constexpr std::array compared_queue_arguments{
     "x-expires",
     "x-message-ttl",
@@ -36,7 +36,7 @@ std::string show_with_type(const std::optional<FieldValue>& value) {
   return value ? fmt::format("the value {} of type '{}'", show(*value), type_name(value->type)) : "none";
 }
 
-// Keeps the first difference.
+// Compares two declarations, and keeps the first difference.
 class Comparison {
  public:
   explicit Comparison(std::string_view subject) : subject_(subject) {}
@@ -73,7 +73,7 @@ class Comparison {
 
 }  // namespace
 
-// Some releases of RabbitMQ wrote "undefined" where no type was given, and it still takes that for none.
+// Some releases of RabbitMQ wrote "undefined" where no type was given, and RabbitMQ still treats that as no type.
 void QueueDefinition::choose_type(std::string_view default_type) {
   const bool may_take_default = durable && !exclusive && !auto_delete && !name.starts_with("amq.");
   type = arguments.view()["x-queue-type"].as_text().value_or("undefined");

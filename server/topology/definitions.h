@@ -50,7 +50,7 @@ struct QueueDefinition {
 [[nodiscard]] protocol::ProtocolError wrong_argument_type(std::string_view name, protocol::FieldType type,
                                                           std::string_view subject);
 
-// The name that RabbitMQ's errors give a field's type.
+// Returns the name that RabbitMQ's errors give a field's type.
 [[nodiscard]] std::string_view type_name(protocol::FieldType type);
 
 }  // namespace leveret

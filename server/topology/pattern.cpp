@@ -26,7 +26,7 @@ constexpr std::uint32_t most_match_kibibytes = 4096;
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-// What a match needs beside its pattern. One serves all of a thread's patterns.
+// The state that a match needs besides its pattern. All of a thread's patterns share one Matcher.
 struct Matcher {
   Matcher() {
     if (!limits || !result) throw std::bad_alloc();
@@ -46,7 +46,7 @@ std::string pcre2_error_text(int error) {
 }
 
 struct Compilation {
-  std::shared_ptr<pcre2_code> code;  // Null if it failed.
+  std::shared_ptr<pcre2_code> code;  // Null if compilation failed.
   int cause = 0;
   PCRE2_SIZE offset = 0;
 };
@@ -105,7 +105,7 @@ Search compile_with_pcre2(std::string_view text, std::string& error) {
   };
 }
 
-// Data and definitions files from a Leveret that matched with Boost.Regex may hold syntax that no other library has,
+// Data and definitions files from a Leveret that matched with Boost.Regex may use syntax that no other library has,
 // such as [[:d:]], \u or [.-\w].
 Search compile_with_boost(const std::string& text) {
   try {

@@ -10,14 +10,14 @@ namespace leveret {
 // A regular expression in PCRE's syntax, as permissions and policies use. It may match anywhere in a name.
 class Pattern {
  public:
-  // Takes any text, so that no stored pattern can stop a start. Whoever takes a new one asks for its error().
+  // Accepts any text, so that a stored pattern cannot stop the broker starting. Check error() on a new pattern.
   explicit Pattern(std::string_view text);
   Pattern() : Pattern("") {}
 
   [[nodiscard]] const std::string& text() const { return text_; }
-  // Why the text is not a regular expression, or empty if it is one.
+  // Returns why the text is not a regular expression, or an empty string if it is valid.
   [[nodiscard]] const std::string& error() const { return compiled_->error; }
-  // False too if the pattern has an error, or would backtrack for too long on this name.
+  // Also returns false if the pattern has an error, or would backtrack for too long on this name.
   [[nodiscard]] bool matches(std::string_view name) const;
 
  private:

@@ -15,7 +15,7 @@ namespace {
 
 using Keys = std::span<const std::string_view>;
 
-// RabbitMQ passes over a policy that has one of these for a queue of that type.
+// RabbitMQ ignores a policy for a queue if the policy has a key that the queue's type does not support.
 constexpr auto not_for_classic =
     std::to_array<std::string_view>({"initial-cluster-size", "max-age", "max-in-memory-bytes", "max-in-memory-length",
                                      "stream-max-segment-size-bytes", "target-group-size"});
@@ -23,7 +23,7 @@ constexpr auto not_for_quorum = std::to_array<std::string_view>(
     {"ha-mode", "ha-params", "ha-promote-on-failure", "ha-promote-on-shutdown", "ha-sync-mode", "initial-cluster-size",
      "max-age", "max-priority", "queue-master-locator", "queue-mode", "single-active-consumer",
      "stream-max-segment-size-bytes"});
-// It does for a classic queue with these too, but here a classic queue supports them.
+// RabbitMQ also ignores a policy with these keys for a classic queue, but Leveret's classic queues support them.
 constexpr auto for_classic_only_here = std::to_array<std::string_view>({"dead-letter-strategy", "delivery-limit"});
 
 bool has_any(const Policy& policy, Keys keys) {
@@ -76,8 +76,8 @@ const Policy* Policies::for_exchange(std::string_view name) const {
   });
 }
 
-// A policy that RabbitMQ would pass over must not hide the dead-letter exchange that it would give, or the messages of
-// a site that has moved from it would vanish.
+// If RabbitMQ would ignore the queue's policy, the policy that it would use instead may still supply the dead-letter
+// exchange. Otherwise a site that has moved from RabbitMQ would lose its dead letters.
 QueueSettings Policies::settings_of(const QueueDefinition& queue) const {
   const Policy* policy = for_queue(queue);
   QueueSettings settings = QueueSettings::of(queue, definition_of(policy));

@@ -28,7 +28,7 @@ struct Policy {
   protocol::Table definition;  // Keys that the broker does not use are kept.
   storage::Id id = 0;
 
-  // Names the first value in the definition that is invalid.
+  // Returns an error that names the first invalid value in the definition, if any.
   [[nodiscard]] protocol::MaybeError check(std::string_view subject) const;
   [[nodiscard]] static bool uses(std::string_view key);
 };
@@ -42,13 +42,13 @@ struct Policy {
 class Policies {
  public:
   [[nodiscard]] const Policy* find(std::string_view name) const;
-  // Replaces any of the same name.
+  // Replaces any policy of the same name.
   void put(Policy policy);
 
   void erase(const Policy& policy);
   [[nodiscard]] const auto& all() const { return policies_; }
 
-  // Each gives the one that applies, or null. It lasts until the next change.
+  // for_queue() and for_exchange() return the policy that applies, or null. The pointer lasts until the next change.
   [[nodiscard]] const Policy* for_queue(const QueueDefinition& queue) const;
   [[nodiscard]] const Policy* for_exchange(std::string_view name) const;
   [[nodiscard]] QueueSettings settings_of(const QueueDefinition& queue) const;
@@ -65,7 +65,7 @@ class Policies {
     }
   };
 
-  std::set<Policy, ByPriorityAndName> policies_;  // The highest first.
+  std::set<Policy, ByPriorityAndName> policies_;  // The highest priority comes first.
   NameMap<const Policy*> by_name_;
 };
 

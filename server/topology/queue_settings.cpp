@@ -128,7 +128,7 @@ QueueSettings QueueSettings::of(const QueueDefinition& definition, protocol::Tab
   QueueSettings settings = layers.settings(definition.is_quorum());
   read_fixed_arguments(from_arguments, settings);
   if (definition.is_quorum()) settings.overflow = read_overflow(from_policy).value_or(settings.overflow);
-  // A policy cannot be refused for what it happens to match.
+  // A policy cannot be refused for the queues that it happens to match, so a conflating queue ignores its backoff.
   if (settings.conflates) settings.backoff = {};
   return settings;
 }

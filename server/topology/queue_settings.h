@@ -18,8 +18,8 @@ namespace leveret {
 
 enum class Overflow : std::uint8_t { drop_head, reject_publish, reject_publish_dlx };
 
-// What a queue's type, arguments and policy ask for. Where both give a limit the lower counts; in all else the
-// arguments win, except that a policy's overflow does on a quorum queue.
+// The settings from a queue's type, arguments and policy. Where the arguments and the policy both give a limit, the
+// lower counts. Otherwise the arguments win, except that the policy's overflow wins on a quorum queue.
 struct QueueSettings {
   static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -31,7 +31,7 @@ struct QueueSettings {
   std::uint64_t delivery_limit = unlimited;
   Overflow overflow = Overflow::drop_head;
   std::optional<DeadLetterTarget> dead_letter;
-  bool holds_dead_letters = false;  // Until some queue takes them.
+  bool holds_dead_letters = false;  // If set, a dead letter waits in this queue until some queue takes it.
   Backoff backoff;
 
   // No policy changes these.
@@ -50,9 +50,9 @@ struct QueueSettings {
     return is_quorum && !newest_first ? static_cast<storage::Lane>(priority > 4) : std::min(priority, max_priority);
   }
 
-  // Passes over invalid arguments, so that a stored queue still opens when a later release checks more of them.
+  // Ignores invalid arguments, so that a stored queue still opens when a later release checks more of them.
   [[nodiscard]] static QueueSettings of(const QueueDefinition& definition, protocol::TableView policy);
-  // These name the first thing that is invalid. `subject` is how errors name the queue or policy.
+  // check() and check_policy() return the first error. `subject` is how errors name the queue or policy.
   [[nodiscard]] static protocol::MaybeError check(const QueueDefinition& definition, std::string_view subject);
   [[nodiscard]] static protocol::MaybeError check_policy(protocol::TableView policy, std::string_view subject);
   [[nodiscard]] static bool is_policy_key(std::string_view key);

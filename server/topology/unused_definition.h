@@ -11,8 +11,8 @@ namespace leveret {
 // export gives back all that was imported.
 struct UnusedDefinition {
   std::string section;
-  std::string identity;  // A later entry with the same one replaces it.
-  std::string host;      // It is removed with this virtual host or user. Either may be empty.
+  std::string identity;  // A later entry with the same section and identity replaces this entry.
+  std::string host;      // The entry is removed when this virtual host or `user` is. Either may be empty.
   std::string user;
   std::string json;
   storage::Id id = 0;

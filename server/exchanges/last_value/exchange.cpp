@@ -9,11 +9,12 @@ namespace {
 using last_value::BindingSettings;
 using last_value::Request;
 
-// What all of an exchange's snapshots may have put off, at about 30 bytes a key; and the least for each.
+// An exchange's snapshots share this limit on deferred keys, which take about 30 bytes each. A snapshot's share is
+// never less than `fewest_keys_deferred`.
 constexpr std::size_t most_keys_deferred = 1U << 20U;
 constexpr std::size_t fewest_keys_deferred = 1024;
 
-// A merge refuses a body that is past its limit, so no more of one is read than shows that.
+// A merge refuses a body over the limit, so reading one byte past the limit is enough.
 std::string_view json_in(const Message& message) { return message.body_start(last_value::most_json_bytes + 1); }
 
 }  // namespace
@@ -67,7 +68,7 @@ bool LastValueExchange::on_new_binding(const Binding& binding) {
   const bool wants_values = BindingSettings::of(binding.arguments.view()).snapshot != BindingSettings::Snapshot::none;
   if (wants_values && is_pattern(binding)) {
     auto snapshot = std::make_unique<last_value::Snapshot>(binding, values_);
-    // While others are under way it takes its turn among them, or many that began together would each have a slice.
+    // A new snapshot queues behind any that are running. Otherwise many that began together would each take a slice.
     if (Slice slice = host_.start_slice(); !turns_.empty() || !advance(binding, *snapshot, slice)) {
       snapshots_.emplace(&binding, std::move(snapshot));
       turns_.push_back(&binding);
@@ -84,7 +85,7 @@ bool LastValueExchange::on_new_binding(const Binding& binding) {
 void LastValueExchange::on_arrival(Arrival& arrival) {
   if (annotation::has(*arrival.message, annotation::marker))
     return add_subscribers(arrival.keys.front(), nullptr, false, arrival);
-  // Another cache's patch is no use without the document that it was for.
+  // A patch from another cache is useless if this cache lacks the document, so the whole value is used instead.
   if (MessagePtr whole = std::exchange(arrival.whole, nullptr); whole && find(arrival.keys.front()) == nullptr)
     arrival.message = std::move(whole);
   Request request;
@@ -99,7 +100,7 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   }
 
   const std::uint64_t revision = values_.next_revision();
-  std::optional<std::string_view> followed_key;  // The first that has a subscriber.
+  std::optional<std::string_view> followed_key;  // The first key that has a subscriber.
   for (const std::string_view key : arrival.keys) {
     if (request.operation == Request::Operation::erase) {
       erase(key, arrival);
@@ -111,7 +112,7 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   label(arrival, followed_key, revision);
 }
 
-// Comes before any key is changed.
+// Must be called before any key is changed.
 bool LastValueExchange::refuse_too_many_matches(Arrival& arrival) {
   scratch_.clear();
   return std::ranges::any_of(arrival.keys, [&](std::string_view key) {
@@ -185,7 +186,7 @@ void LastValueExchange::put(std::string_view key, const MessagePtr& value, std::
   if (const Milliseconds ttl = std::min(settings_.ttl, value->expiration()); ttl != Milliseconds::max()) {
     stamp.deadline = deadline_after(host_.now(), ttl);
   }
-  // One that could never fit goes first, and so takes no others with it.
+  // A value that could never fit keeps rank zero, so it is evicted first and causes no other evictions.
   if (settings_.is_bounded() && value->body_size() <= settings_.max_bytes) stamp.rank = revision;
   if (settings_.skips_unchanged && renews(key, *value, stamp)) {
     arrival.swallowed = true;
@@ -217,7 +218,7 @@ const KeptMessage& LastValueExchange::store(std::string_view key, const MessageP
   return entry;
 }
 
-// A binding whose snapshot still owes the key is left out. If the key was put off, it can now be sent with no read.
+// Skips a binding whose snapshot has yet to send the key. A deferred key can be sent now, since it needs no disk read.
 void LastValueExchange::add_subscribers(std::string_view key, const KeptMessage* entry, bool erases, Arrival& arrival) {
   if (snapshots_.empty()) return match(key, arrival.matches);
   scratch_.clear();

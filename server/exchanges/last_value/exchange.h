@@ -44,7 +44,7 @@ class LastValueExchange final : public ExchangeType {
     keys_.match(key, out);
     if (pattern_count_ > 0) patterns_.match(key, out);
   }
-  // Null too for a value whose deadline has passed, and that has yet to be removed.
+  // Returns null if the key is absent, or if its value has expired and is not yet removed.
   [[nodiscard]] const KeptMessage* find(std::string_view key) const;
   [[nodiscard]] std::uint64_t shown(std::uint64_t revision) const { return settings_.shows_revisions ? revision : 0; }
 
@@ -52,7 +52,7 @@ class LastValueExchange final : public ExchangeType {
   [[nodiscard]] protocol::MaybeError merge(Arrival& arrival);
   void put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival);
   void erase(std::string_view key, Arrival& arrival);
-  // Adds what subscribers need: the key to conflate it by, and its revision.
+  // Adds what subscribers need to the message: its conflation key and its revision.
   void label(Arrival& arrival, std::optional<std::string_view> followed_key, std::uint64_t revision) const;
   [[nodiscard]] bool renews(std::string_view key, const Message& value, Stamp stamp);
   const KeptMessage& store(std::string_view key, const MessagePtr& value, const Stamp& stamp);
@@ -75,7 +75,7 @@ class LastValueExchange final : public ExchangeType {
   TopicExchange patterns_;
   std::size_t pattern_count_ = 0;
   boost::unordered_flat_map<const Binding*, std::unique_ptr<last_value::Snapshot>> snapshots_;
-  std::deque<const Binding*> turns_;  // Of those snapshots.
+  std::deque<const Binding*> turns_;  // The bindings in `snapshots_`, in the order in which they advance.
   Matches scratch_;
 };
 

@@ -61,7 +61,7 @@ protocol::MaybeError check_json(std::string_view what, std::string_view text) {
                     : "not JSON: " + error.message());
 }
 
-// All that follows requires JSON that has passed that check.
+// The code below requires JSON that has passed check_json().
 
 std::string_view trimmed(std::string_view text) {
   // Outside its strings, JSON has no character below '!' but white space.
@@ -71,11 +71,11 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-// Cuts objects into their names and values. It remembers where the long objects that it passes over end, or merging
-// would go through a deeply nested one again at each level.
+// Splits objects into names and values. It remembers where each long object that it skips ends, so that a merge does
+// not scan a deeply nested object again at every level.
 class Scanner {
  public:
-  // Calls `visit` with each member's quoted name and its value. Anything but an object has none.
+  // Calls `visit` with each member's quoted name and its value. Does nothing if the text is not an object.
   void for_each_member(std::string_view object, const auto& visit) {
     if (!object.starts_with('{')) return;
     for (std::string_view rest = object.substr(1); !rest.empty();) {
@@ -86,7 +86,7 @@ class Scanner {
   }
 
  private:
-  // Takes a member's name or value, and the sign that ends it, off the front of `rest`.
+  // Takes a member's name or value, and the delimiter after it, off the front of `rest`.
   std::string_view take_part(std::string_view& rest) {
     const char* end = rest.data();
     while (*end != ':' && *end != ',' && *end != '}') end = skip(end);
@@ -95,7 +95,7 @@ class Scanner {
     return part;
   }
 
-  // Gives the end of the string, object or array that starts there; or else the next character.
+  // Returns the end of the string, object or array at `start`, or else the next character.
   const char* skip(const char* start) {
     const char* next = start + 1;
     if (*start == '"') {
@@ -117,17 +117,17 @@ class Scanner {
   boost::unordered_flat_map<const char*, const char*> ends_;
 };
 
-// What a patch says of an object's members. Only these are indexed, so a small patch to a large document is cheap.
+// A patch's changes to one object. Only the changes are indexed, so a small patch to a large document is cheap.
 class Changes {
  public:
   struct Change {
     std::string_view quoted_name;
     std::string_view patch;
-    std::string_view value{};  // In the document.
+    std::string_view value{};  // The member's current value in the document.
     bool is_written = false;
   };
 
-  // Of two with one name the last counts, as it does for most parsers.
+  // If two members have the same name, the last counts, as it does for most parsers.
   Changes(Scanner& scanner, std::string_view patch) {
     scanner.for_each_member(patch, [this](std::string_view quoted_name, std::string_view value) {
       const auto [known, is_new] = positions_.try_emplace(unquoted(quoted_name), changes_.size());

@@ -23,7 +23,7 @@ constexpr std::string_view revision_header = "x-lvc-revision";
 constexpr std::string_view end_header = "x-lvc-snapshot-end";
 constexpr std::string_view reason_header = "x-lvc-reason";
 
-// The same properties, with more headers after their own.
+// Returns the encoded properties with more headers appended.
 Buffer add_headers(std::string_view encoded, std::uint64_t revision, const auto& write) {
   Properties properties = Properties::of(encoded);
   Buffer headers;
@@ -37,7 +37,7 @@ Buffer add_headers(std::string_view encoded, std::uint64_t revision, const auto&
   return result;
 }
 
-// It is persistent, or a durable queue could keep a value across a restart and lose the word that it has gone.
+// The message is persistent. Otherwise a durable queue could keep a value across a restart but lose its removal notice.
 MessagePtr own_message(std::string_view exchange, std::string_view key, std::string_view kind, std::uint64_t revision,
                        const auto& write_headers) {
   constexpr std::string_view only_persistent{"\x10\x00\x02", 3};
@@ -51,12 +51,12 @@ protocol::ProtocolError bad_header(std::string_view name, std::string_view cause
   return refuse(protocol::ReplyCode::precondition_failed, "invalid header '{}': {}", name, cause);
 }
 
-// In any letter case, so that a header which is misspelt in that way is noticed too.
+// Ignores letter case, so that a header in the wrong case is noticed too.
 bool has_prefix(std::string_view name, std::string_view wanted = prefix) {
   return name.size() >= wanted.size() && ::strncasecmp(name.data(), wanted.data(), wanted.size()) == 0;
 }
 
-// Passing over a misspelt condition would make the write unconditional.
+// Refuses a misspelt condition, because ignoring it would make the write unconditional.
 protocol::MaybeError check_other_header(std::string_view name) {
   if (name == replay_header || name == revision_header || name == end_header || name == reason_header)
     return std::nullopt;
@@ -117,7 +117,7 @@ MessagePtr with_revision(const MessagePtr& message, std::uint64_t revision) {
   return message->with_properties(add_headers(message->properties(), revision, [](FieldWriter&) {}).view());
 }
 
-// The copy has no routing key but the entry's. Sent on under its CC keys too, it would bring back their old values.
+// The copy has only the entry's routing key. If it kept its CC keys, forwarding it would restore their old values.
 MessagePtr replay_of(const Message& value, const KeptMessage& entry, std::uint64_t revision, TimePoint now) {
   const Buffer properties =
       add_headers(value.properties(), revision, [](FieldWriter& out) { out.name(replay_header).boolean(true); });

@@ -8,10 +8,10 @@
 
 namespace leveret::last_value {
 
-// Of every argument and header that the exchange reads or writes.
+// Every argument and header that the exchange reads or writes starts with this prefix.
 inline constexpr std::string_view prefix = "x-lvc-";
 
-// What an exchange's arguments ask for. One that is wrong is left in the reader's error, and counts as absent.
+// The settings in an exchange's arguments. An invalid argument sets the reader's error, and counts as absent.
 struct Settings {
   static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -29,7 +29,7 @@ struct Settings {
   [[nodiscard]] protocol::MaybeError check_same(const Settings& received, std::string_view subject) const;
 };
 
-// The same for a binding.
+// The settings in a binding's arguments. An invalid argument sets the reader's error, and counts as absent.
 struct BindingSettings {
   enum class Snapshot : std::uint8_t { first, none, only };
 

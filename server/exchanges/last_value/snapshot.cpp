@@ -35,7 +35,7 @@ bool Snapshot::advance(Slice& slice, std::size_t most_deferred, const Send& send
 }
 
 void Snapshot::walk(Slice& slice, std::size_t most_deferred, const Send& send) {
-  // The literal words may be a whole key. What sorts between that and the range cannot match.
+  // The pattern's literal words may be a whole key. Keys that sort between that key and `range_` cannot match.
   if (next_key_.size() < range_.size()) {
     if (const KeptMessage* stem = values_.find(next_key_)) visit(*stem, send);
     next_key_ = range_;
@@ -66,7 +66,7 @@ void Snapshot::read_blocks(Slice& slice, const Send& send) {
     entries.pop_back();
     if (entries.empty()) blocks_.erase(blocks_.begin());
     if (!deferred_.contains(entry)) continue;
-    // The journal may have moved it meanwhile.
+    // The journal may have moved the entry to a later block since it was deferred.
     if (const storage::Id now_in = entry->cold_block(); now_in > block) {
       blocks_[now_in].push_back(entry);
     } else {

@@ -11,11 +11,11 @@
 
 namespace leveret::last_value {
 
-// Goes through the keys that match one pattern, a slice at a time, while they go on changing. A key that is still owed
-// gets no live update: it is sent as it stands when its turn comes. So nothing is buffered, no key comes twice, and no
-// patch comes before its document.
+// Sends the keys that match one pattern, a slice at a time, while they go on changing. A key that has not been sent yet
+// gets no live update: its current value is sent when its turn comes. So nothing is buffered, no key comes twice, and
+// no patch comes before its document.
 //
-// Keys are walked in order. Values that are only on disk lie there in no such order, so they are put off, and then
+// Keys are walked in order. Values that are only on disk are not stored in key order, so they are deferred, and then
 // read a block at a time.
 class Snapshot {
  public:
@@ -24,12 +24,12 @@ class Snapshot {
   // Requires that `values` keeps its keys in order.
   Snapshot(const Binding& binding, MessageMap& values);
 
-  // True when it is complete. It puts off no more than `most_deferred` keys at a time.
+  // Returns true when the snapshot is complete. Defers at most `most_deferred` keys at a time.
   [[nodiscard]] bool advance(Slice& slice, std::size_t most_deferred, const Send& send);
 
   [[nodiscard]] bool has_yet_to_reach(std::string_view key) const { return !walked_ && key >= next_key_; }
   [[nodiscard]] bool has_deferred(const KeptMessage* entry) const { return deferred_.contains(entry); }
-  // Must be called before an entry that was put off is erased.
+  // Must be called before a deferred entry is erased.
   void cancel_deferred(const KeptMessage* entry) { deferred_.erase(entry); }
 
  private:
@@ -43,13 +43,13 @@ class Snapshot {
   std::string next_key_;
   bool walked_ = false;
 
-  // The lists may still name entries that have been struck off, and are gone.
+  // `blocks_` may still point to cancelled entries that no longer exist, so check `deferred_` before using an entry.
   boost::unordered_flat_set<const KeptMessage*> deferred_;
   std::map<storage::Id, std::vector<const KeptMessage*>> blocks_;
   bool is_reading_blocks_ = false;
 };
 
-// Whether it has a word that is * or #.
+// Returns whether the pattern has a word that is * or #.
 [[nodiscard]] bool has_wildcard(std::string_view pattern);
 
 }  // namespace leveret::last_value
