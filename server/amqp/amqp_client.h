@@ -23,7 +23,7 @@ struct AmqpClient : Client {
   Outbox outbox;
 
   // The handshake sets these three, before there is any channel.
-  bool expects_live_prefetch = false;  // Its consumers follow each basic.qos.
+  bool expects_live_prefetch = false;  // If true, each basic.qos also applies to existing consumers.
   bool wants_cancel_notices = false;
   bool wants_blocked_notices = false;
 
@@ -31,9 +31,9 @@ struct AmqpClient : Client {
   std::size_t paused_channels = 0;
   std::size_t unfinished_body_bytes = 0;
 
-  // What a close has yet to requeue and delete. No frame is taken until it is done.
+  // The jobs that are still requeuing and deleting after a close. No frame is taken until they end.
   std::optional<JobRange> closing_jobs;
-  bool is_reading = true;            // False while the broker, for reasons of its own, is not reading from it.
+  bool is_reading = true;            // False while the broker, for reasons of its own, is not reading from the client.
   bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
 
   void await_closing_jobs(JobNumber before) {

@@ -15,7 +15,7 @@ struct AmqpContext {
   std::string anonymous_user{};  // Empty unless SASL ANONYMOUS is offered.
   protocol::Table advertised{};  // More server properties.
   Outbox::Pools buffers{};
-  std::size_t read_ahead_bytes = 0;  // Of all connections together.
+  std::size_t read_ahead_bytes = 0;  // The total for all connections.
 };
 
 }  // namespace leveret

@@ -4,8 +4,8 @@
 
 namespace leveret {
 
-// Lends buffers to connections while they have output, so that an idle one owns none and a busy one does not grow a
-// new one for each write. The last given back is the first lent, being the likeliest to be in the processor's cache.
+// Lends buffers to connections while they have output, so that an idle connection owns none and a busy connection does
+// not allocate for each write. The last buffer given back is lent first, as it is likeliest to be in the CPU's cache.
 template <typename Buffer, std::size_t most_spare_capacity>
 class BufferPool {
  public:

@@ -19,7 +19,7 @@ MethodId method_in(const Frame& frame) {
   return frame.type == FrameType::method ? Reader(frame.payload).integer<MethodId>() : 0;
 }
 
-// Without a publish passing the gate: by dead-lettering, having a last value replayed, or committing.
+// Whether the method can write messages without passing the publish gate: by dead-lettering, replay or tx.commit.
 bool may_write_messages(MethodId id) {
   return id == BasicReject::id || id == BasicNack::id || id == QueueBind::id || id == ExchangeBind::id ||
          id == TxCommit::id;
@@ -93,7 +93,7 @@ void Connection::sent(std::size_t count) {
     take_first(client_.stalled_by_outbox).wake();
   }
   if (!is_blocked_ || count == 0) return;
-  // While its own unread replies hold it up, reading them is the only sign of life that a client can give.
+  // While a client is blocked by its own unread replies, reading them is the only sign of life that it can give.
   heartbeat_.note_received();
   client_.transport.wake();
 }
@@ -200,7 +200,7 @@ bool Connection::must_block_publish(const Frame& header) {
   return true;
 }
 
-// It may be waiting for expiry or a job, which in turn may be waiting for the disk.
+// The frame may be waiting for expiry or a job, which in turn may be waiting for the disk.
 void Connection::block_on_unfinished_frame() {
   is_blocked_ = true;
   if (broker().gate().admits_expiry()) return client_.transport.wake();
@@ -251,7 +251,7 @@ void Connection::handle_connection_frame(const Frame& frame) {
   } else if (phase_ == Phase::handshake) {
     continue_handshake(id, arguments);
   } else if (id == ConnectionUpdateSecret::id) {
-    // It is for tokens that expire. A password does not, so there is nothing to renew.
+    // This method renews tokens that expire. A password does not expire, so there is nothing to renew.
     client_.outbox.send(0, ConnectionUpdateSecretOk{});
   } else if (class_of(id) == class_of(ConnectionOpen::id)) {
     fail({refuse(ReplyCode::not_implemented, "method {}.{} is not supported on an open connection", class_of(id),
@@ -320,7 +320,7 @@ void Connection::enter(Phase phase) {
 void Connection::release_channels_and_queues() {
   const JobNumber before = broker().jobs().last_started();
   channels_.close_all();
-  // When the broker stops, they go with it; removing them would also remove auto-delete exchanges that are durable.
+  // A stopping broker leaves exclusive queues alone: removing them would also remove durable auto-delete exchanges.
   if (!client_.exclusive_queues.empty() && !client_.broker.is_stopping())
     client_.access->host().remove_queues(client_.exclusive_queues);
   client_.await_closing_jobs(before);

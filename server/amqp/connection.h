@@ -14,9 +14,9 @@ namespace leveret {
 
 // One client's AMQP connection: bytes in, bytes out, and no I/O.
 //
-// It holds back frames that it cannot take yet: for a paused channel, for a publish while the gate is shut, while the
-// client is not reading its replies, or when its slice of the thread is used up. It then wants no more input until it
-// has woken its transport and been resumed, so TCP carries the pressure back to the client.
+// The connection blocks at a frame that it cannot take yet: a frame for a paused channel, a publish while the gate is
+// shut, or any frame while the client is not reading its replies or the slice is used up. It then wants no more input
+// until it has woken its transport and been resumed, so TCP carries the pressure back to the client.
 class Connection final : public ClientConnection,
                          private storage::SyncWaiter,
                          private PublishGate::Waiter,
@@ -28,7 +28,7 @@ class Connection final : public ClientConnection,
     open,
     closing,   // The broker has sent connection.close.
     finished,  // Nothing more will be sent after output(), and input is ignored.
-    dead,      // The transport should drop it now.
+    dead,      // The transport should drop the connection now.
   };
 
   Connection(Broker& its_broker, Transport& transport, AmqpContext& context, Peer peer);
@@ -39,13 +39,13 @@ class Connection final : public ClientConnection,
   [[nodiscard]] std::vector<std::uint16_t> channel_numbers() const override { return channels_.numbers(); }
   [[nodiscard]] std::optional<ChannelDetails> channel_details(std::uint16_t number) const override;
   [[nodiscard]] std::vector<const Consumer*> channel_consumers(std::uint16_t number) const override;
-  // Closes with 320.
+  // Closes with reply code 320, CONNECTION_FORCED.
   void shut_down(std::string_view reason) override;
   void shut_down() { shut_down("broker forced connection closure with reason 'shutdown'"); }
 
   [[nodiscard]] Phase phase() const { return phase_; }
 
-  // The client asked to close, so it is the one to hang up. Go's would report an error if the broker were first.
+  // True if the client asked to close, and so should hang up first. Go's client reports an error if the broker does.
   [[nodiscard]] bool awaits_hang_up() const { return awaits_hang_up_; }
   [[nodiscard]] bool is_blocked() const { return is_blocked_; }
   [[nodiscard]] bool wants_input() const { return !is_blocked_ || read_ahead_.wants_input(); }
@@ -60,7 +60,7 @@ class Connection final : public ClientConnection,
  private:
   [[nodiscard]] std::size_t process(std::string_view input);
   [[nodiscard]] std::size_t process_header(std::string_view input);
-  // False if `input` does not start with any that can be taken whole.
+  // Returns false if `input` does not start with a publish that can be taken whole.
   bool take_publishes(std::string_view& input);
   [[nodiscard]] bool must_block(const protocol::Frame& frame);
   [[nodiscard]] bool must_block_publish(const protocol::Frame& header);
@@ -87,11 +87,11 @@ class Connection final : public ClientConnection,
   ChannelTable channels_{client_};
   Heartbeat heartbeat_;
   ReadAhead read_ahead_{client_};
-  CallbackTimer deadline_;  // For the handshake, and then for closing.
+  CallbackTimer deadline_;  // Limits the handshake, and later the close.
 
   Phase phase_ = Phase::awaiting_header;
-  protocol::Buffer unread_;  // Part of one frame; or, while holding, any number.
-  std::size_t needed_ = 0;   // What `unread_` must reach before its first frame can be looked at again.
+  protocol::Buffer unread_;  // Part of one frame; or, while blocked, any number of frames.
+  std::size_t needed_ = 0;   // The size that `unread_` must reach before its first frame is parsed again.
   bool is_blocked_ = false;
   bool told_blocked_ = false;
   bool awaits_hang_up_ = false;

@@ -51,10 +51,10 @@ MaybeError Handshake::handle(const ConnectionStartOk& start) {
   const TableView capabilities = start.client_properties["capabilities"].as_table().value_or(TableView());
   client_.wants_cancel_notices = capabilities["consumer_cancel_notify"].as_boolean().value_or(false);
   client_.wants_blocked_notices = capabilities["connection.blocked"].as_boolean().value_or(false);
-  // The old dialect has no way to ask.
+  // An AMQP 0-8 client has no way to ask for the notice, so it gets the notice by default.
   wants_login_failure_notice_ =
       capabilities["authentication_failure_close"].as_boolean().value_or(client_.outbox.uses_old_dialect());
-  // Celery takes any product but RabbitMQ to follow the specification here, and would hold up tasks if it did not.
+  // Celery expects any broker but RabbitMQ to apply basic.qos to existing consumers, and stalls tasks otherwise.
   client_.expects_live_prefetch = start.client_properties["product"].as_text() == "py-amqp";
   if (auto error = sasl::log_in(client_, start.mechanism, start.response.bytes)) return error;
   client_.properties = Table(start.client_properties);

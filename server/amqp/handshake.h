@@ -9,14 +9,14 @@
 
 namespace leveret {
 
-// Starts as the broker's offer, and ends as what was agreed.
+// A connection's limits. They start as the broker's offer, and end as what was agreed.
 struct Tuning {
   protocol::ChannelNumber channel_max = 2047;
   std::uint32_t frame_max = 131072;
   std::chrono::seconds heartbeat{60};
 };
 
-// From connection.start to connection.open-ok.
+// Runs the handshake, from connection.start to connection.open-ok.
 class Handshake {
  public:
   explicit Handshake(AmqpClient& client) : client_(client) {}

@@ -11,7 +11,7 @@
 // AMQP 0-8, as Python's amqplib.client_0_8 speaks it: everything in which it differs from 0-9-1.
 namespace leveret::old_dialect {
 
-// The specification has the first, and amqplib sends the second.
+// The first header is the specification's, and the second is what amqplib sends.
 constexpr bool is_protocol_header(std::string_view header) {
   using namespace std::string_view_literals;
   return header == "AMQP\x01\x01\x08\x00"sv || header == "AMQP\x01\x01\x09\x01"sv;
@@ -35,7 +35,7 @@ constexpr protocol::MethodId from_modern(protocol::MethodId id) {
   return id == protocol::ConnectionCloseOk::id ? close_ok : id;
 }
 
-// A method frame's payload as 0-9-1 has it, in `scratch` if it differs.
+// Returns a method frame's payload in its 0-9-1 form, which is built in `scratch` if it differs.
 inline std::string_view modernise(std::string_view payload, protocol::Buffer& scratch) {
   protocol::Reader reader(payload);
   const auto id = reader.integer<protocol::MethodId>();
@@ -74,7 +74,7 @@ inline void write_readable(protocol::FieldWriter& out, const protocol::FieldValu
   }
 }
 
-// Makes readable the "x-" headers, which are the ones a broker adds. A publisher's others pass unchanged.
+// Converts the "x-" headers, which a broker adds, to types that the client can read. Other headers pass unchanged.
 inline protocol::Buffer readable_properties(std::string_view encoded) {
   auto properties = protocol::Properties::of(encoded);
   protocol::Buffer headers;

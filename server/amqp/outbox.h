@@ -24,9 +24,9 @@ using DeliveryTargetPtr = boost::intrusive_ptr<const DeliveryTarget>;
 
 // What one connection has yet to send, in order: streams, then whole frames, then a run of deliveries.
 //
-// Messages are framed as late as they can be. A run of deliveries to one consumer waits as pointers until the socket is
-// written, so all of a fanout's connections frame theirs in one buffer that stays in the processor's cache. A large
-// body is a stream, framed a part at a time as the socket takes it, so that its consumers do not each hold a copy.
+// Messages are framed as late as possible. A run of deliveries to one consumer waits as pointers until the socket is
+// written, so all of a fanout's connections frame their runs in one buffer that stays in the processor's cache. A large
+// body is a stream, framed a part at a time as the socket takes it, so that its consumers do not each need a copy.
 class Outbox {
  public:
   struct Pools {
@@ -44,9 +44,9 @@ class Outbox {
   void send(protocol::ChannelNumber channel, const Method& method) {
     write_method(back(), channel, method, old_dialect_ ? old_dialect::from_modern(Method::id) : Method::id);
   }
-  // The header and body frames that follow a method.
+  // Sends the header and body frames that follow a method.
   void send_content(protocol::ChannelNumber channel, const MessagePtr& message);
-  // For a message that has not been delivered before.
+  // Sends a first delivery. A redelivery must use send() and send_content() instead.
   void deliver(const DeliveryTargetPtr& to, std::uint64_t delivery_tag, const MessagePtr& message) {
     if (!is_one_frame(message->body_size())) [[unlikely]]
       return deliver_by_frames(*to, delivery_tag, message);
@@ -56,23 +56,23 @@ class Outbox {
     run_.annotation_bytes += message->annotations().bytes().size();
     ++run_.next_tag;
   }
-  // For appending whole frames.
+  // Returns the buffer to append whole frames to.
   [[nodiscard]] protocol::Buffer& back() {
     if (run_.to || back_.capacity() == 0) prepare_back();
     return back_;
   }
 
-  // The next bytes to write, valid until any other call. Empty only when there are none.
+  // Returns the next bytes to write, valid until any other call. The view is empty only if the outbox is.
   [[nodiscard]] std::string_view front();
   void consume(std::size_t count);
 
   [[nodiscard]] bool empty() const { return back_bytes() == 0 && streams_.empty(); }
-  // Deliveries wait in their queues while this holds.
+  // Deliveries wait in their queues while the outbox is congested.
   [[nodiscard]] bool is_congested() const { return back_bytes() >= congested_bytes || !streams_.empty(); }
-  // Whether it takes, though congested, a delivery that would otherwise be dropped.
+  // Whether the outbox, even if congested, takes a delivery that would otherwise be dropped.
   [[nodiscard]] bool can_take_more() const { return back_bytes() + later_streams_bytes_ < overflowing_bytes / 2; }
-  // The client's requests wait too. Deliveries that can wait never cause this, so a client that writes without reading
-  // while it consumes is not deadlocked.
+  // While the outbox overflows, the connection is blocked. Deliveries that can wait never cause this, so a consumer
+  // that writes without reading is not deadlocked.
   [[nodiscard]] bool is_overflowing() const { return back_bytes() + later_streams_bytes_ >= overflowing_bytes; }
 
  private:
@@ -91,12 +91,12 @@ class Outbox {
 
   // Deliveries with consecutive tags.
   struct Run {
-    DeliveryTargetPtr to;  // Null when there are none.
+    DeliveryTargetPtr to;  // Null when there is no run.
     std::uint64_t next_tag = 0;
     std::vector<MessagePtr> messages;
-    std::size_t bytes_for_each = 0;    // Apart from the message's own.
-    std::size_t bytes = 0;             // When they are framed.
-    std::size_t annotation_bytes = 0;  // Never sent, but kept in memory until then.
+    std::size_t bytes_for_each = 0;    // The framing bytes that each delivery adds to its message.
+    std::size_t bytes = 0;             // The size of the run once it is framed.
+    std::size_t annotation_bytes = 0;  // Annotations are never sent, but use memory until the run is framed.
   };
 
   [[nodiscard]] std::size_t back_bytes() const { return back_.size() + run_.bytes + run_.annotation_bytes; }
@@ -114,7 +114,7 @@ class Outbox {
   std::list<Stream> streams_;
   std::size_t frame_max_ = protocol::smallest_frame_max;
   bool old_dialect_ = false;
-  std::size_t later_streams_bytes_ = 0;  // All but the first.
+  std::size_t later_streams_bytes_ = 0;  // The size of every stream but the first.
   Transport& transport_;
   Pools& pools_;
 };

@@ -26,7 +26,7 @@ class ReadAhead final : private Timer {
     cancel();
   }
 
-  // Follows each run of frames. `unread_bytes` have been received and not yet handled.
+  // Call this after each run of frames. `unread_bytes` have been received and not yet handled.
   void update(bool waits_for_disk, std::size_t unread_bytes) {
     set_buffered(std::min(buffered_bytes_, unread_bytes));
     if (!waits_for_disk) {
@@ -59,7 +59,7 @@ class ReadAhead final : private Timer {
   AmqpClient& client_;
   Broker& broker_;
   TimePoint opened_at_ = broker_.now();
-  std::size_t received_ = 0;  // Since then.
+  std::size_t received_ = 0;  // Bytes received since `opened_at_`.
   std::size_t buffered_bytes_ = 0;
   bool is_reading_ = false;
 };

@@ -8,7 +8,7 @@
 namespace leveret::sasl {
 namespace {
 
-// An identity to act as, the user, and the password, with a zero byte between each.
+// A PLAIN response has an identity to act as, the user, and the password, separated by zero bytes.
 Credentials read_plain(std::string_view response) {
   const std::size_t first = response.find('\0');
   const std::size_t second = first == std::string_view::npos ? first : response.find('\0', first + 1);

@@ -9,7 +9,7 @@
 // The ways to log in over AMQP: PLAIN, AMQPLAIN, EXTERNAL and ANONYMOUS.
 namespace leveret::sasl {
 
-// Returns their names with spaces between, as connection.start lists them.
+// Returns the mechanisms' names with spaces between, as connection.start lists them.
 [[nodiscard]] std::string offered_mechanisms(const AmqpClient& client);
 
 // Sets `client.user`, or logs the cause and returns a refusal that does not reveal it.

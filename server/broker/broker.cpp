@@ -46,7 +46,7 @@ void Broker::put_unused(UnusedDefinition definition) {
 
 void Broker::remove_host(VirtualHost& host) {
   if (host.is_being_removed()) {
-    // The caller can wait for this job, which ends with the first.
+    // A removal is already running. This job ends when that removal does, so the caller has a job to wait for.
     return jobs().run([this, name = host.name(), id = host.id()](Slice&) {
       const VirtualHost* found = find_host(name);
       return found == nullptr || found->id() != id;
@@ -59,7 +59,7 @@ void Broker::remove_host(VirtualHost& host) {
   jobs().run([this, &host, removal = Removal(host)](Slice& slice) mutable {
     Operation emptying(scheduler_);
     if (!removal.remove_all_but_standard(slice) || jobs().is_any_using(&host)) return false;
-    emptying.end();  // Its follow-ups may still need the virtual host.
+    emptying.end();  // The operation's follow-ups may still need the virtual host.
     removal.remove_standard();
     forget_host(host);
     return true;

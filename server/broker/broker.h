@@ -46,31 +46,32 @@ class Broker {
     const auto found = hosts_.find(name);
     return found != hosts_.end() ? found->second.get() : nullptr;
   }
-  // It has no user and no virtual host, as on a first start.
+  // Whether the broker has no user and no virtual host, as on a first start.
   [[nodiscard]] bool is_blank() const { return users_.empty() && hosts_.empty(); }
 
-  // Adds it, or changes the one of that name.
+  // Adds the virtual host, or redefines the existing host of that name.
   VirtualHost& put_host(HostDefinition definition);
-  // One that has an id is being recovered.
+  // A definition that already has an id is being recovered, and is not stored again.
   void put_unused(UnusedDefinition definition);
-  // These require that no connection is open to the virtual host, or as the user. The first may start a job.
+  // Both require that no connection is open to the virtual host, or as the user. remove_host() may start a job.
   void remove_host(VirtualHost& host);
   void remove_user(const User& user);
-  // For the catalog's recovery.
+  // The catalog calls this during recovery.
   VirtualHost& restore_host(storage::Id id, HostDefinition definition);
 
   void set_time(TimePoint now) { scheduler_.set_time(now); }
-  // Fires one slice of the timers that are due, and does one of the jobs.
+  // Fires one slice of the timers that are due, and then advances the jobs.
   void fire_timers();
-  // Leaves out message deadlines while they wait for the disk; ask again after each commit.
+  // Returns when fire_timers() next has work. Message deadlines are left out while they wait for the disk, so ask again
+  // after each commit.
   [[nodiscard]] TimePoint next_timer();
 
-  // Returns the next commit to write, and the caller reports when it is synced. Returns null if none can be cut yet, as
-  // while an Operation is open; then ask again for as long as the store has one.
+  // Returns the next commit to write; the caller reports when it is synced. Returns null if no commit can be cut yet,
+  // as while an Operation is open. The caller should then ask again for as long as Store::can_cut() is true.
   [[nodiscard]] const storage::Commit* cut_commit();
   void commit_synced() { store_.committed(); }
 
-  // From now on connections take no frames, and those that close auto-delete nothing.
+  // From now on connections take no frames, and closing a connection auto-deletes nothing.
   void begin_stopping() {
     stopping_ = true;
     jobs().stop_slicing();

@@ -14,14 +14,13 @@ struct UnusedDefinition;
 struct User;
 class VirtualHost;
 
-// The stored users and topology. Each record is a field table, so that a later release can add to it. Whatever does not
-// outlive a restart is passed over.
+// The stored users and topology. Each record is a field table, so that a later release can add to it. Exchanges, queues
+// and bindings that do not outlive a restart are ignored.
 class Catalog {
  public:
   explicit Catalog(storage::Store& store) : store_(store) {}
 
-  // Those for users, virtual hosts, policies, queues and unused definitions also replace an earlier record. A user who
-  // is new is given an id.
+  // Adding a user, virtual host, policy, queue or unused definition replaces its earlier record. A new user gets an id.
   void add(User& user);
   void add(const UnusedDefinition& definition);
   void add(const VirtualHost& host);
@@ -37,10 +36,10 @@ class Catalog {
   void remove(const User& user);
   void remove(const VirtualHost& host);
 
-  // Once this commit is synced, so is all the topology as it now stands.
+  // Returns the commit of the latest change. Once it is synced, all the current topology is durable.
   [[nodiscard]] storage::CommitNumber last_change() const { return last_change_; }
 
-  // Restores all of it, with exchanges' kept messages and queues' pages. Throws storage::Error.
+  // Restores the users and topology, with exchanges' kept messages and queues' pages. Throws storage::Error.
   void recover(Broker& broker);
 
  private:

@@ -20,7 +20,8 @@ void DeadLetterRouter::route_added() {
   }
 }
 
-// A letter does not overtake the pending letters of its queue. Two of those are routed for it, so that they run out.
+// A letter must not overtake its queue's pending letters, so it joins them. If there is time, two are routed for each
+// letter that joins, so that the list drains.
 void DeadLetterRouter::route_or_postpone(const DeadLetter& dead, bool has_time) {
   Queue& source = *dead.source;
   if (source.is_deleted() || (has_time && source.pending_count() == 0)) return route(source, dead.message, dead.reason);

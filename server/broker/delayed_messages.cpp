@@ -14,7 +14,7 @@ DelayedMessages::DelayedMessages(Exchange& exchange)
         exchange_.follow_up();
       }) {}
 
-// Where the two differ only in their annotations, the whole one serves every queue.
+// If the two messages differ only in their annotations, `whole` alone serves every queue.
 [[gnu::noinline]] MessagePtr DelayedMessages::pack(const Message& message, const Message* whole) {
   if (whole == nullptr) return &message;
   if (whole->properties() == message.properties() && whole->has_same_body(message)) return whole;

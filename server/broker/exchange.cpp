@@ -81,7 +81,7 @@ void Exchange::finish(const Binding& binding) {
   if (!own.is_kept) {
     remove_binding(own);
     if (!is_abandoned()) return;
-    // Not at once, because its type is still running.
+    // The exchange is removed later, because its type's code is still running.
     Removal removal(host_);
     removal.add(*this);
     return scheduler_.jobs().run_later(std::move(removal), {.uses = &host_});
@@ -93,8 +93,7 @@ void Exchange::finish(const Binding& binding) {
 
 void Exchange::follow_up() { scheduler_.followups().add(*this, Followups::Stage::exchanges); }
 
-// A time that has passed goes to the back of those that are due, so that one exchange's long job does not starve
-// others.
+// A time in the past is raised to now, behind the timers already due, so that one exchange cannot starve the others.
 void Exchange::wake_by(TimePoint time) {
   time = std::max(time, scheduler_.now());
   if (time < due()) scheduler_.message_deadlines().arm(*this, time);

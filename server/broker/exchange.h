@@ -22,7 +22,7 @@ class VirtualHost;
 // What all exchanges share, whatever their type: the definition, the bindings, and any kept messages.
 class Exchange final : public Destination, public ExchangeHost, private Followup, private Timer {
  public:
-  // Messages that came, and the destinations that they were sent on to.
+  // Counts the messages that arrived, and the destinations that they were sent on to.
   struct Flow {
     Meter in;
     Meter out;
@@ -39,9 +39,9 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
   [[nodiscard]] const ExchangeType& type() const { return *type_; }
-  // `uncacheable` if its routes cannot be remembered.
+  // Returns RouteCache::uncacheable if the exchange's routes cannot be cached.
   [[nodiscard]] RouteCache::BindingsVersion bindings_version() const { return bindings_version_; }
-  // What a message's route is remembered under.
+  // Returns the key under which the message's route is cached.
   [[nodiscard]] std::string_view route_key(const Message& message) const {
     return ignores_keys_ ? std::string_view() : message.routing_key();
   }
@@ -51,11 +51,11 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   void apply_policy();
   void recover();
 
-  // For an operator. Requires a type that keeps values.
+  // Deletes a last value at an operator's request. Requires a type that keeps values.
   void delete_value(const KeptMessage& entry);
-  // Discards a few of the messages that it keeps or holds. True when there are no more.
+  // Discards some of the exchange's kept or delayed messages. Returns true when none is left.
   [[nodiscard]] bool erase_some_messages();
-  // Those that its type has had it hold. Making the list is put off until it is asked for.
+  // Returns the messages that the exchange's type has delayed. The list is created on first use.
   [[nodiscard]] MessageList& delayed_messages();
 
   [[nodiscard]] std::string subject() const override;
@@ -70,12 +70,12 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   void wake_by(TimePoint time) override;
   [[nodiscard]] Slice start_slice() override;
 
-  // Gives the equal binding instead, and false, if there is one already.
+  // Returns the added binding and true. If an equal binding exists, returns that binding and false.
   std::pair<Binding&, bool> add_binding(std::unique_ptr<Binding> binding);
   [[nodiscard]] Binding* find_binding(const Binding& like) const;
   void remove_binding(Binding& binding);
   [[nodiscard]] bool has_bindings() const { return !bindings_.empty(); }
-  // It is auto-delete, its last binding has gone, and no read of it is still running.
+  // Whether the exchange is auto-delete, its last binding has gone, and no read of it is still running.
   [[nodiscard]] bool is_abandoned() const {
     return definition_.auto_delete && has_lost_binding_ && !has_bindings() && !is_being_removed();
   }

@@ -12,17 +12,17 @@
 namespace leveret {
 
 // A job that removes queues and exchanges, the bindings that touch them, and any auto-delete exchange that is left with
-// none. Each loses its bindings first, then its ready messages and consumers, and its own record last, so a crash part
-// way leaves nothing that names what has gone.
+// no binding. Each loses its bindings first, then its ready messages and consumers, and its own record last, so a crash
+// part way leaves no record that refers to something deleted.
 class Removal {
  public:
   explicit Removal(VirtualHost& host) : host_(&host) {}
 
   void add(Queue& queue);
   void add(Exchange& exchange);
-  // At once, though what it leaves unused goes only as the job runs.
+  // Removes the binding at once. An auto-delete exchange that this leaves unused is removed only when the job runs.
   void remove(Binding& binding);
-  // Hands what has been added to the broker's jobs.
+  // Starts the job, unless nothing has been added.
   void start() &&;
 
   [[nodiscard]] bool operator()(Slice& slice);
@@ -37,14 +37,14 @@ class Removal {
     storage::Id id;
   };
 
-  // Each does one step, and returns true if nothing is left to do.
+  // Each does one step of the removal, and returns true once the queue or exchange has gone.
   [[nodiscard]] bool take_step(Queue& queue, Slice& slice);
   [[nodiscard]] bool take_step(Exchange& exchange);
 
   VirtualHost* host_;
   std::vector<QueuePtr> queues_;
-  std::optional<Purge> purge_;  // Of the last of those.
-  // A list, not recursion, since auto-delete exchanges can form a chain of any length.
+  std::optional<Purge> purge_;  // The purge of `queues_.back()`.
+  // This is a work list, not recursion, since auto-delete exchanges can form a chain of any length.
   std::vector<ExchangeName> exchanges_;
 };
 

@@ -23,7 +23,7 @@ class RouteCache {
   struct Route {
     BindingsVersion bindings_version;
     std::string key;
-    std::size_t matches;  // Several may lead to one queue.
+    std::size_t matches;  // Counts bindings, several of which may lead to one queue.
     std::vector<Queue*> queues;
   };
 
@@ -31,7 +31,7 @@ class RouteCache {
 
   [[nodiscard]] BindingsVersion next_version() { return BindingsVersion{++versions_}; }
 
-  // Null if it is not known. It lasts until the next call of make_room() or add().
+  // Returns null if the route is not cached. The pointer is valid until the next call of make_room() or add().
   [[nodiscard]] const Route* find(BindingsVersion bindings_version, std::string_view key) {
     const Probe probe{bindings_version, key};
     if (last_ != nullptr && ByVersionAndKey()(probe, *last_)) return last_;
@@ -39,8 +39,8 @@ class RouteCache {
     return last_ = found != routes_.end() ? &*found : nullptr;
   }
 
-  // False if there is none. A full table serves on for many misses before this empties it, so that keys too many for it
-  // are not forever being added.
+  // Returns false if there is no room for a route. A full table is emptied only after many misses, so that a set of
+  // keys too large for it does not keep refilling it.
   [[nodiscard]] bool make_room() {
     constexpr std::size_t misses_per_route = 16;
     constexpr std::size_t few_routes = 64;

@@ -66,7 +66,7 @@ PublishResult Router::follow(const RouteCache::Route& route, Exchange& exchange,
   return result;
 }
 
-// Only a route that leads straight to queues is remembered, since any other depends on more than the one exchange.
+// Only a route that leads straight to queues is cached, since any other route depends on more than one exchange.
 [[gnu::noinline, gnu::flatten]] PublishResult Router::search(Destination& start, const MessagePtr& message,
                                                              Exchange* from, BindingsVersion bindings_version) {
   PublishResult result;
@@ -136,8 +136,9 @@ bool Router::is_refused_by_a_queue() const {
   });
 }
 
-// A letter that has died in k of n queues that loop has about n^k copies by now. A queue is taken to loop if it has the
-// dead-letter target of one that the letter has come back to; and every queue is, once two targets have led back.
+// A letter that has died in k of n looping queues has about n^k copies by now. A queue counts as looping if it shares
+// its dead-letter target with a queue that the letter has come back to. Once two different targets have led back, every
+// queue that has a target counts.
 [[gnu::noinline]] void Router::stop_multiplying(const Message& message, PublishResult& result) {
   const DeadLetterTarget* looping_target = nullptr;
   bool has_several_targets = false;

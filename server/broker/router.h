@@ -15,14 +15,14 @@ namespace leveret {
 class Queue;
 class VirtualHost;
 
-// Bits, so that it is built and returned in one register.
+// The fields are bits, so that a result is built and returned in one register.
 struct PublishResult {
-  bool routed : 1 = false;      // It was offered to some queue, or an exchange swallowed it.
-  bool refused : 1 = false;     // By a queue that is full, or by an exchange.
-  bool needs_sync : 1 = false;  // It may be confirmed only when the open commit is synced.
-  bool invalid : 1 = false;     // An exchange refused it with an error, which Router::error() gives.
-  bool kept : 1 = false;        // It passed through an exchange that keeps messages.
-  bool multiplies : 1 = false;  // It is a dead letter that was kept from some queues, lest its copies multiply.
+  bool routed : 1 = false;      // The message was offered to some queue, or an exchange swallowed or delayed it.
+  bool refused : 1 = false;     // A full queue or an exchange refused the message.
+  bool needs_sync : 1 = false;  // The message may be confirmed only when the open commit is synced.
+  bool invalid : 1 = false;     // An exchange refused the message with an error, which Router::error() returns.
+  bool kept : 1 = false;        // The message passed through an exchange that keeps messages.
+  bool multiplies : 1 = false;  // The message is a dead letter that skipped some queues, so as not to multiply.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
 };
@@ -38,12 +38,12 @@ class Router {
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
-  // For a message that the exchange has held until now. A queue that is full has it wait for room.
+  // Routes a message that the exchange has delayed until now. If a queue is full, the message waits there for room.
   PublishResult release(Exchange& exchange, const MessagePtr& delayed);
-  // If any queue would refuse it, no queue gets it, and no exchange keeps or holds it.
+  // If any queue would refuse the message, no queue gets it, and no exchange keeps or delays it.
   PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message);
 
-  // Of the last result that was invalid.
+  // Returns the error of the last publish whose result was `invalid`.
   [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
 
  private:
@@ -63,7 +63,7 @@ class Router {
     TimePoint due;
   };
 
-  // True if the message went on to a second exchange. `whole` is as in Arrival.
+  // Returns true if the message went on to a second exchange. `whole` means the same as Arrival::whole.
   bool find_queues(Destination& start, const MessagePtr& message, Exchange* from, PublishResult& result,
                    const Message* whole = nullptr);
 
@@ -87,7 +87,7 @@ class Router {
   RouteCache& cache_;
   std::uint64_t pass_ = 0;
   const Exchange* releasing_ = nullptr;
-  // Kept between publishes, so that they soon hop allocating.
+  // These are reused between publishes, so that they soon stop allocating.
   std::vector<std::string_view> keys_;
   Arrival arrival_;
   std::vector<Hop<Exchange>> exchanges_;

@@ -9,7 +9,7 @@
 
 namespace leveret {
 
-// From handing a commit to the storage thread until it is known to be synced.
+// A histogram of the time from handing a commit to the storage thread until it is known to be synced.
 struct CommitTimes {
   static constexpr std::array bounds{0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0};
 
@@ -22,7 +22,7 @@ struct CommitTimes {
   }
 };
 
-// The whole broker's, since it started.
+// Counters for the whole broker, since it started.
 struct Statistics {
   Meter connections_opened;
   Meter connections_closed;

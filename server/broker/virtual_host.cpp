@@ -11,7 +11,7 @@ namespace leveret {
 
 namespace {
 
-// Leaves in `next` the name to go on from, or nothing once it has come to the end.
+// Sets `next` to the name to continue from. At the end it sets `next` to nullopt and returns true.
 template <typename T>
 bool apply_policies_from(DestinationsByName& all, std::optional<std::string>& next, Slice& slice) {
   if (!next) return true;
@@ -55,7 +55,7 @@ void VirtualHost::remove_policy(const Policy& policy) {
   apply_policies();
 }
 
-// Jobs that overlap share one walk, which each change starts again, so none ends before its change holds everywhere.
+// Overlapping jobs share one walk, which each change restarts, so no job ends before its change applies everywhere.
 void VirtualHost::apply_policies() {
   next_queue_for_policies_ = next_exchange_for_policies_ = "";
   broker_.jobs().run(

@@ -39,7 +39,7 @@ class VirtualHost final : public QueueHost {
   [[nodiscard]] DestinationsByName& queues() { return queues_by_name_; }
   [[nodiscard]] DestinationsByName& exchanges() { return exchanges_by_name_; }
   [[nodiscard]] std::size_t exchange_count() const { return exchanges_.size(); }
-  // As errors name things: "queue 'jobs' in vhost '/'".
+  // Returns a name in the form that errors use: "queue 'jobs' in vhost '/'".
   [[nodiscard]] std::string describe(std::string_view kind, std::string_view name) const;
 
   [[nodiscard]] Exchange* find_exchange(std::string_view name) const {
@@ -51,46 +51,46 @@ class VirtualHost final : public QueueHost {
     return found != queues_.end() ? found->second.get() : nullptr;
   }
 
-  // Requires the same name.
+  // Requires that `definition` has this virtual host's name.
   void redefine(HostDefinition definition);
-  // Each replaces any of its name. These two start a job, which has the change take hold on what exists.
+  // A policy replaces any other of its name. Both functions start a job that updates existing queues and exchanges.
   void put_policies(std::vector<Policy> policies);
   void remove_policy(const Policy& policy);
 
-  // Whether an exchange could be declared so.
+  // Returns an error if an exchange could not be declared with this definition.
   [[nodiscard]] protocol::MaybeError check_exchange(const ExchangeDefinition& definition);
   [[nodiscard]] protocol::MaybeError check_exchange_type(std::string_view type) const;
-  // One that is in no virtual host's topology, and only for asking its type what it would accept.
+  // Returns an exchange that is outside the topology. Its only use is to ask its type what it would accept.
   [[nodiscard]] std::unique_ptr<Exchange> dry_run_exchange(ExchangeDefinition definition);
 
   // These require that the name is free, and that the definition has passed its check.
   Exchange& add_exchange(ExchangeDefinition definition);
   Queue& add_queue(QueueDefinition definition, QueueOwner* exclusive_owner);
-  // The default and amq.* exchanges, for a virtual host that is new.
+  // Adds the default and amq.* exchanges to a new virtual host.
   void add_standard_exchanges();
 
   // Each starts a Removal, which may have yet to finish when this returns.
   void remove_exchange(Exchange& exchange);
   void remove_queue(Queue& queue) override;
   void remove_queues(QueueOwner& owner);
-  // For a Removal, once no binding is left.
+  // A Removal calls these once the exchange or queue has no binding left.
   void erase(Exchange& exchange);
   void erase(Queue& queue);
 
-  // A job is emptying it. It takes no new connections.
+  // Whether a job is emptying the virtual host. If so, it takes no new connections.
   [[nodiscard]] bool is_being_removed() const { return being_removed_; }
   void mark_being_removed() { being_removed_ = true; }
 
-  // Definitions repeat their bindings at every load, which a type is not told of.
+  // Definitions repeat their bindings at every load, so an exchange type is told only of a client's repeated binding.
   enum class Binder : std::uint8_t { client, definitions };
-  // Requires that the source's type has passed the binding. Gives it if it is not finished yet, and otherwise null.
+  // Requires that the source's type has accepted the binding. Returns the binding if it is unfinished, or else null.
   static Binding* bind(Exchange& source, Destination& destination, std::string_view key, protocol::TableView arguments,
                        Binder binder = Binder::client);
   void unbind(Binding& binding);
 
   void route_dead_letters() override;
 
-  // For the catalog's recovery.
+  // The catalog calls these during recovery.
   void restore_policy(Policy policy) { policies_.put(std::move(policy)); }
   Exchange& restore_exchange(storage::Id id, ExchangeDefinition definition);
   Queue& restore_queue(storage::Id id, QueueDefinition definition);

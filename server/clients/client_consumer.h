@@ -15,7 +15,7 @@ struct PrefetchWindow {
   std::uint64_t used = 0;
 
   [[nodiscard]] bool is_full() const { return limit != 0 && used >= limit; }
-  // Requires that it is not full.
+  // Requires that the window is not full.
   [[nodiscard]] std::uint64_t room() const { return limit != 0 ? limit - used : UINT64_MAX; }
 };
 
@@ -24,14 +24,13 @@ struct ConsumerOptions {
   bool acknowledges = true;
   std::uint16_t prefetch_count = 0;
   std::int64_t priority = 0;
-  Milliseconds timeout = Milliseconds::max();  // The largest leaves it to the queue.
+  Milliseconds timeout = Milliseconds::max();  // The maximum means that the queue's timeout applies.
   bool exclusive = false;
   bool paused = false;
   protocol::TableView arguments;  // Only shown to an operator.
 };
 
-// A consumer of any protocol: whose it is, its prefetch window and its counters. The front end adds how a delivery is
-// sent.
+// A consumer of any protocol: its client, its prefetch window and its counters. A subclass sends the deliveries.
 class ClientConsumer : public Consumer {
  public:
   [[nodiscard]] Queue& queue() const { return *queue_; }

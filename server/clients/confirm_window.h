@@ -22,7 +22,7 @@ class ConfirmWindow : private storage::SyncWaiter {
     runs_.back().last = ++published_;
   }
   [[nodiscard]] std::uint64_t unconfirmed() const { return published_ - answered_; }
-  // Answers the publishes that are due, and has the rest answered when they are.
+  // Answers the publishes whose commits are synced, and arranges to answer the rest after later syncs.
   void flush();
 
  protected:

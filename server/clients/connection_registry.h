@@ -12,11 +12,11 @@ class ClientConnection;
 // The open connections of every protocol.
 class ConnectionRegistry {
  public:
-  // A name and an id. The name alone is not unique: a client may reset its socket and come back from the same port
-  // while the broker, which is not reading from the old one, has yet to notice.
+  // A name and an id. The name alone is not unique: a client may reset its socket and reconnect from the same port
+  // before the broker, which is not reading from the old socket, notices.
   using Key = std::pair<std::string, std::uint64_t>;
 
-  // Connections of one name are oldest first.
+  // Connections that share a name are ordered oldest first.
   [[nodiscard]] const std::map<Key, ClientConnection*>& all() const { return connections_; }
 
   [[nodiscard]] Key add(std::string name, ClientConnection& connection) {

@@ -28,15 +28,15 @@ class HostAccess {
   [[nodiscard]] protocol::MaybeError authorize_exchange(Right right, std::string_view name) const {
     return authorize(right, "exchange", name.empty() ? "amq.default" : name);
   }
-  // For making or removing a binding.
+  // Checks that the user may make or remove this binding.
   [[nodiscard]] protocol::MaybeError authorize_binding(std::string_view source, Destination::Kind kind,
                                                        std::string_view destination) const;
   // Refuses a queue that is exclusive to another connection.
   [[nodiscard]] protocol::MaybeError check_owner(const Queue& queue) const;
 
-  // Null if there is none that clients may name.
+  // Returns null if the queue does not exist, or is a direct-reply queue, which clients may not name.
   [[nodiscard]] Queue* look_up_queue(std::string_view name) const;
-  // To these, one that is being deleted has gone.
+  // The find functions treat a queue or exchange that is being deleted as not found.
   [[nodiscard]] protocol::MaybeError find_queue(std::string_view name, Queue*& queue) const;
   [[nodiscard]] protocol::MaybeError find_queue_for(Right right, std::string_view name, Queue*& queue) const;
   [[nodiscard]] protocol::MaybeError find_exchange(std::string_view name, Exchange*& exchange) const;
@@ -48,10 +48,10 @@ class HostAccess {
     return check_publishing(name);
   }
 
-  // A queue with an empty name is given one.
+  // If the definition's name is empty, the broker generates a name.
   [[nodiscard]] protocol::MaybeError declare_queue(QueueDefinition definition, Queue*& queue) const;
   [[nodiscard]] protocol::MaybeError declare_exchange(ExchangeDefinition definition, Exchange*& exchange) const;
-  // It is no error if there is none.
+  // Deleting a queue or exchange that does not exist is not an error.
   [[nodiscard]] protocol::MaybeError delete_queue(std::string_view name, bool if_unused, bool if_empty) const;
   [[nodiscard]] protocol::MaybeError delete_exchange(std::string_view name, bool if_unused) const;
 

@@ -18,12 +18,12 @@ struct Endpoint {
 // The other end of a socket.
 struct Peer {
   std::string address;
-  bool admits_guest = false;  // It is on loopback, or guest is allowed from anywhere.
-  std::string refusal;        // If not empty, why the broker has no room for it.
+  bool admits_guest = false;  // True if the peer is on loopback, or guest is allowed from anywhere.
+  std::string refusal;        // If not empty, why the broker has no room for this peer.
   Endpoint remote;
   Endpoint local;
   bool uses_tls = false;
-  int socket = -1;  // Its descriptor, for as long as it is being served.
+  int socket = -1;  // The descriptor, valid for as long as the peer is being served.
 
   [[nodiscard]] std::string name() const { return remote.text() + " -> " + local.text(); }
 };

@@ -23,7 +23,7 @@ using protocol::Reader;
 using protocol::ReplyCode;
 using protocol::TableView;
 
-// In RabbitMQ's words.
+// Returns what is wrong with an expiration, in RabbitMQ's words.
 std::string expiration_fault(std::string_view text) {
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);

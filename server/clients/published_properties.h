@@ -19,7 +19,7 @@ class PublishedProperties {
   // `replies` is the publisher's queue for direct replies, or null.
   [[nodiscard]] protocol::MaybeError read(std::string_view encoded, const User& user, const Queue* replies);
 
-  // Of the last read(), which must have succeeded. The envelope has views of those bytes and of this object.
+  // Requires that the last read() succeeded. The envelope has views into that call's `encoded` and into this object.
   [[nodiscard]] Envelope envelope(std::string_view exchange, std::string_view routing_key) const {
     return {exchange, routing_key, properties_, protocol::TableView(annotations_.view())};
   }

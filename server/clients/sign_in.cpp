@@ -18,7 +18,7 @@ std::string cause_of_failure(const Users& users, const Credentials& credentials)
 }  // namespace
 
 SignInResult sign_in(const Users& users, const Credentials& credentials, bool admits_guest) {
-  // This comes before the password, or a remote client could try out guest's.
+  // This check comes before the password's, or a remote client could test guesses at guest's password.
   if (credentials.user == "guest" && !admits_guest) return {.is_remote_guest = true};
   std::shared_ptr<User> user =
       credentials.password ? users.authenticate(credentials.user, *credentials.password) : users.find(credentials.user);

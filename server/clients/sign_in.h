@@ -19,7 +19,7 @@ struct Credentials {
 struct SignInResult {
   std::shared_ptr<User> user;  // Null if the sign-in failed.
   bool is_remote_guest = false;
-  std::string cause;  // Of any other failure. It is for the log, and must not be told to the client.
+  std::string cause;  // Why the sign-in failed, unless `is_remote_guest`. Log it, but never tell the client.
 };
 
 // `admits_guest` says whether the user named guest may sign in from where the client is.

@@ -90,7 +90,7 @@ CLI::Option* add_size(CLI::App& app, const std::string& name, std::size_t& bytes
   return add_setting(app, name, bytes, "SIZE", help)->transform(CLI::Validator(require_size, ""));
 }
 
-// What can go to disk does so long before the limit, so that a backlog alone never blocks publishers.
+// The budgets make data go to disk long before the memory limit, so that a backlog alone never blocks publishers.
 void fit_budgets_to_memory_limit(Options& options) {
   const std::size_t share = std::max<std::size_t>(options.memory_limit / 12, 1U << 20U);
   for (std::size_t* budget :
@@ -122,8 +122,7 @@ void refuse_extras(const CLI::App& app) {
   throw std::runtime_error("unknown option " + extra.substr(0, extra.find_first_of("=: \t")));
 }
 
-// CLI11 would take the next option for the value, as happens when a shell variable is unset. It reads "--name=" as
-// "--name".
+// CLI11 would take the next option as a missing value, as when a shell variable is unset. It treats "--name=" the same.
 void refuse_missing_values(const CLI::App& app, std::span<const char* const> arguments) {
   for (std::size_t at = 1; at < arguments.size(); ++at) {
     if (at + 1 < arguments.size() && !std::string_view(arguments[at + 1]).starts_with("--")) continue;
@@ -140,7 +139,7 @@ void apply_config_file(CLI::App& app, const std::string& path) {
   for (const auto& [line, name, value, section] : read_config_file(path)) {
     try {
       CLI::Option* option = app.get_option_no_throw("--" + name);
-      // Such a line may be a password in base64, so it is not repeated.
+      // A line with only '=' after its name may be a password in base64, so the error does not quote it.
       if (option == nullptr && value.find_first_not_of('=') == std::string::npos)
         throw std::runtime_error("expected 'name = value'");
       if (option == nullptr || !option->get_configurable()) throw std::runtime_error("unknown setting '" + name + "'");
@@ -204,7 +203,7 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
              "Expire no message, so that a damaged queue can be purged");
   add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
       ->configurable(false);
-  // Neither has a variable or a line in the file, where it would keep the service from ever serving.
+  // A task cannot be set by a variable or in the file, where it would keep the service from ever serving.
   const auto add_task = [&](const char* name, Options::Task task, const char* help) {
     return app.add_flag_callback(name, [&options, task] { options.task = task; }, help)->configurable(false);
   };

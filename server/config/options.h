@@ -34,7 +34,7 @@ struct Options {
   std::string definitions_file;
   std::string default_user = "guest";
   std::string default_password = "guest";
-  bool default_user_was_given = false;  // Or the password.
+  bool default_user_was_given = false;  // True if --default-user or --default-password was given.
   bool allows_remote_guest = false;
   std::string anonymous_user;  // Empty unless SASL ANONYMOUS is offered.
   std::size_t memory_limit = 0;

@@ -20,7 +20,8 @@ struct DefinitionsDocument {
     std::string place;  // As errors name it: "queues[3]".
     std::string host;   // Empty for a user or a virtual host.
     T value;
-    bool has_error = false;  // If so, only its name counts, so that entries which refer to it are not blamed too.
+    // If true, only the entry's name counts, so that entries which refer to it are not blamed too.
+    bool has_error = false;
   };
 
   struct Account {
@@ -49,7 +50,7 @@ struct DefinitionsDocument {
   std::vector<Entry<QueueDefinition>> queues;  // An empty type stands for the virtual host's default.
   std::vector<Entry<Link>> bindings;
   std::vector<UnusedDefinition> unused;
-  std::vector<std::string> warnings;  // One for each part that the broker does not use.
+  std::vector<std::string> warnings;  // One warning for each part that the broker does not use.
   DefinitionErrors errors;
 
   [[nodiscard]] std::size_t entry_count() const {
@@ -57,7 +58,7 @@ struct DefinitionsDocument {
            bindings.size() + unused.size();
   }
 
-  // What a blank broker needs, before the rest so that the document can override it.
+  // These add what a blank broker needs. The entries go first, so that the document can override them.
   void prepend_default_host() { hosts.insert(hosts.begin(), {"the default virtual host", "", {.name = "/"}}); }
   void prepend_default_user(const std::string& name, const std::string& password) {
     users.insert(users.begin(), {"the default user", "", {name, PasswordHash::of(password), {"administrator"}}});

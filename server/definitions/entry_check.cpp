@@ -10,7 +10,7 @@ const StandardExchange* find_standard_exchange(std::string_view name) {
   return found != standard_exchanges.end() ? found : nullptr;
 }
 
-// Null if there is no such entry, or it has an error of its own, for which no other entry should be blamed.
+// Returns null if there is no such entry, or it has an error of its own, for which no other entry should be blamed.
 template <typename T>
 const T* valid_entry(const DocumentIndex::FirstEntries<T>& entries, const DocumentIndex::Name& name) {
   const auto found = entries.find(name);
@@ -99,7 +99,7 @@ Exchange* EntryCheck::find_exchange(const std::string& name) {
   if (const StandardExchange* standard = find_standard_exchange(name)) {
     dry_run_exchange_ = host_->dry_run_exchange(standard->definition());
   } else if (const ExchangeDefinition* expected = valid_entry(expected_.exchanges, {host_name_, name})) {
-    // Its entry may have been checked only against an exchange that has since been deleted.
+    // The exchange's entry may have been checked only against an exchange that has since been deleted.
     if (!host_->check_exchange(*expected)) dry_run_exchange_ = host_->dry_run_exchange(*expected);
   }
   return dry_run_exchange_.get();

@@ -45,7 +45,8 @@ class EntryCheck {
 
   [[nodiscard]] bool has_queue(const std::string& name) const;
   [[nodiscard]] bool has_exchange(const std::string& name) const;
-  // The exchange, or a stand-in for an expected one. Null if there is neither, or the expected one has an error.
+  // Returns the existing exchange, or a dry-run copy of an expected exchange. Returns null if there is neither, or the
+  // expected exchange has an error.
   [[nodiscard]] Exchange* find_exchange(const std::string& name);
 
   Broker& broker_;
@@ -53,11 +54,11 @@ class EntryCheck {
   const std::string& host_name_;
   VirtualHost* real_host_;
   std::optional<VirtualHost> dry_run_host_;
-  VirtualHost* host_;  // The stand-in if there is one.
+  VirtualHost* host_;  // Points to `dry_run_host_` if that is set, and otherwise equals `real_host_`.
   std::unique_ptr<Exchange> dry_run_exchange_;
 };
 
-// The queue of an entry, with the type that it would have in that virtual host.
+// Returns the definition with the queue type that it would have in `host`.
 [[nodiscard]] QueueDefinition with_type(QueueDefinition queue, const VirtualHost& host);
 
 }  // namespace leveret

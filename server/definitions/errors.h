@@ -6,8 +6,8 @@
 
 namespace leveret {
 
-// What is wrong with a definitions document. It keeps the first errors, and counts the rest. Each starts with its
-// place, and none holds a password or a hash.
+// What is wrong with a definitions document. It keeps the first errors, and counts the rest. Each error starts with its
+// place, and none contains a password or a hash.
 class DefinitionErrors {
  public:
   static constexpr std::size_t most_kept = 100;
@@ -15,7 +15,7 @@ class DefinitionErrors {
   void add(std::string error);
 
   [[nodiscard]] std::size_t count() const { return count_; }
-  // All on one line.
+  // Returns the errors on one line.
   [[nodiscard]] std::string text() const;
 
  private:

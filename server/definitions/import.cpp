@@ -130,8 +130,8 @@ void Import::put_user(const UserEntries& entries) {
   if (user != nullptr) broker_.catalog().add(*user);
 }
 
-// Policies go first, so that a new queue has its policy before it gets a message. But one that has a queue in use
-// dead-letter to an exchange would lose messages until that exchange had its bindings.
+// Policies normally go first, so that a new queue has its policy before it gets a message. But a policy that gives an
+// existing queue a dead-letter exchange would lose messages until that exchange had its bindings.
 bool Import::must_follow_bindings(const HostPolicies& entries) const {
   VirtualHost* host = broker_.find_host(entries.front()->host);
   return host != nullptr && !host->queues().empty() && std::ranges::any_of(entries, [](const Entry<Policy>* entry) {

@@ -10,15 +10,15 @@
 namespace leveret {
 
 // Adds what the broker lacks, and replaces users, permissions and policies. It removes nothing. Every entry is checked
-// before any is applied. Between slices it holds nothing of the broker's, so anything there may change, and any thread
-// may construct or destroy it.
+// before any is applied. Between slices an Import keeps no pointer to the broker's contents, so they may change, and
+// any thread may construct or destroy it.
 class Import {
  public:
   // A document of up to this many entries is applied in one slice, and so stored in one commit.
   static constexpr std::size_t most_entries_at_once = 200;
 
   struct Settings {
-    std::string importer;  // A user, who gets all permissions in the virtual hosts that are new.
+    std::string importer;  // The user who gets all permissions in new virtual hosts.
     bool is_dry_run = false;
   };
 
@@ -29,7 +29,7 @@ class Import {
   // Works until `is_over` says so, and returns true when it has finished. Throws InvalidDefinitions at the end of the
   // check, or IncompleteImport at the very end.
   [[nodiscard]] bool run_slice(const std::function<bool()>& is_over);
-  // If so, the next slice should wait for a commit to be synced.
+  // If this is true, the next slice should wait for a commit to be synced.
   [[nodiscard]] bool is_ahead_of_disk() const { return is_applying_ && broker_.gate().is_full(); }
 
   [[nodiscard]] const DefinitionsDocument& document() const { return document_; }
@@ -42,12 +42,13 @@ class Import {
     std::size_t steps;
     std::function<void(std::size_t)> take_step;
   };
-  // A user is one stored record, so all that the document says of one is applied together.
+  // A user is one stored record, so all of a user's entries are applied together.
   struct UserEntries {
     const DefinitionsDocument::Account* account = nullptr;
     std::vector<Entry<DefinitionsDocument::Grant>*> grants;
   };
-  // One virtual host's policies are applied together, or a lesser one could drop messages before a greater one came.
+  // A virtual host's policies are applied together. Otherwise a low-priority policy could drop messages before the
+  // policy that overrides it was applied.
   using HostPolicies = std::vector<Entry<Policy>*>;
 
   void add_step(std::function<void()> step);
@@ -82,8 +83,7 @@ class Import {
   bool is_applying_ = false;
 };
 
-// Imports in one slice. The broker is unchanged if this throws InvalidDefinitions; otherwise all of it is in the open
-// commit.
+// Imports in one slice, into the open commit. The broker is unchanged if this throws InvalidDefinitions.
 void import_definitions(Broker& broker, DefinitionsDocument document);
 
 }  // namespace leveret

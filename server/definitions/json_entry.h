@@ -27,24 +27,24 @@ class JsonEntry {
   [[nodiscard]] const boost::json::value* find(std::string_view field);
 
   [[nodiscard]] std::string text(std::string_view field, std::optional<std::string_view> otherwise = {});
-  // Text that fits a short string.
+  // Reads text that must fit a short string.
   [[nodiscard]] std::string name(std::string_view field, std::optional<std::string_view> otherwise = {});
   [[nodiscard]] bool flag(std::string_view field, bool otherwise);
   [[nodiscard]] std::int64_t integer(std::string_view field, std::int64_t otherwise);
   [[nodiscard]] std::uint64_t count(std::string_view field, std::uint64_t otherwise);
   [[nodiscard]] Pattern pattern(std::string_view field);
-  // From an array of strings, or one string with commas.
+  // Reads an array of strings, or one comma-separated string.
   [[nodiscard]] std::vector<std::string> words(std::string_view field);
   [[nodiscard]] protocol::Table table(std::string_view field);
-  // A table of settings, in which 5000.0 is a whole number. In a header or a binding it would be a real one.
+  // Like table(), but reads 5000.0 as an integer. In a header or a binding it must stay a floating-point number.
   [[nodiscard]] protocol::Table settings(std::string_view field);
-  // An object within this one; an empty one if it is missing.
+  // Returns a nested object, which is empty if the field is missing.
   [[nodiscard]] JsonEntry entry(std::string_view field);
   [[nodiscard]] std::string serialized();
   [[nodiscard]] std::vector<JsonEntry> entries(std::string_view field);
 
   void ignore(std::initializer_list<std::string_view> fields) { read_.insert(fields.begin(), fields.end()); }
-  // The fields that nothing has asked for, and that hold something.
+  // Returns the names of the non-empty fields that have been neither read nor ignored.
   [[nodiscard]] std::vector<std::string> unread() const;
 
   // Only the first cause counts for each field.

@@ -13,11 +13,11 @@ class Import;
 // it did. Throws InvalidDefinitions, naming the file and the place of each error, and then the broker is unchanged.
 void load_definitions(Broker& broker, const Options& options);
 
-// Whether the definitions file, if there is one, has that user. Throws InvalidDefinitions.
+// Whether there is a definitions file and it defines the named user. Throws InvalidDefinitions.
 [[nodiscard]] bool definitions_have_user(const Options& options, std::string_view name);
 
-// The two ends of load_definitions(), for an import that is run in slices. The first does not touch the broker, so any
-// thread may call it.
+// The first and last steps of load_definitions(), for an import that is run in slices. prepare_import() does not touch
+// the broker, so any thread may call it.
 [[nodiscard]] std::unique_ptr<Import> prepare_import(Broker& broker, const Options& options, bool is_blank);
 void log_import_warnings(Broker& broker, const Options& options, const Import& import);
 

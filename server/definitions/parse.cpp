@@ -21,7 +21,7 @@ std::string needed_name(JsonEntry& entry) {
   return name;
 }
 
-// RabbitMQ named no algorithm before 3.6, when it had only MD5. The length of a hash tells that one from SHA-256.
+// RabbitMQ named no algorithm before 3.6, when it had only MD5. The length of a hash tells MD5 from SHA-256.
 PasswordHash read_unnamed_hash(JsonEntry& entry, std::string_view base64) {
   for (const char* algorithm : {"sha256", "md5"}) {
     if (const auto hash = PasswordHash::decode(algorithm, base64)) return *hash;
@@ -114,7 +114,7 @@ class DocumentReader {
     section.push_back({entry.place(), entry.name("vhost", only_host_), std::move(value), entry.has_error()});
   }
 
-  // The broker makes these itself, or they were private to a connection.
+  // Reserved names are skipped, because the broker makes those objects itself or they were private to a connection.
   bool skips(JsonEntry& entry, bool is_reserved, std::string_view name) {
     if (!is_reserved) return false;
     warn("{}: skipped, because the name '{}' is reserved", entry.place(), name);
@@ -122,7 +122,7 @@ class DocumentReader {
     return true;
   }
 
-  // Exports give some of this twice: beside the name, and under "metadata".
+  // Exports give some of a virtual host's fields twice: beside the name, and under "metadata".
   static HostDefinition read_host(JsonEntry& entry, std::string name) {
     JsonEntry metadata = entry.entry("metadata");
     HostDefinition host{std::move(name),
@@ -202,7 +202,7 @@ class DocumentReader {
 
   DefinitionsDocument document_;
   JsonEntry root_;
-  std::string only_host_;  // For entries that name none, as in the export of one virtual host.
+  std::string only_host_;  // The virtual host of entries that name none, as in the export of one host.
   std::size_t unlisted_warnings_ = 0;
 };
 

@@ -11,7 +11,7 @@ namespace leveret {
 // not a JSON object; any other error is listed in the document.
 [[nodiscard]] DefinitionsDocument parse_definitions(std::string_view text);
 
-// Its two steps.
+// These are the two steps of parse_definitions().
 [[nodiscard]] boost::json::value parse_json(std::string_view text);
 [[nodiscard]] DefinitionsDocument read_definitions(const boost::json::value& document);
 

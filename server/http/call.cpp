@@ -26,7 +26,7 @@ Task as_task(const std::function<void()>& work) {
 
 }  // namespace
 
-// Wakes a call when any of the things that it has been given to does.
+// Wakes a call on whichever event it is registered for: a sync, a gate change, or the end of a binding or a job.
 class Call::Wait final : public storage::SyncWaiter,
                          public PublishGate::Waiter,
                          public BindingWaiter,

@@ -32,27 +32,28 @@ class Call {
   Call(Node& running, const Peer& client, Request header, Sender send)
       : node(running), peer(client), request(std::move(header)), send_(std::move(send)) {}
 
-  // Fails with a 503 if none is running.
+  // Fails with a 503 if no broker is running.
   [[nodiscard]] Broker& broker() const;
 
   [[nodiscard]] TimePoint now() const { return broker().now(); }
 
   [[nodiscard]] bool is_administrator() const { return user->has_tag("administrator"); }
   [[nodiscard]] bool is_monitor() const { return is_administrator() || user->has_tag("monitoring"); }
-  // The virtual host in the path, if the user may look into it.
+  // Returns the virtual host in the path. Fails unless it exists and the user may see it.
   [[nodiscard]] VirtualHost& host() const;
-  // That one; or, if the path names none, all that the user may look into.
+  // Returns the virtual host in the path or, if the path names none, every host that the user may see.
   [[nodiscard]] std::vector<std::string> host_names() const;
-  // Those whose totals the user may see.
+  // Returns the virtual hosts whose totals the user may see.
   [[nodiscard]] std::vector<std::string> watched_host_names() const;
-  // For changing what is in it, or reading messages: even an administrator needs permissions for that.
+  // Returns the user's access to the path's virtual host. Even an administrator needs permissions there to change
+  // anything or to read messages.
   [[nodiscard]] HostAccess access() const;
-  // What the path names as `part`. "amq.default" stands for the default exchange.
+  // Returns the exchange name that the path has as `part`. "amq.default" stands for the default exchange.
   [[nodiscard]] std::string exchange_name(std::string_view part = "exchange") const;
   [[nodiscard]] Queue& queue_for(Right right) const;
   [[nodiscard]] Exchange& exchange_for(Right right) const;
 
-  // The body as JSON; an empty one counts as an empty object.
+  // Returns the body as JSON. An empty body counts as an empty object.
   [[nodiscard]] json::object& document();
   [[nodiscard]] JsonEntry fields() { return {document_of_body(), ""}; }
 
@@ -61,17 +62,17 @@ class Call {
   void write_json(const json::value& value);
   void answer_put(bool existed) { response.result(existed ? Status::no_content : Status::created); }
 
-  // These two begin and end a run of work on the broker, which is one operation. Every wait of a call lies between two.
+  // resume() opens an Operation on the broker, and suspend() ends it. A call waits only while it is suspended.
   void resume();
   void suspend();
   [[nodiscard]] bool has_had_its_turn() const { return std::chrono::steady_clock::now() >= turn_end_; }
-  // Lets the broker's clients have a turn, and sends what has been written if that is much.
+  // Lets the broker's clients have a turn, and sends the response so far if it is large.
   [[nodiscard]] Task pause();
-  // So that a declaration does not take what an earlier request is still deleting for what it wants.
+  // Waits for the running jobs, so that a declaration does not find an object that is still being deleted.
   [[nodiscard]] Task await_earlier_jobs();
-  // Until the jobs that began during the call have ended, and all that has been done would survive a power cut.
+  // Waits until the jobs that began during the call have ended, and every change so far would survive a power cut.
   [[nodiscard]] Task await_sync();
-  // Until there is room for publishing. During an alarm it fails instead.
+  // Waits until there is room for publishing. During an alarm it fails instead.
   [[nodiscard]] Task await_room();
   [[nodiscard]] Task await_finish(Binding& binding);
   // `work` runs on another thread, and must not touch the broker.
@@ -79,7 +80,7 @@ class Call {
   [[nodiscard]] Task run_aside_if(bool is_long, const std::function<void()>& work);
   // Ends a wait for the broker, if the call is in one.
   void interrupt();
-  // The client has hung up, so long work for it can stop. A call that has yet to pause is short, and is not told.
+  // Whether the client has hung up, so that long work can stop. Always false before the call's first pause.
   [[nodiscard]] bool has_caller_left() const;
 
   Node& node;

@@ -10,8 +10,8 @@
 namespace leveret::http {
 namespace {
 
-// A browser may add a remembered login to a request that another site's page makes. It also says whose page that is,
-// and a page cannot change what it says.
+// A browser may add a remembered login to a request that another site's page makes. But its Sec-Fetch-Site and Origin
+// headers say where the request came from, and a page cannot forge them.
 bool is_from_another_site(const Call::Request& request) {
   if (const std::string_view site = request["Sec-Fetch-Site"]; !site.empty())
     return site != "same-origin" && site != "none";
@@ -19,7 +19,8 @@ bool is_from_another_site(const Call::Request& request) {
   return !origin.empty() && !boost::iends_with(origin, "://" + std::string(request[Header::host]));
 }
 
-// Another site can have its own name lead to loopback, and knows guest's password. Its reads carry no Origin.
+// Guards against DNS rebinding: another site can point its name at loopback, and knows guest's password. Its reads
+// carry no Origin, so only the Host header shows them.
 bool is_for_a_named_site(const Call::Request& request) {
   if (request[Header::host].empty()) return false;
   const auto site = boost::urls::parse_authority(request[Header::host]);

@@ -16,23 +16,23 @@ class TextWriter {
   explicit TextWriter(std::string& out) : out_(out) {}
 
   void write(const boost::json::value& value) {
-    boost::json::visit([this](const auto& held) { write_held(held); }, value);
+    boost::json::visit([this](const auto& content) { write_value(content); }, value);
   }
 
  private:
-  void write_held(std::nullptr_t) { out_ += "null"; }
-  void write_held(std::integral auto number) { out_ += fmt::to_string(number); }
-  void write_held(const boost::json::string& text) { write_text(text); }
+  void write_value(std::nullptr_t) { out_ += "null"; }
+  void write_value(std::integral auto number) { out_ += fmt::to_string(number); }
+  void write_value(const boost::json::string& text) { write_text(text); }
 
-  // A whole one keeps its point, so that it is read back as the same type.
-  void write_held(double number) {
-    if (!std::isfinite(number)) return write_held(nullptr);
+  // A whole number keeps its decimal point, so that it is read back as a double.
+  void write_value(double number) {
+    if (!std::isfinite(number)) return write_value(nullptr);
     const std::string text = fmt::to_string(number);
     out_ += text;
     if (text.find_first_of(".e") == std::string::npos) out_ += ".0";
   }
 
-  void write_held(const boost::json::array& items) {
+  void write_value(const boost::json::array& items) {
     out_ += '[';
     for (const boost::json::value& item : items) {
       if (&item != items.begin()) out_ += ',';
@@ -41,7 +41,7 @@ class TextWriter {
     out_ += ']';
   }
 
-  void write_held(const boost::json::object& members) {
+  void write_value(const boost::json::object& members) {
     out_ += '{';
     for (const auto& member : members) {
       if (&member != members.begin()) out_ += ',';

@@ -8,8 +8,8 @@
 namespace leveret::http {
 
 // Writes a list as the query asks: filtered by `name` and `use_regex`, ordered by `sort` and `sort_reverse`, cut to
-// `page` and `page_size`, and with only the `columns`. Unless it is sorted, it holds none of the items, and renders
-// only those that are shown.
+// `page` and `page_size`, and with only the `columns`. Unless the list is sorted, it keeps no items in memory, and
+// renders only the items that are shown.
 class Listing {
  public:
   static constexpr std::uint64_t largest_page = 500;
@@ -17,12 +17,12 @@ class Listing {
   explicit Listing(Call& call);
 
   void add(std::string_view name, const std::function<json::object()>& render);
-  // For an item that the caller knows to be filtered out, or to come after the page.
+  // Counts an item that the caller knows to be filtered out, or to come after the page.
   void count_unshown(bool passes_filter) {
     ++total_;
     after_page_ += passes_filter ? 1 : 0;
   }
-  // How many items there are up to the end of the page, if there is one.
+  // Returns the number of items up to the end of the page, or nullopt if the query asks for no page.
   [[nodiscard]] std::optional<std::uint64_t> page_end() const {
     return page_ > 0 ? std::optional(page_ * page_size_) : std::nullopt;
   }
@@ -46,7 +46,7 @@ class Listing {
   std::uint64_t page_size_;
   std::multimap<SortKey, std::string> sorted_;
   std::uint64_t total_ = 0;
-  std::uint64_t filtered_ = 0;  // Of those that were added, so also the position of the next.
+  std::uint64_t filtered_ = 0;  // Added items that passed the filter, and so the position of the next item.
   std::uint64_t after_page_ = 0;
   std::uint64_t written_ = 0;
 };

@@ -195,7 +195,7 @@ void write_due_time(Exposition& out, std::string_view name, std::string_view hel
   if (due != never) out.sample(std::chrono::duration<double>(due.time_since_epoch()).count());
 }
 
-// Adds up every queue for the caller too.
+// Also adds every queue to `counts`, for the caller to use.
 Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
   co_await each_queue(call, all_host_names(call), [&](Queue& queue) { counts.add(queue, call.now()); });
   write_process(call, out);
@@ -212,7 +212,7 @@ Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
 
 }  // namespace
 
-// It needs no login, so it holds no name that a client chose.
+// This endpoint needs no login, so it shows no name that a client chose.
 Task write_metrics(Call& call) {
   Exposition out(call);
   QueueCounts counts;

@@ -13,7 +13,7 @@
 
 namespace leveret::http {
 
-// The release whose protocol and API this one follows.
+// The RabbitMQ release whose protocol and API Leveret follows.
 inline constexpr std::string_view rabbitmq_version = "4.2.5";
 
 // The server, as the HTTP side sees it. Belongs to the broker thread.
@@ -29,12 +29,12 @@ struct Node {
     std::uint64_t descriptor_limit;
   };
 
-  // These two are null while no broker is running, and do not change while a handler is.
+  // Both pointers are null while no broker is running, and do not change while a handler runs.
   Broker* broker = nullptr;
   storage::Database* database = nullptr;
   const ConnectionRegistry& connections;
   const Options& options;
-  // Comes before each run of work on the broker: brings the time up to date, and has a turn end after it.
+  // Called before each run of work on the broker. It updates the broker's time, and schedules the end of the turn.
   std::function<void()> begin_work;
   std::function<Usage()> usage;
   std::string name;

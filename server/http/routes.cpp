@@ -11,7 +11,7 @@ using enum Route::Tag;
 
 constexpr std::size_t large_body_bytes = 64U << 20U;
 
-// The first that matches counts.
+// The first route that matches is used.
 constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/", anyone, serve_console},
     {Verb::get, "/console/{file}", anyone, serve_console},
@@ -125,7 +125,7 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::post, "/api/definitions/{vhost}", administrator, import_posted_definitions, large_body_bytes},
     {Verb::post, "/api/backups", administrator, make_backup},
 
-    // Leveret puts none of these in force.
+    // Leveret implements none of the features below, so their lists are empty.
     {Verb::get, "/api/deprecated-features", management, list_nothing},
     {Verb::get, "/api/deprecated-features/used", management, list_nothing},
     {Verb::get, "/api/federation-links", monitoring, list_nothing},

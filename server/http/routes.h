@@ -7,7 +7,7 @@
 namespace leveret::http {
 
 struct Route {
-  // The user's tag that it takes. Monitoring and policymaker each include management, and administrator all of them.
+  // The user tag that a route needs. Monitoring and policymaker each include management; administrator includes all.
   enum Tag : std::uint8_t { anyone, management, monitoring, policymaker, administrator };
 
   Verb method;
@@ -17,7 +17,7 @@ struct Route {
   std::size_t most_body_bytes = 1U << 20U;
 };
 
-// Throws a Failure if there is none for the request.
+// Throws a Failure if no route matches the request.
 [[nodiscard]] const Route& find_route(Call& call);
 
 }  // namespace leveret::http

@@ -28,7 +28,7 @@ class RunningCalls {
     friend class RunningCalls;
 
     RunningCalls& owner_;
-    std::function<void()> interrupt_;  // Ends the handler's wait soon, but not before it returns.
+    std::function<void()> interrupt_;  // Ends the handler's wait, but never resumes the handler from within the call.
   };
 
   // Cuts every wait short, and calls `on_idle` when no handler is left. Requires that the broker is stopping, so that

@@ -45,7 +45,7 @@ void start_response(Call& call) {
 void answer_failure(Call& call, const Failure& failure) {
   call.response.set(Header::content_type, "application/json");
   call.reply({{"error", failure.error}, {"reason", failure.what()}}, failure.status);
-  // The console has a form of its own, which the browser's would cover.
+  // The console has its own login form, which the browser's login dialog would cover.
   if (failure.status == Status::unauthorized && call.request["X-Requested-With"].empty())
     call.response.set(Header::www_authenticate, R"(Basic realm="Leveret")");
 }
@@ -116,7 +116,7 @@ class RequestHandler {
   auto token() { return asio::redirect_error(asio::use_awaitable, error_); }
   void expire_after(std::chrono::seconds time) { beast::get_lowest_layer(stream_).expires_after(time); }
 
-  // The stream's timeout is for a deadline that falls between two reads, and so cancels neither.
+  // The stream's own timeout is a fallback, for when the ReadDeadline falls between two reads and cancels neither.
   Task read_header() {
     const ReadDeadline deadline(beast::get_lowest_layer(stream_).socket(), header_time);
     expire_after(header_time + linger_time);
@@ -210,7 +210,7 @@ Task linger(beast::tcp_stream& stream) {
     co_await stream.async_read_some(asio::buffer(unwanted), asio::redirect_error(asio::use_awaitable, error));
 }
 
-// Tells the client that it has had everything. OpenSSL is told that the client's own alert has come, so as not to wait.
+// Tells the client that the response is complete. SSL_RECEIVED_SHUTDOWN keeps OpenSSL from awaiting the client's alert.
 Task send_close_notify(HttpsStream& stream) {
   SSL_set_shutdown(stream.native_handle(), SSL_RECEIVED_SHUTDOWN);
   stream.next_layer().expires_after(linger_time);

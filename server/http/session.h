@@ -7,7 +7,7 @@
 
 namespace leveret::http {
 
-// Answers the requests on one socket until it closes. `tls` is null for plain HTTP, and otherwise becomes its own.
+// Answers the requests on one socket until it closes. Takes ownership of `tls`, which is null for plain HTTP.
 void serve(Node& node, boost::asio::ip::tcp::socket socket, SSL* tls, Peer peer);
 
 }  // namespace leveret::http

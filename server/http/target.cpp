@@ -15,7 +15,7 @@ std::vector<std::string> pieces_of(std::string_view text, char separator) {
   return boost::split(pieces, text, [separator](char letter) { return letter == separator; });
 }
 
-// A piece at a time, since a parser of whole URLs refuses what people type into a query, such as "^a|b$".
+// Pieces are decoded one by one, since a parser of whole URLs refuses what people type into a query, such as "^a|b$".
 std::string percent_decoded(const std::string& piece, bool plus_is_space) {
   const auto encoded = boost::urls::make_pct_string_view(piece);
   if (!encoded) throw bad_request("'{}' has a '%' that is not followed by two hexadecimal digits", piece);

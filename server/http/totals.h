@@ -4,7 +4,7 @@
 
 namespace leveret::http {
 
-// What a queue holds, or several together.
+// The counts of one queue, or the sums for several.
 struct QueueCounts {
   std::uint64_t queues = 0;
   std::uint64_t consumers = 0;

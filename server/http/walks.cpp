@@ -5,7 +5,7 @@
 namespace leveret::http {
 namespace {
 
-// The first name after this one, in the order of bytes.
+// Returns the first possible name after `name`, in byte order.
 std::string successor(std::string_view name) { return std::string(name) + '\0'; }
 
 Destination* first_from(Call& call, const std::string& host_name, Destination::Kind kind, std::string_view name) {
@@ -38,7 +38,7 @@ Task each_in(Call& call, const Map& map, auto visit) {
   }
 }
 
-// `bindings_of` gives the set to go through, from the queue or exchange as it is found again.
+// `bindings_of` returns the bindings to visit. The queue or exchange is looked up again after each pause.
 Task each_binding_of(Call& call, std::string host, Destination* end, auto bindings_of,
                      std::function<void(Binding&)> visit) {
   const std::string name = end->name();

@@ -5,14 +5,14 @@
 
 namespace leveret::http {
 
-// Each goes through many things in order, and pauses whenever the call has had its turn. What is there throughout is
-// visited once; what comes or goes meanwhile may be visited or not. A visitor must not remove anything.
+// Each walk visits its items in order, and pauses whenever the call has had its turn. An item that exists throughout is
+// visited once; an item added or removed meanwhile may be missed. A visitor must not remove anything.
 
 using Names = std::vector<std::string>;
 
 [[nodiscard]] Task each_queue(Call& call, Names hosts, std::function<void(Queue&)> visit);
 [[nodiscard]] Task each_exchange(Call& call, Names hosts, std::function<void(Exchange&)> visit);
-// Of the exchanges in those virtual hosts.
+// Visits the bindings of every exchange in `hosts`.
 [[nodiscard]] Task each_binding(Call& call, Names hosts, std::function<void(Binding&)> visit);
 [[nodiscard]] Task each_binding_from(Call& call, Exchange& source, std::function<void(Binding&)> visit);
 [[nodiscard]] Task each_binding_to(Call& call, VirtualHost& host, Destination& destination,

@@ -37,7 +37,7 @@ void check_ports_differ(const Options& options) {
 }
 
 struct StoredUsers {
-  bool is_blank = true;  // Only then does a start make the default user.
+  bool is_blank = true;  // A start makes the default user only if the broker is blank.
   std::set<std::string> names;
 };
 

@@ -26,7 +26,7 @@ struct SalvagedPage {
   std::optional<PageState> state;
   std::map<std::uint32_t, std::string> chunks;
 
-  // A slot has the same message in every chunk that holds it.
+  // A slot has the same message in every chunk that contains it.
   [[nodiscard]] std::map<Slot, PageRecord> records() const {
     std::map<Slot, PageRecord> found;
     for (const auto& [number, chunk] : chunks) {
@@ -162,7 +162,7 @@ class MessageRepairer {
                {.size = state.size, .live = state.live, .blob = state.blob}, records, false);
   }
 
-  // Records past the end of the state came after it, so nothing says that they were settled.
+  // Records past the state's size were written after the state, so they count as live: nothing says they were settled.
   static SlotSet with_unlisted(const PageState& state, const std::map<Slot, PageRecord>& records) {
     SlotSet live = state.live;
     for (auto later = records.lower_bound(state.size); later != records.end(); ++later) live.insert(later->first);
@@ -177,7 +177,7 @@ class MessageRepairer {
 
   static bool is_large(const PageState& state, Slot slot) { return state.blob != 0 && slot + 1 == state.size; }
 
-  // A blob is a whole image, whatever envelope its record has.
+  // A blob contains a whole message image, whose envelope may differ from the envelope in the page's record.
   [[nodiscard]] std::size_t large_body_size(Id blob) const {
     const storage::Value start = store_.read({Space::blob_piece, blob}, {});
     return blob_sizes_.at(blob) - start.bytes.size() + body_size_of(start.bytes);
@@ -210,18 +210,18 @@ class MessageRepairer {
 
   storage::Store& store_;
   RepairedTopology& topology_;
-  std::map<Id, std::size_t> blob_sizes_;  // Of the blobs that are whole.
+  std::map<Id, std::size_t> blob_sizes_;  // Lists only the blobs that are whole.
   std::map<Id, Loss> losses_;             // By queue or exchange.
 };
 
 }  // namespace
 
 void repair_messages(storage::Store& store, RepairedTopology& topology, std::vector<std::string>& faults) {
-  MessageRepairer mender(store, topology);
-  mender.mend_blobs();
-  mender.mend_pages();
-  mender.mend_journals();
-  mender.report(faults);
+  MessageRepairer repairer(store, topology);
+  repairer.mend_blobs();
+  repairer.mend_pages();
+  repairer.mend_journals();
+  repairer.report(faults);
   store.sync_now();
 }
 

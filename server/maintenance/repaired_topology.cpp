@@ -103,7 +103,7 @@ void RepairedTopology::drop_loose_bindings() {
     const Identity source{Space::exchange, host, stored_text(record, "source")};
     const Identity destination{record["to-queue"].as_boolean() == true ? Space::queue : Space::exchange, host,
                                stored_text(record, "destination")};
-    // A binding that is older than an end of that name belonged to the one before.
+    // If a queue or exchange replaced another of its name, a binding older than it belonged to the replaced object.
     const auto is_its_end = [&](const Identity& end) {
       const auto found = known_.find(end);
       return found != known_.end() && (!found->second.replaced_another || found->second.id < key.owner);

@@ -15,18 +15,19 @@ namespace leveret {
 // standard exchange that is lost is made anew, and a binding that lacks an end is dropped.
 class RepairedTopology {
  public:
-  // Syncs its changes, and adds a line for each to `faults`.
+  // Syncs its changes, and adds a line to `faults` for each change.
   RepairedTopology(storage::Store& store, std::vector<std::string>& faults);
 
   [[nodiscard]] bool has_owner(storage::Id id) const { return owners_.contains(id); }
   // Names a queue or exchange for the operator.
   [[nodiscard]] std::string describe_owner(storage::Id id) const;
-  // The queue that takes those messages of `owner` that cannot go back to it. It is made on first use, in a virtual
-  // host of its own, since it is not known who may read them.
+  // Returns the queue for messages that cannot go back to `owner`. It is made on first use, in a separate virtual host,
+  // since it is not known who may read the messages.
   [[nodiscard]] storage::Id lost_and_found(storage::Id owner);
 
  private:
-  using Identity = std::tuple<storage::Space, std::string, std::string>;  // With the virtual host and the name.
+  // The strings are the virtual host and the name.
+  using Identity = std::tuple<storage::Space, std::string, std::string>;
 
   struct Known {
     storage::Id id = 0;
@@ -36,7 +37,7 @@ class RepairedTopology {
   [[nodiscard]] static Identity identity_of(storage::Space space, protocol::TableView record);
   [[nodiscard]] static std::string describe(const Identity& identity);
   void keep_newest(storage::Space space);
-  // Returns what it had to add.
+  // Adds the missing records of the named virtual hosts and their standard exchanges, and returns what it added.
   std::vector<Identity> complete_hosts(const std::set<std::string>& names);
   void drop_loose_bindings();
 

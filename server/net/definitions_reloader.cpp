@@ -64,7 +64,7 @@ void DefinitionsReloader::fail(const std::string& outcome) {
   finish();
 }
 
-// Freeing a large document takes longer than many slices.
+// The import is freed on the helper thread, because freeing a large document takes longer than many slices.
 void DefinitionsReloader::finish() {
   if (helper_) boost::asio::post(*helper_, [finished = std::move(import_)] {});
   is_under_way_ = false;

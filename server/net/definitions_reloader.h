@@ -18,13 +18,13 @@ class Import;
 // reads the file, and the broker thread imports it a slice at a time. Belongs to the broker thread.
 class DefinitionsReloader final : private storage::SyncWaiter {
  public:
-  // `begin_work` comes before each slice.
+  // `begin_work` is called before each slice.
   DefinitionsReloader(boost::asio::io_context& io, Broker& broker, const Options& options,
                       std::function<void()> begin_work);
   ~DefinitionsReloader();
 
-  // If a reload is under way, one more follows it, since the file may have changed after it was read. When the
-  // last has ended, well or not, the service manager is told that the broker is ready.
+  // If a reload is under way, another follows it, since the file may have changed after it was read. When the last
+  // reload has succeeded or failed, the service manager is told that the broker is ready.
   void reload();
 
  private:
@@ -42,8 +42,9 @@ class DefinitionsReloader final : private storage::SyncWaiter {
   Lifetime lifetime_;
   bool is_under_way_ = false;
   bool is_wanted_again_ = false;
-  std::unique_ptr<Import> import_;                  // The helper's until it schedules the first slice.
-  std::optional<boost::asio::thread_pool> helper_;  // Started when first needed. Last, so that it ends first.
+  std::unique_ptr<Import> import_;  // Belongs to the helper thread until it schedules the first slice.
+  // Started when first needed. It is the last member, so that its thread ends first.
+  std::optional<boost::asio::thread_pool> helper_;
 };
 
 }  // namespace leveret

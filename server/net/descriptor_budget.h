@@ -13,7 +13,7 @@ struct DescriptorBudget {
   int limit;
   int database_files;
   int first_dropped;  // A socket numbered this or higher is closed at once.
-  int first_refused;  // One from this up is kept just long enough to tell the client why.
+  int first_refused;  // A socket numbered this or higher is kept just long enough to tell the client why it is refused.
 
   [[nodiscard]] std::string refusal() const {
     return "connection limit reached: the broker may open " + std::to_string(limit) + " file descriptors";

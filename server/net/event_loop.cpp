@@ -14,8 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Waking a client costs as much as a hundred messages, so a read is as large as leaves its deliveries room in an
-// outbox.
+// Waking a client costs as much as a hundred messages, so reads are large, but their deliveries must fit an outbox.
 constexpr std::size_t read_size = 208U << 10U;
 constexpr std::size_t small_read_size = TlsStream::record_bytes;
 
@@ -42,7 +41,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, A
   try {
     load_definitions(broker_, options_);
   } catch (const InvalidDefinitions&) {
-    // Or a mistake in the file would count as a crash, and mark every message as redelivered.
+    // Without a clean stop, a mistake in the file would count as a crash, and mark every message as redelivered.
     store_.mark_clean_stop();
     store_.sync_now();
     throw;
@@ -67,7 +66,7 @@ void EventLoop::stop(std::function<void()> on_stopped) {
   schedule_end_of_turn();
 }
 
-// Waiting is what has the commit cut even if it is empty.
+// The store cuts an empty commit only if something waits for it, so the loop keeps waiting.
 void EventLoop::on_sync() {
   if (!store_.is_synced(last_commit_)) store_.await(*this);
 }
@@ -104,7 +103,7 @@ void EventLoop::schedule_end_of_turn() {
 }
 
 // Publishers that wait for confirms tend to fall into step, so that the two threads take turns to be idle. Starting a
-// commit early, and confirming one at once, parts them into groups that overlap.
+// commit early, and confirming a finished commit at once, splits the publishers into groups that overlap.
 void EventLoop::between_reads() {
   const bool has_written = take_outcome();
   if (store_.backlog_bytes() >= options_.limits.write_backlog_bytes / 2) cut_commit();
@@ -147,7 +146,7 @@ bool EventLoop::take_outcome() {
   return outcome.has_value();
 }
 
-// Those that have only to write go first, so that a reply does not wait for the slices of those with frames to take.
+// Sessions that only have to write go first, so that a reply does not wait for the slices of blocked sessions.
 void EventLoop::serve_woken() {
   List<Session, Woken> serving;
   List<Session, Woken> blocked;
@@ -163,7 +162,7 @@ void EventLoop::serve_woken() {
   while (!blocked.empty()) take_first(blocked).shared_from_this()->serve();
 }
 
-// A wake-up that turns out to be early costs less than moving it each time that the next timer becomes a later one.
+// The wake-up is only ever moved earlier: waking too soon costs less than re-arming whenever the next timer is later.
 void EventLoop::set_wake_up() {
   const TimePoint due = std::min(broker_.next_timer(), broker_.now() + 1h);
   if (due >= wake_up_due_) return;

@@ -19,16 +19,15 @@
 
 namespace leveret {
 
-// Owns one broker, and drives it from sockets, the clock and the storage thread. Events only record work. The end of
-// the turn follows all the events that were ready together: it fires timers, cuts one commit and writes once to each
-// socket.
+// Owns one broker, and drives it from sockets, the clock and the storage thread. Events only record work. After all the
+// events that were ready together, end_turn() fires timers, cuts one commit and writes once to each socket.
 class EventLoop final : private storage::SyncWaiter {
  public:
   // Recovers the broker from `database`, and loads and syncs its definitions.
   EventLoop(boost::asio::io_context& io, storage::Database& database, AmqpContext& amqp, const Options& options);
 
   void accept(Socket socket, const TlsContext* tls, Peer peer);
-  // For work on the broker that no session is doing.
+  // Call this before any work on the broker that does not come from a Session.
   void begin_work() {
     update_time();
     schedule_end_of_turn();
@@ -40,7 +39,7 @@ class EventLoop final : private storage::SyncWaiter {
   // that call has returned.
   void stop(std::function<void()> on_stopped);
 
-  // For sessions.
+  // Sessions call the functions in this group.
   [[nodiscard]] Broker& broker() { return broker_; }
   [[nodiscard]] AmqpContext& amqp() { return amqp_; }
   [[nodiscard]] std::span<char> read_buffer();
@@ -64,7 +63,7 @@ class EventLoop final : private storage::SyncWaiter {
   void serve_woken();
   void set_wake_up();
   void cut_commit();
-  // False if no write has finished.
+  // Handles the outcome of a finished write. Returns false if no write has finished.
   bool take_outcome();
   void on_written(const std::optional<std::string>& failure);
 

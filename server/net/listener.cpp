@@ -44,8 +44,8 @@ Listener::Listener(boost::asio::io_context& io, const std::string& purpose, cons
         *tcp::resolver(io).resolve(address, std::to_string(port), tcp::resolver::numeric_service).begin();
     acceptor_.open(endpoint.protocol());
     acceptor_.set_option(tcp::acceptor::reuse_address(true));
-    // A shut window opens only when a sixteenth of the buffer has been read, so one left to grow would keep a slowed
-    // publisher's shut for seconds.
+    // A shut TCP window opens only when a sixteenth of the receive buffer has been read. If the buffer were left to
+    // grow, a slowed publisher's window would stay shut for seconds.
     acceptor_.set_option(tcp::acceptor::receive_buffer_size(512 << 10));
     acceptor_.bind(endpoint);
     acceptor_.listen();

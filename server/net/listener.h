@@ -15,7 +15,7 @@ namespace leveret {
 
 using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
 
-// Readies an accepted socket, and says who is at its other end; nothing if it has already closed.
+// Sets an accepted socket's options and returns its peer, or nullopt if the socket has already closed.
 [[nodiscard]] std::optional<Peer> prepare_socket(Socket& socket, bool uses_tls, bool allows_remote_guest);
 
 // A listening TCP port.

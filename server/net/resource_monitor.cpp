@@ -8,9 +8,9 @@
 namespace leveret {
 namespace {
 
-// Short enough that a fast disk cannot use up the default margin in between.
+// This interval is short enough that a fast disk cannot use up the default margin between two checks.
 constexpr Milliseconds check_interval{20};
-// Long enough that an alarm at the edge of its limit does not flood clients and the log.
+// This interval is long enough that an alarm at the edge of its limit does not flood clients and the log.
 constexpr Milliseconds check_interval_in_alarm{1000};
 
 }  // namespace
@@ -48,7 +48,7 @@ std::uint64_t ResourceMonitor::resident_bytes() {
   return resident_pages * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
 }
 
-// If the disk cannot say, the space is taken to be ample, and it is a failing write that blocks publishers.
+// If free space cannot be read, it counts as ample. A write that fails still blocks publishers.
 std::uint64_t ResourceMonitor::free_disk_bytes() const {
   std::error_code unknown;
   return std::filesystem::space(options_.data_directory, unknown).available;

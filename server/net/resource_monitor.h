@@ -13,7 +13,7 @@ class ResourceMonitor {
  public:
   ResourceMonitor(Broker& broker, const Options& options);
 
-  // Called as work comes, so that an idle broker need not wake. Looks only if it has not done so just before.
+  // Called as work arrives, so that an idle broker need not wake. Does nothing if the last check was recent.
   void check() {
     if (broker_.now() >= next_check_) check_now();
   }

@@ -19,7 +19,7 @@ void Session::serve() {
   if (connection_->phase() == Connection::Phase::dead) return close();
   if (connection_->has_output() && !waiting_to_write_) write();
   if (!connection_) return;
-  // A client that has said all it will may have frames still held, or be listening for the last answer.
+  // A client that has ended its input may still have frames that are not handled, or be waiting for the last answer.
   const bool is_finished = connection_->phase() == Connection::Phase::finished;
   const bool owes_answer = is_finished && connection_->has_output();
   if (has_ended_input_ && !connection_->is_blocked() && !owes_answer) return close();

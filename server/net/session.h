@@ -20,7 +20,7 @@ class Session final : public std::enable_shared_from_this<Session>, public ListH
   // `tls` is null for plain AMQP.
   Session(EventLoop& loop, Socket socket, const TlsContext* tls, Peer peer);
 
-  // Goes on with held frames, writes once, and waits for whatever comes next.
+  // Resumes a blocked connection, writes once, and waits for whatever comes next.
   void serve();
   [[nodiscard]] bool is_blocked() const { return connection_ && connection_->is_blocked(); }
   void shut_down() { connection_->shut_down(); }

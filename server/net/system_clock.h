@@ -9,8 +9,8 @@
 
 namespace leveret {
 
-// The wall clock, except that it is never set back: that would hold up every heartbeat and retry. It does follow a
-// step forward, such as a suspend, because stored deadlines are absolute.
+// The wall clock, except that it is never set back: that would delay every heartbeat and retry. It does follow a step
+// forward, such as a suspend, because stored deadlines are absolute.
 class SystemClock {
  public:
   [[nodiscard]] TimePoint now() {

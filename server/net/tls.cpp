@@ -16,7 +16,7 @@
 namespace leveret {
 namespace {
 
-// The first in OpenSSL's queue is the cause. The queue must be empty before its next call.
+// The first error in OpenSSL's queue is the cause. The queue must be empty before the next call to OpenSSL.
 std::string take_tls_error() {
   const unsigned long code = ERR_get_error();
   ERR_clear_error();
@@ -44,7 +44,7 @@ TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_ser
   // AMQP connections are long, so resuming one would save little.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context, 0);
-  // OpenSSL would otherwise ask at the terminal.
+  // Without this callback, OpenSSL would ask for a key's passphrase at the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
 
   require_loaded(SSL_CTX_use_certificate_chain_file(context, options.certificate_file.c_str()),
@@ -95,7 +95,7 @@ Transfer TlsStream::read(std::span<char> buffer) {
   return transfer;
 }
 
-// A bounded share, so that encrypting for one client does not hold up the others.
+// Each call writes a bounded amount, so that encrypting for one client does not delay the others.
 Transfer TlsStream::write(std::string_view bytes) {
   Transfer transfer{0, broken_ ? Transfer::Next::ended : Transfer::Next::ready};
   while (transfer.next == Transfer::Next::ready && transfer.count < std::min(bytes.size(), 32 * record_bytes)) {

@@ -21,13 +21,13 @@ struct Transfer {
   Next next = Next::ready;
 };
 
-// The certificate, key and rules for new connections. Those already made keep what they were made with.
+// The certificate, key and rules for new connections. Existing connections keep the context that they started with.
 class TlsContext {
  public:
   // Throws std::runtime_error, naming the file and the cause.
   explicit TlsContext(const TlsOptions& options);
 
-  // The caller owns it.
+  // The caller owns the returned stream.
   [[nodiscard]] SSL* new_stream() const;
   [[nodiscard]] TimePoint expiry() const;
 
@@ -38,14 +38,14 @@ class TlsContext {
 // The server's end of TLS on a non-blocking socket, which must outlive it. The handshake happens within read().
 class TlsStream {
  public:
-  // The most that one record holds.
+  // The most plaintext that one TLS record contains.
   static constexpr std::size_t record_bytes = 16384;
 
   TlsStream(const TlsContext& context, int socket, std::string peer);
 
-  // Takes only whole records, so no input waits here once the socket has none. Requires room for one.
+  // Reads only whole records, so no input waits here once the socket has none. `buffer` must have room for a record.
   [[nodiscard]] Transfer read(std::span<char> buffer);
-  // What is not taken must be offered again, with or without more behind it.
+  // Bytes that are not taken must be offered again, with or without more bytes after them.
   [[nodiscard]] Transfer write(std::string_view bytes);
   void end_output();
   // Returns the common name of the client's verified certificate, in UTF-8, or "" if there is none.

@@ -18,7 +18,7 @@ class ColdRejections {
   explicit ColdRejections(Queue& queue) : queue_(queue) {}
 
   void add(const Receipt& receipt) { waiting_.push_back(receipt); }
-  // True when none is left.
+  // Returns true when no rejection is left.
   [[nodiscard]] bool advance(Slice& slice);
 
  private:
@@ -26,7 +26,7 @@ class ColdRejections {
 
   Queue& queue_;
   std::deque<Receipt> waiting_;
-  std::deque<MessagePtr> batch_;                             // Of the first of those.
+  std::deque<MessagePtr> batch_;                             // The messages of the first receipts in `waiting_`.
   std::vector<std::pair<const Page*, std::size_t>> unread_;  // Positions in the batch, by page.
 };
 

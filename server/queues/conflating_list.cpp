@@ -125,7 +125,8 @@ Page& ConflatingList::restore(storage::Id, const storage::PageState&) {
   throw storage::Error("a conflating queue has a stored page");
 }
 
-// The exchange's length comes first. A marker gets a key of its own, too short for the length that it starts with.
+// A key starts with the length of the exchange's name. A marker gets a unique key that is shorter than its first byte
+// claims, so it cannot collide with a message's key.
 std::string_view ConflatingList::key_of(const Message& message) const {
   if (annotation::has(message, annotation::marker))
     return key_ = '\xFF' + std::to_string(paging_.store.next_revision());
@@ -151,9 +152,9 @@ void ConflatingList::erase(const KeptMessage& entry) {
 }
 
 const KeptMessage* ConflatingList::entry_delivered(const Receipt& receipt) const {
-  const Outstanding& loan = outstanding_.at({receipt.page, receipt.slot});
-  const KeptMessage* entry = newest_.find(loan.key);
-  return entry != nullptr && entry->revision() == loan.revision ? entry : nullptr;
+  const Outstanding& delivered = outstanding_.at({receipt.page, receipt.slot});
+  const KeptMessage* entry = newest_.find(delivered.key);
+  return entry != nullptr && entry->revision() == delivered.revision ? entry : nullptr;
 }
 
 const KeptMessage* ConflatingList::end_delivery(const Receipt& receipt) {

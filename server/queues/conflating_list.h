@@ -8,8 +8,8 @@
 
 namespace leveret {
 
-// A backlog that has only the newest message for each exchange and routing key. A replacement takes the rank, and so
-// the place, of the one that was waiting.
+// A backlog that keeps only the newest message for each exchange and routing key. A replacement takes the rank, and so
+// the place, of the message that was waiting.
 //
 // A message that is taken stays in the map, set aside, until it is settled or replaced; that is what a restart finds.
 // The consumer's receipt is for a transient copy, which can still be dead-lettered after a newer message has come.
@@ -43,13 +43,13 @@ class ConflatingList final : public Backlog, private Timer {
     std::uint64_t revision;
   };
 
-  // Valid until the next call.
+  // The returned view is valid until the next call.
   [[nodiscard]] std::string_view key_of(const Message& message) const;
   void put(std::string_view key, const MessagePtr& message, const Stamp& stamp);
   [[nodiscard]] PeekedMessage peek_at(const KeptMessage& entry) const;
   void uncount(const KeptMessage& entry);
   void erase(const KeptMessage& entry);
-  // Each gives the message's entry, or null if a newer one has come.
+  // Both return the delivered message's entry, or null if a newer message has replaced it.
   [[nodiscard]] const KeptMessage* entry_delivered(const Receipt& receipt) const;
   [[nodiscard]] const KeptMessage* end_delivery(const Receipt& receipt);
   void arm_for(const KeptMessage* entry);

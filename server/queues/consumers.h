@@ -36,7 +36,7 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   Consumer(bool acknowledges, bool exclusive, std::int64_t priority, bool paused = false)
       : priority_(priority), acknowledges_(acknowledges), exclusive_(exclusive), paused_(paused) {}
 
-  // If not, a delivery is settled as it is made and has no receipt.
+  // If this is false, a delivery is settled as it is made and has no receipt.
   [[nodiscard]] bool acknowledges() const { return acknowledges_; }
   [[nodiscard]] bool is_exclusive() const { return exclusive_; }
   [[nodiscard]] std::int64_t priority() const { return priority_; }
@@ -45,11 +45,11 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
 
   [[nodiscard]] virtual ConsumerDetails details() const = 0;
 
-  // After saying no, the consumer is not asked again until it calls Queue::wake().
+  // After returning false, the consumer is not asked again until it calls Queue::wake().
   [[nodiscard]] virtual bool has_room() = 0;
-  // The same for a message that cannot wait, for which a consumer should stretch if its socket is only a little behind.
+  // Like has_room(), for a message that cannot wait. It should return true even if the socket is a little behind.
   [[nodiscard]] virtual bool has_spare_room() = 0;
-  // Whether it could take a message if its socket were not behind.
+  // Whether the consumer could take a message if its socket were not behind.
   [[nodiscard]] virtual bool has_prefetch_room() const = 0;
   virtual void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) = 0;
   // The consumer has already been removed from the queue, and may destroy itself.
@@ -65,11 +65,11 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   bool paused_;
 };
 
-// A queue's consumers, and whose turn it is: those of the highest priority that have room take turns. Those without
-// room cost nothing.
+// A queue's consumers, and whose turn it is. Among the consumers that have room, those of the highest priority take
+// turns. A consumer without room adds no cost to a delivery.
 class Consumers {
  public:
-  // With `single_active`, only one is served, until it leaves.
+  // With `single_active`, only one consumer is served, until it leaves.
   explicit Consumers(bool single_active) : single_active_(single_active) {}
 
   [[nodiscard]] std::size_t count() const { return count_; }
@@ -88,7 +88,8 @@ class Consumers {
     ++count_;
     if (single_active_ && active_ == nullptr && !consumer.is_paused()) active_ = &consumer;
   }
-  // Returns the consumer that takes over from a single active one, which has yet to be woken; or null.
+  // If `consumer` was the single active consumer, returns its successor, which the caller must wake. Otherwise, or if
+  // there is no successor, returns null.
   Consumer* remove(Consumer& consumer) {
     consumer.SetHook<Subscribed>::unlink();
     consumer.SetHook<Available>::unlink();
@@ -109,7 +110,7 @@ class Consumers {
     if (is_served(consumer) && !consumer.SetHook<Available>::is_linked()) available_.insert(available_.end(), consumer);
   }
 
-  // The next in turn that has room, which then goes behind its equals; or null.
+  // Returns the next consumer that has room, and moves it behind the others of its priority. Returns null if none has.
   [[nodiscard]] Consumer* next() {
     while (!available_.empty()) {
       Consumer& consumer = *available_.begin();
@@ -122,7 +123,7 @@ class Consumers {
     return nullptr;
   }
 
-  // For when next() has found none.
+  // Returns a congested consumer that has spare room, or null. Call it after next() has returned null.
   [[nodiscard]] Consumer* last_resort() {
     const auto found = std::ranges::find_if(congested_, &Consumer::has_spare_room);
     return found != congested_.end() ? &*found : nullptr;
@@ -137,7 +138,7 @@ class Consumers {
 
   OrderedSet<Consumer, Subscribed, Higher> all_;
   OrderedSet<Consumer, Available, Higher> available_;
-  OrderedSet<Consumer, Congested, Higher> congested_;  // Served, and passed over only for their sockets.
+  OrderedSet<Consumer, Congested, Higher> congested_;  // Consumers skipped only because their sockets are behind.
   std::size_t count_ = 0;
   bool single_active_;
   bool paused_ = false;

@@ -6,7 +6,7 @@
 
 namespace leveret {
 
-// The message as its consumer gets it: if the queue counts deliveries, with the number of those that came back.
+// Returns the message as its consumer gets it. If the queue counts deliveries, a redelivery has x-delivery-count.
 [[nodiscard]] inline MessagePtr with_delivery_count(const Queue& queue, const MessagePtr& message,
                                                     const Receipt& receipt) {
   if (!queue.settings().counts_deliveries() || receipt.attempts() == 0) return message;

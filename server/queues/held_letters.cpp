@@ -8,7 +8,7 @@ namespace leveret {
 namespace {
 
 constexpr Milliseconds held_retry_interval{1000};
-// How many letters that still cannot go a round tries at the head, and in all. It never reads a long backlog in vain.
+// How many stuck letters a round tries at the head, and in total. The limits keep it from reading a long list in vain.
 constexpr std::size_t most_stuck_at_head = 32;
 constexpr std::size_t most_stuck_in_round = 4096;
 constexpr std::size_t most_routes_remembered = 65536;

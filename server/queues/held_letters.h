@@ -15,9 +15,9 @@ class Queue;
 // The dead letters of an at-least-once queue that no queue has taken yet. They stay as they were, in pages of their
 // source, and are offered again each second to whatever its dead-letter target then is.
 //
-// A round starts with the oldest, so that they go in order once their target is back. If those are stuck, it goes on
-// from where the last round ended, so that letters for other queues get their turn. It passes over any letter that has
-// the route of an earlier one which is stuck, so none overtakes.
+// A round starts with the oldest letters, so that they go in order once their target is back. If they are stuck, the
+// round continues where the last round ended, so that letters for other queues get their turn. It skips any letter that
+// has the same route as an earlier stuck letter, so no letter overtakes another.
 class HeldLetters final : private Timer {
  public:
   explicit HeldLetters(Queue& source);
@@ -28,7 +28,7 @@ class HeldLetters final : private Timer {
 
  private:
   void on_due(TimePoint) override;
-  // Deals with one letter. False if the round is over.
+  // Offers the next letter. Returns false if the round is over.
   [[nodiscard]] bool take_step();
   [[nodiscard]] bool offer(const PeekedMessage& letter, std::size_t route);
 
@@ -37,7 +37,7 @@ class HeldLetters final : private Timer {
   MessageList letters_;
   PeekCursor cursor_;
   PeekCursor last_round_end_;
-  std::size_t passed_ = 0;  // In this round.
+  std::size_t passed_ = 0;  // Stuck letters skipped in this round.
   // Hashes of the routes that are stuck: before the cursor, and before the end of the last round.
   boost::unordered_flat_set<std::size_t> stuck_routes_;
   boost::unordered_flat_set<std::size_t> earlier_stuck_routes_;

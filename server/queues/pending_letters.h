@@ -18,9 +18,9 @@ class PendingLetters final : private Timer {
   [[nodiscard]] std::uint64_t count() const { return letters_.count(); }
   void add(const MessagePtr& message, DeathReason reason);
   void restore(storage::Id page_id, const storage::PageState& state);
-  // Requires that there is one.
+  // Requires that a letter is pending.
   void route_first();
-  // False if the slice ended first.
+  // Returns false if the slice ended before every letter was routed.
   bool route_all(Slice& slice);
 
  private:

@@ -135,7 +135,7 @@ void Queue::on_follow_up() {
       return catch_up_later();
   }
   if (must_drop_head()) {
-    // One at a time, so that each dead letter is routed before the next is read.
+    // Messages are dropped one at a time, so that each dead letter is routed before the next is read.
     drop_head();
     return catch_up_soon();
   }
@@ -146,7 +146,7 @@ void Queue::on_follow_up() {
 // An overdue message is left to its timer, which has the queue catch up again.
 void Queue::deliver_what_fits() {
   for (std::size_t delivered = 0; !messages_->empty() && !messages_->first_is_overdue(); ++delivered) {
-    // On the timers that never wait for the disk, since deliveries do not.
+    // This uses timers(), not message_deadlines(), because deliveries must not wait for the disk.
     if (delivered > 1 && scheduler_.followups().is_out_of_time())
       return scheduler_.timers().arm(catch_up_timer_, scheduler_.now());
     Consumer* consumer = consumers_.next();
@@ -155,7 +155,7 @@ void Queue::deliver_what_fits() {
   }
 }
 
-// Messages that are already here keep their deadlines.
+// Messages that are already in the queue keep their deadlines.
 void Queue::apply_policy() {
   const QueueSettings before = std::exchange(settings_, host_.settings_of(definition_));
   if (settings_.expires != before.expires) mark_used();

@@ -27,8 +27,8 @@ struct Exclusive;
 using QueueOwner = List<Queue, Exclusive>;
 using QueuePtr = boost::intrusive_ptr<Queue>;
 
-// Joins a list of messages to its consumers, under the queue's settings. Whoever holds a receipt also holds a
-// QueuePtr: the object outlives its deletion, and then ignores receipts.
+// Joins a list of messages to its consumers, under the queue's settings. Whoever keeps a receipt also keeps a QueuePtr:
+// the object outlives the queue's deletion, and then ignores receipts.
 class Queue final : public Destination,
                     public boost::intrusive_ref_counter<Queue, boost::thread_unsafe_counter>,
                     public ListHook<Exclusive>,
@@ -45,14 +45,14 @@ class Queue final : public Destination,
   [[nodiscard]] std::uint64_t held_count() const { return held_ ? held_->letters().count() : 0; }
   [[nodiscard]] std::uint64_t pending_count() const { return pending_ ? pending_->count() : 0; }
   [[nodiscard]] std::uint64_t awaiting_room_count() const { return awaiting_room_ ? awaiting_room_->count() : 0; }
-  // Those that are ready, waiting to be retried, or awaiting room.
+  // Counts the messages that are ready, waiting to be retried, or awaiting room.
   [[nodiscard]] std::uint64_t undelivered_count() const {
     return ready_count() + (retries_ ? retries_->count() : 0) + awaiting_room_count();
   }
-  // Null until a message has had to wait.
+  // Returns null until a message has had to wait for a retry.
   [[nodiscard]] WaitingRetries* retries() { return retries_.get(); }
   [[nodiscard]] QueueStatistics& statistics() { return statistics_; }
-  // For an operator, who may peek at ready messages and remove them.
+  // An operator may use the backlog to peek at ready messages and remove them.
   [[nodiscard]] Backlog& backlog() { return *messages_; }
   [[nodiscard]] const Consumers& consumers() const { return consumers_; }
   [[nodiscard]] bool stores(const Message& message) const {
@@ -64,31 +64,32 @@ class Queue final : public Destination,
     return settings_.overflow != Overflow::drop_head && has_no_room_for(message);
   }
 
-  // False if the queue is full and refuses it.
+  // Returns false if the queue is full and refuses the message.
   [[nodiscard]] bool enqueue(const MessagePtr& message);
-  // For a message that has no publisher to refuse it to: if the queue is full, it waits for room behind others that do.
-  // False if it is refused all the same, as one that could never fit is.
+  // Enqueues a message that has no publisher to refuse. If the queue is full, the message waits in line for room.
+  // Returns false if it is refused anyway, for example because it could never fit.
   [[nodiscard]] bool enqueue_when_room(const MessagePtr& message);
-  // Why enqueuing it would lose this message or another; or nothing.
+  // Returns why enqueuing the message would lose it or another message, or nullopt if nothing would be lost.
   [[nodiscard]] std::optional<std::string_view> would_lose(const Message& message) const;
-  // Something that counted towards its length limit has gone.
+  // Tells the queue that a message which counted towards its length limit has gone.
   void note_room() {
     if (awaiting_room_) [[unlikely]]
       catch_up_soon();
   }
 
-  // It is suspended, or its first message is overdue or over the limit. Nothing can be taken before a later turn.
+  // Whether the queue is suspended, or its first message is overdue or must be dropped for the length limit. If so, no
+  // message can be taken before a later turn.
   [[nodiscard]] bool is_behind();
-  // Requires that it is not behind. The caller settles the delivery, even for a client that does not acknowledge.
+  // Requires !is_behind(). The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const Receipt& receipt);
   void requeue(const Receipt& receipt, Requeue cause);
   void reject(const Receipt& receipt);
-  // The same, except that a message which is only on disk may be dead-lettered by a job.
+  // Like reject(), except that a message which is only on disk may be dead-lettered later, by a job.
   void reject_soon(const Receipt& receipt);
   // Starts a Purge.
   void purge();
-  // While it is paused, no consumer or basic.get is given anything.
+  // While the queue is paused, no consumer or basic.get is given anything.
   void set_paused(bool paused);
 
   void add_consumer(Consumer& consumer);
@@ -103,19 +104,19 @@ class Queue final : public Destination,
   [[nodiscard]] bool hold_dead_letter(const MessagePtr& message, DeathReason reason);
   [[nodiscard]] PendingLetters& pending_letters();
 
-  // For the jobs that work on it.
+  // The jobs that work on the queue call the functions in this group.
   void suspend() { ++suspensions_; }
   void resume();
   [[nodiscard]] std::vector<Backlog*> undelivered_lists();
   void finish_rejection(const Receipt& receipt, MessagePtr message);
-  // Requires that there is one.
+  // Requires that the queue has a consumer.
   void cancel_any_consumer();
-  // Routes the dead letters that were left for later. False if the slice ended first.
+  // Routes the dead letters that were left for later. Returns false if the slice ended first.
   [[nodiscard]] bool finish_dead_lettering(Slice& slice);
 
-  // For the virtual host and the catalog.
-  void destroy();  // Requires that it has no consumers.
-  // Its connection is closing. It stays exclusive, to nobody.
+  // The virtual host and the catalog call the functions in this group.
+  void destroy();  // Requires that the queue has no consumers.
+  // Detaches an exclusive queue from its closing connection. The queue stays locked against every other connection.
   void disown();
   void apply_policy();
   void recover();
@@ -140,7 +141,7 @@ class Queue final : public Destination,
   MessageList& awaiting_room();
   void admit_one_awaiting_room();
   [[nodiscard]] Delivery take_for_delivery();
-  // False if the queue is deleted, and so ignores receipts.
+  // Returns false if the queue is deleted, and so ignores receipts.
   [[nodiscard]] bool end_delivery(const Receipt& receipt);
   void deliver_first(Consumer& consumer);
   void drop_head();
@@ -154,7 +155,7 @@ class Queue final : public Destination,
   const QueueOwner* exclusive_owner_;
   std::unique_ptr<Backlog> messages_;
   Consumers consumers_;
-  // Each of these five is null until it is needed.
+  // Each of these five pointers is null until it is needed.
   std::unique_ptr<HeldLetters> held_;
   std::unique_ptr<PendingLetters> pending_;
   std::unique_ptr<ColdRejections> cold_rejections_;

@@ -1,4 +1,4 @@
-// What a queue would do with a message, and what waits for it to have room.
+// The parts of Queue that decide whether a message fits, and that keep messages which are awaiting room.
 
 #include "server/message/annotations.h"
 #include "server/queues/lanes.h"
@@ -6,19 +6,18 @@
 
 namespace leveret {
 
-// Held dead letters and waiting retries count, so that a target or a consumer that takes none pushes back on
-// publishers.
+// Held dead letters and waiting retries count towards the limits, so a stuck target or consumer slows publishers.
 bool Queue::has_no_room_for(const Message& message) const {
   const auto replaced_bytes = messages_->would_replace(message);
   const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + (retries_ ? retries_->count() : 0);
-  // It may wrap round, and then wraps back.
+  // The unsigned subtraction may wrap around. Adding the backlog's bytes in exceeds_limits() undoes that.
   const std::uint64_t more_bytes = message.body_size() - replaced_bytes.value_or(0) +
                                    (held_ ? held_->letters().body_bytes() : 0) +
                                    (retries_ ? retries_->body_bytes() : 0);
   return exceeds_limits(more_messages, more_bytes) && !messages_->has_duplicate_of(message);
 }
 
-// The cache keeps such a value through a restart and never sends it again, so the queue must keep it too.
+// A durable cache keeps its values through a restart and never sends them again, so the queue must store them too.
 [[gnu::noinline]] bool Queue::is_durable_value(const Message& message) const {
   return host_.is_durable_cache(annotation::conflation_key(message).first);
 }

@@ -8,7 +8,7 @@ void Queue::reject(const Receipt& receipt) {
   if (end_delivery(receipt)) discard(receipt, DeathReason::rejected);
 }
 
-// A unique or conflated key must be free as soon as its message is rejected, so those queues never put it off.
+// A unique or conflated key must be free as soon as its message is rejected, so such queues always reject at once.
 void Queue::reject_soon(const Receipt& receipt) {
   if (!end_delivery(receipt)) return;
   const bool is_cold = !receipt.page->is_in_memory(receipt.slot) && !receipt.page->is_large(receipt.slot);
@@ -51,7 +51,7 @@ void Queue::dead_letter(MessagePtr message, DeathReason reason) {
   if (settings_.dead_letter) host_.add_dead_letter(*this, std::move(message), reason);
 }
 
-// One that was refused on arrival is still its publisher's.
+// A message that was refused on arrival is never held, because its publisher is still responsible for it.
 bool Queue::hold_dead_letter(const MessagePtr& message, DeathReason reason) {
   const bool was_refused = reason == DeathReason::maxlen && settings_.overflow != Overflow::drop_head;
   if (!settings_.holds_dead_letters || was_refused || deleted_) return false;

@@ -26,7 +26,7 @@ class QueueHost {
   [[nodiscard]] virtual QueueTotals& queue_totals() = 0;
   // Returns the settings that the queue's arguments and the current policies give.
   [[nodiscard]] virtual QueueSettings settings_of(const QueueDefinition& definition) const = 0;
-  // Whether that exchange keeps values, and keeps them through a restart.
+  // Whether the named exchange keeps last values, and keeps them through a restart.
   [[nodiscard]] virtual bool is_durable_cache(std::string_view exchange) const = 0;
   // Returns a number from 0 to 1, for jitter.
   [[nodiscard]] virtual double random_fraction() = 0;
@@ -35,7 +35,7 @@ class QueueHost {
 
   // The letter is routed before the operation ends. Requires that `source` has a dead-letter target.
   virtual void add_dead_letter(Queue& source, MessagePtr message, DeathReason reason) = 0;
-  // The next three route at once, so they must not be called from within routing.
+  // The next three functions route at once, so they must not be called from within routing.
   // Routes the letters added so far, so that a long operation does not pile them up.
   virtual void route_dead_letters() = 0;
   // If no queue takes the letter, `source` holds it or it is dropped.

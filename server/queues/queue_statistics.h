@@ -16,7 +16,7 @@ struct QueueStatistics {
 
 // What all of a broker's queues have dropped or dead-lettered.
 struct QueueTotals {
-  // By DeathReason: from queues that have a dead-letter exchange, and from those that have none.
+  // Both arrays are indexed by DeathReason. `discards` counts deaths in queues that have no dead-letter exchange.
   std::array<std::uint64_t, 4> dead_letters{};
   std::array<std::uint64_t, 4> discards{};
   std::uint64_t duplicates = 0;

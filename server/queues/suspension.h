@@ -6,8 +6,8 @@
 
 namespace leveret {
 
-// While one lives, its queue delivers nothing from its backlog and drops nothing for its length limit. A job holds one
-// between slices so that consumers never see the queue half changed.
+// While a Suspension exists, its queue delivers nothing from its backlog and drops nothing for its length limit. A job
+// keeps a Suspension between slices so that consumers never see the queue half changed.
 class Suspension {
  public:
   explicit Suspension(Queue& queue) : queue_(&queue) { queue.suspend(); }

@@ -27,7 +27,7 @@ void WaitingRetries::restore(Page& page, std::span<const storage::RetryWait> wai
   }
 }
 
-// A merge of the pages' lists, each of which joins only when its first is due.
+// Merges the pages' sorted lists. A page joins the merge only when its soonest retry is the next in order.
 bool WaitingRetries::peek(PeekCursor& cursor, const Backlog::Viewer& view) {
   using Place = std::tuple<std::uint64_t, storage::Id, Slot>;
   const auto place_of = [](const PageWaits& waits, const storage::RetryWait& wait) {
@@ -66,7 +66,7 @@ bool WaitingRetries::peek(PeekCursor& cursor, const Backlog::Viewer& view) {
   return true;
 }
 
-// Page by page, since the order does not matter. Settling the last message may destroy its page.
+// Works page by page, since the order does not matter. Settling a page's last message may destroy the page.
 bool WaitingRetries::purge(Slice& slice) {
   while (!pages_.empty()) {
     if (!slice.take_step()) return false;
@@ -98,7 +98,7 @@ void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
     scheduler_.message_deadlines().arm(*this, time);
 }
 
-// The stored wait is left as it is: after a restart it is overdue, which comes to the same.
+// The stored wait is not erased: after a restart it is overdue, so the message is put back at once anyway.
 Receipt WaitingRetries::take_soonest() {
   PageWaits& waits = *pages_.begin();
   const Receipt receipt{&waits.page, soonest(waits).body_bytes, soonest(waits).slot};

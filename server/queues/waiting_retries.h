@@ -23,12 +23,12 @@ class WaitingRetries final : private Timer {
     return pages_.empty() ? never : from_stored(soonest(*pages_.begin()).due);
   }
 
-  // Counts an attempt. It is put back after `wait`, or sooner if it must expire.
+  // Counts a delivery attempt. The message is put back after `wait`, or at its expiry deadline if that is sooner.
   void add(const Receipt& receipt, Milliseconds wait);
   void restore(Page& page, std::span<const storage::RetryWait> waits);
-  // As Backlog::peek(), with the soonest first.
+  // Works like Backlog::peek(), and shows the retry that is due soonest first.
   bool peek(PeekCursor& cursor, const Backlog::Viewer& view);
-  // False if the slice ended first.
+  // Returns false if the slice ended before every retry was discarded.
   [[nodiscard]] bool purge(Slice& slice);
 
  private:
@@ -40,7 +40,7 @@ class WaitingRetries final : private Timer {
 
   [[nodiscard]] static const storage::RetryWait& soonest(const PageWaits& waits) { return waits.latest_first.back(); }
   void insert(Page& page, const storage::RetryWait& wait);
-  // Of all. Requires that there is one.
+  // Removes the retry that is due soonest in any page. Requires that a retry is waiting.
   [[nodiscard]] Receipt take_soonest();
   void on_due(TimePoint) override;
 

@@ -27,7 +27,7 @@ class AckTimeout final : private Timer {
   }
 
  private:
-  // Each look goes through all that is outstanding.
+  // Each check scans every outstanding delivery, so checks are at least this far apart.
   static constexpr Milliseconds least_interval{100};
 
   static Milliseconds timeout_of(const Unacknowledged::Entry& entry) {
@@ -40,7 +40,7 @@ class AckTimeout final : private Timer {
     if (entry == nullptr) return;
     const TimePoint now = context_.broker().now();
     if (entry->deadline > now) return look_by(std::max(entry->deadline, now + least_interval));
-    // Its acknowledgement may be among the frames that the broker is holding back.
+    // The acknowledgement may be among the frames that a blocked connection has not taken yet.
     if (!context_.client().is_reading) return look_by(now + least_interval);
     context_.fail(refuse(protocol::ReplyCode::precondition_failed,
                          "delivery acknowledgement on channel {} timed out. Timeout value used: {} ms.",

@@ -33,7 +33,7 @@ class Channel {
   }
   // Ends a run of frames for this channel.
   void flush() { publishing_.flush_confirms(); }
-  // Must come before destruction.
+  // Must be called before the channel is destroyed.
   void close() {
     flush();
     topology_.close();

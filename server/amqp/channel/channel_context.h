@@ -40,7 +40,7 @@ class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
     send(method);
     client_.outbox.send_content(number_, message);
   }
-  // Pauses the channel until `commit` is synced, if it is not yet.
+  // Sends `method` once `commit` is synced, and pauses the channel until then.
   void send_after(storage::CommitNumber commit, const auto& method) {
     if (broker().store().is_synced(commit)) return send(method);
     write_method(pending_reply_, number_, method);
@@ -50,7 +50,7 @@ class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
   [[nodiscard]] bool has_jobs_since(JobNumber before) const {
     return broker_.jobs().is_any_running(broker_.jobs().started_since(before));
   }
-  // Pauses the channel until those have ended, if they have not, and then calls `then`.
+  // Calls `then` once the jobs started after `before` have ended, and pauses the channel until then.
   template <typename Then>
   void after_jobs_since(JobNumber before, Then then) {
     if (!has_jobs_since(before)) return then();
@@ -64,13 +64,13 @@ class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
 
   // Destroys the channel, and this object with it.
   void fail(const protocol::ProtocolError& error, protocol::MethodId cause = 0) { owner_.fail(number_, error, cause); }
-  // Expires with the channel. A job that the channel starts must check it before it touches any part of the channel.
+  // Returns a token that expires with the channel. A job must check it before touching any part of the channel.
   [[nodiscard]] std::weak_ptr<const void> lifetime();
 
   [[nodiscard]] TrafficCounter& traffic() { return traffic_; }
   [[nodiscard]] const TrafficCounter& traffic() const { return traffic_; }
 
-  // The queue that takes this channel's direct replies, while it has a consumer for them; or null.
+  // Returns the queue that takes this channel's direct replies, or null if the channel has no consumer for them.
   [[nodiscard]] Queue* reply_queue() const {
     return reply_queue_ && !reply_queue_->is_deleted() ? reply_queue_.get() : nullptr;
   }

@@ -38,7 +38,7 @@ std::optional<ConnectionError> ChannelTable::deal_with(MaybeError error, MethodI
 void ChannelTable::fail(ChannelNumber number, const ProtocolError& error, MethodId cause) {
   switch_to(number);
   fail_selected(error, cause);
-  client_.transport.wake();  // The connection may have been holding a frame for it.
+  client_.transport.wake();  // The connection may have been blocked on a frame for this channel.
 }
 
 void ChannelTable::fail_selected(const ProtocolError& error, MethodId cause) {

@@ -19,7 +19,7 @@ class ChannelTable final : private ChannelOwner {
  public:
   explicit ChannelTable(AmqpClient& client) : client_(client) {}
 
-  // Makes `number` the channel that frames go to. False if it is paused.
+  // Makes `number` the channel that frames go to. Returns false if that channel is paused.
   [[nodiscard]] bool select(protocol::ChannelNumber number) {
     if (number != selected_number_) switch_to(number);
     return selected_ == nullptr || !selected_->is_paused();
@@ -35,9 +35,9 @@ class ChannelTable final : private ChannelOwner {
   }
   void close_all();
 
-  // The numbers of those that are open, in order.
+  // Returns the numbers of the open channels, in order.
   [[nodiscard]] std::vector<protocol::ChannelNumber> numbers() const;
-  // Null unless it is open.
+  // Returns null unless the channel is open.
   [[nodiscard]] const Channel* find(protocol::ChannelNumber number) const {
     const auto found = channels_.find(number);
     return found != channels_.end() ? found->second.get() : nullptr;
@@ -54,7 +54,7 @@ class ChannelTable final : private ChannelOwner {
   void close_selected();
 
   AmqpClient& client_;
-  // A null channel is one that the broker has closed, and that the client has yet to hear of.
+  // A null entry is a channel that the broker has closed, and whose close the client has yet to answer.
   boost::unordered_flat_map<protocol::ChannelNumber, std::unique_ptr<Channel>> channels_;
   protocol::ChannelNumber selected_number_ = 0;
   Channel* selected_ = nullptr;

@@ -12,7 +12,7 @@ using namespace protocol;
 
 MaybeError Consuming::handle(const BasicQos& qos) {
   if (qos.prefetch_size != 0) return refuse(ReplyCode::not_implemented, "prefetch_size!=0 ({})", qos.prefetch_size);
-  // As on RabbitMQ, a limit for each consumer lifts the one for the channel.
+  // As on RabbitMQ, setting a per-consumer limit removes the channel's shared limit.
   shared_window_.limit = qos.global ? qos.prefetch_count : 0;
   if (!qos.global) prefetch_count_ = qos.prefetch_count;
   if (!qos.global && context_.client().expects_live_prefetch) {
@@ -45,7 +45,7 @@ MaybeError Consuming::handle(const BasicConsume& consume) {
   if (arguments.error()) return arguments.error();
   // RabbitMQ takes any value here, so a wrong one is not reported.
   if (const auto timeout = arguments.count("consumer-timeout", false)) options.timeout = Milliseconds(*timeout);
-  // As on RabbitMQ, a quorum queue ignores the flag.
+  // As on RabbitMQ, a quorum queue ignores the exclusive flag.
   options.exclusive = consume.exclusive && !queue->settings().is_quorum;
   if (!queue->consumers().admits(options.exclusive))
     return refuse(ReplyCode::access_refused, "{} in exclusive use", subject);
@@ -166,7 +166,7 @@ void Consuming::requeue_through(std::uint64_t tag, Settlement settlement) {
 }
 
 // A long run is settled a slice at a time, by having its frame offered again. A requeue is a job instead, since its
-// queues wait for it, and must not wait on whatever else may hold up this connection.
+// queues wait for it, and they must not wait on whatever else may block this connection.
 MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Settlement settlement) {
   if (unfinished_run_end_ != 0) {
     tag = std::exchange(unfinished_run_end_, 0);
@@ -218,7 +218,7 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Settlement settlement
     --window.used;
     --shared_window_.used;
   }
-  // Last, because a dead letter may come back to the consumer that has just made room.
+  // Dead letters are routed last, because a letter may come back to the consumer that has just made room.
   if (settlement == Settlement::acknowledge) return;
   wake_stalled();
   context_.host().route_dead_letters();
@@ -232,7 +232,7 @@ void Consuming::unsubscribe(Subscription& subscription, Removal& unused_queues) 
   if (finished && queue.definition().auto_delete) unused_queues.add(queue);
 }
 
-// It wakes one for each delivery that there is room for, and comes back for more if they leave some of that room.
+// Wakes one subscription for each free place in the shared window. A follow-up wakes more if places are still free.
 void Consuming::wake_stalled() {
   if (stalled_by_shared_window_.empty() || shared_window_.is_full()) return;
   for (std::uint64_t room = shared_window_.room(); room > 0 && !stalled_by_shared_window_.empty(); --room)

@@ -36,8 +36,8 @@ class Consuming final : private Followup {
 
   // From now on, acknowledgements and rejections wait for commit().
   void begin_transactions() { transactional_ = true; }
-  // Each returns a part of the commit. Acknowledgements for deduplicating queues come before the transaction's
-  // publishes, so that it can acknowledge a message and publish another with the same key.
+  // Each returns a job that does part of the commit. Acknowledgements for deduplicating queues come before the
+  // publishes, so that a transaction can acknowledge a message and publish another with the same key.
   [[nodiscard]] SettlementJob commit_deduplicated_acks();
   [[nodiscard]] SettlementJob commit();
   void roll_back();
@@ -66,15 +66,15 @@ class Consuming final : private Followup {
   NameMap<SubscriptionPtr> subscriptions_;
   Unacknowledged unacknowledged_;
   AckTimeout ack_timeout_{context_, unacknowledged_};
-  // These are no longer among the unacknowledged, but still use prefetch.
+  // Deliveries settled in the open transaction. They have left `unacknowledged_`, but still use prefetch.
   std::vector<Unacknowledged::Entry> uncommitted_;
   std::vector<Settlement> uncommitted_settlements_;
-  std::vector<Unacknowledged::Entry> deduplicated_acks_;  // Uncommitted too.
+  std::vector<Unacknowledged::Entry> deduplicated_acks_;  // Uncommitted acks for deduplicating queues.
   bool transactional_ = false;
   std::uint64_t last_delivery_tag_ = 0;
   std::uint64_t unfinished_run_end_ = 0;
-  std::uint16_t prefetch_count_ = 0;  // For each consumer started from now on.
-  PrefetchWindow shared_window_;      // For all of them together.
+  std::uint16_t prefetch_count_ = 0;  // The limit for each consumer started from now on.
+  PrefetchWindow shared_window_;      // The limit for all of the channel's consumers together.
   List<Subscription, Stalled> stalled_by_shared_window_;
 };
 

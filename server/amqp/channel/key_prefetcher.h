@@ -7,10 +7,10 @@
 
 namespace leveret {
 
-// Looks ahead in a run of publishes, so that a large cache has their keys' memory on the way before it needs it.
+// Looks ahead in a run of publishes, and prefetches the memory that a large last-value cache will need for their keys.
 class KeyPrefetcher {
  public:
-  // For each publish in turn, which `input` starts with.
+  // Call this once for each publish, with `input` starting at that publish.
   void advance(const MessageMap& map, std::string_view input, protocol::ChannelNumber channel) {
     if (ahead_ == 0 && map.gains_from_prefetching()) ahead_ = look_ahead(map, input, channel);
     if (ahead_ > 0) --ahead_;

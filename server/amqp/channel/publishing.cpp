@@ -10,7 +10,7 @@ namespace {
 
 using namespace protocol;
 
-// As much of a body as is given room before its bytes come.
+// The most memory that is reserved for a body before its bytes arrive.
 constexpr std::size_t reserved_body_bytes = 4096;
 
 }  // namespace
@@ -55,8 +55,8 @@ MaybeError Publishing::handle_body(std::string_view payload) {
   return finish();
 }
 
-// No publish can remove an exchange or change a permission, so within a run one look serves for all that name the same
-// exchange, and one for all that have the same properties. A publish that fails either is left to be refused by frames.
+// No publish can remove an exchange or change a permission, so consecutive publishes share one exchange lookup, and one
+// check of identical properties. A publish that fails either is left for the frame-by-frame path to refuse.
 [[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,
                                                        const Slice& slice) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;

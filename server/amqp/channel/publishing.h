@@ -35,8 +35,8 @@ class Publishing {
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicPublish& publish);
   [[nodiscard]] protocol::MaybeError handle_header(std::string_view payload);
   [[nodiscard]] protocol::MaybeError handle_body(std::string_view payload);
-  // The same as the three above, in fewer steps, for as long as `input` starts with a sound and whole publish that need
-  // not wait, and the slice lasts. It removes those that it takes.
+  // The fast path for handle(), handle_header() and handle_body(). It takes whole, valid publishes off the start of
+  // `input` until one must wait or the slice ends.
   [[nodiscard]] protocol::MaybeError take_publishes(std::string_view& input, std::size_t max_payload,
                                                     const Slice& slice);
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConfirmSelect& select);
@@ -48,14 +48,14 @@ class Publishing {
   // From now on, messages wait for commit().
   [[nodiscard]] protocol::MaybeError begin_transactions();
   [[nodiscard]] bool is_transactional() const { return uncommitted_.has_value(); }
-  // Gives up the messages that were waiting.
+  // Removes and returns the messages of the open transaction.
   [[nodiscard]] std::deque<Uncommitted> take_uncommitted();
-  // Routes one of those. An error if it was refused.
+  // Routes a message from take_uncommitted(). Returns an error if the message was refused.
   [[nodiscard]] protocol::MaybeError commit(const Uncommitted& publish);
   void roll_back();
 
  private:
-  // Holds a name from the method frame, whose bytes may be gone when the header comes.
+  // A copy of a name from the method frame, whose bytes may be gone when the header comes.
   class Name {
    public:
     void assign(std::string_view text) { protocol::Writer(bytes_.data()).short_string(text); }

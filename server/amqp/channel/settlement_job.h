@@ -13,7 +13,7 @@ namespace leveret {
 class Broker;
 class Consuming;
 
-// What a consumer has said of a delivery. A rejection that is part of a transaction may not be put off.
+// How a consumer has settled a delivery. A transaction uses `reject_now`, since its rejections may not be deferred.
 enum class Settlement : std::uint8_t { acknowledge, requeue_failed, requeue_returned, reject, reject_now };
 
 void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker);
@@ -22,7 +22,7 @@ void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement,
 // outlasts a slice it suspends the queues that it requeues to, so all its messages are back before any is delivered.
 class SettlementJob {
  public:
-  // There is a settlement for each entry, or one for all. Entries may be gaps.
+  // `settlements` has one element for each entry, or a single element for all. Entries may be gaps.
   SettlementJob(Consuming& channel, std::vector<Unacknowledged::Entry> entries, std::vector<Settlement> settlements);
 
   [[nodiscard]] bool operator()(Slice& slice);

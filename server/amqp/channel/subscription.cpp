@@ -39,8 +39,8 @@ bool Subscription::has_prefetch_room() const {
   } else {
     outbox_.deliver(target_, delivery_tag, message);
   }
-  // One write may empty it, which costs less than queueing what follows. Only the delivery that fills it does this, so
-  // a client that does not read cannot keep cutting others' slices short.
+  // The slice ends because one write may empty the outbox, which costs less than queueing later messages. Only the
+  // delivery that fills the outbox ends it, so a client that does not read cannot keep cutting others' slices short.
   if (!was_congested && outbox_.is_congested()) context_.broker().scheduler().end_slice();
   count_delivery(redelivered);
 

@@ -31,7 +31,7 @@ class Topology final : private BindingWaiter {
     context_.send_after(durable ? context_.broker().catalog().last_change() : storage::CommitNumber{}, method);
   }
 
-  // A declaration must not be answered by what is about to go, so its frame is offered again until that has.
+  // Returns true if `declared` is being removed. The declaration's frame is then offered again until the removal ends.
   [[nodiscard]] bool waits_for_removal(const Destination* declared);
   // Pauses the channel until the binding is finished, and then replies.
   [[nodiscard]] protocol::MaybeError bind(Exchange& source, Destination& destination, std::string_view key,

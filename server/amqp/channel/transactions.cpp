@@ -4,7 +4,7 @@
 
 namespace leveret {
 
-// Once begun it is finished, even if the channel closes.
+// The job that commits a transaction. Once begun it runs to the end, even if the channel closes.
 class Transactions::Commit {
  public:
   explicit Commit(Transactions& owner)

@@ -44,7 +44,7 @@ class Transactions {
   ChannelContext& context_;
   Publishing& publishing_;
   Consuming& consuming_;
-  protocol::MaybeError failure_;  // Of the commit that is running.
+  protocol::MaybeError failure_;  // The first failure of the commit that is running.
 };
 
 }  // namespace leveret

@@ -10,7 +10,7 @@
 
 namespace leveret {
 
-// A channel's outstanding deliveries, in tag order. It holds no messages: those stay in their queues' pages, and so
+// A channel's outstanding deliveries, in tag order. It contains no messages: they stay in their queues' pages, and so
 // can leave memory. A settled entry leaves a gap, and gaps are closed when they are the majority.
 class Unacknowledged {
  public:
@@ -19,13 +19,14 @@ class Unacknowledged {
     Receipt receipt;
     QueuePtr queue;                // Null in a gap.
     SubscriptionPtr subscription;  // Null for basic.get.
-    TimePoint deadline = never;    // For its acknowledgement.
+    TimePoint deadline = never;    // When the acknowledgement times out.
   };
 
   [[nodiscard]] std::size_t size() const { return entries_.size() - gaps_; }
   void add(Entry entry) { entries_.push_back(std::move(entry)); }
 
-  // Removes all that are tagged up to `last`, and gives them with their gaps. It moves the smaller part.
+  // Removes and returns the entries tagged up to `last`, which may include gaps. For speed it moves whichever is
+  // smaller, the part taken or the part left.
   [[nodiscard]] std::vector<Entry> take_through(std::uint64_t last) {
     const auto taken_count = static_cast<std::ptrdiff_t>(find(last + 1));
     const auto end = entries_.begin() + taken_count;
@@ -64,7 +65,7 @@ class Unacknowledged {
     gaps_ = first_ = 0;
   }
 
-  // The entry with the earliest deadline, or null if none has one. Looks at them all.
+  // Returns the entry with the earliest deadline, or null if none has a deadline. Scans every entry.
   [[nodiscard]] const Entry* most_urgent() const {
     const Entry* found = nullptr;
     for (const Entry& entry : entries_) {
@@ -78,8 +79,8 @@ class Unacknowledged {
     return position < entries_.size() && entries_[position].tag == tag && entries_[position].queue;
   }
 
-  // Removes the entries tagged from `first` to `last`, and passes each to `settle`, which may add later ones. It
-  // returns false to be given no more.
+  // Removes the entries tagged from `first` to `last`, and passes each to `settle`. The callback may add later entries,
+  // and returns false to stop.
   void remove(std::uint64_t first, std::uint64_t last, const auto& settle) {
     for (std::size_t position = find(first); position < entries_.size() && entries_[position].tag <= last; ++position) {
       if (!entries_[position].queue) continue;
@@ -106,7 +107,7 @@ class Unacknowledged {
     return static_cast<std::size_t>(std::ranges::lower_bound(entries_, tag, {}, &Entry::tag) - entries_.begin());
   }
 
-  // False if the entry's gap has been closed.
+  // Returns false if the entry's gap has been closed.
   bool fill_gap(Entry& entry) {
     const std::size_t position = position_of(entry.tag);
     if (position == entries_.size() || entries_[position].tag != entry.tag) return false;
@@ -128,7 +129,7 @@ class Unacknowledged {
   static constexpr std::size_t capacity_kept = 4096;
 
   std::vector<Entry> entries_;
-  std::size_t first_ = 0;  // All before it are gaps.
+  std::size_t first_ = 0;  // Every entry before this position is a gap.
   std::size_t gaps_ = 0;
   bool keeps_gaps_ = false;
 };

@@ -9,8 +9,8 @@ namespace {
 
 namespace files = std::filesystem;
 
-// Links are followed before the check, so that none leads out of the folder. Each ".." goes first: in
-// "absent/../link", weakly_canonical would stop following at "absent".
+// Symbolic links are followed before the check, so that none leads out of the folder. Each ".." is resolved first,
+// because in "absent/../link" weakly_canonical would stop following links at "absent".
 files::path backup_path(const files::path& configured_folder, const std::string& asked) {
   const files::path folder = files::weakly_canonical(files::absolute(configured_folder));
   files::path path = files::weakly_canonical((folder / asked).lexically_normal());

@@ -39,14 +39,14 @@ Destination& destination_in_path(const Call& call) {
   return found(find_destination(&call.host(), destination_kind(call), destination_name(call)));
 }
 
-// As on RabbitMQ, what is absent has no bindings, and to list them is no error. Tools ask about a queue that they have
-// just listed, or once made, and stop at a 404.
+// Returns null if the queue or exchange is absent. As on RabbitMQ, listing its bindings is then no error, because tools
+// ask about queues that may have gone, and stop at a 404.
 Destination* find_listed_end(const Call& call) {
   if (call.broker().find_host(call.target["vhost"]) == nullptr) return nullptr;
   return find_destination(&call.host(), destination_kind(call), destination_name(call));
 }
 
-// Gives it straight after a last look, with no pause between.
+// The binding is looked up again after the last pause, so the returned pointer is valid until the caller next awaits.
 boost::asio::awaitable<Binding*> binding_in_path(Call& call) {
   const std::string source = call.exchange_name("source");
   const std::string& wanted = call.target["properties"];

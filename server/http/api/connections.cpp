@@ -16,7 +16,7 @@ std::string_view state_of(const Call& call, const ConnectionDetails& connection)
   return call.broker().gate().alarm_reason().empty() ? "flow" : "blocked";
 }
 
-// Whether it is the user's to see, and is what the path asks for.
+// Whether the user may see the connection, and it matches what the path asks for.
 bool is_listed(const Call& call, const ClientConnection& connection) {
   const Client& client = connection.client();
   const Target& path = call.target;
@@ -26,7 +26,7 @@ bool is_listed(const Call& call, const ClientConnection& connection) {
          (!path.has("connection") || connection.name() == path["connection"]);
 }
 
-// Returns at least one, newest first. Only the newest can still have a client at its other end.
+// Returns at least one connection, newest first. Only the newest can still have a client at its other end.
 std::vector<ClientConnection*> connections_named(const Call& call, const std::string& name, bool may_be_anyones) {
   const auto& open = call.node.connections.all();
   std::vector<ClientConnection*> named;
@@ -150,7 +150,7 @@ Task close_connection(Call& call) {
   }
 }
 
-// The second pass does not pause, and closes those that have opened during the first.
+// The second pass does not pause, and closes the connections that opened during the first.
 Task close_connections_where(Call& call, std::string_view reason, std::function<bool(const Client&)> is_chosen) {
   const auto& open = call.node.connections.all();
   for (const bool may_pause : {true, false}) {

@@ -7,7 +7,7 @@
 
 namespace leveret::http {
 
-// Each thing as an entry of a definitions export. The API's own forms start from these.
+// Each overload returns an entry of a definitions export. The API's other responses add fields to these entries.
 [[nodiscard]] boost::json::object definition_json(const HostDefinition& host);
 [[nodiscard]] boost::json::object definition_json(const User& user);
 [[nodiscard]] boost::json::object definition_json(const User& user, const std::string& host,

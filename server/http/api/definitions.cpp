@@ -68,13 +68,13 @@ class Export {
   bool has_entry_ = false;
 };
 
-// Transient ones too, as on RabbitMQ; but no queue that an import could not declare.
+// Transient queues and exchanges are exported too, as on RabbitMQ, except queues that an import could not declare.
 bool is_exported(const Destination& destination) {
   if (destination.kind() == Destination::Kind::exchange) return true;
   return !static_cast<const Queue&>(destination).definition().exclusive && !destination.name().starts_with("amq.");
 }
 
-// As RabbitMQ does, it takes the entries that a virtual host holds, whichever they name, and leaves the rest.
+// As RabbitMQ does, assigns every entry to `host`, whichever virtual host it names, and drops broker-wide sections.
 void confine(json::object& document, const std::string& host) {
   for (const char* section : {"users", "vhosts", "permissions", "topic_permissions", "global_parameters",
                               "original_vhost_name", "description", "metadata", "limits"})
@@ -87,7 +87,7 @@ void confine(json::object& document, const std::string& host) {
   }
 }
 
-// Freeing a large document takes longer than many turns.
+// Frees an Import on the helper thread, because freeing a large document takes longer than many turns.
 struct FreeOnHelper {
   Node* node;
 

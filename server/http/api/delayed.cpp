@@ -5,7 +5,7 @@
 
 namespace leveret::http {
 
-// Messages that wait for a time: a queue's retries, and what a delaying exchange holds.
+// Handlers for messages that wait for a time: a queue's retries, and an exchange's delayed messages.
 namespace {
 
 MessageList& delayed_in_path(const Call& call, Right right) {
@@ -29,7 +29,7 @@ Task peek_retries(Call& call) {
 Task purge_retries(Call& call) {
   const QueuePtr queue(&call.queue_for(Right::read));
   std::uint64_t deleted = 0;
-  // No more than were there at the start, or consumers that go on failing could keep it going for ever.
+  // The purge stops at the initial count, or consumers that go on failing could keep it going for ever.
   const std::uint64_t most = queue->retries() != nullptr ? queue->retries()->count() : 0;
   while (deleted < most && queue->retries() != nullptr && queue->retries()->count() > 0) {
     const std::uint64_t before = queue->retries()->count();
@@ -52,7 +52,7 @@ Task peek_delayed(Call& call) {
   });
 }
 
-// It takes write permission, since reading is all that a subscriber needs, and these are everyone's messages.
+// Purging needs write permission, since every subscriber has read permission and the messages are for all of them.
 Task purge_delayed(Call& call) {
   const std::uint64_t mark = delayed_in_path(call, Right::write).start_purge();
   std::uint64_t deleted = 0;

@@ -6,7 +6,8 @@
 
 namespace leveret::http {
 
-// What routes.cpp leads to, by the file that has it. One that changes something need not wait for the sync.
+// The handlers that routes.cpp names, grouped by file. A handler that makes a change need not wait for the sync,
+// because the session waits before it answers.
 
 // overview.cpp
 Task show_overview(Call& call);
@@ -36,7 +37,7 @@ Task list_channels(Call& call);
 void show_channel(Call& call);
 Task list_consumers(Call& call);
 [[nodiscard]] json::object consumer_json(const Call& call, const Consumer& consumer);
-// None of those is open when it returns.
+// No chosen connection is open when the task ends.
 Task close_connections_where(Call& call, std::string_view reason, std::function<bool(const Client&)> is_chosen);
 
 // exchanges.cpp
@@ -68,7 +69,7 @@ Task delete_binding(Call& call);
 Task publish_message(Call& call);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);
-// Answers with the messages that the query asks for. `peek` does as Backlog::peek(), and is called after each pause.
+// Answers with the messages that the query asks for. `peek` works like Backlog::peek(), and is called for each batch.
 Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek);
 // Returns a viewer that collects a small batch of up to `most`, since a backlog must not change during a peek.
 [[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<PeekedMessage>& batch, std::uint64_t most);
@@ -113,7 +114,7 @@ void delete_permissions(Call& call);
 // definitions.cpp
 Task export_definitions(Call& call);
 Task import_posted_definitions(Call& call);
-// Imports the body as the one entry of that section.
+// Imports the request's body as the only entry of `section`.
 void import_entry(Call& call, std::string_view section);
 
 // backup.cpp

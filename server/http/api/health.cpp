@@ -83,7 +83,7 @@ void check_certificate(Call& call) {
   report(call, "Certificates expiring", {{"expires_at", to_json(call.node.certificate_expiry)}});
 }
 
-// The queue has a name that no policy applies to.
+// The test queue is named like a direct-reply queue, so that no policy applies to it.
 void check_aliveness(Call& call) {
   VirtualHost& host = call.access().host();
   Queue& queue = host.add_queue({.name = generate_name(reply_address_prefix)}, nullptr);

@@ -6,7 +6,7 @@
 namespace leveret::http {
 namespace {
 
-// RabbitMQ acts on these and Leveret does not. Any other key is taken for a mistake.
+// RabbitMQ acts on these policy keys; Leveret accepts and ignores them. Any other unknown key is refused.
 constexpr std::array<std::string_view, 12> tolerated_policy_keys{
     "federation-upstream", "federation-upstream-set", "initial-cluster-size",          "max-age",
     "max-in-memory-bytes", "max-in-memory-length",    "queue-leader-locator",          "queue-master-locator",

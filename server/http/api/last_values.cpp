@@ -11,7 +11,7 @@ namespace {
 
 Exchange& cache_for(const Call& call, Right right) { return suitable_exchange(call, right, is_cache); }
 
-// Null too for one that is overdue, and has yet to be removed.
+// Returns `entry`, or null if it has expired and has yet to be removed.
 const KeptMessage* current(const Call& call, const KeptMessage* entry) {
   return entry != nullptr && entry->deadline() > call.now() ? entry : nullptr;
 }
@@ -31,8 +31,7 @@ json::object value_json(const Call& call, MessageMap& values, const KeptMessage&
   return object;
 }
 
-// Goes through the values in no order. `visit` is told whether each matches the query's topic pattern, and may erase
-// it.
+// Visits the values in no order. `visit` is told whether a value matches the query's topic pattern, and may erase it.
 Task each_value(Call& call, Right right, std::function<void(Exchange&, const KeptMessage&, bool matches)> visit) {
   const std::string text = call.target.query("pattern").value_or("#");
   if (text.size() > protocol::max_short_string) throw bad_request("the pattern is longer than the limit of 255 bytes");

@@ -12,7 +12,7 @@ namespace {
 
 using protocol::Property;
 
-// In the order of Property.
+// The names are in the order of the Property enum.
 constexpr std::array<std::string_view, 14> property_names{
     "content_type", "content_encoding", "headers",   "delivery_mode", "priority", "correlation_id", "reply_to",
     "expiration",   "message_id",       "timestamp", "type",          "user_id",  "app_id",         "cluster_id"};
@@ -40,7 +40,7 @@ std::string property_bytes(Property property, JsonEntry& entry, std::string_view
   return bytes.substr(bytes.size() - 1);
 }
 
-// Less any character that the cut has gone through; nothing if it is not UTF-8.
+// Returns `bytes` without any last character that truncation has split, or nullopt if they are not UTF-8.
 std::optional<std::string_view> as_whole_text(std::string_view bytes, bool is_cut) {
   namespace utf = boost::nowide::utf;
   for (const char* next = bytes.begin(); next != bytes.end();) {
@@ -52,7 +52,7 @@ std::optional<std::string_view> as_whole_text(std::string_view bytes, bool is_cu
   return bytes;
 }
 
-// Requires that as much of the body has been read as `payload` holds. Any thread may call it.
+// Requires that `payload` is a part of the body that has already been read. Any thread may call this function.
 boost::json::object json_with_payload(const Message& message, std::string_view payload, const PayloadForm& form) {
   const auto properties = protocol::Properties::of(message.properties());
   boost::json::object shown;

@@ -11,7 +11,7 @@ namespace leveret::http {
 
 // How a payload is shown.
 struct PayloadForm {
-  bool always_base64 = false;  // Otherwise only if it is not UTF-8.
+  bool always_base64 = false;  // If false, base64 is used only for a payload that is not UTF-8.
   std::uint64_t most_bytes = std::numeric_limits<std::uint64_t>::max();
 };
 
@@ -20,15 +20,15 @@ struct PayloadForm {
 }
 
 [[nodiscard]] boost::json::object message_json(const Message& message, const PayloadForm& form);
-// The same for a call that can pause: a large payload is read in slices and encoded on the helper thread. `more` is
-// added to the object, and `write` is given the whole, on either thread.
+// Like message_json(), for a call that can pause: a large payload is read in slices and encoded on the helper thread.
+// `more` is added to the object, which is then passed to `write` on either thread.
 [[nodiscard]] Task write_message(Call& call, MessagePtr message, PayloadForm form, json::object more,
                                  std::function<void(json::object)> write);
-// The encoded properties that a JSON object describes. Throws InvalidDefinitions, naming the field.
+// Returns the encoded properties that a JSON object describes. Throws InvalidDefinitions, naming the field.
 [[nodiscard]] protocol::Buffer read_properties(JsonEntry properties);
 
 [[nodiscard]] std::string id_text(const MessageId& id);
-// Throws a Failure unless id_text() could have given it.
+// Throws a Failure unless id_text() could have produced `text`.
 [[nodiscard]] MessageId read_message_id(const std::string& text);
 
 }  // namespace leveret::http

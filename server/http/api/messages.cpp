@@ -17,7 +17,7 @@ constexpr std::size_t most_property_bytes = 128U << 10U;
 // Requests from this size are decoded on the helper thread.
 constexpr std::size_t large_request_bytes = 256U << 10U;
 
-// Any thread may call it.
+// Does not touch the broker's changing state, so it may run on the helper thread.
 std::string payload_in_body(Call& call) {
   JsonEntry fields = call.fields();
   const std::string encoding = fields.text("payload_encoding", "string");
@@ -32,7 +32,7 @@ std::string payload_in_body(Call& call) {
   return std::move(*payload);
 }
 
-// The same.
+// Does not touch the broker, so it may run on the helper thread.
 protocol::Buffer properties_in_body(Call& call) {
   JsonEntry fields = call.fields();
   protocol::Buffer encoded = read_properties(fields.entry("properties"));
@@ -65,7 +65,7 @@ boost::asio::awaitable<MessagePtr> message_in_body(Call& call) {
   co_return message;
 }
 
-// Messages that are taken for an answer. Unless they are settled, as when the client goes, they return to their queue.
+// Messages taken from a queue for a response. Any that are left unsettled, as when the client hangs up, are requeued.
 class FetchedMessages {
  public:
   explicit FetchedMessages(Queue& queue) : scheduler_(queue.host().paging().scheduler), queue_(&queue) {}

@@ -13,8 +13,8 @@ struct Address {
   std::string_view routing_key;
 };
 
-// The latest death that a consumer caused names the queue where the job was being worked on. Any later ones are of the
-// queues that it has waited in since.
+// Returns the x-death entry of the latest death that a consumer caused, which names the queue where the message was
+// being worked on. Any later deaths were in queues where it only waited.
 protocol::TableView death_at_origin(const Message& message, const Queue& source) {
   const auto deaths = protocol::Properties::of(message.properties()).headers()["x-death"].as_array();
   if (!deaths || deaths->empty()) return {};
@@ -27,7 +27,7 @@ protocol::TableView death_at_origin(const Message& message, const Queue& source)
   return (*deaths->begin()).as_table().value_or(protocol::TableView());
 }
 
-// It keeps what it conflates by, and loses the rest, so that the queues it has died in will take it again.
+// The copy keeps only the annotations that conflation uses, so that the queues it has died in will take it again.
 MessagePtr readdressed(const Message& message, const Address& address) {
   const auto annotations = protocol::Table::build([&](protocol::FieldWriter& out) {
     for (const protocol::Field& field : message.annotations()) {
@@ -48,7 +48,7 @@ std::optional<Address> address_at_origin(const Message& message, const Queue& so
   return is_usable ? std::optional(address) : std::nullopt;
 }
 
-// Each message leaves one queue and enters the other within one commit. One that cannot go stays where it is.
+// Each message leaves one queue and enters the other within one commit. A message that cannot move stays where it is.
 class Move {
  public:
   explicit Move(Call& call) : call_(call), source_(&call.queue_for(Right::read)) {
@@ -62,7 +62,7 @@ class Move {
       require(call.access().find_queue(destination_.emplace(fields.name("destination")), queue));
       if (queue == &source) throw bad_request("the destination is the same queue");
     }
-    // Those that come later are left, or a message that comes straight back would keep the move going for ever.
+    // Messages that arrive later are not moved, or one that comes straight back would keep the move going for ever.
     cursor_.to_skip = std::min(fields.count("offset", 0), source.ready_count());
     left_ = std::min(fields.count("count", source.ready_count()), source.ready_count() - cursor_.to_skip);
     if (fields.find("ids") == nullptr) return;
@@ -102,7 +102,7 @@ class Move {
   }
 
  private:
-  // What has come about during a pause that ends the move. An error would hide how many have been moved.
+  // Returns why the move must end after a pause, or nullopt. Throwing would hide how many messages have been moved.
   [[nodiscard]] std::optional<std::string> obstacle() const {
     if (source_->is_being_removed()) return "the queue was deleted";
     if (call_.has_caller_left()) return "the caller has gone";
@@ -140,7 +140,7 @@ class Move {
   Call& call_;
   QueuePtr source_;
   std::optional<std::string> destination_;
-  std::optional<std::vector<MessageId>> ids_;  // The next is the last.
+  std::optional<std::vector<MessageId>> ids_;  // In reverse order: the next id is at the back.
   std::uint64_t left_ = 0;
   PeekCursor cursor_;
   std::uint64_t moved_ = 0;
@@ -153,7 +153,7 @@ class Move {
 Task move_messages(Call& call) {
   Move move(call);
   while (!move.is_done()) {
-    // Not for room, since a move adds nothing to the broker, and may be how an operator ends an alarm.
+    // A move does not call await_room(), since it adds nothing to the broker and may be how an operator ends an alarm.
     if (call.broker().gate().is_full()) co_await call.await_sync();
     Operation step(call.broker().scheduler());
     move.take_step();

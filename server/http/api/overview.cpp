@@ -59,7 +59,7 @@ json::object node_json(const Call& call) {
           {"proc_used", thread_count()},
           {"proc_total", thread_limit()},
           {"run_queue", 0},
-          // The plugins of RabbitMQ's whose work is built in.
+          // These are the RabbitMQ plugins whose features are built in.
           {"enabled_plugins", json::array({"rabbitmq_consistent_hash_exchange", "rabbitmq_delayed_message_exchange",
                                            "rabbitmq_management", "rabbitmq_prometheus"})},
           {"fd_used", usage.descriptors},
@@ -193,7 +193,7 @@ void show_self(Call& call) {
   call.reply({{"name", call.user->name}, {"tags", json::value_from(call.user->tags)}, {"is_internal_user", true}});
 }
 
-// Those of RabbitMQ's that a client could tell the absence of.
+// Lists only the RabbitMQ feature flags whose absence a client could notice.
 Task list_feature_flags(Call& call) {
   struct Flag {
     const char* name;

@@ -11,7 +11,7 @@ Queue& queue_in_path(const Call& call) {
   return static_cast<Queue&>(found(find_destination(&call.host(), Destination::Kind::queue, call.target["queue"])));
 }
 
-// As its arguments and policy together have them.
+// Returns the settings that the queue's arguments and policy give together.
 json::object effective_settings_json(const QueueSettings& settings) {
   json::object object;
   if (settings.message_ttl != Milliseconds::max()) object["message_ttl"] = settings.message_ttl.count();
