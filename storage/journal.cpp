@@ -95,7 +95,7 @@ void Journal::erase_all() {
 
 Value Journal::read(const Place& place) const {
   Value block = place.block == filling_ ? Value{nullptr, filling_bytes_}
-                                        : store_.read_unchanging(key_of(*place.block), place.block->written_in);
+                                        : store_.read_cached(key_of(*place.block), place.block->written_in);
   block.bytes = block.bytes.substr(place.offset, place.size);
   return block;
 }

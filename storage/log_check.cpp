@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <utility>
 
 #include "storage/log_reader.h"
 #include "storage/run_record.h"

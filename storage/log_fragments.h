@@ -56,7 +56,7 @@ class Fragments {
   }
 
   // Whether the fragment at `offset` would pass its checksum if it ended at `end`, which must be after its header.
-  [[nodiscard]] bool checksum_holds(std::size_t offset, std::size_t end) const {
+  [[nodiscard]] bool checksum_matches(std::size_t offset, std::size_t end) const {
     return end <= bytes_.size() &&
            masked_checksum(bytes_.substr(offset + 6, end - offset - 6)) == little_endian<std::uint32_t>(bytes_, offset);
   }
@@ -64,7 +64,7 @@ class Fragments {
   // Returns nullopt unless a fragment that passes its checksum starts there.
   [[nodiscard]] std::optional<Fragment> at(std::size_t offset) const {
     const std::optional<FragmentHeader> header = header_at(offset);
-    if (!header || !checksum_holds(offset, header->end)) return std::nullopt;
+    if (!header || !checksum_matches(offset, header->end)) return std::nullopt;
     const std::size_t start = offset + fragment_header_bytes;
     return Fragment{*header, bytes_.substr(start, header->end - start)};
   }

@@ -20,7 +20,7 @@ bool has_unwritten_page(std::string_view bytes, std::size_t tail_start, std::siz
 // A damaged length can make a whole fragment look cut short, but the checksum still matches at the true length.
 bool has_wrong_length(const Fragments& fragments, std::size_t offset) {
   for (std::size_t end = offset + fragment_header_bytes; end <= fragments.data_end(); ++end) {
-    if (fragments.checksum_holds(offset, end)) return true;
+    if (fragments.checksum_matches(offset, end)) return true;
   }
   return false;
 }
@@ -31,7 +31,7 @@ bool may_be_in_torn_record(const Fragments& fragments, std::size_t tail_start, s
   // The file grows past a record only once that record is synced.
   if (header.ends_record() && header.end < fragments.bytes().size()) return false;
   if (header.end > fragments.data_end()) return !has_wrong_length(fragments, offset);
-  return fragments.checksum_holds(offset, header.end) ||
+  return fragments.checksum_matches(offset, header.end) ||
          has_unwritten_page(fragments.bytes(), tail_start, offset, header.end);
 }
 

@@ -103,12 +103,12 @@ Value Store::read(const Key& key, CommitNumber written_in) const {
   return std::move(*value);
 }
 
-Value Store::read_unchanging(const Key& key, CommitNumber written_in) {
+Value Store::read_cached(const Key& key, CommitNumber written_in) {
   for (const auto& [known, value] : recently_read_) {
     if (known == key) return value;
   }
   Value value = read(key, written_in);
-  recently_read_.at(unchanging_reads_++ % recently_read_.size()) = {key, value};
+  recently_read_.at(cache_misses_++ % recently_read_.size()) = {key, value};
   return value;
 }
 

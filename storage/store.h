@@ -87,9 +87,9 @@ class Store {
   // Returns the value last put under `key`, in commit `written_in` or earlier. Throws Error if there is none.
   [[nodiscard]] Value read(const Key& key, CommitNumber written_in) const;
   // Reads a key that is put only once. The last few values are cached, for readers that go through a value in parts.
-  [[nodiscard]] Value read_unchanging(const Key& key, CommitNumber written_in);
-  // Returns how often read_unchanging() has missed its cache.
-  [[nodiscard]] std::uint64_t unchanging_reads() const { return unchanging_reads_; }
+  [[nodiscard]] Value read_cached(const Key& key, CommitNumber written_in);
+  // Returns how often read_cached() has missed its cache.
+  [[nodiscard]] std::uint64_t cache_misses() const { return cache_misses_; }
   // Sees only what has been synced.
   void scan(const KeyRange& range, const Database::Visitor& visit) const { database_.scan(range, visit); }
 
@@ -129,7 +129,7 @@ class Store {
   List<DeferredWriter> deferred_;
   List<SyncWaiter> waiters_;
   std::array<std::pair<Key, Value>, 4> recently_read_;
-  std::uint64_t unchanging_reads_ = 0;
+  std::uint64_t cache_misses_ = 0;
 };
 
 }  // namespace leveret::storage

@@ -121,11 +121,7 @@ std::size_t Connection::process(std::string_view input) {
       is_blocked_ = true;
       break;
     } else if (!take_publishes(rest)) {
-      if (client_.outbox.uses_old_dialect()) {
-        handle_old_dialect(parsed.frame);
-      } else {
-        handle(parsed.frame);
-      }
+      translate_and_handle(parsed.frame);
       if (std::exchange(client_.frame_is_unfinished, false)) {
         operation.end();
         block_on_unfinished_frame();
@@ -208,9 +204,10 @@ void Connection::block_on_unfinished_frame() {
   broker().jobs().await(*this);
 }
 
-void Connection::handle_old_dialect(Frame frame) {
+void Connection::translate_and_handle(Frame frame) {
+  if (!client_.outbox.uses_old_dialect() || frame.type != FrameType::method) return handle(frame);
   Buffer scratch;
-  if (frame.type == FrameType::method) frame.payload = old_dialect::modernise(frame.payload, scratch);
+  frame.payload = old_dialect::modernise(frame.payload, scratch);
   handle(frame);
 }
 

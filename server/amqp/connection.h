@@ -68,7 +68,7 @@ class Connection final : public ClientConnection,
   void end_input();
 
   void handle(const protocol::Frame& frame);
-  void handle_old_dialect(protocol::Frame frame);
+  void translate_and_handle(protocol::Frame frame);
   void handle_connection_frame(const protocol::Frame& frame);
   void continue_handshake(protocol::MethodId id, protocol::Reader& arguments);
   void refuse_framing(const protocol::ParsedFrame& parsed);

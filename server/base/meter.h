@@ -57,21 +57,21 @@ class Meter {
 class Trend {
  public:
   [[nodiscard]] Reading read(TimePoint now, std::uint64_t level) {
-    const Look look{now, static_cast<double>(level)};
-    if (newer_.time == TimePoint()) newer_ = older_ = look;
-    if (now - newer_.time >= rate_window) older_ = std::exchange(newer_, look);
+    const Sample sample{now, static_cast<double>(level)};
+    if (newer_.time == TimePoint()) newer_ = older_ = sample;
+    if (now - newer_.time >= rate_window) older_ = std::exchange(newer_, sample);
     const std::chrono::duration<double> elapsed = now - older_.time;
-    return {level, now > older_.time ? (look.level - older_.level) / elapsed.count() : 0};
+    return {level, now > older_.time ? (sample.level - older_.level) / elapsed.count() : 0};
   }
 
  private:
-  struct Look {
+  struct Sample {
     TimePoint time;
     double level = 0;
   };
 
-  Look older_;
-  Look newer_;
+  Sample older_;
+  Sample newer_;
 };
 
 }  // namespace leveret

@@ -45,7 +45,7 @@ class Slab {
   }
 
   // Removes the last index and any object there, to destroy a slab in steps. Nothing may be added afterwards.
-  void shorten() {
+  void pop_back() {
     place_at(--end_).reset();
     if (end_ % block_size == 0) blocks_.pop_back();
   }

@@ -108,7 +108,7 @@ PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& 
 bool Router::would_be_refused(Exchange& start, const Message& message) {
   ++pass_;
   collect_keys(message);
-  reach(&start, &message, nullptr);
+  add_hop(&start, &message, nullptr);
   while (!exchanges_.empty()) {
     Exchange& exchange = *exchanges_.back().destination;
     exchanges_.pop_back();
@@ -116,14 +116,14 @@ bool Router::would_be_refused(Exchange& start, const Message& message) {
     arrival_.matches.clear();
     for (const std::string_view key : keys_) {
       if (exchange.is_default()) {
-        reach(host_.find_queue(key), &message, nullptr);
+        add_hop(host_.find_queue(key), &message, nullptr);
       } else if (arrival_.matches.size() <= Arrival::most_matches) {
         exchange.type().route(key, message, arrival_.matches);
       }
     }
-    for (const Binding* binding : arrival_.matches) reach(&binding->destination, &message, nullptr);
+    for (const Binding* binding : arrival_.matches) add_hop(&binding->destination, &message, nullptr);
     if (const auto& alternate = exchange.alternate(); alternate && arrival_.matches.empty())
-      reach(host_.find_exchange(*alternate), &message, nullptr);
+      add_hop(host_.find_exchange(*alternate), &message, nullptr);
   }
   const bool is_refused = is_refused_by_a_queue();
   queues_.clear();
@@ -168,7 +168,7 @@ bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange
   ++pass_;
   if (from != nullptr) std::ignore = from->visit(pass_);
   if (start.kind() == Destination::Kind::queue) {
-    reach(&start, message.get(), nullptr);
+    add_hop(&start, message.get(), nullptr);
   } else if (start.visit(pass_)) {
     pass_through({static_cast<Exchange*>(&start), message.get(), whole}, result);
   }
@@ -192,7 +192,7 @@ void Router::fill_queues(const Message& published, PublishResult& result, bool w
   delays_.clear();
   count_work(published, queues_.size());
   queues_.clear();
-  made_.clear();
+  rewritten_.clear();
 }
 
 void Router::count_work(const Message& message, std::size_t copies) {
@@ -218,7 +218,7 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   arrival_.matches.clear();
   if (exchange.is_default()) {
     const std::size_t before = queues_.size();
-    for (const std::string_view key : keys_) reach(host_.find_queue(key), hop.message, hop.whole);
+    for (const std::string_view key : keys_) add_hop(host_.find_queue(key), hop.message, hop.whole);
     return exchange.flow().out.add(now, queues_.size() - before);
   }
   arrival_.message = hop.message;
@@ -245,18 +245,18 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   }
   exchange.flow().out.add(now, arrival_.matches.size() + arrival_.substitutes.size());
   for (auto& [binding, own] : arrival_.substitutes)
-    reach(&binding->destination, keep_alive(std::move(own), nullptr), nullptr);
-  for (const Binding* binding : arrival_.matches) reach(&binding->destination, message, whole);
+    add_hop(&binding->destination, keep_alive(std::move(own), nullptr), nullptr);
+  for (const Binding* binding : arrival_.matches) add_hop(&binding->destination, message, whole);
   const bool is_unmatched = arrival_.matches.empty() && arrival_.substitutes.empty() && !arrival_.swallowed;
   if (const auto& alternate = exchange.alternate(); alternate && is_unmatched)
-    reach(host_.find_exchange(*alternate), message, whole);
+    add_hop(host_.find_exchange(*alternate), message, whole);
 }
 
 const Message* Router::keep_alive(MessagePtr message, const Message* known) {
-  return message.get() == known ? known : made_.emplace_back(std::move(message)).get();
+  return message.get() == known ? known : rewritten_.emplace_back(std::move(message)).get();
 }
 
-void Router::reach(Destination* destination, const Message* message, const Message* whole) {
+void Router::add_hop(Destination* destination, const Message* message, const Message* whole) {
   if (destination == nullptr || !destination->visit(pass_)) return;
   if (destination->kind() == Destination::Kind::queue) {
     queues_.push_back({static_cast<Queue*>(destination), message, whole});

@@ -49,7 +49,7 @@ class Router {
  private:
   using BindingsVersion = RouteCache::BindingsVersion;
 
-  // Where a message is going, and in which form. The publisher or `made_` keeps it alive.
+  // Where a message is going, and in which form. The publisher or `rewritten_` keeps it alive.
   template <typename Place>
   struct Hop {
     Place* destination;
@@ -79,7 +79,7 @@ class Router {
   void collect_keys(const Message& message);
   void pass_through(const Hop<Exchange>& hop, PublishResult& result);
   const Message* keep_alive(MessagePtr message, const Message* known);
-  void reach(Destination* destination, const Message* message, const Message* whole);
+  void add_hop(Destination* destination, const Message* message, const Message* whole);
   [[nodiscard]] static const Message& form_for(const Hop<Queue>& hop);
 
   VirtualHost& host_;
@@ -93,7 +93,7 @@ class Router {
   std::vector<Hop<Exchange>> exchanges_;
   std::vector<Hop<Queue>> queues_;
   std::vector<Delay> delays_;
-  std::vector<MessagePtr> made_;
+  std::vector<MessagePtr> rewritten_;
   protocol::MaybeError error_;
 };
 

@@ -1,6 +1,7 @@
 #include "server/definitions/parse.h"
 
 #include <algorithm>
+#include <boost/json/serialize.hpp>
 #include <boost/json/stream_parser.hpp>
 #include <fmt/format.h>
 #include <map>

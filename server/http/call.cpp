@@ -188,15 +188,15 @@ Task Call::await_finish(Binding& binding) {
   co_await wait.until_woken("the end of the binding's snapshot");
 }
 
-Task Call::run_aside(std::function<void()> work) {
+Task Call::run_on_helper(std::function<void()> work) {
   suspend();
   if (!node.helper) node.helper.emplace(1);
   co_await asio::co_spawn(*node.helper, as_task(work), asio::use_awaitable);
   resume();
 }
 
-Task Call::run_aside_if(bool is_long, const std::function<void()>& work) {
-  return is_long ? run_aside(work) : as_task(work);
+Task Call::run_on_helper_if(bool is_long, const std::function<void()>& work) {
+  return is_long ? run_on_helper(work) : as_task(work);
 }
 
 void Call::interrupt() {

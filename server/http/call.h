@@ -65,7 +65,7 @@ class Call {
   // resume() opens an Operation on the broker, and suspend() ends it. A call waits only while it is suspended.
   void resume();
   void suspend();
-  [[nodiscard]] bool has_had_its_turn() const { return std::chrono::steady_clock::now() >= turn_end_; }
+  [[nodiscard]] bool is_turn_over() const { return std::chrono::steady_clock::now() >= turn_end_; }
   // Lets the broker's clients have a turn, and sends the response so far if it is large.
   [[nodiscard]] Task pause();
   // Waits for the running jobs, so that a declaration does not find an object that is still being deleted.
@@ -76,8 +76,8 @@ class Call {
   [[nodiscard]] Task await_room();
   [[nodiscard]] Task await_finish(Binding& binding);
   // `work` runs on another thread, and must not touch the broker.
-  [[nodiscard]] Task run_aside(std::function<void()> work);
-  [[nodiscard]] Task run_aside_if(bool is_long, const std::function<void()>& work);
+  [[nodiscard]] Task run_on_helper(std::function<void()> work);
+  [[nodiscard]] Task run_on_helper_if(bool is_long, const std::function<void()>& work);
   // Ends a wait for the broker, if the call is in one.
   void interrupt();
   // Whether the client has hung up, so that long work can stop. Always false before the call's first pause.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/beast/http/status.hpp>
+#include <ostream>
 #include <stdexcept>
 #include <string>
 

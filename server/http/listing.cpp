@@ -78,7 +78,7 @@ Task Listing::finish() {
   for (std::uint64_t position = 0; !sorted_.empty(); ++position) {
     const auto next = sorted_.extract(reversed_ ? std::prev(sorted_.end()) : sorted_.begin());
     if (is_on_page(position)) write(next.mapped());
-    if (call_.has_had_its_turn()) co_await call_.pause();
+    if (call_.is_turn_over()) co_await call_.pause();
   }
   call_.write("]");
   if (page_ == 0) co_return;

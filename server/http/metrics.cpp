@@ -88,7 +88,7 @@ constexpr std::array exchange_gauges{
                   [](Exchange& cache) -> std::uint64_t { return cache.kept_messages().size(); }},
     ExchangeGauge{"leveret_cached_bytes", "Body bytes of last values", is_cache,
                   [](Exchange& cache) { return cache.kept_messages().body_bytes(); }},
-    ExchangeGauge{"leveret_exchange_messages_delayed", "Messages held until their delay is over", is_delaying,
+    ExchangeGauge{"leveret_exchange_messages_delayed", "Messages that wait for their delay to end", is_delaying,
                   [](Exchange& exchange) { return exchange.delayed_messages().count(); }},
 };
 

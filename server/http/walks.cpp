@@ -23,7 +23,7 @@ Task each_named(Call& call, Names hosts, Destination::Kind kind, std::function<v
     while (Destination* one = first_from(call, host, kind, next)) {
       next = successor(one->name());
       if (!is_reply_address(one->name())) visit(static_cast<T&>(*one));
-      if (call.has_had_its_turn()) co_await call.pause();
+      if (call.is_turn_over()) co_await call.pause();
     }
   }
 }
@@ -34,7 +34,7 @@ Task each_in(Call& call, const Map& map, auto visit) {
   for (auto next = map.begin(); next != map.end(); next = map.upper_bound(last)) {
     last = next->first;
     visit(*next->second);
-    if (call.has_had_its_turn()) co_await call.pause();
+    if (call.is_turn_over()) co_await call.pause();
   }
 }
 
@@ -45,7 +45,7 @@ Task each_binding_of(Call& call, std::string host, Destination* end, auto bindin
   const Destination::Kind kind = end->kind();
   for (std::uint64_t last = 0; end != nullptr; end = find_destination(call.broker().find_host(host), kind, name)) {
     auto& bindings = bindings_of(*end);
-    for (auto next = bindings.upper_bound(last, MadeEarlier()); !call.has_had_its_turn(); ++next) {
+    for (auto next = bindings.upper_bound(last, MadeEarlier()); !call.is_turn_over(); ++next) {
       if (next == bindings.end()) co_return;
       last = next->serial;
       if (next->is_kept) visit(*next);
@@ -108,7 +108,7 @@ Task each_channel(Call& call, std::function<void(const ClientConnection&, const 
       next = open.find(last);
       if (next == open.end()) break;
       if (const auto channel = next->second->channel_details(number)) visit(*next->second, *channel);
-      if (call.has_had_its_turn()) co_await call.pause();
+      if (call.is_turn_over()) co_await call.pause();
     }
   }
 }

@@ -81,11 +81,11 @@ class Backlog {
   // Called when a message has passed through the queue without being pushed.
   virtual void note_bypass(const Message& /*message*/) {}
 
-  // first_is_overdue(), take_first() and take_surplus() require a ready message.
+  // first_is_overdue(), take_first() and take_for_overflow() require a ready message.
   [[nodiscard]] virtual bool first_is_overdue() = 0;
   [[nodiscard]] virtual Delivery take_first() = 0;
   // Takes the message to drop when the queue is over its limit.
-  [[nodiscard]] virtual Delivery take_surplus() { return take_first(); }
+  [[nodiscard]] virtual Delivery take_for_overflow() { return take_first(); }
   // Shows the ready messages after the cursor, in order, and advances the cursor. Returns true at the end of the
   // backlog, and false if the viewer stopped the peek or `most_steps_skipped` was reached.
   virtual bool peek(PeekCursor& cursor, const Viewer& view) = 0;

@@ -37,7 +37,7 @@ storage::Id LargeMessages::store_owner(const Message& owner) {
   }
   // The commit is destroyed on the broker thread, so the storage thread never touches the reference count.
   owner.blob_ = blobs_.put({std::make_shared<MessagePtr>(&owner), owner.image()});
-  const auto is_it = [&](const Huge& huge) { return huge.owner == &owner; };
+  const auto is_it = [&](const HugeBody& huge) { return huge.owner == &owner; };
   if (is_huge(owner.image_size()) && std::ranges::none_of(in_memory_, is_it))
     in_memory_.push_back({&owner, owner.image_size()});
   return owner.blob_;
@@ -53,7 +53,7 @@ MessagePtr LargeMessages::load(const Stored& stored) {
 }
 
 MessagePtr LargeMessages::load_owner(storage::Id blob) {
-  for (const Huge& huge : in_memory_) {
+  for (const HugeBody& huge : in_memory_) {
     if (huge.owner->blob_ == blob) return huge.owner;
   }
   const std::size_t size = blobs_.size_of(blob);
@@ -62,12 +62,12 @@ MessagePtr LargeMessages::load_owner(storage::Id blob) {
     return bytes_read = blobs_.read(blob, image, bytes_read, is_huge(size) ? bytes_read + 1 : size);
   });
   owner->blob_ = blob;
-  if (is_huge(size) && !in_memory_.emplace_back(Huge{owner, bytes_read}).is_whole()) blobs_.retain(blob);
+  if (is_huge(size) && !in_memory_.emplace_back(HugeBody{owner, bytes_read}).is_whole()) blobs_.retain(blob);
   return owner;
 }
 
 void LargeMessages::read_body(const Message& owner, std::size_t count) {
-  Huge& huge = *std::ranges::find(in_memory_, &owner, [](const Huge& each) { return each.owner.get(); });
+  HugeBody& huge = *std::ranges::find(in_memory_, &owner, [](const HugeBody& each) { return each.owner.get(); });
   const std::size_t wanted = owner.body_offset() + count;
   if (huge.bytes_read >= wanted) return;
   const std::span<char> image(const_cast<Message&>(owner).bytes(), owner.image_size());
@@ -83,7 +83,7 @@ void LargeMessages::write_deferred() {
 }
 
 void LargeMessages::forget_unused() {
-  std::erase_if(in_memory_, [this](const Huge& huge) {
+  std::erase_if(in_memory_, [this](const HugeBody& huge) {
     if (huge.owner->references_ > 1) return false;
     if (!huge.is_whole()) blobs_.release(huge.owner->blob_);
     return true;

@@ -46,8 +46,8 @@ class LargeMessages final : private BodyReader, private storage::DeferredWriter 
   void drop_unclaimed() { blobs_.erase_unreferenced(); }
 
  private:
-  // Invariant: a Huge keeps a reference to its blob until all of its image has been read.
-  struct Huge {
+  // Invariant: a HugeBody keeps a reference to its blob until all of its image has been read.
+  struct HugeBody {
     MessagePtr owner;
     std::size_t bytes_read;
 
@@ -63,7 +63,7 @@ class LargeMessages final : private BodyReader, private storage::DeferredWriter 
   storage::BlobStore blobs_;
   std::vector<storage::Id> released_;
   bool is_last_writer_ = false;
-  std::vector<Huge> in_memory_;  // The memory budgets fit few huge messages, so this list stays short.
+  std::vector<HugeBody> in_memory_;  // The memory budgets fit few huge messages, so this list stays short.
 };
 
 }  // namespace leveret

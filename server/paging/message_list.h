@@ -21,7 +21,7 @@ class MessageList final : public Backlog, private Timer {
   }
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override { return take_from_end(newest_first_); }
-  [[nodiscard]] Delivery take_surplus() override { return take_from_end(false); }
+  [[nodiscard]] Delivery take_for_overflow() override { return take_from_end(false); }
   bool peek(PeekCursor& cursor, const Viewer& view) override;
   [[nodiscard]] std::optional<PeekedMessage> find(const MessageId& id) override;
   void remove(const MessageId& id) override;

@@ -53,7 +53,7 @@ void MessageList::expire(Page& page, TimePoint was_due) {
   // Settling the last expired message may destroy the page.
   const bool scattered = !page.deadlines_in_order && expired.size() < reads_per_load;
   for (Slot slot = expired.first(); slot != SlotSet::none; slot = expired.next(slot)) {
-    MessagePtr message = scattered ? pager.message_alone(page, slot) : pager.message(page, slot);
+    MessagePtr message = scattered ? pager.read_without_loading(page, slot) : pager.message(page, slot);
     settle(take(page, slot, message->body_size()));
     on_expired_(std::move(message));
   }

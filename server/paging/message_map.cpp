@@ -32,9 +32,9 @@ MessageMap::~MessageMap() {
 MessagePtr MessageMap::message(const KeptMessage& entry) const {
   if (entry.message_) return entry.message_;
 
-  const std::uint64_t reads_before = store_.unchanging_reads();
+  const std::uint64_t reads_before = store_.cache_misses();
   const storage::Value stored = journal_.read(entry.place_);
-  paging_.scheduler.count_work((store_.unchanging_reads() - reads_before) * paging_.limits.work_per_read);
+  paging_.scheduler.count_work((store_.cache_misses() - reads_before) * paging_.limits.work_per_read);
   storage::Decoder decoder(stored.bytes);
   const std::string_view value = storage::JournalRecord::read(decoder).value;
   return entry.blob_ != 0 ? paging_.large_messages.load({entry.blob_, value}) : Message::from_image(value);
@@ -123,7 +123,7 @@ void MessageMap::erase_all() {
   paging_.scheduler.jobs().run([erased = std::move(erased), &large_messages = paging_.large_messages](Slice& slice) {
     while (erased->slab.end() > 0 && slice.take_step()) {
       if (KeptMessage* entry = erased->slab.at(erased->slab.end() - 1)) large_messages.release(entry->blob_);
-      erased->slab.shorten();
+      erased->slab.pop_back();
     }
     return erased->slab.end() == 0;
   });

@@ -26,8 +26,8 @@ struct Changed;
 struct Page;
 
 // The messages of one page that are waiting to be retried.
-struct PageWaits : SetHook<PageWaits> {
-  explicit PageWaits(Page& owner) : page(owner) {}
+struct PageRetries : SetHook<PageRetries> {
+  explicit PageRetries(Page& owner) : page(owner) {}
 
   Page& page;
   std::vector<storage::RetryWait> latest_first;  // Never empty.
@@ -82,7 +82,7 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   std::vector<MessagePtr> messages;     // By slot; null or missing when settled or only on disk.
   std::vector<TimePoint> deadlines;     // By slot. If they are in order, they are evicted with the messages.
   std::vector<std::uint32_t> attempts;  // By slot, up to the last slot that was requeued.
-  std::unique_ptr<PageWaits> waits;
+  std::unique_ptr<PageRetries> waits;
   TimePoint earliest_deadline = never;
   std::size_t resident_bytes = 0;
 

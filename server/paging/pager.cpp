@@ -77,7 +77,7 @@ std::string Pager::stored_envelope(const Page& page) const {
   return envelope;
 }
 
-MessagePtr Pager::message_alone(Page& page, Slot slot) {
+MessagePtr Pager::read_without_loading(Page& page, Slot slot) {
   if (page.is_in_memory(slot) || page.is_large(slot)) return message(page, slot);
   MessagePtr found;
   for_each_record(page, [&](const PageRecord& record) {

@@ -34,7 +34,7 @@ class Pager final : private storage::DeferredWriter {
     return page.is_in_memory(slot) ? page.messages[slot] : fetch(page, slot);
   }
   // Reads one message without loading the rest of its page, for readers that jump between pages.
-  [[nodiscard]] MessagePtr message_alone(Page& page, Slot slot);
+  [[nodiscard]] MessagePtr read_without_loading(Page& page, Slot slot);
   void load_deadlines(Page& page);
 
   // Before a commit is cut, writes the pages that had changed by the first call for that commit. Returns false if the

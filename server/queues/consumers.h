@@ -124,7 +124,7 @@ class Consumers {
   }
 
   // Returns a congested consumer that has spare room, or null. Call it after next() has returned null.
-  [[nodiscard]] Consumer* last_resort() {
+  [[nodiscard]] Consumer* next_with_spare_room() {
     const auto found = std::ranges::find_if(congested_, &Consumer::has_spare_room);
     return found != congested_.end() ? &*found : nullptr;
   }

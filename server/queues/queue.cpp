@@ -38,7 +38,7 @@ Queue::Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueO
   if (messages_->empty()) {
     waiting = consumers_.next();
     const bool cannot_wait = ttl == Milliseconds::zero() || exceeds_limits(1, message->body_size());
-    if (waiting == nullptr && cannot_wait) waiting = consumers_.last_resort();
+    if (waiting == nullptr && cannot_wait) waiting = consumers_.next_with_spare_room();
   }
   if (waiting != nullptr && !waiting->acknowledges()) {
     if (settings_.conflates) messages_->note_bypass(*message);
@@ -59,7 +59,7 @@ Queue::Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueO
   return true;
 }
 
-bool Queue::is_behind() {
+bool Queue::must_catch_up() {
   if (suspensions_ > 0) return true;
   return !messages_->empty() && !host_.paging().limits.expiry_suspended &&
          (must_drop_head() || messages_->first_is_overdue());

@@ -79,8 +79,8 @@ class Queue final : public Destination,
 
   // Whether the queue is suspended, or its first message is overdue or must be dropped for the length limit. If so, no
   // message can be taken before a later turn.
-  [[nodiscard]] bool is_behind();
-  // Requires !is_behind(). The caller settles the delivery, even for a client that does not acknowledge.
+  [[nodiscard]] bool must_catch_up();
+  // Requires !must_catch_up(). The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const Receipt& receipt);
   void requeue(const Receipt& receipt, Requeue cause);

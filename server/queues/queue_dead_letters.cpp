@@ -35,7 +35,7 @@ bool Queue::finish_dead_lettering(Slice& slice) {
 }
 
 void Queue::drop_head() {
-  Delivery first = messages_->take_surplus();
+  Delivery first = messages_->take_for_overflow();
   messages_->settle(first.receipt);
   dead_letter(std::move(first.message), DeathReason::maxlen);
 }

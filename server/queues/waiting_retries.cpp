@@ -30,12 +30,12 @@ void WaitingRetries::restore(Page& page, std::span<const storage::RetryWait> wai
 // Merges the pages' sorted lists. A page joins the merge only when its soonest retry is the next in order.
 bool WaitingRetries::peek(PeekCursor& cursor, const Backlog::Viewer& view) {
   using Place = std::tuple<std::uint64_t, storage::Id, Slot>;
-  const auto place_of = [](const PageWaits& waits, const storage::RetryWait& wait) {
+  const auto place_of = [](const PageRetries& waits, const storage::RetryWait& wait) {
     return Place(wait.due, waits.page.id, wait.slot);
   };
   const Place start = cursor.last ? Place(to_stored(cursor.last_due), cursor.last->number, cursor.last->slot) : Place();
-  std::map<Place, std::pair<PageWaits*, std::size_t>> heads;
-  const auto offer = [&](PageWaits& waits, std::size_t left) {
+  std::map<Place, std::pair<PageRetries*, std::size_t>> heads;
+  const auto offer = [&](PageRetries& waits, std::size_t left) {
     if (left > 0) heads.emplace(place_of(waits, waits.latest_first[left - 1]), std::pair(&waits, left - 1));
   };
 
@@ -71,7 +71,7 @@ bool WaitingRetries::purge(Slice& slice) {
   while (!pages_.empty()) {
     if (!slice.take_step()) return false;
     Page& page = pages_.begin()->page;
-    const std::unique_ptr<PageWaits> waits = std::move(page.waits);
+    const std::unique_ptr<PageRetries> waits = std::move(page.waits);
     for (const storage::RetryWait& wait : waits->latest_first) {
       --count_;
       body_bytes_ -= wait.body_bytes;
@@ -83,7 +83,7 @@ bool WaitingRetries::purge(Slice& slice) {
 }
 
 void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
-  if (!page.waits) page.waits = std::make_unique<PageWaits>(page);
+  if (!page.waits) page.waits = std::make_unique<PageRetries>(page);
   page.waits->unlink();
   std::vector<storage::RetryWait>& waits = page.waits->latest_first;
   waits.insert(std::ranges::partition_point(waits,
@@ -100,7 +100,7 @@ void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
 
 // The stored wait is not erased: after a restart it is overdue, so the message is put back at once anyway.
 Receipt WaitingRetries::take_soonest() {
-  PageWaits& waits = *pages_.begin();
+  PageRetries& waits = *pages_.begin();
   const Receipt receipt{&waits.page, soonest(waits).body_bytes, soonest(waits).slot};
   waits.unlink();
   waits.latest_first.pop_back();

@@ -33,12 +33,12 @@ class WaitingRetries final : private Timer {
 
  private:
   struct Sooner {
-    bool operator()(const PageWaits& left, const PageWaits& right) const {
+    bool operator()(const PageRetries& left, const PageRetries& right) const {
       return std::tie(soonest(left).due, left.page.id) < std::tie(soonest(right).due, right.page.id);
     }
   };
 
-  [[nodiscard]] static const storage::RetryWait& soonest(const PageWaits& waits) { return waits.latest_first.back(); }
+  [[nodiscard]] static const storage::RetryWait& soonest(const PageRetries& waits) { return waits.latest_first.back(); }
   void insert(Page& page, const storage::RetryWait& wait);
   // Removes the retry that is due soonest in any page. Requires that a retry is waiting.
   [[nodiscard]] Receipt take_soonest();
@@ -46,7 +46,7 @@ class WaitingRetries final : private Timer {
 
   Queue& queue_;
   Scheduler& scheduler_;
-  OrderedSet<PageWaits, PageWaits, Sooner> pages_;
+  OrderedSet<PageRetries, PageRetries, Sooner> pages_;
   std::uint64_t count_ = 0;
   std::uint64_t body_bytes_ = 0;
 };

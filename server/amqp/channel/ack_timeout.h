@@ -19,10 +19,10 @@ class AckTimeout final : private Timer {
     const Milliseconds timeout = timeout_of(entry);
     if (timeout == Milliseconds::max()) return;
     entry.deadline = deadline_after(context_.broker().now(), timeout);
-    look_by(entry.deadline);
+    check_by(entry.deadline);
   }
 
-  void look_by(TimePoint deadline) {
+  void check_by(TimePoint deadline) {
     if (deadline < due()) context_.broker().scheduler().timers().arm(*this, deadline);
   }
 
@@ -39,9 +39,9 @@ class AckTimeout final : private Timer {
     const Unacknowledged::Entry* entry = unacknowledged_.most_urgent();
     if (entry == nullptr) return;
     const TimePoint now = context_.broker().now();
-    if (entry->deadline > now) return look_by(std::max(entry->deadline, now + least_interval));
+    if (entry->deadline > now) return check_by(std::max(entry->deadline, now + least_interval));
     // The acknowledgement may be among the frames that a blocked connection has not taken yet.
-    if (!context_.client().is_reading) return look_by(now + least_interval);
+    if (!context_.client().is_reading) return check_by(now + least_interval);
     context_.fail(refuse(protocol::ReplyCode::precondition_failed,
                          "delivery acknowledgement on channel {} timed out. Timeout value used: {} ms.",
                          context_.number(), timeout_of(*entry).count()));

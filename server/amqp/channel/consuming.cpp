@@ -81,7 +81,7 @@ MaybeError Consuming::handle(const BasicCancel& cancel) {
 MaybeError Consuming::handle(const BasicGet& get) {
   Queue* queue = nullptr;
   if (auto error = context_.find_queue_to_read(get.queue, queue)) return error;
-  if (queue->is_behind()) {
+  if (queue->must_catch_up()) {
     context_.client().frame_is_unfinished = true;
     return std::nullopt;
   }
@@ -145,7 +145,7 @@ SettlementJob Consuming::commit() {
 void Consuming::roll_back() {
   uncommitted_settlements_ = {};
   for (std::vector<Unacknowledged::Entry>* entries : {&uncommitted_, &deduplicated_acks_}) {
-    for (const Unacknowledged::Entry& entry : *entries) ack_timeout_.look_by(entry.deadline);
+    for (const Unacknowledged::Entry& entry : *entries) ack_timeout_.check_by(entry.deadline);
     unacknowledged_.restore(std::exchange(*entries, {}));
   }
   unacknowledged_.keep_gaps(false);

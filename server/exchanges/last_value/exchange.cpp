@@ -35,7 +35,7 @@ void LastValueExchange::unbind(const Binding& binding) {
   if (!is_pattern(binding)) return keys_.unbind(binding);
   patterns_.unbind(binding);
   --pattern_count_;
-  if (snapshots_.erase(&binding) > 0) std::erase(turns_, &binding);
+  if (snapshots_.erase(&binding) > 0) std::erase(snapshot_queue_, &binding);
 }
 
 protocol::MaybeError LastValueExchange::check_declaration() const {
@@ -69,9 +69,9 @@ bool LastValueExchange::on_new_binding(const Binding& binding) {
   if (wants_values && is_pattern(binding)) {
     auto snapshot = std::make_unique<last_value::Snapshot>(binding, values_);
     // A new snapshot queues behind any that are running. Otherwise many that began together would each take a slice.
-    if (Slice slice = host_.start_slice(); !turns_.empty() || !advance(binding, *snapshot, slice)) {
+    if (Slice slice = host_.start_slice(); !snapshot_queue_.empty() || !advance(binding, *snapshot, slice)) {
       snapshots_.emplace(&binding, std::move(snapshot));
-      turns_.push_back(&binding);
+      snapshot_queue_.push_back(&binding);
       host_.wake_by(host_.now());
       return false;
     }
@@ -147,18 +147,18 @@ void LastValueExchange::on_wake() {
   while (next_deadline() <= host_.now() && slice.take_step()) remove(*values_.orders().earliest_deadline(), "expired");
   if (is_over_limit()) host_.follow_up();
   advance_snapshots();
-  host_.wake_by(turns_.empty() ? next_deadline() : host_.now());
+  host_.wake_by(snapshot_queue_.empty() ? next_deadline() : host_.now());
 }
 
 void LastValueExchange::advance_snapshots() {
-  for (Slice slice = host_.start_slice(); !turns_.empty() && slice.take_step(); turns_.pop_front()) {
-    const Binding& binding = *turns_.front();
+  for (Slice slice = host_.start_slice(); !snapshot_queue_.empty() && slice.take_step(); snapshot_queue_.pop_front()) {
+    const Binding& binding = *snapshot_queue_.front();
     if (advance(binding, *snapshots_.at(&binding), slice)) {
       snapshots_.erase(&binding);
       mark_end(binding);
       host_.finish(binding);
     } else {
-      turns_.push_back(&binding);
+      snapshot_queue_.push_back(&binding);
     }
   }
 }
@@ -246,7 +246,7 @@ MessagePtr LastValueExchange::replay(const KeptMessage& entry) const {
 
 bool LastValueExchange::advance(const Binding& binding, last_value::Snapshot& snapshot, Slice& slice) {
   const std::size_t share =
-      std::max(most_keys_deferred / std::max<std::size_t>(turns_.size(), 1), fewest_keys_deferred);
+      std::max(most_keys_deferred / std::max<std::size_t>(snapshot_queue_.size(), 1), fewest_keys_deferred);
   return snapshot.advance(slice, share, [&](const KeptMessage& entry) {
     if (entry.deadline() > host_.now()) host_.send(binding, replay(entry));
   });

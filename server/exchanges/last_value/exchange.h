@@ -75,7 +75,7 @@ class LastValueExchange final : public ExchangeType {
   TopicExchange patterns_;
   std::size_t pattern_count_ = 0;
   boost::unordered_flat_map<const Binding*, std::unique_ptr<last_value::Snapshot>> snapshots_;
-  std::deque<const Binding*> turns_;  // The bindings in `snapshots_`, in the order in which they advance.
+  std::deque<const Binding*> snapshot_queue_;  // The bindings in `snapshots_`, in the order in which they advance.
   Matches scratch_;
 };
 

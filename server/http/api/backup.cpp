@@ -29,7 +29,7 @@ Task make_backup(Call& call) {
   const std::string asked = call.fields().text("path");
   files::path path;
   co_await call.await_sync();
-  co_await call.run_aside([&] {
+  co_await call.run_on_helper([&] {
     try {
       path = backup_path(call.node.options.backup_directory, asked);
       storage::write_backup(*call.node.database, path);

@@ -157,7 +157,7 @@ Task close_connections_where(Call& call, std::string_view reason, std::function<
     for (auto next = open.begin(); next != open.end();) {
       if (ClientConnection& connection = *(next++)->second; is_chosen(connection.client()))
         connection.shut_down(reason);
-      if (!may_pause || next == open.end() || !call.has_had_its_turn()) continue;
+      if (!may_pause || next == open.end() || !call.is_turn_over()) continue;
       const ConnectionRegistry::Key place = next->first;
       co_await call.pause();
       next = open.lower_bound(place);

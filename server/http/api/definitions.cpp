@@ -98,7 +98,7 @@ struct FreeOnHelper {
 };
 
 Task run_in_slices(Call& call, Import& import) {
-  const std::function<bool()> is_over = [&call] { return call.has_had_its_turn(); };
+  const std::function<bool()> is_over = [&call] { return call.is_turn_over(); };
   try {
     while (!import.run_slice(is_over)) {
       if (import.is_ahead_of_disk()) {
@@ -154,7 +154,7 @@ Task import_posted_definitions(Call& call) {
   const std::string host = call.target.has("vhost") ? call.host().name() : "";
   const Import::Settings settings{call.user->name, call.target.strict_flag("dry_run")};
   std::unique_ptr<Import, FreeOnHelper> import(nullptr, {&call.node});
-  co_await call.run_aside([&] {
+  co_await call.run_on_helper([&] {
     json::value document = parse_json(std::exchange(call.body, {}));
     if (!host.empty() && document.is_object()) confine(document.get_object(), host);
     import.reset(new Import(call.broker(), read_definitions(document), settings));

@@ -33,7 +33,7 @@ Task list_hosts(Call& call) {
     co_await each_queue(call, Names(1, name), [&](Queue& queue) { counts.add(queue, call.now()); });
     if (VirtualHost* host = call.broker().find_host(name))
       listing.add(name, [&] { return host_json(call, *host, counts); });
-    if (call.has_had_its_turn()) co_await call.pause();
+    if (call.is_turn_over()) co_await call.pause();
   }
   co_await listing.finish();
 }

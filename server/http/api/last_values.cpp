@@ -39,7 +39,7 @@ Task each_value(Call& call, Right right, std::function<void(Exchange&, const Kep
   for (std::size_t index = 0;;) {
     Exchange& cache = cache_for(call, right);
     const MessageMap& values = cache.kept_messages();
-    for (; index < values.end_index() && !call.has_had_its_turn(); ++index) {
+    for (; index < values.end_index() && !call.is_turn_over(); ++index) {
       if (const KeptMessage* entry = current(call, values.at_index(index)))
         visit(cache, *entry, pattern.matches(entry->key()));
     }
@@ -69,7 +69,7 @@ Task list_values(Call& call) {
   });
   while (!first_keys.empty()) {
     MessageMap& values = cache_for(call, Right::read).kept_messages();
-    for (; !first_keys.empty() && !call.has_had_its_turn(); first_keys.erase(first_keys.begin())) {
+    for (; !first_keys.empty() && !call.is_turn_over(); first_keys.erase(first_keys.begin())) {
       const KeptMessage* entry = values.find(*first_keys.begin());
       if (entry != nullptr) listing.add(entry->key(), [&] { return value_json(call, values, *entry); });
     }

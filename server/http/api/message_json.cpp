@@ -82,14 +82,14 @@ Task write_message(Call& call, MessagePtr message, PayloadForm form, json::objec
   const std::size_t size = std::min<std::uint64_t>(message->body_size(), form.most_bytes);
   for (std::size_t read = step_bytes; read < size; read += step_bytes) {
     std::ignore = message->body_start(read);
-    if (call.has_had_its_turn()) co_await call.pause();
+    if (call.is_turn_over()) co_await call.pause();
   }
   const std::function<void()> encode = [&, payload = message->body_start(size)] {
     json::object object = json_with_payload(*message, payload, form);
     object.insert(more.begin(), more.end());
     write(std::move(object));
   };
-  co_await call.run_aside_if(size > step_bytes, encode);
+  co_await call.run_on_helper_if(size > step_bytes, encode);
 }
 
 protocol::Buffer read_properties(JsonEntry properties) {

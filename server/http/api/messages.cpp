@@ -51,7 +51,7 @@ boost::asio::awaitable<MessagePtr> message_in_body(Call& call) {
     payload = payload_in_body(call);
     encoded = properties_in_body(call);
   };
-  co_await call.run_aside_if(is_large, decode);
+  co_await call.run_on_helper_if(is_large, decode);
 
   const std::string exchange = call.exchange_name();
   const std::string key = call.fields().name("routing_key");
@@ -61,7 +61,7 @@ boost::asio::awaitable<MessagePtr> message_in_body(Call& call) {
   const std::function<void()> build = [&] {
     message = Message::create(properties.envelope(exchange, key), properties.traits(), std::exchange(payload, {}));
   };
-  co_await call.run_aside_if(is_large, build);
+  co_await call.run_on_helper_if(is_large, build);
   co_return message;
 }
 
@@ -150,7 +150,7 @@ Task get_messages(Call& call) {
   call.response.result(Status::ok);
   call.write("[");
   while (fetched.size() < count && !queue.is_deleted()) {
-    if (queue.is_behind()) {
+    if (queue.must_catch_up()) {
       co_await call.await_sync();
       continue;
     }
@@ -162,7 +162,7 @@ Task get_messages(Call& call) {
     host_of(queue).traffic().add(Traffic::get, call.now());
     json::object more{{"redelivered", delivery->redelivered}, {"message_count", queue.ready_count()}};
     co_await write_item(call, with_delivery_count(queue, delivery->message, delivery->receipt), form, std::move(more));
-    if (call.has_had_its_turn()) co_await call.pause();
+    if (call.is_turn_over()) co_await call.pause();
   }
   call.write("]");
   if (mode == "ack_requeue_true") fetched.requeue(Requeue::returned);
@@ -189,7 +189,7 @@ Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Vie
       if (shown++ > 0) call.write(",");
       co_await write_item(call, peeked.message, form, peeked_json(peeked));
     }
-    if (call.has_had_its_turn()) co_await call.pause();
+    if (call.is_turn_over()) co_await call.pause();
   }
   call.write("]");
 }
@@ -200,7 +200,7 @@ Backlog::Viewer gather(const Call& call, std::vector<PeekedMessage>& batch, std:
   return [&call, &batch, most = std::min(most, most_messages), bytes = std::size_t{0}](PeekedMessage peeked) mutable {
     bytes += peeked.message->image_size();
     batch.push_back(std::move(peeked));
-    return batch.size() < most && bytes < most_bytes && !call.has_had_its_turn();
+    return batch.size() < most && bytes < most_bytes && !call.is_turn_over();
   };
 }
 

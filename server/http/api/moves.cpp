@@ -76,14 +76,14 @@ class Move {
   [[nodiscard]] bool is_done() const { return left_ == 0; }
 
   void take_step() {
-    if (const auto cause = obstacle()) return stay(*cause, std::exchange(left_, 0));
+    if (const auto cause = obstacle()) return count_not_moved(*cause, std::exchange(left_, 0));
     Queue& source = *source_;
     if (ids_) {
       const std::optional<PeekedMessage> peeked = source.backlog().find(ids_->back());
       if (peeked) {
         move(source, *peeked);
       } else {
-        stay("it is no longer ready in the queue");
+        count_not_moved("it is no longer ready in the queue");
       }
       ids_->pop_back();
       --left_;
@@ -120,19 +120,20 @@ class Move {
     const std::optional<Address> address = destination_
                                                ? Address{*destination_, message.exchange(), message.routing_key()}
                                                : address_at_origin(message, source);
-    if (!address) return stay("it has no x-death header that names a queue");
+    if (!address) return count_not_moved("it has no x-death header that names a queue");
     Queue* queue = nullptr;
-    if (const auto error = call_.access().find_queue(address->queue, queue)) return stay(error->cause());
-    if (queue == &source) return stay("it died in this same queue");
+    if (const auto error = call_.access().find_queue(address->queue, queue)) return count_not_moved(error->cause());
+    if (queue == &source) return count_not_moved("it died in this same queue");
     const MessagePtr moved = readdressed(message, *address);
-    if (const auto why = queue->would_lose(*moved)) return stay(fmt::format("queue '{}' {}", address->queue, *why));
+    if (const auto why = queue->would_lose(*moved))
+      return count_not_moved(fmt::format("queue '{}' {}", address->queue, *why));
     source.backlog().remove(peeked.id);
     source.catch_up_soon();
     std::ignore = queue->enqueue(moved);
     ++moved_;
   }
 
-  void stay(std::string_view reason, std::uint64_t count = 1) {
+  void count_not_moved(std::string_view reason, std::uint64_t count = 1) {
     if (not_moved_ == 0) first_reason_ = reason;
     not_moved_ += count;
   }
@@ -158,7 +159,7 @@ Task move_messages(Call& call) {
     Operation step(call.broker().scheduler());
     move.take_step();
     step.end();
-    if (call.has_had_its_turn()) co_await call.pause();
+    if (call.is_turn_over()) co_await call.pause();
   }
   call.reply(move.outcome());
 }

@@ -72,6 +72,16 @@ TEST_F(CustomTypes, OneCanKeepMessagesAcrossACrash) {
   EXPECT_EQ(client.drain("q"), Strings{"first"});
 }
 
+TEST_F(CustomTypes, AnOperatorsDeletionErasesAValueOfOneThatHasNoMessageForIt) {
+  client.declare_exchange("x", "x-first");
+  client.publish("x", "", "first");
+  Exchange& exchange = *broker.core().find_host("/")->find_exchange("x");
+  exchange.delete_value(*exchange.kept_messages().find("first"));
+  client.publish("x", "", "second");
+  client.bind("q", "x", "");
+  EXPECT_EQ(client.drain("q"), Strings{"second"});
+}
+
 TEST_F(CustomTypes, AnUnknownOneIsRefused) {
   EXPECT_THAT(refusal([&] { client.declare_exchange("x", "x-none"); }), HasSubstr("unknown exchange type 'x-none'"));
 }
