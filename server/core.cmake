@@ -29,10 +29,10 @@ add_library(leveret_core STATIC
   message/dead_letter.cpp
   message/message.cpp
   paging/large_messages.cpp
-  paging/message_list.cpp
-  paging/message_list_expiry.cpp
-  paging/message_list_peeking.cpp
   paging/message_map.cpp
+  paging/paged_backlog.cpp
+  paging/paged_backlog_expiry.cpp
+  paging/paged_backlog_peeking.cpp
   paging/pager.cpp
   paging/publish_gate.cpp
   paging/unique_keys.cpp

@@ -8,7 +8,7 @@
 
 #include "storage/commit.h"
 #include "storage/database.h"
-#include "storage/pending_commit.h"
+#include "storage/readable_commit.h"
 #include "storage/run_record.h"
 
 namespace leveret::storage {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "server/amqp/amqp_client.h"
 #include "server/amqp/channel/channel_table.h"
+#include "server/amqp/connection_context.h"
 #include "server/amqp/handshake.h"
 #include "server/amqp/heartbeat.h"
 #include "server/amqp/read_ahead.h"

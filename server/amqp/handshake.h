@@ -5,7 +5,7 @@
 
 #include "protocol/error.h"
 #include "protocol/methods.h"
-#include "server/amqp/amqp_client.h"
+#include "server/amqp/connection_context.h"
 
 namespace leveret {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "server/amqp/amqp_client.h"
+#include "server/amqp/connection_context.h"
 
 namespace leveret {
 

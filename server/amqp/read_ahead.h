@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/amqp/amqp_client.h"
+#include "server/amqp/connection_context.h"
 #include "server/base/timers.h"
 
 namespace leveret {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "protocol/error.h"
-#include "server/amqp/amqp_client.h"
+#include "server/amqp/connection_context.h"
 
 // The ways to log in over AMQP: PLAIN, AMQPLAIN, EXTERNAL and ANONYMOUS.
 namespace leveret::sasl {

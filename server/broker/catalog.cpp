@@ -6,7 +6,7 @@
 
 #include "server/broker/broker.h"
 #include "server/broker/virtual_host.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 #include "storage/error.h"
 
 namespace leveret {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 
 namespace leveret {
 

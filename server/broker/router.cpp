@@ -7,7 +7,7 @@
 #include "server/broker/delayed_messages.h"
 #include "server/broker/virtual_host.h"
 #include "server/message/annotations.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 
 namespace leveret {
 namespace {

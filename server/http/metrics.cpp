@@ -5,7 +5,7 @@
 #include "common/version.h"
 #include "server/http/api/handlers.h"
 #include "server/http/totals.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 
 namespace leveret::http {
 namespace {

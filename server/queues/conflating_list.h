@@ -3,8 +3,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <string>
 
-#include "server/paging/message_list.h"
 #include "server/paging/message_map.h"
+#include "server/paging/paged_backlog.h"
 
 namespace leveret {
 

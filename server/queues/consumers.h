@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "server/base/intrusive.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 
 namespace leveret {
 

@@ -6,7 +6,7 @@
 #include "server/base/scheduler.h"
 #include "server/base/timers.h"
 #include "server/message/dead_letter.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 
 namespace leveret {
 

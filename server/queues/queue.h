@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 #include "server/queues/cold_rejections.h"
 #include "server/queues/consumers.h"
 #include "server/queues/held_letters.h"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "server/base/slice.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 #include "server/queues/queue.h"
 
 namespace leveret {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "protocol/error.h"
-#include "server/amqp/amqp_client.h"
+#include "server/amqp/connection_context.h"
 #include "server/clients/traffic_counter.h"
 
 namespace leveret {

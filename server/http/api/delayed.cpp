@@ -1,6 +1,6 @@
 #include "server/broker/exchange.h"
 #include "server/http/api/handlers.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 #include "server/queues/queue.h"
 
 namespace leveret::http {

@@ -7,7 +7,7 @@
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/walks.h"
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 
 namespace leveret::http {
 namespace {

@@ -1,4 +1,4 @@
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 
 #include <cassert>
 

@@ -1,7 +1,7 @@
 // Looking at, and removing, ready messages other than the first.
 #include <algorithm>
 
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 #include "server/paging/paging_context.h"
 
 namespace leveret {

@@ -1,6 +1,6 @@
 // Message expiry. Each page is one timer, so a queue with a single TTL needs no memory for each message's deadline.
 
-#include "server/paging/message_list.h"
+#include "server/paging/paged_backlog.h"
 #include "server/paging/paging_context.h"
 
 namespace leveret {
