@@ -10,7 +10,7 @@
 namespace leveret::storage {
 
 // A commit that is not synced yet, and so has to answer reads. Only reads build its index, so writing costs nothing.
-class PendingCommit {
+class ReadableCommit {
  public:
   [[nodiscard]] const Commit& commit() const { return commit_; }
   [[nodiscard]] bool empty() const { return commit_.changes.empty(); }

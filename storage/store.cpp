@@ -83,7 +83,7 @@ void Store::lease_revisions() {
 }
 
 void Store::put(const Key& key, Value value) {
-  backlog_bytes_ += change_cost + value.bytes.size();
+  unwritten_bytes_ += change_cost + value.bytes.size();
   open_.add(key, std::move(value));
 }
 
@@ -92,7 +92,7 @@ void Store::erase(const Key& key) { open_.add(key, std::nullopt); }
 Value Store::read(const Key& key, CommitNumber written_in) const {
   const auto latest = [&]() -> std::optional<Value> {
     if (!is_synced(written_in)) {
-      for (const PendingCommit* commit : {&open_, &writing_}) {
+      for (const ReadableCommit* commit : {&open_, &writing_}) {
         if (const Commit::Change* change = commit->find(key)) return change->value;
       }
     }
@@ -115,14 +115,14 @@ Value Store::read_cached(const Key& key, CommitNumber written_in) {
 const Commit* Store::cut() {
   assert(can_cut());
   while (!deferred_.empty()) {
-    DeferredWriter& writer = deferred_.front();
+    CommitContributor& writer = deferred_.front();
     deferred_.pop_front();
     writer.write_deferred();
   }
   if (!open_.empty()) put(CommitRecord::key, CommitRecord{++commit_index_, next_revision_}.encode());
   std::swap(open_, writing_);
   open_number_ = after(open_number_);
-  backlog_bytes_ = 0;
+  unwritten_bytes_ = 0;
   if (is_writing()) return &writing_.commit();
   committed();
   return nullptr;

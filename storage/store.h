@@ -18,12 +18,12 @@ using StoreHook = boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
                                                    boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
 // Keeps changes in memory until a commit is cut, so that what is undone or replaced by then is never written.
-class DeferredWriter : public StoreHook<DeferredWriter> {
+class CommitContributor : public StoreHook<CommitContributor> {
  public:
   virtual void write_deferred() = 0;
 
  protected:
-  ~DeferredWriter() = default;
+  ~CommitContributor() = default;
 };
 
 class SyncWaiter : public StoreHook<SyncWaiter> {
@@ -71,12 +71,12 @@ class Store {
   void put(const Key& key, std::string bytes) { put(key, Value::of(std::move(bytes))); }
   void erase(const Key& key);
   // Calls `writer` once, just before the open commit is cut. `expected_bytes` estimates how much it will add.
-  void defer(DeferredWriter& writer, std::size_t expected_bytes) {
-    backlog_bytes_ += expected_bytes;
+  void defer(CommitContributor& writer, std::size_t expected_bytes) {
+    unwritten_bytes_ += expected_bytes;
     if (!writer.is_linked()) deferred_.push_back(writer);
   }
   // About how much the open commit would write if it were cut now.
-  [[nodiscard]] std::size_t backlog_bytes() const { return backlog_bytes_; }
+  [[nodiscard]] std::size_t unwritten_bytes() const { return unwritten_bytes_; }
 
   [[nodiscard]] CommitNumber open_commit() const { return open_number_; }
   [[nodiscard]] bool is_synced(CommitNumber commit) const { return commit <= synced_; }
@@ -121,12 +121,12 @@ class Store {
   std::uint64_t next_revision_ = 1;
   std::uint64_t renew_revisions_at_ = 0;
 
-  PendingCommit open_;
-  PendingCommit writing_;
+  ReadableCommit open_;
+  ReadableCommit writing_;
   CommitNumber open_number_{1};
   CommitNumber synced_{0};
-  std::size_t backlog_bytes_ = 0;
-  List<DeferredWriter> deferred_;
+  std::size_t unwritten_bytes_ = 0;
+  List<CommitContributor> deferred_;
   List<SyncWaiter> waiters_;
   std::array<std::pair<Key, Value>, 4> recently_read_;
   std::uint64_t cache_misses_ = 0;

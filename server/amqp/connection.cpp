@@ -27,17 +27,17 @@ bool may_write_messages(MethodId id) {
 
 }  // namespace
 
-Connection::Connection(Broker& its_broker, Transport& transport, AmqpContext& context, Peer peer)
-    : ClientConnection(its_broker, context.connections),
-      client_(its_broker, context, transport, std::move(peer)),
-      heartbeat_(client_,
+Connection::Connection(Broker& its_broker, Transport& transport, AmqpContext& amqp, Peer peer)
+    : ClientConnection(its_broker, amqp.connections),
+      context_(its_broker, amqp, transport, std::move(peer)),
+      heartbeat_(context_,
                  [this] {
-                   log::peer_warning("dropping {}: it missed its heartbeats", client_.peer.address);
+                   log::peer_warning("dropping {}: it missed its heartbeats", context_.peer.address);
                    enter(Phase::dead);
                  }),
       deadline_([this] {
         if (phase_ < Phase::open) {
-          log::peer_warning("dropping {}: no handshake within {} s", client_.peer.address, handshake_time.count());
+          log::peer_warning("dropping {}: no handshake within {} s", context_.peer.address, handshake_time.count());
         }
         enter(Phase::dead);
       }) {
@@ -63,39 +63,39 @@ void Connection::receive(std::string_view bytes) {
   }
   if (unread_.empty()) bytes.remove_prefix(process(bytes));
   unread_.append(bytes);
-  end_input();
+  after_frames();
 }
 
 void Connection::resume() {
   if (!std::exchange(is_blocked_, false)) return;
   if (told_blocked_ && broker().gate().alarm_reason().empty() && phase_ == Phase::open) {
     told_blocked_ = false;
-    client_.outbox.send(0, ConnectionUnblocked{});
+    context_.outbox.send(0, ConnectionUnblocked{});
   }
   slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
   unread_.consume(process(unread_.view()));
-  end_input();
+  after_frames();
 }
 
-void Connection::end_input() {
+void Connection::after_frames() {
   channels_.flush();
-  client_.is_reading = !is_blocked_ || client_.outbox.is_overflowing();
+  context_.is_reading = !is_blocked_ || context_.outbox.is_overflowing();
   read_ahead_.update(is_blocked_ && broker().gate().is_waiting_for_disk(), unread_.size());
   if (unread_.empty()) unread_ = {};
 }
 
 void Connection::sent(std::size_t count) {
-  client_.outbox.consume(count);
+  context_.outbox.consume(count);
   heartbeat_.note_sent();
   count_sent(count);
-  while (!client_.stalled_by_outbox.empty() && !client_.outbox.is_congested()) {
+  while (!context_.stalled_by_outbox.empty() && !context_.outbox.is_congested()) {
     const Operation operation(broker().scheduler());
-    take_first(client_.stalled_by_outbox).wake();
+    take_first(context_.stalled_by_outbox).wake();
   }
   if (!is_blocked_ || count == 0) return;
   // While a client is blocked by its own unread replies, reading them is the only sign of life that it can give.
   heartbeat_.note_received();
-  client_.transport.wake();
+  context_.transport.wake();
 }
 
 void Connection::shut_down(std::string_view reason) {
@@ -122,7 +122,7 @@ std::size_t Connection::process(std::string_view input) {
       break;
     } else if (!take_publishes(rest)) {
       translate_and_handle(parsed.frame);
-      if (std::exchange(client_.frame_is_unfinished, false)) {
+      if (std::exchange(context_.frame_is_unfinished, false)) {
         operation.end();
         block_on_unfinished_frame();
         break;
@@ -144,13 +144,13 @@ std::size_t Connection::process_header(std::string_view input) {
   needed_ = protocol_header.size();
   if (input.size() < needed_) return 0;
   const std::string_view header = input.substr(0, protocol_header.size());
-  if (old_dialect::is_protocol_header(header)) client_.outbox.use_old_dialect();
-  if (header == protocol_header || header == protocol_header_0_9 || client_.outbox.uses_old_dialect()) {
+  if (old_dialect::is_protocol_header(header)) context_.outbox.use_old_dialect();
+  if (header == protocol_header || header == protocol_header_0_9 || context_.outbox.uses_old_dialect()) {
     phase_ = Phase::handshake;
     handshake_.start();
   } else {
-    log::peer_warning("dropping {}: it did not open with the AMQP 0-9-1 header", client_.peer.address);
-    client_.outbox.back().append(protocol_header);
+    log::peer_warning("dropping {}: it did not open with the AMQP 0-9-1 header", context_.peer.address);
+    context_.outbox.back().append(protocol_header);
     enter(Phase::finished);
   }
   return protocol_header.size();
@@ -158,17 +158,17 @@ std::size_t Connection::process_header(std::string_view input) {
 
 bool Connection::must_block(const Frame& frame) {
   if (phase_ != Phase::open) return false;
-  if (client_.broker.is_stopping()) return true;
+  if (context_.broker.is_stopping()) return true;
   if (slice_.is_over()) {
-    client_.transport.wake();
+    context_.transport.wake();
     return true;
   }
-  if (client_.closing_jobs) [[unlikely]] {
-    if (broker().jobs().is_any_running(*client_.closing_jobs)) {
+  if (context_.closing_jobs) [[unlikely]] {
+    if (broker().jobs().is_any_running(*context_.closing_jobs)) {
       broker().jobs().await(*this);
       return true;
     }
-    client_.closing_jobs.reset();
+    context_.closing_jobs.reset();
   }
   if (frame.type == FrameType::header && !broker().gate().is_open() && must_block_publish(frame)) return true;
   // Long transactions that overlapped could keep the commit from ever being cut.
@@ -177,9 +177,9 @@ bool Connection::must_block(const Frame& frame) {
     broker().store().await(*this);
     return true;
   }
-  if (client_.outbox.is_overflowing()) return true;
+  if (context_.outbox.is_overflowing()) return true;
   // A connection.close must not overtake the replies that its channels are waiting to send.
-  if (frame.channel == 0) return frame.type == FrameType::method && client_.paused_channels > 0;
+  if (frame.channel == 0) return frame.type == FrameType::method && context_.paused_channels > 0;
   return !channels_.select(frame.channel);
 }
 
@@ -187,11 +187,11 @@ bool Connection::must_block_publish(const Frame& header) {
   Reader reader(header.payload);
   const std::uint64_t body_size =
       std::min<std::uint64_t>(ContentHeader::read(reader).body_size, broker().limits().max_message_bytes);
-  if (client_.may_publish(header.payload.size() + body_size)) return false;
+  if (context_.may_publish(header.payload.size() + body_size)) return false;
   broker().gate().await(*this);
   const std::string_view reason = broker().gate().alarm_reason();
-  if (!reason.empty() && client_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {
-    client_.outbox.send(0, ConnectionBlocked{reason});
+  if (!reason.empty() && context_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {
+    context_.outbox.send(0, ConnectionBlocked{reason});
   }
   return true;
 }
@@ -199,13 +199,13 @@ bool Connection::must_block_publish(const Frame& header) {
 // The frame may be waiting for expiry or a job, which in turn may be waiting for the disk.
 void Connection::block_on_unfinished_frame() {
   is_blocked_ = true;
-  if (broker().gate().admits_expiry()) return client_.transport.wake();
+  if (broker().gate().admits_expiry()) return context_.transport.wake();
   broker().store().await(*this);
   broker().jobs().await(*this);
 }
 
 void Connection::translate_and_handle(Frame frame) {
-  if (!client_.outbox.uses_old_dialect() || frame.type != FrameType::method) return handle(frame);
+  if (!context_.outbox.uses_old_dialect() || frame.type != FrameType::method) return handle(frame);
   Buffer scratch;
   frame.payload = old_dialect::modernise(frame.payload, scratch);
   handle(frame);
@@ -235,12 +235,12 @@ void Connection::handle_connection_frame(const Frame& frame) {
   if (id == ConnectionClose::id) {
     if (phase_ == Phase::open) {
       release_channels_and_queues();
-      client_.frame_is_unfinished = client_.closing_jobs.has_value();
-      if (client_.frame_is_unfinished) return;
+      context_.frame_is_unfinished = context_.closing_jobs.has_value();
+      if (context_.frame_is_unfinished) return;
     }
     awaits_hang_up_ = true;
     enter(Phase::finished);
-    client_.outbox.send(0, ConnectionCloseOk{});
+    context_.outbox.send(0, ConnectionCloseOk{});
   } else if (phase_ == Phase::closing) {
     if (id == ConnectionCloseOk::id) enter(Phase::dead);
   } else if (frame.type != FrameType::method) {
@@ -249,7 +249,7 @@ void Connection::handle_connection_frame(const Frame& frame) {
     continue_handshake(id, arguments);
   } else if (id == ConnectionUpdateSecret::id) {
     // This method renews tokens that expire. A password does not expire, so there is nothing to renew.
-    client_.outbox.send(0, ConnectionUpdateSecretOk{});
+    context_.outbox.send(0, ConnectionUpdateSecretOk{});
   } else if (class_of(id) == class_of(ConnectionOpen::id)) {
     fail({refuse(ReplyCode::not_implemented, "method {}.{} is not supported on an open connection", class_of(id),
                  method_of(id)),
@@ -264,7 +264,7 @@ void Connection::continue_handshake(MethodId id, Reader& arguments) {
   if (!error) {
     if (handshake_.is_complete()) enter(Phase::open);
   } else if (error->code == ReplyCode::access_refused && !handshake_.wants_login_failure_notice()) {
-    log::peer_warning("dropping {}: {}", client_.peer.address, error->text);
+    log::peer_warning("dropping {}: {}", context_.peer.address, error->text);
     enter(Phase::finished);
   } else {
     fail({std::move(*error), id});
@@ -288,13 +288,13 @@ void Connection::refuse_framing(const ParsedFrame& parsed) {
 }
 
 void Connection::fail(const ConnectionError& failure) {
-  log::peer_warning("closing connection {}: {}", client_.peer.address, failure.error.text);
+  log::peer_warning("closing connection {}: {}", context_.peer.address, failure.error.text);
   send_close(failure);
 }
 
 void Connection::send_close(const ConnectionError& failure) {
   enter(Phase::closing);
-  client_.outbox.send(
+  context_.outbox.send(
       0, ConnectionClose{static_cast<std::uint16_t>(failure.error.code), failure.error.short_text(), failure.cause});
 }
 
@@ -311,16 +311,16 @@ void Connection::enter(Phase phase) {
     release_channels_and_queues();
     broker().scheduler().timers().arm(deadline_, broker().now() + closing_time);
   }
-  client_.transport.wake();
+  context_.transport.wake();
 }
 
 void Connection::release_channels_and_queues() {
   const JobNumber before = broker().jobs().last_started();
   channels_.close_all();
   // A stopping broker leaves exclusive queues alone: removing them would also remove durable auto-delete exchanges.
-  if (!client_.exclusive_queues.empty() && !client_.broker.is_stopping())
-    client_.access->host().remove_queues(client_.exclusive_queues);
-  client_.await_closing_jobs(before);
+  if (!context_.exclusive_queues.empty() && !context_.broker.is_stopping())
+    context_.access->host().remove_queues(context_.exclusive_queues);
+  context_.await_closing_jobs(before);
 }
 
 }  // namespace leveret

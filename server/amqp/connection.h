@@ -31,10 +31,10 @@ class Connection final : public ClientConnection,
     dead,      // The transport should drop the connection now.
   };
 
-  Connection(Broker& its_broker, Transport& transport, AmqpContext& context, Peer peer);
+  Connection(Broker& its_broker, Transport& transport, AmqpContext& amqp, Peer peer);
   ~Connection();
 
-  [[nodiscard]] const Client& client() const override { return client_; }
+  [[nodiscard]] const Client& client() const override { return context_; }
   [[nodiscard]] ConnectionDetails details() const override;
   [[nodiscard]] std::vector<std::uint16_t> channel_numbers() const override { return channels_.numbers(); }
   [[nodiscard]] std::optional<ChannelDetails> channel_details(std::uint16_t number) const override;
@@ -53,8 +53,8 @@ class Connection final : public ClientConnection,
   void receive(std::string_view bytes);
   void resume();
 
-  [[nodiscard]] bool has_output() const { return !client_.outbox.empty(); }
-  [[nodiscard]] std::string_view output() { return client_.outbox.front(); }
+  [[nodiscard]] bool has_output() const { return !context_.outbox.empty(); }
+  [[nodiscard]] std::string_view output() { return context_.outbox.front(); }
   void sent(std::size_t count);
 
  private:
@@ -65,7 +65,7 @@ class Connection final : public ClientConnection,
   [[nodiscard]] bool must_block(const protocol::Frame& frame);
   [[nodiscard]] bool must_block_publish(const protocol::Frame& header);
   void block_on_unfinished_frame();
-  void end_input();
+  void after_frames();
 
   void handle(const protocol::Frame& frame);
   void translate_and_handle(protocol::Frame frame);
@@ -77,16 +77,16 @@ class Connection final : public ClientConnection,
   void send_close(const ConnectionError& failure);
   void enter(Phase phase);
   void release_channels_and_queues();
-  void on_sync() override { client_.transport.wake(); }
-  void on_gate_changed() override { client_.transport.wake(); }
-  void on_job_end() override { client_.transport.wake(); }
+  void on_sync() override { context_.transport.wake(); }
+  void on_gate_changed() override { context_.transport.wake(); }
+  void on_job_end() override { context_.transport.wake(); }
 
-  AmqpClient client_;
+  ConnectionContext context_;
 
-  Handshake handshake_{client_};
-  ChannelTable channels_{client_};
+  Handshake handshake_{context_};
+  ChannelTable channels_{context_};
   Heartbeat heartbeat_;
-  ReadAhead read_ahead_{client_};
+  ReadAhead read_ahead_{context_};
   CallbackTimer deadline_;  // Limits the handshake, and later the close.
 
   Phase phase_ = Phase::awaiting_header;

@@ -11,14 +11,14 @@
 namespace leveret {
 
 // What the channels of one AMQP connection share.
-struct AmqpClient : Client {
-  AmqpClient(Broker& its_broker, AmqpContext& shared, Transport& its_transport, Peer its_peer)
+struct ConnectionContext : Client {
+  ConnectionContext(Broker& its_broker, AmqpContext& shared, Transport& its_transport, Peer its_peer)
       : Client(its_broker, std::move(its_peer)),
-        context(shared),
+        amqp(shared),
         transport(its_transport),
         outbox(its_transport, shared.buffers) {}
 
-  AmqpContext& context;
+  AmqpContext& amqp;
   Transport& transport;
   Outbox outbox;
 

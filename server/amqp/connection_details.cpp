@@ -6,7 +6,7 @@ namespace leveret {
 
 ConnectionDetails Connection::details() const {
   const Tuning& tuning = handshake_.tuning();
-  return {.protocol = client_.outbox.uses_old_dialect() ? "AMQP 0-8" : "AMQP 0-9-1",
+  return {.protocol = context_.outbox.uses_old_dialect() ? "AMQP 0-8" : "AMQP 0-9-1",
           .is_waiting_to_publish = PublishGate::Waiter::is_linked(),
           .channel_max = tuning.channel_max,
           .frame_max = tuning.frame_max,

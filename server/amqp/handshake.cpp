@@ -22,19 +22,19 @@ void write_capabilities(FieldWriter& out) {
 }  // namespace
 
 void Handshake::start() {
-  const bool old = client_.outbox.uses_old_dialect();
+  const bool old = connection_.outbox.uses_old_dialect();
   const Table properties = Table::build([&](FieldWriter& out) {
     if (!old) out.name("capabilities").table([&] { write_capabilities(out); });
     out.name("platform").text("C++20").name("product").text("Leveret").name("version").text(version);
-    for (const protocol::Field& field : client_.context.advertised.view()) out.copy(field);
+    for (const protocol::Field& field : connection_.amqp.advertised.view()) out.copy(field);
   });
-  const std::string mechanisms = sasl::offered_mechanisms(client_);
+  const std::string mechanisms = sasl::offered_mechanisms(connection_);
   ConnectionStart start{0, 9, properties.view(), {mechanisms}, {"en_US"}};
   if (old) {
     start.version_major = 8;
     start.version_minor = 0;
   }
-  client_.outbox.send(0, start);
+  connection_.outbox.send(0, start);
 }
 
 MaybeError Handshake::handle(MethodId id, Reader& arguments) {
@@ -49,17 +49,17 @@ MaybeError Handshake::handle(MethodId id, Reader& arguments) {
 
 MaybeError Handshake::handle(const ConnectionStartOk& start) {
   const TableView capabilities = start.client_properties["capabilities"].as_table().value_or(TableView());
-  client_.wants_cancel_notices = capabilities["consumer_cancel_notify"].as_boolean().value_or(false);
-  client_.wants_blocked_notices = capabilities["connection.blocked"].as_boolean().value_or(false);
+  connection_.wants_cancel_notices = capabilities["consumer_cancel_notify"].as_boolean().value_or(false);
+  connection_.wants_blocked_notices = capabilities["connection.blocked"].as_boolean().value_or(false);
   // An AMQP 0-8 client has no way to ask for the notice, so it gets the notice by default.
   wants_login_failure_notice_ =
-      capabilities["authentication_failure_close"].as_boolean().value_or(client_.outbox.uses_old_dialect());
+      capabilities["authentication_failure_close"].as_boolean().value_or(connection_.outbox.uses_old_dialect());
   // Celery expects any broker but RabbitMQ to apply basic.qos to existing consumers, and stalls tasks otherwise.
-  client_.expects_live_prefetch = start.client_properties["product"].as_text() == "py-amqp";
-  if (auto error = sasl::log_in(client_, start.mechanism, start.response.bytes)) return error;
-  client_.properties = Table(start.client_properties);
-  client_.mechanism = start.mechanism;
-  client_.outbox.send(
+  connection_.expects_live_prefetch = start.client_properties["product"].as_text() == "py-amqp";
+  if (auto error = sasl::log_in(connection_, start.mechanism, start.response.bytes)) return error;
+  connection_.properties = Table(start.client_properties);
+  connection_.mechanism = start.mechanism;
+  connection_.outbox.send(
       0, ConnectionTune{tuning_.channel_max, tuning_.frame_max, static_cast<std::uint16_t>(tuning_.heartbeat.count())});
   expected_ = ConnectionTuneOk::id;
   return std::nullopt;
@@ -82,14 +82,14 @@ MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
   if (tune.channel_max != 0) tuning_.channel_max = tune.channel_max;
   if (tune.frame_max != 0) tuning_.frame_max = tune.frame_max;
   tuning_.heartbeat = std::chrono::seconds(tune.heartbeat);
-  client_.outbox.set_frame_max(tuning_.frame_max);
+  connection_.outbox.set_frame_max(tuning_.frame_max);
   expected_ = ConnectionOpen::id;
   return std::nullopt;
 }
 
 MaybeError Handshake::handle(const ConnectionOpen& open) {
-  if (auto error = open_virtual_host(client_, open.virtual_host)) return error;
-  client_.outbox.send(0, ConnectionOpenOk{});
+  if (auto error = open_virtual_host(connection_, open.virtual_host)) return error;
+  connection_.outbox.send(0, ConnectionOpenOk{});
   return std::nullopt;
 }
 

@@ -19,11 +19,11 @@ struct Tuning {
 // Runs the handshake, from connection.start to connection.open-ok.
 class Handshake {
  public:
-  explicit Handshake(AmqpClient& client) : client_(client) {}
+  explicit Handshake(ConnectionContext& connection) : connection_(connection) {}
 
   void start();
   [[nodiscard]] protocol::MaybeError handle(protocol::MethodId id, protocol::Reader& arguments);
-  [[nodiscard]] bool is_complete() const { return client_.access != nullptr; }
+  [[nodiscard]] bool is_complete() const { return connection_.access != nullptr; }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   // A client that has not asked to be told that its login failed expects the socket just to close.
   [[nodiscard]] bool wants_login_failure_notice() const { return wants_login_failure_notice_; }
@@ -33,7 +33,7 @@ class Handshake {
   [[nodiscard]] protocol::MaybeError handle(const protocol::ConnectionOpen& open);
 
  private:
-  AmqpClient& client_;
+  ConnectionContext& connection_;
   Tuning tuning_;
   bool wants_login_failure_notice_ = false;
   protocol::MethodId expected_ = protocol::ConnectionStartOk::id;

@@ -11,8 +11,8 @@ namespace leveret {
 // Sends a heartbeat after half an interval with nothing sent, and reports a peer that is silent for two intervals.
 class Heartbeat final : private Timer {
  public:
-  Heartbeat(AmqpClient& client, std::function<void()> on_silence)
-      : client_(client), on_silence_(std::move(on_silence)) {}
+  Heartbeat(ConnectionContext& connection, std::function<void()> on_silence)
+      : connection_(connection), on_silence_(std::move(on_silence)) {}
 
   // An interval of zero means no heartbeats.
   void start(std::chrono::seconds interval) {
@@ -28,17 +28,17 @@ class Heartbeat final : private Timer {
   static constexpr int silent_ticks_allowed = 4;
 
   void schedule() {
-    Broker& broker = client_.broker;
+    Broker& broker = connection_.broker;
     broker.scheduler().timers().arm(*this, broker.now() + tick_);
   }
 
   void on_due(TimePoint) override {
-    if (client_.is_reading && ++silent_ticks_ > silent_ticks_allowed) return on_silence_();
-    if (!std::exchange(has_sent_, false) && client_.outbox.empty()) write_heartbeat(client_.outbox.back());
+    if (connection_.is_reading && ++silent_ticks_ > silent_ticks_allowed) return on_silence_();
+    if (!std::exchange(has_sent_, false) && connection_.outbox.empty()) write_heartbeat(connection_.outbox.back());
     schedule();
   }
 
-  AmqpClient& client_;
+  ConnectionContext& connection_;
   std::function<void()> on_silence_;
   Milliseconds tick_{};
   int silent_ticks_ = 0;

@@ -11,8 +11,8 @@ namespace leveret {
 // TCP's window has been shut for a second, so now and then enough is read into memory to open it.
 class ReadAhead final : private Timer {
  public:
-  explicit ReadAhead(AmqpClient& client) : client_(client), broker_(client.broker) {}
-  ~ReadAhead() { client_.context.read_ahead_bytes -= buffered_bytes_; }
+  explicit ReadAhead(ConnectionContext& connection) : connection_(connection), broker_(connection.broker) {}
+  ~ReadAhead() { connection_.amqp.read_ahead_bytes -= buffered_bytes_; }
 
   [[nodiscard]] bool wants_input() const { return is_reading_; }
 
@@ -43,20 +43,20 @@ class ReadAhead final : private Timer {
   static constexpr Milliseconds longest_pause{800};
 
   void set_buffered(std::size_t bytes) {
-    client_.context.read_ahead_bytes += bytes - std::exchange(buffered_bytes_, bytes);
+    connection_.amqp.read_ahead_bytes += bytes - std::exchange(buffered_bytes_, bytes);
   }
 
   void on_due(TimePoint) override {
     received_ = 0;
-    is_reading_ = client_.context.read_ahead_bytes < broker_.limits().read_ahead_bytes;
+    is_reading_ = connection_.amqp.read_ahead_bytes < broker_.limits().read_ahead_bytes;
     if (is_reading_) {
-      client_.transport.wake();
+      connection_.transport.wake();
     } else {
       broker_.scheduler().timers().arm(*this, broker_.now() + longest_pause);
     }
   }
 
-  AmqpClient& client_;
+  ConnectionContext& connection_;
   Broker& broker_;
   TimePoint opened_at_ = broker_.now();
   std::size_t received_ = 0;  // Bytes received since `opened_at_`.

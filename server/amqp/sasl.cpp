@@ -23,40 +23,40 @@ Credentials read_amqplain(std::string_view response) {
 }
 
 // Returns nullopt for a mechanism that is unknown or turned off. EXTERNAL and ANONYMOUS ignore the response.
-std::optional<Credentials> read_credentials(const AmqpClient& client, std::string_view mechanism,
+std::optional<Credentials> read_credentials(const ConnectionContext& connection, std::string_view mechanism,
                                             std::string_view response) {
   if (mechanism == "PLAIN") return read_plain(response);
   if (mechanism == "AMQPLAIN") return read_amqplain(response);
-  if (mechanism == "EXTERNAL") return Credentials{client.transport.certificate_name(), std::nullopt};
-  if (mechanism == "ANONYMOUS" && !client.context.anonymous_user.empty()) {
-    return Credentials{client.context.anonymous_user, std::nullopt};
+  if (mechanism == "EXTERNAL") return Credentials{connection.transport.certificate_name(), std::nullopt};
+  if (mechanism == "ANONYMOUS" && !connection.amqp.anonymous_user.empty()) {
+    return Credentials{connection.amqp.anonymous_user, std::nullopt};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::string offered_mechanisms(const AmqpClient& client) {
+std::string offered_mechanisms(const ConnectionContext& connection) {
   std::string names = "PLAIN AMQPLAIN";
   // py-amqp prefers EXTERNAL to the password that it was given, so an offer that must fail would shut it out.
-  if (client.broker.users().find(client.transport.certificate_name())) names += " EXTERNAL";
-  if (!client.context.anonymous_user.empty()) names += " ANONYMOUS";
+  if (connection.broker.users().find(connection.transport.certificate_name())) names += " EXTERNAL";
+  if (!connection.amqp.anonymous_user.empty()) names += " ANONYMOUS";
   return names;
 }
 
-protocol::MaybeError log_in(AmqpClient& client, std::string_view mechanism, std::string_view response) {
+protocol::MaybeError log_in(ConnectionContext& connection, std::string_view mechanism, std::string_view response) {
   using protocol::ReplyCode;
-  const std::optional<Credentials> credentials = read_credentials(client, mechanism, response);
+  const std::optional<Credentials> credentials = read_credentials(connection, mechanism, response);
   if (!credentials) return refuse(ReplyCode::command_invalid, "unknown authentication mechanism '{}'", mechanism);
-  const SignInResult result = sign_in(client.broker.users(), *credentials, client.peer.admits_guest);
+  const SignInResult result = sign_in(connection.broker.users(), *credentials, connection.peer.admits_guest);
   if (result.is_remote_guest) {
     return refuse(ReplyCode::access_refused,
                   "Login was refused using authentication mechanism {}. User 'guest' can only connect via localhost.",
                   mechanism);
   }
-  client.user = result.user;
-  if (client.user) return std::nullopt;
-  log::peer_warning("login from {} failed: {}", client.peer.address, result.cause);
+  connection.user = result.user;
+  if (connection.user) return std::nullopt;
+  log::peer_warning("login from {} failed: {}", connection.peer.address, result.cause);
   return refuse(ReplyCode::access_refused,
                 "Login was refused using authentication mechanism {}. For details see the broker logfile.", mechanism);
 }

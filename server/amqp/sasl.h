@@ -10,9 +10,10 @@
 namespace leveret::sasl {
 
 // Returns the mechanisms' names with spaces between, as connection.start lists them.
-[[nodiscard]] std::string offered_mechanisms(const AmqpClient& client);
+[[nodiscard]] std::string offered_mechanisms(const ConnectionContext& connection);
 
 // Sets `client.user`, or logs the cause and returns a refusal that does not reveal it.
-[[nodiscard]] protocol::MaybeError log_in(AmqpClient& client, std::string_view mechanism, std::string_view response);
+[[nodiscard]] protocol::MaybeError log_in(ConnectionContext& connection, std::string_view mechanism,
+                                          std::string_view response);
 
 }  // namespace leveret::sasl

@@ -29,7 +29,7 @@ struct Limits {
   std::size_t route_cache_bytes = 2U << 20U;
 
   // Publishers wait while the open commit is this large, so a flood adds little to another client's wait for a sync.
-  std::size_t write_backlog_bytes = 512U << 10U;
+  std::size_t full_commit_bytes = 512U << 10U;
   // The total that may be read ahead from the sockets of waiting publishers.
   std::size_t read_ahead_bytes = 32U << 20U;
   Milliseconds write_retry_interval{1000};

@@ -7,9 +7,9 @@
 
 namespace leveret {
 
-// One indivisible change to the broker. Create an Operation wherever a command, a timer or a request enters the core.
-// Ending it runs the follow-ups, and no commit is cut while it is open, so a move is never split between commits.
-// Operations may nest: each publish of a transaction has its own.
+// A change to the broker that lands in one commit. Make one wherever a command, a timer or a request enters the core.
+// Its end runs the follow-ups, and no commit is cut while it is open, so a move is never split between commits.
+// Operations may nest, as each publish of a transaction does. An inner one's end runs the outer one's follow-ups too.
 class Operation {
  public:
   explicit Operation(Scheduler& scheduler) : followups_(&scheduler.followups()) { ++followups_->open_operations_; }

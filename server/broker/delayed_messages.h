@@ -14,7 +14,7 @@ class DelayedMessages {
  public:
   explicit DelayedMessages(Exchange& exchange);
 
-  [[nodiscard]] MessageList& list() { return list_; }
+  [[nodiscard]] PagedBacklog& list() { return list_; }
   // Routes the messages that are due through the exchange again.
   void release();
 
@@ -26,7 +26,7 @@ class DelayedMessages {
  private:
   Exchange& exchange_;
   std::vector<MessagePtr> due_;
-  MessageList list_;
+  PagedBacklog list_;
 };
 
 }  // namespace leveret

@@ -61,7 +61,7 @@ bool Exchange::erase_some_messages() {
   return true;
 }
 
-MessageList& Exchange::delayed_messages() {
+PagedBacklog& Exchange::delayed_messages() {
   if (!delayed_) delayed_ = std::make_unique<DelayedMessages>(*this);
   return delayed_->list();
 }

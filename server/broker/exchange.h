@@ -16,7 +16,7 @@
 namespace leveret {
 
 class DelayedMessages;
-class MessageList;
+class PagedBacklog;
 class VirtualHost;
 
 // What all exchanges share, whatever their type: the definition, the bindings, and any kept messages.
@@ -56,7 +56,7 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   // Discards some of the exchange's kept or delayed messages. Returns true when none is left.
   [[nodiscard]] bool erase_some_messages();
   // Returns the messages that the exchange's type has delayed. The list is created on first use.
-  [[nodiscard]] MessageList& delayed_messages();
+  [[nodiscard]] PagedBacklog& delayed_messages();
 
   [[nodiscard]] std::string subject() const override;
   [[nodiscard]] TimePoint now() const override;

@@ -191,7 +191,10 @@ Task Call::await_finish(Binding& binding) {
 Task Call::run_on_helper(std::function<void()> work) {
   suspend();
   if (!node.helper) node.helper.emplace(1);
-  co_await asio::co_spawn(*node.helper, as_task(work), asio::use_awaitable);
+  const std::function<void()> unless_interrupted = [&] {
+    if (!is_interrupted_) work();
+  };
+  co_await asio::co_spawn(*node.helper, as_task(unless_interrupted), asio::use_awaitable);
   resume();
 }
 
@@ -200,6 +203,7 @@ Task Call::run_on_helper_if(bool is_long, const std::function<void()>& work) {
 }
 
 void Call::interrupt() {
+  is_interrupted_ = true;
   if (waiting_ != nullptr) waiting_->wake();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <boost/asio/awaitable.hpp>
 #include <boost/beast/http/message.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -78,7 +79,7 @@ class Call {
   // `work` runs on another thread, and must not touch the broker.
   [[nodiscard]] Task run_on_helper(std::function<void()> work);
   [[nodiscard]] Task run_on_helper_if(bool is_long, const std::function<void()>& work);
-  // Ends a wait for the broker, if the call is in one.
+  // Ends a wait for the broker, and cancels work that the helper thread has yet to begin.
   void interrupt();
   // Whether the client has hung up, so that long work can stop. Always false before the call's first pause.
   [[nodiscard]] bool has_caller_left() const;
@@ -101,6 +102,7 @@ class Call {
   Sender send_;
   std::optional<Operation> operation_;
   Wait* waiting_ = nullptr;
+  std::atomic<bool> is_interrupted_ = false;  // The helper thread reads it too.
   std::optional<json::value> document_;
   std::chrono::steady_clock::time_point turn_end_;
   std::optional<JobNumber> jobs_before_;

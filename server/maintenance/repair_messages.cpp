@@ -203,7 +203,7 @@ class MessageRepairer {
     std::erase_if(state.waits, [&](const storage::RetryWait& wait) { return !state.live.contains(wait.slot); });
     store_.put({Space::page_chunk, owner, page}, std::move(chunk));
     store_.put({Space::page_state, owner, page}, state.encode());
-    if (store_.backlog_bytes() >= commit_bytes) store_.sync_now();
+    if (store_.unwritten_bytes() >= commit_bytes) store_.sync_now();
   }
 
   static constexpr std::size_t commit_bytes = 8U << 20U;

@@ -106,7 +106,7 @@ void EventLoop::schedule_end_of_turn() {
 // commit early, and confirming a finished commit at once, splits the publishers into groups that overlap.
 void EventLoop::between_reads() {
   const bool has_written = take_outcome();
-  if (store_.backlog_bytes() >= options_.limits.write_backlog_bytes / 2) cut_commit();
+  if (store_.unwritten_bytes() >= options_.limits.full_commit_bytes / 2) cut_commit();
   if (has_written) serve_woken();
 }
 

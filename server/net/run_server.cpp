@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <fmt/format.h>
 #include <malloc.h>
+#include <optional>
 
 #include "common/version.h"
 #include "server/base/log.h"
@@ -46,11 +47,14 @@ void run_server(const Options& options) {
 
   boost::asio::io_context io(1);
   boost::asio::signal_set signals(io, SIGTERM, SIGINT, SIGHUP);
-  // The ports and certificates come first, so that a failure to get them leaves no data directory behind.
+  // These two are declared before the server, so that they outlive its broker. They are opened after it, so that a
+  // failure to get the ports or the certificate leaves no data directory behind.
+  std::optional<storage::DataDirectory> claimed;
+  std::unique_ptr<storage::Database> database;
   Server server(io, options);
-  storage::DataDirectory directory(options.data_directory);
+  storage::DataDirectory& directory = claimed.emplace(options.data_directory);
   const bool is_new = directory.is_being_created();
-  const auto database = open_database(directory, options.database, server.descriptors().database_files);
+  database = open_database(directory, options.database, server.descriptors().database_files);
   server.start_broker(*database);
   await_signal(io, signals, server);
 

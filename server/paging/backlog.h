@@ -13,7 +13,7 @@ namespace leveret {
 struct PagingContext;
 
 // Names a message that is out with a consumer. Valid until it is settled or put back, or its backlog is destroyed.
-struct Receipt {
+struct DeliveryHandle {
   Page* page = nullptr;
   std::uint32_t body_bytes = 0;
   Slot slot = 0;
@@ -25,7 +25,7 @@ struct Receipt {
 
 struct Delivery {
   MessagePtr message;
-  Receipt receipt;
+  DeliveryHandle handle;
   bool redelivered = false;
 };
 
@@ -95,12 +95,12 @@ class Backlog {
   // Requires that the message is ready.
   virtual void remove(const MessageId& id) = 0;
 
-  [[nodiscard]] virtual MessagePtr message(const Receipt& receipt) = 0;
+  [[nodiscard]] virtual MessagePtr message(const DeliveryHandle& handle) = 0;
   // Returns whether a newer message has replaced the taken message, in which case a requeue drops it.
-  [[nodiscard]] virtual bool is_superseded(const Receipt& /*receipt*/) const { return false; }
-  virtual void settle(const Receipt& receipt) = 0;
+  [[nodiscard]] virtual bool is_superseded(const DeliveryHandle& /*handle*/) const { return false; }
+  virtual void settle(const DeliveryHandle& handle) = 0;
   // Returns the message to its place, and counts an attempt.
-  virtual void requeue(const Receipt& receipt) = 0;
+  virtual void requeue(const DeliveryHandle& handle) = 0;
 
   // Returns a mark that separates the current messages from later ones.
   [[nodiscard]] virtual std::uint64_t start_purge() = 0;

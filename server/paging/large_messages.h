@@ -12,7 +12,7 @@ namespace leveret {
 // Keeps a large body once on disk, and a huge body (1 MiB or more) once in memory, however many queues and cached keys
 // contain it and in whatever envelopes. A huge body is read back only as far as it is used, so dead-lettering or
 // replaying it reads almost none of it, and sending it reads a piece for each write.
-class LargeMessages final : private BodyReader, private storage::DeferredWriter {
+class LargeMessages final : private BodyReader, private storage::CommitContributor {
  public:
   struct Stored {
     storage::Id blob = 0;       // The image of the message that the body came with.

@@ -24,7 +24,7 @@ struct ValueBudget {
 // The messages that an exchange or a conflating queue keeps, one for each key. Keys stay in memory; a message may be
 // only on disk. A durable map writes each changed key once per commit. A transient map writes only what must leave
 // memory. The map does not expire messages: its owner must.
-class MessageMap final : public ListHook<ValueBudget>, private storage::DeferredWriter {
+class MessageMap final : public ListHook<ValueBudget>, private storage::CommitContributor {
  public:
   MessageMap(PagingContext& paging, storage::Id owner, bool durable);
   ~MessageMap();

@@ -17,7 +17,7 @@ using storage::Lane;
 using storage::Slot;
 using storage::SlotSet;
 
-class MessageList;
+class PagedBacklog;
 
 struct InQueue;
 struct HasReady;
@@ -47,7 +47,7 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
     Slot written_to = 0;  // Live slots below this that belong in these chunks have been written.
   };
 
-  Page(MessageList& owner, storage::Id queue, storage::Id page, Lane page_lane)
+  Page(PagedBacklog& owner, storage::Id queue, storage::Id page, Lane page_lane)
       : Timer(page), list(owner), queue_id(queue), id(page), lane(page_lane) {}
 
   [[nodiscard]] bool is_in_memory(Slot slot) const { return slot < messages.size() && messages[slot]; }
@@ -61,7 +61,7 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   // Requires knows_deadlines().
   [[nodiscard]] TimePoint deadline(Slot slot) const { return has_deadlines() ? deadlines[slot] : never; }
 
-  MessageList& list;
+  PagedBacklog& list;
   const storage::Id queue_id;
   const storage::Id id;
   const Lane lane;

@@ -17,18 +17,18 @@ void append_deadline(Page& page, Slot slot, TimePoint deadline) {
 
 }  // namespace
 
-MessageList::MessageList(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind)
+PagedBacklog::PagedBacklog(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind)
     : paging_(paging),
       queue_id_(queue_id),
       on_expired_(std::move(on_expired)),
       newest_first_(kind == Kind::newest_first),
       unique_(kind == Kind::deduplicating ? std::make_unique<UniqueKeys>() : nullptr) {}
 
-MessageList::~MessageList() {
+PagedBacklog::~PagedBacklog() {
   while (!pages_.empty()) free_page(pages_.front());
 }
 
-void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) {
+void PagedBacklog::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) {
   Page& page = page_to_fill(lane);
   const Limits& limits = paging_.limits;
   const Slot slot = page.size++;
@@ -50,52 +50,54 @@ void MessageList::push(const MessagePtr& message, bool durable, TimePoint deadli
   paging_.pager.add(page, slot, message);
 }
 
-bool MessageList::first_is_overdue() {
+bool PagedBacklog::first_is_overdue() {
   Page& page = page_at_end(newest_first_);
   if (page.due() > paging_.scheduler.now()) return false;
   paging_.pager.load_deadlines(page);
   return page.deadline(newest_first_ ? page.ready.last() : page.ready.first()) <= paging_.scheduler.now();
 }
 
-Delivery MessageList::take_from_end(bool newest) {
+Delivery PagedBacklog::take_from_end(bool newest) {
   Page& page = page_at_end(newest);
   const Slot slot = newest ? page.ready.last() : page.ready.first();
   Delivery delivery{paging_.pager.message(page, slot)};
-  delivery.receipt = take(page, slot, delivery.message->body_size());
+  delivery.handle = take(page, slot, delivery.message->body_size());
   // Deliveries are not stored, so after a crash any message may already have been delivered.
-  delivery.redelivered = delivery.receipt.attempts() > 0 || paging_.store.predates_crash(page.id);
+  delivery.redelivered = delivery.handle.attempts() > 0 || paging_.store.predates_crash(page.id);
   return delivery;
 }
 
-MessagePtr MessageList::message(const Receipt& receipt) { return paging_.pager.message(*receipt.page, receipt.slot); }
+MessagePtr PagedBacklog::message(const DeliveryHandle& handle) {
+  return paging_.pager.message(*handle.page, handle.slot);
+}
 
-void MessageList::settle(const Receipt& receipt) {
-  Page& page = *receipt.page;
-  assert(page.live.contains(receipt.slot) && !page.ready.contains(receipt.slot));
-  if (unique_) unique_->remove(page, receipt.slot);
-  page.live.erase(receipt.slot);
+void PagedBacklog::settle(const DeliveryHandle& handle) {
+  Page& page = *handle.page;
+  assert(page.live.contains(handle.slot) && !page.ready.contains(handle.slot));
+  if (unique_) unique_->remove(page, handle.slot);
+  page.live.erase(handle.slot);
   if (page.live.empty()) return erase_page(page);
-  if (page.durable.contains(receipt.slot)) page.durable_body_bytes -= receipt.body_bytes;
-  paging_.pager.remove(page, receipt.slot);
+  if (page.durable.contains(handle.slot)) page.durable_body_bytes -= handle.body_bytes;
+  paging_.pager.remove(page, handle.slot);
 }
 
-void MessageList::requeue(const Receipt& receipt) {
-  count_attempt(receipt);
-  put_back(receipt);
+void PagedBacklog::requeue(const DeliveryHandle& handle) {
+  count_attempt(handle);
+  put_back(handle);
 }
 
-void MessageList::count_attempt(const Receipt& receipt) {
-  Page& page = *receipt.page;
-  page.set_attempts(receipt.slot, receipt.attempts_after_requeue());
-  if (page.durable.contains(receipt.slot)) paging_.pager.mark_changed(page);
+void PagedBacklog::count_attempt(const DeliveryHandle& handle) {
+  Page& page = *handle.page;
+  page.set_attempts(handle.slot, handle.attempts_after_requeue());
+  if (page.durable.contains(handle.slot)) paging_.pager.mark_changed(page);
 }
 
-std::uint64_t MessageList::start_purge() {
+std::uint64_t PagedBacklog::start_purge() {
   for (Page* page : std::exchange(filling_, {})) page->sealed = true;
   return paging_.store.next_id();
 }
 
-bool MessageList::purge(std::uint64_t mark, Slice& slice) {
+bool PagedBacklog::purge(std::uint64_t mark, Slice& slice) {
   for (auto next = ready_pages_.begin(); next != ready_pages_.end();) {
     Page& page = *next++;
     if (page.id > mark) continue;
@@ -111,24 +113,24 @@ bool MessageList::purge(std::uint64_t mark, Slice& slice) {
   return true;
 }
 
-void MessageList::erase_all() {
+void PagedBacklog::erase_all() {
   while (erase_first_page()) {
   }
 }
 
-bool MessageList::erase_first_page() {
+bool PagedBacklog::erase_first_page() {
   if (pages_.empty()) return false;
   discard_page(pages_.front());
   return true;
 }
 
-void MessageList::discard_page(Page& page) {
+void PagedBacklog::discard_page(Page& page) {
   count_ -= page.ready.size();
   body_bytes_ -= page.ready_body_bytes;
   erase_page(page);
 }
 
-Page& MessageList::restore(storage::Id page_id, const storage::PageState& state) {
+Page& PagedBacklog::restore(storage::Id page_id, const storage::PageState& state) {
   Page& page = add_page(page_id, state.lane);
   paging_.pager.restore(page, state);
   ready_pages_.insert(ready_pages_.end(), page);
@@ -143,29 +145,29 @@ Page& MessageList::restore(storage::Id page_id, const storage::PageState& state)
   return page;
 }
 
-Page& MessageList::page_to_fill(Lane lane) {
+Page& PagedBacklog::page_to_fill(Lane lane) {
   const auto found = std::ranges::find(filling_, lane, &Page::lane);
   return found != filling_.end() ? **found : *filling_.emplace_back(&add_page(paging_.store.next_id(), lane));
 }
 
-Page& MessageList::add_page(storage::Id id, Lane lane) {
+Page& PagedBacklog::add_page(storage::Id id, Lane lane) {
   pages_.push_back(*new Page(*this, queue_id_, id, lane));
   return pages_.back();
 }
 
-void MessageList::erase_page(Page& page) {
+void PagedBacklog::erase_page(Page& page) {
   if (unique_) unique_->remove_all(page);
   paging_.pager.erase_from_disk(page);
   free_page(page);
 }
 
-void MessageList::free_page(Page& page) {
+void PagedBacklog::free_page(Page& page) {
   if (!page.sealed) std::erase(filling_, &page);
   paging_.pager.forget(page);
   pages_.erase_and_dispose(pages_.iterator_to(page), std::default_delete<Page>());
 }
 
-void MessageList::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
+void PagedBacklog::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
   page.ready.insert(slot);
   if (!page.SetHook<HasReady>::is_linked()) ready_pages_.insert(ready_pages_.end(), page);
   ++count_;
@@ -175,7 +177,7 @@ void MessageList::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
   if (deadline < page.due()) arm(page, deadline);
 }
 
-Receipt MessageList::take(Page& page, Slot slot, std::size_t body_bytes) {
+DeliveryHandle PagedBacklog::take(Page& page, Slot slot, std::size_t body_bytes) {
   page.ready.erase(slot);
   if (page.ready.empty()) page.SetHook<HasReady>::unlink();
   --count_;

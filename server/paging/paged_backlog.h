@@ -8,12 +8,12 @@
 namespace leveret {
 
 // A backlog in pages: the highest lane first, and then in order of arrival, or the reverse.
-class MessageList final : public Backlog, private Timer {
+class PagedBacklog final : public Backlog, private Timer {
  public:
   enum class Kind : std::uint8_t { plain, newest_first, deduplicating };
 
-  MessageList(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind = Kind::plain);
-  ~MessageList() override;
+  PagedBacklog(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind = Kind::plain);
+  ~PagedBacklog() override;
 
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
   [[nodiscard]] bool has_duplicate_of(const Message& message) const override {
@@ -25,9 +25,9 @@ class MessageList final : public Backlog, private Timer {
   bool peek(PeekCursor& cursor, const Viewer& view) override;
   [[nodiscard]] std::optional<PeekedMessage> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
-  [[nodiscard]] MessagePtr message(const Receipt& receipt) override;
-  void settle(const Receipt& receipt) override;
-  void requeue(const Receipt& receipt) override;
+  [[nodiscard]] MessagePtr message(const DeliveryHandle& handle) override;
+  void settle(const DeliveryHandle& handle) override;
+  void requeue(const DeliveryHandle& handle) override;
   [[nodiscard]] std::uint64_t start_purge() override;
   [[nodiscard]] bool purge(std::uint64_t mark, Slice& slice) override;
   void erase_all() override;
@@ -37,11 +37,11 @@ class MessageList final : public Backlog, private Timer {
   bool erase_first_page();
 
   // Returns the message to its place, and counts no attempt.
-  void put_back(const Receipt& receipt) { mark_ready(*receipt.page, receipt.slot, receipt.body_bytes); }
+  void put_back(const DeliveryHandle& handle) { mark_ready(*handle.page, handle.slot, handle.body_bytes); }
   // Counts an attempt without putting the message back.
-  void count_attempt(const Receipt& receipt);
+  void count_attempt(const DeliveryHandle& handle);
   // Requires that the message in `slot` is ready.
-  Receipt take(Page& page, Slot slot, std::size_t body_bytes);
+  DeliveryHandle take(Page& page, Slot slot, std::size_t body_bytes);
   [[nodiscard]] PeekedMessage peek_at(Page& page, Slot slot);
   // No ready message expires before this.
   [[nodiscard]] TimePoint next_deadline() const { return page_timers_.next_due(); }

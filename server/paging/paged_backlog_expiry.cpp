@@ -17,7 +17,7 @@ constexpr Slot reads_per_load = 4;
 
 void Page::on_due(TimePoint was_due) { list.expire(*this, was_due); }
 
-void MessageList::arm(Page& page, TimePoint deadline) {
+void PagedBacklog::arm(Page& page, TimePoint deadline) {
   page_timers_.arm(page, deadline);
   deadline = std::max(deadline, paging_.scheduler.now());
   if (deadline < due()) paging_.scheduler.message_deadlines().arm(*this, deadline);
@@ -25,12 +25,12 @@ void MessageList::arm(Page& page, TimePoint deadline) {
 
 // After each page, a list that is behind re-arms its timer after the other due timers, so mass expiry in one queue does
 // not delay expiry in another.
-void MessageList::on_due(TimePoint) {
+void PagedBacklog::on_due(TimePoint) {
   if (page_timers_.next_due() <= paging_.scheduler.now()) page_timers_.fire_next();
   paging_.scheduler.message_deadlines().arm(*this, std::max(page_timers_.next_due(), paging_.scheduler.now()));
 }
 
-void MessageList::expire(Page& page, TimePoint was_due) {
+void PagedBacklog::expire(Page& page, TimePoint was_due) {
   if (page.ready.empty()) return;
   Pager& pager = paging_.pager;
   if (page.messages.empty()) paging_.scheduler.count_work(paging_.limits.work_per_read);

@@ -6,7 +6,7 @@
 
 namespace leveret {
 
-bool MessageList::peek(PeekCursor& cursor, const Viewer& view) {
+bool PagedBacklog::peek(PeekCursor& cursor, const Viewer& view) {
   for (std::size_t pages_skipped = 0; pages_skipped < most_steps_skipped;) {
     Page* page = page_after(cursor);
     if (page == nullptr) return true;
@@ -29,7 +29,7 @@ bool MessageList::peek(PeekCursor& cursor, const Viewer& view) {
   return false;
 }
 
-Page* MessageList::page_after(const PeekCursor& cursor) {
+Page* PagedBacklog::page_after(const PeekCursor& cursor) {
   if (ready_pages_.empty()) return nullptr;
   if (!cursor.last) return &page_at_end(newest_first_);
   auto page = ready_pages_.lower_bound(*cursor.last, Earlier());
@@ -40,32 +40,33 @@ Page* MessageList::page_after(const PeekCursor& cursor) {
   return page != ready_pages_.end() ? &*page : nullptr;
 }
 
-Slot MessageList::slot_after(const Page& page, const PeekCursor& cursor) const {
+Slot PagedBacklog::slot_after(const Page& page, const PeekCursor& cursor) const {
   if (!cursor.last || cursor.last->number != page.id) return newest_first_ ? page.ready.last() : page.ready.first();
   return newest_first_ ? page.ready.last(cursor.last->slot) : page.ready.next(cursor.last->slot);
 }
 
-std::optional<PeekedMessage> MessageList::find(const MessageId& id) {
+std::optional<PeekedMessage> PagedBacklog::find(const MessageId& id) {
   Page* page = ready_page_of(id);
   return page != nullptr ? std::optional(peek_at(*page, id.slot)) : std::nullopt;
 }
 
-void MessageList::remove(const MessageId& id) {
+void PagedBacklog::remove(const MessageId& id) {
   Page& page = *ready_page_of(id);
   settle(take(page, id.slot, paging_.pager.message(page, id.slot)->body_size()));
 }
 
-Page* MessageList::ready_page_of(const MessageId& id) {
+Page* PagedBacklog::ready_page_of(const MessageId& id) {
   const auto page = ready_pages_.lower_bound(id, Earlier());
   const bool is_ready =
       page != ready_pages_.end() && page->id == id.number && id.slot < page->size && page->ready.contains(id.slot);
   return is_ready ? &*page : nullptr;
 }
 
-PeekedMessage MessageList::peek_at(Page& page, Slot slot) {
+PeekedMessage PagedBacklog::peek_at(Page& page, Slot slot) {
   MessagePtr message = paging_.pager.message(page, slot);
   paging_.pager.load_deadlines(page);
-  return {{page.lane, page.id, slot}, std::move(message), Receipt{&page, 0, slot}.attempts(), page.deadline(slot)};
+  return {
+      {page.lane, page.id, slot}, std::move(message), DeliveryHandle{&page, 0, slot}.attempts(), page.deadline(slot)};
 }
 
 }  // namespace leveret

@@ -5,7 +5,7 @@
 namespace leveret {
 namespace {
 
-// A publisher may overshoot a full commit by `write_backlog_bytes` divided by this.
+// A publisher may overshoot a full commit by `full_commit_bytes` divided by this.
 constexpr std::size_t shares_per_commit = 32;
 
 }  // namespace
@@ -19,7 +19,7 @@ std::string_view PublishGate::alarm_reason() const {
 bool PublishGate::try_overshoot(Overshoot& so_far, std::uint64_t bytes) {
   if (alarms_.any() || is_flooded()) return false;
   if (so_far.into != store_.open_commit()) so_far = {store_.open_commit()};
-  if (bytes > limits_.write_backlog_bytes / shares_per_commit - so_far.bytes) return false;
+  if (bytes > limits_.full_commit_bytes / shares_per_commit - so_far.bytes) return false;
   so_far.bytes += bytes;
   return true;
 }

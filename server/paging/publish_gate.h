@@ -33,19 +33,19 @@ class PublishGate {
   PublishGate(const storage::Store& store, const Limits& limits) : store_(store), limits_(limits) {}
 
   [[nodiscard]] bool is_on(Alarm alarm) const { return alarms_.test(static_cast<std::size_t>(alarm)); }
-  [[nodiscard]] bool is_full() const { return store_.backlog_bytes() >= limits_.write_backlog_bytes; }
+  [[nodiscard]] bool is_full() const { return store_.unwritten_bytes() >= limits_.full_commit_bytes; }
   [[nodiscard]] bool is_open() const { return alarms_.none() && !is_full(); }
   [[nodiscard]] bool is_waiting_for_disk() const { return alarms_.none() && is_full(); }
   // Returns whether a publish may pass a gate that is not open. Each publisher may add a little to a full commit, so
   // that a light publisher never waits for another's flood.
   [[nodiscard]] bool try_overshoot(Overshoot& so_far, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
-  [[nodiscard]] bool admits_expiry() const { return store_.backlog_bytes() < 2 * limits_.write_backlog_bytes; }
+  [[nodiscard]] bool admits_expiry() const { return store_.unwritten_bytes() < 2 * limits_.full_commit_bytes; }
   // Jobs have expiry's limit, or a higher one while the disk is failing, since a closing client waits for them.
   [[nodiscard]] bool admits_jobs() const { return is_on(Alarm::disk_failure) ? !is_flooded() : admits_expiry(); }
   // Returns whether so much is waiting for the disk that nothing at all may add to it.
   [[nodiscard]] bool is_flooded() const {
-    return store_.backlog_bytes() >= most_commits_waiting * limits_.write_backlog_bytes;
+    return store_.unwritten_bytes() >= most_commits_waiting * limits_.full_commit_bytes;
   }
   // Returns the reason to send in connection.blocked, or an empty view if no alarm is on.
   [[nodiscard]] std::string_view alarm_reason() const;

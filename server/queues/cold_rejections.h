@@ -17,7 +17,7 @@ class ColdRejections {
  public:
   explicit ColdRejections(Queue& queue) : queue_(queue) {}
 
-  void add(const Receipt& receipt) { waiting_.push_back(receipt); }
+  void add(const DeliveryHandle& handle) { waiting_.push_back(handle); }
   // Returns true when no rejection is left.
   [[nodiscard]] bool advance(Slice& slice);
 
@@ -25,8 +25,8 @@ class ColdRejections {
   void start_batch();
 
   Queue& queue_;
-  std::deque<Receipt> waiting_;
-  std::deque<MessagePtr> batch_;                             // The messages of the first receipts in `waiting_`.
+  std::deque<DeliveryHandle> waiting_;
+  std::deque<MessagePtr> batch_;                             // The messages of the first handles in `waiting_`.
   std::vector<std::pair<const Page*, std::size_t>> unread_;  // Positions in the batch, by page.
 };
 

@@ -41,9 +41,9 @@ Delivery ConflatingList::take_first() {
   const std::uint32_t attempts = entry.stamp().attempts;
   copies_.push(newest_.message(entry), false, never, 0);
   Delivery delivery = copies_.take_first();
-  if (attempts > 0) delivery.receipt.page->set_attempts(delivery.receipt.slot, attempts);
+  if (attempts > 0) delivery.handle.page->set_attempts(delivery.handle.slot, attempts);
   delivery.redelivered = attempts > 0 || paging_.store.revision_predates_crash(entry.revision());
-  outstanding_[{delivery.receipt.page, delivery.receipt.slot}] = {entry.key(), entry.revision()};
+  outstanding_[{delivery.handle.page, delivery.handle.slot}] = {entry.key(), entry.revision()};
   uncount(entry);
   KeptOrders::set_aside(entry);
   return delivery;
@@ -76,18 +76,18 @@ PeekedMessage ConflatingList::peek_at(const KeptMessage& entry) const {
   return {{.number = stamp.rank}, newest_.message(entry), stamp.attempts, stamp.deadline};
 }
 
-void ConflatingList::settle(const Receipt& receipt) {
-  if (const KeptMessage* entry = end_delivery(receipt)) erase(*entry);
-  copies_.settle(receipt);
+void ConflatingList::settle(const DeliveryHandle& handle) {
+  if (const KeptMessage* entry = end_delivery(handle)) erase(*entry);
+  copies_.settle(handle);
 }
 
-void ConflatingList::requeue(const Receipt& receipt) {
-  if (const KeptMessage* entry = end_delivery(receipt)) {
+void ConflatingList::requeue(const DeliveryHandle& handle) {
+  if (const KeptMessage* entry = end_delivery(handle)) {
     Stamp stamp = entry->stamp();
-    stamp.attempts = receipt.attempts_after_requeue();
+    stamp.attempts = handle.attempts_after_requeue();
     put(entry->key(), newest_.message(*entry), stamp);
   }
-  copies_.settle(receipt);
+  copies_.settle(handle);
 }
 
 // With nothing set aside, dropping the whole journal is far cheaper than recording an erasure for each key.
@@ -151,15 +151,15 @@ void ConflatingList::erase(const KeptMessage& entry) {
   newest_.erase(entry);
 }
 
-const KeptMessage* ConflatingList::entry_delivered(const Receipt& receipt) const {
-  const Outstanding& delivered = outstanding_.at({receipt.page, receipt.slot});
+const KeptMessage* ConflatingList::entry_delivered(const DeliveryHandle& handle) const {
+  const Outstanding& delivered = outstanding_.at({handle.page, handle.slot});
   const KeptMessage* entry = newest_.find(delivered.key);
   return entry != nullptr && entry->revision() == delivered.revision ? entry : nullptr;
 }
 
-const KeptMessage* ConflatingList::end_delivery(const Receipt& receipt) {
-  const KeptMessage* entry = entry_delivered(receipt);
-  outstanding_.erase({receipt.page, receipt.slot});
+const KeptMessage* ConflatingList::end_delivery(const DeliveryHandle& handle) {
+  const KeptMessage* entry = entry_delivered(handle);
+  outstanding_.erase({handle.page, handle.slot});
   return entry;
 }
 

@@ -12,7 +12,7 @@ namespace leveret {
 // the place, of the message that was waiting.
 //
 // A message that is taken stays in the map, set aside, until it is settled or replaced; that is what a restart finds.
-// The consumer's receipt is for a transient copy, which can still be dead-lettered after a newer message has come.
+// The consumer's handle is for a transient copy, which can still be dead-lettered after a newer message has come.
 class ConflatingList final : public Backlog, private Timer {
  public:
   ConflatingList(PagingContext& paging, storage::Id queue_id, bool durable, ExpiryHandler on_expired);
@@ -25,12 +25,12 @@ class ConflatingList final : public Backlog, private Timer {
   bool peek(PeekCursor& cursor, const Viewer& view) override;
   [[nodiscard]] std::optional<PeekedMessage> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
-  [[nodiscard]] MessagePtr message(const Receipt& receipt) override { return copies_.message(receipt); }
-  [[nodiscard]] bool is_superseded(const Receipt& receipt) const override {
-    return entry_delivered(receipt) == nullptr;
+  [[nodiscard]] MessagePtr message(const DeliveryHandle& handle) override { return copies_.message(handle); }
+  [[nodiscard]] bool is_superseded(const DeliveryHandle& handle) const override {
+    return entry_delivered(handle) == nullptr;
   }
-  void settle(const Receipt& receipt) override;
-  void requeue(const Receipt& receipt) override;
+  void settle(const DeliveryHandle& handle) override;
+  void requeue(const DeliveryHandle& handle) override;
   [[nodiscard]] std::uint64_t start_purge() override;
   [[nodiscard]] bool purge(std::uint64_t mark, Slice& slice) override;
   void erase_all() override;
@@ -50,15 +50,15 @@ class ConflatingList final : public Backlog, private Timer {
   void uncount(const KeptMessage& entry);
   void erase(const KeptMessage& entry);
   // Both return the delivered message's entry, or null if a newer message has replaced it.
-  [[nodiscard]] const KeptMessage* entry_delivered(const Receipt& receipt) const;
-  [[nodiscard]] const KeptMessage* end_delivery(const Receipt& receipt);
+  [[nodiscard]] const KeptMessage* entry_delivered(const DeliveryHandle& handle) const;
+  [[nodiscard]] const KeptMessage* end_delivery(const DeliveryHandle& handle);
   void arm_for(const KeptMessage* entry);
   void on_due(TimePoint) override;
 
   PagingContext& paging_;
   ExpiryHandler on_expired_;
   MessageMap newest_;
-  MessageList copies_;
+  PagedBacklog copies_;
   boost::unordered_flat_map<std::pair<const Page*, Slot>, Outstanding> outstanding_;
   mutable std::string key_;
 };

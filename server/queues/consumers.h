@@ -36,7 +36,7 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   Consumer(bool acknowledges, bool exclusive, std::int64_t priority, bool paused = false)
       : priority_(priority), acknowledges_(acknowledges), exclusive_(exclusive), paused_(paused) {}
 
-  // If this is false, a delivery is settled as it is made and has no receipt.
+  // If this is false, a delivery is settled as it is made and has no handle.
   [[nodiscard]] bool acknowledges() const { return acknowledges_; }
   [[nodiscard]] bool is_exclusive() const { return exclusive_; }
   [[nodiscard]] std::int64_t priority() const { return priority_; }
@@ -51,7 +51,7 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   [[nodiscard]] virtual bool has_spare_room() = 0;
   // Whether the consumer could take a message if its socket were not behind.
   [[nodiscard]] virtual bool has_prefetch_room() const = 0;
-  virtual void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) = 0;
+  virtual void deliver(const MessagePtr& message, const DeliveryHandle& handle, bool redelivered) = 0;
   // The consumer has already been removed from the queue, and may destroy itself.
   virtual void on_queue_deleted() = 0;
 

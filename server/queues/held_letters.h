@@ -22,7 +22,7 @@ class HeldLetters final : private Timer {
  public:
   explicit HeldLetters(Queue& source);
 
-  [[nodiscard]] MessageList& letters() { return letters_; }
+  [[nodiscard]] PagedBacklog& letters() { return letters_; }
   void hold(const MessagePtr& message, DeathReason reason);
   void restore(storage::Id page_id, const storage::PageState& state);
 
@@ -34,7 +34,7 @@ class HeldLetters final : private Timer {
 
   Queue& source_;
   Scheduler& scheduler_;
-  MessageList letters_;
+  PagedBacklog letters_;
   PeekCursor cursor_;
   PeekCursor last_round_end_;
   std::size_t passed_ = 0;  // Stuck letters skipped in this round.

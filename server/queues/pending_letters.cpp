@@ -22,8 +22,8 @@ void PendingLetters::restore(storage::Id page_id, const storage::PageState& stat
 
 void PendingLetters::route_first() {
   const Delivery letter = letters_.take_first();
-  const auto reason = static_cast<DeathReason>(letter.receipt.page->lane - lane::pending_letters);
-  letters_.settle(letter.receipt);
+  const auto reason = static_cast<DeathReason>(letter.handle.page->lane - lane::pending_letters);
+  letters_.settle(letter.handle);
   source_.host().route_dead_letter(source_, letter.message, reason);
 }
 

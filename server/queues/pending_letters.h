@@ -28,7 +28,7 @@ class PendingLetters final : private Timer {
 
   Queue& source_;
   Scheduler& scheduler_;
-  MessageList letters_;
+  PagedBacklog letters_;
 };
 
 }  // namespace leveret

@@ -71,19 +71,19 @@ std::optional<Delivery> Queue::get() {
   return take_for_delivery();
 }
 
-void Queue::acknowledge(const Receipt& receipt) {
-  if (end_delivery(receipt)) messages_->settle(receipt);
+void Queue::acknowledge(const DeliveryHandle& handle) {
+  if (end_delivery(handle)) messages_->settle(handle);
 }
 
-void Queue::requeue(const Receipt& receipt, Requeue cause) {
-  if (!end_delivery(receipt)) return;
-  if (receipt.attempts() >= settings_.delivery_limit && cause != Requeue::interrupted &&
-      !messages_->is_superseded(receipt))
-    return discard(receipt, DeathReason::delivery_limit);
+void Queue::requeue(const DeliveryHandle& handle, Requeue cause) {
+  if (!end_delivery(handle)) return;
+  if (handle.attempts() >= settings_.delivery_limit && cause != Requeue::interrupted &&
+      !messages_->is_superseded(handle))
+    return discard(handle, DeathReason::delivery_limit);
   if (const Backoff& backoff = settings_.backoff; backoff.applies_to(cause)) {
-    return waiting_retries().add(receipt, backoff.wait(receipt.attempts_after_requeue(), host_.random_fraction()));
+    return waiting_retries().add(handle, backoff.wait(handle.attempts_after_requeue(), host_.random_fraction()));
   }
-  messages_->requeue(receipt);
+  messages_->requeue(handle);
   catch_up_soon();
 }
 
@@ -206,9 +206,10 @@ std::unique_ptr<Backlog> Queue::make_backlog() {
     catch_up_soon();
   };
   if (settings_.conflates) return std::make_unique<ConflatingList>(host_.paging(), id(), is_stored(), on_expired);
-  using enum MessageList::Kind;
+  using enum PagedBacklog::Kind;
   const auto kind = settings_.newest_first ? newest_first : plain;
-  return std::make_unique<MessageList>(host_.paging(), id(), on_expired, settings_.deduplicates ? deduplicating : kind);
+  return std::make_unique<PagedBacklog>(host_.paging(), id(), on_expired,
+                                        settings_.deduplicates ? deduplicating : kind);
 }
 
 WaitingRetries& Queue::waiting_retries() {
@@ -225,21 +226,21 @@ void Queue::catch_up_soon() { scheduler_.followups().add(*this, Followups::Stage
 Delivery Queue::take_for_delivery() {
   Delivery delivery = messages_->take_first();
   ++statistics_.unacknowledged;
-  statistics_.unacknowledged_bytes += delivery.receipt.body_bytes;
+  statistics_.unacknowledged_bytes += delivery.handle.body_bytes;
   note_room();
   return delivery;
 }
 
-bool Queue::end_delivery(const Receipt& receipt) {
+bool Queue::end_delivery(const DeliveryHandle& handle) {
   --statistics_.unacknowledged;
-  statistics_.unacknowledged_bytes -= receipt.body_bytes;
+  statistics_.unacknowledged_bytes -= handle.body_bytes;
   return !deleted_;
 }
 
 void Queue::deliver_first(Consumer& consumer) {
   const Delivery delivery = take_for_delivery();
-  consumer.deliver(delivery.message, delivery.receipt, delivery.redelivered);
-  if (!consumer.acknowledges()) acknowledge(delivery.receipt);
+  consumer.deliver(delivery.message, delivery.handle, delivery.redelivered);
+  if (!consumer.acknowledges()) acknowledge(delivery.handle);
 }
 
 }  // namespace leveret

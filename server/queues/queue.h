@@ -27,8 +27,8 @@ struct Exclusive;
 using QueueOwner = List<Queue, Exclusive>;
 using QueuePtr = boost::intrusive_ptr<Queue>;
 
-// Joins a list of messages to its consumers, under the queue's settings. Whoever keeps a receipt also keeps a QueuePtr:
-// the object outlives the queue's deletion, and then ignores receipts.
+// Joins a list of messages to its consumers, under the queue's settings. Whoever keeps a handle also keeps a QueuePtr:
+// the object outlives the queue's deletion, and then ignores handles.
 class Queue final : public Destination,
                     public boost::intrusive_ref_counter<Queue, boost::thread_unsafe_counter>,
                     public ListHook<Exclusive>,
@@ -82,11 +82,11 @@ class Queue final : public Destination,
   [[nodiscard]] bool must_catch_up();
   // Requires !must_catch_up(). The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
-  void acknowledge(const Receipt& receipt);
-  void requeue(const Receipt& receipt, Requeue cause);
-  void reject(const Receipt& receipt);
+  void acknowledge(const DeliveryHandle& handle);
+  void requeue(const DeliveryHandle& handle, Requeue cause);
+  void reject(const DeliveryHandle& handle);
   // Like reject(), except that a message which is only on disk may be dead-lettered later, by a job.
-  void reject_soon(const Receipt& receipt);
+  void reject_soon(const DeliveryHandle& handle);
   // Starts a Purge.
   void purge();
   // While the queue is paused, no consumer or basic.get is given anything.
@@ -108,7 +108,7 @@ class Queue final : public Destination,
   void suspend() { ++suspensions_; }
   void resume();
   [[nodiscard]] std::vector<Backlog*> undelivered_lists();
-  void finish_rejection(const Receipt& receipt, MessagePtr message);
+  void finish_rejection(const DeliveryHandle& handle, MessagePtr message);
   // Requires that the queue has a consumer.
   void cancel_any_consumer();
   // Routes the dead letters that were left for later. Returns false if the slice ended first.
@@ -138,14 +138,14 @@ class Queue final : public Destination,
   void catch_up_later();
   void on_follow_up() override;
   void deliver_what_fits();
-  MessageList& awaiting_room();
+  PagedBacklog& awaiting_room();
   void admit_one_awaiting_room();
   [[nodiscard]] Delivery take_for_delivery();
-  // Returns false if the queue is deleted, and so ignores receipts.
-  [[nodiscard]] bool end_delivery(const Receipt& receipt);
+  // Returns false if the queue is deleted, and so ignores handles.
+  [[nodiscard]] bool end_delivery(const DeliveryHandle& handle);
   void deliver_first(Consumer& consumer);
   void drop_head();
-  void discard(const Receipt& receipt, DeathReason reason);
+  void discard(const DeliveryHandle& handle, DeathReason reason);
   void dead_letter(MessagePtr message, DeathReason reason);
 
   QueueHost& host_;
@@ -160,7 +160,7 @@ class Queue final : public Destination,
   std::unique_ptr<PendingLetters> pending_;
   std::unique_ptr<ColdRejections> cold_rejections_;
   std::unique_ptr<WaitingRetries> retries_;
-  std::unique_ptr<MessageList> awaiting_room_;
+  std::unique_ptr<PagedBacklog> awaiting_room_;
   CallbackTimer unused_timer_;
   CallbackTimer catch_up_timer_;
   std::uint32_t suspensions_ = 0;

@@ -39,15 +39,15 @@ bool Queue::enqueue_when_room(const MessagePtr& message) {
   return true;
 }
 
-MessageList& Queue::awaiting_room() {
-  if (!awaiting_room_) awaiting_room_ = std::make_unique<MessageList>(host_.paging(), id(), nullptr);
+PagedBacklog& Queue::awaiting_room() {
+  if (!awaiting_room_) awaiting_room_ = std::make_unique<PagedBacklog>(host_.paging(), id(), nullptr);
   return *awaiting_room_;
 }
 
 void Queue::admit_one_awaiting_room() {
   const Delivery first = awaiting_room_->take_first();
-  if (refuses(*first.message)) return awaiting_room_->put_back(first.receipt);
-  awaiting_room_->settle(first.receipt);
+  if (refuses(*first.message)) return awaiting_room_->put_back(first.handle);
+  awaiting_room_->settle(first.handle);
   std::ignore = enqueue(first.message);
   catch_up_soon();
 }

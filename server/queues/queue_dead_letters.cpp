@@ -4,17 +4,17 @@
 
 namespace leveret {
 
-void Queue::reject(const Receipt& receipt) {
-  if (end_delivery(receipt)) discard(receipt, DeathReason::rejected);
+void Queue::reject(const DeliveryHandle& handle) {
+  if (end_delivery(handle)) discard(handle, DeathReason::rejected);
 }
 
 // A unique or conflated key must be free as soon as its message is rejected, so such queues always reject at once.
-void Queue::reject_soon(const Receipt& receipt) {
-  if (!end_delivery(receipt)) return;
-  const bool is_cold = !receipt.page->is_in_memory(receipt.slot) && !receipt.page->is_large(receipt.slot);
+void Queue::reject_soon(const DeliveryHandle& handle) {
+  if (!end_delivery(handle)) return;
+  const bool is_cold = !handle.page->is_in_memory(handle.slot) && !handle.page->is_large(handle.slot);
   if (!cold_rejections_) {
     if (!is_cold || !settings_.dead_letter || settings_.deduplicates || settings_.conflates)
-      return discard(receipt, DeathReason::rejected);
+      return discard(handle, DeathReason::rejected);
     cold_rejections_ = std::make_unique<ColdRejections>(*this);
     scheduler_.jobs().run_later([queue = QueuePtr(this)](Slice& slice) {
       if (!queue->cold_rejections_->advance(slice)) return false;
@@ -22,12 +22,12 @@ void Queue::reject_soon(const Receipt& receipt) {
       return true;
     });
   }
-  cold_rejections_->add(receipt);
+  cold_rejections_->add(handle);
 }
 
-void Queue::finish_rejection(const Receipt& receipt, MessagePtr message) {
+void Queue::finish_rejection(const DeliveryHandle& handle, MessagePtr message) {
   dead_letter(std::move(message), DeathReason::rejected);
-  messages_->settle(receipt);
+  messages_->settle(handle);
 }
 
 bool Queue::finish_dead_lettering(Slice& slice) {
@@ -36,13 +36,13 @@ bool Queue::finish_dead_lettering(Slice& slice) {
 
 void Queue::drop_head() {
   Delivery first = messages_->take_for_overflow();
-  messages_->settle(first.receipt);
+  messages_->settle(first.handle);
   dead_letter(std::move(first.message), DeathReason::maxlen);
 }
 
-void Queue::discard(const Receipt& receipt, DeathReason reason) {
-  dead_letter(settings_.dead_letter ? messages_->message(receipt) : nullptr, reason);
-  messages_->settle(receipt);
+void Queue::discard(const DeliveryHandle& handle, DeathReason reason) {
+  dead_letter(settings_.dead_letter ? messages_->message(handle) : nullptr, reason);
+  messages_->settle(handle);
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {

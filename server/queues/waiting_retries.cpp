@@ -11,12 +11,12 @@ namespace leveret {
 
 WaitingRetries::WaitingRetries(Queue& queue) : queue_(queue), scheduler_(queue.host().paging().scheduler) {}
 
-void WaitingRetries::add(const Receipt& receipt, Milliseconds wait) {
-  Page& page = *receipt.page;
-  page.list.count_attempt(receipt);
+void WaitingRetries::add(const DeliveryHandle& handle, Milliseconds wait) {
+  Page& page = *handle.page;
+  page.list.count_attempt(handle);
   queue_.host().paging().pager.load_deadlines(page);
-  const TimePoint time = std::min(deadline_after(scheduler_.now(), wait), page.deadline(receipt.slot));
-  insert(page, {to_stored(time), receipt.body_bytes, receipt.slot});
+  const TimePoint time = std::min(deadline_after(scheduler_.now(), wait), page.deadline(handle.slot));
+  insert(page, {to_stored(time), handle.body_bytes, handle.slot});
 }
 
 void WaitingRetries::restore(Page& page, std::span<const storage::RetryWait> waits) {
@@ -99,9 +99,9 @@ void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
 }
 
 // The stored wait is not erased: after a restart it is overdue, so the message is put back at once anyway.
-Receipt WaitingRetries::take_soonest() {
+DeliveryHandle WaitingRetries::take_soonest() {
   PageRetries& waits = *pages_.begin();
-  const Receipt receipt{&waits.page, soonest(waits).body_bytes, soonest(waits).slot};
+  const DeliveryHandle handle{&waits.page, soonest(waits).body_bytes, soonest(waits).slot};
   waits.unlink();
   waits.latest_first.pop_back();
   if (waits.latest_first.empty()) {
@@ -110,14 +110,14 @@ Receipt WaitingRetries::take_soonest() {
     pages_.insert(waits);
   }
   --count_;
-  body_bytes_ -= receipt.body_bytes;
-  return receipt;
+  body_bytes_ -= handle.body_bytes;
+  return handle;
 }
 
 void WaitingRetries::on_due(TimePoint) {
   for (Slice slice = scheduler_.start_timer_slice(); next_due() <= scheduler_.now() && slice.take_step();) {
-    const Receipt receipt = take_soonest();
-    receipt.page->list.put_back(receipt);
+    const DeliveryHandle handle = take_soonest();
+    handle.page->list.put_back(handle);
   }
   queue_.catch_up_soon();
   scheduler_.message_deadlines().arm(*this, std::max(next_due(), scheduler_.now()));

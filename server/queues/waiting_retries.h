@@ -24,7 +24,7 @@ class WaitingRetries final : private Timer {
   }
 
   // Counts a delivery attempt. The message is put back after `wait`, or at its expiry deadline if that is sooner.
-  void add(const Receipt& receipt, Milliseconds wait);
+  void add(const DeliveryHandle& handle, Milliseconds wait);
   void restore(Page& page, std::span<const storage::RetryWait> waits);
   // Works like Backlog::peek(), and shows the retry that is due soonest first.
   bool peek(PeekCursor& cursor, const Backlog::Viewer& view);
@@ -41,7 +41,7 @@ class WaitingRetries final : private Timer {
   [[nodiscard]] static const storage::RetryWait& soonest(const PageRetries& waits) { return waits.latest_first.back(); }
   void insert(Page& page, const storage::RetryWait& wait);
   // Removes the retry that is due soonest in any page. Requires that a retry is waiting.
-  [[nodiscard]] Receipt take_soonest();
+  [[nodiscard]] DeliveryHandle take_soonest();
   void on_due(TimePoint) override;
 
   Queue& queue_;

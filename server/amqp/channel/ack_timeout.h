@@ -41,7 +41,7 @@ class AckTimeout final : private Timer {
     const TimePoint now = context_.broker().now();
     if (entry->deadline > now) return check_by(std::max(entry->deadline, now + least_interval));
     // The acknowledgement may be among the frames that a blocked connection has not taken yet.
-    if (!context_.client().is_reading) return check_by(now + least_interval);
+    if (!context_.connection().is_reading) return check_by(now + least_interval);
     context_.fail(refuse(protocol::ReplyCode::precondition_failed,
                          "delivery acknowledgement on channel {} timed out. Timeout value used: {} ms.",
                          context_.number(), timeout_of(*entry).count()));

@@ -11,7 +11,8 @@ namespace leveret {
 // An open channel. It hands each frame to the part that deals with it.
 class Channel {
  public:
-  Channel(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number) : context_(client, owner, number) {}
+  Channel(ConnectionContext& connection, ChannelOwner& owner, protocol::ChannelNumber number)
+      : context_(connection, owner, number) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 

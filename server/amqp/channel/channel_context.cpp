@@ -6,7 +6,7 @@ using protocol::MaybeError;
 using protocol::ReplyCode;
 
 ChannelContext::~ChannelContext() {
-  if (is_paused()) --client_.paused_channels;
+  if (is_paused()) --connection_.paused_channels;
   broker_.statistics().channels_closed.add(broker_.now());
 }
 
@@ -28,13 +28,13 @@ MaybeError ChannelContext::find_queue_to_read(std::string_view name, Queue*& que
 
 void ChannelContext::pause() {
   paused_ = true;
-  ++client_.paused_channels;
+  ++connection_.paused_channels;
 }
 
 void ChannelContext::resume() {
   paused_ = false;
-  --client_.paused_channels;
-  client_.transport.wake();
+  --connection_.paused_channels;
+  connection_.transport.wake();
 }
 
 std::weak_ptr<const void> ChannelContext::lifetime() {
@@ -62,7 +62,7 @@ void ChannelContext::pause_until(storage::CommitNumber commit) {
 
 void ChannelContext::on_sync() {
   if (!broker().store().is_synced(awaited_)) return broker().store().await(*this);
-  client_.outbox.back().append(std::exchange(pending_reply_, {}).view());
+  connection_.outbox.back().append(std::exchange(pending_reply_, {}).view());
   resume();
 }
 

@@ -23,22 +23,26 @@ class ChannelOwner {
 // What the parts of one channel share: how to answer the client, and how to find the queues that it names.
 class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
  public:
-  ChannelContext(AmqpClient& client, ChannelOwner& owner, protocol::ChannelNumber number)
-      : client_(client), broker_(client.broker), host_(client.access->host()), owner_(owner), number_(number) {
+  ChannelContext(ConnectionContext& connection, ChannelOwner& owner, protocol::ChannelNumber number)
+      : connection_(connection),
+        broker_(connection.broker),
+        host_(connection.access->host()),
+        owner_(owner),
+        number_(number) {
     broker_.statistics().channels_opened.add(broker_.now());
   }
   ~ChannelContext();
 
   [[nodiscard]] protocol::ChannelNumber number() const { return number_; }
-  [[nodiscard]] AmqpClient& client() const { return client_; }
+  [[nodiscard]] ConnectionContext& connection() const { return connection_; }
   [[nodiscard]] VirtualHost& host() const { return host_; }
-  [[nodiscard]] const HostAccess& access() const { return *client_.access; }
+  [[nodiscard]] const HostAccess& access() const { return *connection_.access; }
   [[nodiscard]] Broker& broker() const { return broker_; }
 
-  void send(const auto& method) { client_.outbox.send(number_, method); }
+  void send(const auto& method) { connection_.outbox.send(number_, method); }
   void send(const auto& method, const MessagePtr& message) {
     send(method);
-    client_.outbox.send_content(number_, message);
+    connection_.outbox.send_content(number_, message);
   }
   // Sends `method` once `commit` is synced, and pauses the channel until then.
   void send_after(storage::CommitNumber commit, const auto& method) {
@@ -93,7 +97,7 @@ class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
   void pause_for_jobs(AwaitedJobs jobs);
   void on_job_end() override;
 
-  AmqpClient& client_;
+  ConnectionContext& connection_;
   Broker& broker_;
   VirtualHost& host_;
   ChannelOwner& owner_;

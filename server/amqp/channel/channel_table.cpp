@@ -38,14 +38,14 @@ std::optional<ConnectionError> ChannelTable::deal_with(MaybeError error, MethodI
 void ChannelTable::fail(ChannelNumber number, const ProtocolError& error, MethodId cause) {
   switch_to(number);
   fail_selected(error, cause);
-  client_.transport.wake();  // The connection may have been blocked on a frame for this channel.
+  connection_.transport.wake();  // The connection may have been blocked on a frame for this channel.
 }
 
 void ChannelTable::fail_selected(const ProtocolError& error, MethodId cause) {
-  log::peer_warning("closing channel {} of {}: {}", selected_number_, client_.peer.address, error.text);
+  log::peer_warning("closing channel {} of {}: {}", selected_number_, connection_.peer.address, error.text);
   close_selected();
-  client_.outbox.send(selected_number_,
-                      ChannelClose{static_cast<std::uint16_t>(error.code), error.short_text(), cause});
+  connection_.outbox.send(selected_number_,
+                          ChannelClose{static_cast<std::uint16_t>(error.code), error.short_text(), cause});
 }
 
 void ChannelTable::close_all() {
@@ -83,8 +83,8 @@ MaybeError ChannelTable::handle_open(const Frame& frame, MethodId id, Reader& ar
     case ChannelOpen::id: return refuse(ReplyCode::channel_error, "second 'channel.open' seen");
     case ChannelClose::id:
       close_selected();
-      client_.frame_is_unfinished = client_.closing_jobs.has_value();
-      return client_.frame_is_unfinished ? std::nullopt : handle_not_open(id);
+      connection_.frame_is_unfinished = connection_.closing_jobs.has_value();
+      return connection_.frame_is_unfinished ? std::nullopt : handle_not_open(id);
     case ChannelCloseOk::id: return std::nullopt;
     default: break;
   }
@@ -98,23 +98,23 @@ MaybeError ChannelTable::handle_open(const Frame& frame, MethodId id, Reader& ar
 // When both sides close at once, the client's close-ok may come after the channel is forgotten.
 MaybeError ChannelTable::handle_not_open(MethodId id) {
   if (id == ChannelClose::id || id == ChannelCloseOk::id) {
-    if (id == ChannelClose::id) client_.outbox.send(selected_number_, ChannelCloseOk{});
+    if (id == ChannelClose::id) connection_.outbox.send(selected_number_, ChannelCloseOk{});
     channels_.erase(selected_number_);
     return std::nullopt;
   }
   if (channels_.contains(selected_number_)) return std::nullopt;
   if (id != ChannelOpen::id) return refuse(ReplyCode::channel_error, "expected 'channel.open'");
   selected_ = (channels_[selected_number_] =
-                   std::make_unique<Channel>(client_, static_cast<ChannelOwner&>(*this), selected_number_))
+                   std::make_unique<Channel>(connection_, static_cast<ChannelOwner&>(*this), selected_number_))
                   .get();
-  client_.outbox.send(selected_number_, ChannelOpenOk{});
+  connection_.outbox.send(selected_number_, ChannelOpenOk{});
   return std::nullopt;
 }
 
 void ChannelTable::close_selected() {
-  const JobNumber before = client_.broker.jobs().last_started();
+  const JobNumber before = connection_.broker.jobs().last_started();
   std::exchange(selected_, nullptr)->close();
-  client_.await_closing_jobs(before);
+  connection_.await_closing_jobs(before);
   channels_[selected_number_].reset();
 }
 

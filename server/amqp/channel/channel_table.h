@@ -17,7 +17,7 @@ struct ConnectionError {
 // The channels of one connection: opens them, passes them their frames, and closes them.
 class ChannelTable final : private ChannelOwner {
  public:
-  explicit ChannelTable(AmqpClient& client) : client_(client) {}
+  explicit ChannelTable(ConnectionContext& connection) : connection_(connection) {}
 
   // Makes `number` the channel that frames go to. Returns false if that channel is paused.
   [[nodiscard]] bool select(protocol::ChannelNumber number) {
@@ -53,7 +53,7 @@ class ChannelTable final : private ChannelOwner {
   [[nodiscard]] protocol::MaybeError handle_not_open(protocol::MethodId id);
   void close_selected();
 
-  AmqpClient& client_;
+  ConnectionContext& connection_;
   // A null entry is a channel that the broker has closed, and whose close the client has yet to answer.
   boost::unordered_flat_map<protocol::ChannelNumber, std::unique_ptr<Channel>> channels_;
   protocol::ChannelNumber selected_number_ = 0;

@@ -15,7 +15,7 @@ MaybeError Consuming::handle(const BasicQos& qos) {
   // As on RabbitMQ, setting a per-consumer limit removes the channel's shared limit.
   shared_window_.limit = qos.global ? qos.prefetch_count : 0;
   if (!qos.global) prefetch_count_ = qos.prefetch_count;
-  if (!qos.global && context_.client().expects_live_prefetch) {
+  if (!qos.global && context_.connection().expects_live_prefetch) {
     for (const auto& [tag, subscription] : subscriptions_) {
       subscription->window().limit = prefetch_count_;
       subscription->wake();
@@ -62,7 +62,7 @@ MaybeError Consuming::add_reply_queue(const BasicConsume& consume, Queue*& queue
   if (!consume.no_ack) return refuse(ReplyCode::precondition_failed, "reply consumer cannot acknowledge");
   queue =
       &context_.host().add_queue({.name = generate_name(reply_address_prefix), .auto_delete = true, .exclusive = true},
-                                 &context_.client().exclusive_queues);
+                                 &context_.connection().exclusive_queues);
   context_.set_reply_queue(*queue);
   return std::nullopt;
 }
@@ -82,7 +82,7 @@ MaybeError Consuming::handle(const BasicGet& get) {
   Queue* queue = nullptr;
   if (auto error = context_.find_queue_to_read(get.queue, queue)) return error;
   if (queue->must_catch_up()) {
-    context_.client().frame_is_unfinished = true;
+    context_.connection().frame_is_unfinished = true;
     return std::nullopt;
   }
   const std::optional<Delivery> delivery = queue->get();
@@ -96,11 +96,11 @@ MaybeError Consuming::handle(const BasicGet& get) {
   const Message& message = *delivery->message;
   context_.send(BasicGetOk{++last_delivery_tag_, delivery->redelivered, message.exchange(), message.routing_key(),
                            wire_count(queue->ready_count())},
-                with_delivery_count(*queue, delivery->message, delivery->receipt));
+                with_delivery_count(*queue, delivery->message, delivery->handle));
   if (get.no_ack) {
-    queue->acknowledge(delivery->receipt);
+    queue->acknowledge(delivery->handle);
   } else {
-    await_acknowledgement({last_delivery_tag_, delivery->receipt, queue, nullptr});
+    await_acknowledgement({last_delivery_tag_, delivery->handle, queue, nullptr});
   }
   return std::nullopt;
 }
@@ -195,7 +195,7 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Settlement settle
     }
     if (slice.take_step() || entry.tag == tag) return true;
     unfinished_run_end_ = tag;
-    context_.client().frame_is_unfinished = true;
+    context_.connection().frame_is_unfinished = true;
     return false;
   });
   wake_stalled();
@@ -210,7 +210,7 @@ void Consuming::keep_for_commit(const Unacknowledged::Entry& entry, Settlement s
 }
 
 void Consuming::settle(const Unacknowledged::Entry& entry, Settlement settlement) {
-  apply_settlement(entry, settlement, context_.client().broker);
+  apply_settlement(entry, settlement, context_.connection().broker);
   if (settlement == Settlement::acknowledge) context_.traffic().count(Traffic::ack, *entry.queue);
   if (entry.subscription) {
     PrefetchWindow& window = entry.subscription->window();
@@ -228,7 +228,7 @@ void Consuming::unsubscribe(Subscription& subscription, Removal& unused_queues) 
   Queue& queue = subscription.queue();
   queue.remove_consumer(subscription);
   // A consumer that the broker sends away as it stops has not finished with its queue.
-  const bool finished = queue.consumers().count() == 0 && !context_.client().broker.is_stopping();
+  const bool finished = queue.consumers().count() == 0 && !context_.connection().broker.is_stopping();
   if (finished && queue.definition().auto_delete) unused_queues.add(queue);
 }
 

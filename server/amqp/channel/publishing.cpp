@@ -61,13 +61,13 @@ MaybeError Publishing::handle_body(std::string_view payload) {
                                                        const Slice& slice) {
   if (expected_ != FrameType::method || uncommitted_) return std::nullopt;
 
-  AmqpClient& client = context_.client();
-  max_payload = std::min(max_payload, client.broker.limits().max_message_bytes);
+  ConnectionContext& connection = context_.connection();
+  max_payload = std::min(max_payload, connection.broker.limits().max_message_bytes);
   Exchange* exchange = nullptr;
   PublishedProperties properties;
   std::string_view known_properties;
   KeyPrefetcher prefetcher;
-  while (!slice.is_over() && !client.outbox.is_overflowing()) {
+  while (!slice.is_over() && !connection.outbox.is_overflowing()) {
     const auto publish = WholePublish::parse(input, context_.number(), max_payload);
     if (!publish) break;
     const bool is_first = exchange == nullptr;
@@ -78,7 +78,7 @@ MaybeError Publishing::handle_body(std::string_view payload) {
       break;
     known_properties = publish->properties;
     const std::size_t bytes = ContentHeader::size + publish->properties.size() + publish->body.size();
-    if (!client.may_publish(bytes)) break;
+    if (!connection.may_publish(bytes)) break;
     prefetcher.advance(exchange->kept_messages(), input, context_.number());
     input.remove_prefix(publish->size);
     const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
@@ -127,8 +127,8 @@ MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {
   account += bytes;
   const Limits& limits = context_.broker().limits();
   const std::size_t limit = limits.max_message_bytes + limits.unfinished_body_bytes;
-  context_.client().unfinished_body_bytes += bytes;
-  if (context_.client().unfinished_body_bytes <= limit) return std::nullopt;
+  context_.connection().unfinished_body_bytes += bytes;
+  if (context_.connection().unfinished_body_bytes <= limit) return std::nullopt;
   return refuse(ReplyCode::precondition_failed,
                 "unfinished message bodies and transactions on this connection exceed the limit of {} bytes", limit);
 }
@@ -151,7 +151,7 @@ MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, boo
     const MaybeError& error = context_.host().router().error();
     if (!confirms_) return error;
     // A nack has no room for the cause.
-    if (error) log::peer_warning("refusing a message from {}: {}", context_.client().peer.address, error->cause());
+    if (error) log::peer_warning("refusing a message from {}: {}", context_.connection().peer.address, error->cause());
   }
   if (confirms_) confirms_->record(result);
   return std::nullopt;

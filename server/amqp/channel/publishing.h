@@ -67,11 +67,11 @@ class Publishing {
 
   // Memory that cannot be paged out counts against the connection's limit.
   [[nodiscard]] protocol::MaybeError reserve(std::size_t& account, std::size_t bytes);
-  void release(std::size_t& account) { context_.client().unfinished_body_bytes -= std::exchange(account, 0); }
+  void release(std::size_t& account) { context_.connection().unfinished_body_bytes -= std::exchange(account, 0); }
 
   [[nodiscard]] protocol::MaybeError finish();
   [[nodiscard]] protocol::MaybeError read_properties(std::string_view encoded, PublishedProperties& properties) const {
-    return properties.read(encoded, *context_.client().user, context_.reply_queue());
+    return properties.read(encoded, *context_.connection().user, context_.reply_queue());
   }
   [[nodiscard]] protocol::MaybeError accept(Exchange& exchange, const MessagePtr& message, bool mandatory);
 

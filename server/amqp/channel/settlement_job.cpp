@@ -7,18 +7,18 @@ namespace leveret {
 void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker) {
   Queue& queue = *entry.queue;
   switch (settlement) {
-    case Settlement::acknowledge: return queue.acknowledge(entry.receipt);
+    case Settlement::acknowledge: return queue.acknowledge(entry.handle);
     case Settlement::requeue_failed:
-      return queue.requeue(entry.receipt, broker.is_stopping() ? Requeue::interrupted : Requeue::failed);
-    case Settlement::requeue_returned: return queue.requeue(entry.receipt, Requeue::returned);
-    case Settlement::reject: return queue.reject_soon(entry.receipt);
-    case Settlement::reject_now: return queue.reject(entry.receipt);
+      return queue.requeue(entry.handle, broker.is_stopping() ? Requeue::interrupted : Requeue::failed);
+    case Settlement::requeue_returned: return queue.requeue(entry.handle, Requeue::returned);
+    case Settlement::reject: return queue.reject_soon(entry.handle);
+    case Settlement::reject_now: return queue.reject(entry.handle);
   }
 }
 
 SettlementJob::SettlementJob(Consuming& channel, std::vector<Unacknowledged::Entry> entries,
                              std::vector<Settlement> settlements)
-    : broker_(&channel.context().client().broker),
+    : broker_(&channel.context().connection().broker),
       channel_(&channel),
       channel_lifetime_(channel.context().lifetime()),
       entries_(std::move(entries)),

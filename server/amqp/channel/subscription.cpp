@@ -6,10 +6,10 @@
 namespace leveret {
 
 Subscription::Subscription(Consuming& channel, Queue& queue, std::string tag, const ConsumerOptions& options)
-    : ClientConsumer(channel.context().client(), channel.context().traffic(), queue, tag, options),
+    : ClientConsumer(channel.context().connection(), channel.context().traffic(), queue, tag, options),
       channel_(channel),
       context_(channel.context()),
-      outbox_(context_.client().outbox),
+      outbox_(context_.connection().outbox),
       target_(new DeliveryTarget(options.channel, std::move(tag))) {}
 
 bool Subscription::has_room() {
@@ -22,7 +22,7 @@ bool Subscription::has_room() {
     if (window().is_full()) return false;
     if (channel_.shared_window_.is_full()) return stall(channel_.stalled_by_shared_window_);
   }
-  return !outbox_.is_congested() || stall(context_.client().stalled_by_outbox);
+  return !outbox_.is_congested() || stall(context_.connection().stalled_by_outbox);
 }
 
 bool Subscription::has_spare_room() { return has_prefetch_room() && outbox_.can_take_more(); }
@@ -31,11 +31,11 @@ bool Subscription::has_prefetch_room() const {
   return !acknowledges() || !(window().is_full() || channel_.shared_window_.is_full());
 }
 
-[[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) {
+[[gnu::flatten]] void Subscription::deliver(const MessagePtr& message, const DeliveryHandle& handle, bool redelivered) {
   const std::uint64_t delivery_tag = ++channel_.last_delivery_tag_;
   const bool was_congested = outbox_.is_congested();
   if (redelivered) {
-    redeliver(delivery_tag, message, receipt);
+    redeliver(delivery_tag, message, handle);
   } else {
     outbox_.deliver(target_, delivery_tag, message);
   }
@@ -47,18 +47,18 @@ bool Subscription::has_prefetch_room() const {
   if (!acknowledges()) return;
 
   ++channel_.shared_window_.used;
-  channel_.await_acknowledgement({delivery_tag, receipt, &queue(), this});
+  channel_.await_acknowledgement({delivery_tag, handle, &queue(), this});
 }
 
 [[gnu::noinline]] void Subscription::redeliver(std::uint64_t delivery_tag, const MessagePtr& message,
-                                               const Receipt& receipt) {
+                                               const DeliveryHandle& handle) {
   context_.send(protocol::BasicDeliver{tag(), delivery_tag, true, message->exchange(), message->routing_key()},
-                with_delivery_count(queue(), message, receipt));
+                with_delivery_count(queue(), message, handle));
 }
 
 void Subscription::on_queue_deleted() {
   const SubscriptionPtr keep_alive(this);
-  if (context_.client().wants_cancel_notices) context_.send(protocol::BasicCancel{tag(), true});
+  if (context_.connection().wants_cancel_notices) context_.send(protocol::BasicCancel{tag(), true});
   channel_.subscriptions_.erase(tag());
 }
 

@@ -24,9 +24,9 @@ class Subscription final : public ClientConsumer,
   bool has_room() override;
   bool has_spare_room() override;
   [[nodiscard]] bool has_prefetch_room() const override;
-  void deliver(const MessagePtr& message, const Receipt& receipt, bool redelivered) override;
+  void deliver(const MessagePtr& message, const DeliveryHandle& handle, bool redelivered) override;
   void on_queue_deleted() override;
-  void redeliver(std::uint64_t delivery_tag, const MessagePtr& message, const Receipt& receipt);
+  void redeliver(std::uint64_t delivery_tag, const MessagePtr& message, const DeliveryHandle& handle);
 
   Consuming& channel_;
   ChannelContext& context_;

@@ -135,7 +135,7 @@ MaybeError Topology::handle(const QueueUnbind& unbind) {
 }
 
 bool Topology::waits_for_removal(const Destination* declared) {
-  return context_.client().frame_is_unfinished = declared != nullptr && declared->is_being_removed();
+  return context_.connection().frame_is_unfinished = declared != nullptr && declared->is_being_removed();
 }
 
 MaybeError Topology::bind(Exchange& source, Destination& destination, std::string_view key, TableView arguments,

@@ -16,7 +16,7 @@ class Unacknowledged {
  public:
   struct Entry {
     std::uint64_t tag = 0;
-    Receipt receipt;
+    DeliveryHandle handle;
     QueuePtr queue;                // Null in a gap.
     SubscriptionPtr subscription;  // Null for basic.get.
     TimePoint deadline = never;    // When the acknowledgement times out.

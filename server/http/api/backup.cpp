@@ -27,20 +27,28 @@ files::path backup_path(const files::path& configured_folder, const std::string&
 
 Task make_backup(Call& call) {
   const std::string asked = call.fields().text("path");
-  files::path path;
-  co_await call.await_sync();
-  co_await call.run_on_helper([&] {
+  files::path written;
+  const std::function<void()> write = [&] {
     try {
-      path = backup_path(call.node.options.backup_directory, asked);
+      const files::path path = backup_path(call.node.options.backup_directory, asked);
       storage::write_backup(*call.node.database, path);
+      written = path;
     } catch (const files::filesystem_error& error) {
       throw bad_request("cannot use '{}' for a backup: {}", asked, error.code().message());
     } catch (const storage::Error& error) {
       throw Failure(Status::internal_server_error, "backup_failed", error.what());
     }
-  });
-  log::info("backed up to {}", path.string());
-  call.reply(json::object({{"path", path.string()}}), Status::created);
+  };
+  co_await call.await_sync();
+  try {
+    co_await call.run_on_helper(write);
+  } catch (const Failure& failure) {
+    if (written.empty()) throw;
+    log::info("backed up to {}", written.string());
+    throw unavailable(fmt::format("{}, but the backup in {} is whole", failure.what(), written.string()));
+  }
+  log::info("backed up to {}", written.string());
+  call.reply(json::object({{"path", written.string()}}), Status::created);
 }
 
 }  // namespace leveret::http

@@ -8,14 +8,14 @@ namespace leveret::http {
 // Handlers for messages that wait for a time: a queue's retries, and an exchange's delayed messages.
 namespace {
 
-MessageList& delayed_in_path(const Call& call, Right right) {
+PagedBacklog& delayed_in_path(const Call& call, Right right) {
   return suitable_exchange(call, right, is_delaying).delayed_messages();
 }
 
 }  // namespace
 
 TimePoint next_release(Exchange& exchange) {
-  const MessageList& delayed = exchange.delayed_messages();
+  const PagedBacklog& delayed = exchange.delayed_messages();
   return delayed.empty() ? never : delayed.next_deadline();
 }
 
@@ -57,7 +57,7 @@ Task purge_delayed(Call& call) {
   const std::uint64_t mark = delayed_in_path(call, Right::write).start_purge();
   std::uint64_t deleted = 0;
   for (bool is_done = false; !is_done;) {
-    MessageList& delayed = delayed_in_path(call, Right::write);
+    PagedBacklog& delayed = delayed_in_path(call, Right::write);
     const std::uint64_t before = delayed.count();
     Slice slice = call.broker().scheduler().start_slice();
     is_done = delayed.purge(mark, slice);

@@ -77,32 +77,32 @@ class FetchedMessages {
   }
 
   [[nodiscard]] Queue& queue() const { return *queue_; }
-  [[nodiscard]] std::size_t size() const { return receipts_.size(); }
-  void add(const Receipt& receipt) { receipts_.push_back(receipt); }
-  void settle(void (Queue::*how)(const Receipt&)) {
-    settle_each([how](Queue& queue, const Receipt& receipt) { (queue.*how)(receipt); });
+  [[nodiscard]] std::size_t size() const { return handles_.size(); }
+  void add(const DeliveryHandle& handle) { handles_.push_back(handle); }
+  void settle(void (Queue::*how)(const DeliveryHandle&)) {
+    settle_each([how](Queue& queue, const DeliveryHandle& handle) { (queue.*how)(handle); });
   }
   void requeue(Requeue cause) {
-    settle_each([cause](Queue& queue, const Receipt& receipt) { queue.requeue(receipt, cause); });
+    settle_each([cause](Queue& queue, const DeliveryHandle& handle) { queue.requeue(handle, cause); });
   }
 
  private:
   void settle_each(auto settle_one) {
-    if (receipts_.empty()) return;
+    if (handles_.empty()) return;
     scheduler_.jobs().run(
-        [settle_one, suspension = Suspension(*queue_), receipts = std::exchange(receipts_, {})](Slice& slice) mutable {
-          for (; !receipts.empty() && slice.take_step(); receipts.pop_front()) {
-            settle_one(suspension.queue(), receipts.front());
+        [settle_one, suspension = Suspension(*queue_), handles = std::exchange(handles_, {})](Slice& slice) mutable {
+          for (; !handles.empty() && slice.take_step(); handles.pop_front()) {
+            settle_one(suspension.queue(), handles.front());
             suspension.queue().host().route_dead_letters();
           }
-          return receipts.empty();
+          return handles.empty();
         },
         {.suspends_queues = true});
   }
 
   Scheduler& scheduler_;
   QueuePtr queue_;
-  std::deque<Receipt> receipts_;
+  std::deque<DeliveryHandle> handles_;
 };
 
 json::object peeked_json(const PeekedMessage& peeked) {
@@ -157,11 +157,11 @@ Task get_messages(Call& call) {
     const std::optional<Delivery> delivery = queue.get();
     if (!delivery) break;
     if (fetched.size() > 0) call.write(",");
-    fetched.add(delivery->receipt);
+    fetched.add(delivery->handle);
     queue.statistics().traffic.add(Traffic::get, call.now());
     host_of(queue).traffic().add(Traffic::get, call.now());
     json::object more{{"redelivered", delivery->redelivered}, {"message_count", queue.ready_count()}};
-    co_await write_item(call, with_delivery_count(queue, delivery->message, delivery->receipt), form, std::move(more));
+    co_await write_item(call, with_delivery_count(queue, delivery->message, delivery->handle), form, std::move(more));
     if (call.is_turn_over()) co_await call.pause();
   }
   call.write("]");

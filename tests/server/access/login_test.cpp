@@ -15,7 +15,7 @@ TEST_F(Logins, GuestNeedsLoopbackWithoutAPasswordToo) {
   GuestsCertificate transport;
   broker.amqp().anonymous_user = "guest";
   for (const char* mechanism : {"EXTERNAL", "ANONYMOUS"}) {
-    AmqpClient visitor(broker.core(), broker.amqp(), transport, Peer{});
+    ConnectionContext visitor(broker.core(), broker.amqp(), transport, Peer{});
     EXPECT_THAT(sasl::log_in(visitor, mechanism, "").value_or(ProtocolError{}).text,
                 HasSubstr("only connect via localhost"));
     EXPECT_EQ(visitor.user, nullptr);

@@ -10,7 +10,7 @@ class BackPressure : public Scenario {
   BackPressure()
       : Scenario({.max_message_bytes = 10'000,
                   .unfinished_body_bytes = 20'000,
-                  .write_backlog_bytes = full_commit,
+                  .full_commit_bytes = full_commit,
                   .read_ahead_bytes = 4'000'000}) {
     client.declare_queue("q");
     client.select_confirms();

@@ -101,7 +101,7 @@ TEST_F(LongOperations, ARequeueEndsWhileTheDiskIsFarBehind) {
   other.consume("q", true);
   broker.hold_disk();
   other.publish("", "large", "holds the disk");
-  other.publish("", "large", std::string(4 * Limits().write_backlog_bytes, 'x'));
+  other.publish("", "large", std::string(4 * Limits().full_commit_bytes, 'x'));
   ASSERT_FALSE(broker.core().gate().admits_jobs());
   client.call<BasicRecoverOk>(BasicRecover{true});
   EXPECT_EQ(other.take_bodies(), numbers(0, 200));

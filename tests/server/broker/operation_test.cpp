@@ -14,7 +14,7 @@ class Operations : public Scenario {
   }
 
   Queue& queue(std::string_view name) { return *broker.core().find_host("/")->find_queue(name); }
-  void reject_first() { queue("q").reject(queue("q").get().value_or(Delivery()).receipt); }
+  void reject_first() { queue("q").reject(queue("q").get().value_or(Delivery()).handle); }
 };
 
 TEST_F(Operations, NoCommitIsCutWhileOneIsOpenAndItsEndFinishesTheMove) {

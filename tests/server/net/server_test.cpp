@@ -19,6 +19,26 @@ using namespace protocol;
 using testing::HasSubstr;
 using Verb = HttpSocket::Verb;
 
+// A database whose backups call `before_copy` first, on the thread that writes them.
+class WatchedDatabase final : public storage::Database {
+ public:
+  WatchedDatabase(storage::DataDirectory& directory, std::function<void()> before_copy)
+      : real_(storage::open_rocks_database(directory)), before_copy_(std::move(before_copy)) {}
+
+ private:
+  void write(const storage::Commit& commit) override { real_->write(commit); }
+  std::optional<storage::Value> read(const storage::Key& key) override { return real_->read(key); }
+  void scan(const storage::KeyRange& range, const Visitor& visit) override { real_->scan(range, visit); }
+  void discard(const storage::KeyRange& range) override { real_->discard(range); }
+  void copy_to(const std::filesystem::path& path) override {
+    before_copy_();
+    real_->copy_to(path);
+  }
+
+  std::unique_ptr<storage::Database> real_;
+  std::function<void()> before_copy_;
+};
+
 // A Server on a thread of its own, which has no broker until it is given one.
 class Servers : public testing::Test {
  protected:
@@ -34,9 +54,9 @@ class Servers : public testing::Test {
 
   [[nodiscard]] Options& options() { return options_; }
 
-  void start_on(const std::string& name) {
+  void start_on(const std::string& name, std::function<void()> before_copy = [] {}) {
     database_.reset();
-    database_ = storage::open_rocks_database(directory_.emplace(folder_.path() / name));
+    database_ = std::make_unique<WatchedDatabase>(directory_.emplace(folder_.path() / name), std::move(before_copy));
     boost::asio::post(io_, boost::asio::use_future([this] { server_.start_broker(*database_); })).get();
   }
 
@@ -62,7 +82,11 @@ class Servers : public testing::Test {
 
  private:
   TemporaryFolder folder_;
-  Options options_{.data_directory = folder_.path(), .amqp_port = 0, .http_port = 0, .memory_limit = SIZE_MAX};
+  Options options_{.data_directory = folder_.path(),
+                   .backup_directory = folder_.path(),
+                   .amqp_port = 0,
+                   .http_port = 0,
+                   .memory_limit = SIZE_MAX};
   std::optional<storage::DataDirectory> directory_;
   std::unique_ptr<storage::Database> database_;
   boost::asio::io_context io_{1};
@@ -111,6 +135,30 @@ TEST_F(Servers, ABrokerStopsThoughARequestThatHasTakenMessagesIsNotBeingRead) {
   start_on("data");
   EXPECT_THAT(http.request(Verb::get, "/api/queues/%2F/q").body,
               HasSubstr(fmt::format(R"("messages_ready":{},)", count)));
+}
+
+TEST_F(Servers, AStopWaitsForABackupThatHasBegunAndTheAnswerSaysThatItIsWhole) {
+  std::promise<void> copying;
+  std::promise<void> may_go_on;
+  start_on("data", [&] {
+    copying.set_value();
+    may_go_on.get_future().wait();
+  });
+  HttpSocket http(port("http"));
+  ASSERT_EQ(http.request(Verb::put, "/api/queues/%2F/q", R"({"durable": true})").status, 201U);
+  AmqpSocket amqp(port("amqp"));
+  auto answer =
+      std::async(std::launch::async, [&] { return http.request(Verb::post, "/api/backups", R"({"path": "copy"})"); });
+  copying.get_future().wait();
+
+  std::future<void> stopped = begin_stop();
+  amqp.await<ConnectionClose>();
+  amqp.send(ConnectionCloseOk{}, 0);
+  may_go_on.set_value();
+  stopped.get();
+  EXPECT_THAT(answer.get().body, HasSubstr("copy is whole"));
+  start_on("copy");
+  EXPECT_EQ(http.request(Verb::get, "/api/queues/%2F/q").status, 200U);
 }
 
 TEST_F(Servers, AnotherBrokerStartsAfterOneThatCouldNot) {
