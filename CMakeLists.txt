@@ -40,6 +40,8 @@ if(LEVERET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(leveret_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS -DLEVERET_SANITIZE)
   target_link_options(leveret_options INTERFACE ${sanitizers})
+  # Under the sanitizers GCC takes an empty std::optional for uninitialised. Other builds keep the warning.
+  target_compile_options(leveret_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 if(LEVERET_FUZZ)
   target_compile_options(leveret_options INTERFACE -fsanitize=fuzzer-no-link)

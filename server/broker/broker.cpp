@@ -52,10 +52,8 @@ void Broker::remove_host(VirtualHost& host) {
       return found == nullptr || found->id() != id;
     });
   }
-  Operation marking(scheduler_);
-  host.mark_being_removed();
-  marking.end();  // No follow-up of the caller may be waiting when queues start to go.
   const Operation operation(scheduler_);
+  host.mark_being_removed();
   jobs().run([this, &host, removal = Removal(host)](Slice& slice) mutable {
     Operation emptying(scheduler_);
     if (!removal.remove_all_but_standard(slice) || jobs().is_any_using(&host)) return false;
@@ -104,8 +102,11 @@ void Broker::fire_timers() {
   Slice slice = scheduler_.start_timer_slice();
   while (std::min(timers.next_due(), next_message_deadline()) <= now() && slice.take_step()) {
     const Operation operation(scheduler_);
-    Timers& first = next_message_deadline() <= timers.next_due() ? scheduler_.message_deadlines() : timers;
-    first.fire_next();
+    if (next_message_deadline() <= timers.next_due()) {
+      scheduler_.message_deadlines().fire_next();
+    } else {
+      timers.fire_next();
+    }
   }
   if (jobs().can_advance(gate_.admits_jobs())) jobs().advance(gate_.admits_jobs());
 }

@@ -16,6 +16,7 @@
 #include "server/exchanges/exchange_type.h"
 
 namespace leveret::test {
+namespace {
 
 class ReleasedExchange final : public ExchangeType {
  public:
@@ -78,10 +79,11 @@ class ReleasedExchange final : public ExchangeType {
   const Binding* unfinished_ = nullptr;
 };
 
-ExchangeTypes with_released_exchange() {
+[[maybe_unused]] ExchangeTypes with_released_exchange() {
   ExchangeTypes types = matching_exchange_types();
   types.emplace("x-released", make_exchange_type<ReleasedExchange>);
   return types;
 }
 
+}  // namespace
 }  // namespace leveret::test

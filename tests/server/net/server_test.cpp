@@ -31,7 +31,7 @@ class WatchedDatabase final : public storage::Database {
   void scan(const storage::KeyRange& range, const Visitor& visit) override { real_->scan(range, visit); }
   void discard(const storage::KeyRange& range) override { real_->discard(range); }
   void copy_to(const std::filesystem::path& path) override {
-    before_copy_();
+    if (before_copy_) before_copy_();
     real_->copy_to(path);
   }
 
@@ -54,7 +54,7 @@ class Servers : public testing::Test {
 
   [[nodiscard]] Options& options() { return options_; }
 
-  void start_on(const std::string& name, std::function<void()> before_copy = [] {}) {
+  void start_on(const std::string& name, std::function<void()> before_copy = nullptr) {
     database_.reset();
     database_ = std::make_unique<WatchedDatabase>(directory_.emplace(folder_.path() / name), std::move(before_copy));
     boost::asio::post(io_, boost::asio::use_future([this] { server_.start_broker(*database_); })).get();
