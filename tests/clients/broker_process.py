@@ -30,6 +30,7 @@ class Broker:
                                         env=self.environment | variables, **self.popen_options)
         self.log = []
         self._lines = queue.Queue()
+        self._disk_commands = queue.Queue()
         self._reader = threading.Thread(target=self._read_log, daemon=True)
         self._reader.start()
         listening = self.wait_for_log(r"listening for .*")[0]
@@ -41,8 +42,10 @@ class Broker:
     def _read_log(self):
         for line in self.process.stderr:
             self.log.append(line)
-            self._lines.put(line)
+            # What a disk command sets off may be logged before the command is, and must not be skipped for it.
+            (self._disk_commands if "disk command" in line else self._lines).put(line)
         self._lines.put(None)
+        self._disk_commands.put(None)
 
     def wait_for_log(self, pattern):
         while (line := self._lines.get()) is not None:
@@ -58,7 +61,7 @@ class Broker:
     def tell_disk(self, command):
         """For leveret-faulty, whose commands are listed in tests/faults/main.cpp."""
         print(command, file=self.process.stdin, flush=True)
-        self.wait_for_log("disk command")
+        assert self._disk_commands.get(), "".join(self.log)
 
     def cut_power(self):
         print("cut-power", file=self.process.stdin, flush=True)

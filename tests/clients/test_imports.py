@@ -144,6 +144,7 @@ class StalledImport:
         else:
             write(folder, self.DOCUMENT)
             broker.process.send_signal(signal.SIGHUP)
+        broker.wait_for_log("publishers are blocked until a write succeeds")
         self.await_status(path("queues", "shop", self.NAMES[0]), 200)
         assert self.api.request("GET", path("queues", "shop", self.NAMES[-1])).status == 404
 
