@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/run, tools/test and .ci/run share.
+# What the scripts in tools, and .ci/run, share.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -31,6 +31,30 @@ install_missing() {
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# unpack_program PACKAGE PROGRAM, into build/unpacked unless it is on the PATH.
+# The package is not installed, because that may start a service.
+unpack_program() {
+  local package=$1 program=$2 folder=$root/build/unpacked
+  [[ ! -x $folder/$program ]] && ! command -v "$program" > /dev/null || return 0
+  if ! command -v apt-get > /dev/null; then
+    echo "There is no apt-get here: put $program on the PATH" >&2
+    return
+  fi
+  mkdir -p "$folder"
+  (
+    cd "$folder" || exit
+    rm -f "$package"_*.deb
+    if ! apt-get download -qq "$package"; then
+      local as_root=()
+      ((EUID == 0)) || as_root=(sudo)
+      "${as_root[@]}" apt-get update -qq
+      apt-get download -qq "$package"
+    fi
+    dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x --strip-components=3 "./usr/bin/$program"
+    rm "$package"_*.deb
+  )
 }
 
 # install_node_packages FOLDER, unless they are newer than its lock file.

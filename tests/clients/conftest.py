@@ -1,12 +1,18 @@
+import contextlib
+
 import pytest
 
 from broker_process import FREE_PORTS, ROOT, Broker
+from cluster_process import Cluster
+from etcd_process import Etcd
 
 
 def pytest_addoption(parser):
     parser.addoption("--broker", default=ROOT / "build/bin/leveret", help="the broker program to test")
     parser.addoption("--crash-rounds", type=int, default=20, help="crashes in each crash test")
     parser.addoption("--crash-seed", type=int, default=1, help="seed of the crash tests")
+    parser.addoption("--cluster-rounds", type=int, default=2, help="rounds of each fault in the cluster's campaign")
+    parser.addoption("--cluster-seed", type=int, default=1, help="seed of the cluster's campaign")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -43,3 +49,32 @@ def broker(start_broker, tmp_path):
 @pytest.fixture
 def faulty_broker(start_broker, tmp_path):
     return start_broker("--data-dir", tmp_path / "data", *FREE_PORTS, faulty=True)
+
+
+@pytest.fixture
+def etcd(tmp_path):
+    with contextlib.closing(Etcd(tmp_path / "etcd")) as etcd:
+        yield etcd
+
+
+@pytest.fixture
+def start_cluster(program, etcd, tmp_path):
+    """Starts a node for each letter of `nodes`, and waits until all are in sync. The first founds the cluster."""
+    with contextlib.ExitStack() as clusters:
+        def start(*arguments, nodes="abc", faulty=False, name="leveret", etcd=etcd, **options):
+            cluster = Cluster(program, tmp_path / name, etcd, arguments, name=name, **options)
+            clusters.callback(cluster.close)
+            for node in nodes:
+                cluster.add(node, faulty=faulty)
+                cluster.leader()
+            if nodes:
+                cluster.wait_until_in_sync()
+            return cluster
+
+        yield start
+
+
+@pytest.fixture
+def cluster(start_cluster):
+    """The nodes a, b and c, in sync."""
+    return start_cluster()
