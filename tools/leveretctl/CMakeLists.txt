@@ -5,6 +5,7 @@ add_executable(leveretctl
   address.cpp
   amqp_link.cpp
   api_client.cpp
+  commands/cluster.cpp
   commands/consume.cpp
   commands/exports.cpp
   commands/last_values.cpp

@@ -104,7 +104,9 @@ json::object AmqpLink::server_properties(const Address& address) {
   check_certificate_was_accepted(address);
   if (status != AMQP_STATUS_OK || frame.frame_type != AMQP_FRAME_METHOD ||
       frame.payload.method.id != AMQP_CONNECTION_START_METHOD) {
-    throw LinkError(fmt::format("{} does not speak {}", address.host_and_port(), address.scheme()));
+    // The HTTP port is not guessed, since the usual one may be another broker's.
+    throw LinkError(fmt::format("{} does not speak {}, or its cluster has no leader; give --api {}://HOST:PORT",
+                                address.host_and_port(), address.scheme(), address.uses_tls ? "https" : "http"));
   }
   return to_json(static_cast<amqp_connection_start_t*>(frame.payload.method.decoded)->server_properties);
 }

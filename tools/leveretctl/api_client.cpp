@@ -18,6 +18,7 @@ std::string what_is_missing(std::string_view method, const ApiClient::Path& path
                                                               {"consumers", "vhost"}, {"definitions", "vhost"}};
   if (const auto kind = by_one_name.find(path[0]); kind != by_one_name.end() && path.size() == 2)
     return fmt::format("no {} '{}'", kind->second, path[1]);
+  if (path[0] == "cluster" && path.size() == 3) return fmt::format("no node '{}'", path[2]);
   const auto kind = in_a_vhost.find(path[0]);
   if (kind == in_a_vhost.end() || path.size() == 1) return fmt::format("not found: {}", fmt::join(path, " "));
   if (path.size() == 2 || method == "PUT") return fmt::format("no vhost '{}'", path[1]);
@@ -26,10 +27,11 @@ std::string what_is_missing(std::string_view method, const ApiClient::Path& path
   return fmt::format("no {} '{}' in vhost '{}'", kind->second, path[2], path[1]);
 }
 
-// The broker says nothing until such a request is done, and the time for that grows with its data.
+// The broker says nothing until such a request is done, and the time for that grows with its data, or depends on
+// an election.
 bool may_take_long(std::string_view method, const ApiClient::Path& path) {
   return method == "DELETE" || path.front() == "backups" || path.front() == "definitions" ||
-         (method == "POST" && path.back() == "move");
+         (method == "POST" && (path.back() == "move" || path.front() == "cluster"));
 }
 
 }  // namespace

@@ -58,6 +58,10 @@ void print_line(std::string_view line) {
     throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
 }
 
+void print_fact(std::string_view name, std::string_view text) {
+  print_line(fmt::format("{:<13}{}", name, printable(text)));
+}
+
 void print_body(std::string_view body) {
   static const bool is_terminal = ::isatty(STDOUT_FILENO) == 1;
   if (is_terminal) {

@@ -20,6 +20,8 @@ namespace json = boost::json;
 
 // Flushes, and throws if it cannot, so that a message is never acknowledged unseen.
 void print_line(std::string_view line);
+// One line of a summary, with the texts of all such lines in a column.
+void print_fact(std::string_view name, std::string_view text);
 // Byte for byte, except to a terminal.
 void print_body(std::string_view body);
 // To standard error.

@@ -13,6 +13,8 @@ export class ApiError extends Error {
 export const isWrongLogin = (error) => error instanceof ApiError && error.message === "Not_Authorized";
 /** @param {unknown} error */
 export const isAbsent = (error) => error instanceof ApiError && error.status === 404;
+/** @param {unknown} error */
+export const lacksLeader = (error) => session.isClustered && error instanceof ApiError && error.status === 503;
 
 /** @param {string} name @param {string} password */
 export function logIn(name, password) {
@@ -50,10 +52,17 @@ export async function request(method, path, { query, body } = {}) {
 /** @param {string[]} path @param {Record<string, string>} [query] */
 export const get = (path, query) => request("GET", path, { query });
 
+/** Only a cluster's node has a role, and it says so even when there is no leader. */
+export const isClusterNode = () =>
+  fetch("health")
+    .then((response) => response.json())
+    .then((health) => "role" in health)
+    .catch(() => false);
+
 /** @param {string} name */
 export const exchangeSegment = (name) => name || "amq.default";
 
-/** @type {{user: User, hosts: string[]}} */
-export const session = { user: { name: "", tags: [] }, hosts: [] };
+/** @type {{user: User, hosts: string[], isClustered: boolean}} */
+export const session = { user: { name: "", tags: [] }, hosts: [], isClustered: false };
 export const isAdministrator = () => session.user.tags.includes("administrator");
 export const isMonitor = () => isAdministrator() || session.user.tags.includes("monitoring");

@@ -1,5 +1,16 @@
 // Logging in, going between pages, and keeping the one that is shown up to date.
-import { get, hasLogin, isAbsent, isAdministrator, isWrongLogin, logIn, logOut, session } from "./api.js";
+import {
+  get,
+  hasLogin,
+  isAbsent,
+  isAdministrator,
+  isClusterNode,
+  isWrongLogin,
+  lacksLeader,
+  logIn,
+  logOut,
+  session,
+} from "./api.js";
 import { destroyCharts } from "./charts.js";
 import { connectionsPage } from "./connections.js";
 import { card, h, href } from "./dom.js";
@@ -42,12 +53,33 @@ const brand = () => h("a", { class: "brand", href: "#/" }, h("img", { src: "cons
 let page;
 let nextRefresh = 0;
 let outcomeEnd = 0;
+let areHostsMissing = false;
+
+/** Only a leader can list the virtual hosts, and a login must not wait for one. */
+async function readHosts() {
+  try {
+    session.hosts = (await get(["vhosts"], { columns: "name" })).map((/** @type {Named} */ host) => host.name);
+    areHostsMissing = false;
+  } catch (error) {
+    if (!lacksLeader(error)) throw error;
+    session.hosts = [];
+    areHostsMissing = true;
+  }
+}
+
+/** A page that was made without the virtual hosts is made again once they are known. */
+async function recoverHosts() {
+  if (!areHostsMissing) return;
+  await readHosts();
+  if (!areHostsMissing) showPage();
+}
 
 async function refresh() {
   const refreshed = page;
   let problem = "";
   try {
-    if (refreshed && !document.hidden) await Promise.all([refreshed.refresh?.(), get(["health", "checks", "alarms"])]);
+    if (refreshed && !document.hidden)
+      await Promise.all([refreshed.refresh?.(), get(["health", "checks", "alarms"]), recoverHosts()]);
   } catch (error) {
     if (refreshed === page && isWrongLogin(error)) {
       showLogin();
@@ -97,8 +129,8 @@ function showPage() {
 
 async function start() {
   try {
-    session.user = await get(["whoami"]);
-    session.hosts = (await get(["vhosts"], { columns: "name" })).map((/** @type {Named} */ host) => host.name);
+    [session.user, session.isClustered] = await Promise.all([get(["whoami"]), isClusterNode()]);
+    await readHosts();
   } catch (error) {
     logOut();
     throw isWrongLogin(error) ? new Error("Wrong user or password.") : error;

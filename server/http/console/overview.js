@@ -1,5 +1,6 @@
-import { get, isMonitor } from "./api.js";
+import { get, isMonitor, session } from "./api.js";
 import { trafficCharts } from "./charts.js";
+import { clusterCard } from "./cluster.js";
 import { card, figures, h, heading, update } from "./dom.js";
 import { bytes, count, duration, rate } from "./format.js";
 
@@ -17,34 +18,36 @@ export function overviewPage() {
   const totals = h("dl", { class: "tiles" });
   const facts = h("dl", { class: "facts" });
   const charts = trafficCharts();
-  return {
-    element: h("div", {}, heading("Overview"), totals, charts.element, card("Broker", facts)),
-    async refresh() {
-      /** @type {[Overview, BrokerNode[]]} */
-      const [overview, [node]] = await Promise.all([get(["overview"]), isMonitor() ? get(["nodes"]) : []]);
-      const { message_stats: traffic, queue_totals: depth, object_totals: objects } = overview;
-      charts.add(traffic, depth);
-      update(
-        totals,
-        figures({
-          Published: rate(traffic.publish_details),
-          Delivered: rate(traffic.deliver_get_details),
-          Queued: count(depth.messages),
-          Queues: count(objects.queues),
-          Consumers: count(objects.consumers),
-          Connections: count(objects.connections),
-        }),
-      );
-      update(
-        facts,
-        figures({
-          Version: overview.product_version,
-          ...(node && nodeFigures(node)),
-          Listening: overview.listeners
-            .map(({ protocol, ip_address: host, port }) => `${protocol} on ${host}:${port}`)
-            .join("\n"),
-        }),
-      );
-    },
-  };
+  const cluster = session.isClustered && isMonitor() ? clusterCard() : undefined;
+  const element = h("div", {}, heading("Overview"), totals, cluster?.element, charts.element, card("Broker", facts));
+  async function refresh() {
+    /** @type {[Overview, BrokerNode[]]} */
+    const [overview, nodes] = await Promise.all([get(["overview"]), isMonitor() ? get(["nodes"]) : []]);
+    // Of a cluster's nodes, only the leader has figures.
+    const node = nodes.find(({ role }) => role === undefined || role === "leader");
+    const { message_stats: traffic, queue_totals: depth, object_totals: objects } = overview;
+    charts.add(traffic, depth);
+    update(
+      totals,
+      figures({
+        Published: rate(traffic.publish_details),
+        Delivered: rate(traffic.deliver_get_details),
+        Queued: count(depth.messages),
+        Queues: count(objects.queues),
+        Consumers: count(objects.consumers),
+        Connections: count(objects.connections),
+      }),
+    );
+    update(
+      facts,
+      figures({
+        Version: overview.product_version,
+        ...(node && nodeFigures(node)),
+        Listening: overview.listeners
+          .map(({ protocol, ip_address: host, port }) => `${protocol} on ${host}:${port}`)
+          .join("\n"),
+      }),
+    );
+  }
+  return { element, refresh: async () => void (await Promise.all([refresh(), cluster?.refresh?.()])) };
 }

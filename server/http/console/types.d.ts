@@ -114,8 +114,28 @@ interface Overview {
   listeners: { protocol: string; ip_address: string; port: number }[];
 }
 
+interface ClusterNode {
+  name: string;
+  role: "leader" | "follower" | "candidate" | "unreachable" | "unknown";
+  in_sync: boolean;
+  commit: number;
+  lag_bytes: number;
+  address: string;
+}
+
+interface Cluster {
+  name: string;
+  node: string;
+  leader: string | null;
+  term: number;
+  min_copies: number;
+  problem: string | null;
+  nodes: ClusterNode[];
+}
+
 interface BrokerNode {
   name: string;
+  role?: ClusterNode["role"];
   uptime: number;
   mem_used: number;
   mem_limit: number;

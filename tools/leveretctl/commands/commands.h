@@ -18,6 +18,7 @@ void add_consume_command(CLI::App& app, Context& context);
 void add_last_value_commands(CLI::App& app, Context& context);
 void add_queue_commands(CLI::App& app, Context& context);
 void add_export_commands(CLI::App& app, Context& context);
+void add_cluster_commands(CLI::App& app, Context& context);
 void add_work_command(CLI::App& app, Context& context);
 void add_workers_commands(CLI::App& app, Context& context);
 
