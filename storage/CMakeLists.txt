@@ -14,6 +14,7 @@ add_library(leveret_storage STATIC
   page_format.cpp
   reclaimer.cpp
   rocks_database.cpp
+  rocks_reader.cpp
   salvage.cpp
   store.cpp
   table_reader.cpp)

@@ -19,6 +19,9 @@ namespace {
 constexpr const char* format_file = "FORMAT";
 constexpr const char* unfinished_format_file = "FORMAT.new";
 constexpr const char* repair_folder = "repair.partial";
+constexpr const char* replaced_folder = "db.replaced";
+constexpr const char* disk_id_file = "db/DISK";
+constexpr const char* unfinished_disk_id_file = "db/DISK.new";
 
 [[noreturn]] void fail_to(const char* action, const std::filesystem::path& path, int cause) {
   throw Error(
@@ -51,7 +54,7 @@ int read_stored_version(const std::filesystem::path& path) {
 }
 
 void require_database_in(const std::filesystem::path& path) {
-  if (std::filesystem::exists(path / "db")) return;
+  if (std::filesystem::exists(path / "db") || std::filesystem::exists(path / replaced_folder)) return;
   if (std::filesystem::exists(path / repair_folder / "db"))
     throw Damage(fmt::format("the repair of data directory {} is unfinished", path.string()));
   throw Error(
@@ -91,6 +94,7 @@ DataDirectory::DataDirectory(const std::filesystem::path& path)
   require(::access(path_.c_str(), W_OK | X_OK) == 0, "write to");
   stored_version_ = read_stored_version(path_);
   if (is_being_created()) prepare_format();
+  finish_replacing();
 }
 
 int DataDirectory::create_and_open() const {
@@ -121,11 +125,15 @@ void DataDirectory::require_database() const {
 std::filesystem::path DataDirectory::repair_path() const { return path_ / repair_folder; }
 
 void DataDirectory::prepare_format() {
-  const std::string text = fmt::format("leveret {}\n", format_version);
-  const Descriptor file(::openat(lock_.get(), unfinished_format_file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
-  require(file.get() >= 0 && ::write(file.get(), text.data(), text.size()) == std::ssize(text) &&
-              ::fsync(file.get()) == 0 && ::fsync(lock_.get()) == 0,
-          "write to");
+  write_file(unfinished_format_file, fmt::format("leveret {}\n", format_version));
+  require(::fsync(lock_.get()) == 0, "write to");
+}
+
+void DataDirectory::write_file(const char* name, const std::string& text) const {
+  const Descriptor file(::openat(lock_.get(), name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  require(
+      file.get() >= 0 && ::write(file.get(), text.data(), text.size()) == std::ssize(text) && ::fsync(file.get()) == 0,
+      "write to");
 }
 
 void DataDirectory::write_format() {
@@ -143,14 +151,58 @@ void DataDirectory::give_database_to(DataDirectory& other) {
           "move the database of");
 }
 
+void DataDirectory::replace_database(DataDirectory& other) {
+  require(::renameat(lock_.get(), "db", lock_.get(), replaced_folder) == 0, "move the database of");
+  try {
+    other.give_database_to(*this);
+  } catch (const Error&) {
+    finish_replacing();
+    throw;
+  }
+  finish_replacing();
+}
+
+// The old database is deleted if the new one has arrived, and is otherwise put back.
+void DataDirectory::finish_replacing() {
+  if (::faccessat(lock_.get(), replaced_folder, F_OK, 0) != 0) return;
+  if (::faccessat(lock_.get(), "db", F_OK, 0) != 0) {
+    require(::renameat(lock_.get(), replaced_folder, lock_.get(), "db") == 0, "move the database of");
+  }
+  require(::fsync(lock_.get()) == 0, "write to");
+  std::error_code error;
+  std::filesystem::remove_all(path_ / replaced_folder, error);
+  if (error) fail_to("delete the old database of", path_, error.value());
+}
+
+std::uint64_t DataDirectory::disk_id() const {
+  std::uint64_t id = 0;
+  std::ifstream(path_ / disk_id_file) >> std::hex >> id;
+  return id;
+}
+
+void DataDirectory::write_disk_id(std::uint64_t id) {
+  write_file(unfinished_disk_id_file, fmt::format("{:016x}\n", id));
+  require(::renameat(lock_.get(), unfinished_disk_id_file, lock_.get(), disk_id_file) == 0 && sync_folder("db"),
+          "write to");
+}
+
+bool DataDirectory::forget_disk_id() {
+  if (::unlinkat(lock_.get(), disk_id_file, 0) != 0) {
+    require(errno == ENOENT, "write to");
+    return false;
+  }
+  require(sync_folder("db"), "write to");
+  return true;
+}
+
 void DataDirectory::rename(const std::filesystem::path& path) {
   require(::rename(path_.c_str(), path.c_str()) == 0 && sync_parent(), "rename");
   path_ = path;
 }
 
-bool DataDirectory::sync_parent() const {
-  const Descriptor parent(::openat(lock_.get(), "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return parent.get() < 0 || ::fsync(parent.get()) == 0;
+bool DataDirectory::sync_folder(const char* name) const {
+  const Descriptor folder(::openat(lock_.get(), name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder.get() < 0 || ::fsync(folder.get()) == 0;
 }
 
 void DataDirectory::require(bool succeeded, const char* action) const { require_success(succeeded, action, path_); }

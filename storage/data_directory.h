@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <string>
 
 namespace leveret::storage {
 
@@ -26,13 +28,25 @@ class DataDirectory {
   void write_format();
   // Moves the database, durably, to a directory on the same file system that has none.
   void give_database_to(DataDirectory& other);
+  // Takes the database of a directory on the same file system in place of its own. Neither may be open. After a crash
+  // the directory has one or the other, whole.
+  void replace_database(DataDirectory& other);
   // Durably renames the directory within its parent. If `path` exists, it must be an empty folder.
   void rename(const std::filesystem::path& path);
+
+  // A cluster knows its copies by their disk ids. The id lies beside the database's files and is none of them, so a
+  // backup, a repaired database and a new one all lack it. Returns 0 if there is none.
+  [[nodiscard]] std::uint64_t disk_id() const;
+  void write_disk_id(std::uint64_t id);
+  // Durably removes the disk id, and returns whether there was one. Call it before changing the data outside a cluster.
+  bool forget_disk_id();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path database_path() const { return path_ / "db"; }
   // The data directory in which a repair writes the new database.
   [[nodiscard]] std::filesystem::path repair_path() const;
+  // The data directory in which a follower builds the database that will replace its own.
+  [[nodiscard]] std::filesystem::path incoming_path() const { return path_ / "incoming.partial"; }
 
  private:
   class Descriptor {
@@ -49,7 +63,10 @@ class DataDirectory {
 
   [[nodiscard]] int create_and_open() const;
   void prepare_format();
-  [[nodiscard]] bool sync_parent() const;
+  void write_file(const char* name, const std::string& text) const;
+  void finish_replacing();
+  [[nodiscard]] bool sync_folder(const char* name) const;
+  [[nodiscard]] bool sync_parent() const { return sync_folder(".."); }
   void require(bool succeeded, const char* action) const;
 
   std::filesystem::path path_;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -9,6 +10,18 @@
 #include "storage/key.h"
 
 namespace leveret::storage {
+
+// A database as it was between two commits. Any thread may use it. Once the database has closed, its calls throw Error.
+class Snapshot {
+ public:
+  using Visitor = std::function<bool(const Key&, std::string_view value)>;
+
+  virtual ~Snapshot() = default;
+
+  [[nodiscard]] virtual std::optional<Value> read(const Key& key) = 0;
+  // Visits the records in key order, until `visit` returns false.
+  virtual void scan(const KeyRange& range, const Visitor& visit) = 0;
+};
 
 // An ordered map on disk. Every call throws Error when the disk fails. One thread may write while another reads.
 class Database {
@@ -26,6 +39,8 @@ class Database {
   virtual void discard(const KeyRange& range) = 0;
   // Copies the database, as it is between two commits, to a new folder. Any thread may call this at any time.
   virtual void copy_to(const std::filesystem::path& folder) = 0;
+  // The disk space of what is deleted afterwards is not given back while the snapshot lives.
+  [[nodiscard]] virtual std::unique_ptr<Snapshot> snapshot() = 0;
 };
 
 }  // namespace leveret::storage

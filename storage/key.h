@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -15,6 +16,7 @@ using Id = std::uint64_t;
 enum class Space : char {
   run = 'R',
   commit = 'I',
+  recent_keys = 'K',
   virtual_host = 'V',
   user = 'U',
   policy = 'O',
@@ -30,6 +32,11 @@ enum class Space : char {
   blob_size = 'L',
   blob_piece = 'l',
 };
+
+// These hold transient messages that had to leave memory, and mean nothing to the next broker.
+inline constexpr std::array spilled_spaces{Space::spilled_chunk, Space::spilled_journal_block};
+
+[[nodiscard]] constexpr bool is_spilled(Space space) { return std::ranges::count(spilled_spaces, space) > 0; }
 
 // Every key has this one shape, and keys sort as their members do.
 struct Key {

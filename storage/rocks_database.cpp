@@ -15,14 +15,13 @@
 #include "storage/log_check.h"
 #include "storage/read_tracker.h"
 #include "storage/reclaimer.h"
+#include "storage/rocks_reader.h"
 #include "storage/silent_logger.h"
 
 namespace leveret::storage {
 namespace {
 
 constexpr std::size_t mebibyte = 1U << 20U;
-
-rocksdb::Slice slice(const Key::Encoded& key) { return {key.data(), key.size()}; }
 
 rocksdb::Options make_options(const DatabaseOptions& ours, const std::string& folder, rocksdb::Env& environment) {
   rocksdb::Options options;
@@ -75,17 +74,11 @@ std::vector<const Commit::Change*> in_writing_order(const Commit& commit) {
   return order;
 }
 
-rocksdb::Status scan_range(rocksdb::DB& database, const KeyRange& range, const Database::Visitor& visit) {
-  const Key::Encoded end = range.end.encode();
-  const rocksdb::Slice upper_bound = slice(end);
-  rocksdb::ReadOptions options;
-  options.iterate_upper_bound = &upper_bound;
-  options.fill_cache = false;
-  const std::unique_ptr<rocksdb::Iterator> entries(database.NewIterator(options));
-  for (entries->Seek(slice(range.begin.encode())); entries->Valid(); entries->Next()) {
-    visit(Key::decode(entries->key().ToStringView()), entries->value().ToStringView());
-  }
-  return entries->status();
+Snapshot::Visitor never_stopping(const Database::Visitor& visit) {
+  return [&visit](const Key& key, std::string_view value) {
+    visit(key, value);
+    return true;
+  };
 }
 
 class RocksDatabase final : public Database {
@@ -96,10 +89,12 @@ class RocksDatabase final : public Database {
             std::make_shared<ReadTracker>(options.file_system ? options.file_system : rocksdb::FileSystem::Default()))),
         options_(make_options(options, path_.string(), *environment_)),
         on_torn_write_(options.on_torn_write),
-        database_(open(create)) {}
+        database_(open(create)),
+        snapshots_(std::make_shared<RocksSnapshots>(*database_, path_.string())) {}
 
   // Damage at the end of a log looks like a torn write, so a clean stop flushes the log into the tables.
   ~RocksDatabase() override {
+    snapshots_->close();
     if (!database_) return;
     database_->DisableManualCompaction();
     if (!failed_) database_->Flush({}).PermitUncheckedError();
@@ -124,16 +119,12 @@ class RocksDatabase final : public Database {
 
   std::optional<Value> read(const Key& key) override {
     const std::shared_lock lock(reopening_);
-    if (!database_) throw Error(fmt::format("cannot read database {}: it could not be reopened", path_.string()));
-    std::string bytes;
-    const rocksdb::Status status = database_->Get({}, slice(key.encode()), &bytes);
-    if (status.IsNotFound()) return std::nullopt;
-    check(status, "read");
-    return Value::of(std::move(bytes));
+    return read_record(opened_to("read"), path_.native(), key);
   }
 
   void scan(const KeyRange& range, const Visitor& visit) override {
-    check(scan_range(*database_, range, visit), "read");
+    const std::shared_lock lock(reopening_);
+    scan_records(opened_to("read"), path_.native(), range, never_stopping(visit));
   }
 
   // The deletion is synced because check_logs() relies on a log having at most one unsynced record.
@@ -147,13 +138,23 @@ class RocksDatabase final : public Database {
 
   void copy_to(const std::filesystem::path& folder) override {
     const std::shared_lock lock(reopening_);
-    if (!database_) throw Error(fmt::format("cannot copy database {}: it could not be reopened", path_.string()));
+
     rocksdb::Checkpoint* checkpoint = nullptr;
-    check(rocksdb::Checkpoint::Create(database_.get(), &checkpoint), "copy");
+    check(rocksdb::Checkpoint::Create(&opened_to("copy"), &checkpoint), "copy");
     check(std::unique_ptr<rocksdb::Checkpoint>(checkpoint)->CreateCheckpoint(folder.string()), "copy");
   }
 
+  std::unique_ptr<Snapshot> snapshot() override {
+    const std::shared_lock lock(reopening_);
+    return snapshots_->take();
+  }
+
  private:
+  [[nodiscard]] rocksdb::DB& opened_to(const char* action) const {
+    if (!database_) throw Error(fmt::format("cannot {} database {}: it could not be reopened", action, path_.string()));
+    return *database_;
+  }
+
   [[nodiscard]] std::unique_ptr<rocksdb::DB> open(bool create) const {
     if (!create) check_logs(path_, on_torn_write_);
     rocksdb::Options options = options_;
@@ -168,9 +169,11 @@ class RocksDatabase final : public Database {
   void reopen() {
     if (database_) database_->DisableManualCompaction();
     const std::unique_lock lock(reopening_);
+    snapshots_->close();
     database_.reset();
     try {
       database_ = open(false);
+      snapshots_ = std::make_shared<RocksSnapshots>(*database_, path_.string());
     } catch (const Error&) {
       rocksdb::DB* opened = nullptr;
       if (rocksdb::DB::OpenForReadOnly(options_, path_.string(), &opened).ok()) database_.reset(opened);
@@ -230,9 +233,10 @@ class RocksDatabase final : public Database {
   std::unique_ptr<rocksdb::Env> environment_;
   rocksdb::Options options_;
   WarningHandler on_torn_write_;
-  // Only the writing thread replaces the database, so it needs no lock to use it; nor does recovery, which comes first.
+  // Only the writing thread replaces the database, so it needs no lock to use it.
   std::shared_mutex reopening_;
   std::unique_ptr<rocksdb::DB> database_;
+  std::shared_ptr<RocksSnapshots> snapshots_;
   bool failed_ = false;
   Reclaimer reclaimer_{[this] { reclaim(); }};
 };
@@ -254,7 +258,7 @@ void peek_at_database(const std::filesystem::path& directory, std::span<const Ke
   rocksdb::DB* opened = nullptr;
   check_status(rocksdb::DB::OpenForReadOnly(options, folder, &opened), "open", folder);
   const std::unique_ptr<rocksdb::DB> database(opened);
-  for (const KeyRange& range : ranges) check_status(scan_range(*database, range, visit), "read", folder);
+  for (const KeyRange& range : ranges) scan_records(*database, folder, range, never_stopping(visit));
 }
 
 }  // namespace leveret::storage

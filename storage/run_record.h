@@ -42,15 +42,19 @@ struct CommitRecord {
 
   std::uint64_t index = 0;  // One more than the previous commit's, whichever run wrote that.
   std::uint64_t next_revision = 1;
+  // These two are stored only while the database belongs to a cluster.
+  std::uint64_t promised_term = 0;
+  std::uint64_t cluster = 0;
 
   [[nodiscard]] std::string encode() const {
     std::string out;
     put_numbers(out, index, next_revision);
+    if (cluster != 0) put_numbers(out, promised_term, cluster);
     return out;
   }
   [[nodiscard]] static CommitRecord decode(std::string_view bytes) {
     Decoder in(bytes);
-    return {in.number(), in.number()};
+    return {in.number(), in.number(), in.done() ? 0 : in.number(), in.done() ? 0 : in.number()};
   }
 };
 

@@ -118,7 +118,7 @@ class Salvage {
 
   // Range deletions can be ignored: only spilled records are deleted by range, and salvage drops those anyway.
   void add(const FileEntry& entry) {
-    if (entry.key.space == Space::spilled_chunk || entry.key.space == Space::spilled_journal_block) return;
+    if (is_spilled(entry.key.space)) return;
     Version& version = newest_[entry.key];
     if (entry.sequence < version.sequence) return;
     version = {entry.sequence, {}};

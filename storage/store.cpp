@@ -34,16 +34,20 @@ std::uint64_t first_revision(const RunRecord& last_run, std::uint64_t reached, s
 
 }  // namespace
 
-Store::Store(Database& database, std::chrono::system_clock::time_point now) : database_(database) {
+Store::Store(Database& database, std::chrono::system_clock::time_point now, Mode mode)
+    : database_(database), mode_(mode) {
   if (const auto record = database_.read(RunRecord::key)) {
     run_ = RunRecord::decode(record->bytes);
-    database_.discard(KeyRange::of(Space::spilled_chunk));
-    database_.discard(KeyRange::of(Space::spilled_journal_block));
+    if (!is_replicated()) {
+      for (const Space space : spilled_spaces) database_.discard(KeyRange::of(space));
+    }
   }
   const auto record = database_.read(CommitRecord::key);
   const CommitRecord last_commit = record ? CommitRecord::decode(record->bytes) : CommitRecord{0, run_.revision_limit};
   commit_index_ = last_commit.index;
-  next_revision_ = first_revision(run_, last_commit.next_revision, revision_by_clock(now));
+  // In a cluster the last run may have had another clock, so only its lease bounds the revisions that it used.
+  const std::uint64_t reached = last_commit.cluster != 0 ? run_.revision_limit : last_commit.next_revision;
+  next_revision_ = first_revision(run_, reached, revision_by_clock(now));
   if (!std::exchange(run_.stopped_cleanly, false)) {
     run_.last_crashed_run = run_.run;
     run_.revisions_at_crash = next_revision_;
@@ -51,7 +55,7 @@ Store::Store(Database& database, std::chrono::system_clock::time_point now) : da
   next_id_ = ++run_.run << id_counter_bits;
   if (next_id_ >> id_counter_bits != run_.run) throw Error("the data directory has used up its ids");
   lease_revisions();
-  sync_now();
+  if (!is_replicated()) sync_now();
 }
 
 void Store::sync_now() {
@@ -123,13 +127,15 @@ const Commit* Store::cut() {
   std::swap(open_, writing_);
   open_number_ = after(open_number_);
   unwritten_bytes_ = 0;
-  if (is_writing()) return &writing_.commit();
+  is_writing_ = !writing_.empty() || is_replicated();
+  if (is_writing_) return &writing_.commit();
   committed();
   return nullptr;
 }
 
 void Store::committed() {
   writing_.clear();
+  is_writing_ = false;
   synced_ = after(synced_);
   assert(after(synced_) == open_number_);
   List<SyncWaiter> waiting;

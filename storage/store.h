@@ -40,9 +40,16 @@ class SyncWaiter : public StoreHook<SyncWaiter> {
 // Invariant: every commit numbered up to synced_ survives a power cut.
 class Store {
  public:
-  // Starts a new run: drops what the last one spilled, and syncs a record that this one has not stopped cleanly.
-  // `now` sets the first revision.
-  explicit Store(Database& database, std::chrono::system_clock::time_point now = std::chrono::system_clock::now());
+  // A replicated store's commits count as synced only once other nodes have them too, and another node may have taken
+  // over at any moment. So its caller writes even the first commit, and even an empty one.
+  enum class Mode : std::uint8_t { alone, replicated };
+
+  // Starts a new run, with a record that it has not stopped cleanly. A store that is alone syncs that record, and drops
+  // what the last run spilled. `now` sets the first revision.
+  explicit Store(Database& database, std::chrono::system_clock::time_point now = std::chrono::system_clock::now(),
+                 Mode mode = Mode::alone);
+
+  [[nodiscard]] bool is_replicated() const { return mode_ == Mode::replicated; }
 
   [[nodiscard]] Id next_id() { return take_ids(1); }
   // Returns the first of `count` consecutive ids.
@@ -93,12 +100,12 @@ class Store {
   // Sees only what has been synced.
   void scan(const KeyRange& range, const Database::Visitor& visit) const { database_.scan(range, visit); }
 
-  [[nodiscard]] bool is_writing() const { return !writing_.empty(); }
+  [[nodiscard]] bool is_writing() const { return is_writing_; }
   [[nodiscard]] bool can_cut() const {
     return !is_writing() && !(open_.empty() && deferred_.empty() && waiters_.empty());
   }
-  // Requires can_cut(), and that no operation is half done. The commit stays unchanged until committed(). When
-  // there turns out to be nothing to write, waiters are told at once and the result is null.
+  // Requires can_cut(), and that no operation is half done. The commit stays unchanged until committed(). When a
+  // store that is alone turns out to have nothing to write, waiters are told at once and the result is null.
   [[nodiscard]] const Commit* cut();
   // Requires that the commit last cut has been synced.
   void committed();
@@ -115,6 +122,7 @@ class Store {
   void put_run_record() { put(RunRecord::key, run_.encode()); }
 
   Database& database_;
+  Mode mode_;
   RunRecord run_;
   std::uint64_t commit_index_ = 0;  // The index of the last commit that was cut.
   Id next_id_ = 0;
@@ -123,6 +131,7 @@ class Store {
 
   ReadableCommit open_;
   ReadableCommit writing_;
+  bool is_writing_ = false;
   CommitNumber open_number_{1};
   CommitNumber synced_{0};
   std::size_t unwritten_bytes_ = 0;

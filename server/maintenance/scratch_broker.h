@@ -22,6 +22,7 @@ class ScratchBroker {
     void scan(const storage::KeyRange&, const Visitor&) override {}
     void discard(const storage::KeyRange&) override {}
     void copy_to(const std::filesystem::path&) override { throw storage::Error("a scratch broker has no files"); }
+    std::unique_ptr<storage::Snapshot> snapshot() override { throw storage::Error("a scratch broker has no records"); }
   };
 
   NoDatabase database_;

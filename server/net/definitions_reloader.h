@@ -6,9 +6,9 @@
 #include <memory>
 #include <optional>
 
+#include "server/base/lifetime.h"
 #include "server/broker/broker.h"
 #include "server/config/options.h"
-#include "server/net/lifetime.h"
 
 namespace leveret {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "server/amqp/amqp_context.h"
+#include "server/base/lifetime.h"
 #include "server/broker/broker.h"
 #include "server/net/definitions_reloader.h"
-#include "server/net/lifetime.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
 #include "server/net/system_clock.h"

@@ -23,10 +23,7 @@ class MemoryDatabase final : public storage::Database {
     }
   }
 
-  std::optional<storage::Value> read(const storage::Key& key) override {
-    const auto found = records_.find(key);
-    return found != records_.end() ? std::optional(storage::Value::of(found->second)) : std::nullopt;
-  }
+  std::optional<storage::Value> read(const storage::Key& key) override { return find(records_, key); }
 
   void scan(const storage::KeyRange& range, const Visitor& visit) override {
     for (auto at = records_.lower_bound(range.begin); at != records_.lower_bound(range.end); ++at) {
@@ -39,6 +36,8 @@ class MemoryDatabase final : public storage::Database {
   }
 
   void copy_to(const std::filesystem::path&) override { throw storage::Error("a database in memory has no files"); }
+
+  std::unique_ptr<storage::Snapshot> snapshot() override { return std::make_unique<Copy>(records_); }
 
   [[nodiscard]] std::size_t commits() const { return commits_; }
   [[nodiscard]] std::size_t bytes_written() const { return bytes_written_; }
@@ -60,7 +59,28 @@ class MemoryDatabase final : public storage::Database {
   }
 
  private:
-  std::map<storage::Key, std::string> records_;
+  using Records = std::map<storage::Key, std::string>;
+
+  class Copy final : public storage::Snapshot {
+   public:
+    explicit Copy(Records records) : records_(std::move(records)) {}
+
+    std::optional<storage::Value> read(const storage::Key& key) override { return find(records_, key); }
+    void scan(const storage::KeyRange& range, const Visitor& visit) override {
+      auto at = records_.lower_bound(range.begin);
+      while (at != records_.lower_bound(range.end) && visit(at->first, at->second)) ++at;
+    }
+
+   private:
+    Records records_;
+  };
+
+  static std::optional<storage::Value> find(const Records& records, const storage::Key& key) {
+    const auto found = records.find(key);
+    return found != records.end() ? std::optional(storage::Value::of(found->second)) : std::nullopt;
+  }
+
+  Records records_;
   std::size_t commits_ = 0;
   std::size_t bytes_written_ = 0;
 };

@@ -34,6 +34,7 @@ class WatchedDatabase final : public storage::Database {
     if (before_copy_) before_copy_();
     real_->copy_to(path);
   }
+  std::unique_ptr<storage::Snapshot> snapshot() override { return real_->snapshot(); }
 
   std::unique_ptr<storage::Database> real_;
   std::function<void()> before_copy_;

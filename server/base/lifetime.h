@@ -12,8 +12,8 @@ class Lifetime {
   // must run on the thread that destroys the object.
   template <typename Handler>
   [[nodiscard]] auto guard(Handler handler) const {
-    return [alive = std::weak_ptr(token_), handler = std::move(handler)](const auto&... arguments) {
-      if (!alive.expired()) handler(arguments...);
+    return [alive = std::weak_ptr(token_), handler = std::move(handler)](auto&&... arguments) {
+      if (!alive.expired()) handler(std::forward<decltype(arguments)>(arguments)...);
     };
   }
 
