@@ -1,5 +1,6 @@
 include(core.cmake)
 add_subdirectory(amqp)
+add_subdirectory(cluster)
 add_subdirectory(definitions)
 add_subdirectory(http)
 
