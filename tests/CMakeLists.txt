@@ -88,3 +88,5 @@ if(NOT LEVERET_SANITIZE)
   target_compile_options(leveret-allocation-tests PRIVATE -O0)
   gtest_discover_tests(leveret-allocation-tests DISCOVERY_MODE PRE_TEST)
 endif()
+
+add_subdirectory(simulation)
