@@ -25,8 +25,8 @@ class Scale:
     large: Load
 
 
-def perf(arguments: str) -> list[str]:
-    return [str(ROOT / "build/bin/leveret-perf"), *arguments.split(), "--json"]
+def perf(arguments: str, program: pathlib.Path = ROOT / "build/bin/leveret-perf") -> list[str]:
+    return [str(program), *arguments.split(), "--json"]
 
 
 def fan_in(name: str, keys: int) -> Load:
@@ -54,6 +54,10 @@ LOADS = [
     Load("pika", [sys.executable, str(ROOT / "bench/clients/pika_pipe.py")], is_perf=False),
     Load("amqplib", ["node", str(ROOT / "bench/clients/amqplib_pipe.js")], is_perf=False),
 ]
+
+# Each load of the cluster mode, and what RabbitMQ runs beside it. A last-value exchange with no subscriber only stores
+# its messages, so RabbitMQ's queue has no consumer either, and one fanout binding is its cheapest way in.
+CLUSTER_LOADS = {"durable": "durable --quorum", "lvc-fanin": "queue-fanin --quorum"}
 
 SCALES = [
     scale("fanout, 500 queues", "fanout", "--queues", 50),

@@ -13,10 +13,12 @@ from .loads import Load
 @dataclasses.dataclass(frozen=True)
 class Broker:
     uri: str
-    tls_uri: str
-    pid: int
+    tls_uri: str = ""
+    pid: int | None = None  # Without one, processor time is given as zero.
 
     def processor_seconds(self) -> float:
+        if self.pid is None:
+            return 0
         clock = ctypes.c_int()
         if ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(clock)) != 0:
             raise RuntimeError(f"there is no process {self.pid}")
@@ -33,7 +35,9 @@ class Samples:
 
     def take(self, broker: Broker, seconds: float) -> None:
         command = [*self.load.command, "--uri", broker.tls_uri if self.load.uses_tls else broker.uri]
-        command += ["--seconds", str(seconds), *(["--pid", str(broker.pid)] if self.load.is_perf else [])]
+        command += ["--seconds", str(seconds)]
+        if self.load.is_perf and broker.pid:
+            command += ["--pid", str(broker.pid)]
         before = broker.processor_seconds()
         run = subprocess.run(command, capture_output=True, text=True)
         if run.returncode != 0:

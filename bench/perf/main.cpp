@@ -8,6 +8,7 @@
 #include "bench/perf/payload.h"
 #include "bench/perf/report.h"
 #include "bench/perf/rounds.h"
+#include "bench/perf/traffic.h"
 #include "bench/scaling/scaling.h"
 #include "bench/scenarios/scenario.h"
 #include "common/descriptor_limit.h"
@@ -39,6 +40,32 @@ void add_load_options(CLI::App& app, Workload& load) {
   app.add_flag("--ack-each", load.acknowledges_each, "With a prefetch count, acknowledge each message by itself");
   app.add_option("--delay", load.delay_ms, "Milliseconds in a TTL queue on the way; 0 for none");
   app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
+  app.add_flag("--quorum", load.quorum, "Declare the queues as quorum queues");
+}
+
+CLI::App& add_backlog_command(CLI::App& app, const char* name, const char* description, Batch& backlog) {
+  CLI::App& command = *app.add_subcommand(name, description)->group("A backlog that outlasts the run, on Leveret");
+  command.option_defaults()->always_capture_default();
+  command.add_option("queue", backlog.queue, "The queue's name")->required();
+  command.add_option("--messages", backlog.count, "How many")->check(CLI::Range(1, 1'000'000'000));
+  command.add_option("--size", backlog.body_bytes, "Body bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 30U));
+  return command;
+}
+
+void fill_queue(const Address& address, const Batch& backlog) {
+  Link link(address);
+  declare_queue(link, backlog.queue);
+  link.close();
+  publish_batch(address, backlog);
+}
+
+void drain_queue(const Address& address, const Batch& backlog) {
+  Link link(address);
+  const std::uint64_t queued = message_count(link, backlog.queue);
+  link.close();
+  if (queued != backlog.count)
+    throw std::runtime_error(fmt::format("{} holds {} messages, not {}", backlog.queue, queued, backlog.count));
+  consume_in_order(address, backlog);
 }
 
 CLI::App& add_scenario_command(CLI::App& app, const char* name, const char* description) {
@@ -105,6 +132,9 @@ int run_from_arguments(int argc, char** argv) {
     command.add_option("--seconds", round_load.seconds, "How long")->check(CLI::Range(0.001, 1e6));
     command.add_flag("--durable,!--transient", round_load.persistent, "Whether a queue is durable, or exclusive");
   }
+  Batch backlog{.count = 1'000'000};
+  const CLI::App& fill = add_backlog_command(app, "fill", "Leaves persistent messages in a durable queue", backlog);
+  const CLI::App& drain = add_backlog_command(app, "drain", "Consumes what fill left, whole and in order", backlog);
   std::vector<Scenario> scenarios = memory_scenarios();
   std::ranges::copy(fairness_scenarios(), std::back_inserter(scenarios));
   for (Scenario& scenario : scenarios) add_scenario(app, scenario);
@@ -125,6 +155,10 @@ int run_from_arguments(int argc, char** argv) {
   }
   Address address = Address::parse(uri);
   address.patience = std::chrono::seconds(patience);
+  if (fill.parsed() || drain.parsed()) {
+    (fill.parsed() ? fill_queue : drain_queue)(address, backlog);
+    return EXIT_SUCCESS;
+  }
   if (const auto load = std::ranges::find(rounds, chosen, &Rounds::name); load != rounds.end()) {
     round_load.name = chosen;
     round_load.broker_process = broker_process;

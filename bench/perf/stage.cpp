@@ -18,8 +18,11 @@ Stage::Stage(const Address& address, const Workload& workload)
   });
   link_.call<ExchangeDeclareOk>(ExchangeDeclare{
       .exchange = exchange_, .type = workload.exchange_type, .durable = true, .arguments = arguments.view()});
+  const Table queue_type = Table::build([&](FieldWriter& out) {
+    if (workload.quorum) out.name("x-queue-type").text("quorum");
+  });
   for (std::size_t index = 0; index < workload.queues; ++index) {
-    add_queue(workload, queues_.emplace_back(fmt::format("{}-{}", exchange_, index)), {});
+    add_queue(workload, queues_.emplace_back(fmt::format("{}-{}", exchange_, index)), queue_type);
   }
   const Table conflate = Table::build([](FieldWriter& out) { out.name("x-conflate").boolean(true); });
   for (std::size_t index = 0; index < workload.conflating; ++index) {
@@ -49,7 +52,8 @@ void Stage::add_queue(const Workload& workload, const std::string& name, const T
               out.name("x-dead-letter-exchange").text("").name("x-dead-letter-routing-key").text(name);
             }));
   }
-  for (std::size_t index = 0; index < (workload.is_cache() ? 1 : workload.keys); ++index) {
+  const std::size_t bindings = workload.is_cache() || workload.exchange_type == "fanout" ? 1 : workload.keys;
+  for (std::size_t index = 0; index < bindings; ++index) {
     std::string key = workload.is_cache() ? "#" : routing_key(index);
     if (workload.exchange_type == "topic")
       key.replace(key.rfind('.') + 1, std::string::npos, index % 2 == 0 ? "*" : "#");

@@ -7,7 +7,7 @@
 
 namespace leveret::perf {
 
-// Every workload runs against a durable exchange and durable classic queues. Zero turns a feature off.
+// Every workload runs against a durable exchange and durable queues. Zero turns a feature off.
 struct Workload {
   std::string name;
   std::string description;
@@ -23,6 +23,7 @@ struct Workload {
   std::uint32_t delay_ms = 0;      // Spent in a TTL queue on the way.
   bool acknowledges_each = false;  // Otherwise one acknowledgement covers all that a read brought.
   bool consumes = true;            // Otherwise the messages stay in their queues.
+  bool quorum = false;             // Otherwise queues are of the broker's default type.
 
   std::size_t conflating = 0;  // Conflating queues, each with a slow consumer.
   bool snapshot = false;       // Publishes until every key has a value, and then until a new subscriber has them all.
@@ -73,6 +74,14 @@ inline const std::vector<Workload> workloads{
      .keys = 10'000,
      .persistent = true,
      .unconfirmed = 200},
+    {.name = "queue-fanin",
+     .description = "As lvc-fanin, through a fanout exchange into a queue that nobody consumes",
+     .exchange_type = "fanout",
+     .publishers = 32,
+     .keys = 10'000,
+     .persistent = true,
+     .unconfirmed = 200,
+     .consumes = false},
     {.name = "topic",
      .description = "As pipe, through a wildcard binding for each key",
      .exchange_type = "topic",

@@ -19,6 +19,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.path.name == "test_crashes.py":
             item.add_marker(pytest.mark.timeout(60 + 3 * config.getoption("--crash-rounds")))
+        elif item.path.name == "test_cluster_faults.py":
+            item.add_marker(pytest.mark.timeout(120 + 90 * config.getoption("--cluster-rounds")))
 
 
 @pytest.fixture

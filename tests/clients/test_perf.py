@@ -20,7 +20,8 @@ def perf(uri, *arguments):
 
 
 @pytest.mark.parametrize("workload", ["pipe", "durable", "lvc-fanin", "direct-fanin", "topic", "fanout", "retry",
-                                      "latency", "one-by-one", "pipe --prefetch 50 --ack-each"])
+                                      "latency", "one-by-one", "pipe --prefetch 50 --ack-each", "durable --quorum",
+                                      "queue-fanin --quorum"])
 def test_each_workload_accounts_for_every_message(broker, workload):
     report = json.loads(perf(broker.uri, *workload.split()).stdout)
     assert report["completed"] == (100_000 if workload == "fanout" else 2000)
@@ -55,6 +56,43 @@ def test_a_comparison_has_a_row_and_a_bar_for_each_load(broker, start_broker, tm
     assert set(loads) < {line.split("|")[1].strip() for line in table.splitlines() if line.startswith("|")}
     assert "bindings, beside two bare syncs" in table
     assert "lvc-fanin" in [text.text for text in ElementTree.parse(tmp_path / "chart.svg").iter()]
+
+
+def test_drain_requires_just_what_fill_left(broker):
+    assert perf(broker.uri, "fill", "jobs").returncode == 0
+    assert perf(broker.uri, "drain", "jobs").returncode == 0
+    assert perf(broker.uri, "fill", "jobs").returncode == 0
+    broker.channel().basic_get("jobs", auto_ack=True)
+    result = perf(broker.uri, "drain", "jobs")
+    assert (result.returncode, result.stderr) == (1, "leveret-perf: jobs holds 1999 messages, not 2000\n")
+
+
+def table_rows(*command):
+    output = subprocess.check_output(list(map(str, command)), text=True)
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in output.splitlines()
+            if line.startswith("|") and "---" not in line]
+
+
+def test_a_cluster_comparison_has_rows_for_one_node_the_leader_and_a_follower(program, broker):
+    heading, *rows = table_rows(ROOT / "bench/compare", "--cluster", program, broker.uri, "--rounds", 1,
+                                "--seconds", 0.05)
+    assert heading == ["Load", "Leveret", "RabbitMQ", "Ratio", "Leader's CPU", "Beside one node's"]
+    assert [row[0] for row in rows] == [f"{load}, {place}" for load in ("durable", "lvc-fanin")
+                                        for place in ("one node", "three nodes", "through a follower")]
+    assert all(float(row[3]) > 0 for row in rows)
+
+
+def test_a_cluster_comparison_without_rabbitmq_leaves_out_its_columns(program):
+    rows = table_rows(ROOT / "bench/compare", "--cluster", program, "--rounds", 1, "--seconds", 0.05,
+                      "--only", "durable")
+    assert rows[0] == ["Load", "Leveret", "Leader's CPU", "Beside one node's"]
+    assert [len(row) for row in rows] == [4] * 4
+
+
+def test_the_failover_benchmark_times_each_event_and_keeps_its_backlog(program):
+    rows = table_rows(ROOT / "bench/failover", program, "--messages", 1000, "--rounds", 1, "--seconds", 0.4)
+    assert [len(row) for row in rows] == [3] * 5 + [4] * 6
+    assert all(float(row[1].removesuffix(" s")) > 0 for row in rows[1:5] + rows[6:])
 
 
 def relay(source, destination, change):
