@@ -3,23 +3,32 @@ add_subdirectory(amqp)
 add_subdirectory(cluster)
 add_subdirectory(definitions)
 add_subdirectory(http)
+add_subdirectory(net/cluster)
 
-add_library(leveret_server STATIC
-  config/options.cpp
-  maintenance/check_config.cpp
-  maintenance/repair.cpp
-  maintenance/repair_messages.cpp
-  maintenance/repaired_topology.cpp
+add_library(leveret_net STATIC
   net/definitions_reloader.cpp
   net/event_loop.cpp
   net/listener.cpp
   net/resource_monitor.cpp
-  net/run_server.cpp
   net/server.cpp
   net/service_manager.cpp
   net/session.cpp
+  net/socket_stream.cpp
   net/tls.cpp)
-target_link_libraries(leveret_server PUBLIC leveret_amqp leveret_http PRIVATE CLI11::CLI11 leveret_definitions)
+target_link_libraries(leveret_net PUBLIC leveret_amqp leveret_http PRIVATE leveret_definitions)
+
+add_library(leveret_server STATIC
+  config/cluster_parser.cpp
+  config/options.cpp
+  config/setting.cpp
+  maintenance/check_config.cpp
+  maintenance/repair.cpp
+  maintenance/repair_messages.cpp
+  maintenance/repaired_topology.cpp
+  net/run_server.cpp)
+target_link_libraries(leveret_server PUBLIC leveret_member PRIVATE Boost::url CLI11::CLI11 leveret_definitions)
+# This runs only at the start and the end.
+target_compile_options(leveret_server PRIVATE -O1)
 
 add_executable(leveret main.cpp)
 target_link_libraries(leveret PRIVATE leveret_server)

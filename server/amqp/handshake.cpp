@@ -26,7 +26,9 @@ void Handshake::start() {
   const Table properties = Table::build([&](FieldWriter& out) {
     if (!old) out.name("capabilities").table([&] { write_capabilities(out); });
     out.name("platform").text("C++20").name("product").text("Leveret").name("version").text(version);
-    for (const protocol::Field& field : connection_.amqp.advertised.view()) out.copy(field);
+    const Table& advertised =
+        connection_.peer.relayed ? connection_.peer.relayed->advertised : connection_.amqp.advertised;
+    for (const protocol::Field& field : advertised.view()) out.copy(field);
   });
   const std::string mechanisms = sasl::offered_mechanisms(connection_);
   ConnectionStart start{0, 9, properties.view(), {mechanisms}, {"en_US"}};

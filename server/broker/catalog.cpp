@@ -167,26 +167,27 @@ void Catalog::remove(const UnusedDefinition& definition) { erase({Space::unused_
 void Catalog::remove(const User& user) { erase({Space::user, user.id}); }
 void Catalog::remove(const VirtualHost& host) { erase({Space::virtual_host, host.id()}); }
 
-void Catalog::recover_users(Broker& broker) {
-  store_.scan(KeyRange::of(Space::user), [&](const Key& key, std::string_view bytes) {
-    const Record record(key, bytes);
-    User& user = broker.users().find_or_add(record.text("name"));
-    user.id = key.owner;
-    user.password = {record.text("algorithm"), record.text("hash")};
-    user.tags = record.tags();
-    user.limits = Table(record.table("limits"));
-    for (const protocol::Field& host : record.table("permissions")) {
-      const Record rights(key, host.value.payload);
-      Permissions::Patterns patterns;
-      std::ranges::transform(right_names, patterns.begin(),
-                             [&](std::string_view right) { return Pattern(rights.text(right)); });
-      user.permit(std::string(host.name), std::move(patterns));
-    }
-  });
+void Catalog::restore_user(Users& users, const Key& key, std::string_view bytes) {
+  const Record record(key, bytes);
+  User& user = users.find_or_add(record.text("name"));
+  user.id = key.owner;
+  user.password = {record.text("algorithm"), record.text("hash")};
+  user.tags = record.tags();
+  user.limits = Table(record.table("limits"));
+  for (const protocol::Field& host : record.table("permissions")) {
+    const Record rights(key, host.value.payload);
+    Permissions::Patterns patterns;
+    std::ranges::transform(right_names, patterns.begin(),
+                           [&](std::string_view right) { return Pattern(rights.text(right)); });
+    user.permit(std::string(host.name), std::move(patterns));
+  }
 }
 
+std::string Catalog::name_of_user(const Key& key, std::string_view bytes) { return Record(key, bytes).text("name"); }
+
 void Catalog::recover(Broker& broker) {
-  recover_users(broker);
+  store_.scan(KeyRange::of(Space::user),
+              [&](const Key& key, std::string_view bytes) { restore_user(broker.users(), key, bytes); });
   store_.scan(KeyRange::of(Space::virtual_host), [&](const Key& key, std::string_view bytes) {
     const Record record(key, bytes);
     broker.restore_host(key.owner, {record.text("vhost"), record.text("default-queue-type"), record.text("description"),

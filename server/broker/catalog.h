@@ -12,6 +12,7 @@ struct Policy;
 class Queue;
 struct UnusedDefinition;
 struct User;
+class Users;
 class VirtualHost;
 
 // The stored users and topology. Each record is a field table, so that a later release can add to it. Exchanges, queues
@@ -41,9 +42,11 @@ class Catalog {
 
   // Restores the users and topology, with exchanges' kept messages and queues' pages. Throws storage::Error.
   void recover(Broker& broker);
+  // These two read one record of Space::user, and need no broker. They throw storage::Error.
+  static void restore_user(Users& users, const storage::Key& key, std::string_view bytes);
+  [[nodiscard]] static std::string name_of_user(const storage::Key& key, std::string_view bytes);
 
  private:
-  void recover_users(Broker& broker);
   void put(const storage::Key& key, const auto& fill);
   void put(const storage::Key& key, const VirtualHost& host, const auto& fill);
   void erase(const storage::Key& key);

@@ -15,7 +15,9 @@ namespace leveret {
 class ConfirmWindow : private storage::SyncWaiter {
  public:
   void record(const PublishResult& result) {
-    const storage::CommitNumber commit = result.needs_sync ? store_.open_commit() : storage::CommitNumber{};
+    // In a cluster every answer waits for a commit, since only that shows that this node is still the leader.
+    const bool waits = result.needs_sync || store_.is_replicated();
+    const storage::CommitNumber commit = waits ? store_.open_commit() : storage::CommitNumber{};
     if (runs_.empty() || runs_.back().refused != result.refused || runs_.back().commit < commit) {
       runs_.push_back({0, commit, result.refused});
     }

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+
+#include "protocol/field_writer.h"
 
 namespace leveret {
 
@@ -15,6 +18,12 @@ struct Endpoint {
   }
 };
 
+// What only the node that took a client's socket knows, if that node relays the client to this one.
+struct RelayedClient {
+  std::string certificate_name;
+  protocol::Table advertised;  // That node's ports.
+};
+
 // The other end of a socket.
 struct Peer {
   std::string address;
@@ -23,7 +32,8 @@ struct Peer {
   Endpoint remote;
   Endpoint local;
   bool uses_tls = false;
-  int socket = -1;  // The descriptor, valid for as long as the peer is being served.
+  int socket = -1;                               // The descriptor, valid for as long as the peer is being served.
+  std::shared_ptr<const RelayedClient> relayed;  // Null if the client is connected to this node.
 
   [[nodiscard]] std::string name() const { return remote.text() + " -> " + local.text(); }
 };

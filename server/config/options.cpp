@@ -14,25 +14,14 @@
 #include "common/config_file.h"
 #include "common/version.h"
 #include "protocol/wire.h"
+#include "server/config/cluster_parser.h"
+#include "server/config/setting.h"
 
 namespace leveret {
 namespace {
 
 constexpr std::size_t largest_message_limit = 1U << 30U;
 constexpr std::size_t largest_size = 1'000'000'000'000'000'000;
-
-std::string require_text(const std::string& value) { return value.empty() ? "needs a value" : ""; }
-
-// Rewrites the value, because CLI11 would read a leading zero as octal.
-std::string require_port(std::string& value) {
-  std::uint16_t port = 0;
-  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), port);
-  if (error != std::errc() || end != value.data() + value.size()) {
-    return fmt::format("'{}' is not a port number from 0 to 65535", value);
-  }
-  value = std::to_string(port);
-  return "";
-}
 
 std::optional<std::size_t> parse_size(const std::string& text) {
   double number = 0;
@@ -50,31 +39,6 @@ std::optional<std::size_t> parse_size(const std::string& text) {
 
 std::string require_user_name(const std::string& value) {
   return value.size() > protocol::max_short_string ? "longer than the limit of 255 bytes" : "";
-}
-
-std::string variable_for(const std::string& name) {
-  std::string variable = "LEVERET_" + name;
-  std::ranges::transform(variable, variable.begin(),
-                         [](char letter) { return letter == '-' ? '_' : static_cast<char>(std::toupper(letter)); });
-  return variable;
-}
-
-void add_switch(CLI::App& app, const std::string& name, bool& value, const char* help) {
-  const auto require_switch = [](const std::string& text) {
-    const std::set<std::string> words{"true", "false", "yes", "no", "on", "off", "1", "0"};
-    return words.contains(boost::to_lower_copy(text)) ? "" : "expected true or false";
-  };
-  app.add_flag("--" + name, value, help)->envname(variable_for(name))->check(require_switch);
-}
-
-template <typename T>
-CLI::Option* add_setting(CLI::App& app, const std::string& name, T& value, const char* kind, const char* help) {
-  return app.add_option("--" + name, value, help)
-      ->envname(variable_for(name))
-      ->type_name(kind)
-      ->capture_default_str()
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
-      ->check(require_text);
 }
 
 CLI::Option* add_size(CLI::App& app, const std::string& name, std::size_t& bytes, std::size_t least, std::size_t most,
@@ -160,7 +124,7 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   std::string backup_directory;
   std::uint16_t https_port = 0;
   std::string config_file;
-  const CLI::Validator port(require_port, "");
+  const CLI::Validator port = port_number();
 
   CLI::App app("Leveret, an AMQP 0-9-1 broker with a last-value cache", "leveret");
   app.set_version_flag("--version", fmt::format("leveret {}\n", version));
@@ -201,6 +165,7 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
            "Free disk space under which publishers are blocked");
   add_switch(app, "suspend-expiry", options.limits.expiry_suspended,
              "Expire no message, so that a damaged queue can be purged");
+  ClusterParser cluster(app);
   add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
       ->configurable(false);
   // A task cannot be set by a variable or in the file, where it would keep the service from ever serving.
@@ -228,6 +193,7 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   check_tls(options);
   if (options.default_user != "guest" && password->count() == 0)
     throw std::runtime_error("--default-user needs --default-password");
+  options.cluster = cluster.finish();
   options.default_user_was_given = user->count() + password->count() > 0;
   options.data_directory = data_directory;
   options.backup_directory =

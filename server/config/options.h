@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "server/base/limits.h"
+#include "server/config/cluster_options.h"
 #include "storage/rocks_database.h"
 
 namespace leveret {
@@ -41,6 +42,7 @@ struct Options {
   std::size_t disk_free_limit = 50U << 20U;
   Limits limits;
   storage::DatabaseOptions database;
+  std::optional<ClusterOptions> cluster;  // Nullopt for a standalone broker.
 };
 
 // What --help or --version asked for.

@@ -24,6 +24,7 @@ set_target_properties(leveret_console PROPERTIES
 add_library(leveret_http STATIC
   api/backup.cpp
   api/bindings.cpp
+  api/cluster.cpp
   api/connections.cpp
   api/definition_json.cpp
   api/definitions.cpp
@@ -35,22 +36,25 @@ add_library(leveret_http STATIC
   api/message_json.cpp
   api/messages.cpp
   api/moves.cpp
+  api/nodes.cpp
   api/overview.cpp
   api/queues.cpp
   api/users.cpp
   call.cpp
   console.cpp
+  dispatch.cpp
   guard.cpp
   json_text.cpp
   listing.cpp
   metrics.cpp
+  node_metrics.cpp
   routes.cpp
   session.cpp
   target.cpp
   totals.cpp
   walks.cpp)
 target_link_libraries(leveret_http
-  PUBLIC leveret_core OpenSSL::SSL
+  PUBLIC leveret_cluster leveret_core OpenSSL::SSL
   PRIVATE Boost::json Boost::url leveret_console leveret_definitions)
 # Nothing here is on the path of a message, and full optimisation would double the time to build it.
 target_compile_options(leveret_http PRIVATE -O1)

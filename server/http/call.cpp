@@ -7,6 +7,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <poll.h>
 
+#include "server/base/lifetime.h"
 #include "server/definitions/parse.h"
 #include "server/http/json_text.h"
 
@@ -64,6 +65,10 @@ class Call::Wait final : public storage::SyncWaiter,
 Broker& Call::broker() const {
   if (node.broker == nullptr) throw unavailable("the broker is not running");
   return *node.broker;
+}
+
+TimePoint Call::now() const {
+  return uses_broker ? broker().now() : std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now());
 }
 
 VirtualHost& Call::host() const {
@@ -130,6 +135,7 @@ void Call::write_json(const json::value& value) { write(to_text(value)); }
 
 void Call::resume() {
   if (broker().is_stopping()) throw unavailable("the broker is stopping");
+  if (node.cluster != nullptr && !node.cluster->serves_here()) throw unavailable("this node is not the leader");
   node.begin_work();
   operation_.emplace(broker().scheduler());
   if (!jobs_before_) jobs_before_ = broker().jobs().last_started();
@@ -142,9 +148,11 @@ void Call::suspend() {
 }
 
 Task Call::pause() {
+  const bool sends_part = response.body().size() >= part_bytes;
+  if (sends_part && awaits_leadership) co_await await_leadership();
   suspend();
   has_paused_ = true;
-  if (response.body().size() >= part_bytes) co_await send_(response);
+  if (sends_part) co_await send_(response);
   co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
   resume();
 }
@@ -170,6 +178,33 @@ Task Call::await_sync() {
     store.await(wait);
     co_await wait.until_woken("the change is made, but its sync");
   }
+}
+
+// A commit is the proof, even an empty one. While none can be synced, operators must still see what is going on, so
+// etcd is asked instead; but that does not show that what the call has read will last.
+Task Call::await_leadership() {
+  if (node.cluster == nullptr) co_return;
+  if (!operation_) resume();
+  storage::Store& store = broker().store();
+  PublishGate& gate = broker().gate();
+  const storage::CommitNumber commit = store.open_commit();
+  while (!gate.is_on(Alarm::too_few_copies)) {
+    Wait wait(*this, co_await asio::this_coro::executor);
+    store.await(wait);
+    gate.await(wait);
+    co_await wait.until_woken("the other nodes' answer");
+    if (store.is_synced(commit)) co_return;
+  }
+  if (shows_values) throw unavailable("too few copies are in sync to vouch for a value");
+  Wait wait(*this, co_await asio::this_coro::executor);
+  const Lifetime lifetime;
+  bool leads = false;
+  node.cluster->verify_leadership(lifetime.guard([&](bool answer) {
+    leads = answer;
+    wait.wake();
+  }));
+  co_await wait.until_woken("etcd's answer");
+  if (!leads) throw unavailable("neither the other nodes nor etcd can vouch for this leader");
 }
 
 Task Call::await_room() {

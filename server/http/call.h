@@ -36,7 +36,7 @@ class Call {
   // Fails with a 503 if no broker is running.
   [[nodiscard]] Broker& broker() const;
 
-  [[nodiscard]] TimePoint now() const { return broker().now(); }
+  [[nodiscard]] TimePoint now() const;
 
   [[nodiscard]] bool is_administrator() const { return user->has_tag("administrator"); }
   [[nodiscard]] bool is_monitor() const { return is_administrator() || user->has_tag("monitoring"); }
@@ -73,6 +73,8 @@ class Call {
   [[nodiscard]] Task await_earlier_jobs();
   // Waits until the jobs that began during the call have ended, and every change so far would survive a power cut.
   [[nodiscard]] Task await_sync();
+  // In a cluster, waits until it is certain that this node was still the leader when the call read the broker.
+  [[nodiscard]] Task await_leadership();
   // Waits until there is room for publishing. During an alarm it fails instead.
   [[nodiscard]] Task await_room();
   [[nodiscard]] Task await_finish(Binding& binding);
@@ -91,6 +93,9 @@ class Call {
   Target target;
   std::shared_ptr<User> user;
   Response response;
+  bool uses_broker = true;  // False if a cluster's node answers by itself. The call then never resumes or pauses.
+  bool awaits_leadership = false;  // Whether each part of the answer waits for await_leadership().
+  bool shows_values = false;       // Whether the answer has cached values, which a failover must not take back.
 
  private:
   class Wait;

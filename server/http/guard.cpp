@@ -6,6 +6,7 @@
 #include "common/base64.h"
 #include "server/base/log.h"
 #include "server/clients/sign_in.h"
+#include "server/http/await_callback.h"
 
 namespace leveret::http {
 namespace {
@@ -27,7 +28,7 @@ bool is_for_a_named_site(const Call::Request& request) {
   return !site || (site->host_type() == boost::urls::host_type::name && !boost::iequals(site->host(), "localhost"));
 }
 
-void log_in(Call& call) {
+Task log_in(Call& call) {
   constexpr std::string_view scheme = "Basic ";
   const std::string_view header = call.request[Header::authorization];
   const std::string login =
@@ -38,11 +39,17 @@ void log_in(Call& call) {
 
   const bool admits_guest =
       call.node.options.allows_remote_guest || (call.peer.admits_guest && !is_for_a_named_site(call.request));
-  const SignInResult result =
-      sign_in(call.broker().users(), {login.substr(0, colon), std::string_view(login).substr(colon + 1)}, admits_guest);
+  const Credentials credentials{login.substr(0, colon), std::string_view(login).substr(colon + 1)};
+  std::shared_ptr<const Users> own_copy;
+  if (!call.uses_broker) {
+    own_copy = co_await await_callback<std::shared_ptr<const Users>>(
+        [&](auto done) { call.node.cluster->find_user(credentials.user, std::move(done)); });
+    if (!own_copy) throw unavailable("this node cannot read its users");
+  }
+  const SignInResult result = sign_in(own_copy ? *own_copy : call.broker().users(), credentials, admits_guest);
   if (result.is_remote_guest) throw not_authorised("User can only log in via localhost");
   call.user = result.user;
-  if (call.user) return;
+  if (call.user) co_return;
   log::peer_warning("HTTP login from {} failed", call.peer.address);
   throw Failure(Status::unauthorized, "not_authorized", "Not_Authorized");
 }
@@ -58,14 +65,14 @@ void check_tags(const Call& call, Route::Tag needed) {
 
 }  // namespace
 
-void admit(Call& call, const Route& route) {
-  if (call.node.options.tls_only && !call.peer.uses_tls && route.path != "/health") {
+Task admit(Call& call, const Route& route) {
+  if (call.node.options.tls_only && !call.peer.uses_tls && !route.path.starts_with("/health")) {
     throw Failure(Status::forbidden, "forbidden", "with --tls-only this is served over HTTPS alone; see --https-port");
   }
-  if (route.needs == Route::anyone) return;
+  if (route.needs == Route::anyone) co_return;
   if (route.method != Verb::get && is_from_another_site(call.request))
     throw Failure(Status::forbidden, "forbidden", "a page on another site may not change anything");
-  log_in(call);
+  co_await log_in(call);
   check_tags(call, route.needs);
 }
 

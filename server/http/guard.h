@@ -5,6 +5,6 @@
 namespace leveret::http {
 
 // Sets the call's user. Throws a Failure unless the request may use the route.
-void admit(Call& call, const Route& route);
+[[nodiscard]] Task admit(Call& call, const Route& route);
 
 }  // namespace leveret::http

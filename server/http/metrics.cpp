@@ -1,50 +1,13 @@
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
-#include "common/encodings.h"
-#include "common/version.h"
 #include "server/http/api/handlers.h"
+#include "server/http/exposition.h"
+#include "server/http/node_metrics.h"
 #include "server/http/totals.h"
 #include "server/paging/paged_backlog.h"
 
 namespace leveret::http {
 namespace {
-
-// Prometheus's text format.
-class Exposition {
- public:
-  explicit Exposition(Call& call) : call_(call) {
-    call.response.set(Header::content_type, "text/plain; version=0.0.4; charset=utf-8");
-  }
-
-  void family(std::string_view name, std::string_view help, std::string_view type = "") {
-    name_ = name;
-    if (type.empty()) type = name.ends_with("_total") ? "counter" : "gauge";
-    call_.write(fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type));
-  }
-
-  void sample(auto value, std::string_view labels = "", std::string_view suffix = "") {
-    call_.write(labels.empty() ? fmt::format("{}{} {}\n", name_, suffix, value)
-                               : fmt::format("{}{}{{{}}} {}\n", name_, suffix, labels, value));
-  }
-
-  void single(std::string_view name, std::string_view help, auto value, std::string_view labels = "") {
-    family(name, help);
-    sample(value, labels);
-  }
-
- private:
-  Call& call_;
-  std::string name_;
-};
-
-std::string label(std::string_view name, std::string_view value) {
-  std::string text = as_utf8(value);
-  boost::replace_all(text, "\\", "\\\\");
-  boost::replace_all(text, "\"", "\\\"");
-  boost::replace_all(text, "\n", "\\n");
-  return fmt::format(R"({}="{}")", name, text);
-}
 
 struct QueueGauge {
   const char* name;
@@ -91,29 +54,6 @@ constexpr std::array exchange_gauges{
     ExchangeGauge{"leveret_exchange_messages_delayed", "Messages that wait for their delay to end", is_delaying,
                   [](Exchange& exchange) { return exchange.delayed_messages().count(); }},
 };
-
-void write_process(const Call& call, Exposition& out) {
-  const Node& node = call.node;
-  const Node::Usage usage = node.usage();
-  const PublishGate& gate = call.broker().gate();
-  out.single("rabbitmq_build_info", "Versions", 1,
-             label("rabbitmq_version", rabbitmq_version) + ',' + label("product_name", "Leveret") + ',' +
-                 label("product_version", version));
-  out.single("rabbitmq_identity_info", "The node's name", 1,
-             label("rabbitmq_node", node.name) + ',' + label("rabbitmq_cluster", node.name));
-  out.single("leveret_uptime_seconds", "Time since the start",
-             std::chrono::duration<double>(call.now() - node.started_at).count());
-  out.single("rabbitmq_process_resident_memory_bytes", "Resident memory", usage.resident_bytes);
-  out.single("rabbitmq_resident_memory_limit_bytes", "Where the memory alarm starts", node.options.memory_limit);
-  out.single("rabbitmq_disk_space_available_bytes", "Free space for the data directory", usage.free_disk_bytes);
-  out.single("rabbitmq_disk_space_available_limit_bytes", "Where the disk alarm starts", node.options.disk_free_limit);
-  out.single("rabbitmq_process_open_fds", "Open file descriptors", usage.descriptors);
-  out.single("rabbitmq_process_max_fds", "The limit on file descriptors", usage.descriptor_limit);
-  out.single("rabbitmq_alarms_memory_used_watermark", "1 during a memory alarm", +gate.is_on(Alarm::memory));
-  out.single("rabbitmq_alarms_free_disk_space_watermark", "1 during a disk space alarm",
-             +gate.is_on(Alarm::disk_space));
-  out.single("leveret_alarms_disk_failure", "1 while writes are failing", +gate.is_on(Alarm::disk_failure));
-}
 
 void write_objects(const Call& call, Exposition& out, const QueueCounts& counts) {
   const Statistics& totals = call.broker().statistics();
@@ -198,7 +138,6 @@ void write_due_time(Exposition& out, std::string_view name, std::string_view hel
 // Also adds every queue to `counts`, for the caller to use.
 Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
   co_await each_queue(call, all_host_names(call), [&](Queue& queue) { counts.add(queue, call.now()); });
-  write_process(call, out);
   write_objects(call, out, counts);
   write_traffic(call, out);
   write_commit_times(call.broker().statistics().commit_times, out);
@@ -215,6 +154,8 @@ Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
 // This endpoint needs no login, so it shows no name that a client chose.
 Task write_metrics(Call& call) {
   Exposition out(call);
+  write_node_metrics(call, out);
+  if (!call.uses_broker) co_return;
   QueueCounts counts;
   co_await write_broker(call, out, counts);
   for (const QueueGauge& gauge : queue_gauges) out.single(gauge.name, gauge.help, gauge.value(counts));
@@ -229,6 +170,8 @@ Task write_metrics(Call& call) {
 
 Task write_metrics_per_object(Call& call) {
   Exposition out(call);
+  write_node_metrics(call, out);
+  if (!call.uses_broker) co_return;
   QueueCounts all;
   co_await write_broker(call, out, all);
   for (const QueueGauge& gauge : queue_gauges) {

@@ -9,6 +9,7 @@
 #include "server/clients/connection_registry.h"
 #include "server/clients/peer.h"
 #include "server/config/options.h"
+#include "server/http/cluster.h"
 #include "server/http/running_calls.h"
 
 namespace leveret::http {
@@ -42,7 +43,10 @@ struct Node {
   std::vector<Port> ports{};
   TimePoint certificate_expiry = never;
   RunningCalls running_calls{};
+  Cluster* cluster = nullptr;                        // Null for a standalone broker.
   std::optional<boost::asio::thread_pool> helper{};  // Started when it is first needed.
+
+  [[nodiscard]] const std::string& cluster_name() const { return options.cluster ? options.cluster->name : name; }
 };
 
 }  // namespace leveret::http

@@ -7,40 +7,48 @@
 namespace leveret::http {
 namespace {
 
+using enum Route::Scope;
 using enum Route::Tag;
 
 constexpr std::size_t large_body_bytes = 64U << 20U;
 
 // The first route that matches is used.
 constexpr auto routes = std::to_array<Route>({
-    {Verb::get, "/", anyone, serve_console},
-    {Verb::get, "/console/{file}", anyone, serve_console},
-    {Verb::get, "/health", anyone, report_healthy},
-    {Verb::get, "/metrics", anyone, write_metrics},
-    {Verb::get, "/metrics/per-object", monitoring, write_metrics_per_object},
+    {Verb::get, "/", anyone, serve_console, node},
+    {Verb::get, "/console/{file}", anyone, serve_console, node},
+    {Verb::get, "/health", anyone, report_role, node},
+    {Verb::get, "/health/ready", anyone, check_ready, node},
+    {Verb::get, "/health/leader", anyone, check_leader, node},
+    {Verb::get, "/metrics", anyone, write_metrics, either},
+    {Verb::get, "/metrics/per-object", monitoring, write_metrics_per_object, either},
 
     {Verb::get, "/api/overview", management, show_overview},
-    {Verb::get, "/api/cluster-name", management, show_cluster_name},
+    {Verb::get, "/api/cluster-name", management, show_cluster_name, node},
     {Verb::get, "/api/nodes", monitoring, list_nodes},
     {Verb::get, "/api/nodes/{node}", monitoring, show_node},
     {Verb::get, "/api/nodes/{node}/memory", monitoring, show_node_memory},
-    {Verb::get, "/api/auth", management, show_login_settings},
-    {Verb::get, "/api/version", management, show_version},
-    {Verb::get, "/api/whoami", management, show_self},
+    {Verb::get, "/api/auth", management, show_login_settings, node},
+    {Verb::get, "/api/version", management, show_version, node},
+    {Verb::get, "/api/whoami", management, show_self, node},
     {Verb::get, "/api/feature-flags", management, list_feature_flags},
     {Verb::get, "/api/aliveness-test/{vhost}", management, check_aliveness},
     {Verb::get, "/api/healthchecks/node", management, report_healthy},
     {Verb::get, "/api/health/checks/alarms", management, check_alarms},
-    {Verb::get, "/api/health/checks/local-alarms", management, check_alarms},
+    {Verb::get, "/api/health/checks/local-alarms", management, check_alarms, either},
     {Verb::get, "/api/health/checks/virtual-hosts", management, report_healthy},
-    {Verb::get, "/api/health/checks/is-in-service", management, report_healthy},
-    {Verb::get, "/api/health/checks/ready-to-serve-clients", management, report_healthy},
-    {Verb::get, "/api/health/checks/node-is-quorum-critical", management, report_healthy},
+    {Verb::get, "/api/health/checks/is-in-service", management, check_ready, node},
+    {Verb::get, "/api/health/checks/ready-to-serve-clients", management, check_ready, node},
+    {Verb::get, "/api/health/checks/node-is-quorum-critical", management, check_quorum_critical, node},
     {Verb::get, "/api/health/checks/metadata-store/initialized", management, report_healthy},
     {Verb::get, "/api/health/checks/metadata-store/initialized/with-data", management, report_healthy},
-    {Verb::get, "/api/health/checks/port-listener/{port}", management, check_port},
-    {Verb::get, "/api/health/checks/protocol-listener/{protocols}", management, check_protocols},
-    {Verb::get, "/api/health/checks/certificate-expiration/{count}/{unit}", management, check_certificate},
+    {Verb::get, "/api/health/checks/port-listener/{port}", management, check_port, node},
+    {Verb::get, "/api/health/checks/protocol-listener/{protocols}", management, check_protocols, node},
+    {Verb::get, "/api/health/checks/certificate-expiration/{count}/{unit}", management, check_certificate, node},
+
+    {Verb::get, "/api/cluster", monitoring, show_cluster, node},
+    {Verb::post, "/api/cluster/switchover", administrator, switch_over, node},
+    {Verb::post, "/api/cluster/force-leader", administrator, force_leader, node},
+    {Verb::delete_, "/api/cluster/nodes/{node}", administrator, remove_node, node},
 
     {Verb::get, "/api/connections", management, list_connections},
     {Verb::get, "/api/connections/username/{user}", monitoring, list_connections},
@@ -58,7 +66,7 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/exchanges/{vhost}/{exchange}", management, show_exchange},
     {Verb::put, "/api/exchanges/{vhost}/{exchange}", management, put_exchange},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}", management, delete_exchange},
-    {Verb::post, "/api/exchanges/{vhost}/{exchange}/publish", management, publish_message, large_body_bytes},
+    {Verb::post, "/api/exchanges/{vhost}/{exchange}/publish", management, publish_message, leader, large_body_bytes},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/bindings/source", management, list_bindings_from},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/bindings/destination", management, list_bindings_to},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/values", management, list_values},
@@ -120,9 +128,9 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::delete_, "/api/permissions/{vhost}/{user}", administrator, delete_permissions},
 
     {Verb::get, "/api/definitions", administrator, export_definitions},
-    {Verb::post, "/api/definitions", administrator, import_posted_definitions, large_body_bytes},
+    {Verb::post, "/api/definitions", administrator, import_posted_definitions, leader, large_body_bytes},
     {Verb::get, "/api/definitions/{vhost}", administrator, export_definitions},
-    {Verb::post, "/api/definitions/{vhost}", administrator, import_posted_definitions, large_body_bytes},
+    {Verb::post, "/api/definitions/{vhost}", administrator, import_posted_definitions, leader, large_body_bytes},
     {Verb::post, "/api/backups", administrator, make_backup},
 
     // Leveret implements none of the features below, so their lists are empty.

@@ -8,9 +8,12 @@
 #include <boost/beast/core.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/beast/ssl.hpp>
+#include <sstream>
 
 #include "server/definitions/import.h"
+#include "server/http/dispatch.h"
 #include "server/http/guard.h"
+#include "server/http/relay.h"
 
 namespace leveret::http {
 namespace {
@@ -48,18 +51,6 @@ void answer_failure(Call& call, const Failure& failure) {
   // The console has its own login form, which the browser's login dialog would cover.
   if (failure.status == Status::unauthorized && call.request["X-Requested-With"].empty())
     call.response.set(Header::www_authenticate, R"(Basic realm="Leveret")");
-}
-
-Task run_handler(Call& call, const Route& route) {
-  call.resume();
-  if (route.method == Verb::put) co_await call.await_earlier_jobs();
-  if (route.method != Verb::get) call.response.result(Status::no_content);
-  if (const auto* at_once = std::get_if<0>(&route.handler)) {
-    (*at_once)(call);
-  } else {
-    co_await std::get<1>(route.handler)(call);
-  }
-  if (route.method != Verb::get) co_await call.await_sync();
 }
 
 // Cancels the socket's reads once the time is up. A stream's own timeout would close it, too soon for close_notify.
@@ -106,7 +97,7 @@ class RequestHandler {
     call.suspend();
     // Once part of an answer has gone, only its missing end can show that it failed.
     if (serializer_ && (is_cut_off_ || failure)) co_return Outcome::truncated;
-    if (is_cut_off_) co_return Outcome::close;
+    if (is_cut_off_ || is_relayed_) co_return Outcome::close;
     if (failure) answer_failure(call, *failure);
     co_await send(call.response, true);
     co_return reply_.keep_alive() ? Outcome::keep_alive : Outcome::close;
@@ -139,14 +130,39 @@ class RequestHandler {
     check_read(0);
     call.target = Target(call.request.target());
     const Route& route = find_route(call);
-    admit(call, route);
+    Cluster* cluster = call.node.cluster;
+    if (cluster != nullptr && route.scope == Route::leader && !cluster->serves_here()) {
+      co_await relay(*cluster, call.peer);
+      if (is_relayed_) co_return;
+    }
+    call.uses_broker = cluster == nullptr || (route.scope != Route::node && cluster->serves_here());
+    co_await admit(call, route);
     if (!parser_.is_done()) {
       co_await read_body(route.needs == Route::anyone ? 0 : route.most_body_bytes);
       call.body = std::move(parser_.get().body());
-      admit(call, route);
+      co_await admit(call, route);
     }
-    const RunningCalls::Entry running(call.node.running_calls, [&] { interrupt(call); });
-    co_await run_handler(call, route);
+    std::optional<RunningCalls::Entry> running;
+    if (call.uses_broker) running.emplace(call.node.running_calls, [&] { interrupt(call); });
+    co_await dispatch(call, route);
+  }
+
+  // Returns without relaying if this node has become the leader. A request is never relayed twice, or it might go
+  // round.
+  Task relay(Cluster& cluster, const Peer& peer) {
+    std::unique_ptr<Upstream> leader;
+    if (!peer.relayed) leader = co_await cluster.open_relay(peer);
+    if (!leader && cluster.serves_here()) co_return;
+    if (!leader) throw unavailable("no leader is serving; see /api/cluster");
+
+    parser_.get().keep_alive(false);
+    std::ostringstream start;
+    start << parser_.get().base() << beast::make_printable(input_.data());
+    beast::get_lowest_layer(stream_).expires_never();
+    Relay<Stream> relay(stream_, *leader, transfer_time);
+    is_relayed_ = co_await relay.run(start.str());
+    must_close_ = true;
+    if (!is_relayed_) throw unavailable("the leader went away, and may or may not have acted on the request");
   }
 
   // A client that is not reading its answer could otherwise keep the handler waiting for minutes.
@@ -174,7 +190,7 @@ class RequestHandler {
     if (!serializer_) {
       reply_.base() = response.base();
       const bool knows_its_end = is_last || reply_.version() >= 11;
-      reply_.keep_alive(knows_its_end && parser_.is_done() && parser_.keep_alive());
+      reply_.keep_alive(knows_its_end && parser_.is_done() && parser_.keep_alive() && !must_close_);
       if (!is_last) reply_.chunked(knows_its_end);
       if (is_last && reply_.result() != Status::no_content) reply_.content_length(response.body().size());
       serializer_.emplace(reply_);
@@ -197,6 +213,8 @@ class RequestHandler {
   std::optional<beast::http::response_serializer<beast::http::buffer_body>> serializer_;
   error_code error_;
   bool is_cut_off_ = false;
+  bool is_relayed_ = false;
+  bool must_close_ = false;  // A relay has taken an unknown part of the input.
   bool is_sending_ = false;
 };
 
@@ -225,8 +243,11 @@ Task serve_connection(Node& node, Stream stream, Peer peer) {
     if constexpr (uses_tls) {
       error_code failed;
       stream.next_layer().expires_after(header_time);
-      co_await stream.async_handshake(asio::ssl::stream_base::server,
-                                      asio::redirect_error(asio::use_awaitable, failed));
+      // A relayed client's stream is one between nodes, whose handshake is over.
+      if (!peer.relayed) {
+        co_await stream.async_handshake(asio::ssl::stream_base::server,
+                                        asio::redirect_error(asio::use_awaitable, failed));
+      }
       if (failed) co_return;
     }
     beast::flat_buffer input(4 * std::size_t{most_header_bytes});

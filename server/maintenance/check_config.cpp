@@ -9,7 +9,8 @@
 
 #include "server/base/log.h"
 #include "server/definitions/load_definitions.h"
-#include "server/maintenance/scratch_broker.h"
+#include "server/definitions/scratch_broker.h"
+#include "server/net/cluster/credentials.h"
 #include "server/net/tls.h"
 #include "storage/rocks_database.h"
 
@@ -34,6 +35,7 @@ void check_ports_differ(const Options& options) {
   if (!options.tls.certificate_file.empty()) take("--amqps-port", options.amqps_port);
   take("--http-port", options.http_port);
   if (options.https_port) take("--https-port", *options.https_port);
+  if (options.cluster) take("--cluster-port", options.cluster->port);
 }
 
 struct StoredUsers {
@@ -48,7 +50,7 @@ StoredUsers read_stored_users(const std::filesystem::path& data) {
   const std::array ranges{KeyRange::of(Space::user), KeyRange::of(Space::virtual_host)};
   storage::peek_at_database(data, ranges, [&](const storage::Key& key, std::string_view record) {
     stored.is_blank = false;
-    if (key.space == Space::user) stored.names.emplace(protocol::TableView(record)["name"].as_text().value_or(""));
+    if (key.space == Space::user) stored.names.insert(Catalog::name_of_user(key, record));
   });
   return stored;
 }
@@ -72,6 +74,7 @@ void check_anonymous_user(const Options& options, const Users& first_start, cons
 
 void check_config(const Options& options) {
   if (!options.tls.certificate_file.empty()) std::ignore = TlsContext(options.tls);
+  if (options.cluster) std::ignore = ClusterCredentials(*options.cluster);
   check_bind_address(options.bind_address);
   check_ports_differ(options);
   ScratchBroker scratch(options.limits);

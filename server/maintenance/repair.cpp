@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "server/base/log.h"
+#include "server/definitions/scratch_broker.h"
 #include "server/maintenance/repair_messages.h"
 #include "server/maintenance/repaired_topology.h"
-#include "server/maintenance/scratch_broker.h"
 #include "storage/salvage.h"
 
 namespace leveret {

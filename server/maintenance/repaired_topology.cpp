@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "server/maintenance/scratch_broker.h"
+#include "server/definitions/scratch_broker.h"
 
 namespace leveret {
 namespace {

@@ -20,40 +20,53 @@ constexpr std::size_t small_read_size = TlsStream::record_bytes;
 
 // How long clients have to answer the broker's connection.close when it stops.
 constexpr auto stop_grace_time = 500ms;
+// In a cluster the time is shorter, because the next leader is waiting.
+constexpr auto handover_grace_time = 100ms;
 
 }  // namespace
 
 EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, AmqpContext& amqp,
-                     const Options& options)
+                     const Options& options, Replicate replicate)
     : io_(io),
       options_(options),
       amqp_(amqp),
-      store_(database, clock_.now()),
+      store_(database, clock_.now(), replicate ? storage::Store::Mode::replicated : storage::Store::Mode::alone),
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
       monitor_(broker_, options),
       read_buffer_(read_size),
       wake_up_(io),
-      write_retry_([this] { writer_.submit(*writing_); }),
+      write_retry_([this] {
+        if (writer_) writer_->submit(*writing_);
+      }),
       stop_grace_([this] {
         for (const auto& session : std::exchange(sessions_, {})) session->close();
       }),
-      writer_(database, [this] { boost::asio::post(io_, lifetime_.guard([this] { schedule_end_of_turn(); })); }) {
+      replicate_(std::move(replicate)) {
+  load_first_definitions();
+  if (!replicate_) {
+    store_.sync_now();
+    writer_.emplace(database, [this] { boost::asio::post(io_, lifetime_.guard([this] { schedule_end_of_turn(); })); });
+  }
+  broker_.scheduler().set_slice_clock(&slice_clock_);
+  schedule_end_of_turn();
+}
+
+void EventLoop::load_first_definitions() {
   try {
     load_definitions(broker_, options_);
-  } catch (const InvalidDefinitions&) {
+  } catch (const InvalidDefinitions& error) {
+    // A node checked its file when it started. A mistake made since then must not leave the cluster without a leader.
+    if (replicate_) return log::error("{}; nothing was changed", error.what());
     // Without a clean stop, a mistake in the file would count as a crash, and mark every message as redelivered.
     store_.mark_clean_stop();
     store_.sync_now();
     throw;
   }
-  store_.sync_now();
-  broker_.scheduler().set_slice_clock(&slice_clock_);
-  schedule_end_of_turn();
 }
 
-void EventLoop::accept(Socket socket, const TlsContext* tls, Peer peer) {
+void EventLoop::accept(SocketStream stream, Peer peer) {
   update_time();
-  sessions_.insert(std::make_shared<Session>(*this, std::move(socket), tls, std::move(peer)));
+  sessions_.insert(std::make_shared<Session>(*this, std::move(stream), std::move(peer)));
 }
 
 // Publishes already taken are synced and confirmed first, or their publishers would have to send them again.
@@ -71,15 +84,21 @@ void EventLoop::on_sync() {
   if (!store_.is_synced(last_commit_)) store_.await(*this);
 }
 
-void EventLoop::close_connections() {
-  {
-    const Operation operation(broker_.scheduler());
-    for (const auto& session : sessions_) session->shut_down();
-  }
-  broker_.scheduler().timers().arm(stop_grace_, broker_.now() + stop_grace_time);
-  store_.mark_clean_stop();
-  stage_ = Stage::closing;
-  last_commit_ = store_.open_commit();
+void EventLoop::abandon() {
+  if (std::exchange(stage_, Stage::abandoned) == Stage::syncing) close_connections(handover_grace_time);
+  schedule_end_of_turn();
+}
+
+void EventLoop::close_connections(Milliseconds grace_time) {
+  update_time();
+  const Operation operation(broker_.scheduler());
+  for (const auto& session : sessions_) session->shut_down();
+  broker_.scheduler().timers().arm(stop_grace_, broker_.now() + grace_time);
+}
+
+bool EventLoop::has_stopped() const {
+  return sessions_.empty() &&
+         (stage_ == Stage::abandoned || (stage_ == Stage::closing && store_.is_synced(last_commit_)));
 }
 
 // What a publisher cannot hand over stays in its own buffer, so reads are small while publishers are waiting.
@@ -118,30 +137,43 @@ void EventLoop::end_turn() {
     broker_.fire_timers();
   }
   cut_commit();
-  if (stage_ == Stage::syncing && store_.is_synced(last_commit_)) close_connections();
+  if (stage_ == Stage::syncing && store_.is_synced(last_commit_)) {
+    close_connections(replicate_ ? handover_grace_time : stop_grace_time);
+    store_.mark_clean_stop();
+    stage_ = Stage::closing;
+    last_commit_ = store_.open_commit();
+  }
 
   serve_woken();
 
-  if (stage_ == Stage::closing && sessions_.empty() && store_.is_synced(last_commit_)) {
+  if (has_stopped()) {
     // `end_of_turn_scheduled_` stays set, so this was the last turn.
     return on_stopped_();
   }
   end_of_turn_scheduled_ = false;
-  if (!woken_.empty() || store_.can_cut() || broker_.next_timer() <= broker_.now()) {
+  const bool has_commit_work = has_replicated_ || (store_.can_cut() && stage_ != Stage::abandoned);
+  if (!woken_.empty() || has_commit_work || broker_.next_timer() <= broker_.now()) {
     return schedule_end_of_turn();
   }
   set_wake_up();
 }
 
 void EventLoop::cut_commit() {
-  if (const storage::Commit* commit = broker_.cut_commit()) {
-    writer_.submit(*(writing_ = commit));
-    writing_since_ = broker_.now();
+  const storage::Commit* commit = stage_ != Stage::abandoned ? broker_.cut_commit() : nullptr;
+  if (commit == nullptr) return;
+  writing_ = commit;
+  writing_since_ = broker_.now();
+  if (writer_) {
+    writer_->submit(*commit);
+  } else {
+    replicate_(*commit);
   }
 }
 
 bool EventLoop::take_outcome() {
-  const auto outcome = store_.is_writing() ? writer_.take_outcome() : std::nullopt;
+  std::optional<storage::CommitWriter::Outcome> outcome;
+  if (std::exchange(has_replicated_, false)) outcome.emplace();
+  if (writer_ && store_.is_writing()) outcome = writer_->take_outcome();
   if (outcome) on_written(outcome->failure);
   return outcome.has_value();
 }

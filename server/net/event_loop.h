@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,21 +24,30 @@ namespace leveret {
 // events that were ready together, end_turn() fires timers, cuts one commit and writes once to each socket.
 class EventLoop final : private storage::SyncWaiter {
  public:
-  // Recovers the broker from `database`, and loads and syncs its definitions.
-  EventLoop(boost::asio::io_context& io, storage::Database& database, AmqpContext& amqp, const Options& options);
+  // Takes each commit in place of the storage thread, and leads to a call of on_replicated() or abandon().
+  using Replicate = std::function<void(const storage::Commit&)>;
 
-  void accept(Socket socket, const TlsContext* tls, Peer peer);
+  // Recovers the broker from `database`, and loads its definitions. Without `replicate`, it also syncs them.
+  EventLoop(boost::asio::io_context& io, storage::Database& database, AmqpContext& amqp, const Options& options,
+            Replicate replicate);
+
+  void accept(SocketStream stream, Peer peer);
   // Call this before any work on the broker that does not come from a Session.
   void begin_work() {
     update_time();
     schedule_end_of_turn();
   }
-  [[nodiscard]] ResourceMonitor& monitor() { return monitor_; }
   // Only starts the reload, which logs its own outcome.
   void reload_definitions() { reloader_.reload(); }
   // Closes every connection, and calls `on_stopped` once the last commit is synced. The loop may be destroyed after
   // that call has returned.
   void stop(std::function<void()> on_stopped);
+  // Makes a stop that has begun go on without its commits. Nothing more is confirmed.
+  void abandon();
+  void on_replicated() {
+    has_replicated_ = true;
+    schedule_end_of_turn();
+  }
 
   // Sessions call the functions in this group.
   [[nodiscard]] Broker& broker() { return broker_; }
@@ -54,9 +64,11 @@ class EventLoop final : private storage::SyncWaiter {
   void forget(const std::shared_ptr<Session>& session);
 
  private:
-  enum class Stage : std::uint8_t { running, syncing, closing };
+  enum class Stage : std::uint8_t { running, syncing, closing, abandoned };
 
-  void close_connections();
+  void load_first_definitions();
+  void close_connections(Milliseconds grace_time);
+  [[nodiscard]] bool has_stopped() const;
   void on_sync() override;
   void schedule_end_of_turn();
   void end_turn();
@@ -94,7 +106,10 @@ class EventLoop final : private storage::SyncWaiter {
   CallbackTimer stop_grace_;
   storage::CommitNumber last_commit_{};
   DefinitionsReloader reloader_{io_, broker_, options_, [this] { begin_work(); }};
-  storage::CommitWriter writer_;  // Last, so that its thread ends before the commit it reads is destroyed.
+  Replicate replicate_;
+  bool has_replicated_ = false;
+  // Absent in a cluster. It is last, so that its thread ends before the commit that it reads is destroyed.
+  std::optional<storage::CommitWriter> writer_;
 };
 
 }  // namespace leveret

@@ -21,16 +21,21 @@ bool is_loopback(const boost::asio::ip::address& address) {
 
 }  // namespace
 
+bool admits_guest(const Endpoint& remote, bool allows_remote_guest) {
+  boost::system::error_code malformed;
+  return allows_remote_guest || is_loopback(boost::asio::ip::make_address(remote.host, malformed));
+}
+
 std::optional<Peer> prepare_socket(Socket& socket, bool uses_tls, bool allows_remote_guest) {
   boost::system::error_code error;
   const tcp::endpoint remote = socket.remote_endpoint(error);
   if (error || socket.non_blocking(true, error) || socket.set_option(tcp::no_delay(true), error)) return std::nullopt;
-  Peer peer{.admits_guest = allows_remote_guest || is_loopback(remote.address()),
-            .remote = endpoint_of(remote),
+  Peer peer{.remote = endpoint_of(remote),
             .local = endpoint_of(socket.local_endpoint(error)),
             .uses_tls = uses_tls,
             .socket = socket.native_handle()};
   peer.address = peer.remote.text();
+  peer.admits_guest = admits_guest(peer.remote, allows_remote_guest);
   return peer;
 }
 

@@ -10,10 +10,12 @@
 
 #include "server/clients/peer.h"
 #include "server/net/descriptor_budget.h"
+#include "server/net/socket_stream.h"
 
 namespace leveret {
 
-using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+// Whether the user named guest may sign in from that address.
+[[nodiscard]] bool admits_guest(const Endpoint& remote, bool allows_remote_guest);
 
 // Sets an accepted socket's options and returns its peer, or nullopt if the socket has already closed.
 [[nodiscard]] std::optional<Peer> prepare_socket(Socket& socket, bool uses_tls, bool allows_remote_guest);

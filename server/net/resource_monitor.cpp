@@ -1,7 +1,6 @@
 #include "server/net/resource_monitor.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
 #include "server/base/log.h"
 
@@ -18,10 +17,10 @@ constexpr Milliseconds check_interval_in_alarm{1000};
 ResourceMonitor::ResourceMonitor(Broker& broker, const Options& options) : broker_(broker), options_(options) {}
 
 void ResourceMonitor::check_now() {
-  std::uint64_t resident = resident_bytes();
+  std::uint64_t resident = usage_.resident_bytes();
   if (resident >= options_.memory_limit) {
     ::malloc_trim(0);
-    resident = resident_bytes();
+    resident = usage_.resident_bytes();
   }
   if (const bool low = resident >= options_.memory_limit; low != std::exchange(low_on_memory_, low)) {
     log::warning("memory alarm {}: {} bytes resident, and --memory-limit is {}", low ? "blocks publishers" : "is over",
@@ -29,7 +28,7 @@ void ResourceMonitor::check_now() {
     broker_.gate().set_alarm(Alarm::memory, low);
   }
 
-  const std::uint64_t free = free_disk_bytes();
+  const std::uint64_t free = usage_.free_disk_bytes();
   if (const bool low = free < options_.disk_free_limit; low != std::exchange(low_on_disk_, low)) {
     log::warning("disk alarm {}: {} bytes free, and --disk-free-limit is {}", low ? "blocks publishers" : "is over",
                  free, options_.disk_free_limit);
@@ -39,19 +38,6 @@ void ResourceMonitor::check_now() {
   const bool alarmed = low_on_memory_ || low_on_disk_;
   next_check_ = broker_.now() + (alarmed ? check_interval_in_alarm : check_interval);
   broker_.scheduler().timers().arm(recheck_, alarmed ? next_check_ : never);
-}
-
-std::uint64_t ResourceMonitor::resident_bytes() {
-  std::uint64_t mapped_pages = 0;
-  std::uint64_t resident_pages = 0;
-  memory_statistics_.seekg(0) >> mapped_pages >> resident_pages;
-  return resident_pages * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
-}
-
-// If free space cannot be read, it counts as ample. A write that fails still blocks publishers.
-std::uint64_t ResourceMonitor::free_disk_bytes() const {
-  std::error_code unknown;
-  return std::filesystem::space(options_.data_directory, unknown).available;
 }
 
 }  // namespace leveret

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <fstream>
-
 #include "server/broker/broker.h"
 #include "server/config/options.h"
+#include "server/net/resource_usage.h"
 
 namespace leveret {
 
@@ -18,15 +16,12 @@ class ResourceMonitor {
     if (broker_.now() >= next_check_) check_now();
   }
 
-  [[nodiscard]] std::uint64_t resident_bytes();
-  [[nodiscard]] std::uint64_t free_disk_bytes() const;
-
  private:
   void check_now();
 
   Broker& broker_;
   const Options& options_;
-  std::ifstream memory_statistics_{"/proc/self/statm"};
+  ResourceUsage usage_{options_.data_directory};
   bool low_on_memory_ = false;
   bool low_on_disk_ = false;
   TimePoint next_check_;

@@ -24,7 +24,7 @@ Server::Server(boost::asio::io_context& io, const Options& options)
                   if (loop_) loop_->begin_work();
                 },
             .usage = [this] { return usage(); },
-            .name = "leveret@" + boost::asio::ip::host_name(),
+            .name = options.cluster ? options.cluster->node : "leveret@" + boost::asio::ip::host_name(),
             .started_at = SystemClock().now()} {
   if (tls_) listen({"AMQPS", "amqp/ssl", false, true}, options.amqps_port);
   if (!options.tls_only) listen({"AMQP", "amqp", false, false}, options.amqp_port);
@@ -51,8 +51,13 @@ std::vector<std::string> Server::describe_ports() const {
   return addresses;
 }
 
-void Server::start_broker(storage::Database& database) {
-  loop_ = std::make_unique<EventLoop>(io_, database, amqp_, options_);
+void Server::join(http::Cluster& cluster, std::function<void(SocketStream, Peer)> relay) {
+  node_.cluster = &cluster;
+  relay_ = std::move(relay);
+}
+
+void Server::start_broker(storage::Database& database, EventLoop::Replicate replicate) {
+  loop_ = std::make_unique<EventLoop>(io_, database, amqp_, options_, std::move(replicate));
   node_.broker = &loop_->broker();
   node_.database = &database;
 }
@@ -91,14 +96,24 @@ void Server::listen(const Service& service, std::uint16_t number) {
 }
 
 void Server::accept(Socket socket, const Service& service) {
-  const TlsContext* tls = service.uses_tls && tls_ ? &*tls_ : nullptr;
   std::optional<Peer> peer = prepare_socket(socket, service.uses_tls, options_.allows_remote_guest);
   if (!peer) return;
-  if (service.is_http)
-    return http::serve(node_, std::move(socket), tls != nullptr ? tls->new_stream() : nullptr, std::move(*peer));
+  SocketStream stream(std::move(socket));
+  if (service.uses_tls && tls_) stream.start_tls(tls_->new_server());
+  if (service.is_http) return serve_http(std::move(stream), std::move(*peer));
+  if (node_.cluster == nullptr || node_.cluster->serves_here()) return serve_amqp(std::move(stream), std::move(*peer));
+  if (peer->socket < descriptors_.first_refused) return relay_(std::move(stream), std::move(*peer));
+  log::peer_warning("dropping {}: {}", peer->address, descriptors_.refusal());
+}
+
+void Server::serve_amqp(SocketStream stream, Peer peer) {
   if (!loop_ || loop_->broker().is_stopping()) return;
-  if (socket.native_handle() >= descriptors_.first_refused) peer->refusal = descriptors_.refusal();
-  loop_->accept(std::move(socket), tls, std::move(*peer));
+  if (peer.socket >= descriptors_.first_refused) peer.refusal = descriptors_.refusal();
+  loop_->accept(std::move(stream), std::move(peer));
+}
+
+void Server::serve_http(SocketStream stream, Peer peer) {
+  http::serve(node_, std::move(stream.socket()), stream.release_tls(), std::move(peer));
 }
 
 void Server::reload_certificate() {
@@ -115,8 +130,8 @@ void Server::reload_certificate() {
 http::Node::Usage Server::usage() {
   std::error_code unknown;
   const auto descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", unknown), {});
-  return {loop_->monitor().resident_bytes(), loop_->monitor().free_disk_bytes(),
-          static_cast<std::uint64_t>(descriptors), static_cast<std::uint64_t>(descriptors_.limit)};
+  return {usage_.resident_bytes(), usage_.free_disk_bytes(), static_cast<std::uint64_t>(descriptors),
+          static_cast<std::uint64_t>(descriptors_.limit)};
 }
 
 }  // namespace leveret

@@ -12,6 +12,7 @@
 #include "server/config/options.h"
 #include "server/http/node.h"
 #include "server/net/listener.h"
+#include "server/net/resource_usage.h"
 #include "server/net/tls.h"
 
 namespace leveret {
@@ -19,7 +20,7 @@ namespace leveret {
 class EventLoop;
 
 // The listening ports, and the broker that answers on them. One broker can be stopped and another started while the
-// ports stay open. In between, an AMQP socket is closed at once and an HTTP request gets a 503.
+// ports stay open. In between, unless a cluster takes them, AMQP sockets are closed and HTTP requests get a 503.
 // Belongs to the thread that runs `io`, which must not run again once this object has been destroyed.
 class Server {
  public:
@@ -31,10 +32,19 @@ class Server {
   // Returns "for AMQP on 127.0.0.1:5672" and so on.
   [[nodiscard]] std::vector<std::string> describe_ports() const;
   [[nodiscard]] const DescriptorBudget& descriptors() const { return descriptors_; }
+  [[nodiscard]] const protocol::Table& advertised() const { return amqp_.advertised; }
+
+  // From now on, `relay` takes the AMQP clients that come while this node does not serve as the cluster's leader.
+  void join(http::Cluster& cluster, std::function<void(SocketStream, Peer)> relay);
+  // These take a client that is to be served by this node.
+  void serve_amqp(SocketStream stream, Peer peer);
+  void serve_http(SocketStream stream, Peer peer);
 
   // Recovers a broker from `database`, which must last until that broker has stopped. Requires that none is running.
-  // If it throws, the server is left without a broker.
-  void start_broker(storage::Database& database);
+  // If it throws, the server is left without a broker. EventLoop describes `replicate`.
+  void start_broker(storage::Database& database, std::function<void(const storage::Commit&)> replicate = nullptr);
+  // Requires that a broker is running.
+  [[nodiscard]] EventLoop& loop() { return *loop_; }
   // Syncs what the broker has taken, ends its connections and requests, destroys it, and then calls `on_stopped`.
   // Requires that a broker is running, and is not already stopping.
   void stop_broker(std::function<void()> on_stopped);
@@ -69,6 +79,8 @@ class Server {
   std::optional<TlsContext> tls_;
   DescriptorBudget descriptors_ = DescriptorBudget::claim();
   std::list<Port> ports_;
+  ResourceUsage usage_{options_.data_directory};
+  std::function<void(SocketStream, Peer)> relay_;
   ConnectionRegistry connections_;
   AmqpContext amqp_{connections_};
   std::unique_ptr<EventLoop> loop_;  // Null while no broker is running.

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "server/amqp/connection.h"
 #include "server/base/intrusive.h"
-#include "server/net/listener.h"
-#include "server/net/tls.h"
+#include "server/net/socket_stream.h"
 
 namespace leveret {
 
@@ -17,8 +15,7 @@ struct Woken;
 // buffer, so an idle session owns none. Its pending waits, and the loop's list of open sessions, keep it alive.
 class Session final : public std::enable_shared_from_this<Session>, public ListHook<Woken>, private Transport {
  public:
-  // `tls` is null for plain AMQP.
-  Session(EventLoop& loop, Socket socket, const TlsContext* tls, Peer peer);
+  Session(EventLoop& loop, SocketStream stream, Peer peer);
 
   // Resumes a blocked connection, writes once, and waits for whatever comes next.
   void serve();
@@ -28,23 +25,16 @@ class Session final : public std::enable_shared_from_this<Session>, public ListH
 
  private:
   void wake() override;
-  [[nodiscard]] std::string certificate_name() const override { return tls_ ? tls_->certificate_name() : ""; }
+  [[nodiscard]] std::string certificate_name() const override;
   void wait_until(Socket::wait_type event, bool& waiting);
   void read();
-  void acknowledge_now();
   void write();
-  [[nodiscard]] Transfer read_plain(std::span<char> buffer);
-  [[nodiscard]] Transfer write_plain(std::string_view bytes);
-  void end_output();
-
   EventLoop& loop_;
-  Socket socket_;
-  std::optional<TlsStream> tls_;
+  SocketStream stream_;
   std::unique_ptr<Connection> connection_;            // Null once closed.
   Socket::wait_type read_needs_ = Socket::wait_read;  // A TLS handshake may have to write before it can read on.
   bool waiting_to_read_ = false;
   bool waiting_to_write_ = false;
-  bool has_ended_output_ = false;
   bool has_ended_input_ = false;
 };
 

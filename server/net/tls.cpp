@@ -31,9 +31,16 @@ void require_loaded(int result, std::string_view what, const std::string& file) 
   if (result != 1) throw std::runtime_error(fmt::format("cannot use {} as {}: {}", file, what, take_tls_error()));
 }
 
+unsigned copy_shared_key(SSL* stream, const char*, unsigned char* out, unsigned room) {
+  const auto& key = *static_cast<const std::string*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(stream)));
+  if (key.size() > room) return 0;
+  std::ranges::copy(key, out);
+  return static_cast<unsigned>(key.size());
+}
+
 }  // namespace
 
-TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_server_method()), SSL_CTX_free) {
+TlsContext::TlsContext() : context_(SSL_CTX_new(TLS_method()), SSL_CTX_free) {
   SSL_CTX* context = context_.get();
   if (context == nullptr) throw std::runtime_error("cannot set up TLS: " + take_tls_error());
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
@@ -46,15 +53,23 @@ TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_ser
   SSL_CTX_set_num_tickets(context, 0);
   // Without this callback, OpenSSL would ask for a key's passphrase at the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
+}
 
-  require_loaded(SSL_CTX_use_certificate_chain_file(context, options.certificate_file.c_str()),
-                 "a PEM certificate chain", options.certificate_file);
-  require_loaded(SSL_CTX_use_PrivateKey_file(context, options.key_file.c_str(), SSL_FILETYPE_PEM),
-                 "the certificate's unencrypted PEM key", options.key_file);
-  require_loaded(SSL_CTX_check_private_key(context), "the certificate's key", options.key_file);
+void TlsContext::use_certificate(const std::string& certificate_file, const std::string& key_file) {
+  SSL_CTX* context = context_.get();
+  require_loaded(SSL_CTX_use_certificate_chain_file(context, certificate_file.c_str()), "a PEM certificate chain",
+                 certificate_file);
+  require_loaded(SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM),
+                 "the certificate's unencrypted PEM key", key_file);
+  require_loaded(SSL_CTX_check_private_key(context), "the certificate's key", key_file);
   if (X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context))) < 0) {
-    log::warning("the certificate in {} has expired", options.certificate_file);
+    log::warning("the certificate in {} has expired", certificate_file);
   }
+}
+
+TlsContext::TlsContext(const TlsOptions& options) : TlsContext() {
+  SSL_CTX* context = context_.get();
+  use_certificate(options.certificate_file, options.key_file);
   if (const std::string& file = options.client_authority_file; !file.empty()) {
     // The system's authorities are never loaded, since a certificate from any of them could then name a user.
     require_loaded(SSL_CTX_load_verify_file(context, file.c_str()), "PEM certificates of authorities", file);
@@ -64,6 +79,52 @@ TlsContext::TlsContext(const TlsOptions& options) : context_(SSL_CTX_new(TLS_ser
                        nullptr);
   }
   ERR_clear_error();
+}
+
+TlsContext::TlsContext(const EtcdOptions& options) : TlsContext() {
+  if (!options.certificate_file.empty()) use_certificate(options.certificate_file, options.key_file);
+  if (const std::string& file = options.authority_file; !file.empty()) {
+    require_loaded(SSL_CTX_load_verify_file(context_.get(), file.c_str()), "PEM certificates of authorities", file);
+  } else {
+    SSL_CTX_set_default_verify_paths(context_.get());
+  }
+  SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
+  ERR_clear_error();
+}
+
+// No authority is trusted, so a peer that offers a certificate in place of the key is refused.
+TlsContext TlsContext::with_shared_key(std::string key) {
+  TlsContext made;
+  made.shared_key_ = std::make_shared<std::string>(std::move(key));
+  SSL_CTX* context = made.context_.get();
+  SSL_CTX_set_app_data(context, made.shared_key_.get());
+  SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
+  SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_psk_server_callback(context, copy_shared_key);
+  SSL_CTX_set_psk_client_callback(context, [](SSL* stream, const char* hint, char* identity, unsigned identity_room,
+                                              unsigned char* out, unsigned room) {
+    OPENSSL_strlcpy(identity, "leveret", identity_room);
+    return copy_shared_key(stream, hint, out, room);
+  });
+  return made;
+}
+
+SSL* TlsContext::new_server() const {
+  SSL* stream = new_stream();
+  SSL_set_accept_state(stream);
+  return stream;
+}
+
+SSL* TlsContext::new_client(const std::string& host) const {
+  SSL* stream = new_stream();
+  SSL_set_connect_state(stream);
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(stream), host.c_str()) != 1) {
+    SSL_set1_host(stream, host.c_str());
+    SSL_set_tlsext_host_name(stream, host.c_str());
+  }
+  ERR_clear_error();
+  return stream;
 }
 
 SSL* TlsContext::new_stream() const {
@@ -78,10 +139,12 @@ TimePoint TlsContext::expiry() const {
   return TimePoint(std::chrono::seconds(::timegm(&time)));
 }
 
-TlsStream::TlsStream(const TlsContext& context, int socket, std::string peer)
-    : stream_(context.new_stream(), SSL_free), peer_(std::move(peer)) {
+TlsStream::TlsStream(SSL* stream, int socket) : stream_(stream, SSL_free) {
   if (SSL_set_fd(stream_.get(), socket) != 1) throw std::bad_alloc();
-  SSL_set_accept_state(stream_.get());
+}
+
+Transfer::Next TlsStream::handshake() {
+  return SSL_do_handshake(stream_.get()) == 1 ? Transfer::Next::ready : after_failure();
 }
 
 Transfer TlsStream::read(std::span<char> buffer) {
@@ -137,7 +200,7 @@ Transfer::Next TlsStream::after_failure() {
   if (error == SSL_ERROR_WANT_READ) return Transfer::Next::wait_to_read;
   if (error == SSL_ERROR_WANT_WRITE) return Transfer::Next::wait_to_write;
   broken_ = error != SSL_ERROR_ZERO_RETURN;
-  if (error == SSL_ERROR_SSL) log::peer_warning("dropping {}: TLS failed: {}", peer_, take_tls_error());
+  if (error == SSL_ERROR_SSL) failure_ = "TLS failed: " + take_tls_error();
   ERR_clear_error();
   return Transfer::Next::ended;
 }

@@ -12,6 +12,7 @@ constexpr std::size_t shares_per_commit = 32;
 
 std::string_view PublishGate::alarm_reason() const {
   if (is_on(Alarm::disk_failure)) return "cannot write to disk";
+  if (is_on(Alarm::too_few_copies)) return "too few copies in sync";
   if (is_on(Alarm::disk_space)) return "low on disk";
   return alarms_.any() ? "low on memory" : "";
 }

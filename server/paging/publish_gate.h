@@ -10,7 +10,7 @@
 
 namespace leveret {
 
-enum class Alarm : std::uint8_t { disk_failure, disk_space, memory };
+enum class Alarm : std::uint8_t { disk_failure, disk_space, memory, too_few_copies };
 
 // Decides when publishers must wait: during an alarm, and while the next commit is full.
 class PublishGate {
@@ -41,8 +41,10 @@ class PublishGate {
   [[nodiscard]] bool try_overshoot(Overshoot& so_far, std::uint64_t bytes);
   // Expiry writes too. It ignores alarms, and has room beyond the publishers' so that they cannot make it late.
   [[nodiscard]] bool admits_expiry() const { return store_.unwritten_bytes() < 2 * limits_.full_commit_bytes; }
-  // Jobs have expiry's limit, or a higher one while the disk is failing, since a closing client waits for them.
-  [[nodiscard]] bool admits_jobs() const { return is_on(Alarm::disk_failure) ? !is_flooded() : admits_expiry(); }
+  // Jobs have expiry's limit, or a higher one while no commit can be synced, since a closing client waits for them.
+  [[nodiscard]] bool admits_jobs() const {
+    return is_on(Alarm::disk_failure) || is_on(Alarm::too_few_copies) ? !is_flooded() : admits_expiry();
+  }
   // Returns whether so much is waiting for the disk that nothing at all may add to it.
   [[nodiscard]] bool is_flooded() const {
     return store_.unwritten_bytes() >= most_commits_waiting * limits_.full_commit_bytes;
@@ -62,7 +64,7 @@ class PublishGate {
 
   const storage::Store& store_;
   const Limits& limits_;
-  std::bitset<3> alarms_;
+  std::bitset<4> alarms_;
   List<Waiter> waiters_;
 };
 

@@ -11,9 +11,6 @@ namespace leveret::http {
 
 // overview.cpp
 Task show_overview(Call& call);
-Task list_nodes(Call& call);
-void show_node(Call& call);
-void show_node_memory(Call& call);
 void show_login_settings(Call& call);
 void show_cluster_name(Call& call);
 void show_self(Call& call);
@@ -21,8 +18,25 @@ void show_version(Call& call);
 Task list_feature_flags(Call& call);
 Task list_nothing(Call& call);
 
+// nodes.cpp
+Task list_nodes(Call& call);
+void show_node(Call& call);
+void show_node_memory(Call& call);
+[[nodiscard]] json::array exchange_types_json(const Call& call);
+
+// cluster.cpp
+void show_cluster(Call& call);
+Task switch_over(Call& call);
+Task force_leader(Call& call);
+Task remove_node(Call& call);
+[[nodiscard]] json::object member_json(const cluster::Status& status, const cluster::NodeStatus& node);
+
 // health.cpp
 void report_healthy(Call& call);
+void report_role(Call& call);
+void check_ready(Call& call);
+void check_leader(Call& call);
+void check_quorum_critical(Call& call);
 void check_alarms(Call& call);
 void check_port(Call& call);
 void check_protocols(Call& call);

@@ -15,6 +15,12 @@ void report(Call& call, std::string_view failure, json::object details = {}) {
   call.reply(details, failure.empty() ? Status::ok : Status::service_unavailable);
 }
 
+json::object role_json(const Call& call) {
+  if (call.node.cluster == nullptr) return {};
+  const cluster::Status status = call.node.cluster->commands().status();
+  return {{"role", name_of(status.role)}, {"leader", status.leader ? json::value(*status.leader) : json::value()}};
+}
+
 std::uint16_t number_in_path(const Call& call, std::string_view part) {
   const std::string& text = call.target[part];
   std::uint16_t number = 0;
@@ -37,16 +43,44 @@ std::string listener_protocol(const std::string& name) {
 
 }  // namespace
 
-// There is one node, and it has recovered everything before it listens, so an answer is all that these checks can ask.
+// A broker has recovered everything before it serves, so an answer is all that these checks can ask.
 void report_healthy(Call& call) { report(call, ""); }
 
+void report_role(Call& call) { report(call, "", role_json(call)); }
+
+void check_ready(Call& call) {
+  Cluster* cluster = call.node.cluster;
+  report(call, cluster == nullptr || cluster->has_route() ? "" : "no leader is serving", role_json(call));
+}
+
+void check_leader(Call& call) {
+  Cluster* cluster = call.node.cluster;
+  report(call, cluster == nullptr || cluster->serves_here() ? "" : "this node does not serve as the leader",
+         role_json(call));
+}
+
+// Fails if stopping this node would block publishers.
+void check_quorum_critical(Call& call) {
+  if (call.node.cluster == nullptr) return report(call, "");
+  const cluster::Commands& commands = call.node.cluster->commands();
+  const cluster::Status status = commands.status();
+  const auto others = std::ranges::count_if(status.report.nodes, [&](const cluster::NodeStatus& node) {
+    return node.name != call.node.name && node.is_in_sync &&
+           (node.role == cluster::Role::leader || node.role == cluster::Role::follower);
+  });
+  const bool is_needed = std::cmp_less(others, commands.settings().min_copies);
+  report(call, is_needed ? "without this node, too few copies would be in sync" : "");
+}
+
 void check_alarms(Call& call) {
+  if (!call.uses_broker) return report(call, "");
   const PublishGate& gate = call.broker().gate();
   if (gate.alarm_reason().empty()) return report(call, "");
   json::array alarms;
   if (gate.is_on(Alarm::memory)) alarms.push_back({{"node", call.node.name}, {"resource", "memory"}});
   if (gate.is_on(Alarm::disk_space) || gate.is_on(Alarm::disk_failure))
     alarms.push_back({{"node", call.node.name}, {"resource", "disk"}});
+  if (gate.is_on(Alarm::too_few_copies)) alarms.push_back({{"node", call.node.name}, {"resource", "copies"}});
   report(call, fmt::format("There are alarms in effect: {}", gate.alarm_reason()), {{"alarms", std::move(alarms)}});
 }
 

@@ -53,6 +53,7 @@ Task each_value(Call& call, Right right, std::function<void(Exchange&, const Kep
 
 // A page is in the order of keys. The whole list is in the order that is cheapest to read.
 Task list_values(Call& call) {
+  call.shows_values = true;
   Listing listing(call);
   const std::optional<std::uint64_t> kept =
       call.target.query("sort") || call.target.flag("sort_reverse") ? std::nullopt : listing.page_end();
@@ -79,6 +80,7 @@ Task list_values(Call& call) {
 }
 
 Task show_value(Call& call) {
+  call.shows_values = true;
   const MessageMap& values = cache_for(call, Right::read).kept_messages();
   const KeptMessage& entry = found(current(call, values.find(call.target["key"])));
   return write_message(call, values.message(entry), payload_form_in_query(call), entry_json(call, entry),

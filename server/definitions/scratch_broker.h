@@ -1,8 +1,9 @@
 #pragma once
 
+#include <chrono>
+
 #include "server/broker/broker.h"
 #include "server/exchanges/built_in.h"
-#include "server/net/system_clock.h"
 #include "storage/error.h"
 
 namespace leveret {
@@ -11,7 +12,8 @@ namespace leveret {
 class ScratchBroker {
  public:
   explicit ScratchBroker(const Limits& limits)
-      : broker_(store_, built_in_exchange_types(), limits, SystemClock().now()) {}
+      : broker_(store_, built_in_exchange_types(), limits,
+                std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now())) {}
 
   [[nodiscard]] Broker& broker() { return broker_; }
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <boost/algorithm/string/replace.hpp>
+#include <fmt/format.h>
+
+#include "common/encodings.h"
+#include "server/http/call.h"
+
+namespace leveret::http {
+
+// Prometheus's text format.
+class Exposition {
+ public:
+  explicit Exposition(Call& call) : call_(call) {
+    call.response.set(Header::content_type, "text/plain; version=0.0.4; charset=utf-8");
+  }
+
+  void family(std::string_view name, std::string_view help, std::string_view type = "") {
+    name_ = name;
+    if (type.empty()) type = name.ends_with("_total") ? "counter" : "gauge";
+    call_.write(fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type));
+  }
+
+  void sample(auto value, std::string_view labels = "", std::string_view suffix = "") {
+    call_.write(labels.empty() ? fmt::format("{}{} {}\n", name_, suffix, value)
+                               : fmt::format("{}{}{{{}}} {}\n", name_, suffix, labels, value));
+  }
+
+  void single(std::string_view name, std::string_view help, auto value, std::string_view labels = "") {
+    family(name, help);
+    sample(value, labels);
+  }
+
+ private:
+  Call& call_;
+  std::string name_;
+};
+
+[[nodiscard]] inline std::string label(std::string_view name, std::string_view value) {
+  std::string text = as_utf8(value);
+  boost::replace_all(text, "\\", "\\\\");
+  boost::replace_all(text, "\"", "\\\"");
+  boost::replace_all(text, "\n", "\\n");
+  return fmt::format(R"({}="{}")", name, text);
+}
+
+}  // namespace leveret::http
