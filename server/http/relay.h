@@ -28,19 +28,22 @@ class Relay {
   }
 
  private:
+  static auto token(boost::system::error_code& error) {
+    return boost::asio::redirect_error(boost::asio::use_awaitable, error);
+  }
+
   // This ends only when it is cancelled, because a client may end its input and still wait for the response.
   boost::asio::awaitable<void> send_request(std::string bytes) {
     boost::system::error_code error;
-    const auto token = boost::asio::redirect_error(boost::asio::use_awaitable, error);
     while (!error) {
       if (!co_await leader_.write(bytes)) break;
       bytes.resize(64U << 10U);
-      const std::size_t count = co_await client_.async_read_some(boost::asio::buffer(bytes), token);
+      const std::size_t count = co_await client_.async_read_some(boost::asio::buffer(bytes), token(error));
       bytes.resize(count);
     }
     leader_.end_output();
     boost::asio::steady_timer forever(client_.get_executor(), std::chrono::steady_clock::time_point::max());
-    co_await forever.async_wait(token);
+    co_await forever.async_wait(token(error));
   }
 
   boost::asio::awaitable<void> return_response() {
@@ -50,8 +53,7 @@ class Relay {
       if (!co_await leader_.read(bytes)) break;
       has_answered_ = true;
       boost::asio::steady_timer timer(client_.get_executor(), write_time_);
-      const auto token = boost::asio::redirect_error(boost::asio::use_awaitable, error);
-      co_await (boost::asio::async_write(client_, boost::asio::buffer(bytes), token) ||
+      co_await (boost::asio::async_write(client_, boost::asio::buffer(bytes), token(error)) ||
                 timer.async_wait(boost::asio::use_awaitable));
     }
   }

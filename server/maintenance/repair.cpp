@@ -8,6 +8,7 @@
 #include "server/definitions/scratch_broker.h"
 #include "server/maintenance/repair_messages.h"
 #include "server/maintenance/repaired_topology.h"
+#include "server/net/system_clock.h"
 #include "storage/salvage.h"
 
 namespace leveret {

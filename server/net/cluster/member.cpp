@@ -101,6 +101,8 @@ void ClusterMember::start_broker(cluster::Etcd::LeaseId lease) {
   server_.start_broker(disk_.database(), [this](const storage::Commit& commit) { node_.replicate(commit); });
 }
 
+void ClusterMember::on_commit_safe() { server_.loop().on_replicated(); }
+
 void ClusterMember::set_enough_copies(bool has_enough) {
   server_.loop().begin_work();
   server_.loop().broker().gate().set_alarm(Alarm::too_few_copies, !has_enough);

@@ -35,7 +35,7 @@ class ClusterMember final : private cluster::Host, private cluster::Network, pri
 
  private:
   void start_broker(cluster::Etcd::LeaseId lease) override;
-  void on_commit_safe() override { server_.loop().on_replicated(); }
+  void on_commit_safe() override;
   void set_enough_copies(bool has_enough) override;
   void stop_broker(Stop how) override;
   void on_route_changed() override { relays_.wake_held(); }
