@@ -60,9 +60,10 @@ class Replica::Writer {
     for (std::uint64_t index = 0; !is_same_cluster && index < KeyLog::stored_entries; ++index) {
       commit.changes.push_back({KeyLog::key_for(index)});
     }
+    // The write makes the discards durable, so a disk that has stored a term has nothing spilled in an earlier one.
+    for (const Space space : storage::spilled_spaces) disk_.database().discard(KeyRange::of(space));
     write(disk_.database(), record, commit);
     record_ = record;
-    for (const Space space : storage::spilled_spaces) disk_.database().discard(KeyRange::of(space));
     has_failed_ = false;
   }
 
