@@ -2,7 +2,25 @@
 
 #include <algorithm>
 
+#include "storage/error.h"
+
 namespace leveret::cluster {
+namespace {
+
+// Returns the commit's entry in the key log, or nullopt if its last change is not one. Requires a change.
+std::optional<KeyLog::Entry> entry_of(const storage::Commit& commit) {
+  const storage::Commit::Change& last = commit.changes.back();
+  if (!last.value) return std::nullopt;
+  try {
+    KeyLog::Entry entry = KeyLog::Entry::decode(last.value->bytes);
+    if (last.key != KeyLog::key_for(entry.header.index)) return std::nullopt;
+    return entry;
+  } catch (const storage::Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 Follower::Follower(Context& context, ElectedLeader leader)
     : context_(context),
@@ -59,9 +77,10 @@ void Follower::append(Append append) {
   const AppendAck ack{append.round};
   if (append.commit.changes.empty()) return answer(ack);
   Replica& replica = context_.replica;
-  KeyLog::Entry entry = KeyLog::Entry::decode(append.commit.changes.back().value.value_or(storage::Value()).bytes);
-  if (entry.header.index != replica.log().last().index + 1) return disconnect("it sent a commit out of turn");
-  replica.append(std::move(entry), std::move(append.commit), lifetime_.guard([this, ack] { answer(ack); }));
+  std::optional<KeyLog::Entry> entry = entry_of(append.commit);
+  if (!entry) return disconnect("it sent a malformed commit");
+  if (entry->header.index != replica.log().last().index + 1) return disconnect("it sent a commit out of turn");
+  replica.append(std::move(*entry), std::move(append.commit), lifetime_.guard([this, ack] { answer(ack); }));
   replica.log().trim(append.keep_from, context_.settings.key_log_bytes);
 }
 
