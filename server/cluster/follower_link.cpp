@@ -69,8 +69,9 @@ void FollowerLink::send_round() {
 }
 
 // Nothing piles up for a follower that is not reading. If it wakes, it answers the heartbeats that it already has.
+// A follower that waits for the term's first round gets heartbeats too, or each end would take the other for silent.
 void FollowerLink::send_heartbeat(const Frame& heartbeat) {
-  if (is_admitted() && !is_silent()) link_->send(heartbeat);
+  if ((is_admitted() || stage_ == Stage::greeted) && !is_silent()) link_->send(heartbeat);
 }
 
 void FollowerLink::close(const std::string& cause) {
@@ -85,7 +86,7 @@ void FollowerLink::tick() {
   const Milliseconds timeout = context_.settings.disk_timeout();
   if (transfer_ && context_.now - piece_acknowledged_at_ > timeout) {
     close("it stopped taking its copy");
-  } else if (!is_admitted() && stage_ != Stage::greeted && is_silent()) {
+  } else if (!is_admitted() && is_silent()) {
     close("it is silent");
   }
 }

@@ -22,8 +22,9 @@ class Host {
   virtual void start_broker(Etcd::LeaseId lease) = 0;
   // The commit last given to Node::replicate() may be confirmed.
   virtual void on_commit_safe() = 0;
+  // Each broker starts as if this had been called with true.
   virtual void set_enough_copies(bool has_enough) = 0;
-  // Must lead to one call of Node::on_broker_stopped().
+  // Must lead to one call of Node::on_broker_stopped() for each broker, even if a clean stop is then abandoned.
   virtual void stop_broker(Stop how) = 0;
 
   // Node::route() has changed.
