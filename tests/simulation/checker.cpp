@@ -38,8 +38,11 @@ Version Checker::add_version(Version parent, Records& records) {
 }
 
 void Checker::on_etcd_change(const cluster::View& view) {
-  if (view.in_sync.size() < std::min(members_.size(), min_copies_)) world_.fail("the set shrank below the minimum");
-  if (view.in_sync.size() < members_.size()) world_.count("removals from the set");
+  if (view.in_sync == members_) return;
+  if (!std::exchange(is_set_forced_, false) && view.in_sync.size() < members_.size()) {
+    if (view.in_sync.size() < min_copies_) world_.fail("the set shrank below the minimum");
+    world_.count("removals from the set");
+  }
   members_ = view.in_sync;
   check_members();
 }
@@ -63,6 +66,7 @@ void Checker::on_disk_job(Volume& volume) {
 void Checker::on_broker_start(Volume& volume, cluster::Term term) {
   if (!terms_.insert(term).second) world_.fail(fmt::format("term {} has two leaders", term));
   if (promised_term(volume) < term) world_.fail("a leader has not stored its term");
+  if (promised_term(volume) > term) world_.fail("a node leads a term before the one that it has stored");
   if (volume.database.records_in(storage::Space::spilled_chunk) > 0) world_.fail("a broker found spilled records");
 }
 

@@ -40,6 +40,8 @@ class Checker {
   // Stores the new version's number in `records`.
   [[nodiscard]] Version add_version(Version parent, Records& records);
   void on_etcd_change(const cluster::View& view);
+  // The next change of the set is an operator's, and so is not bound by the minimum of copies.
+  void expect_forced_set() { is_set_forced_ = true; }
   void on_disk_job(Volume& volume);
   void on_broker_start(Volume& volume, cluster::Term term);
   void on_serving(cluster::Term term);
@@ -70,6 +72,7 @@ class Checker {
   Version answered_ = 0;  // The newest version that an answer has shown.
   cluster::Term serving_ = 0;
   cluster::DiskSet members_;
+  bool is_set_forced_ = false;
   std::set<cluster::Term> terms_;
   std::set<std::uint64_t> counter_values_;
   std::map<cluster::Term, Range> ids_;

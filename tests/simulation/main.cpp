@@ -35,6 +35,12 @@ constexpr std::array required_counts{"answers",
                                      "removals from the set",
                                      "wiped disks",
                                      "failed writes",
+                                     "malformed commits",
+                                     "lost followers",
+                                     "blocked leaders",
+                                     "slow successors",
+                                     "restores of etcd",
+                                     "forced leaders",
                                      "etcd writes that failed and arrived later",
                                      "etcd writes whose answer was lost"};
 

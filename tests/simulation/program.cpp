@@ -43,12 +43,22 @@ void Program::notify_of_etcd_change() {
 }
 
 void Program::switch_over(const std::string& to) {
-  process_.after(0ms, [this, to] {
-    commands_.switch_over(to, [this](const cluster::Commands::Result& result) {
-      world_.trace("n{}: the switchover ends: {}", process_.machine(), result.text);
-      if (result.kind == cluster::Commands::Result::Kind::done) world_.count("switchovers");
-    });
-  });
+  process_.after(0ms, [this, to, done = await_command("switchovers")] { commands_.switch_over(to, done); });
+}
+
+void Program::force_leader(const std::string& name) {
+  process_.after(0ms,
+                 [this, name, done = await_command("forced leaders")] { commands_.force_leader(name, false, done); });
+}
+
+cluster::Commands::Callback Program::await_command(std::string_view success) {
+  ++unanswered_commands_;
+  return [this, success](const cluster::Commands::Result& result) {
+    if (unanswered_commands_-- == 0) world_.fail("a command was answered twice");
+    const bool is_done = result.kind == cluster::Commands::Result::Kind::done;
+    world_.trace("n{}: a command ends: {}", process_.machine(), is_done ? "done" : result.text);
+    if (is_done) world_.count(success);
+  };
 }
 
 void Program::leave() {
@@ -70,6 +80,7 @@ void Program::start_broker(cluster::Etcd::LeaseId) {
   checker_.on_broker_start(volume_, term);
   broker_.emplace(world_, checker_, volume_, term, wall_clock());
   commits_.clear();
+  has_enough_copies_ = true;
   if (world_.fault(100)) process_.pause(world_.up_to(1500ms));
   commit_soon(world_.up_to(world_.one_of({2ms, 100ms})));
 }
@@ -78,9 +89,15 @@ void Program::on_commit_safe() {
   if (!broker_ || stop_ == Stop::abandon || !broker_->store().is_writing()) {
     return world_.fail("a commit was reported safe when none was awaited");
   }
+  replicating_since_.reset();
   checker_.on_serving(broker_->term());
   broker_->store().committed();
   commit_soon(0ms);
+}
+
+void Program::set_enough_copies(bool has_enough) {
+  if (!broker_) world_.fail("a node blocked or resumed the publishers of a broker that it does not have");
+  has_enough_copies_ = has_enough;
 }
 
 void Program::stop_broker(Stop how) {
@@ -124,8 +141,10 @@ void Program::commit() {
   if (stop_ == Stop::abandon || (stop_ && !store.can_cut() && !store.is_writing())) {
     broker_.reset();
     stop_.reset();
+    replicating_since_.reset();
     node_.on_broker_stopped();
   } else if (const storage::Commit* next = store.can_cut() ? store.cut() : nullptr) {
+    replicating_since_ = world_.now();
     node_.replicate(*next);
     check_key_log();
   }

@@ -8,7 +8,27 @@ SimulatedDisk::SimulatedDisk(Process process, Volume& volume, std::function<void
       volume_(volume),
       on_job_(std::move(on_job)),
       failures_(world_.one_of({0U, 0U, 3U, 20U})),
-      latency_(world_.one_of({1ms, 5ms, 40ms})) {}
+      latency_(world_.one_of({1ms, 5ms, 40ms})) {
+  const storage::Commit undone = std::exchange(volume.unsynced_discards, {});
+  if (world_.chance(500)) volume.database.write(undone);
+}
+
+void SimulatedDisk::FaultyDatabase::write(const storage::Commit& commit) {
+  disk_.change([&] {
+    records_.write(commit);
+    if (this == &disk_.first_) disk_.volume_.unsynced_discards = {};
+  });
+}
+
+void SimulatedDisk::FaultyDatabase::discard(const storage::KeyRange& range) {
+  disk_.change([&] {
+    records_.scan(range, [&](const storage::Key& key, std::string_view value) {
+      if (this != &disk_.first_) return;
+      disk_.volume_.unsynced_discards.changes.push_back({key, storage::Value::of(std::string(value))});
+    });
+    records_.discard(range);
+  });
+}
 
 void SimulatedDisk::run_in_order(Job job) {
   waiting_.push_back(std::move(job));
@@ -56,7 +76,10 @@ storage::Database& SimulatedDisk::begin_incoming(bool is_empty) {
 }
 
 void SimulatedDisk::adopt_incoming() {
-  change([&] { volume_.database = std::exchange(incoming_, {}); });
+  change([&] {
+    volume_.database = std::exchange(incoming_, {});
+    volume_.unsynced_discards = {};
+  });
 }
 
 void SimulatedDisk::change(const std::function<void()>& step) {
@@ -69,7 +92,7 @@ void SimulatedDisk::change(const std::function<void()>& step) {
 
 Milliseconds SimulatedDisk::delay() {
   const Milliseconds stall = world_.has_faults() ? std::max(volume_.stalled_until - world_.now(), 0ms) : 0ms;
-  return stall + world_.up_to(world_.fault(failures_) ? 1500ms : latency_);
+  return stall + volume_.slowness + world_.up_to(world_.fault(failures_) ? 1500ms : latency_);
 }
 
 }  // namespace leveret::simulation

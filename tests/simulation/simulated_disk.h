@@ -13,8 +13,10 @@ struct Volume {
   cluster::DiskId id;
   bool has_been_opened = false;
   test::MemoryDatabase database;
+  storage::Commit unsynced_discards;  // Puts back what has been discarded since the last write.
   Milliseconds stalled_until{};
   Milliseconds failing_until{};
+  Milliseconds slowness{};  // Added to each job, even after faults have ended.
 };
 
 // One process's use of a volume. A job's work and its report are separate events, so power can go between them.
@@ -36,12 +38,8 @@ class SimulatedDisk final : public cluster::Disk {
    public:
     FaultyDatabase(SimulatedDisk& disk, test::MemoryDatabase& records) : disk_(disk), records_(records) {}
 
-    void write(const storage::Commit& commit) override {
-      disk_.change([&] { records_.write(commit); });
-    }
-    void discard(const storage::KeyRange& range) override {
-      disk_.change([&] { records_.discard(range); });
-    }
+    void write(const storage::Commit& commit) override;
+    void discard(const storage::KeyRange& range) override;
     std::optional<storage::Value> read(const storage::Key& key) override { return records_.read(key); }
     void scan(const storage::KeyRange& range, const Visitor& visit) override { records_.scan(range, visit); }
     void copy_to(const std::filesystem::path& folder) override { records_.copy_to(folder); }

@@ -14,8 +14,9 @@ bool SimulatedEtcd::Client::call(bool is_write, std::function<std::optional<T>()
     process_.after(timeout, [done] { done({std::nullopt, "no answer"}); });
     if (world.chance(is_reachable ? 300 : 800)) return false;
     const bool is_late = world.chance(600);
-    if (is_write)
+    if (is_write) {
       world.count(is_late ? "etcd writes that failed and arrived later" : "etcd writes whose answer was lost");
+    }
     world.after(is_late ? timeout + world.up_to(world.one_of({300ms, 5000ms})) : 1ms, [apply] { apply(); });
     return true;
   }
@@ -81,6 +82,19 @@ std::vector<cluster::DiskSet> SimulatedEtcd::possible_sets() const {
 
 void SimulatedEtcd::expire_leader_lease() {
   if (view_.leader) expire(view_.leader->lease);
+}
+
+// Like the real etcd, this one gives a restored lease its time again.
+void SimulatedEtcd::restore(const Backup& backup) {
+  revision_ = backup.revision;
+  entries_ = backup.entries;
+  leases_.clear();
+  view_ = cluster::read_view(read());
+  if (view_.leader) {
+    leases_[view_.leader->lease] = {2s, world_.now() + 2s};
+    watch_lease(view_.leader->lease);
+  }
+  on_change_();
 }
 
 std::optional<cluster::Etcd::Outcome> SimulatedEtcd::apply(const Etcd::Transaction& transaction) {

@@ -30,6 +30,13 @@ class SimulatedEtcd {
     Process process_;
   };
 
+  // As it is constructed, this is an etcd that has never been used.
+  struct Backup {
+    Etcd::Revision revision = 1;
+    std::map<std::string, Etcd::Entry> entries;
+    cluster::View view;
+  };
+
   // `on_write_sent` is called when a node sends a transaction that could change the leader or the in-sync set.
   SimulatedEtcd(World& world, std::function<void()> on_change, std::function<void()> on_write_sent);
 
@@ -42,6 +49,8 @@ class SimulatedEtcd {
 
   void cut_off(std::size_t machine, Milliseconds time) { cut_until_[machine] = world_.now() + time; }
   void expire_leader_lease();
+  [[nodiscard]] Backup back_up() const { return {revision_, entries_, view_}; }
+  void restore(const Backup& backup);
 
  private:
   struct Lease {

@@ -75,7 +75,7 @@ void SimulatedNetwork::transmit(const std::shared_ptr<Stream>& stream, std::opti
   const Milliseconds delay = world_.up_to(world_.fault(failures_) ? 2000ms : latency_);
   stream->last_arrival = std::max(stream->last_arrival, std::max(world_.now(), blocked_until) + delay);
   stream->in_flight.push_back(std::move(bytes));
-  stream->receiver.after(stream->last_arrival - world_.now(), [stream] { deliver(*stream); });
+  stream->receiver.after(stream->last_arrival - world_.now(), [this, stream] { deliver(*stream); });
 }
 
 void SimulatedNetwork::deliver(Stream& stream) {
@@ -85,10 +85,26 @@ void SimulatedNetwork::deliver(Stream& stream) {
   if (!stream.is_read) return;
   if (bytes) {
     stream.bytes_received += bytes->bytes.size();
-    stream.handlers.on_message(cluster::decode(*bytes));
+    cluster::Message message = cluster::decode(*bytes);
+    if (world_.fault(failures_)) damage(message);
+    stream.handlers.on_message(std::move(message));
   } else {
     stream.is_read = false;
     stream.handlers.on_closed("the connection closed");
+  }
+}
+
+// A commit's entry in the key log is opaque to decode(), so the follower is the first to see that it is malformed.
+void SimulatedNetwork::damage(cluster::Message& message) {
+  auto* append = std::get_if<cluster::Append>(&message);
+  if (append == nullptr || append->commit.changes.empty()) return;
+  world_.trace("network: a commit arrives malformed");
+  world_.count("malformed commits");
+  storage::Commit::Change& entry = append->commit.changes.back();
+  switch (world_.below(3)) {
+    case 0: entry.value.reset(); break;
+    case 1: entry.value = storage::Value::of("\x80"); break;
+    default: ++entry.key.owner;
   }
 }
 

@@ -30,7 +30,8 @@ class SimulatedNetwork {
 
   // Nullopt closes the stream.
   void transmit(const std::shared_ptr<Stream>& stream, std::optional<storage::Value> bytes);
-  static void deliver(Stream& stream);
+  void deliver(Stream& stream);
+  void damage(cluster::Message& message);
 
   World& world_;
   unsigned failures_;  // Per thousand messages.

@@ -7,6 +7,9 @@ namespace {
 
 constexpr Milliseconds time_with_faults = 15s;
 constexpr Milliseconds time_to_recover = 30s;
+constexpr Milliseconds longest_lingering_fault = 12s;
+// What a commit and a change of the set can take together when the network, the disks and etcd are at their slowest.
+constexpr Milliseconds longest_healthy_wait = 700ms;
 
 class Simulation {
  public:
@@ -36,22 +39,21 @@ class Simulation {
     restart_machines();
     send_requests();
     world_.after(world_.up_to(fault_gap_), [this] { inject_faults(); });
+    world_.after(world_.up_to(time_with_faults), [this] { backup_ = etcd_.back_up(); });
     run_for(time_with_faults);
 
     if (world_.chance(300)) retire(world_.below(machines_.size()));
     world_.trace("faults end");
     world_.end_faults();
     run_for(1s);
-    // With a tiny key log a follower can fall out of it during every copy, so the load has to ease.
-    request_gap_ = 2s;
-    const Version before = checker_.answered();
-    const Milliseconds deadline = world_.now() + time_to_recover;
-    while (world_.violation().empty()) {
-      run_for(100ms);
-      const std::string problem = find_problem(before);
-      if (problem.empty()) return;
-      if (world_.now() > deadline) world_.fail("the cluster did not recover: " + problem);
-    }
+    recover();
+
+    // What one fault may cost can be judged only when no other is in the way, and some of those linger.
+    run_for(longest_lingering_fault);
+    recover();
+    if (!world_.violation().empty()) return;
+    (this->*world_.one_of({&Simulation::lose_follower, &Simulation::switch_to_slow_disk, &Simulation::restore_etcd}))();
+    recover();
   }
 
  private:
@@ -68,6 +70,108 @@ class Simulation {
   void run_for(Milliseconds time) {
     const Milliseconds end = world_.now() + time;
     while (world_.now() < end && world_.violation().empty()) world_.run_next_event();
+  }
+
+  void recover() {
+    // With a tiny key log a follower can fall out of it during every copy, so the load has to ease.
+    request_gap_ = 2s;
+    const Version before = checker_.answered();
+    const Milliseconds deadline = world_.now() + time_to_recover;
+    while (world_.violation().empty()) {
+      run_for(100ms);
+      const std::string problem = find_problem(before);
+      if (problem.empty()) return;
+      if (world_.now() > deadline) world_.fail("the cluster did not recover: " + problem);
+    }
+  }
+
+  // Returns the number of machines if none serves.
+  [[nodiscard]] std::size_t find_leader() const {
+    const auto leader = std::ranges::find_if(
+        machines_, [](const Machine& machine) { return machine.program && machine.program->is_serving(); });
+    return static_cast<std::size_t>(leader - machines_.begin());
+  }
+
+  // Returns a random machine that is running, which is the leader only if no other is.
+  [[nodiscard]] std::size_t pick_follower() {
+    const std::size_t leader = find_leader();
+    const std::size_t first = world_.below(machines_.size());
+    for (std::size_t step = 0; step < machines_.size(); ++step) {
+      const std::size_t index = (first + step) % machines_.size();
+      if (index != leader && machines_[index].program) return index;
+    }
+    return leader;
+  }
+
+  // A slow or dead follower costs one bounded pause. If the set cannot spare it, publishers are told that they wait.
+  void lose_follower() {
+    const std::size_t victim = pick_follower();
+    if (victim == find_leader()) return;
+    const Program& leader = *machines_[find_leader()].program;
+    const bool can_spare = etcd_.view().in_sync.size() > settings_.min_copies;
+    const bool is_slow = can_spare && world_.chance(400);
+    const Milliseconds time = 4 * settings_.lease;
+    world_.count(can_spare ? "lost followers" : "blocked leaders");
+    request_gap_ = 100ms;
+    if (is_slow) {
+      world_.trace("fault: n{}'s disk is slow", victim);
+      machines_[victim].volume->slowness = settings_.lease;
+    } else {
+      (this->*world_.one_of({&Simulation::pause, &Simulation::cut_power}))(victim, time);
+    }
+
+    unsigned pauses = 0;
+    bool was_paused = false;
+    for (const Milliseconds end = world_.now() + time - 200ms; world_.now() < end && world_.violation().empty();) {
+      run_for(10ms);
+      const bool is_paused = leader.commit_wait() >= settings_.follower_timeout();
+      if (!std::exchange(was_paused, is_paused) && is_paused && ++pauses > 1) {
+        world_.fail("one follower cost a second pause");
+      }
+      if (!leader.is_serving()) world_.fail("one follower cost the leader its term");
+      const bool is_overdue = leader.commit_wait() > settings_.follower_timeout() + longest_healthy_wait;
+      if (is_overdue && can_spare) world_.fail("one follower held up a commit for too long");
+      if (is_overdue && !leader.are_publishers_blocked()) world_.fail("publishers wait, and have not been told why");
+    }
+    machines_[victim].volume->slowness = 0ms;
+  }
+
+  // A switchover ends at the node that was named. While that node stores its term, the others wait and stay in the set.
+  void switch_to_slow_disk() {
+    const std::size_t successor = pick_follower();
+    if (successor == find_leader()) return;
+    world_.trace("fault: n{} is asked to lead, and its disk is slow to store the term", successor);
+    world_.count("slow successors");
+    const cluster::View before = etcd_.view();
+    const Milliseconds stall = settings_.lease + world_.up_to(2 * settings_.lease);
+    Machine& machine = machines_[successor];
+    machines_[world_.chance(500) ? successor : find_leader()].program->switch_over(name_of(successor));
+    const Milliseconds deadline = world_.now() + 3s;
+    while (etcd_.view().term() <= before.term() && world_.now() < deadline) world_.run_next_event();
+    machine.volume->slowness = stall;
+    run_for(500ms);
+    machine.volume->slowness = 0ms;
+    run_for(stall + 2s);
+    if (!machine.program->is_serving()) world_.fail("a switchover did not end at the node that it named");
+    if (etcd_.view().in_sync_changed_at != before.in_sync_changed_at) world_.fail("a switchover changed the set");
+  }
+
+  // Nothing confirmed is lost when etcd goes back to an earlier term or to nothing, and a member is forced to lead.
+  void restore_etcd() {
+    const cluster::View before = etcd_.view();
+    // No node can tell a backup from the truth if it is of this term, or if it names disks that have fallen behind.
+    const auto is_member = [&](cluster::DiskId disk) { return cluster::contains(before.in_sync, disk); };
+    if (backup_.revision >= before.term() || !std::ranges::all_of(backup_.view.in_sync, is_member)) backup_ = {};
+    world_.trace("fault: etcd goes back to revision {}", backup_.revision);
+    world_.count("restores of etcd");
+    const std::size_t chosen = pick_follower();
+    if (backup_.view.in_sync != before.in_sync) checker_.expect_forced_set();
+    etcd_.restore(backup_);
+    run_for(6s);
+    if (etcd_.view().leader && backup_.entries.empty()) world_.fail("a leader was elected after etcd lost its data");
+    if (etcd_.view().leader) return;
+    if (etcd_.view().in_sync != cluster::DiskSet{machines_[chosen].volume->id}) checker_.expect_forced_set();
+    machines_[chosen].program->force_leader(name_of(chosen));
   }
 
   void restart_machines() {
@@ -196,7 +300,7 @@ class Simulation {
   void stall_disk(std::size_t victim, Milliseconds time) {
     const Milliseconds stall = world_.chance(100) ? settings_.disk_timeout() + 2s : time;
     world_.trace("fault: n{}'s disk stalls for {} ms", victim, stall.count());
-    machines_[victim].volume->stalled_until = world_.now() + std::min<Milliseconds>(stall, 12s);
+    machines_[victim].volume->stalled_until = world_.now() + std::min(stall, longest_lingering_fault);
   }
 
   void fail_disk(std::size_t victim, Milliseconds time) {
@@ -221,9 +325,9 @@ class Simulation {
 
   // Returns what keeps the cluster from being whole, or "".
   [[nodiscard]] std::string find_problem(Version before) {
-    const auto leader = std::ranges::find_if(
-        machines_, [](const Machine& machine) { return machine.program && machine.program->is_serving(); });
-    if (leader == machines_.end()) return "no leader serves";
+    if (find_leader() == machines_.size()) return "no leader serves";
+    const Machine& leader = machines_[find_leader()];
+    if (leader.program->are_publishers_blocked()) return "publishers are blocked";
     if (checker_.answered() == before) return "nothing is confirmed";
     for (std::size_t index = 0; index < machines_.size(); ++index) {
       const Machine& machine = machines_[index];
@@ -236,9 +340,9 @@ class Simulation {
       if (!is_member) return name_of(index) + " is not in sync";
       const cluster::Status status = machine.program->status();
       if (!status.leader || !status.problem.empty()) return name_of(index) + " is not well: " + status.problem;
-      if (replicated_records(*machine.volume) != replicated_records(*leader->volume))
-        return name_of(index) + " differs";
-      if (&machine != &*leader && machine.volume->database.records_in(storage::Space::spilled_chunk) > 0) {
+      if (machine.program->has_unanswered_command()) return name_of(index) + " has not answered a command";
+      if (replicated_records(*machine.volume) != replicated_records(*leader.volume)) return name_of(index) + " differs";
+      if (&machine != &leader && machine.volume->database.records_in(storage::Space::spilled_chunk) > 0) {
         return name_of(index) + " follows, and has spilled records";
       }
     }
@@ -262,6 +366,7 @@ class Simulation {
   unsigned timed_faults_;  // Both are chances in a thousand.
   unsigned lost_events_;
   std::vector<Fault> faults_;
+  SimulatedEtcd::Backup backup_;
 };
 
 }  // namespace
