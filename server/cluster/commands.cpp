@@ -40,7 +40,7 @@ Status Commands::status() const { return node_.status(); }
 
 const Settings& Commands::settings() const { return node_.context().settings; }
 
-void Commands::switch_over(const std::string& to, Callback done) {
+void Commands::switch_over(const std::string& to, const Callback& done) {
   const Status before = status();
   if (!before.leader) return done({Kind::unavailable, "there is no leader to hand over"});
   if (to == *before.leader) return done({});
@@ -61,7 +61,7 @@ void Commands::switch_over(const std::string& to, Callback done) {
   });
 }
 
-void Commands::remove(const std::string& name, Callback done) {
+void Commands::remove(const std::string& name, const Callback& done) {
   with_node(name, done, [this, done](const Registration& node) {
     Context& context = node_.context();
     if (const Role role = role_of(status(), node.node); role != Role::unreachable && role != Role::unknown) {
@@ -80,7 +80,7 @@ void Commands::remove(const std::string& name, Callback done) {
   });
 }
 
-void Commands::force_leader(const std::string& name, bool is_rehearsal, Callback done) {
+void Commands::force_leader(const std::string& name, bool is_rehearsal, const Callback& done) {
   with_node(name, done, [this, is_rehearsal, done](const Registration& node) {
     Context& context = node_.context();
     const View& view = context.view();

@@ -30,11 +30,11 @@ class Commands {
   [[nodiscard]] const Settings& settings() const;
 
   // Moves the leadership to the named node, or to any in-sync follower if the name is empty.
-  void switch_over(const std::string& to, Callback done);
+  void switch_over(const std::string& to, const Callback& done);
   // Forgets a node that has stopped for good.
-  void remove(const std::string& name, Callback done);
+  void remove(const std::string& name, const Callback& done);
   // Makes the node's copy the cluster's data. A rehearsal changes nothing, and says what may be lost.
-  void force_leader(const std::string& name, bool is_rehearsal, Callback done);
+  void force_leader(const std::string& name, bool is_rehearsal, const Callback& done);
 
   // Call this after each of the node's ticks.
   void tick();

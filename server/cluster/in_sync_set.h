@@ -17,7 +17,7 @@ class InSyncSet {
   [[nodiscard]] bool is_changing() const { return proposal_.has_value(); }
 
   // Requires that no change is under way, and that the new members have every confirmed commit.
-  void propose(DiskSet members) {
+  void propose(const DiskSet& members) {
     for (const DiskId disk : members) {
       if (!contains(awaited_, disk)) awaited_.push_back(disk);
     }

@@ -151,7 +151,12 @@ void Leader::adjust_set() {
   for (const FollowerLink& follower : followers_) {
     if (follower.stage() == Stage::live && !contains(wanted, follower.disk())) wanted.push_back(follower.disk());
   }
-  // If some late member has to stay, one that still has a link is the likelier to come back.
+  drop_late_members(wanted);
+  if (wanted != set_.members()) set_.propose(wanted);
+}
+
+// If some late member has to stay, one that still has a link is the likelier to come back.
+void Leader::drop_late_members(DiskSet& wanted) {
   for (const bool has_link : {false, true}) {
     for (const DiskId member : set_.members()) {
       if (wanted.size() <= context_.settings.min_copies) break;
@@ -162,7 +167,6 @@ void Leader::adjust_set() {
       }
     }
   }
-  if (wanted != set_.members()) set_.propose(std::move(wanted));
 }
 
 // A late member that need not stay is soon removed, unless etcd cannot be reached.

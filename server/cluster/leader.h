@@ -56,6 +56,7 @@ class Leader {
   void advance();
   void admit(FollowerLink& follower);
   void adjust_set();
+  void drop_late_members(DiskSet& wanted);
   void check_copies();
   void finish_round();
   void send_heartbeats();

@@ -6,13 +6,13 @@
 
 namespace leveret::cluster {
 
-Node::Node(Settings settings, const Environment& environment, DiskId disk_id, const StoredState& stored)
-    : context_{std::move(settings),
+Node::Node(const Settings& settings, const Environment& environment, DiskId disk_id, const StoredState& stored)
+    : context_{settings,
                environment.host,
                environment.network,
                environment.disk,
                {environment.disk, disk_id, stored},
-               {environment.etcd, context_.settings.lease / 4, [this] { on_etcd_answer(); }}} {}
+               {environment.etcd, settings.lease / 4, [this] { on_etcd_answer(); }}} {}
 
 void Node::tick() {
   context_.now += tick_interval;
@@ -101,28 +101,29 @@ void Node::take_role() {
         "it holds {} data, and cluster '{}' already has its own; give this node an empty data directory",
         replica.cluster() == ClusterId() ? "a standalone broker's" : "another cluster's", context_.settings.cluster));
   }
+  const std::optional<ElectedLeader>& elected = view().leader;
   if (!replica.is_open()) {
-    if (replica.failure()) {
+    if (const auto& failure = replica.failure()) {
       has_refused_ = true;
-      return context_.host.refuse_to_join(*replica.failure());
+      return context_.host.refuse_to_join(*failure);
     }
     if (replica.is_idle() && !is_leaving_) replica.open([this] { advance(); });
   } else if (view().cluster == ClusterId()) {
     const bool may_found = !replica.has_data() || replica.cluster() == ClusterId();
     if (may_found && !is_leaving_) request(transactions::found_cluster(replica.disk_id()));
-  } else if (!view().leader) {
+  } else if (!elected) {
     stand();
-  } else if (lease_ && view().leader->lease == lease_->id() && !has_etcd_gone_back()) {
+  } else if (lease_ && elected->lease == lease_->id() && !has_etcd_gone_back()) {
     context_.info("elected as the leader of term {}", view().term());
     successor_ = {};
     leader_.emplace(context_, lease_->id());
-  } else if (view().leader->disk == replica.disk_id() && view().leader->node == context_.settings.node) {
+  } else if (elected->disk == replica.disk_id() && elected->node == context_.settings.node) {
     // The key is left from a term that this node has ended, or from before a restart.
     lease_.reset();
     request(transactions::resign(view(), successor_));
   } else if (!has_etcd_gone_back()) {
     lease_.reset();
-    follower_.emplace(context_, *view().leader);
+    follower_.emplace(context_, *elected);
   }
 }
 
@@ -197,7 +198,8 @@ void Node::step_down(const Leader::Resignation& resignation) {
 // A former leader stays until its successor serves, since that may need its copy to make a whole set.
 void Node::check_departure() {
   if (leader_ || broker_ != BrokerStage::none_or_running || !on_left_) return;
-  const bool holds_key = view().leader && view().leader->disk == context_.replica.disk_id();
+  const std::optional<ElectedLeader>& elected = view().leader;
+  const bool holds_key = elected && elected->disk == context_.replica.disk_id();
   const bool awaits_successor = successor_ != DiskId() && route().kind == Route::Kind::nowhere;
   const bool may_wait = context_.now < leave_by_ && context_.coordinator.failure().empty();
   if (!may_wait || !(holds_key || awaits_successor)) std::exchange(on_left_, nullptr)();
@@ -213,8 +215,9 @@ void Node::request(Etcd::Transaction transaction) {
 
 Node::Route Node::route() const {
   if (leader_ && leader_->is_serving() && broker_ == BrokerStage::none_or_running) return {Route::Kind::here};
-  const Report* report = follower_ && follower_->report() ? &*follower_->report() : nullptr;
-  if (report != nullptr && report->is_serving) return {Route::Kind::relayed, follower_->leader().address};
+  if (!follower_) return {};
+  const std::optional<Report>& report = follower_->report();
+  if (report && report->is_serving) return {Route::Kind::relayed, follower_->leader().address};
   return {};
 }
 
@@ -225,15 +228,15 @@ Status Node::status() const {
   if (leader_) {
     status.role = leader_->is_serving() ? Role::leader : Role::candidate;
     status.report = leader_->report();
-  } else if (follower_ && follower_->report()) {
-    status.report = *follower_->report();
+  } else if (const std::optional<Report> report = follower_ ? follower_->report() : std::nullopt) {
+    status.report = *report;
   } else {
     for (const Registration& node : view().nodes) {
       status.report.nodes.push_back(
           {node.node, node.address, Role::unknown, contains(view().in_sync, node.disk), node.last_commit});
     }
   }
-  if (status.report.is_serving && view().leader) status.leader = view().leader->node;
+  if (const auto& elected = view().leader; elected && status.report.is_serving) status.leader = elected->node;
 
   // This node knows more of itself than the leader or etcd has been told.
   std::vector<NodeStatus>& nodes = status.report.nodes;
@@ -259,8 +262,12 @@ std::string Node::problem() const {
     for (const DiskId member : view().in_sync) names.push_back(view().name_of(member));
     return fmt::format("no leader is elected; only these may lead: {}", fmt::join(names, ", "));
   }
-  if (follower_ && !follower_->report()) return follower_->problem();
-  const bool has_enough = leader_ ? leader_->has_enough_copies() : !follower_ || follower_->report()->has_enough_copies;
+  bool has_enough = !leader_ || leader_->has_enough_copies();
+  if (follower_) {
+    const std::optional<Report>& report = follower_->report();
+    if (!report) return follower_->problem();
+    has_enough = report->has_enough_copies;
+  }
   if (has_enough) return "";
   return route().kind == Route::Kind::nowhere ? "the elected leader cannot serve until more copies are in sync"
                                               : "too few copies are in sync, so publishers are blocked";

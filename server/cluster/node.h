@@ -34,7 +34,7 @@ class Node {
   };
 
   // `disk_id` and `stored` have been read without opening the database.
-  Node(Settings settings, const Environment& environment, DiskId disk_id, const StoredState& stored);
+  Node(const Settings& settings, const Environment& environment, DiskId disk_id, const StoredState& stored);
 
   [[nodiscard]] Context& context() { return context_; }
   [[nodiscard]] Route route() const;
