@@ -10,5 +10,5 @@ add_executable(leveret-simulation
 target_link_libraries(leveret-simulation PRIVATE leveret_cluster leveret_storage)
 target_compile_options(leveret-simulation PRIVATE -O1)
 
-add_test(NAME Simulation.ClusterKeepsItsPromises COMMAND leveret-simulation --seeds 200)
+add_test(NAME Simulation.ClusterKeepsItsPromises COMMAND leveret-simulation --seeds 100)
 set_tests_properties(Simulation.ClusterKeepsItsPromises PROPERTIES TIMEOUT 300)

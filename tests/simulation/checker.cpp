@@ -38,6 +38,7 @@ Version Checker::add_version(Version parent, Records& records) {
 }
 
 void Checker::on_etcd_change(const cluster::View& view) {
+  if (view.leader && !cluster::contains(view.in_sync, view.leader->disk)) world_.fail("the leader is not in the set");
   if (view.in_sync == members_) return;
   if (!std::exchange(is_set_forced_, false) && view.in_sync.size() < members_.size()) {
     if (view.in_sync.size() < min_copies_) world_.fail("the set shrank below the minimum");

@@ -7,7 +7,7 @@ namespace {
 
 constexpr Milliseconds time_with_faults = 15s;
 constexpr Milliseconds time_to_recover = 30s;
-constexpr Milliseconds longest_lingering_fault = 12s;
+constexpr Milliseconds latest_etcd_call = 6s;
 // What a commit and a change of the set can take together when the network, the disks and etcd are at their slowest.
 constexpr Milliseconds longest_healthy_wait = 700ms;
 
@@ -48,8 +48,8 @@ class Simulation {
     run_for(1s);
     recover();
 
-    // What one fault may cost can be judged only when no other is in the way, and some of those linger.
-    run_for(longest_lingering_fault);
+    // What one fault may cost can be judged only when no other is in the way, and failed calls can still reach etcd.
+    run_for(latest_etcd_call);
     recover();
     if (!world_.violation().empty()) return;
     (this->*world_.one_of({&Simulation::lose_follower, &Simulation::switch_to_slow_disk, &Simulation::restore_etcd}))();
@@ -300,7 +300,7 @@ class Simulation {
   void stall_disk(std::size_t victim, Milliseconds time) {
     const Milliseconds stall = world_.chance(100) ? settings_.disk_timeout() + 2s : time;
     world_.trace("fault: n{}'s disk stalls for {} ms", victim, stall.count());
-    machines_[victim].volume->stalled_until = world_.now() + std::min(stall, longest_lingering_fault);
+    machines_[victim].volume->stalled_until = world_.now() + std::min<Milliseconds>(stall, 12s);
   }
 
   void fail_disk(std::size_t victim, Milliseconds time) {
