@@ -8,11 +8,13 @@ ToyBroker::ToyBroker(World& world, Checker& checker, Volume& volume, cluster::Te
       term_(term),
       store_(volume.database, now, storage::Store::Mode::replicated),
       records_(read_records(volume.database, storage::KeyRange::of(toy_space))),
-      version_(Checker::version_of(volume)) {}
+      version_(Checker::version_of(volume)),
+      extra_reads_(world.one_of({0U, 0U, 950U})) {}
 
+// A deposed leader's first write holds up all its later answers, so only one that mostly reads could give a stale one.
 void ToyBroker::take(const Checker::Request& request) {
   Answer answer{request, store_.open_commit()};
-  switch (world_.below(8)) {
+  switch (world_.fault(extra_reads_) ? 7 : world_.below(8)) {
     case 0:
     case 1: append(); break;
     case 2:

@@ -43,6 +43,7 @@ class ToyBroker final : storage::SyncWaiter {
   storage::Store store_;
   Records records_;
   Version version_;
+  unsigned extra_reads_;  // Per thousand requests, until faults end.
   std::deque<Answer> answers_;
 };
 
