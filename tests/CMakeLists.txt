@@ -14,6 +14,7 @@ add_executable(leveret-tests
   server/amqp/direct_reply_test.cpp
   server/amqp/outbox_test.cpp
   server/amqp/publishing_test.cpp
+  server/amqp/replicated_answers_test.cpp
   server/amqp/topology_test.cpp
   server/amqp/transactions_test.cpp
   server/broker/dead_letter_test.cpp

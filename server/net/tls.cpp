@@ -101,6 +101,9 @@ TlsContext TlsContext::with_shared_key(std::string key) {
   SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
   SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  // OpenSSL takes a shared key for a resumed session, which a server that verifies peers accepts only with this set.
+  constexpr unsigned char session_context = 1;
+  SSL_CTX_set_session_id_context(context, &session_context, sizeof session_context);
   SSL_CTX_set_psk_server_callback(context, copy_shared_key);
   SSL_CTX_set_psk_client_callback(context, [](SSL* stream, const char* hint, char* identity, unsigned identity_room,
                                               unsigned char* out, unsigned room) {

@@ -39,6 +39,13 @@ TEST_F(StoreTest, ReadsSeeCommitsThatAreNotYetSynced) {
   EXPECT_FALSE(store.is_synced(store.open_commit()));
 }
 
+TEST_F(StoreTest, AReplicatedStoreWritesNothingByItself) {
+  Store store(disk, {}, Store::Mode::replicated);
+  EXPECT_FALSE(disk.read(RunRecord::key).has_value());
+  commit(store);
+  EXPECT_TRUE(disk.read(RunRecord::key).has_value());
+}
+
 TEST_F(StoreTest, IdsAreNotReusedAfterACrash) {
   const Id before = Store(disk).next_id();
   Store store(disk);

@@ -97,13 +97,18 @@ void TestBroker::crash(Milliseconds downtime) {
   start();
 }
 
+void TestBroker::restart_as_leader() {
+  mode_ = storage::Store::Mode::replicated;
+  restart();
+}
+
 void TestBroker::shut_down_connections() {
   const Operation operation(broker_->scheduler());
   for (Wire* wire : wires_) wire->shut_down();
 }
 
 void TestBroker::start() {
-  store_ = std::make_unique<storage::Store>(database_, now_);
+  store_ = std::make_unique<storage::Store>(database_, now_, mode_);
   broker_ = std::make_unique<Broker>(*store_, types_, limits_, now_);
   if (broker_->is_blank()) {
     DefinitionsDocument defaults;

@@ -51,6 +51,8 @@ class TestBroker {
   // Each drops every connection, lets `downtime` pass, and starts again. A crash loses what is not synced.
   void restart(Milliseconds downtime = {});
   void crash(Milliseconds downtime = {});
+  // Restarts as a cluster's leader, for which the disk stands for the whole in-sync set.
+  void restart_as_leader();
 
  private:
   friend class Wire;
@@ -62,6 +64,7 @@ class TestBroker {
   Limits limits_;
   ExchangeTypes types_;
   TimePoint now_ = start_time;
+  storage::Store::Mode mode_ = storage::Store::Mode::alone;
   bool disk_held_ = false;
   bool by_hand_ = false;
   const storage::Commit* writing_ = nullptr;

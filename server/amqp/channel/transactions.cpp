@@ -1,5 +1,6 @@
 #include "server/amqp/channel/transactions.h"
 
+#include "server/base/operation.h"
 #include "server/clients/publisher.h"
 
 namespace leveret {
@@ -54,9 +55,23 @@ protocol::MaybeError Transactions::handle(const protocol::TxCommit&) {
   return std::nullopt;
 }
 
+// In a cluster a failure waits for a commit too, since only that shows that this node is still the leader.
 protocol::MaybeError Transactions::answer_commit() {
-  if (!failure_) context_.send_after(context_.broker().store().open_commit(), protocol::TxCommitOk{});
-  return std::exchange(failure_, std::nullopt);
+  storage::Store& store = context_.broker().store();
+  if (!failure_) context_.send_after(store.open_commit(), protocol::TxCommitOk{});
+  if (!failure_ || !store.is_replicated()) return std::exchange(failure_, std::nullopt);
+  failed_in_ = store.open_commit();
+  context_.pause();
+  store.await(*this);
+  return std::nullopt;
+}
+
+void Transactions::on_sync() {
+  storage::Store& store = context_.broker().store();
+  if (!store.is_synced(failed_in_)) return store.await(*this);
+  const Operation operation(context_.broker().scheduler());
+  context_.resume();
+  if (const auto failure = std::exchange(failure_, std::nullopt)) context_.fail(*failure, protocol::TxCommit::id);
 }
 
 }  // namespace leveret
