@@ -244,7 +244,10 @@ Status Node::status() const {
   auto own = std::ranges::lower_bound(nodes, settings.node, {}, &NodeStatus::name);
   if (own == nodes.end() || own->name != settings.node) own = nodes.insert(own, {settings.node, settings.address});
   own->role = status.role;
-  if (!status.leader) own->last_commit = context_.replica.log().last();
+  if (!status.leader) {
+    own->last_commit = context_.replica.log().last();
+    own->is_in_sync = contains(view().in_sync, context_.replica.disk_id());
+  }
   return status;
 }
 

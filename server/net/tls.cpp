@@ -88,11 +88,10 @@ TlsContext::TlsContext(const EtcdOptions& options) : TlsContext() {
   } else {
     SSL_CTX_set_default_verify_paths(context_.get());
   }
-  SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   ERR_clear_error();
 }
 
-// No authority is trusted, so a peer that offers a certificate in place of the key is refused.
+// A server has no certificate and a client trusts no authority, so neither can finish a handshake without the key.
 TlsContext TlsContext::with_shared_key(std::string key) {
   TlsContext made;
   made.shared_key_ = std::make_shared<std::string>(std::move(key));
@@ -100,10 +99,6 @@ TlsContext TlsContext::with_shared_key(std::string key) {
   SSL_CTX_set_app_data(context, made.shared_key_.get());
   SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
   SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  // OpenSSL takes a shared key for a resumed session, which a server that verifies peers accepts only with this set.
-  constexpr unsigned char session_context = 1;
-  SSL_CTX_set_session_id_context(context, &session_context, sizeof session_context);
   SSL_CTX_set_psk_server_callback(context, copy_shared_key);
   SSL_CTX_set_psk_client_callback(context, [](SSL* stream, const char* hint, char* identity, unsigned identity_room,
                                               unsigned char* out, unsigned room) {
@@ -122,6 +117,7 @@ SSL* TlsContext::new_server() const {
 SSL* TlsContext::new_client(const std::string& host) const {
   SSL* stream = new_stream();
   SSL_set_connect_state(stream);
+  SSL_set_verify(stream, SSL_VERIFY_PEER, nullptr);
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(stream), host.c_str()) != 1) {
     SSL_set1_host(stream, host.c_str());
     SSL_set_tlsext_host_name(stream, host.c_str());

@@ -37,7 +37,8 @@ def test_a_follower_shows_the_cluster_and_its_leader(program, cluster):
     assert re.search(r"^Cluster +leveret, led by a\nHealth +ok$", ctl("status"), re.MULTILINE)
 
     ctl("declare", "queue", "jobs")
-    over_http(program, cluster["b"])("publish", "jobs", "resize photo")
+    ctl("publish", "jobs", "resize photo")
+    assert [queue["messages"] for queue in over_http(program, cluster["b"]).json("list", "queues")] == [1]
     assert ctl("consume", "jobs", "--count", 1) == "resize photo\n"
 
     cluster["a"].api.add_user("ann", "monitoring")
