@@ -67,10 +67,11 @@ std::optional<DeadLetterRoute> DeadLetterRouter::route_of(const Queue& source, c
   const Exchange* exchange = host_of(source).find_exchange(target->exchange);
   if (exchange == nullptr) return std::nullopt;
 
-  const bool routes_by_key = exchange->bindings_version() != RouteCache::uncacheable;
-  if (routes_by_key && target->routing_key) return DeadLetterRoute{.is_same_for_all = true};
-  std::size_t hash = target->routing_key ? 0 : boost::hash_value(exchange->route_key(message));
-  if (!routes_by_key || annotation::has(message, annotation::cc) || annotation::has(message, annotation::bcc)) {
+  using Basis = ExchangeType::Basis;
+  const Basis basis = exchange->widest_basis();
+  if (basis != Basis::message && target->routing_key) return DeadLetterRoute{.is_same_for_all = true};
+  std::size_t hash = target->routing_key || basis == Basis::nothing ? 0 : boost::hash_value(message.routing_key());
+  if (basis == Basis::message || annotation::has_extra_keys(message)) {
     boost::hash_combine(hash, protocol::Properties::of(message.properties()).headers().bytes());
     boost::hash_combine(hash, message.annotations().bytes());
   }

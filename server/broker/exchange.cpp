@@ -30,6 +30,24 @@ void Exchange::invalidate_routes() {
   ignores_keys_ = basis == ExchangeType::Basis::nothing;
 }
 
+ExchangeType::Basis Exchange::widest_basis() const {
+  ExchangeType::Basis widest = type_->basis();
+  if (bindings_per_exchange_.empty() && !alternate_) return widest;
+  boost::unordered_flat_set<const Exchange*> seen{this};
+  std::vector unvisited{this};
+  const auto reach = [&](const Exchange* next) {
+    if (next != nullptr && seen.insert(next).second) unvisited.push_back(next);
+  };
+  while (!unvisited.empty() && widest != ExchangeType::Basis::message) {
+    const Exchange& exchange = *unvisited.back();
+    unvisited.pop_back();
+    if (const auto basis = exchange.type_->basis(); basis != ExchangeType::Basis::nothing) widest = basis;
+    for (const auto& bound : exchange.bindings_per_exchange_) reach(static_cast<const Exchange*>(bound.first));
+    if (exchange.alternate_) reach(host_.find_exchange(*exchange.alternate_));
+  }
+  return widest;
+}
+
 protocol::MaybeError Exchange::check_redeclaration(const ExchangeDefinition& received) const {
   if (auto error = check_equivalent(received, definition_, subject())) return error;
   return type_->check_redeclaration(received.arguments.view());
@@ -108,6 +126,7 @@ std::pair<Binding&, bool> Exchange::add_binding(std::unique_ptr<Binding> binding
     kept.serial = host_.broker().store().next_id();
     kept.destination.inbound_bindings().push_back(kept);
     bindings_in_order_.push_back(kept);
+    if (kept.destination.kind() == Kind::exchange) ++bindings_per_exchange_[&kept.destination];
     type_->bind(kept);
     invalidate_routes();
   }
@@ -121,6 +140,8 @@ Binding* Exchange::find_binding(const Binding& like) const {
 
 void Exchange::remove_binding(Binding& binding) {
   has_lost_binding_ |= binding.is_kept;
+  if (binding.destination.kind() == Kind::exchange && --bindings_per_exchange_[&binding.destination] == 0)
+    bindings_per_exchange_.erase(&binding.destination);
   type_->unbind(binding);
   invalidate_routes();
   while (!binding.waiters.empty()) take_first(binding.waiters).on_binding_done();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <memory>
 #include <optional>
@@ -46,6 +47,8 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
     return ignores_keys_ ? std::string_view() : message.routing_key();
   }
   void invalidate_routes();
+  // Returns the most that a route from here can depend on, through bound and alternate exchanges too.
+  [[nodiscard]] ExchangeType::Basis widest_basis() const;
 
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
   void apply_policy();
@@ -101,6 +104,7 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   std::unique_ptr<DelayedMessages> delayed_;
   boost::unordered_flat_set<std::unique_ptr<Binding>, SameBinding, SameBinding> bindings_;
   OutboundBindings bindings_in_order_;
+  boost::unordered_flat_map<const Destination*, std::size_t> bindings_per_exchange_;
   std::unique_ptr<ExchangeType> type_;
   Flow flow_;
   RouteCache::BindingsVersion bindings_version_ = RouteCache::uncacheable;

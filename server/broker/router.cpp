@@ -32,10 +32,6 @@ bool has_died_in(const Message& message, const Queue& queue) {
   return found;
 }
 
-bool has_extra_keys(const Message& message) {
-  return annotation::has(message, annotation::cc) || annotation::has(message, annotation::bcc);
-}
-
 void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room = false) {
   if (has_died_in(*message, queue)) return;
   result.routed = true;
@@ -46,7 +42,7 @@ void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool 
 }  // namespace
 
 [[gnu::flatten]] PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
-  if (start.kind() != Destination::Kind::exchange || from != nullptr || has_extra_keys(*message))
+  if (start.kind() != Destination::Kind::exchange || from != nullptr || annotation::has_extra_keys(*message))
     return search(start, message, from, RouteCache::uncacheable);
   auto& exchange = static_cast<Exchange&>(start);
   const BindingsVersion bindings_version = exchange.bindings_version();
@@ -203,7 +199,7 @@ void Router::count_work(const Message& message, std::size_t copies) {
 void Router::collect_keys(const Message& message) {
   keys_.clear();
   keys_.push_back(message.routing_key());
-  if (!has_extra_keys(message)) return;
+  if (!annotation::has_extra_keys(message)) return;
   for (const std::string_view name : {annotation::cc, annotation::bcc}) {
     for (const protocol::FieldValue& key : annotation::list(message, name)) keys_.push_back(key.payload);
   }

@@ -27,6 +27,8 @@ inline constexpr std::string_view notice = "n";
   return message.may_have_annotation(name) && message.annotations().find(name);
 }
 
+[[nodiscard]] inline bool has_extra_keys(const Message& message) { return has(message, cc) || has(message, bcc); }
+
 [[nodiscard]] inline protocol::ArrayView list(const Message& message, std::string_view name) {
   return message.may_have_annotation(name) ? protocol::ArrayView(message.annotations()[name].payload)
                                            : protocol::ArrayView();

@@ -231,6 +231,26 @@ TEST_F(DeadLetters, HeldOnesAreNotStarvedByThoseThatAreStuck) {
   EXPECT_EQ(client.drain("late"), numbers(0, 3));
 }
 
+TEST_F(DeadLetters, AHeldOneDoesNotBlockOneThatALaterExchangeRoutesElsewhere) {
+  client.declare_exchange("by-key", "fanout");
+  client.bind_exchange("amq.direct", "by-key", "");
+  client.declare_exchange("by-header", "direct", true, {{"alternate-exchange", "amq.headers"}});
+  for (const std::string exchange : {"by-key", "by-header"}) {
+    client.declare_queue(exchange, holds_letters_for(exchange));
+    client.bind(exchange, "amq.fanout", "");
+  }
+  client.publish("amq.fanout", "other", "stuck");
+  client.publish("amq.fanout", "late", "first");
+  client.publish("amq.fanout", "late", "second", {.headers = {{"colour", "red"}}});
+  client.declare_queue("keyed");
+  client.declare_queue("red");
+  client.bind("keyed", "amq.direct", "late");
+  client.bind("red", "amq.headers", "", {{"colour", "red"}});
+  broker.advance(2s);
+  EXPECT_EQ(client.drain("keyed"), (Strings{"first", "second"}));
+  EXPECT_EQ(client.drain("red"), Strings{"second"});
+}
+
 TEST_F(DeadLetters, HeldOnesWithOneKeyKeepTheirOrder) {
   client.declare_queue("q", holds_letters_for("amq.direct"));
   client.bind("q", "amq.fanout", "");
