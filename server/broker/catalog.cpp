@@ -60,7 +60,9 @@ void write_tags(FieldWriter& out, const std::vector<std::string>& tags) {
 
 void Catalog::put(const Key& key, const auto& fill) {
   store_.put(key, std::string(Table::build(fill).view().bytes()));
-  last_change_ = store_.open_commit();
+  note_change();
+  if (key.space == Space::exchange || key.space == Space::queue || key.space == Space::binding)
+    lowest_unsynced_id_ = std::min(lowest_unsynced_id_, key.owner);
 }
 
 void Catalog::put(const Key& key, const VirtualHost& host, const auto& fill) {
@@ -69,6 +71,11 @@ void Catalog::put(const Key& key, const VirtualHost& host, const auto& fill) {
 
 void Catalog::erase(const Key& key) {
   store_.erase(key);
+  note_change();
+}
+
+void Catalog::note_change() {
+  if (store_.is_synced(last_change_)) lowest_unsynced_id_ = no_id;
   last_change_ = store_.open_commit();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "storage/store.h"
 
 namespace leveret {
@@ -39,6 +41,11 @@ class Catalog {
 
   // Returns the commit of the latest change. Once it is synced, all the current topology is durable.
   [[nodiscard]] storage::CommitNumber last_change() const { return last_change_; }
+  // Returns a commit after which the exchange, queue or binding with this id is durable. An old one waits for no newer
+  // one, so consumers can still start while a cluster has too few copies.
+  [[nodiscard]] storage::CommitNumber last_change_to(storage::Id id) const {
+    return id >= lowest_unsynced_id_ ? last_change_ : storage::CommitNumber{};
+  }
 
   // Restores the users and topology, with exchanges' kept messages and queues' pages. Throws storage::Error.
   void recover(Broker& broker);
@@ -47,12 +54,16 @@ class Catalog {
   [[nodiscard]] static std::string name_of_user(const storage::Key& key, std::string_view bytes);
 
  private:
+  static constexpr storage::Id no_id = std::numeric_limits<storage::Id>::max();
+
   void put(const storage::Key& key, const auto& fill);
   void put(const storage::Key& key, const VirtualHost& host, const auto& fill);
   void erase(const storage::Key& key);
+  void note_change();
 
   storage::Store& store_;
   storage::CommitNumber last_change_{};
+  storage::Id lowest_unsynced_id_ = no_id;
 };
 
 }  // namespace leveret

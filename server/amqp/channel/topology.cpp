@@ -25,14 +25,15 @@ MaybeError Topology::handle(const ExchangeDeclare& declare) {
                                    : access_.declare_exchange(std::move(definition), exchange)) {
     return error;
   }
-  reply(declare.no_wait, exchange->is_stored() && !declare.passive, ExchangeDeclareOk{});
+  reply(declare.no_wait, commit_to_await(*exchange, declare.passive), ExchangeDeclareOk{});
   return std::nullopt;
 }
 
 MaybeError Topology::handle(const ExchangeDelete& request) {
   const JobNumber before = context_.broker().jobs().last_started();
   if (auto error = access_.delete_exchange(request.exchange, request.if_unused)) return error;
-  context_.after_jobs_since(before, [this, no_wait = request.no_wait] { reply(no_wait, true, ExchangeDeleteOk{}); });
+  context_.after_jobs_since(before,
+                            [this, no_wait = request.no_wait] { reply(no_wait, last_change(), ExchangeDeleteOk{}); });
   return std::nullopt;
 }
 
@@ -55,7 +56,7 @@ MaybeError Topology::handle(const ExchangeUnbind& unbind) {
     if (Binding* binding = source->find_binding({*source, *destination, unbind.routing_key, unbind.arguments}))
       host_.unbind(*binding);
   }
-  reply(unbind.no_wait, true, ExchangeUnbindOk{});
+  reply(unbind.no_wait, last_change(), ExchangeUnbindOk{});
   return std::nullopt;
 }
 
@@ -63,7 +64,7 @@ MaybeError Topology::handle(const QueueDeclare& declare) {
   // Frameworks declare the pseudo-queue before they use it, and responders ask whether a requester is still there.
   if (declare.queue == reply_pseudo_queue ||
       (is_reply_address(declare.queue) && host_.find_queue(declare.queue) != nullptr)) {
-    reply(declare.no_wait, false, QueueDeclareOk{declare.queue, 0, 1});
+    reply(declare.no_wait, {}, QueueDeclareOk{declare.queue, 0, 1});
     return std::nullopt;
   }
   if (waits_for_removal(host_.find_queue(declare.queue))) return std::nullopt;
@@ -77,7 +78,7 @@ MaybeError Topology::handle(const QueueDeclare& declare) {
   }
   queue->mark_used();
   context_.set_last_declared_queue(queue->name());
-  reply(declare.no_wait, queue->is_stored() && !declare.passive,
+  reply(declare.no_wait, commit_to_await(*queue, declare.passive),
         QueueDeclareOk{queue->name(), wire_count(queue->ready_count()), wire_count(queue->consumers().count())});
   return std::nullopt;
 }
@@ -89,7 +90,8 @@ MaybeError Topology::handle(const QueueDelete& request) {
   const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->undelivered_count()) : 0};
   const JobNumber before = context_.broker().jobs().last_started();
   if (auto error = access_.delete_queue(name, request.if_unused, request.if_empty)) return error;
-  context_.after_jobs_since(before, [this, no_wait = request.no_wait, deleted] { reply(no_wait, true, deleted); });
+  context_.after_jobs_since(before,
+                            [this, no_wait = request.no_wait, deleted] { reply(no_wait, last_change(), deleted); });
   return std::nullopt;
 }
 
@@ -130,8 +132,13 @@ MaybeError Topology::handle(const QueueUnbind& unbind) {
     if (auto error = access_.check_owner(*queue)) return error;
     host_.unbind(*binding);
   }
-  reply(false, true, QueueUnbindOk{});
+  reply(false, last_change(), QueueUnbindOk{});
   return std::nullopt;
+}
+
+storage::CommitNumber Topology::commit_to_await(const Destination& declared, bool is_passive) const {
+  if (is_passive || !declared.is_stored()) return {};
+  return context_.broker().catalog().last_change_to(declared.id());
 }
 
 bool Topology::waits_for_removal(const Destination* declared) {
@@ -146,22 +153,22 @@ MaybeError Topology::bind(Exchange& source, Destination& destination, std::strin
     unfinished->waiters.push_back(*this);
     context_.pause();
   } else {
-    reply_to_bind();
+    const Binding* stored = bind_reply_.durable ? source.find_binding({source, destination, key, arguments}) : nullptr;
+    reply_to_bind(context_.broker().catalog().last_change_to(stored != nullptr ? stored->stored_as : 0));
   }
   return std::nullopt;
 }
 
 void Topology::on_binding_done() {
   context_.resume();
-  reply_to_bind();
+  reply_to_bind(bind_reply_.durable ? last_change() : storage::CommitNumber{});
 }
 
-void Topology::reply_to_bind() {
-  const auto [no_wait, durable, destination] = bind_reply_;
-  if (destination == Destination::Kind::queue) {
-    reply(no_wait, durable, QueueBindOk{});
+void Topology::reply_to_bind(storage::CommitNumber commit) {
+  if (bind_reply_.destination == Destination::Kind::queue) {
+    reply(bind_reply_.no_wait, commit, QueueBindOk{});
   } else {
-    reply(no_wait, durable, ExchangeBindOk{});
+    reply(bind_reply_.no_wait, commit, ExchangeBindOk{});
   }
 }
 

@@ -24,12 +24,13 @@ class Topology final : private BindingWaiter {
   [[nodiscard]] protocol::MaybeError handle(const protocol::QueueUnbind& unbind);
 
  private:
-  // A reply about something durable waits until the topology as it stands is synced. That covers the client who
-  // repeats a change that another has just made. A removal always waits, as what it finds absent may have been durable.
-  void reply(bool no_wait, bool durable, const auto& method) {
-    if (no_wait) return;
-    context_.send_after(durable ? context_.broker().catalog().last_change() : storage::CommitNumber{}, method);
+  void reply(bool no_wait, storage::CommitNumber commit, const auto& method) {
+    if (!no_wait) context_.send_after(commit, method);
   }
+  // A removal waits for the whole topology, as what it finds absent may have been durable.
+  [[nodiscard]] storage::CommitNumber last_change() const { return context_.broker().catalog().last_change(); }
+  // A client that repeats a declaration which another has just made waits for the same sync.
+  [[nodiscard]] storage::CommitNumber commit_to_await(const Destination& declared, bool is_passive) const;
 
   // Returns true if `declared` is being removed. The declaration's frame is then offered again until the removal ends.
   [[nodiscard]] bool waits_for_removal(const Destination* declared);
@@ -37,7 +38,7 @@ class Topology final : private BindingWaiter {
   [[nodiscard]] protocol::MaybeError bind(Exchange& source, Destination& destination, std::string_view key,
                                           protocol::TableView arguments, bool no_wait);
   void on_binding_done() override;
-  void reply_to_bind();
+  void reply_to_bind(storage::CommitNumber commit);
 
   struct BindReply {
     bool no_wait;

@@ -83,6 +83,23 @@ TEST_F(Declares, ADurableChangeIsAnsweredAfterItsSyncAlsoToWhoeverRepeatsIt) {
   EXPECT_TRUE(other.has_reply());
 }
 
+TEST_F(Declares, RepeatingWhatIsSyncedWaitsForNoOtherChange) {
+  client.declare_exchange("orders", "direct");
+  client.declare_queue("q");
+  client.bind("q", "orders", "old");
+  broker.hold_disk();
+  other.send(QueueBind{.queue = "q", .exchange = "orders", .routing_key = "new"});
+  client.declare_exchange("orders", "direct");
+  client.declare_queue("q");
+  client.bind("q", "orders", "old");
+  client.send(QueueBind{.queue = "q", .exchange = "orders", .routing_key = "new"});
+  EXPECT_FALSE(client.has_reply());
+  EXPECT_FALSE(other.has_reply());
+  broker.release_disk();
+  client.take_reply<QueueBindOk>();
+  other.take_reply<QueueBindOk>();
+}
+
 TEST_F(Declares, AChannelThatWaitsForASyncKeepsItsOrderAndHoldsUpNoOther) {
   broker.hold_disk();
   client.send(QueueDeclare{.queue = "durable", .durable = true});
