@@ -102,13 +102,16 @@ void Commands::force_leader(const std::string& name, bool is_rehearsal, const Ca
 
 std::string Commands::describe_loss(const Registration& node) const {
   const View& view = node_.context().view();
-  const bool is_member = contains(view.in_sync, node.disk);
-  std::string text = fmt::format("Node '{}' has {}. ", node.node, describe(node.last_commit));
-  text += is_member ? "It is in sync, so nothing confirmed is lost, but its disk becomes the only copy."
-                    : "Every message, value and definition that was confirmed after that is lost for good, revisions "
-                      "may repeat, and the other nodes' data is overwritten as they join.";
+  if (contains(view.in_sync, node.disk)) {
+    return fmt::format("Node '{}' is in sync, so nothing confirmed is lost, but its disk becomes the only copy.",
+                       node.node);
+  }
+  std::string text = fmt::format(
+      "Node '{}' has {}. Every message, value and definition that was confirmed after that is lost for good, revisions "
+      "may repeat, and the other nodes' data is overwritten as they join.",
+      node.node, describe(node.last_commit));
   for (const Registration& other : view.nodes) {
-    if (is_member || other.disk == node.disk) continue;
+    if (other.disk == node.disk) continue;
     if (contains(view.in_sync, other.disk)) {
       text += fmt::format(" Starting node '{}' instead would lose nothing.", other.node);
     } else if (node.last_commit.precedes(other.last_commit)) {

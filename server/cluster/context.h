@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <map>
 
 #include "server/cluster/coordinator.h"
 #include "server/cluster/host.h"
@@ -19,8 +20,17 @@ struct Context {
   Replica replica;
   Coordinator coordinator;
   Milliseconds now{};  // The ticks so far.
+  // Whether a leader has brought this copy up to date since the program started.
+  bool has_caught_up = false;
+  std::map<DiskId, CommitHeader> reported_commits{};  // From the last report of any leader that this node followed.
 
   [[nodiscard]] const View& view() const { return coordinator.view(); }
+  // The node may have later commits, if it is down.
+  [[nodiscard]] CommitHeader last_known_commit(const Registration& node) const {
+    const auto reported = reported_commits.find(node.disk);
+    return reported != reported_commits.end() && node.last_commit.precedes(reported->second) ? reported->second
+                                                                                             : node.last_commit;
+  }
 
   template <typename... Args>
   void info(fmt::format_string<Args...> format, Args&&... args) {

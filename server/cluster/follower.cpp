@@ -63,7 +63,7 @@ void Follower::handle(Message message) {
   if (auto* next = std::get_if<Append>(&message)) {
     append(std::move(*next));
   } else if (auto* piece = std::get_if<Piece>(&message)) {
-    context_.replica.apply(std::move(*piece), lifetime_.guard([this] { answer(PieceAck()); }));
+    apply(std::move(*piece));
   } else if (auto* heartbeat = std::get_if<Heartbeat>(&message)) {
     take(std::move(heartbeat->report));
   } else if (const auto* refusal = std::get_if<Refusal>(&message)) {
@@ -84,7 +84,20 @@ void Follower::append(Append append) {
   replica.log().trim(append.keep_from, context_.settings.key_log_bytes);
 }
 
+void Follower::apply(Piece piece) {
+  const bool is_last = piece.is_last;
+  context_.replica.apply(std::move(piece), lifetime_.guard([this, is_last] {
+    context_.has_caught_up |= is_last;
+    answer(PieceAck());
+  }));
+}
+
 void Follower::take(Report report) {
+  context_.reported_commits.clear();
+  for (const NodeStatus& node : report.nodes) {
+    if (const Registration* known = context_.view().find(node.name))
+      context_.reported_commits[known->disk] = node.last_commit;
+  }
   const bool was_serving = report_ && report_->is_serving;
   report_ = std::move(report);
   problem_.clear();

@@ -31,6 +31,7 @@ class Follower {
   void connect();
   void handle(Message message);
   void append(Append append);
+  void apply(Piece piece);
   void take(Report report);
   void answer(const Message& message);
   void disconnect(const std::string& cause);

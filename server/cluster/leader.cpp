@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <cassert>
 #include <fmt/format.h>
+#include <functional>
 
 namespace leveret::cluster {
 namespace {
 
 using Stage = FollowerLink::Stage;
 
-// A leader opens a round only when the whole set has the one before. So of two commits in one term, every member has
-// held the first. Returns the last such commit.
-CommitHeader last_held_by_all(const std::vector<KeyLog::Entry>& recent) {
+// Returns the last commit that a client can have waited for. A term's first commit is not one, and is passed over so
+// that two nodes which are elected in turn do not each find the other ahead.
+CommitHeader last_client_commit(const std::vector<KeyLog::Entry>& recent) {
   for (std::size_t count = recent.size(); count > 1; --count) {
-    if (recent[count - 2].header.term == recent[count - 1].header.term) return recent[count - 2].header;
+    if (recent[count - 2].header.term == recent[count - 1].header.term) return recent[count - 1].header;
   }
   return {};
 }
@@ -27,7 +28,7 @@ Leader::Leader(Context& context, Etcd::LeaseId lease)
       started_at_(context.now),
       all_on_time_at_(context.now) {
   context.replica.promise(context.view().cluster, term_, lifetime_.guard([this, lease] {
-    elected_with_ = context_.replica.log().last();
+    elected_with_ = last_client_commit(context_.replica.log().recent());
     started_at_ = context_.now;
     has_broker_ = true;
     context_.host.start_broker(lease);
@@ -129,9 +130,10 @@ void Leader::admit(FollowerLink& follower) {
   }
   if (follower.stage() == Stage::refused) return;
 
-  // This cannot happen unless this disk has gone back in time, as when a machine is restored from an image.
-  if (!is_serving_ && contains(set_.members(), hello.disk) && elected_with_.precedes(last_held_by_all(hello.recent))) {
-    resignation_ = {fmt::format("node '{}' has confirmed commits that this disk has lost", hello.node), hello.disk};
+  // A longer tail is unconfirmed, unless this disk lost commits while its node was down, which a torn write can hide.
+  if (!is_serving_ && !context_.has_caught_up && contains(set_.members(), hello.disk) &&
+      elected_with_.precedes(last_client_commit(hello.recent))) {
+    resignation_ = {fmt::format("node '{}' has later commits", hello.node), hello.disk};
     return follower.refuse("it is stepping down");
   }
   context_.info("node '{}' follows, from commit {}", hello.node, follower.last_commit().index);
@@ -155,17 +157,14 @@ void Leader::adjust_set() {
   if (wanted != set_.members()) set_.propose(wanted);
 }
 
-// If some late member has to stay, one that still has a link is the likelier to come back.
+// Nothing is confirmed while any late member stays. So all go or none does, which leaves the most nodes able to lead.
 void Leader::drop_late_members(DiskSet& wanted) {
-  for (const bool has_link : {false, true}) {
-    for (const DiskId member : set_.members()) {
-      if (wanted.size() <= context_.settings.min_copies) break;
-      if ((link_to(member) != nullptr) != has_link || !is_late(member)) continue;
-      std::erase(wanted, member);
-      for (FollowerLink& follower : followers_) {
-        if (follower.is_admitted() && follower.disk() == member) follower.close("it is too slow");
-      }
-    }
+  const auto is_dropped = [&](DiskId disk) { return contains(set_.members(), disk) && is_late(disk); };
+  const auto staying = static_cast<std::size_t>(std::ranges::count_if(wanted, std::not_fn(is_dropped)));
+  if (staying < context_.settings.min_copies) return;
+  std::erase_if(wanted, is_dropped);
+  for (FollowerLink& follower : followers_) {
+    if (follower.is_admitted() && is_dropped(follower.disk())) follower.close("it is too slow");
   }
 }
 
@@ -287,7 +286,9 @@ Report Leader::report() const {
     const FollowerLink* follower = link_to(node.disk);
     Role role = follower != nullptr && !follower->is_silent() ? Role::follower : Role::unreachable;
     if (node.disk == own_disk()) role = is_serving_ ? Role::leader : Role::candidate;
-    report.nodes.push_back({node.node, node.address, role, contains(set_.members(), node.disk), last_commit_of(node)});
+    const bool is_known = node.disk == own_disk() || last_commits_.contains(node.disk);
+    report.nodes.push_back({node.node, node.address, role, contains(set_.members(), node.disk),
+                            is_known ? last_commit_of(node) : context_.last_known_commit(node)});
   }
   return report;
 }

@@ -5,6 +5,11 @@
 #include "server/cluster/transactions.h"
 
 namespace leveret::cluster {
+namespace {
+
+constexpr Milliseconds wait_before_founding{1000};
+
+}  // namespace
 
 Node::Node(const Settings& settings, const Environment& environment, DiskId disk_id, const StoredState& stored)
     : context_{settings,
@@ -54,12 +59,14 @@ void Node::on_etcd_answer() {
 
 void Node::advance() {
   if (view().leader) had_leader_at_ = context_.now;
+  if (!reaches_etcd() || view().cluster != ClusterId()) saw_no_cluster_at_ = context_.now;
   if (leader_) check_leadership();
   if (context_.coordinator.has_view() && !leader_ && broker_ == BrokerStage::none_or_running) take_role();
   if (context_.replica.is_open() && !has_refused_) {
     const bool is_cut_off = follower_ && follower_->is_cut_off() && !context_.replica.failure();
     const bool lacks_leader = is_cut_off || context_.now - had_leader_at_ > context_.settings.heartbeat_interval();
-    registrar_.update(lacks_leader, is_cut_off ? follower_->term() : 0);
+    const bool awaits_admission = view().leader && follower_ && !follower_->report();
+    registrar_.update(lacks_leader, awaits_admission, is_cut_off ? follower_->term() : 0);
   }
   // The leader and the follower log their own problems.
   const bool has_waited = context_.now - had_leader_at_ > context_.settings.lease;
@@ -98,7 +105,8 @@ void Node::take_role() {
   if (!belongs_to_cluster()) {
     has_refused_ = true;
     return context_.host.refuse_to_join(fmt::format(
-        "it holds {} data, and cluster '{}' already has its own; give this node an empty data directory",
+        "it holds {} data, and cluster '{}' already has its own; check --cluster-name and --cluster-etcd, or keep this "
+        "data elsewhere and give the node an empty data directory",
         replica.cluster() == ClusterId() ? "a standalone broker's" : "another cluster's", context_.settings.cluster));
   }
   const std::optional<ElectedLeader>& elected = view().leader;
@@ -109,8 +117,7 @@ void Node::take_role() {
     }
     if (replica.is_idle() && !is_leaving_) replica.open([this] { advance(); });
   } else if (view().cluster == ClusterId()) {
-    const bool may_found = !replica.has_data() || replica.cluster() == ClusterId();
-    if (may_found && !is_leaving_) request(transactions::found_cluster(replica.disk_id()));
+    found_cluster();
   } else if (!elected) {
     stand();
   } else if (lease_ && elected->lease == lease_->id() && !has_etcd_gone_back()) {
@@ -125,6 +132,22 @@ void Node::take_role() {
     lease_.reset();
     follower_.emplace(context_, *elected);
   }
+}
+
+// If any node has a cluster's data, etcd has lost its record, and a new cluster would shut that data out.
+bool Node::may_found() const {
+  const auto has_cluster = [](const Registration& node) {
+    return node.cluster != ClusterId() && node.last_commit.index != 0;
+  };
+  if (context_.replica.has_data() && context_.replica.cluster() != ClusterId()) return false;
+  return std::ranges::none_of(view().nodes, has_cluster);
+}
+
+// A blank node first gives any node that has data the time to register, or to found the cluster itself.
+void Node::found_cluster() {
+  const bool has_waited = context_.now - saw_no_cluster_at_ >= wait_before_founding;
+  if (may_found() && !is_leaving_ && (has_waited || context_.replica.has_data()))
+    request(transactions::found_cluster(context_.replica.disk_id()));
 }
 
 void Node::stand() {
@@ -223,7 +246,7 @@ Node::Route Node::route() const {
 
 Status Node::status() const {
   Status status{.term = view().leader ? view().term() : context_.replica.promised_term(),
-                .reaches_etcd = context_.coordinator.has_view() && context_.coordinator.failure().empty(),
+                .reaches_etcd = reaches_etcd(),
                 .problem = problem()};
   if (leader_) {
     status.role = leader_->is_serving() ? Role::leader : Role::candidate;
@@ -232,8 +255,8 @@ Status Node::status() const {
     status.report = *report;
   } else {
     for (const Registration& node : view().nodes) {
-      status.report.nodes.push_back(
-          {node.node, node.address, Role::unknown, contains(view().in_sync, node.disk), node.last_commit});
+      status.report.nodes.push_back({node.node, node.address, Role::unknown, contains(view().in_sync, node.disk),
+                                     context_.last_known_commit(node)});
     }
   }
   if (const auto& elected = view().leader; elected && status.report.is_serving) status.leader = elected->node;
@@ -256,7 +279,11 @@ std::string Node::problem() const {
   if (const auto& failure = context_.replica.failure()) return *failure;
   if (!context_.coordinator.has_view()) return "etcd has not answered yet";
   if (view().cluster == ClusterId()) {
-    return "etcd has no record of this cluster; if it has lost its data, use 'leveretctl cluster force-leader'";
+    if (may_found()) return "the cluster is being founded";
+    return fmt::format(
+        "etcd has no record of cluster '{}'; check --cluster-name and --cluster-etcd, and if etcd has lost its data or "
+        "a backup is being restored, use 'leveretctl cluster force-leader'",
+        context_.settings.cluster);
   }
   if (has_etcd_gone_back()) return "etcd's data is older than this node's; use 'leveretctl cluster force-leader'";
   if (!view().leader) {

@@ -55,7 +55,11 @@ class Node {
   enum class BrokerStage : std::uint8_t { none_or_running, stopping_cleanly, abandoned };
 
   [[nodiscard]] const View& view() const { return context_.view(); }
+  [[nodiscard]] bool reaches_etcd() const {
+    return context_.coordinator.has_view() && context_.coordinator.failure().empty();
+  }
   [[nodiscard]] bool belongs_to_cluster() const;
+  [[nodiscard]] bool may_found() const;
   [[nodiscard]] bool has_etcd_gone_back() const;
   [[nodiscard]] std::string problem() const;
 
@@ -63,6 +67,7 @@ class Node {
   void advance();
   void end_stale_roles();
   void take_role();
+  void found_cluster();
   void stand();
   void check_leadership();
   void hand_over(DiskId successor);
@@ -83,6 +88,7 @@ class Node {
   bool has_refused_ = false;
   std::string logged_problem_;
   Milliseconds had_leader_at_{};
+  Milliseconds saw_no_cluster_at_{};  // Since when etcd has answered without a record of the cluster.
   Milliseconds handover_started_at_{};
   Milliseconds next_disk_retry_{};
   bool is_leaving_ = false;

@@ -11,7 +11,7 @@ class Registrar {
  public:
   explicit Registrar(Context& context) : context_(context) {}
 
-  void update(bool lacks_leader, Term cut_off_in) {
+  void update(bool lacks_leader, bool awaits_admission, Term cut_off_in) {
     if (is_writing_ || context_.now < next_write_) return;
     const Replica& replica = context_.replica;
     const Registration wanted{context_.settings.node,
@@ -24,11 +24,13 @@ class Registrar {
     const Registration* stored = context_.view().find(wanted.node);
     const bool names_this_node = stored != nullptr && stored->disk == wanted.disk && stored->address == wanted.address;
     if (names_this_node && stored->cut_off_in == cut_off_in && (!lacks_leader || *stored == wanted)) return;
+    // Of two nodes that were given one name, the one that the leader refuses gives way.
+    if (has_registered_ && awaits_admission && stored != nullptr && stored->disk != wanted.disk) return;
 
     is_writing_ = true;
-    context_.coordinator.submit(transactions::register_node(context_.view(), wanted), [this](Coordinator::Result) {
+    context_.coordinator.submit(transactions::register_node(context_.view(), wanted), [this](auto result) {
       is_writing_ = false;
-      // Two nodes that were given one name would otherwise overwrite each other without a pause.
+      has_registered_ |= result == Coordinator::Result::applied;
       next_write_ = context_.now + context_.settings.heartbeat_interval();
     });
   }
@@ -36,6 +38,7 @@ class Registrar {
  private:
   Context& context_;
   bool is_writing_ = false;
+  bool has_registered_ = false;
   Milliseconds next_write_{};
 };
 

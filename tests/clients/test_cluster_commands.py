@@ -2,7 +2,7 @@
 import pika
 import pytest
 
-from cluster_checks import store, stored, switch_over, wait_for_set
+from cluster_checks import entry_of, has_logged, store, stored, switch_over, wait_for_set
 from cluster_process import in_sync, names
 from waiting import wait_until
 
@@ -51,6 +51,7 @@ def test_a_switchover_that_is_needless_or_impossible_changes_nothing(cluster):
         wait_for_set(node, [leader, follower])
         for target, expected in (leader.name, 200), (gone.name, 409), ("absent", 404), (7, 400):
             assert node.api.request("POST", "/api/cluster/switchover", {"to": target}).status == expected
+    assert leader.api.request("POST", "/api/cluster/switchover", {"node": follower.name}).status == 400
     assert leader.status()["term"] == term
     channel.queue_declare("jobs")
 
@@ -151,3 +152,39 @@ def test_after_etcd_loses_its_data_nodes_wait_to_be_forced(start_cluster, were_r
     force(cluster["b"])
     store(cluster.wait_until_in_sync(), b"new")
     assert stored(cluster.fail_over()) == [b"kept", b"new"]
+
+
+def test_a_blank_node_founds_nothing_after_etcd_loses_its_data(start_cluster):
+    cluster = start_cluster(lease=3000)
+    store(cluster["a"], b"kept")
+    cluster["c"].kill()
+    cluster["c"].wipe()
+    cluster.etcd.lose_data()
+    wait_until(lambda: "nodes/a" in cluster.keys(), "a node with data has registered")
+    cluster["c"].start()
+    wait_until(lambda: has_logged(cluster["c"], "force-leader"), "the blank node has waited for a lease")
+    assert "id" not in cluster.keys()
+    force(cluster["a"])
+    assert stored(cluster.wait_until_in_sync(cluster.nodes)) == [b"kept"]
+
+
+def test_a_backup_is_restored_as_a_cluster_of_another_name(cluster, start_cluster):
+    store(cluster["a"], b"kept")
+    cluster["a"].api.post("backups", path="monday")
+    restored = start_cluster(nodes="", name="restored")
+    (cluster.leader().data / "backups/monday").rename(restored.folder / "a")
+    restored.add("a")
+    wait_until(lambda: "nodes/a" in restored.keys(), "the node has registered")
+    force(restored["a"])
+    restored.add("b")
+    store(restored.wait_until_in_sync(), b"new")
+    assert stored(restored["b"]) == [b"kept", b"new"]
+
+
+def test_a_dead_leader_is_shown_with_the_last_commit_that_it_reported(cluster):
+    old = cluster.leader()
+    store(old, b"first")
+    commit = entry_of(old, old.status())["commit"]
+    for node in cluster.followers():
+        wait_until(lambda: entry_of(old, node.status())["commit"] >= commit, f"{node.name} has the report")
+    assert entry_of(old, cluster.fail_over().status())["commit"] >= commit > 0

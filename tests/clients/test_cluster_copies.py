@@ -6,7 +6,7 @@ import pytest
 from pika import spec
 
 from broker_process import drain
-from cluster_checks import RawPublisher, entry_of, metrics, store, stored, switch_over, wait_for_set
+from cluster_checks import RawPublisher, entry_of, has_logged, metrics, store, stored, switch_over, wait_for_set
 from cluster_process import SHORT_LEASE, in_sync
 from http_api import path
 from tcp_proxy import Fault
@@ -189,3 +189,17 @@ def test_a_follower_whose_disk_fails_leaves_the_set_and_returns_when_it_heals(st
     cluster.wait_until_in_sync()
     switch_over(cluster, failing)
     assert stored(failing) == [b"before", b"meanwhile"]
+
+
+def test_a_confirmed_commit_that_one_disk_loses_as_if_torn_is_kept_by_the_others(cluster):
+    bodies = [bytes([number]) * 1000 for number in range(5)]
+    store(cluster["a"], *bodies)
+    cluster.crash(*cluster.nodes)
+    log = max((cluster["a"].data / "db").glob("*.log"))
+    log.write_bytes(log.read_bytes().rstrip(b"\0")[:-100])
+    cluster["a"].start()
+    wait_until(lambda: has_logged(cluster["a"], "elected"), "the damaged node is elected")
+    assert has_logged(cluster["a"], "torn")
+    for name in "bc":
+        cluster[name].start()
+    assert stored(cluster.wait_until_in_sync()) == bodies

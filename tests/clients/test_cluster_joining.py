@@ -1,6 +1,7 @@
 """Which data may found a cluster or join one, and how data leaves one."""
 import concurrent.futures
 import itertools
+import json
 import random
 import shutil
 import subprocess
@@ -176,3 +177,17 @@ def test_a_node_restored_from_a_backup_is_not_taken_for_the_copy_that_it_was(clu
     assert cluster.wait_until_in_sync() is not leader
     switch_over(cluster, leader)
     assert stored(leader) == [b"before", b"after"]
+
+
+def test_a_definitions_file_may_refer_to_what_the_node_has_stored(start_cluster, start_broker, tmp_path):
+    cluster = start_cluster(nodes="")
+    alone = start_broker("--data-dir", cluster.folder / "a", *FREE_PORTS)
+    store(alone)
+    assert alone.stop() == 0
+    binding = {"vhost": "/", "source": "amq.direct", "destination": "jobs", "destination_type": "queue",
+               "routing_key": "urgent"}
+    (tmp_path / "definitions.json").write_text(json.dumps({"bindings": [binding]}))
+    cluster.add("a", "--definitions", tmp_path / "definitions.json")
+    cluster.leader()
+    cluster.add("b")
+    assert "urgent" in [each["routing_key"] for each in cluster.wait_until_in_sync().api.get("bindings")]

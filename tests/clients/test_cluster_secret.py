@@ -43,7 +43,8 @@ def test_a_node_that_does_not_match_gets_no_data_and_serves_nobody(start_cluster
     store(leader, BODY)
     (tmp_path / "other").write_text(secret.ljust(len(SECRET), "x"))
     stranger = cluster.add("c", "--cluster-secret-file", tmp_path / "other", *theirs)
-    wait_until(lambda: has_logged(stranger, "secret") or has_logged(stranger, "--cluster-tls"), "the node says why")
+    for node in stranger, leader:
+        wait_until(lambda: has_logged(node, "secret" if ours == theirs else "--cluster-tls"), f"{node.name} says why")
 
     assert stranger.api.request("GET", "/health/ready").status == 503
     store(leader, BODY)

@@ -113,7 +113,7 @@ bool Checker::includes(Version later, Version earlier) const {
 // Any member may be the next leader, so this is what keeps a confirmed change from being lost.
 void Checker::check_members() {
   for (const cluster::DiskId member : members_) {
-    if (includes(stored_[member], answered_)) continue;
+    if (includes(stored_[member], answered_) || damage_ == std::pair(member, answered_)) continue;
     world_.fail(fmt::format("in-sync disk {} lacks confirmed version {}", static_cast<int>(member), answered_));
   }
 }

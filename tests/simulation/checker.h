@@ -42,6 +42,8 @@ class Checker {
   void on_etcd_change(const cluster::View& view);
   // The next change of the set is an operator's, and so is not bound by the minimum of copies.
   void expect_forced_set() { is_set_forced_ = true; }
+  // The disk has lost a write that it had synced, so it may lack what was confirmed before now.
+  void expect_loss_on(const Volume& volume) { damage_ = {volume.id, answered_}; }
   void on_disk_job(Volume& volume);
   void on_broker_start(Volume& volume, cluster::Term term);
   void on_serving(cluster::Term term);
@@ -73,6 +75,7 @@ class Checker {
   cluster::Term serving_ = 0;
   cluster::DiskSet members_;
   bool is_set_forced_ = false;
+  std::pair<cluster::DiskId, Version> damage_;
   std::set<cluster::Term> terms_;
   std::set<std::uint64_t> counter_values_;
   std::map<cluster::Term, Range> ids_;

@@ -15,8 +15,13 @@ SimulatedDisk::SimulatedDisk(Process process, Volume& volume, std::function<void
 
 void SimulatedDisk::FaultyDatabase::write(const storage::Commit& commit) {
   disk_.change([&] {
+    if (this == &disk_.first_) {
+      disk_.volume_.unsynced_discards = disk_.volume_.last_write_undone = {};
+      for (const storage::Commit::Change& change : commit.changes) {
+        disk_.volume_.last_write_undone.changes.push_back({change.key, records_.read(change.key)});
+      }
+    }
     records_.write(commit);
-    if (this == &disk_.first_) disk_.volume_.unsynced_discards = {};
   });
 }
 
@@ -78,7 +83,7 @@ storage::Database& SimulatedDisk::begin_incoming(bool is_empty) {
 void SimulatedDisk::adopt_incoming() {
   change([&] {
     volume_.database = std::exchange(incoming_, {});
-    volume_.unsynced_discards = {};
+    volume_.unsynced_discards = volume_.last_write_undone = {};
   });
 }
 

@@ -14,6 +14,7 @@ struct Volume {
   bool has_been_opened = false;
   test::MemoryDatabase database;
   storage::Commit unsynced_discards;  // Puts back what has been discarded since the last write.
+  storage::Commit last_write_undone;  // Puts back what the last write changed.
   Milliseconds stalled_until{};
   Milliseconds failing_until{};
   Milliseconds slowness{};  // Added to each job, even after faults have ended.

@@ -52,7 +52,8 @@ class Simulation {
     run_for(latest_etcd_call);
     recover();
     if (!world_.violation().empty()) return;
-    (this->*world_.one_of({&Simulation::lose_follower, &Simulation::switch_to_slow_disk, &Simulation::restore_etcd}))();
+    (this->*world_.one_of({&Simulation::lose_follower, &Simulation::switch_to_slow_disk, &Simulation::restore_etcd,
+                           &Simulation::tear_last_commit}))();
     recover();
   }
 
@@ -172,6 +173,20 @@ class Simulation {
     if (etcd_.view().leader) return;
     if (etcd_.view().in_sync != cluster::DiskSet{machines_[chosen].volume->id}) checker_.expect_forced_set();
     machines_[chosen].program->force_leader(name_of(chosen));
+  }
+
+  // Nothing confirmed is lost when every node loses power, and the first to return has lost its last commit too.
+  void tear_last_commit() {
+    if (settings_.min_copies == 1) return;
+    const std::size_t victim = pick_follower();
+    for (std::size_t index = 0; index < machines_.size(); ++index) {
+      cut_power(index, index == victim ? 0ms : world_.up_to(3 * settings_.lease));
+    }
+    world_.trace("fault: n{} loses its last write", victim);
+    world_.count("torn commits");
+    Volume& volume = *machines_[victim].volume;
+    volume.database.write(volume.last_write_undone);
+    checker_.expect_loss_on(volume);
   }
 
   void restart_machines() {

@@ -53,7 +53,10 @@ void show_cluster(Call& call) { call.reply(cluster_json(call, commands_of(call).
 
 Task switch_over(Call& call) {
   cluster::Commands& commands = commands_of(call);
-  const std::string to = call.fields().text("to", "");
+  JsonEntry fields = call.fields();
+  const std::string to = fields.text("to", "");
+  for (const std::string& field : fields.unread())
+    throw bad_request("unknown field '{}'; name the node in 'to'", field);
   log::info("user '{}' asks for a switchover", call.user->name);
   require_done(co_await await_callback<Result>([&](auto done) { commands.switch_over(to, std::move(done)); }));
   show_cluster(call);

@@ -24,7 +24,10 @@ constexpr unsigned login_refused = 401;
 json::value parse_answer(unsigned status, std::string_view body) {
   boost::system::error_code malformed;
   json::value answer = json::parse(body.substr(0, body.find("\n{")), malformed);
-  if (!answer.is_object()) throw StreamError(fmt::format("it answers {}: {:.200}", status, body));
+  if (!answer.is_object()) {
+    throw StreamError(
+        fmt::format("it is not etcd's client port, and answers {}: {:.200}", status, body.substr(0, body.find('\n'))));
+  }
   if (const std::string error = etcd_json::read_error(answer); !error.empty()) throw StreamError(error);
   if (status != 200) throw StreamError(fmt::format("it answers {}", status));
   return answer;
@@ -49,13 +52,14 @@ EtcdClient::EtcdClient(boost::asio::io_context& io, const EtcdClient& model)
 template <typename T>
 Async<> EtcdClient::run(Request request, std::function<T(const json::value&)> read, Callback<T> done) {
   const std::size_t failures_before = failures_;
-  const Endpoint asked{address().host, address().port};
+  const std::string asked =
+      fmt::format("{}://{}", address().uses_tls ? "https" : "http", Endpoint{address().host, address().port}.text());
   Answer<T> answer;
   try {
     const json::value result = co_await call(request);
     answer.value = read(result);
   } catch (const std::exception& error) {
-    answer.failure = fmt::format("{}: {}", asked.text(), error.what());
+    answer.failure = fmt::format("{}: {}", asked, error.what());
     if (failures_ == failures_before) move_on();
   }
   if (answer.value && on_changed_ && !watch_) spawn(io_, watch(watch_ = std::make_shared<SocketStream>(Socket(io_))));

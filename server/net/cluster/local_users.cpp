@@ -1,12 +1,18 @@
 #include "server/net/cluster/local_users.h"
 
+#include "server/definitions/import.h"
 #include "server/definitions/load_definitions.h"
 #include "server/definitions/scratch_broker.h"
 
 namespace leveret {
 
-LocalUsers::LocalUsers(const Options& options) {
+// What the file refers to may be among the stored data, so then only an election can check more than its syntax.
+void LocalUsers::read_definitions(const Options& options, bool has_data) {
   ScratchBroker scratch(options.limits);
+  if (has_data) {
+    std::ignore = prepare_import(scratch.broker(), options, false);
+    return;
+  }
   load_definitions(scratch.broker(), options);
   of_first_start_ = std::make_shared<Users>(scratch.broker().users());
 }

@@ -15,7 +15,7 @@ class LocalUsers {
  public:
   // Until the copy has data, the users are those of a first start. Also checks the definitions file, which an election
   // would otherwise be the first to read. Throws InvalidDefinitions.
-  explicit LocalUsers(const Options& options);
+  void read_definitions(const Options& options, bool has_data);
 
   // Call this with each stored user that is read before the database is opened.
   void add_stored(const storage::Key& key, std::string_view record);

@@ -16,7 +16,6 @@ ClusterMember::ClusterMember(boost::asio::io_context& io, Server& server, const 
       settings_(settings),
       credentials_(settings),
       protocol_(settings, credentials_.secret),
-      users_(options),
       listener_(io, "cluster", options.bind_address, settings.port),
       disk_(io, options.data_directory, database),
       etcd_(io, settings, credentials_, [this] { node_.on_etcd_changed(); }),
@@ -24,6 +23,7 @@ ClusterMember::ClusterMember(boost::asio::io_context& io, Server& server, const 
               {[this] { return node_.route(); }, std::bind_front(&Server::serve_amqp, &server)}),
       node_(node_settings(), {*this, etcd_, *this, disk_}, cluster::DiskId{disk_.directory().disk_id()},
             peek_at_disk()) {
+  users_.read_definitions(options, node_.context().replica.has_data());
   server.join(*this, std::bind_front(&Relays::relay_amqp, &relays_));
   listener_.start(server.descriptors(), [this](Socket socket) {
     if (prepare_socket(socket, false, false)) spawn(io_, take_call(SocketStream(std::move(socket))));

@@ -88,10 +88,11 @@ Async<bool> NodeProtocol::call(SocketStream& stream, std::string address, NodeRe
   co_await connect(stream, remote);
   keep_alive(stream);
   const std::string theirs = co_await read_greeting(stream);
-  check_greeting(theirs, request.kind == NodeRequest::Kind::follow);
   const std::string ours = make_greeting();
   const std::string reply = ours + prove("caller", theirs + ours);
   co_await write_all(stream, reply);
+  // This follows the reply, so that the other node can name a mismatch too.
+  check_greeting(theirs, request.kind == NodeRequest::Kind::follow);
   const std::string proof = co_await read_exactly(stream, proof_bytes);
   if (!are_equal(proof, prove("callee", theirs + ours))) throw StreamError("it has another secret or --cluster-name");
 

@@ -25,6 +25,9 @@ void print_cluster(const json::value& cluster) {
   json::array nodes = cluster.at("nodes").as_array();
   show_as_times(nodes, "commit_time");
   print_table(nodes, {"name", "role", "in_sync", "commit", "commit_time", "lag_bytes", "address"});
+  if (cluster.at("leader").is_null())
+    print_line(
+        "\nA node that is down may have later commits than these. One that is in sync has all that were confirmed.");
 }
 
 void show_cluster(Context& context, const ClusterOptions&) {
