@@ -33,6 +33,11 @@ class Traffic {
   void add_to(Readings& sum, TimePoint now) const {
     for (std::size_t event = 0; event < names.size(); ++event) sum[event] += meters_[event].read(now);
   }
+  [[nodiscard]] Readings read(TimePoint now) const {
+    Readings readings;
+    add_to(readings, now);
+    return readings;
+  }
 
  private:
   std::array<Meter, names.size()> meters_;

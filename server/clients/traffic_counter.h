@@ -20,11 +20,7 @@ class TrafficCounter {
     count(event);
     queue.statistics().traffic.add(event, scheduler_.now());
   }
-  [[nodiscard]] Traffic::Readings readings() const {
-    Traffic::Readings readings;
-    own_.add_to(readings, scheduler_.now());
-    return readings;
-  }
+  [[nodiscard]] Traffic::Readings readings() const { return own_.read(scheduler_.now()); }
 
  private:
   VirtualHost& host_;

@@ -47,12 +47,6 @@ json::object message_stats(const Traffic::Readings& readings, bool of_queue) {
   return stats;
 }
 
-Traffic::Readings readings_of(const Traffic& traffic, TimePoint now) {
-  Traffic::Readings readings;
-  traffic.add_to(readings, now);
-  return readings;
-}
-
 Reading all_deliveries(const Traffic::Readings& readings) {
   Reading sum;
   for (const auto event : {Traffic::deliver, Traffic::deliver_no_ack, Traffic::get, Traffic::get_no_ack})

@@ -26,7 +26,6 @@ struct QueueCounts {
 
 // What RabbitMQ calls message_stats. A queue has no counts of confirms or returns.
 [[nodiscard]] json::object message_stats(const Traffic::Readings& readings, bool of_queue = false);
-[[nodiscard]] Traffic::Readings readings_of(const Traffic& traffic, TimePoint now);
 [[nodiscard]] Reading all_deliveries(const Traffic::Readings& readings);
 
 }  // namespace leveret::http

@@ -18,7 +18,7 @@ json::object host_json(const Call& call, VirtualHost& host, const QueueCounts& c
                  {"tracing", false},
                  {"protected_from_deletion", false},
                  {"cluster_state", json::object({{call.node.name, "running"}})},
-                 {"message_stats", message_stats(readings_of(host.traffic(), call.now()))}});
+                 {"message_stats", message_stats(host.traffic().read(call.now()))}});
   counts.add_to(object);
   return object;
 }

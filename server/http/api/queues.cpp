@@ -41,7 +41,7 @@ json::object queue_json(const Call& call, Queue& queue) {
                  {"message_bytes", counts.bytes()},
                  {"message_bytes_ready", counts.ready_bytes},
                  {"message_bytes_unacknowledged", counts.unacknowledged_bytes},
-                 {"message_stats", message_stats(readings_of(queue.statistics().traffic, call.now()), true)}});
+                 {"message_stats", message_stats(queue.statistics().traffic.read(call.now()), true)}});
   counts.add_to(object);
   return object;
 }
