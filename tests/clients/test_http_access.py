@@ -82,7 +82,8 @@ def test_every_route_in_the_table_is_understood():
 
 def test_only_the_console_health_and_totals_are_open_to_anyone():
     assert {route[:2] for route in ROUTES if route.tag == "anyone"} == {
-        ("GET", "/"), ("GET", "/console/{file}"), ("GET", "/health"), ("GET", "/metrics")}
+        ("GET", "/"), ("GET", "/console/{file}"), ("GET", "/health"), ("GET", "/health/ready"),
+        ("GET", "/health/leader"), ("GET", "/metrics")}
 
 
 def test_every_route_wants_a_login(broker, admin):
@@ -129,8 +130,8 @@ def test_every_route_serves_an_administrator(broker):
         if route.method != "GET" or not statuses or list(statuses)[-1].method != "GET":
             furnish(api)
         statuses[route] = attempt(api, route).status
-    # These name a connection, a node or a port that there is not.
-    absent = {route for route in GUARDED if re.search(r"\{(connection|channel|node|port)\}", route.path)}
+    # These name a connection, a node, a port or a cluster that there is not.
+    absent = {route for route in GUARDED if re.search(r"\{(connection|channel|node|port)\}|/cluster(/|$)", route.path)}
     assert {statuses[route] for route in absent} == {404, 503}
     assert {route: status for route, status in statuses.items() if status >= 300 and route not in absent} == {}
 

@@ -20,10 +20,10 @@ def test_every_command_has_help(ctl):
     def explore(*command):
         text = ctl(*command, "--help")
         assert f"Usage: {' '.join(['leveretctl', *command])} " in text
-        names = re.findall(r"^  ([a-z]+)", text.partition("Subcommands:")[2], re.MULTILINE)
+        names = re.findall(r"^  ([a-z][a-z-]*)", text.partition("Subcommands:")[2], re.MULTILINE)
         return [command] + [found for name in names for found in explore(*command, name)]
 
-    assert {("status",), ("declare", "queue"), ("lvc", "watch")} < set(explore())
+    assert {("status",), ("declare", "queue"), ("lvc", "watch"), ("cluster", "force-leader")} < set(explore())
 
 
 def test_a_wrong_command_line_exits_with_2_and_points_to_help(ctl):

@@ -51,16 +51,32 @@ def test_the_configuration_file_starts_a_broker(start_broker, tmp_path):
     assert broker.channel().is_open
 
 
-def test_the_settings_that_are_commented_out_start_a_broker_too(start_broker, tmp_path):
+def with_every_setting(folder):
+    """Returns the configuration file with nothing commented out, and puts the files that it names into `folder`."""
     subprocess.run("openssl req -x509 -newkey ed25519 -noenc -keyout server.key -out server.pem -subj /CN=s".split(),
-                   cwd=tmp_path, check=True, capture_output=True)
-    (tmp_path / "ca.pem").symlink_to("server.pem")
-    (tmp_path / "definitions.json").write_text('{"vhosts": [{"name": "/"}]}')
+                   cwd=folder, check=True, capture_output=True)
+    for name in "ca.pem", "etcd-ca.pem", "etcd-client.pem", "etcd-client.key":
+        (folder / name).symlink_to((folder / "server").with_suffix(name[-4:]))
+    for name in "cluster-secret", "etcd-password":
+        (folder / name).write_text("x" * 32)
+    (folder / "definitions.json").write_text('{"vhosts": [{"name": "/"}]}')
     text = re.sub(r"^#(?=[a-z])", "", CONFIGURATION.read_text(), flags=re.MULTILINE)
-    (tmp_path / "all.conf").write_text(re.sub("/(etc|var/lib)/leveret", str(tmp_path), text))
+    return re.sub("/(etc|var/lib)/leveret", str(folder), text)
+
+
+def test_the_settings_that_are_commented_out_start_a_broker_too(start_broker, tmp_path):
+    # A cluster's node would call the example's etcd.
+    (tmp_path / "all.conf").write_text(re.sub(r"^cluster-.*", "", with_every_setting(tmp_path), flags=re.MULTILINE))
     broker = start_broker("--config", tmp_path / "all.conf", "--data-dir", tmp_path / "data", *FREE_PORTS,
                           "--amqps-port", 0, "--https-port", 0)
     assert broker.channel().is_open
+
+
+def test_the_settings_of_a_cluster_pass_the_check_with_all_the_others(program, tmp_path):
+    (tmp_path / "all.conf").write_text(with_every_setting(tmp_path))
+    check = subprocess.run([program, "--config", tmp_path / "all.conf", "--check-config"], capture_output=True,
+                           text=True, env=clean_environment())
+    assert check.returncode == 0, check.stderr
 
 
 def test_installed_programs_and_manuals_have_the_one_version(tmp_path):
