@@ -34,8 +34,8 @@ std::vector<EtcdOptions::Address> parse_etcd_addresses(const std::string& list) 
     boost::trim(text);
     const auto url = boost::urls::parse_absolute_uri(text);
     const bool uses_tls = url && url->scheme_id() == boost::urls::scheme::https;
-    if (!url || !(uses_tls || url->scheme_id() == boost::urls::scheme::http) || !is_host_and_port(url->authority()) ||
-        !url->segments().empty() || url->has_query()) {
+    const bool is_http = uses_tls || (url && url->scheme_id() == boost::urls::scheme::http);
+    if (!is_http || !is_host_and_port(url->authority()) || !url->segments().empty() || url->has_query()) {
       throw std::runtime_error(
           fmt::format("--cluster-etcd: address {} is not like http://HOST:PORT or https://HOST", addresses.size() + 1));
     }

@@ -73,8 +73,16 @@ def table_rows(*command):
             if line.startswith("|") and "---" not in line]
 
 
-def test_a_cluster_comparison_has_rows_for_one_node_the_leader_and_a_follower(program, broker):
-    heading, *rows = table_rows(ROOT / "bench/compare", "--cluster", program, broker.uri, "--rounds", 1,
+@pytest.fixture
+def beside_perf(program, tmp_path):
+    """The broker, in a folder with leveret-perf, which a sanitized build lacks."""
+    (tmp_path / "leveret").symlink_to(program.resolve())
+    (tmp_path / "leveret-perf").symlink_to(ROOT / "build/bin/leveret-perf")
+    return tmp_path / "leveret"
+
+
+def test_a_cluster_comparison_has_rows_for_one_node_the_leader_and_a_follower(beside_perf, broker):
+    heading, *rows = table_rows(ROOT / "bench/compare", "--cluster", beside_perf, broker.uri, "--rounds", 1,
                                 "--seconds", 0.05)
     assert heading == ["Load", "Leveret", "RabbitMQ", "Ratio", "Leader's CPU", "Beside one node's"]
     assert [row[0] for row in rows] == [f"{load}, {place}" for load in ("durable", "lvc-fanin")
@@ -82,15 +90,15 @@ def test_a_cluster_comparison_has_rows_for_one_node_the_leader_and_a_follower(pr
     assert all(float(row[3]) > 0 for row in rows)
 
 
-def test_a_cluster_comparison_without_rabbitmq_leaves_out_its_columns(program):
-    rows = table_rows(ROOT / "bench/compare", "--cluster", program, "--rounds", 1, "--seconds", 0.05,
+def test_a_cluster_comparison_without_rabbitmq_leaves_out_its_columns(beside_perf):
+    rows = table_rows(ROOT / "bench/compare", "--cluster", beside_perf, "--rounds", 1, "--seconds", 0.05,
                       "--only", "durable")
     assert rows[0] == ["Load", "Leveret", "Leader's CPU", "Beside one node's"]
     assert [len(row) for row in rows] == [4] * 4
 
 
-def test_the_failover_benchmark_times_each_event_and_keeps_its_backlog(program):
-    rows = table_rows(ROOT / "bench/failover", program, "--messages", 1000, "--rounds", 1, "--seconds", 0.4)
+def test_the_failover_benchmark_times_each_event_and_keeps_its_backlog(beside_perf):
+    rows = table_rows(ROOT / "bench/failover", beside_perf, "--messages", 1000, "--rounds", 1, "--seconds", 0.4)
     assert [len(row) for row in rows] == [3] * 5 + [4] * 6
     assert all(float(row[1].removesuffix(" s")) > 0 for row in rows[1:5] + rows[6:])
 

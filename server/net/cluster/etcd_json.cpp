@@ -84,7 +84,8 @@ std::int64_t read_number(const json::value& object, std::string_view field) {
 std::string read_error(const json::value& answer) {
   if (const json::value* message = answer.as_object().if_contains("message")) return std::string(message->as_string());
   const json::value* error = answer.as_object().if_contains("error");
-  return error == nullptr ? "" : error->is_object() ? read_error(*error) : json::serialize(*error);
+  if (error == nullptr) return "";
+  return error->is_object() ? read_error(*error) : json::serialize(*error);
 }
 
 }  // namespace leveret::etcd_json

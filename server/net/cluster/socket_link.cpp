@@ -16,6 +16,9 @@ using MessageSize = boost::endian::big_uint64_buf_t;
 constexpr std::uint64_t largest_link_message = std::uint64_t{4} << 30U;
 constexpr std::size_t most_parts_per_write = 64;
 
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): a string or a vector would be zeroed before it is filled.
+using Bytes = char[];
+
 // The state that a link shares with its coroutines, which outlive it.
 class LinkConnection : public std::enable_shared_from_this<LinkConnection> {
  public:
@@ -66,7 +69,7 @@ class LinkConnection : public std::enable_shared_from_this<LinkConnection> {
   void flush() {
     while (is_connected_ && !is_awaiting_room_ && !output_.empty()) {
       boost::container::static_vector<boost::asio::const_buffer, most_parts_per_write> parts;
-      for (auto part = output_.begin(); part != output_.end() && parts.size() < parts.capacity(); ++part)
+      for (auto part = output_.begin(); part != output_.end() && parts.size() < most_parts_per_write; ++part)
         parts.push_back(boost::asio::buffer(part->bytes));
       auto [count, next] = stream_.write({parts.data(), parts.size()});
       if (next == Transfer::Next::ended) return close();
@@ -125,11 +128,11 @@ class LinkConnection : public std::enable_shared_from_this<LinkConnection> {
       return deliver({std::move(message_), bytes});
     }
     if (size == 0 || size > largest_link_message) throw StreamError("it sent a message of an impossible size");
-    message_ = std::make_shared_for_overwrite<char[]>(size);
+    message_ = std::make_shared_for_overwrite<Bytes>(size);
     missing_ = {message_.get(), size};
   }
 
-  void deliver(const storage::Value& bytes) {
+  void deliver(const storage::Value& bytes) const {
     cluster::Message message;
     try {
       message = cluster::decode(bytes);
@@ -151,7 +154,7 @@ class LinkConnection : public std::enable_shared_from_this<LinkConnection> {
 
   std::array<char, TlsStream::record_bytes> staging_{};
   MessageSize size_{0};
-  std::shared_ptr<char[]> message_;         // Null while the size is being read.
+  std::shared_ptr<Bytes> message_;          // Null while the size is being read.
   std::span<char> missing_ = size_bytes();  // The rest of the size or of the message.
   std::uint64_t bytes_received_ = 0;
 };
