@@ -9,6 +9,7 @@ add_library(leveret_core STATIC
   broker/dead_letter_router.cpp
   broker/delayed_messages.cpp
   broker/exchange.cpp
+  broker/pending_replies.cpp
   broker/removal.cpp
   broker/router.cpp
   broker/virtual_host.cpp
@@ -20,15 +21,19 @@ add_library(leveret_core STATIC
   exchanges/consistent_hash.cpp
   exchanges/delayed.cpp
   exchanges/headers.cpp
+  exchanges/last_value/cache.cpp
   exchanges/last_value/exchange.cpp
+  exchanges/last_value/history.cpp
   exchanges/last_value/merge_patch.cpp
   exchanges/last_value/messages.cpp
   exchanges/last_value/settings.cpp
   exchanges/last_value/snapshot.cpp
+  exchanges/last_value/subscribers.cpp
   exchanges/topic.cpp
   message/dead_letter.cpp
   message/message.cpp
   paging/large_messages.cpp
+  paging/message_log.cpp
   paging/message_map.cpp
   paging/paged_backlog.cpp
   paging/paged_backlog_expiry.cpp
@@ -43,13 +48,15 @@ add_library(leveret_core STATIC
   queues/queue.cpp
   queues/queue_admission.cpp
   queues/queue_dead_letters.cpp
+  queues/stream.cpp
   queues/waiting_retries.cpp
   topology/argument_reader.cpp
   topology/backoff.cpp
   topology/definitions.cpp
   topology/pattern.cpp
   topology/policies.cpp
-  topology/queue_settings.cpp)
+  topology/queue_settings.cpp
+  topology/stream_settings.cpp)
 target_link_libraries(leveret_core PUBLIC leveret_common leveret_protocol leveret_storage PRIVATE Boost::json OpenSSL::Crypto spdlog::spdlog)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 target_link_libraries(leveret_core PRIVATE ${PCRE2_LIBRARY})

@@ -6,7 +6,7 @@
 
 namespace leveret::storage {
 
-inline constexpr int format_version = 2;
+inline constexpr int format_version = 3;
 
 // Creates or checks a data directory, and keeps other processes out of it while this object lives.
 // Throws Error, leaving the directory as it was, if it is in use, unwritable, or in a newer format.

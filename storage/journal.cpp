@@ -72,7 +72,7 @@ void Journal::release(Place& place) {
 void Journal::erase(std::string_view key, Place& place) {
   if (place.block == nullptr) return;
   release(place);
-  if (space_ == Space::journal_block) std::ignore = append({key, JournalRecord::Kind::erasure});
+  if (!is_spilled(space_)) std::ignore = append({key, JournalRecord::Kind::erasure});
 }
 
 void Journal::flush() {

@@ -29,12 +29,19 @@ enum class Space : char {
   spilled_chunk = 's',
   journal_block = 'j',
   spilled_journal_block = 't',
+  deletion_block = 'd',
+  spilled_deletion_block = 'u',
+  exchange_state = 'S',
+  log_summary = 'G',
+  log_chunk = 'g',
+  spilled_log_chunk = 'h',
   blob_size = 'L',
   blob_piece = 'l',
 };
 
 // These hold transient messages that had to leave memory, and mean nothing to the next broker.
-inline constexpr std::array spilled_spaces{Space::spilled_chunk, Space::spilled_journal_block};
+inline constexpr std::array spilled_spaces{Space::spilled_chunk, Space::spilled_journal_block,
+                                           Space::spilled_deletion_block, Space::spilled_log_chunk};
 
 [[nodiscard]] constexpr bool is_spilled(Space space) { return std::ranges::count(spilled_spaces, space) > 0; }
 

@@ -3,11 +3,12 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/coding.h"
 #include "storage/key.h"
 
-// The two records that the store keeps about itself.
+// The records that the store keeps about itself.
 namespace leveret::storage {
 
 // An id has a run number in its high bits and a counter in its low bits, so one record leases all the ids of a run.
@@ -33,6 +34,30 @@ struct RunRecord {
   [[nodiscard]] static RunRecord decode(std::string_view bytes) {
     Decoder in(bytes);
     return {in.number(), in.number(), in.number() != 0, in.number(), in.number()};
+  }
+};
+
+// The revisions that each of the last runs had reached by its last commit, oldest first. A revision outside them was
+// given out by a run whose end was lost, or by one that went on after this copy of the data was made.
+struct RevisionRanges {
+  static constexpr Key key{Space::run, 0, 1};
+  static constexpr std::size_t most_runs = 256;
+
+  struct Range {
+    std::uint64_t first = 0;
+    std::uint64_t end = 0;  // Zero for the latest run, whose end is in the CommitRecord.
+  };
+  std::vector<Range> runs;
+
+  [[nodiscard]] std::string encode() const {
+    std::string out;
+    for (const Range& run : runs) put_numbers(out, run.first, run.end);
+    return out;
+  }
+  [[nodiscard]] static RevisionRanges decode(std::string_view bytes) {
+    RevisionRanges ranges;
+    for (Decoder in(bytes); !in.done();) ranges.runs.push_back({in.number(), in.number()});
+    return ranges;
   }
 };
 

@@ -24,7 +24,7 @@ class Counters {
       revision_limit_ = record.revision_limit;
     } else if (key == CommitRecord::key) {
       next_revision_ = std::max(next_revision_, CommitRecord::decode(value).next_revision);
-    } else if (key.space == Space::journal_block) {
+    } else if (key.space == Space::journal_block || key.space == Space::deletion_block) {
       for (Decoder block(value); !block.done();) {
         next_revision_ = std::max(next_revision_, JournalRecord::read(block).revision + 1);
       }
@@ -37,6 +37,8 @@ class Counters {
                         .stopped_cleanly = false,
                         .revision_limit = std::max(revision_limit_, next_revision_ + revisions_per_lease)};
     commit.changes.push_back({RunRecord::key, Value::of(run.encode())});
+    // Any change may be among those that were lost, so no earlier revision is in the history.
+    commit.changes.push_back({RevisionRanges::key, std::nullopt});
     commit.changes.push_back({CommitRecord::key, Value::of(CommitRecord{0, next_revision_}.encode())});
   }
 

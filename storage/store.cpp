@@ -1,5 +1,6 @@
 #include "storage/store.h"
 
+#include <algorithm>
 #include <cassert>
 #include <fmt/core.h>
 #include <utility>
@@ -54,6 +55,7 @@ Store::Store(Database& database, std::chrono::system_clock::time_point now, Mode
   }
   next_id_ = ++run_.run << id_counter_bits;
   if (next_id_ >> id_counter_bits != run_.run) throw Error("the data directory has used up its ids");
+  start_revision_range(last_commit.next_revision);
   lease_revisions();
   if (!is_replicated()) sync_now();
 }
@@ -66,6 +68,22 @@ void Store::sync_now() {
 }
 
 bool Store::predates_crash(Id id) const { return id >> id_counter_bits <= run_.last_crashed_run; }
+
+bool Store::is_in_history(std::uint64_t revision) const {
+  return std::ranges::any_of(revisions_.runs, [&](const RevisionRanges::Range& run) {
+    return revision >= run.first && revision < (run.end != 0 ? run.end : next_revision_);
+  });
+}
+
+void Store::start_revision_range(std::uint64_t last_end) {
+  if (const auto record = database_.read(RevisionRanges::key)) revisions_ = RevisionRanges::decode(record->bytes);
+  std::vector<RevisionRanges::Range>& runs = revisions_.runs;
+  if (!runs.empty()) runs.back().end = last_end;
+  std::erase_if(runs, [](const RevisionRanges::Range& run) { return run.end <= run.first; });
+  if (runs.size() == RevisionRanges::most_runs) runs.erase(runs.begin());
+  runs.push_back({next_revision_, 0});
+  put(RevisionRanges::key, revisions_.encode());
+}
 
 // Gives back the rest of the revision lease. If a timer still takes a revision, that starts a new lease.
 void Store::mark_clean_stop() {

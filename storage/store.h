@@ -70,6 +70,13 @@ class Store {
   [[nodiscard]] bool revision_predates_crash(std::uint64_t revision) const {
     return revision < run_.revisions_at_crash;
   }
+  // Like next_revision(), and sees to it that a commit follows, even if nothing else changes.
+  [[nodiscard]] std::uint64_t mark_revision() {
+    if (open_.empty()) put_run_record();
+    return next_revision();
+  }
+  // Whether the revision was given out on the way to the present data, so that no change before it has been undone.
+  [[nodiscard]] bool is_in_history(std::uint64_t revision) const;
 
   // Requires that no client is left.
   void mark_clean_stop();
@@ -117,6 +124,7 @@ class Store {
   using List =
       boost::intrusive::list<T, boost::intrusive::base_hook<StoreHook<T>>, boost::intrusive::constant_time_size<false>>;
 
+  void start_revision_range(std::uint64_t last_end);
   void lease_ids();
   void lease_revisions();
   void put_run_record() { put(RunRecord::key, run_.encode()); }
@@ -124,6 +132,7 @@ class Store {
   Database& database_;
   Mode mode_;
   RunRecord run_;
+  RevisionRanges revisions_;
   std::uint64_t commit_index_ = 0;  // The index of the last commit that was cut.
   Id next_id_ = 0;
   std::uint64_t next_revision_ = 1;

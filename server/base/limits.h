@@ -21,10 +21,13 @@ struct Limits {
   std::size_t large_message_bytes = 64U << 10U;
 
   storage::Journal::Limits journal;
+  std::size_t log_block_bytes = 64U << 10U;
 
   // Above these budgets, the least recently used messages are kept only on disk.
   std::size_t resident_queue_bytes = 24U << 20U;
   std::size_t resident_value_bytes = 24U << 20U;
+  // The memory for the blocks of streams and histories that were last read.
+  std::size_t log_cache_bytes = 16U << 20U;
   // The memory for caching which queues a routing key leads to.
   std::size_t route_cache_bytes = 2U << 20U;
 

@@ -10,6 +10,7 @@
 #include "server/base/scheduler.h"
 #include "server/broker/catalog.h"
 #include "server/broker/dead_letter_router.h"
+#include "server/broker/pending_replies.h"
 #include "server/broker/route_cache.h"
 #include "server/broker/statistics.h"
 #include "server/broker/virtual_host.h"
@@ -39,6 +40,7 @@ class Broker {
   [[nodiscard]] Catalog& catalog() { return catalog_; }
   [[nodiscard]] Statistics& statistics() { return statistics_; }
   [[nodiscard]] PagingContext& paging() { return paging_; }
+  [[nodiscard]] PendingReplies& replies() { return replies_; }
   [[nodiscard]] Users& users() { return users_; }
   [[nodiscard]] const Hosts& hosts() const { return hosts_; }
   [[nodiscard]] const UnusedDefinitions& unused_definitions() const { return unused_definitions_; }
@@ -95,6 +97,7 @@ class Broker {
   RouteCache route_cache_{limits_.route_cache_bytes};
   Statistics statistics_;
   DeadLetterRouter dead_letters_{scheduler_, statistics_};
+  PendingReplies replies_{store_, scheduler_};
   std::minstd_rand jitter_{static_cast<std::uint32_t>(now().time_since_epoch().count())};
   Users users_;
   Hosts hosts_;

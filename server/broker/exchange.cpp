@@ -14,10 +14,9 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
       host_(host),
       scheduler_(host.broker().scheduler()),
       definition_(std::move(definition)),
-
       kept_(host.paging(), id, definition_.durable),
       type_(make_type(*this)) {
-  apply_policy();
+  choose_alternate();
   invalidate_routes();
 }
 
@@ -54,12 +53,20 @@ protocol::MaybeError Exchange::check_redeclaration(const ExchangeDefinition& rec
 }
 
 void Exchange::apply_policy() {
+  choose_alternate();
+  type_->on_policy_change();
+}
+
+void Exchange::choose_alternate() {
   alternate_ = definition_.arguments.view()["alternate-exchange"].as_text();
-  if (!alternate_) alternate_ = definition_of(host_.policies().for_exchange(name()))["alternate-exchange"].as_text();
+  if (!alternate_) alternate_ = policy()["alternate-exchange"].as_text();
 }
 
 void Exchange::recover() {
   kept_.recover();
+  if (deletions_) deletions_->recover();
+  if (log_) log_->recover();
+  type_->on_recovered();
   wake_by(scheduler_.now());
 }
 
@@ -75,7 +82,10 @@ void Exchange::delete_value(const KeptMessage& entry) {
 
 bool Exchange::erase_some_messages() {
   if (delayed_ && delayed_->list().erase_first_page()) return false;
+  if (log_ && !log_->erase_some()) return false;
   kept_.erase_all();
+  if (deletions_) deletions_->erase_all();
+  store_state({});
   return true;
 }
 
@@ -87,6 +97,37 @@ PagedBacklog& Exchange::delayed_messages() {
 std::string Exchange::subject() const { return host_.describe("exchange", name()); }
 
 TimePoint Exchange::now() const { return scheduler_.now(); }
+
+protocol::TableView Exchange::policy() const { return definition_of(host_.policies().for_exchange(name())); }
+
+MessageMap& Exchange::kept_deletions() {
+  if (!deletions_)
+    deletions_ = std::make_unique<MessageMap>(host_.paging(), id(), is_stored(), MessageMap::Content::deletions);
+  return *deletions_;
+}
+
+MessageLog& Exchange::kept_log() {
+  if (!log_) log_ = std::make_unique<MessageLog>(host_.paging(), id(), is_stored());
+  return *log_;
+}
+
+std::string Exchange::stored_state() const {
+  std::string state;
+  host_.broker().store().scan(storage::KeyRange::of(state_key().space, id()),
+                              [&](const storage::Key&, std::string_view bytes) { state = bytes; });
+  return state;
+}
+
+void Exchange::store_state(std::string bytes) {
+  if (!is_stored()) return;
+  if (bytes.empty()) return host_.broker().store().erase(state_key());
+  host_.broker().store().put(state_key(), std::move(bytes));
+}
+
+void Exchange::reply(const MessagePtr& message) {
+  if (Queue* queue = host_.find_queue(message->routing_key()))
+    host_.broker().replies().add(*queue, message, kept_.has_unsynced_changes());
+}
 
 void Exchange::send(const Binding& binding, const MessagePtr& message) {
   host_.router().publish(binding.destination, message, this);

@@ -65,7 +65,13 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   [[nodiscard]] TimePoint now() const override;
 
   [[nodiscard]] protocol::TableView arguments() const override { return definition_.arguments.view(); }
+  [[nodiscard]] protocol::TableView policy() const override;
   MessageMap& kept_messages() override { return kept_; }
+  MessageMap& kept_deletions() override;
+  MessageLog& kept_log() override;
+  [[nodiscard]] std::string stored_state() const override;
+  void store_state(std::string bytes) override;
+  void reply(const MessagePtr& message) override;
   void send(const Binding& binding, const MessagePtr& message) override;
   void publish(const MessagePtr& message) override;
   void finish(const Binding& binding) override;
@@ -93,6 +99,8 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
     bool operator()(const auto& left, const auto& right) const { return equal(*left, *right); }
   };
 
+  void choose_alternate();
+  [[nodiscard]] storage::Key state_key() const { return {storage::Space::exchange_state, id()}; }
   void on_due(TimePoint) override { type_->on_wake(); }
   void on_follow_up() override;
 
@@ -101,6 +109,9 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   ExchangeDefinition definition_;
   std::optional<std::string> alternate_;
   MessageMap kept_;
+  // These three are null until they are needed.
+  std::unique_ptr<MessageMap> deletions_;
+  std::unique_ptr<MessageLog> log_;
   std::unique_ptr<DelayedMessages> delayed_;
   boost::unordered_flat_set<std::unique_ptr<Binding>, SameBinding, SameBinding> bindings_;
   OutboundBindings bindings_in_order_;

@@ -71,6 +71,7 @@ bool Removal::take_step(Queue& queue, Slice& slice) {
     remove(*queue.inbound_bindings().begin());
     return false;
   }
+  if (queue.stream() != nullptr && !queue.stream()->drop_some()) return false;
   if (!queue.finish_dead_lettering(slice)) return false;
   if (!purge_ && queue.undelivered_count() + queue.held_count() > 0) purge_.emplace(queue);
   if (purge_ && !(*purge_)(slice)) return false;

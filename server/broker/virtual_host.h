@@ -39,8 +39,7 @@ class VirtualHost final : public QueueHost {
   [[nodiscard]] DestinationsByName& queues() { return queues_by_name_; }
   [[nodiscard]] DestinationsByName& exchanges() { return exchanges_by_name_; }
   [[nodiscard]] std::size_t exchange_count() const { return exchanges_.size(); }
-  // Returns a name in the form that errors use: "queue 'jobs' in vhost '/'".
-  [[nodiscard]] std::string describe(std::string_view kind, std::string_view name) const;
+  [[nodiscard]] std::string describe(std::string_view kind, std::string_view name) const override;
 
   [[nodiscard]] Exchange* find_exchange(std::string_view name) const {
     const auto found = exchanges_.find(name);

@@ -21,6 +21,7 @@ class HostAccess {
         exclusive_queues_(exclusive_queues) {}
 
   [[nodiscard]] VirtualHost& host() const { return *host_; }
+  [[nodiscard]] const User& user() const { return *user_; }
 
   [[nodiscard]] protocol::MaybeError authorize_queue(Right right, std::string_view name) const {
     return authorize(right, "queue", name);
@@ -31,6 +32,10 @@ class HostAccess {
   // Checks that the user may make or remove this binding.
   [[nodiscard]] protocol::MaybeError authorize_binding(std::string_view source, Destination::Kind kind,
                                                        std::string_view destination) const;
+  // Whether the user could put a message into the queue anyway, through the default exchange or a binding.
+  [[nodiscard]] bool may_have_replies_sent_to(std::string_view queue) const {
+    return permissions_->allows(Right::write, "amq.default") || permissions_->allows(Right::write, queue);
+  }
   // Refuses a queue that is exclusive to another connection.
   [[nodiscard]] protocol::MaybeError check_owner(const Queue& queue) const;
 

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "protocol/field_writer.h"
+#include "server/clients/host_access.h"
 #include "server/message/annotations.h"
 #include "server/queues/queue.h"
 #include "server/topology/definitions.h"
@@ -34,7 +35,7 @@ std::string expiration_fault(std::string_view text) {
 
 }  // namespace
 
-MaybeError PublishedProperties::read(std::string_view encoded, const User& user, const Queue* replies) {
+MaybeError PublishedProperties::read(std::string_view encoded, const HostAccess& access, const Queue* replies) {
   Reader reader(properties_ = encoded);
   const Properties properties = Properties::read(reader);
   if (!reader.ok()) return refuse(ReplyCode::frame_error, "content header cannot be decoded: {}", reader.failure());
@@ -46,10 +47,12 @@ MaybeError PublishedProperties::read(std::string_view encoded, const User& user,
 
   traits_ = *traits;
   annotations_.clear();
-  return apply_rules(user, replies, properties);
+  return apply_rules(access, replies, properties);
 }
 
-MaybeError PublishedProperties::apply_rules(const User& user, const Queue* replies, const Properties& properties) {
+MaybeError PublishedProperties::apply_rules(const HostAccess& access, const Queue* replies,
+                                            const Properties& properties) {
+  const User& user = access.user();
   if (properties.has(Property::user_id) && properties[Property::user_id] != user.name &&
       !user.has_tag("impersonator")) {
     return refuse(ReplyCode::precondition_failed, "user_id property set to '{}' but authenticated user was '{}'",
@@ -59,6 +62,11 @@ MaybeError PublishedProperties::apply_rules(const User& user, const Queue* repli
   if (auto error = note_extra_keys(properties.headers(), has_bcc)) return error;
 
   const bool wants_direct_reply = properties[Property::reply_to] == reply_pseudo_queue;
+  // Only a header can ask an exchange to reply.
+  if (properties.has(Property::reply_to) && !wants_direct_reply && !properties.headers().empty() &&
+      !access.may_have_replies_sent_to(properties[Property::reply_to])) {
+    FieldWriter(annotations_).name(annotation::unanswerable).array([] {});
+  }
   if (!wants_direct_reply && !has_bcc) return std::nullopt;
   Properties changed = properties;
   if (wants_direct_reply) {

@@ -5,19 +5,19 @@
 #include "protocol/buffer.h"
 #include "protocol/error.h"
 #include "protocol/properties.h"
-#include "server/access/users.h"
 #include "server/message/message.h"
 
 namespace leveret {
 
+class HostAccess;
 class Queue;
 
 // What the broker makes of a publisher's properties. It validates them, checks `user-id`, fills in a direct `reply-to`,
-// turns the CC and BCC headers into annotations, and takes BCC out.
+// notes one that the user may not use, turns the CC and BCC headers into annotations, and takes BCC out.
 class PublishedProperties {
  public:
   // `replies` is the publisher's queue for direct replies, or null.
-  [[nodiscard]] protocol::MaybeError read(std::string_view encoded, const User& user, const Queue* replies);
+  [[nodiscard]] protocol::MaybeError read(std::string_view encoded, const HostAccess& access, const Queue* replies);
 
   // Requires that the last read() succeeded. The envelope has views into that call's `encoded` and into this object.
   [[nodiscard]] Envelope envelope(std::string_view exchange, std::string_view routing_key) const {
@@ -26,7 +26,7 @@ class PublishedProperties {
   [[nodiscard]] const MessageTraits& traits() const { return traits_; }
 
  private:
-  [[nodiscard]] protocol::MaybeError apply_rules(const User& user, const Queue* replies,
+  [[nodiscard]] protocol::MaybeError apply_rules(const HostAccess& access, const Queue* replies,
                                                  const protocol::Properties& properties);
   [[nodiscard]] protocol::MaybeError note_extra_keys(protocol::TableView headers, bool& has_bcc);
 

@@ -49,7 +49,9 @@ protocol::MaybeError EntryCheck::check(const DefinitionsDocument::Grant& grant) 
 }
 
 protocol::MaybeError EntryCheck::check(const Policy& policy) const {
-  return policy.check(host_->describe("policy", policy.name));
+  const std::string subject = host_->describe("policy", policy.name);
+  if (auto error = policy.check(subject)) return error;
+  return check_exchange_policy(policy.definition.view(), subject);
 }
 
 protocol::MaybeError EntryCheck::check(const ExchangeDefinition& exchange) {

@@ -9,6 +9,7 @@
 
 #include "common/text_file.h"
 #include "server/definitions/json_entry.h"
+#include "server/exchanges/built_in.h"
 
 namespace leveret {
 namespace {
@@ -132,7 +133,7 @@ class DocumentReader {
     if (host.tags.empty()) host.tags = metadata.words("tags");
     if (is_queue_type(host.default_queue_type)) return host;
     if (!host.default_queue_type.empty() && host.default_queue_type != "undefined")
-      entry.reject("default_queue_type", "expected classic or quorum");
+      entry.reject("default_queue_type", "expected classic, quorum or stream");
     host.default_queue_type = "classic";
     return host;
   }
@@ -163,7 +164,8 @@ class DocumentReader {
     }
     if (entry.find("definition") == nullptr) entry.reject("definition", "missing");
     for (const protocol::Field& key : policy.definition.view()) {
-      if (!Policy::uses(key.name)) warn("{}.definition.{}: not used by Leveret", entry.place(), key.name);
+      if (!Policy::uses(key.name) && !is_exchange_policy_key(key.name))
+        warn("{}.definition.{}: not used by Leveret", entry.place(), key.name);
     }
     add(document_.policies, entry, std::move(policy));
   }

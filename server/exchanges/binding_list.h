@@ -26,6 +26,8 @@ class BindingList {
   }
 
   [[nodiscard]] bool empty() const { return bindings_.empty(); }
+  [[nodiscard]] std::size_t size() const { return bindings_.size(); }
+  [[nodiscard]] const Binding* at(std::size_t position) const { return bindings_[position]; }
   [[nodiscard]] auto begin() const { return bindings_.begin(); }
   [[nodiscard]] auto end() const { return bindings_.end(); }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "server/base/name_map.h"
 #include "server/base/slice.h"
 #include "server/message/message.h"
+#include "server/paging/message_log.h"
 #include "server/paging/message_map.h"
 #include "server/topology/binding.h"
 
@@ -56,6 +58,15 @@ struct Arrival {
   }
 };
 
+// One state that a key has been in: a value, or its deletion.
+struct KeyChange {
+  std::uint64_t revision = 0;
+  TimePoint time;
+  TimePoint deadline = never;
+  bool is_deletion = false;
+  Offset offset = 0;  // The type may note here where it keeps the change.
+};
+
 // One exchange's way of matching. Duplicate bindings, CC and BCC keys, hops between exchanges, alternate exchanges
 // and one copy per queue are handled outside it.
 class ExchangeType {
@@ -83,6 +94,12 @@ class ExchangeType {
   [[nodiscard]] virtual protocol::MaybeError check_binding(std::string_view /*key*/,
                                                            protocol::TableView /*arguments*/) const {
     return std::nullopt;
+  }
+  // Called in place of check_binding() unless the binding comes from a definitions file. Override it to refuse what
+  // depends on a policy, since a file that was exported must load whatever the policies then were.
+  [[nodiscard]] virtual protocol::MaybeError check_client_binding(std::string_view key,
+                                                                  protocol::TableView arguments) const {
+    return check_binding(key, arguments);
   }
   // If this returns false, the binding is a one-off request: it is made even if an equal binding exists, and is unbound
   // once it is finished.
@@ -112,6 +129,15 @@ class ExchangeType {
   // Returns a message that deletes this key's value when it arrives, so that subscribers hear of the deletion. If it
   // returns null, the broker just erases the kept message.
   [[nodiscard]] virtual MessagePtr deletion_of(std::string_view /*key*/) const { return nullptr; }
+  // Returns the key's last changes, oldest first.
+  [[nodiscard]] virtual std::vector<KeyChange> changes_of(std::string_view /*key*/) { return {}; }
+  // Returns the message of one of those changes, or null if it has gone since.
+  [[nodiscard]] virtual MessagePtr message_of(std::string_view /*key*/, const KeyChange& /*change*/) { return nullptr; }
+
+  // Called when a durable exchange has what it stored back, before any binding is.
+  virtual void on_recovered() {}
+  // Called when ExchangeHost::policy() may have changed.
+  virtual void on_policy_change() {}
 
   // The host calls these after ExchangeHost::follow_up() and wake_by() respectively, and also calls on_wake() after
   // recovery. Each should do at most one slice of work.
@@ -134,9 +160,21 @@ class ExchangeHost {
   [[nodiscard]] virtual TimePoint now() const = 0;
   // Returns the arguments that the exchange was declared with. The view lasts as long as the host.
   [[nodiscard]] virtual protocol::TableView arguments() const = 0;
+  // Returns the definition of the policy that applies to the exchange. The view lasts until the policies change.
+  [[nodiscard]] virtual protocol::TableView policy() const = 0;
   // If the exchange is durable, the kept messages survive a restart, and a publish that changes them is confirmed only
   // after the sync. They are deleted with the exchange.
   virtual MessageMap& kept_messages() = 0;
+  // A second map, for keys that have gone, and a log. They last as the kept messages do. A type that uses one must
+  // first ask for it in its constructor.
+  virtual MessageMap& kept_deletions() = 0;
+  virtual MessageLog& kept_log() = 0;
+  // A few bytes that a durable exchange stores for its type. Only on_recovered() may read them.
+  [[nodiscard]] virtual std::string stored_state() const = 0;
+  virtual void store_state(std::string bytes) = 0;
+
+  // Sends a message to the queue that its routing key names, once the changes so far are synced.
+  virtual void reply(const MessagePtr& message) = 0;
   // send(), publish() and finish() must not be called from on_arrival() or route().
   // Sends a message down one binding.
   virtual void send(const Binding& binding, const MessagePtr& message) = 0;

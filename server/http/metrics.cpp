@@ -37,6 +37,8 @@ constexpr std::array queue_gauges{
     QueueGauge{"leveret_queue_messages_awaiting_room",
                "Delayed messages that are due, and for which the queue has no room",
                [](const QueueCounts& counts) { return counts.awaiting_room; }},
+    QueueGauge{"leveret_stream_stored_bytes", "Bytes that streams take on disk",
+               [](const QueueCounts& counts) { return counts.stream_bytes; }},
 };
 
 struct ExchangeGauge {
@@ -51,6 +53,10 @@ constexpr std::array exchange_gauges{
                   [](Exchange& cache) -> std::uint64_t { return cache.kept_messages().size(); }},
     ExchangeGauge{"leveret_cached_bytes", "Body bytes of last values", is_cache,
                   [](Exchange& cache) { return cache.kept_messages().body_bytes(); }},
+    ExchangeGauge{"leveret_remembered_deletes", "Deleted keys that a resuming subscriber can be told of", is_cache,
+                  [](Exchange& cache) -> std::uint64_t { return cache.kept_deletions().size(); }},
+    ExchangeGauge{"leveret_history_stored_bytes", "Bytes that the histories of keys take on disk", is_cache,
+                  [](Exchange& cache) { return cache.kept_log().stored_bytes(); }},
     ExchangeGauge{"leveret_exchange_messages_delayed", "Messages that wait for their delay to end", is_delaying,
                   [](Exchange& exchange) { return exchange.delayed_messages().count(); }},
 };

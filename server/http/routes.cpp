@@ -72,6 +72,8 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/values", management, list_values},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/values", management, purge_values},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, show_value},
+    {Verb::put, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, put_value, leader, large_body_bytes},
+    {Verb::get, "/api/exchanges/{vhost}/{exchange}/values/{key}/history", management, show_history},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, delete_value},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/delayed", management, peek_delayed},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/delayed", management, purge_delayed},

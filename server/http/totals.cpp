@@ -17,7 +17,8 @@ void QueueCounts::add(Queue& queue, TimePoint now) {
     delayed_bytes += retries->body_bytes();
     next_due = std::min(next_due, retries->next_due());
   }
-  ready_bytes += queue.backlog().body_bytes();
+  if (const Stream* stream = queue.stream()) stream_bytes += stream->log().stored_bytes();
+  ready_bytes += queue.ready_bytes();
   unacknowledged_bytes += statistics.unacknowledged_bytes;
 }
 

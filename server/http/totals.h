@@ -17,6 +17,7 @@ struct QueueCounts {
   std::uint64_t ready_bytes = 0;
   std::uint64_t unacknowledged_bytes = 0;
   std::uint64_t delayed_bytes = 0;
+  std::uint64_t stream_bytes = 0;
 
   void add(Queue& queue, TimePoint now);
   [[nodiscard]] Reading messages() const;

@@ -18,9 +18,12 @@ inline constexpr std::string_view died_in = "d";
 inline constexpr std::string_view cached_as = "k";
 // The image of the message that conflating queues will get instead. Present only while an exchange delays the message.
 inline constexpr std::string_view whole = "w";
-// These two annotations are empty, and mean that an exchange made the message itself. A marker marks a point in a
-// stream, and is never kept or conflated. A notice reports a change.
+// The annotations from here on are empty. This one means that the publisher may not have replies sent to its reply-to.
+inline constexpr std::string_view unanswerable = "u";
+// These mean that an exchange made the message itself. A marker marks a point among its messages, and is never kept or
+// conflated. A barrier is a marker that no later message may overtake by conflation. A notice reports a change.
 inline constexpr std::string_view marker = "m";
+inline constexpr std::string_view barrier = "r";
 inline constexpr std::string_view notice = "n";
 
 [[nodiscard]] inline bool has(const Message& message, std::string_view name) {

@@ -88,7 +88,8 @@ void write_headers(FieldWriter out, const Message& message, const Properties& pr
 
 void write_annotations(FieldWriter out, const Message& message, const Death& death, bool keeps_keys) {
   for (const Field& field : message.annotations()) {
-    if (keeps_keys && field.name != annotation::died_in && field.name != annotation::cached_as) out.copy(field);
+    const bool is_kept = keeps_keys && field.name != annotation::died_in && field.name != annotation::cached_as;
+    if (is_kept || field.name == annotation::unanswerable) out.copy(field);
   }
   if (death.reason == DeathReason::rejected) return;
   out.name(annotation::died_in).array([&] {

@@ -95,8 +95,7 @@ MessagePtr Message::from_image(std::size_t size, const std::function<std::size_t
   for (std::size_t filled = 0; filled < size;) {
     filled = fill({message->bytes(), size});
     protocol::Reader reader({message->bytes(), filled});
-    const Envelope envelope{reader.short_string(), reader.short_string(), reader.long_string(),
-                            protocol::TableView(reader.long_string())};
+    const Envelope envelope = Envelope::read(reader);
     if (!reader.ok()) continue;
     const auto traits = MessageTraits::of(protocol::Properties::of(envelope.properties));
     if (!traits) break;

@@ -24,6 +24,11 @@ struct Envelope {
   std::string_view routing_key;
   std::string_view properties;      // Validated, as they go on the wire.
   protocol::TableView annotations;  // Never sent to a client; see annotations.h.
+
+  // Reads the start of a message's image.
+  [[nodiscard]] static Envelope read(protocol::Reader& image) {
+    return {image.short_string(), image.short_string(), image.long_string(), protocol::TableView(image.long_string())};
+  }
 };
 
 // What the broker acts on in a message's properties, decoded once.

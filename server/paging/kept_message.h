@@ -26,6 +26,7 @@ class KeptMessage final : public ListHook<KeptMessage> {
   KeptMessage(std::uint32_t index, std::string_view key) : key_(key), index_(index) {}
 
   [[nodiscard]] const std::string& key() const { return key_; }
+  [[nodiscard]] std::uint32_t index() const { return index_; }
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
   [[nodiscard]] TimePoint put_at() const { return put_at_; }
   [[nodiscard]] TimePoint deadline() const { return links_ ? links_->deadline : never; }

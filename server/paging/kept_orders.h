@@ -9,7 +9,8 @@ namespace leveret {
 // Orders a MessageMap's messages by key, rank and deadline. Each query returns null if there is no such message.
 class KeptOrders {
  public:
-  // An order must be enabled before the first message is added. Deadlines are always in order.
+  // An order has only the messages that are put, or given a rank, after it is enabled. Keys must be kept in order from
+  // the start. Deadlines always are.
   void keep_keys_in_order() { orders_keys_ = true; }
   void keep_ranks_in_order() { orders_ranks_ = true; }
 

@@ -1,6 +1,7 @@
 #include "server/paging/message_map.h"
 
 #include <boost/container/static_vector.hpp>
+#include <tuple>
 
 #include "server/base/prefetch.h"
 #include "server/paging/paging_context.h"
@@ -10,20 +11,22 @@ namespace {
 
 using RecordKind = storage::JournalRecord::Kind;
 
-// A message with many CC and BCC keys is stored once, as a blob, and not again under each key.
-bool has_many_keys(const Message& message) { return message.annotations().bytes().size() > 512; }
+storage::Space journal_space(MessageMap::Content content, bool durable) {
+  using enum storage::Space;
+  if (content == MessageMap::Content::deletions) return durable ? deletion_block : spilled_deletion_block;
+  return durable ? journal_block : spilled_journal_block;
+}
 
 }  // namespace
 
-MessageMap::MessageMap(PagingContext& paging, storage::Id owner, bool durable)
+MessageMap::MessageMap(PagingContext& paging, storage::Id owner, bool durable, Content content)
     : paging_(paging),
       store_(paging.store),
       durable_(durable),
-      journal_(store_, durable ? storage::Space::journal_block : storage::Space::spilled_journal_block, owner,
-               paging.limits.journal, [this](std::string_view key) {
-                 KeptMessage* entry = find_entry(key);
-                 return entry != nullptr ? &entry->place_ : nullptr;
-               }) {}
+      journal_(store_, journal_space(content, durable), owner, paging.limits.journal, [this](std::string_view key) {
+        KeptMessage* entry = find_entry(key);
+        return entry != nullptr ? &entry->place_ : nullptr;
+      }) {}
 
 MessageMap::~MessageMap() {
   while (!resident_.empty()) set_resident(resident_.front(), nullptr);
@@ -79,6 +82,28 @@ void MessageMap::erase(const KeptMessage& entry) {
   forget(own);
 }
 
+const KeptMessage* MessageMap::next_changed(std::size_t index, std::uint64_t revision) const {
+  for (std::size_t group = index / entries_per_group; group < newest_revisions_.size(); ++group) {
+    if (newest_revisions_[group] <= revision) continue;
+    for (index = std::max(index, group * entries_per_group); index < (group + 1) * entries_per_group; ++index) {
+      if (const KeptMessage* entry = slab_.at(index); entry != nullptr && entry->revision() > revision) return entry;
+    }
+  }
+  return nullptr;
+}
+
+void MessageMap::set_rank(const KeptMessage& entry, std::uint64_t rank) {
+  Stamp stamp = entry.stamp();
+  stamp.rank = rank;
+  orders_.stamp(const_cast<KeptMessage&>(entry), stamp);
+}
+
+void MessageMap::limit_age(Milliseconds limit) {
+  if (limit > age_limit_ && age_limit_ < longest_wait)
+    expired_through_ = std::max(expired_through_, paging_.scheduler.now() - age_limit_);
+  age_limit_ = limit;
+}
+
 void MessageMap::recover() {
   journal_.recover([this](const storage::JournalRecord& record, storage::Journal::Place place) {
     if (record.kind != RecordKind::value) {
@@ -109,6 +134,7 @@ struct MessageMap::Erased {
 void MessageMap::erase_all() {
   journal_.erase_all();
   unwritten_.clear();
+  newest_revisions_ = {};
   body_bytes_ = 0;
   if (entries_.empty()) return;
 
@@ -134,7 +160,10 @@ KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_byte
   if (entry == nullptr) {
     entry = &slab_.emplace(key);
     entries_.insert({hash_of(key), entry->index_});
+    if (entry->index_ / entries_per_group == newest_revisions_.size()) newest_revisions_.push_back(0);
   }
+  std::uint64_t& newest = newest_revisions_[entry->index_ / entries_per_group];
+  newest = std::max(newest, stamp.revision);
   body_bytes_ += body_bytes - std::exchange(entry->body_bytes_, static_cast<std::uint32_t>(body_bytes));
   orders_.stamp(*entry, stamp);
   return *entry;
@@ -180,15 +209,7 @@ void MessageMap::mark_written(KeptMessage& entry) {
                                 to_stored(entry.put_at_),
                                 stamp.attempts,
                                 entry.body_bytes_};
-  if (has_many_keys(*entry.message_)) {
-    record.blob = paging_.large_messages.store_whole(*entry.message_);
-  } else if (paging_.is_large(*entry.message_)) {
-    const LargeMessages::Stored stored = paging_.large_messages.store(*entry.message_);
-    record.blob = stored.blob;
-    record.value = stored.envelope;
-  } else {
-    record.value = entry.message_->image();
-  }
+  std::tie(record.blob, record.value) = paging_.stored_form(*entry.message_);
   paging_.large_messages.release(entry.blob_);
   entry.blob_ = record.blob;
   journal_.release(entry.place_);

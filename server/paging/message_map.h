@@ -26,7 +26,10 @@ struct ValueBudget {
 // memory. The map does not expire messages: its owner must.
 class MessageMap final : public ListHook<ValueBudget>, private storage::CommitContributor {
  public:
-  MessageMap(PagingContext& paging, storage::Id owner, bool durable);
+  // One owner can have a map of each kind.
+  enum class Content : std::uint8_t { values, deletions };
+
+  MessageMap(PagingContext& paging, storage::Id owner, bool durable, Content content = Content::values);
   ~MessageMap();
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
@@ -44,12 +47,29 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   // Each entry keeps one index below end_index(), so an unordered walk can pause. at_index() returns null at a gap.
   [[nodiscard]] std::size_t end_index() const { return slab_.end(); }
   [[nodiscard]] const KeptMessage* at_index(std::size_t index) const { return slab_.at(index); }
+  // Returns the first entry from `index` on whose revision is above `revision`, or null. It skips the groups of entries
+  // that have none, so its cost follows the entries that it finds.
+  [[nodiscard]] const KeptMessage* next_changed(std::size_t index, std::uint64_t revision) const;
 
   const KeptMessage& put(std::string_view key, const MessagePtr& message, const Stamp& stamp = {});
   void erase(const KeptMessage& entry);
+  // Gives the entry its place in the order of ranks. The rank is stored only if the key is put again.
+  void set_rank(const KeptMessage& entry, std::uint64_t rank);
+
+  // Has each message expire this long after it was put, unless its own deadline is sooner. The limit is not stored, so
+  // it can change at no cost. Raising it brings back no message that has already expired.
+  void limit_age(Milliseconds limit);
+  [[nodiscard]] TimePoint deadline_of(const KeptMessage& entry) const {
+    if (entry.put_at() <= expired_through_) return entry.put_at();
+    if (age_limit_ == Milliseconds::max()) return entry.deadline();
+    return std::min(entry.deadline(), deadline_after(entry.put_at(), age_limit_));
+  }
 
   // Revisions rise across the whole broker, and are never reused.
   [[nodiscard]] std::uint64_t next_revision() { return store_.next_revision(); }
+  // Returns a revision that stands for this moment, and that a later is_in_history() can be asked about.
+  [[nodiscard]] std::uint64_t mark_revision() { return store_.mark_revision(); }
+  [[nodiscard]] bool is_in_history(std::uint64_t revision) const { return store_.is_in_history(revision); }
   // Returns whether the map has changes that a power cut would lose.
   [[nodiscard]] bool has_unsynced_changes() const { return !store_.is_synced(last_change_); }
 
@@ -59,6 +79,8 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
 
  private:
   struct Erased;
+
+  static constexpr std::size_t entries_per_group = 32;
 
   // The index has each key's hash beside its entry's number, so that it grows without reading a single entry.
   struct Handle {
@@ -110,6 +132,10 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   boost::unordered_flat_set<Handle, ByKey, ByKey> entries_;
   List<KeptMessage> resident_;  // In the order they came into memory.
   std::vector<KeptMessage*> unwritten_;
+  // By group of indexes. No entry of a group has a higher revision.
+  std::vector<std::uint64_t> newest_revisions_;
+  Milliseconds age_limit_ = Milliseconds::max();
+  TimePoint expired_through_ = TimePoint::min();
   std::uint64_t body_bytes_ = 0;
   std::size_t resident_bytes_ = 0;
   storage::CommitNumber last_change_{};

@@ -20,7 +20,9 @@ void ConflatingList::push(const MessagePtr& message, bool durable, TimePoint dea
   const KeptMessage* old = newest_.find(key);
   const bool replaces = old != nullptr && !old->is_set_aside();
   if (replaces) uncount(*old);
-  put(key, message, {revision, replaces ? old->stamp().rank : revision, deadline, 0, !durable});
+  if (annotation::has(*message, annotation::barrier)) barrier_rank_ = revision;
+  const bool takes_its_place = replaces && old->stamp().rank > barrier_rank_;
+  put(key, message, {revision, takes_its_place ? old->stamp().rank : revision, deadline, 0, !durable});
 }
 
 std::optional<std::uint64_t> ConflatingList::would_replace(const Message& message) const {

@@ -60,6 +60,7 @@ class ConflatingList final : public Backlog, private Timer {
   MessageMap newest_;
   PagedBacklog copies_;
   boost::unordered_flat_map<std::pair<const Page*, Slot>, Outstanding> outstanding_;
+  std::uint64_t barrier_rank_ = 0;
   mutable std::string key_;
 };
 

@@ -81,6 +81,7 @@ class Consumers {
     return single_active_ ? active_ == &consumer : !consumer.is_paused();
   }
   [[nodiscard]] bool are_paused() const { return paused_; }
+  [[nodiscard]] bool is_served(const Consumer& consumer) const { return !paused_ && is_active(consumer); }
   [[nodiscard]] Consumer& any() { return *all_.begin(); }
 
   void add(Consumer& consumer) {
@@ -133,8 +134,6 @@ class Consumers {
   struct Higher {
     bool operator()(const Consumer& left, const Consumer& right) const { return left.priority() > right.priority(); }
   };
-
-  [[nodiscard]] bool is_served(const Consumer& consumer) const { return !paused_ && is_active(consumer); }
 
   OrderedSet<Consumer, Subscribed, Higher> all_;
   OrderedSet<Consumer, Available, Higher> available_;

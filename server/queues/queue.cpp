@@ -19,8 +19,15 @@ Queue::Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueO
       consumers_(settings_.single_active_consumer),
       unused_timer_([this] { host_.remove_queue(*this); }),
       catch_up_timer_([this] { catch_up_soon(); }) {
+  if (settings_.is_stream) stream_ = std::make_unique<Stream>(host.paging(), id, consumers_, settings_.retention);
   if (exclusive_owner != nullptr) exclusive_owner->push_back(*this);
   mark_used();
+}
+
+protocol::MaybeError Queue::check_not_stream(std::string_view operation) const {
+  if (!stream_) return std::nullopt;
+  return refuse(protocol::ReplyCode::not_implemented, "{} not supported by stream queues {}", operation,
+                host_.describe("queue", name()));
 }
 
 [[gnu::noinline]] bool Queue::enqueue(const MessagePtr& message) {
@@ -33,6 +40,10 @@ Queue::Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueO
     return true;
   }
   statistics_.traffic.add(Traffic::publish, scheduler_.now());
+  if (stream_) [[unlikely]] {
+    stream_->append(*message);
+    return true;
+  }
   const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
   Consumer* waiting = nullptr;
   if (messages_->empty()) {
@@ -102,7 +113,9 @@ void Queue::resume() {
 
 void Queue::set_paused(bool paused) {
   consumers_.set_paused(paused);
-  if (!paused) catch_up_soon();
+  if (paused) return;
+  if (!stream_) return catch_up_soon();
+  for (const Consumer& consumer : consumers_.all()) stream_->wake(consumer);
 }
 
 void Queue::add_consumer(Consumer& consumer) {
@@ -112,11 +125,13 @@ void Queue::add_consumer(Consumer& consumer) {
 }
 
 void Queue::remove_consumer(Consumer& consumer) {
+  if (stream_) stream_->remove_reader(consumer);
   if (Consumer* successor = consumers_.remove(consumer)) wake(*successor);
   mark_used();
 }
 
 void Queue::wake(Consumer& consumer) {
+  if (stream_) return stream_->wake(consumer);
   consumers_.wake(consumer);
   if (!messages_->empty()) catch_up_soon();
 }
@@ -158,11 +173,13 @@ void Queue::deliver_what_fits() {
 // Messages that are already in the queue keep their deadlines.
 void Queue::apply_policy() {
   const QueueSettings before = std::exchange(settings_, host_.settings_of(definition_));
+  if (stream_) stream_->set_retention(settings_.retention);
   if (settings_.expires != before.expires) mark_used();
   if (must_drop_head() || awaiting_room_count() > 0) catch_up_later();
 }
 
 void Queue::recover() {
+  if (stream_) return stream_->recover();
   messages_->recover();
   if (must_drop_head()) catch_up_later();
 }
@@ -183,6 +200,7 @@ void Queue::destroy() {
   deleted_ = true;
   for (Backlog* list : undelivered_lists()) list->erase_all();
   retries_.reset();
+  if (stream_) stream_->erase_all();
   unused_timer_.cancel();
   catch_up_timer_.cancel();
   ListHook<Exclusive>::unlink();
@@ -232,6 +250,7 @@ Delivery Queue::take_for_delivery() {
 }
 
 bool Queue::end_delivery(const DeliveryHandle& handle) {
+  if (stream_) return false;
   --statistics_.unacknowledged;
   statistics_.unacknowledged_bytes -= handle.body_bytes;
   return !deleted_;

@@ -12,6 +12,7 @@
 #include "server/queues/pending_letters.h"
 #include "server/queues/queue_host.h"
 #include "server/queues/queue_statistics.h"
+#include "server/queues/stream.h"
 #include "server/queues/waiting_retries.h"
 #include "server/topology/binding.h"
 #include "server/topology/definitions.h"
@@ -28,7 +29,8 @@ using QueueOwner = List<Queue, Exclusive>;
 using QueuePtr = boost::intrusive_ptr<Queue>;
 
 // Joins a list of messages to its consumers, under the queue's settings. Whoever keeps a handle also keeps a QueuePtr:
-// the object outlives the queue's deletion, and then ignores handles.
+// the object outlives the queue's deletion, and then ignores handles. A stream's list stays empty, and its
+// messages and consumers go to a Stream.
 class Queue final : public Destination,
                     public boost::intrusive_ref_counter<Queue, boost::thread_unsafe_counter>,
                     public ListHook<Exclusive>,
@@ -41,7 +43,10 @@ class Queue final : public Destination,
   [[nodiscard]] const QueueDefinition& definition() const { return definition_; }
   [[nodiscard]] const QueueSettings& settings() const { return settings_; }
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }
-  [[nodiscard]] std::uint64_t ready_count() const { return messages_->count(); }
+  [[nodiscard]] std::uint64_t ready_count() const { return stream_ ? stream_->log().records() : messages_->count(); }
+  [[nodiscard]] std::uint64_t ready_bytes() const {
+    return stream_ ? stream_->log().body_bytes() : messages_->body_bytes();
+  }
   [[nodiscard]] std::uint64_t held_count() const { return held_ ? held_->letters().count() : 0; }
   [[nodiscard]] std::uint64_t pending_count() const { return pending_ ? pending_->count() : 0; }
   [[nodiscard]] std::uint64_t awaiting_room_count() const { return awaiting_room_ ? awaiting_room_->count() : 0; }
@@ -54,10 +59,14 @@ class Queue final : public Destination,
   [[nodiscard]] QueueStatistics& statistics() { return statistics_; }
   // An operator may use the backlog to peek at ready messages and remove them.
   [[nodiscard]] Backlog& backlog() { return *messages_; }
+  // Returns null unless the queue is a stream.
+  [[nodiscard]] Stream* stream() const { return stream_.get(); }
+  // Refuses an operation that takes messages away, if the queue is a stream.
+  [[nodiscard]] protocol::MaybeError check_not_stream(std::string_view operation) const;
   [[nodiscard]] const Consumers& consumers() const { return consumers_; }
   [[nodiscard]] bool stores(const Message& message) const {
-    return is_stored() &&
-           (message.persistent() || settings_.is_quorum || (settings_.conflates && is_durable_value(message)));
+    return is_stored() && (message.persistent() || settings_.is_quorum || settings_.is_stream ||
+                           (settings_.conflates && is_durable_value(message)));
   }
   [[nodiscard]] bool is_deleted() const { return deleted_; }
   [[nodiscard]] bool refuses(const Message& message) const {
@@ -92,6 +101,7 @@ class Queue final : public Destination,
   // While the queue is paused, no consumer or basic.get is given anything.
   void set_paused(bool paused);
 
+  // A stream's consumer must have been added to it as a reader.
   void add_consumer(Consumer& consumer);
   void remove_consumer(Consumer& consumer);
   void wake(Consumer& consumer);
@@ -141,7 +151,7 @@ class Queue final : public Destination,
   PagedBacklog& awaiting_room();
   void admit_one_awaiting_room();
   [[nodiscard]] Delivery take_for_delivery();
-  // Returns false if the queue is deleted, and so ignores handles.
+  // Returns false if the queue ignores handles, because it is deleted or is a stream.
   [[nodiscard]] bool end_delivery(const DeliveryHandle& handle);
   void deliver_first(Consumer& consumer);
   void drop_head();
@@ -155,6 +165,7 @@ class Queue final : public Destination,
   const QueueOwner* exclusive_owner_;
   std::unique_ptr<Backlog> messages_;
   Consumers consumers_;
+  std::unique_ptr<Stream> stream_;
   // Each of these five pointers is null until it is needed.
   std::unique_ptr<HeldLetters> held_;
   std::unique_ptr<PendingLetters> pending_;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "server/message/dead_letter.h"
@@ -23,6 +24,8 @@ struct DeadLetterRoute {
 class QueueHost {
  public:
   [[nodiscard]] virtual PagingContext& paging() = 0;
+  // Returns a name in the form that errors use: "queue 'jobs' in vhost '/'".
+  [[nodiscard]] virtual std::string describe(std::string_view kind, std::string_view name) const = 0;
   [[nodiscard]] virtual QueueTotals& queue_totals() = 0;
   // Returns the settings that the queue's arguments and the current policies give.
   [[nodiscard]] virtual QueueSettings settings_of(const QueueDefinition& definition) const = 0;

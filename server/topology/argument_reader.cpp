@@ -40,7 +40,7 @@ std::optional<double> loose_real(const protocol::FieldValue& value) {
 }
 
 std::optional<std::int64_t> ArgumentReader::integer(std::string_view name) {
-  const auto value = arguments_.find(full(name));
+  const auto value = find(name);
   if (!value) return std::nullopt;
   const auto number = value->as_integer();
   if (!number) reject(name, fmt::format(R"("expected integer, got {}")", type_name(value->type)));
@@ -55,14 +55,14 @@ std::optional<std::int64_t> ArgumentReader::count(std::string_view name, bool ma
 }
 
 std::optional<bool> ArgumentReader::flag(std::string_view name) {
-  const auto value = arguments_.find(full(name));
+  const auto value = find(name);
   if (!value) return std::nullopt;
   if (!value->as_boolean()) reject(name, fmt::format("{{unacceptable_type,{}}}", type_name(value->type)));
   return value->as_boolean();
 }
 
 std::optional<std::string> ArgumentReader::name(std::string_view name) {
-  const auto value = arguments_.find(full(name));
+  const auto value = find(name);
   if (!value) return std::nullopt;
   const auto text = value->as_text();
   if (text && text->size() <= protocol::max_short_string) return std::string(*text);
@@ -72,22 +72,32 @@ std::optional<std::string> ArgumentReader::name(std::string_view name) {
 }
 
 std::optional<std::int64_t> ArgumentReader::loose_positive(std::string_view name) {
-  const auto value = arguments_.find(full(name));
+  const auto value = find(name);
   if (!value) return std::nullopt;
   if (const auto number = loose_integer(*value); number > 0) return number;
   reject(name, "expected a whole number above 0");
   return std::nullopt;
 }
 
+std::optional<std::int64_t> ArgumentReader::loose_whole(std::string_view name, std::int64_t least,
+                                                        std::optional<std::int64_t> most) {
+  const auto value = find(name);
+  if (!value) return std::nullopt;
+  if (const auto number = loose_integer(*value); number >= least && (!most || number <= most)) return number;
+  reject(name, most ? fmt::format("expected a whole number from {} to {}", least, *most)
+                    : fmt::format("expected a whole number, {} or more", least));
+  return std::nullopt;
+}
+
 bool ArgumentReader::loose_flag(std::string_view name) {
-  const auto value = arguments_.find(full(name));
+  const auto value = find(name);
   const auto flag = value ? loose_boolean(*value) : false;
   if (!flag) reject(name, "expected true or false");
   return flag.value_or(false);
 }
 
 std::optional<double> ArgumentReader::loose_between(std::string_view name, double least, double most) {
-  const auto value = arguments_.find(full(name));
+  const auto value = find(name);
   if (!value) return std::nullopt;
   if (const auto number = loose_real(*value); number >= least && number <= most) return number;
   reject(name, fmt::format("expected a number from {} to {}", least, most));
@@ -95,7 +105,7 @@ std::optional<double> ArgumentReader::loose_between(std::string_view name, doubl
 }
 
 std::size_t ArgumentReader::choice(std::string_view name, std::initializer_list<std::string_view> choices) {
-  const auto value = arguments_.find(full(name));
+  const auto value = find(name);
   if (!value) return 0;
   const auto* found = std::ranges::find(choices, value->as_text().value_or(""));
   if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());

@@ -31,9 +31,14 @@ class ArgumentReader {
   [[nodiscard]] std::optional<std::string> name(std::string_view name);
 
   [[nodiscard]] std::optional<std::int64_t> loose_positive(std::string_view name);
+  [[nodiscard]] std::optional<std::int64_t> loose_whole(std::string_view name, std::int64_t least,
+                                                        std::optional<std::int64_t> most = {});
   [[nodiscard]] bool loose_flag(std::string_view name);
   [[nodiscard]] std::optional<double> loose_between(std::string_view name, double least, double most);
-  [[nodiscard]] bool has(std::string_view name) const { return arguments_.find(full(name)).has_value(); }
+  [[nodiscard]] std::optional<protocol::FieldValue> find(std::string_view name) const {
+    return arguments_.find(full(name));
+  }
+  [[nodiscard]] bool has(std::string_view name) const { return find(name).has_value(); }
   // Returns the position of the argument's text among `choices`, or zero if it is absent or invalid.
   [[nodiscard]] std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices);
   // Rejects any argument that has the prefix and is not in `names`.

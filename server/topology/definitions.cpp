@@ -23,6 +23,8 @@ constexpr std::array compared_queue_arguments{
     "x-overflow",
     "x-single-active-consumer",
 };
+constexpr std::array compared_stream_arguments{"x-max-length-bytes", "x-max-age", "x-stream-max-segment-size-bytes",
+                                               "x-initial-cluster-size", "x-queue-leader-locator"};
 
 std::string show(const FieldValue& value) {
   if (const auto integer = value.as_integer()) return fmt::format("'{}'", *integer);
@@ -95,6 +97,11 @@ MaybeError check_equivalent(const QueueDefinition& received, const QueueDefiniti
   Comparison compare(subject);
   compare.property("durable", received.durable, current.durable);
   compare.property("auto_delete", received.auto_delete, current.auto_delete);
+  if (current.is_stream()) {
+    compare.property("x-queue-type", received.type, current.type);
+    for (const char* name : compared_stream_arguments) compare.argument(name, received.arguments, current.arguments);
+    return compare.result();
+  }
   for (const char* name : compared_queue_arguments) compare.argument(name, received.arguments, current.arguments);
   compare.property("x-queue-type", received.type, current.type);
   for (const char* name : {"x-conflate", "x-message-deduplication"}) {

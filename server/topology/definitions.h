@@ -35,11 +35,14 @@ struct QueueDefinition {
   std::string type = "classic";
 
   [[nodiscard]] bool is_quorum() const { return type == "quorum"; }
+  [[nodiscard]] bool is_stream() const { return type == "stream"; }
   // Takes the type from `x-queue-type`, or else the virtual host's default if such a queue can have it.
   void choose_type(std::string_view default_type);
 };
 
-[[nodiscard]] inline bool is_queue_type(std::string_view type) { return type == "classic" || type == "quorum"; }
+[[nodiscard]] inline bool is_queue_type(std::string_view type) {
+  return type == "classic" || type == "quorum" || type == "stream";
+}
 
 // `subject` is how errors name the exchange or queue.
 [[nodiscard]] protocol::MaybeError check_equivalent(const ExchangeDefinition& received,

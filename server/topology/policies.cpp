@@ -23,6 +23,26 @@ constexpr auto not_for_quorum = std::to_array<std::string_view>(
     {"ha-mode", "ha-params", "ha-promote-on-failure", "ha-promote-on-shutdown", "ha-sync-mode", "initial-cluster-size",
      "max-age", "max-priority", "queue-master-locator", "queue-mode", "single-active-consumer",
      "stream-max-segment-size-bytes"});
+constexpr auto not_for_streams = std::to_array<std::string_view>({"dead-letter-exchange",
+                                                                  "dead-letter-routing-key",
+                                                                  "dead-letter-strategy",
+                                                                  "delivery-limit",
+                                                                  "expires",
+                                                                  "ha-mode",
+                                                                  "ha-params",
+                                                                  "ha-promote-on-failure",
+                                                                  "ha-promote-on-shutdown",
+                                                                  "ha-sync-mode",
+                                                                  "max-in-memory-bytes",
+                                                                  "max-in-memory-length",
+                                                                  "max-length",
+                                                                  "max-priority",
+                                                                  "message-ttl",
+                                                                  "overflow",
+                                                                  "queue-master-locator",
+                                                                  "queue-mode",
+                                                                  "single-active-consumer",
+                                                                  "target-group-size"});
 // RabbitMQ also ignores a policy with these keys for a classic queue, but Leveret's classic queues support them.
 constexpr auto for_classic_only_here = std::to_array<std::string_view>({"dead-letter-strategy", "delivery-limit"});
 
@@ -32,10 +52,12 @@ bool has_any(const Policy& policy, Keys keys) {
 }
 
 bool applies_to(const Policy& policy, const QueueDefinition& queue) {
-  const bool is_for_type = policy.apply_to == "all" || policy.apply_to == "queues" ||
-                           policy.apply_to == (queue.is_quorum() ? "quorum_queues" : "classic_queues");
-  return is_for_type && policy.pattern.matches(queue.name) &&
-         !has_any(policy, queue.is_quorum() ? Keys(not_for_quorum) : Keys(not_for_classic));
+  const auto fits = [&](std::string_view target, Keys unsupported) {
+    const bool is_for_type = policy.apply_to == "all" || policy.apply_to == "queues" || policy.apply_to == target;
+    return is_for_type && policy.pattern.matches(queue.name) && !has_any(policy, unsupported);
+  };
+  if (queue.is_stream()) return fits("streams", not_for_streams);
+  return queue.is_quorum() ? fits("quorum_queues", not_for_quorum) : fits("classic_queues", not_for_classic);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ std::optional<Overflow> read_overflow(ArgumentReader& layer) {
 // Gathers what both a policy and arguments can set. Each read() overrides the last, except that limits only go down.
 class Layers {
  public:
-  static constexpr std::array<std::string_view, 10> keys{"expires",
+  static constexpr std::array<std::string_view, 12> keys{"expires",
                                                          "message-ttl",
                                                          "max-length",
                                                          "max-length-bytes",
@@ -32,7 +32,9 @@ class Layers {
                                                          "dead-letter-exchange",
                                                          "dead-letter-routing-key",
                                                          "dead-letter-strategy",
-                                                         "consumer-timeout"};
+                                                         "consumer-timeout",
+                                                         "max-age",
+                                                         "stream-max-segment-size-bytes"};
 
   void read(ArgumentReader& layer) {
     lower(settings_.expires, layer.count("expires", false));
@@ -104,13 +106,15 @@ void check_combinations(ArgumentReader& arguments, const QueueSettings& settings
     arguments.reject(kinds[0], fmt::format("it cannot be used with '{}'", arguments.full(kinds[1])));
 }
 
-protocol::MaybeError check_quorum(const QueueDefinition& definition, std::string_view subject) {
+// Quorum queues and streams must be durable, shared and named.
+protocol::MaybeError check_replicated(const QueueDefinition& definition, std::string_view subject) {
   constexpr auto code = protocol::ReplyCode::precondition_failed;
   if (definition.auto_delete) return refuse(code, "invalid property 'auto-delete' for {}", subject);
   if (definition.exclusive) return refuse(code, "invalid property 'exclusive-owner' for {}", subject);
   if (!definition.durable) return refuse(code, "invalid property 'non-durable' for {}", subject);
   if (definition.name.starts_with("amq.gen-"))
-    return refuse(code, "Cannot declare a server-named queue for type rabbit_quorum_queue");
+    return refuse(code, "Cannot declare a server-named queue for type rabbit_{}_queue", definition.type);
+  if (definition.is_stream()) return check_stream_arguments(definition.arguments.view(), subject);
   if (definition.arguments.view().find("x-max-priority")) {
     return refuse(code, "invalid arg 'x-max-priority' for {} of queue type rabbit_quorum_queue", subject);
   }
@@ -126,6 +130,12 @@ QueueSettings QueueSettings::of(const QueueDefinition& definition, protocol::Tab
   layers.read(from_policy);
   layers.read(from_arguments);
   QueueSettings settings = layers.settings(definition.is_quorum());
+  if (definition.is_stream()) {
+    settings = {.consumer_timeout = settings.consumer_timeout, .is_stream = true};
+    settings.retention.read(from_arguments);
+    settings.retention.read(from_policy);
+    return settings;
+  }
   read_fixed_arguments(from_arguments, settings);
   if (definition.is_quorum()) settings.overflow = read_overflow(from_policy).value_or(settings.overflow);
   // A policy cannot be refused for the queues that it happens to match, so a conflating queue ignores its backoff.
@@ -143,17 +153,18 @@ protocol::MaybeError QueueSettings::check(const QueueDefinition& definition, std
   check_combinations(arguments, settings);
   std::ignore = arguments.name("queue-type");
   if (!is_queue_type(definition.type)) {
-    arguments.reject(
-        "queue-type",
-        fmt::format(R"("unsupported queue type '{}'": Leveret has only classic and quorum queues)", definition.type));
+    arguments.reject("queue-type",
+                     fmt::format(R"("unsupported queue type '{}'": Leveret has classic, quorum and stream queues)",
+                                 definition.type));
   }
   if (arguments.error()) return arguments.error();
-  return definition.is_quorum() ? check_quorum(definition, subject) : std::nullopt;
+  return definition.is_quorum() || definition.is_stream() ? check_replicated(definition, subject) : std::nullopt;
 }
 
 protocol::MaybeError QueueSettings::check_policy(protocol::TableView policy, std::string_view subject) {
   ArgumentReader reader(policy, subject, "");
   Layers().read(reader);
+  Retention().read(reader);
   std::ignore = reader.count("consumer-timeout", false);
   return reader.error();
 }

@@ -12,6 +12,7 @@
 #include "server/message/dead_letter.h"
 #include "server/topology/backoff.h"
 #include "server/topology/definitions.h"
+#include "server/topology/stream_settings.h"
 #include "storage/page_format.h"
 
 namespace leveret {
@@ -19,7 +20,8 @@ namespace leveret {
 enum class Overflow : std::uint8_t { drop_head, reject_publish, reject_publish_dlx };
 
 // The settings from a queue's type, arguments and policy. Where the arguments and the policy both give a limit, the
-// lower counts. Otherwise the arguments win, except that the policy's overflow wins on a quorum queue.
+// lower counts. Otherwise the arguments win, except that the policy's overflow wins on a quorum queue, and
+// its retention on a stream.
 struct QueueSettings {
   static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -33,9 +35,11 @@ struct QueueSettings {
   std::optional<DeadLetterTarget> dead_letter;
   bool holds_dead_letters = false;  // If set, a dead letter waits in this queue until some queue takes it.
   Backoff backoff;
+  Retention retention;  // A stream has only this and `consumer_timeout`.
 
   // No policy changes these.
   bool is_quorum = false;
+  bool is_stream = false;
   bool single_active_consumer = false;
   bool conflates = false;
   bool deduplicates = false;

@@ -12,8 +12,10 @@ Limits tiny_limits() {
           .page_bytes = 512,
           .large_message_bytes = 600,
           .journal = {.block_bytes = 128, .dead_bytes_tolerated = 1024},
+          .log_block_bytes = 256,
           .resident_queue_bytes = 1000,
           .resident_value_bytes = 400,
+          .log_cache_bytes = 2000,
           .work_per_slice = 16,
           .work_per_exchange_slice = 12,
           .work_per_read = 4};

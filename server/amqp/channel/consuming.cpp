@@ -45,15 +45,30 @@ MaybeError Consuming::handle(const BasicConsume& consume) {
   if (arguments.error()) return arguments.error();
   // RabbitMQ takes any value here, so a wrong one is not reported.
   if (const auto timeout = arguments.count("consumer-timeout", false)) options.timeout = Milliseconds(*timeout);
-  // As on RabbitMQ, a quorum queue ignores the exclusive flag.
-  options.exclusive = consume.exclusive && !queue->settings().is_quorum;
+  StreamReading reading;
+  if (queue->stream() != nullptr) {
+    if (auto error = reading.read(consume.arguments, subject, context_.broker().now())) return error;
+    if (auto error = check_stream_consumer(consume, subject)) return error;
+  }
+  // As on RabbitMQ, a quorum queue or a stream ignores the exclusive flag.
+  options.exclusive = consume.exclusive && !queue->settings().is_quorum && !queue->settings().is_stream;
   if (!queue->consumers().admits(options.exclusive))
     return refuse(ReplyCode::access_refused, "{} in exclusive use", subject);
   std::string tag = consume.consumer_tag.empty() ? generate_name("amq.ctag-") : std::string(consume.consumer_tag);
   const SubscriptionPtr subscription(new Subscription(*this, *queue, tag, options));
   if (!consume.no_wait) context_.send(BasicConsumeOk{tag});
   subscriptions_.emplace(std::move(tag), subscription);
+  if (Stream* stream = queue->stream()) stream->add_reader(*subscription, std::move(reading));
   queue->add_consumer(*subscription);
+  return std::nullopt;
+}
+
+MaybeError Consuming::check_stream_consumer(const BasicConsume& consume, std::string_view subject) const {
+  if (prefetch_count_ == 0)
+    return refuse(ReplyCode::precondition_failed, "consumer prefetch count is not set for stream {}", subject);
+  if (consume.no_ack)
+    return refuse(ReplyCode::not_implemented, "automatic acknowledgement not supported by stream {}", subject);
+  if (shared_window_.limit != 0) return refuse(ReplyCode::not_implemented, "{} does not support global qos", subject);
   return std::nullopt;
 }
 
@@ -81,6 +96,7 @@ MaybeError Consuming::handle(const BasicCancel& cancel) {
 MaybeError Consuming::handle(const BasicGet& get) {
   Queue* queue = nullptr;
   if (auto error = context_.find_queue_to_read(get.queue, queue)) return error;
+  if (auto error = queue->check_not_stream("basic.get")) return error;
   if (queue->must_catch_up()) {
     context_.connection().frame_is_unfinished = true;
     return std::nullopt;

@@ -50,6 +50,8 @@ class Consuming final : private Followup {
   friend class SettlementJob;
 
   [[nodiscard]] protocol::MaybeError add_reply_queue(const protocol::BasicConsume& consume, Queue*& queue);
+  [[nodiscard]] protocol::MaybeError check_stream_consumer(const protocol::BasicConsume& consume,
+                                                           std::string_view subject) const;
   void await_acknowledgement(Unacknowledged::Entry entry) {
     ack_timeout_.watch(entry);
     unacknowledged_.add(std::move(entry));

@@ -71,7 +71,7 @@ class Publishing {
 
   [[nodiscard]] protocol::MaybeError finish();
   [[nodiscard]] protocol::MaybeError read_properties(std::string_view encoded, PublishedProperties& properties) const {
-    return properties.read(encoded, *context_.connection().user, context_.reply_queue());
+    return properties.read(encoded, context_.access(), context_.reply_queue());
   }
   [[nodiscard]] protocol::MaybeError accept(Exchange& exchange, const MessagePtr& message, bool mandatory);
 

@@ -98,6 +98,7 @@ MaybeError Topology::handle(const QueueDelete& request) {
 MaybeError Topology::handle(const QueuePurge& purge) {
   Queue* queue = nullptr;
   if (auto error = context_.find_queue_to_read(purge.queue, queue)) return error;
+  if (auto error = queue->check_not_stream("queue.purge")) return error;
   const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
   const JobNumber before = context_.broker().jobs().last_started();
   queue->purge();
@@ -147,7 +148,7 @@ bool Topology::waits_for_removal(const Destination* declared) {
 
 MaybeError Topology::bind(Exchange& source, Destination& destination, std::string_view key, TableView arguments,
                           bool no_wait) {
-  if (auto error = source.type().check_binding(key, arguments)) return error;
+  if (auto error = source.type().check_client_binding(key, arguments)) return error;
   bind_reply_ = {no_wait, source.is_stored() && destination.is_stored(), destination.kind()};
   if (Binding* unfinished = VirtualHost::bind(source, destination, key, arguments)) {
     unfinished->waiters.push_back(*this);

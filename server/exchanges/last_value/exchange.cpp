@@ -1,5 +1,6 @@
 #include "server/exchanges/last_value/exchange.h"
 
+#include "server/exchanges/last_value/increment.h"
 #include "server/exchanges/last_value/merge_patch.h"
 #include "server/message/annotations.h"
 
@@ -7,36 +8,13 @@ namespace leveret {
 namespace {
 
 using last_value::BindingSettings;
+using last_value::KeyState;
 using last_value::Request;
-
-// An exchange's snapshots share this limit on deferred keys, which take about 30 bytes each. A snapshot's share is
-// never less than `fewest_keys_deferred`.
-constexpr std::size_t most_keys_deferred = 1U << 20U;
-constexpr std::size_t fewest_keys_deferred = 1024;
 
 // A merge refuses a body over the limit, so reading one byte past the limit is enough.
 std::string_view json_in(const Message& message) { return message.body_start(last_value::most_json_bytes + 1); }
 
 }  // namespace
-
-LastValueExchange::LastValueExchange(ExchangeHost& host)
-    : host_(host), values_(host.kept_messages()), settings_(last_value::Settings::of(host.arguments())) {
-  if (settings_.matches_topics) values_.orders().keep_keys_in_order();
-  if (settings_.is_bounded()) values_.orders().keep_ranks_in_order();
-}
-
-void LastValueExchange::bind(const Binding& binding) {
-  if (!is_pattern(binding)) return keys_.bind(binding);
-  patterns_.bind(binding);
-  ++pattern_count_;
-}
-
-void LastValueExchange::unbind(const Binding& binding) {
-  if (!is_pattern(binding)) return keys_.unbind(binding);
-  patterns_.unbind(binding);
-  --pattern_count_;
-  if (snapshots_.erase(&binding) > 0) std::erase(snapshot_queue_, &binding);
-}
 
 protocol::MaybeError LastValueExchange::check_declaration() const {
   const std::string subject = host_.subject();
@@ -49,7 +27,7 @@ protocol::MaybeError LastValueExchange::check_redeclaration(protocol::TableView 
   const std::string subject = host_.subject();
   ArgumentReader reader(arguments, subject, last_value::prefix);
   const auto received = last_value::Settings::read(reader);
-  return reader.error() ? reader.error() : settings_.check_same(received, subject);
+  return reader.error() ? reader.error() : cache_.declared().check_same(received, subject);
 }
 
 protocol::MaybeError LastValueExchange::check_binding(std::string_view, protocol::TableView arguments) const {
@@ -60,56 +38,105 @@ protocol::MaybeError LastValueExchange::check_binding(std::string_view, protocol
   return reader.error();
 }
 
+protocol::MaybeError LastValueExchange::check_client_binding(std::string_view key,
+                                                             protocol::TableView arguments) const {
+  if (auto error = check_binding(key, arguments)) return error;
+  if (cache_.settings().shows_revisions || !BindingSettings::of(arguments).since) return std::nullopt;
+  return refuse(protocol::ReplyCode::precondition_failed,
+                "invalid arg 'x-lvc-since' for a binding of {}: the exchange has neither x-lvc-revisions nor a history",
+                host_.subject());
+}
+
 bool LastValueExchange::keeps_binding(protocol::TableView arguments) const {
   return BindingSettings::of(arguments).snapshot != BindingSettings::Snapshot::only;
 }
 
-bool LastValueExchange::on_new_binding(const Binding& binding) {
-  const bool wants_values = BindingSettings::of(binding.arguments.view()).snapshot != BindingSettings::Snapshot::none;
-  if (wants_values && is_pattern(binding)) {
-    auto snapshot = std::make_unique<last_value::Snapshot>(binding, values_);
-    // A new snapshot queues behind any that are running. Otherwise many that began together would each take a slice.
-    if (Slice slice = host_.start_slice(); !snapshot_queue_.empty() || !advance(binding, *snapshot, slice)) {
-      snapshots_.emplace(&binding, std::move(snapshot));
-      snapshot_queue_.push_back(&binding);
-      host_.wake_by(host_.now());
-      return false;
-    }
-  } else if (const KeptMessage* entry = wants_values ? find(binding.key) : nullptr) {
-    host_.send(binding, replay(*entry));
-  }
-  mark_end(binding);
-  return true;
-}
-
 void LastValueExchange::on_arrival(Arrival& arrival) {
   if (annotation::has(*arrival.message, annotation::marker))
-    return add_subscribers(arrival.keys.front(), nullptr, false, arrival);
-  // A patch from another cache is useless if this cache lacks the document, so the whole value is used instead.
-  if (MessagePtr whole = std::exchange(arrival.whole, nullptr); whole && find(arrival.keys.front()) == nullptr)
-    arrival.message = std::move(whole);
+    return subscribers_.add_matches(arrival.keys.front(), nullptr, false, arrival);
   Request request;
-  if (auto error = request.read(arrival.message)) return arrival.refuse(std::move(error));
-  if (arrival.keys.size() > 1 && refuse_too_many_matches(arrival)) return;
-  if (request.if_revision) {
-    const KeptMessage* current = find(arrival.keys.front());
-    if (*request.if_revision != (current != nullptr ? current->revision() : 0)) return arrival.refuse();
-  }
-  if (request.operation == Request::Operation::merge) {
-    if (auto error = merge(arrival)) return arrival.refuse(std::move(error));
+  if (!prepare(arrival, request)) [[unlikely]] {
+    if (request.wants_reply) reply(arrival, request, 0);
+    return;
   }
 
-  const std::uint64_t revision = values_.next_revision();
+  const bool erases = request.operation == Request::Operation::erase;
+  const MessagePtr deletion = erases ? last_value::without_body(arrival.message) : nullptr;
+  const std::uint64_t revision = cache_.next_revision();
+  bool changes_routing_key = false;
   std::optional<std::string_view> followed_key;  // The first key that has a subscriber.
-  for (const std::string_view key : arrival.keys) {
-    if (request.operation == Request::Operation::erase) {
-      erase(key, arrival);
-    } else {
-      put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
-    }
+  for (const std::string_view& key : arrival.keys) {
+    const bool changes = erases ? erase(key, deletion, revision, arrival)
+                                : put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
+    if (&key == arrival.keys.data()) changes_routing_key = changes;
     if (!followed_key && !arrival.matches.empty()) followed_key = key;
   }
+  if (request.wants_reply) [[unlikely]]
+    reply(arrival, request, changes_routing_key ? revision : 0);
   label(arrival, followed_key, revision);
+}
+
+std::vector<KeyChange> LastValueExchange::changes_of(std::string_view key) {
+  const KeyState state = cache_.keys().find(key);
+  if (state.entry == nullptr) return {};
+  std::vector<KeyChange> changes = cache_.history().past_of(state, last_value::Settings::most_history, 0);
+  changes.push_back(state.change());
+  std::erase_if(changes, [this](const KeyChange& change) { return cache_.has_expired(change); });
+  return changes;
+}
+
+MessagePtr LastValueExchange::message_of(std::string_view key, const KeyChange& change) {
+  const KeyState state = cache_.keys().find(key);
+  const bool is_present = state.entry != nullptr && state.entry->revision() == change.revision;
+  return is_present ? cache_.keys().message(state) : cache_.history().message_of(change);
+}
+
+void LastValueExchange::on_policy_change() {
+  cache_.apply_policy();
+  if (!cache_.settings().shows_revisions) subscribers_.reset_resuming();
+}
+
+// Values that cannot fit go first, so that the history does not give way to them.
+void LastValueExchange::on_follow_up() {
+  Slice slice = host_.start_slice();
+  while (cache_.next_evicted() != nullptr && slice.take_step()) remove(*cache_.next_evicted(), true);
+  cache_.shrink_history(slice);
+  if (cache_.is_over_limit()) host_.wake_by(host_.now());
+}
+
+// Each kind of work has a slice of its own, so that none can starve another.
+void LastValueExchange::on_wake() {
+  for (Slice slice = host_.start_slice(); cache_.next_expired() != nullptr && slice.take_step();)
+    remove(*cache_.next_expired(), false);
+  for (Slice slice = host_.start_slice(); cache_.next_forgotten() != nullptr && slice.take_step();) {
+    const KeptMessage& deletion = *cache_.next_forgotten();
+    subscribers_.send_before_forgetting(deletion);
+    cache_.forget(deletion);
+  }
+  Slice slice = host_.start_slice();
+  cache_.tidy(slice);
+  if (cache_.is_over_limit()) host_.follow_up();
+  subscribers_.advance_snapshots();
+}
+
+bool LastValueExchange::prepare(Arrival& arrival, Request& request) {
+  // A patch from another cache is useless if this cache lacks the document, so the whole value is used instead.
+  if (MessagePtr whole = std::exchange(arrival.whole, nullptr); whole && cache_.find(arrival.keys.front()) == nullptr)
+    arrival.message = std::move(whole);
+  protocol::MaybeError error = request.read(arrival.message);
+  if (!error && arrival.keys.size() > 1 && refuse_too_many_matches(arrival)) return false;
+  if (!error && request.if_revision) {
+    const KeptMessage* current = cache_.find(arrival.keys.front());
+    if (*request.if_revision != (current != nullptr ? current->revision() : 0)) {
+      arrival.refuse();
+      return false;
+    }
+  }
+  if (!error && request.operation == Request::Operation::merge) error = merge(arrival);
+  if (!error && request.operation == Request::Operation::increment) error = increment(arrival);
+  if (!error) return true;
+  arrival.refuse(std::move(error));
+  return false;
 }
 
 // Must be called before any key is changed.
@@ -117,9 +144,49 @@ bool LastValueExchange::refuse_too_many_matches(Arrival& arrival) {
   scratch_.clear();
   return std::ranges::any_of(arrival.keys, [&](std::string_view key) {
     if (arrival.refuse_past_limit(scratch_.size())) return true;
-    match(key, scratch_);
+    subscribers_.match(key, scratch_);
     return false;
   });
+}
+
+protocol::MaybeError LastValueExchange::merge(Arrival& arrival) {
+  const MessageMap& values = cache_.keys().values;
+  const KeptMessage* entry = cache_.find(arrival.keys.front());
+  const MessagePtr current = entry != nullptr ? values.message(*entry) : nullptr;
+  std::string document;
+  if (auto error = last_value::merge_patch(current ? json_in(*current) : "", json_in(*arrival.message), document))
+    return error;
+  arrival.whole = last_value::computed_value(*arrival.message, document);
+  // Subscribers that have not been told of an expiry would apply the patch to the old document.
+  if (entry == nullptr && values.find(arrival.keys.front()) != nullptr)
+    arrival.message = std::exchange(arrival.whole, nullptr);
+  return std::nullopt;
+}
+
+protocol::MaybeError LastValueExchange::increment(Arrival& arrival) {
+  const KeptMessage* entry = cache_.find(arrival.keys.front());
+  const MessagePtr current = entry != nullptr ? cache_.keys().values.message(*entry) : nullptr;
+  std::string sum;
+  if (auto error = last_value::add(current.get(), *arrival.message, sum)) return error;
+  arrival.message = last_value::computed_value(*arrival.message, sum);
+  return std::nullopt;
+}
+
+bool LastValueExchange::put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival) {
+  if (cache_.settings().skips_unchanged && cache_.renew(key, *value, revision)) {
+    arrival.swallowed = true;
+    return false;
+  }
+  subscribers_.add_matches(key, &cache_.put(key, value, revision), false, arrival);
+  return true;
+}
+
+bool LastValueExchange::erase(std::string_view key, const MessagePtr& deletion, std::uint64_t revision,
+                              Arrival& arrival) {
+  const KeptMessage* value = cache_.keys().values.find(key);
+  subscribers_.add_matches(key, value, true, arrival);
+  if (value != nullptr) cache_.erase(*value, deletion, revision, is_evicting_);
+  return value != nullptr;
 }
 
 void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> followed_key,
@@ -127,141 +194,34 @@ void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> 
   if (followed_key && (arrival.keys.size() > 1 || arrival.message->exchange() != host_.name())) {
     arrival.whole = last_value::cached_as(arrival.whole ? arrival.whole : arrival.message, host_.name(), *followed_key);
   }
-  if (!settings_.shows_revisions) return;
+  if (!cache_.settings().shows_revisions) return;
   arrival.message = last_value::with_revision(arrival.message, revision);
   if (arrival.whole) arrival.whole = last_value::with_revision(arrival.whole, revision);
 }
 
-void LastValueExchange::on_follow_up() {
-  for (Slice slice = host_.start_slice(); is_over_limit() && slice.take_step();)
-    remove(*values_.orders().lowest_rank(), "evicted");
-  if (is_over_limit()) host_.wake_by(host_.now());
+// The answer carries the error, which therefore does not close the channel on which the answer may be awaited.
+[[gnu::noinline]] void LastValueExchange::reply(Arrival& arrival, const Request& request, std::uint64_t revision) {
+  using enum last_value::Outcome::Result;
+  const protocol::MaybeError error = std::exchange(arrival.error, {});
+  const KeptMessage* value = cache_.find(arrival.keys.front());
+  last_value::Outcome outcome{revision != 0 ? applied : unchanged, value != nullptr ? value->revision() : 0};
+  if (revision != 0) outcome.revision = revision;
+  if (arrival.refused) outcome.result = error ? refused : conflict;
+  if (error) outcome.error = error->cause();
+  if (!arrival.refused && request.operation == Request::Operation::increment) outcome.sum = arrival.message->body();
+  host_.reply(last_value::reply_to(*arrival.message, outcome));
 }
 
-void LastValueExchange::on_wake() {
-  Slice slice = host_.start_slice();
-  const auto next_deadline = [this] {
-    const KeptMessage* entry = values_.orders().earliest_deadline();
-    return entry != nullptr ? entry->deadline() : never;
-  };
-  while (next_deadline() <= host_.now() && slice.take_step()) remove(*values_.orders().earliest_deadline(), "expired");
-  if (is_over_limit()) host_.follow_up();
-  advance_snapshots();
-  host_.wake_by(snapshot_queue_.empty() ? next_deadline() : host_.now());
-}
-
-void LastValueExchange::advance_snapshots() {
-  for (Slice slice = host_.start_slice(); !snapshot_queue_.empty() && slice.take_step(); snapshot_queue_.pop_front()) {
-    const Binding& binding = *snapshot_queue_.front();
-    if (advance(binding, *snapshots_.at(&binding), slice)) {
-      snapshots_.erase(&binding);
-      mark_end(binding);
-      host_.finish(binding);
-    } else {
-      snapshot_queue_.push_back(&binding);
-    }
-  }
-}
-
-const KeptMessage* LastValueExchange::find(std::string_view key) const {
-  const KeptMessage* entry = values_.find(key);
-  return entry != nullptr && entry->deadline() > host_.now() ? entry : nullptr;
-}
-
-protocol::MaybeError LastValueExchange::merge(Arrival& arrival) {
-  const KeptMessage* entry = find(arrival.keys.front());
-  const MessagePtr current = entry != nullptr ? values_.message(*entry) : nullptr;
-  std::string document;
-  if (auto error = last_value::merge_patch(current ? json_in(*current) : "", json_in(*arrival.message), document))
-    return error;
-  arrival.whole = last_value::merged_value(*arrival.message, document);
-  // Subscribers that have not been told of an expiry would apply the patch to the old document.
-  if (entry == nullptr && values_.find(arrival.keys.front()) != nullptr)
-    arrival.message = std::exchange(arrival.whole, nullptr);
-  return std::nullopt;
-}
-
-void LastValueExchange::put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival) {
-  Stamp stamp{revision};
-  if (const Milliseconds ttl = std::min(settings_.ttl, value->expiration()); ttl != Milliseconds::max()) {
-    stamp.deadline = deadline_after(host_.now(), ttl);
-  }
-  // A value that could never fit keeps rank zero, so it is evicted first and causes no other evictions.
-  if (settings_.is_bounded() && value->body_size() <= settings_.max_bytes) stamp.rank = revision;
-  if (settings_.skips_unchanged && renews(key, *value, stamp)) {
-    arrival.swallowed = true;
-  } else {
-    add_subscribers(key, &store(key, value, stamp), false, arrival);
-  }
-}
-
-void LastValueExchange::erase(std::string_view key, Arrival& arrival) {
-  const KeptMessage* entry = values_.find(key);
-  add_subscribers(key, entry, true, arrival);
-  if (entry != nullptr) values_.erase(*entry);
-}
-
-bool LastValueExchange::renews(std::string_view key, const Message& value, Stamp stamp) {
-  const KeptMessage* entry = find(key);
-  if (entry == nullptr || entry->body_bytes() != value.body_size()) return false;
-  const MessagePtr current = values_.message(*entry);
-  if (!current->has_same_body(value)) return false;
-  stamp.revision = entry->revision();
-  if (stamp.rank != 0 || stamp.deadline != entry->deadline()) store(key, current, stamp);
-  return true;
-}
-
-const KeptMessage& LastValueExchange::store(std::string_view key, const MessagePtr& value, const Stamp& stamp) {
-  const KeptMessage& entry = values_.put(key, value, stamp);
-  if (stamp.deadline != never) host_.wake_by(stamp.deadline);
-  if (is_over_limit()) host_.follow_up();
-  return entry;
-}
-
-// Skips a binding whose snapshot has yet to send the key. A deferred key can be sent now, since it needs no disk read.
-void LastValueExchange::add_subscribers(std::string_view key, const KeptMessage* entry, bool erases, Arrival& arrival) {
-  if (snapshots_.empty()) return match(key, arrival.matches);
+// If anyone is to hear of it, the removal arrives as a deletion, and so is routed like any other.
+void LastValueExchange::remove(const KeptMessage& value, bool is_evicted) {
   scratch_.clear();
-  match(key, scratch_);
-  for (const Binding* binding : scratch_) {
-    const auto found = snapshots_.find(binding);
-    last_value::Snapshot* snapshot = found != snapshots_.end() ? found->second.get() : nullptr;
-    arrival.swallowed |= binding->is_kept;
-    if (snapshot == nullptr || !snapshot->has_deferred(entry)) {
-      if (snapshot == nullptr || (binding->is_kept && !snapshot->has_yet_to_reach(key)))
-        arrival.matches.push_back(binding);
-    } else if (erases) {
-      snapshot->cancel_deferred(entry);
-    } else if (arrival.keys.size() == 1 && binding->is_kept && entry->deadline() > host_.now()) {
-      snapshot->cancel_deferred(entry);
-      arrival.substitutes.emplace_back(binding, replay(*entry));
-    }
-  }
-}
-
-MessagePtr LastValueExchange::replay(const KeptMessage& entry) const {
-  const MessagePtr copy = last_value::replay_of(*values_.message(entry), entry, shown(entry.revision()), host_.now());
-  return last_value::cached_as(copy, host_.name(), entry.key());
-}
-
-bool LastValueExchange::advance(const Binding& binding, last_value::Snapshot& snapshot, Slice& slice) {
-  const std::size_t share =
-      std::max(most_keys_deferred / std::max<std::size_t>(snapshot_queue_.size(), 1), fewest_keys_deferred);
-  return snapshot.advance(slice, share, [&](const KeptMessage& entry) {
-    if (entry.deadline() > host_.now()) host_.send(binding, replay(entry));
-  });
-}
-
-void LastValueExchange::mark_end(const Binding& binding) {
-  if (!BindingSettings::of(binding.arguments.view()).marks_end) return;
-  host_.send(binding, last_value::end_marker(host_.name(), binding.key, shown(values_.next_revision())));
-}
-
-void LastValueExchange::remove(const KeptMessage& entry, std::string_view reason) {
-  scratch_.clear();
-  match(entry.key(), scratch_);
-  if (scratch_.empty()) return values_.erase(entry);
-  host_.publish(last_value::removal_notice(host_.name(), entry.key(), reason));
+  subscribers_.match(value.key(), scratch_);
+  if (scratch_.empty() && !cache_.settings().shows_revisions) return cache_.erase(value, nullptr, 0, is_evicted);
+  const MessagePtr notice = last_value::removal_notice(host_.name(), value.key(), is_evicted ? "evicted" : "expired");
+  if (scratch_.empty()) return cache_.erase(value, notice, cache_.next_revision(), is_evicted);
+  is_evicting_ = is_evicted;
+  host_.publish(notice);
+  is_evicting_ = false;
 }
 
 }  // namespace leveret

@@ -3,6 +3,9 @@
 namespace leveret::last_value {
 namespace {
 
+// A listed key takes about as much memory as this many deferred keys.
+constexpr std::size_t deferred_keys_per_listed = 4;
+
 std::size_t first_wildcard(std::string_view pattern) {
   for (std::size_t begin = 0; begin < pattern.size();) {
     const std::string_view word = pattern.substr(begin, pattern.find('.', begin) - begin);
@@ -16,9 +19,11 @@ std::size_t first_wildcard(std::string_view pattern) {
 
 bool has_wildcard(std::string_view pattern) { return first_wildcard(pattern) != std::string_view::npos; }
 
-Snapshot::Snapshot(const Binding& binding, MessageMap& values)
-    : values_(values),
+Snapshot::Snapshot(const Binding& binding, Keys keys, const Selection& selection)
+    : keys_(keys),
+      selection_(selection),
       pattern_(binding.key),
+      phase_(selection.since ? Phase::listing : Phase::walking),
       range_(binding.key.substr(0, first_wildcard(binding.key))),
       next_key_(range_.substr(0, range_.size() - 1)) {}
 
@@ -26,36 +31,88 @@ bool Snapshot::advance(Slice& slice, std::size_t most_deferred, const Send& send
   do {
     if (is_reading_blocks_) {
       read_blocks(slice, send);
+    } else if (phase_ == Phase::listing) {
+      list_changes(slice, most_deferred / deferred_keys_per_listed);
     } else {
-      walk(slice, most_deferred, send);
+      if (phase_ == Phase::visiting_listed) visit_listed(slice, most_deferred, send);
+      if (phase_ == Phase::walking) walk(slice, most_deferred, send);
+      is_reading_blocks_ = phase_ == Phase::walked || deferred_.size() >= most_deferred;
     }
-    if (walked_ && blocks_.empty()) return true;
+    if (phase_ == Phase::walked && blocks_.empty()) return true;
   } while (slice.take_step());
   return false;
+}
+
+bool Snapshot::has_yet_to_reach(std::string_view key) const {
+  switch (phase_) {
+    case Phase::listing: return true;
+    case Phase::visiting_listed: return listed_.contains(key);
+    case Phase::walking: return key >= next_key_;
+    case Phase::walked: break;
+  }
+  return false;
+}
+
+void Snapshot::list_changes(Slice& slice, std::size_t most_listed) {
+  while (listed_.size() <= most_listed) {
+    if (!slice.take_step()) return;
+    const MessageMap& map = is_listing_deletions_ ? keys_.deletions : keys_.values;
+    if (const KeptMessage* entry = map.next_changed(next_index_, selection_.since.value_or(0))) {
+      if (matches(entry->key())) listed_.insert(entry->key());
+      next_index_ = std::size_t{entry->index()} + 1;
+    } else if (!std::exchange(is_listing_deletions_, true)) {
+      next_index_ = 0;
+    } else {
+      phase_ = Phase::visiting_listed;
+      return;
+    }
+  }
+  listed_.clear();
+  phase_ = Phase::walking;
+}
+
+void Snapshot::visit_listed(Slice& slice, std::size_t most_deferred, const Send& send) {
+  for (; !listed_.empty() && deferred_.size() < most_deferred && slice.take_step(); listed_.erase(listed_.begin()))
+    visit(keys_.find(*listed_.begin()), send);
+  if (listed_.empty()) phase_ = Phase::walked;
 }
 
 void Snapshot::walk(Slice& slice, std::size_t most_deferred, const Send& send) {
   // The pattern's literal words may be a whole key. Keys that sort between that key and `range_` cannot match.
   if (next_key_.size() < range_.size()) {
-    if (const KeptMessage* stem = values_.find(next_key_)) visit(*stem, send);
+    visit(keys_.find(next_key_), send);
     next_key_ = range_;
   }
-  const KeptMessage* entry = values_.orders().first_key_from(next_key_);
-  const auto is_in_range = [&] { return entry != nullptr && entry->key().starts_with(range_); };
-  for (; is_in_range() && deferred_.size() < most_deferred && slice.take_step();
-       entry = values_.orders().next_key(*entry))
-    visit(*entry, send);
-  walked_ = !is_in_range();
-  if (!walked_) next_key_ = entry->key();
-  is_reading_blocks_ = walked_ || deferred_.size() >= most_deferred;
+  const KeptMessage* value = keys_.values.orders().first_key_from(next_key_);
+  const KeptMessage* deletion =
+      selection_.has_deletions() ? keys_.deletions.orders().first_key_from(next_key_) : nullptr;
+  while (true) {
+    const bool is_deletion = deletion != nullptr && (value == nullptr || deletion->key() < value->key());
+    const KeptMessage* entry = is_deletion ? deletion : value;
+    if (entry == nullptr || !entry->key().starts_with(range_)) {
+      phase_ = Phase::walked;
+      return;
+    }
+    if (deferred_.size() >= most_deferred || !slice.take_step()) {
+      next_key_ = entry->key();
+      return;
+    }
+    visit({entry, is_deletion}, send);
+    if (is_deletion) {
+      deletion = keys_.deletions.orders().next_key(*entry);
+    } else {
+      value = keys_.values.orders().next_key(*entry);
+    }
+  }
 }
 
-void Snapshot::visit(const KeptMessage& entry, const Send& send) {
-  if (!pattern_.matches(entry.key())) return;
-  const storage::Id block = entry.cold_block();
-  if (block == 0) return send(entry);
-  deferred_.insert(&entry);
-  blocks_[block].push_back(&entry);
+// A key with a history is never deferred, since its past must be sent together with its value.
+void Snapshot::visit(KeyState state, const Send& send) {
+  if (!selection_.has(state) || !matches(state.entry->key())) return;
+  const storage::Id block = state.is_deletion || selection_.history > 1 ? 0 : state.entry->cold_block();
+  if (block == 0) return send(state);
+  deferred_.insert(state.entry);
+  blocks_[block].push_back(state.entry);
 }
 
 void Snapshot::read_blocks(Slice& slice, const Send& send) {
@@ -71,7 +128,7 @@ void Snapshot::read_blocks(Slice& slice, const Send& send) {
       blocks_[now_in].push_back(entry);
     } else {
       deferred_.erase(entry);
-      send(*entry);
+      send({entry});
     }
   }
   is_reading_blocks_ = !blocks_.empty();

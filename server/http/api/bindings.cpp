@@ -123,7 +123,7 @@ Task add_binding(Call& call) {
   const std::string key = fields.name("routing_key", "");
   const protocol::Table arguments = protocol::Table::sorted(fields.table("arguments").view());
   Exchange& source = *call.host().find_exchange(call.exchange_name("source"));
-  require(source.type().check_binding(key, arguments.view()));
+  require(source.type().check_client_binding(key, arguments.view()));
   if (Binding* unfinished = VirtualHost::bind(source, destination_in_path(call), key, arguments.view()))
     co_await call.await_finish(*unfinished);
   call.response.result(Status::created);

@@ -118,6 +118,7 @@ json::object consumer_json(const Call& call, const Consumer& consumer) {
                         {"peer_host", details.peer_host},
                         {"peer_port", details.peer_port},
                         {"user", details.user}}}};
+  if (const Stream* stream = queue.stream()) object["offset"] = stream->offset_of(consumer);
   object["consumer_timeout"] = details.timeout != Milliseconds::max() ? details.timeout.count() : 0;
   return object;
 }

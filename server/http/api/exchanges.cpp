@@ -20,9 +20,13 @@ json::object exchange_json(const Call& call, Exchange& exchange) {
   object["message_stats"] = std::move(stats);
   if (const Policy* policy = exchange.host().policies().for_exchange(exchange.name())) object["policy"] = policy->name;
   if (const auto& alternate = exchange.alternate()) object["alternate_exchange"] = *alternate;
-  if (is_cache(exchange))
-    object.insert(
-        {{"cached_keys", exchange.kept_messages().size()}, {"cached_bytes", exchange.kept_messages().body_bytes()}});
+  if (is_cache(exchange)) {
+    object.insert({{"cached_keys", exchange.kept_messages().size()},
+                   {"cached_bytes", exchange.kept_messages().body_bytes()},
+                   {"remembered_deletes", exchange.kept_deletions().size()},
+                   {"history_stored_bytes", exchange.kept_log().stored_bytes()},
+                   {"effective_policy_definition", to_json(exchange.policy())}});
+  }
   if (is_delaying(exchange)) {
     object.insert(
         {{"messages_delayed", exchange.delayed_messages().count()}, {"next_due_at", to_json(next_release(exchange))}});

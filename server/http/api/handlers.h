@@ -81,6 +81,10 @@ Task delete_binding(Call& call);
 
 // messages.cpp and moves.cpp
 Task publish_message(Call& call);
+// Returns the message that the request's body describes. Without `routing_key`, the body must give that too.
+[[nodiscard]] boost::asio::awaitable<MessagePtr> message_in_body(Call& call, std::optional<std::string> routing_key);
+// Publishes to the exchange in the path, and fails if the message is refused.
+[[nodiscard]] PublishResult publish_in_path(Call& call, const MessagePtr& message);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);
 // Answers with the messages that the query asks for. `peek` works like Backlog::peek(), and is called for each batch.
@@ -101,6 +105,8 @@ Task purge_delayed(Call& call);
 [[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.type().keeps_values(); }
 Task list_values(Call& call);
 Task show_value(Call& call);
+Task show_history(Call& call);
+Task put_value(Call& call);
 void delete_value(Call& call);
 Task purge_values(Call& call);
 

@@ -1,3 +1,4 @@
+#include "server/exchanges/built_in.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
 #include "server/http/listing.h"
@@ -7,10 +8,10 @@ namespace leveret::http {
 namespace {
 
 // RabbitMQ acts on these policy keys; Leveret accepts and ignores them. Any other unknown key is refused.
-constexpr std::array<std::string_view, 12> tolerated_policy_keys{
-    "federation-upstream", "federation-upstream-set", "initial-cluster-size",          "max-age",
-    "max-in-memory-bytes", "max-in-memory-length",    "queue-leader-locator",          "queue-master-locator",
-    "queue-mode",          "queue-version",           "stream-max-segment-size-bytes", "target-group-size"};
+constexpr std::array<std::string_view, 10> tolerated_policy_keys{
+    "federation-upstream",  "federation-upstream-set", "initial-cluster-size", "max-in-memory-bytes",
+    "max-in-memory-length", "queue-leader-locator",    "queue-master-locator", "queue-mode",
+    "queue-version",        "target-group-size"};
 
 json::object host_json(const Call& call, VirtualHost& host, const QueueCounts& counts) {
   json::object object = definition_json(host.definition());
@@ -82,7 +83,8 @@ void put_policy(Call& call) {
   const bool existed = call.host().policies().find(call.target["policy"]) != nullptr;
   const protocol::Table definition = call.fields().table("definition");
   for (const protocol::Field& key : definition.view()) {
-    if (!Policy::uses(key.name) && std::ranges::count(tolerated_policy_keys, key.name) == 0)
+    if (!Policy::uses(key.name) && !is_exchange_policy_key(key.name) &&
+        std::ranges::count(tolerated_policy_keys, key.name) == 0)
       throw bad_request("definition: '{}' is not a recognised policy setting", key.name);
   }
   call.document()["vhost"] = call.target["vhost"];

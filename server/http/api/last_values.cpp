@@ -1,4 +1,6 @@
+#include <boost/algorithm/string.hpp>
 #include <set>
+#include <span>
 
 #include "server/base/topic_trie.h"
 #include "server/http/api/handlers.h"
@@ -12,21 +14,55 @@ namespace {
 Exchange& cache_for(const Call& call, Right right) { return suitable_exchange(call, right, is_cache); }
 
 // Returns `entry`, or null if it has expired and has yet to be removed.
-const KeptMessage* current(const Call& call, const KeptMessage* entry) {
-  return entry != nullptr && entry->deadline() > call.now() ? entry : nullptr;
+const KeptMessage* current(const Call& call, const MessageMap& values, const KeptMessage* entry) {
+  return entry != nullptr && values.deadline_of(*entry) > call.now() ? entry : nullptr;
 }
 
-json::object entry_json(const Call& call, const KeptMessage& entry) {
+const KeptMessage* value_in_path(const Call& call, const MessageMap& values) {
+  return current(call, values, values.find(call.target["key"]));
+}
+
+std::string entity_tag(std::uint64_t revision) { return fmt::format(R"("{}")", revision); }
+
+// Whether a header's list has the revision, with or without quotes. "*" stands for any, and 0 for an absent key.
+bool lists_revision(const Call& call, Header header, std::uint64_t revision) {
+  std::vector<std::string> tags;
+  boost::split(tags, std::string(call.request[header]), boost::is_any_of(","));
+  bool is_listed = false;
+  for (std::string& tag : tags) {
+    boost::trim_if(tag, boost::is_any_of(" \t\""));
+    if (tag != "*" && (tag.empty() || !boost::all(tag, boost::is_digit())))
+      throw bad_request("{}: expected revisions, or *", std::string(to_string(header)));
+    is_listed |= tag == "*" ? revision != 0 : tag == std::to_string(revision);
+  }
+  return is_listed;
+}
+
+// Returns the key's revision, or zero if it is absent.
+std::uint64_t check_conditions(Call& call, const MessageMap& values) {
+  const KeptMessage* entry = value_in_path(call, values);
+  const std::uint64_t revision = entry != nullptr ? entry->revision() : 0;
+  const auto has = [&](Header header) { return call.request.count(header) > 0; };
+  if ((has(Header::if_match) && !lists_revision(call, Header::if_match, revision)) ||
+      (has(Header::if_none_match) && lists_revision(call, Header::if_none_match, revision))) {
+    call.shows_values = true;
+    throw Failure(Status::precondition_failed, "precondition_failed",
+                  entry != nullptr ? fmt::format("the key is at revision {}", revision) : "the key is absent");
+  }
+  return revision;
+}
+
+json::object entry_json(const Call& call, const MessageMap& values, const KeptMessage& entry) {
   return {{"key", entry.key()},
           {"revision", entry.revision()},
           {"updated_at", to_json(entry.put_at())},
           {"age_ms", std::chrono::floor<Milliseconds>(call.now() - entry.put_at()).count()},
-          {"expires_at", to_json(entry.deadline())}};
+          {"expires_at", to_json(values.deadline_of(entry))}};
 }
 
 json::object value_json(const Call& call, MessageMap& values, const KeptMessage& entry) {
   json::object object = message_json(*values.message(entry), payload_form_in_query(call));
-  const json::object more = entry_json(call, entry);
+  const json::object more = entry_json(call, values, entry);
   object.insert(more.begin(), more.end());
   return object;
 }
@@ -40,7 +76,7 @@ Task each_value(Call& call, Right right, std::function<void(Exchange&, const Kep
     Exchange& cache = cache_for(call, right);
     const MessageMap& values = cache.kept_messages();
     for (; index < values.end_index() && !call.is_turn_over(); ++index) {
-      if (const KeptMessage* entry = current(call, values.at_index(index)))
+      if (const KeptMessage* entry = current(call, values, values.at_index(index)))
         visit(cache, *entry, pattern.matches(entry->key()));
     }
     if (index >= values.end_index()) break;
@@ -82,14 +118,56 @@ Task list_values(Call& call) {
 Task show_value(Call& call) {
   call.shows_values = true;
   const MessageMap& values = cache_for(call, Right::read).kept_messages();
-  const KeptMessage& entry = found(current(call, values.find(call.target["key"])));
-  return write_message(call, values.message(entry), payload_form_in_query(call), entry_json(call, entry),
+  const KeptMessage& entry = found(value_in_path(call, values));
+  call.response.set(Header::etag, entity_tag(entry.revision()));
+  return write_message(call, values.message(entry), payload_form_in_query(call), entry_json(call, values, entry),
                        [&call](json::object value) { reply_with_columns(call, std::move(value)); });
+}
+
+Task show_history(Call& call) {
+  call.shows_values = true;
+  const std::string key = call.target["key"];
+  const PayloadForm form = payload_form_in_query(call);
+  const std::vector<KeyChange> changes = cache_for(call, Right::read).type().changes_of(key);
+  if (changes.empty()) throw not_found();
+  const std::size_t count = std::min<std::uint64_t>(call.target.number("count", changes.size()), changes.size());
+  call.write("[");
+  bool is_first = true;
+  for (const KeyChange& change : std::span(changes).last(count)) {
+    const MessagePtr message = cache_for(call, Right::read).type().message_of(key, change);
+    if (!message) continue;
+    if (!std::exchange(is_first, false)) call.write(",");
+    json::object more{{"key", key},
+                      {"revision", change.revision},
+                      {"updated_at", to_json(change.time)},
+                      {"deleted", change.is_deletion}};
+    co_await write_item(call, message, form, std::move(more));
+    if (call.is_turn_over()) co_await call.pause();
+  }
+  call.write("]");
+}
+
+// Nothing is awaited between the conditions and the publish, so no other update can fall between them.
+Task put_value(Call& call) {
+  std::ignore = cache_for(call, Right::write);
+  if (call.target["key"].size() > protocol::max_short_string)
+    throw bad_request("the key is longer than the limit of 255 bytes");
+  const MessagePtr message = co_await message_in_body(call, call.target["key"]);
+  co_await call.await_room();
+  const MessageMap& values = cache_for(call, Right::write).kept_messages();
+  const std::uint64_t before = check_conditions(call, values);
+  std::ignore = publish_in_path(call, message);
+  const KeptMessage* entry = values.find(message->routing_key());
+  const std::uint64_t revision = entry != nullptr ? entry->revision() : 0;
+  if (entry != nullptr) call.response.set(Header::etag, entity_tag(revision));
+  call.reply(json::object({{"key", message->routing_key()}, {"revision", revision}}),
+             before == 0 && entry != nullptr ? Status::created : Status::ok);
 }
 
 void delete_value(Call& call) {
   Exchange& cache = cache_for(call, Right::write);
-  cache.delete_value(found(current(call, cache.kept_messages().find(call.target["key"]))));
+  std::ignore = check_conditions(call, cache.kept_messages());
+  cache.delete_value(found(value_in_path(call, cache.kept_messages())));
 }
 
 Task purge_values(Call& call) {

@@ -92,6 +92,11 @@ Task write_message(Call& call, MessagePtr message, PayloadForm form, json::objec
   co_await call.run_on_helper_if(size > step_bytes, encode);
 }
 
+Task write_item(Call& call, MessagePtr message, const PayloadForm& form, json::object more) {
+  return write_message(call, std::move(message), form, std::move(more),
+                       [&call](const json::object& object) { call.write_json(object); });
+}
+
 protocol::Buffer read_properties(JsonEntry properties) {
   std::array<std::string, property_names.size()> values;
   protocol::Properties read;

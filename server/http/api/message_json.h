@@ -24,6 +24,8 @@ struct PayloadForm {
 // `more` is added to the object, which is then passed to `write` on either thread.
 [[nodiscard]] Task write_message(Call& call, MessagePtr message, PayloadForm form, json::object more,
                                  std::function<void(json::object)> write);
+// Writes the message as the next item of the answer.
+[[nodiscard]] Task write_item(Call& call, MessagePtr message, const PayloadForm& form, json::object more);
 // Returns the encoded properties that a JSON object describes. Throws InvalidDefinitions, naming the field.
 [[nodiscard]] protocol::Buffer read_properties(JsonEntry properties);
 

@@ -43,28 +43,6 @@ protocol::Buffer properties_in_body(Call& call) {
   return encoded;
 }
 
-boost::asio::awaitable<MessagePtr> message_in_body(Call& call) {
-  const bool is_large = call.body.size() >= large_request_bytes;
-  std::string payload;
-  protocol::Buffer encoded;
-  const std::function<void()> decode = [&] {
-    payload = payload_in_body(call);
-    encoded = properties_in_body(call);
-  };
-  co_await call.run_on_helper_if(is_large, decode);
-
-  const std::string exchange = call.exchange_name();
-  const std::string key = call.fields().name("routing_key");
-  PublishedProperties properties;
-  require(properties.read(encoded.view(), *call.user, nullptr));
-  MessagePtr message;
-  const std::function<void()> build = [&] {
-    message = Message::create(properties.envelope(exchange, key), properties.traits(), std::exchange(payload, {}));
-  };
-  co_await call.run_on_helper_if(is_large, build);
-  co_return message;
-}
-
 // Messages taken from a queue for a response. Any that are left unsettled, as when the client hangs up, are requeued.
 class FetchedMessages {
  public:
@@ -112,18 +90,32 @@ json::object peeked_json(const PeekedMessage& peeked) {
   return object;
 }
 
-Task write_item(Call& call, MessagePtr message, const PayloadForm& form, json::object more) {
-  return write_message(call, std::move(message), form, std::move(more),
-                       [&call](const json::object& object) { call.write_json(object); });
-}
-
 }  // namespace
 
-Task publish_message(Call& call) {
+boost::asio::awaitable<MessagePtr> message_in_body(Call& call, std::optional<std::string> routing_key) {
+  const bool is_large = call.body.size() >= large_request_bytes;
+  std::string payload;
+  protocol::Buffer encoded;
+  const std::function<void()> decode = [&] {
+    payload = payload_in_body(call);
+    encoded = properties_in_body(call);
+  };
+  co_await call.run_on_helper_if(is_large, decode);
+
+  const std::string exchange = call.exchange_name();
+  const std::string key = routing_key ? *routing_key : call.fields().name("routing_key");
+  PublishedProperties properties;
+  require(properties.read(encoded.view(), call.access(), nullptr));
+  MessagePtr message;
+  const std::function<void()> build = [&] {
+    message = Message::create(properties.envelope(exchange, key), properties.traits(), std::exchange(payload, {}));
+  };
+  co_await call.run_on_helper_if(is_large, build);
+  co_return message;
+}
+
+PublishResult publish_in_path(Call& call, const MessagePtr& message) {
   Exchange* exchange = nullptr;
-  require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
-  const MessagePtr message = co_await message_in_body(call);
-  co_await call.await_room();
   require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
   VirtualHost& host = exchange->host();
   const PublishResult result = publish_to(*exchange, message);
@@ -131,12 +123,22 @@ Task publish_message(Call& call) {
   if (result.invalid) require(host.router().error());
   if (result.refused) throw bad_request("the message was refused: a queue is full, or a condition did not hold");
   if (!result.is_taken()) host.traffic().add(Traffic::return_unroutable, call.now());
-  call.reply(json::object({{"routed", result.routed}}));
+  return result;
+}
+
+Task publish_message(Call& call) {
+  Exchange* exchange = nullptr;
+  require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
+  const MessagePtr message = co_await message_in_body(call, std::nullopt);
+  co_await call.await_room();
+  const bool routed = publish_in_path(call, message).routed;
+  call.reply(json::object({{"routed", routed}}));
 }
 
 Task get_messages(Call& call) {
   FetchedMessages fetched(call.queue_for(Right::read));
   Queue& queue = fetched.queue();
+  require(queue.check_not_stream("basic.get"));
   JsonEntry fields = call.fields();
   const std::string mode = fields.text("ackmode");
   const bool requeues = mode == "ack_requeue_true" || mode == "reject_requeue_true";
@@ -172,7 +174,7 @@ Task get_messages(Call& call) {
 Task peek_messages(Call& call) {
   return write_peeked(
       call, [queue = QueuePtr(&call.queue_for(Right::read))](PeekCursor& cursor, const Backlog::Viewer& view) {
-        return queue->backlog().peek(cursor, view);
+        return queue->stream() != nullptr ? queue->stream()->peek(cursor, view) : queue->backlog().peek(cursor, view);
       });
 }
 

@@ -27,11 +27,14 @@ protocol::TableView death_at_origin(const Message& message, const Queue& source)
   return (*deaths->begin()).as_table().value_or(protocol::TableView());
 }
 
-// The copy keeps only the annotations that conflation uses, so that the queues it has died in will take it again.
+// The copy keeps only the annotations that conflation and replies use, so that the queues it has died in will take it
+// again.
 MessagePtr readdressed(const Message& message, const Address& address) {
   const auto annotations = protocol::Table::build([&](protocol::FieldWriter& out) {
     for (const protocol::Field& field : message.annotations()) {
-      if (field.name == annotation::cached_as || field.name == annotation::marker) out.copy(field);
+      if (field.name == annotation::cached_as || field.name == annotation::marker ||
+          field.name == annotation::unanswerable)
+        out.copy(field);
     }
   });
   return Message::with_body_of(
@@ -56,6 +59,7 @@ class Move {
     if (fields.flag("to_origin", false) == (fields.find("destination") != nullptr))
       throw bad_request("give either a destination, or to_origin");
     const Queue& source = *source_;
+    require(source.check_not_stream("moving messages"));
     require(call.access().authorize_exchange(Right::write, ""));
     if (fields.find("destination") != nullptr) {
       Queue* queue = nullptr;

@@ -91,25 +91,21 @@ Task list_feature_flags(Call& call) {
   struct Flag {
     const char* name;
     const char* description;
-    bool is_enabled;
   };
   static constexpr std::array<Flag, 6> flags{{
-      {"drop_unroutable_metric", "Unroutable messages are counted", true},
-      {"empty_basic_get_metric", "Gets from empty queues are counted", true},
-      {"implicit_default_bindings", "The default exchange leads to every queue", true},
-      {"quorum_queue", "Quorum queues, whose every message is synced", true},
-      {"stream_queue", "Streams", false},
-      {"virtual_host_metadata", "Virtual hosts have descriptions and tags", true},
+      {"drop_unroutable_metric", "Unroutable messages are counted"},
+      {"empty_basic_get_metric", "Gets from empty queues are counted"},
+      {"implicit_default_bindings", "The default exchange leads to every queue"},
+      {"quorum_queue", "Quorum queues, whose every message is synced"},
+      {"stream_queue", "Streams, whose messages stay when they are read"},
+      {"virtual_host_metadata", "Virtual hosts have descriptions and tags"},
   }};
   Listing listing(call);
   for (const Flag& flag : flags) {
     listing.add(flag.name, [&] {
-      return json::object{{"name", flag.name},
-                          {"desc", flag.description},
-                          {"state", flag.is_enabled ? "enabled" : "unavailable"},
-                          {"stability", flag.is_enabled ? "required" : "stable"},
-                          {"doc_url", ""},
-                          {"provided_by", "leveret"}};
+      return json::object{{"name", flag.name},  {"desc", flag.description},
+                          {"state", "enabled"}, {"stability", "required"},
+                          {"doc_url", ""},      {"provided_by", "leveret"}};
     });
   }
   co_await listing.finish();

@@ -17,6 +17,8 @@ json::object effective_settings_json(const QueueSettings& settings) {
   if (settings.message_ttl != Milliseconds::max()) object["message_ttl"] = settings.message_ttl.count();
   if (settings.max_length != QueueSettings::unlimited) object["max_length"] = settings.max_length;
   if (settings.delivery_limit != QueueSettings::unlimited) object["delivery_limit"] = settings.delivery_limit;
+  if (settings.retention.max_age != Milliseconds::max()) object["max_age_ms"] = settings.retention.max_age.count();
+  if (settings.retention.max_bytes != Retention::unlimited) object["max_length_bytes"] = settings.retention.max_bytes;
   if (const auto& target = settings.dead_letter) {
     object["dead_letter_exchange"] = target->exchange;
     if (target->routing_key) object["dead_letter_routing_key"] = *target->routing_key;
@@ -43,6 +45,11 @@ json::object queue_json(const Call& call, Queue& queue) {
                  {"message_bytes_unacknowledged", counts.unacknowledged_bytes},
                  {"message_stats", message_stats(queue.statistics().traffic.read(call.now()), true)}});
   counts.add_to(object);
+  if (const Stream* stream = queue.stream()) {
+    const MessageLog& log = stream->log();
+    object.insert(
+        {{"first_offset", log.begin()}, {"next_offset", log.synced_end()}, {"stored_bytes", log.stored_bytes()}});
+  }
   return object;
 }
 
@@ -96,7 +103,9 @@ void delete_queue(Call& call) {
 
 void purge_queue(Call& call) {
   queue_in_path(call);
-  call.queue_for(Right::read).purge();
+  Queue& queue = call.queue_for(Right::read);
+  require(queue.check_not_stream("queue.purge"));
+  queue.purge();
 }
 
 void pause_queue(Call& call) { set_queue_paused(call, true); }

@@ -1,0 +1,148 @@
+#include "server/exchanges/last_value/subscribers.h"
+
+#include "server/base/log.h"
+#include "server/exchanges/last_value/messages.h"
+
+namespace leveret::last_value {
+namespace {
+
+// An exchange's snapshots share this limit on deferred keys, which take about 30 bytes each. A snapshot's share is
+// never less than `fewest_keys_deferred`.
+constexpr std::size_t most_keys_deferred = 1U << 20U;
+constexpr std::size_t fewest_keys_deferred = 1024;
+
+}  // namespace
+
+void Subscribers::bind(const Binding& binding) {
+  if (!is_pattern(binding)) return keys_.bind(binding);
+  patterns_.bind(binding);
+  ++pattern_count_;
+}
+
+void Subscribers::unbind(const Binding& binding) {
+  if (!is_pattern(binding)) return keys_.unbind(binding);
+  patterns_.unbind(binding);
+  --pattern_count_;
+  if (running_.erase(&binding) > 0) std::erase(turns_, &binding);
+}
+
+bool Subscribers::start(const Binding& binding) {
+  if (!cache_.declared().matches_topics && has_wildcard(binding.key)) {
+    log::peer_warning(
+        "{} matches keys exactly, so '{}' is one key; to bind patterns, declare it with x-lvc-match=topic",
+        host_.subject(), binding.key);
+  }
+  const BindingSettings wanted = BindingSettings::of(binding.arguments.view());
+  Selection selection{wanted.since, cache_.history().is_kept() ? wanted.history : 1};
+  if (selection.since && !cache_.can_resume_from(*selection.since)) {
+    selection.since.reset();
+    host_.send(binding, reset_marker(host_.name(), binding.key));
+  }
+  if (wanted.snapshot != BindingSettings::Snapshot::none && is_pattern(binding)) {
+    Running running{{binding, cache_.keys(), selection}, 0};
+    // A new snapshot queues behind any that are running. Otherwise many that began together would each take a slice.
+    if (Slice slice = host_.start_slice(); !turns_.empty() || !advance(binding, running.snapshot, slice)) {
+      if (!binding.is_kept && wanted.marks_end) running.revision = cache_.mark_revision();
+      running_.emplace(&binding, std::make_unique<Running>(std::move(running)));
+      turns_.push_back(&binding);
+      host_.wake_by(host_.now());
+      return false;
+    }
+  } else if (wanted.snapshot != BindingSettings::Snapshot::none) {
+    if (const KeyState state = cache_.keys().find(binding.key); selection.has(state)) send(binding, state, selection);
+  }
+  mark_end(binding);
+  return true;
+}
+
+void Subscribers::advance_snapshots() {
+  for (Slice slice = host_.start_slice(); !turns_.empty() && slice.take_step(); turns_.pop_front()) {
+    const Binding& binding = *turns_.front();
+    if (advance(binding, running_.at(&binding)->snapshot, slice)) {
+      mark_end(binding);
+      running_.erase(&binding);
+      host_.finish(binding);
+    } else {
+      turns_.push_back(&binding);
+    }
+  }
+  if (!turns_.empty()) host_.wake_by(host_.now());
+}
+
+void Subscribers::mark_end(const Binding& binding) {
+  if (!BindingSettings::of(binding.arguments.view()).marks_end) return;
+  const auto read = binding.is_kept ? running_.end() : running_.find(&binding);
+  const std::uint64_t revision = read != running_.end() ? read->second->revision : cache_.mark_revision();
+  host_.send(binding, end_marker(host_.name(), binding.key, revision));
+}
+
+void Subscribers::send_before_forgetting(const KeptMessage& deletion) {
+  for (const auto& [binding, running] : running_) {
+    const Snapshot& snapshot = running->snapshot;
+    if (snapshot.selection().since && snapshot.selection().has({&deletion, true}) &&
+        snapshot.has_yet_to_reach(deletion.key()) && snapshot.matches(deletion.key())) {
+      send(*binding, {&deletion, true}, snapshot.selection());
+    }
+  }
+}
+
+void Subscribers::reset_resuming() {
+  for (auto& [binding, running] : running_) {
+    if (!running->snapshot.selection().since) continue;
+    running = std::make_unique<Running>(Running{{*binding, cache_.keys(), {}}, 0});
+    host_.send(*binding, reset_marker(host_.name(), binding->key));
+  }
+}
+
+// Skips a binding whose snapshot has yet to send the key. A deferred key can be sent now, since it needs no disk read.
+void Subscribers::add_matches_amid_snapshots(std::string_view key, const KeptMessage* value, bool erases,
+                                             Arrival& arrival) {
+  scratch_.clear();
+  match(key, scratch_);
+  for (const Binding* binding : scratch_) {
+    arrival.swallowed |= binding->is_kept;
+    const auto found = running_.find(binding);
+    if (found == running_.end()) {
+      arrival.matches.push_back(binding);
+      continue;
+    }
+    Snapshot& snapshot = found->second->snapshot;
+    snapshot.note_change(key);
+    if (!snapshot.has_deferred(value)) {
+      if (binding->is_kept && !snapshot.has_yet_to_reach(key)) arrival.matches.push_back(binding);
+    } else if (erases) {
+      snapshot.cancel_deferred(value);
+      // A resuming subscriber may have an older value.
+      if (binding->is_kept && snapshot.selection().since) arrival.matches.push_back(binding);
+    } else if (arrival.keys.size() == 1 && binding->is_kept && !cache_.has_expired(*value)) {
+      snapshot.cancel_deferred(value);
+      const KeyState state{value};
+      arrival.substitutes.emplace_back(binding, replay(key, *cache_.keys().message(state), state.change()));
+    }
+  }
+}
+
+bool Subscribers::advance(const Binding& binding, Snapshot& snapshot, Slice& slice) {
+  const std::size_t share =
+      std::max(most_keys_deferred / std::max<std::size_t>(turns_.size(), 1), fewest_keys_deferred);
+  return snapshot.advance(slice, share, [&](KeyState state) { send(binding, state, snapshot.selection()); });
+}
+
+void Subscribers::send(const Binding& binding, KeyState state, const Selection& selection) {
+  const KeyChange present = state.change();
+  if (state.is_deletion ? !selection.since && cache_.has_expired(present) : cache_.has_expired(*state.entry)) return;
+  const std::string& key = state.entry->key();
+  History& history = cache_.history();
+  for (const KeyChange& past : history.past_of(state, selection.history - 1, selection.since.value_or(0))) {
+    if (const MessagePtr message = cache_.has_expired(past) ? nullptr : history.message_of(past))
+      host_.send(binding, replay(key, *message, past));
+  }
+  host_.send(binding, replay(key, *cache_.keys().message(state), present));
+}
+
+MessagePtr Subscribers::replay(std::string_view key, const Message& message, const KeyChange& change) const {
+  const std::uint64_t revision = cache_.settings().shows_revisions ? change.revision : 0;
+  return cached_as(replay_of(message, key, revision, change.deadline, host_.now()), host_.name(), key);
+}
+
+}  // namespace leveret::last_value

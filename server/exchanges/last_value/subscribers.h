@@ -1,0 +1,67 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <memory>
+
+#include "server/exchanges/direct.h"
+#include "server/exchanges/last_value/cache.h"
+#include "server/exchanges/last_value/snapshot.h"
+#include "server/exchanges/topic.h"
+
+namespace leveret::last_value {
+
+// A cache's bindings, and what each new one is sent before its live updates. A binding of one key is made and its value
+// sent in one step of the broker thread, so no update can fall between them. A pattern's binding has a Snapshot until
+// it is finished.
+class Subscribers {
+ public:
+  Subscribers(ExchangeHost& host, Cache& cache) : host_(host), cache_(cache) {}
+
+  void bind(const Binding& binding);
+  void unbind(const Binding& binding);
+  void match(std::string_view key, Matches& out) const {
+    keys_.match(key, out);
+    if (pattern_count_ > 0) patterns_.match(key, out);
+  }
+
+  // Returns false if the binding's snapshot has yet to finish.
+  [[nodiscard]] bool start(const Binding& binding);
+  void advance_snapshots();
+  void mark_end(const Binding& binding);
+
+  // Adds the bindings that are to get a change of the key now. `value` is the new value, or the one to be erased.
+  void add_matches(std::string_view key, const KeptMessage* value, bool erases, Arrival& arrival) {
+    if (running_.empty()) return match(key, arrival.matches);
+    add_matches_amid_snapshots(key, value, erases, arrival);
+  }
+  // One of these must be called before the cache forgets a deletion, or all of them, that a snapshot may still need.
+  void send_before_forgetting(const KeptMessage& deletion);
+  void reset_resuming();
+
+ private:
+  struct Running {
+    Snapshot snapshot;
+    // A read gets no live updates, so its end marker has the revision at which it began.
+    std::uint64_t revision;
+  };
+
+  [[nodiscard]] bool is_pattern(const Binding& binding) const {
+    return cache_.declared().matches_topics && has_wildcard(binding.key);
+  }
+  void add_matches_amid_snapshots(std::string_view key, const KeptMessage* value, bool erases, Arrival& arrival);
+  [[nodiscard]] bool advance(const Binding& binding, Snapshot& snapshot, Slice& slice);
+  void send(const Binding& binding, KeyState state, const Selection& selection);
+  [[nodiscard]] MessagePtr replay(std::string_view key, const Message& message, const KeyChange& change) const;
+
+  ExchangeHost& host_;
+  Cache& cache_;
+  DirectExchange keys_;
+  TopicExchange patterns_;
+  std::size_t pattern_count_ = 0;
+  boost::unordered_flat_map<const Binding*, std::unique_ptr<Running>> running_;
+  std::deque<const Binding*> turns_;  // The bindings in `running_`, in the order in which they advance.
+  Matches scratch_;
+};
+
+}  // namespace leveret::last_value
