@@ -12,6 +12,8 @@ add_executable(leveret-perf
   perf/run.cpp
   perf/snapshot.cpp
   perf/stage.cpp
+  perf/stream_reader.cpp
+  perf/streams.cpp
   perf/traffic.cpp
   scaling/api.cpp
   scaling/backlogs.cpp
@@ -26,7 +28,8 @@ add_executable(leveret-perf
   scaling/trial.cpp
   scenarios/fairness.cpp
   scenarios/memory.cpp
-  scenarios/own_broker.cpp)
+  scenarios/own_broker.cpp
+  scenarios/replay.cpp)
 target_link_libraries(leveret-perf PRIVATE
   leveret_protocol Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads)
 

@@ -43,6 +43,8 @@ LOADS = [
     fan_in("lvc-fanin", 10_000),
     fan_in("lvc-fanin, a million keys", 1_000_000),
     *(Load(name, perf(name), is_charted=True) for name in ("pipe", "durable", "topic", "fanout", "retry")),
+    Load("lvc-history", perf("lvc-history"), Load("lvc-history", perf("direct-fanin"))),
+    *(Load(name, perf(name)) for name in ("stream-write", "stream-read")),
     Load("latency", perf("latency"), floor=Load("a bare relay", perf("relay"), is_latency=True), is_latency=True),
     Load("bindings", perf("bindings"), floor=Load("two bare syncs", perf("syncs"))),
     *(Load(name, perf(name)) for name in ("one-by-one", "queues", "connections")),

@@ -1,8 +1,10 @@
 #include "bench/perf/last_values.h"
 
+#include <map>
 #include <set>
 
 #include "bench/perf/loss.h"
+#include "bench/perf/snapshot.h"
 #include "bench/perf/traffic.h"
 
 namespace leveret::perf {
@@ -31,6 +33,18 @@ struct LateSubscriber {
   }
   static void on_confirm(std::uint64_t, bool) {}
 };
+
+// Publishers may share a key, so its history must hold an unbroken run of each one's last updates.
+void require_last_updates(std::size_t key, const std::vector<Stamp>& history, const std::deque<Publisher>& publishers) {
+  std::map<std::size_t, std::uint64_t> later_updates;  // By publisher.
+  for (std::size_t index = history.size(); index-- > 0;) {
+    const Stamp& stamp = history[index];
+    const Publisher& publisher = publishers.at(stamp.publisher);
+    const std::uint64_t age = (publisher.published() - 1 - stamp.sequence) / publisher.key_count();
+    if (publisher.key_of(stamp.sequence) != key || age != later_updates[stamp.publisher]++)
+      throw std::runtime_error(fmt::format("the history of {} is not its last updates in order", routing_key(key)));
+  }
+}
 
 }  // namespace
 
@@ -63,6 +77,29 @@ std::size_t check_last_values(const Address& address, const std::string& exchang
   link.close();
   if (subscriber.values < keys.size()) throw Loss("last values", keys.size() - subscriber.values, keys.size());
   return keys.size();
+}
+
+std::size_t check_histories(const Address& address, const std::string& exchange, const Payload& payload,
+                            const std::deque<Publisher>& publishers, std::uint32_t depth) {
+  using namespace protocol;
+  std::map<std::size_t, std::uint64_t> updates;  // By key.
+  for (const Publisher& publisher : publishers)
+    updates[publisher.key_of(0)] += (publisher.published() + publisher.key_count() - 1) / publisher.key_count();
+
+  const Table arguments = Table::build([&](FieldWriter& out) { out.name("x-lvc-history").integer(depth); });
+  std::size_t checked = 0;
+  for (const auto& [key, count] : updates) {
+    std::vector<Stamp> history;
+    take_snapshot(address, exchange, routing_key(key), arguments,
+                  [&](const Replayed& update) { history.push_back(payload.check(update.body)); });
+    if (const std::uint64_t due = std::min<std::uint64_t>(count, depth); history.size() != due) {
+      throw std::runtime_error(
+          fmt::format("the history of {} has {} updates, not {}", routing_key(key), history.size(), due));
+    }
+    require_last_updates(key, history, publishers);
+    checked += history.size();
+  }
+  return checked;
 }
 
 }  // namespace leveret::perf

@@ -12,4 +12,8 @@ namespace leveret::perf {
 std::size_t check_last_values(const Address& address, const std::string& exchange, const Payload& payload,
                               const std::deque<Publisher>& publishers);
 
+// Requires of each publisher's first key its last `depth` updates, oldest first. Returns how many updates that was.
+std::size_t check_histories(const Address& address, const std::string& exchange, const Payload& payload,
+                            const std::deque<Publisher>& publishers, std::uint32_t depth);
+
 }  // namespace leveret::perf

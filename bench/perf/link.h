@@ -9,6 +9,7 @@
 
 #include "bench/perf/tls.h"
 #include "protocol/method_codec.h"
+#include "protocol/properties.h"
 
 namespace leveret::perf {
 
@@ -66,6 +67,7 @@ class Link {
 
   // Gives `listener` each confirm and whole delivery that has been read:
   //   on_confirm(tag, multiple), on_delivery(tag, body)
+  // Before a delivery, it calls on_routing_key(key) and on_headers(table) if the listener has them.
   // Any other method is an error, unless the listener has takes_reply(id, arguments) and that returns true.
   void take_events(auto& listener) {
     while (const auto frame = next_frame()) {
@@ -74,6 +76,8 @@ class Link {
         take_method(reader, listener);
       } else if (frame->type == protocol::FrameType::header) {
         body_size_ = protocol::ContentHeader::read(reader).body_size;
+        if constexpr (requires { listener.on_headers(protocol::TableView()); })
+          listener.on_headers(protocol::Properties::read(reader).headers());
         if (body_size_ == 0) listener.on_delivery(delivery_tag_, {});
       } else if (frame->payload.size() == body_size_) {
         listener.on_delivery(delivery_tag_, frame->payload);
@@ -91,6 +95,11 @@ class Link {
     if (id == protocol::BasicDeliver::id) {
       reader.short_string();  // The consumer's tag.
       delivery_tag_ = reader.integer<std::uint64_t>();
+      if constexpr (requires { listener.on_routing_key(std::string_view()); }) {
+        reader.integer<std::uint8_t>();  // The redelivered flag.
+        reader.short_string();           // The exchange.
+        listener.on_routing_key(reader.short_string());
+      }
     } else if (id == protocol::BasicAck::id) {
       const auto ack = protocol::read_method<protocol::BasicAck>(reader);
       listener.on_confirm(ack.delivery_tag, ack.multiple);

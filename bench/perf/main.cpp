@@ -21,12 +21,13 @@ std::atomic<bool> interrupted_by_signal = false;
 
 void add_load_options(CLI::App& app, Workload& load) {
   app.option_defaults()->always_capture_default();
-  app.add_option("--seconds", load.seconds, "How long to publish")->check(CLI::Range(0.001, 1e6));
+  app.add_option("--seconds", load.seconds, load.rereads_stream() ? "How long to read" : "How long to publish")
+      ->check(CLI::Range(0.001, 1e6));
   app.add_option("--messages", load.messages, "Publish this many, however long it takes")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--publishers", load.publishers, "Connections that publish")->check(CLI::Range(1, 10'000));
-  app.add_option("--queues,--live", load.queues, "Queues, each with a consumer that gets every message")
-      ->check(CLI::Range(0, 10'000));
+  if (load.history > 0)
+    app.add_option("--history", load.history, "Changes that each key keeps")->check(CLI::Range(1, 1000));
   if (load.is_cache())
     app.add_option("--conflating", load.conflating, "Conflating queues, each with a slow consumer")
         ->check(CLI::Range(0, 10'000));
@@ -34,12 +35,18 @@ void add_load_options(CLI::App& app, Workload& load) {
   app.add_option("--size", load.body_bytes, "Body bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 30U));
   app.add_option("--unconfirmed", load.unconfirmed, "Confirm window of each publisher; 0 for no confirms")
       ->check(CLI::Range(0, 10'000'000));
+  app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
+  if (load.is_stream()) {
+    app.add_option("--prefetch", load.prefetch, "The reader's prefetch count")->check(CLI::Range(1, 65'535));
+    return;
+  }
+  app.add_option("--queues,--live", load.queues, "Queues, each with a consumer that gets every message")
+      ->check(CLI::Range(0, 10'000));
   app.add_option("--in-flight", load.in_flight, "Most messages published and not delivered; 0 for no limit")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--prefetch", load.prefetch, "Consumers' prefetch count; 0 for auto-ack");
   app.add_flag("--ack-each", load.acknowledges_each, "With a prefetch count, acknowledge each message by itself");
   app.add_option("--delay", load.delay_ms, "Milliseconds in a TTL queue on the way; 0 for none");
-  app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
   app.add_flag("--quorum", load.quorum, "Declare the queues as quorum queues");
 }
 
@@ -98,7 +105,7 @@ void run_scenario(const Scenario& scenario, const std::string& program, bool jso
   boost::json::object report{{"scenario", scenario.name}};
   for (const auto& [name, value] : scenario.run(broker, scenario.scale)) {
     report[name] = value;
-    if (!json) fmt::print("{} {} {:.1f}\n", scenario.name, name, value);
+    if (!json) fmt::print("{} {} {:.2f}\n", scenario.name, name, value);
   }
   if (json) fmt::print("{}\n", serialize(report));
 }
@@ -137,6 +144,7 @@ int run_from_arguments(int argc, char** argv) {
   const CLI::App& drain = add_backlog_command(app, "drain", "Consumes what fill left, whole and in order", backlog);
   std::vector<Scenario> scenarios = memory_scenarios();
   std::ranges::copy(fairness_scenarios(), std::back_inserter(scenarios));
+  std::ranges::copy(replay_scenarios(), std::back_inserter(scenarios));
   for (Scenario& scenario : scenarios) add_scenario(app, scenario);
   scaling::Options scaling_options;
   const CLI::App& scaling_command = add_scaling(app, scaling_options);

@@ -49,6 +49,9 @@ void print_json(const Workload& workload, const Result& result) {
     report["broker_cores"] = cores(result, result.times.broker_processor_seconds);
     report["broker_ns_each"] = broker_nanoseconds_each(result);
   }
+  if (workload.rereads_stream()) report.erase("latency_us");
+  if (result.history_checked > 0) report["history_checked"] = result.history_checked;
+  if (result.stream_checked > 0) report["stream_checked"] = result.stream_checked;
   if (workload.conflating > 0) report["conflated_deliveries"] = result.conflated_deliveries;
   if (const auto& snapshot = result.snapshot) {
     report["snapshot"] = {{"keys", snapshot->keys},
@@ -62,7 +65,7 @@ void print_json(const Workload& workload, const Result& result) {
 void print_text(const Workload& workload, const Result& result) {
   fmt::print("{} on {}: {:.0f}/s ({} {} in {:.2f} s)\n", workload.name, result.broker, rate_of(result),
              result.completed, workload.counted(), result.times.seconds);
-  print_percentiles("latency", result.latency);
+  if (!workload.rereads_stream()) print_percentiles("latency", result.latency);
   if (workload.broker_process != 0) {
     fmt::print("broker: {:.0f} ns each, {:.2f} cores; generator: {:.2f} cores\n", broker_nanoseconds_each(result),
                cores(result, result.times.broker_processor_seconds), cores(result, result.times.own_processor_seconds));
@@ -74,6 +77,8 @@ void print_text(const Workload& workload, const Result& result) {
     print_percentiles("another client's round trips meanwhile", snapshot->round_trips);
   }
   if (result.last_values_checked > 0) fmt::print("{} last values checked\n", result.last_values_checked);
+  if (result.history_checked > 0) fmt::print("{} updates checked in histories\n", result.history_checked);
+  if (result.stream_checked > 0) fmt::print("{} messages checked in the stream\n", result.stream_checked);
 }
 
 void sweep(const Address& address, Workload workload, bool json, const std::atomic<bool>& interrupted) {

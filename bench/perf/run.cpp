@@ -11,6 +11,7 @@
 #include "bench/perf/publisher.h"
 #include "bench/perf/slow_subscriber.h"
 #include "bench/perf/stage.h"
+#include "bench/perf/streams.h"
 #include "bench/perf/subscriber.h"
 
 namespace leveret::perf {
@@ -58,15 +59,38 @@ class Run {
     if (workload_.is_cache()) {
       result_.last_values_checked = check_last_values(address_, stage_.exchange(), payload_, publishers_);
     }
+    if (workload_.history > 0)
+      result_.history_checked = check_histories(address_, stage_.exchange(), payload_, publishers_, workload_.history);
     result_.broker = stage_.broker_name();
     result_.completed = completed();
+    if (workload_.is_stream()) read_stream(interrupted);
     return std::move(result_);
   }
 
  private:
+  void read_stream(const std::atomic<bool>& interrupted) {
+    const std::string& stream = stage_.queues().front();
+    if (workload_.rereads_stream()) {
+      const Stopwatch stopwatch(workload_.broker_process);
+      result_.completed = reread_stream(address_, workload_, stream, payload_, publishers_, interrupted);
+      result_.times = stopwatch.elapsed();
+    } else {
+      result_.stream_checked = check_stream(address_, workload_, stream, payload_, publishers_);
+    }
+  }
+
+  // A stream must keep every message for the check, so a timed run bounds the disk by ending early.
+  [[nodiscard]] bool has_filled_stream() const {
+    constexpr std::uint64_t most_bytes = 4'000'000'000;
+    constexpr std::uint64_t overhead_bytes = 100;
+    return workload_.is_stream() && result_.published * (workload_.body_bytes + overhead_bytes) >= most_bytes;
+  }
+
   [[nodiscard]] bool goes_on() {
-    if (!workload_.snapshot)
-      return workload_.messages > 0 ? result_.published < workload_.messages : seconds_ < workload_.seconds;
+    if (!workload_.snapshot) {
+      if (workload_.messages > 0) return result_.published < workload_.messages;
+      return seconds_ < workload_.seconds && !has_filled_stream();
+    }
     if (snapshot_.valid()) return snapshot_.wait_for(Seconds::zero()) != std::future_status::ready;
     if (std::ranges::all_of(publishers_, [](const Publisher& one) { return one.settled() >= one.key_count(); })) {
       snapshot_ = std::async(std::launch::async, read_snapshot, address_, stage_.exchange(), std::cref(payload_),

@@ -20,6 +20,8 @@ struct Result {
   Times times;                  // From the first publish to the last delivery and confirm.
   Histogram latency;            // From publish to the same.
   std::size_t last_values_checked = 0;
+  std::size_t history_checked = 0;   // Updates, over all the keys whose history was read.
+  std::uint64_t stream_checked = 0;  // Messages read back after stream-write.
   std::uint64_t conflated_deliveries = 0;
   std::optional<SnapshotResult> snapshot;
 };

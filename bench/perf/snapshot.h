@@ -1,8 +1,28 @@
 #pragma once
 
+#include <functional>
+
 #include "bench/perf/board.h"
+#include "protocol/field_writer.h"
 
 namespace leveret::perf {
+
+// One delivery of a snapshot. Its views last for the call that it is passed to.
+struct Replayed {
+  std::string_view key;
+  std::string_view body;
+  bool is_deletion = false;
+};
+
+struct SnapshotEnd {
+  double seconds = 0;         // From the bind to the end marker.
+  std::int64_t revision = 0;  // The end marker's, or zero if it has none.
+};
+
+// Binds a new queue with `key` and `arguments`, and passes on each delivery before the end marker. Throws if the broker
+// sends a reset.
+SnapshotEnd take_snapshot(const Address& address, std::string_view exchange, std::string_view key,
+                          const protocol::Table& arguments, const std::function<void(const Replayed&)>& on_replayed);
 
 struct SnapshotResult {
   std::size_t keys = 0;

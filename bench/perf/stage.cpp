@@ -15,11 +15,13 @@ Stage::Stage(const Address& address, const Workload& workload)
     : link_(address), exchange_(fmt::format("perf-{:08x}", std::random_device()())) {
   const Table arguments = Table::build([&](FieldWriter& out) {
     if (workload.binds_patterns_to_cache()) out.name("x-lvc-match").text("topic");
+    if (workload.history > 0) out.name("x-lvc-history").integer(workload.history);
   });
   link_.call<ExchangeDeclareOk>(ExchangeDeclare{
       .exchange = exchange_, .type = workload.exchange_type, .durable = true, .arguments = arguments.view()});
   const Table queue_type = Table::build([&](FieldWriter& out) {
     if (workload.quorum) out.name("x-queue-type").text("quorum");
+    if (workload.is_stream()) out.name("x-queue-type").text("stream");
   });
   for (std::size_t index = 0; index < workload.queues; ++index) {
     add_queue(workload, queues_.emplace_back(fmt::format("{}-{}", exchange_, index)), queue_type);

@@ -34,6 +34,7 @@ void append_publish(Link& link, const Batch& batch, std::string_view body, std::
   if (batch.persistent) properties.set(Property::delivery_mode, "\2");
   const Table headers =
       batch.delays ? Table::build([&](FieldWriter& out) { out.name("x-delay").text(expiration); }) : Table();
+  if (!batch.headers.view().empty()) properties.set(Property::headers, batch.headers.view().bytes());
   if (batch.delays) {
     properties.set(Property::headers, headers.view().bytes());
   } else if (!expiration.empty()) {
@@ -58,7 +59,7 @@ void publish_batch(const Address& address, const Batch& batch) {
     const Clock::time_point now = Clock::now();
     for (; sent < std::min(batch.count, counter.confirmed + window) && link.output().size() < 1U << 20U; ++sent) {
       const auto expiration = batch.expiration ? batch.expiration(now) : std::chrono::milliseconds();
-      Stamp{0, sent, now + expiration}.write(Writer(body.data()));
+      Stamp{0, batch.first + sent, now + expiration}.write(Writer(body.data()));
       if (batch.keys > 0) next.queue = routing_key(sent % batch.keys);
       append_publish(link, next, body, batch.expiration ? std::to_string(expiration.count()) : "");
     }

@@ -23,8 +23,10 @@ struct Batch {
   // If set, each message's stamp is the time at which it should expire.
   std::function<std::chrono::milliseconds(Clock::time_point now)> expiration;
   std::string exchange;
-  std::size_t keys = 0;  // If set, messages go round this many routing keys.
-  bool delays = false;   // The expiration is sent as an x-delay header instead.
+  std::size_t keys = 0;     // If set, messages go round this many routing keys.
+  bool delays = false;      // The expiration is sent as an x-delay header instead.
+  std::uint64_t first = 0;  // The number of the first message published.
+  protocol::Table headers;  // Not with `delays`.
 };
 
 // Publishes numbered messages, and waits for their confirms.

@@ -9,6 +9,9 @@ namespace leveret::perf {
 
 // Every workload runs against a durable exchange and durable queues. Zero turns a feature off.
 struct Workload {
+  // Says which use of a stream is timed. A stream is always written first and read afterwards.
+  enum class Stream : std::uint8_t { none, write, read };
+
   std::string name;
   std::string description;
   std::string exchange_type = "direct";
@@ -24,7 +27,9 @@ struct Workload {
   bool acknowledges_each = false;  // Otherwise one acknowledgement covers all that a read brought.
   bool consumes = true;            // Otherwise the messages stay in their queues.
   bool quorum = false;             // Otherwise queues are of the broker's default type.
+  Stream stream = Stream::none;
 
+  std::uint32_t history = 0;   // The changes of each key that a cache keeps.
   std::size_t conflating = 0;  // Conflating queues, each with a slow consumer.
   bool snapshot = false;       // Publishes until every key has a value, and then until a new subscriber has them all.
   double seconds = 3;
@@ -32,12 +37,14 @@ struct Workload {
   pid_t broker_process = 0;    // If it is given, its processor time is measured.
 
   [[nodiscard]] bool is_cache() const { return exchange_type == "x-lvc"; }
+  [[nodiscard]] bool is_stream() const { return stream != Stream::none; }
+  [[nodiscard]] bool rereads_stream() const { return stream == Stream::read; }
   [[nodiscard]] bool binds_patterns_to_cache() const { return is_cache() && (queues + conflating > 0 || snapshot); }
   // Otherwise it counts deliveries.
   [[nodiscard]] bool counts_confirms() const { return queues == 0 || !consumes || is_cache(); }
   [[nodiscard]] const char* counted() const {
     if (publishers == 0) return "rounds";
-    return counts_confirms() ? "confirms" : "deliveries";
+    return counts_confirms() && !rereads_stream() ? "confirms" : "deliveries";
   }
 };
 
@@ -67,6 +74,15 @@ inline const std::vector<Workload> workloads{
      .persistent = true,
      .unconfirmed = 200,
      .snapshot = true},
+    {.name = "lvc-history",
+     .description = "As lvc-fanin, into a cache that keeps each key's last changes",
+     .exchange_type = "x-lvc",
+     .publishers = 32,
+     .queues = 0,
+     .keys = 10'000,
+     .persistent = true,
+     .unconfirmed = 200,
+     .history = 10},
     {.name = "direct-fanin",
      .description = "As lvc-fanin, into an unbound direct exchange",
      .publishers = 32,
@@ -82,6 +98,23 @@ inline const std::vector<Workload> workloads{
      .persistent = true,
      .unconfirmed = 200,
      .consumes = false},
+    {.name = "stream-write",
+     .description = "Confirmed publishes into a stream that nobody reads until the end",
+     .publishers = 4,
+     .persistent = true,
+     .unconfirmed = 5000,
+     .prefetch = 5000,
+     .consumes = false,
+     .stream = Workload::Stream::write},
+    {.name = "stream-read",
+     .description = "Fills a stream with --messages, and then reads it from the first for --seconds",
+     .publishers = 4,
+     .persistent = true,
+     .unconfirmed = 5000,
+     .prefetch = 5000,
+     .consumes = false,
+     .stream = Workload::Stream::read,
+     .messages = 500'000},
     {.name = "topic",
      .description = "As pipe, through a wildcard binding for each key",
      .exchange_type = "topic",

@@ -28,6 +28,11 @@ void deduplicating(Trial& trial) {
     trial.client().publish("", "q", "message", {{"x-deduplication-header", index}});
 }
 
+void streaming(Trial& trial) {
+  trial.client().declare_queue("q", {{"x-queue-type", "stream"}});
+  trial.client().fill("q", trial.size());
+}
+
 void retrying(Trial& trial) {
   Client worker(trial.address());
   worker.declare_queue("q", {{"x-delayed-retry-type", "all"}, {"x-delayed-retry-min", 3'600'000}});
@@ -93,6 +98,19 @@ auto http_get(const char* mode, bool requeues) {
   };
 }
 
+// One matching message follows the rest, so that its delivery shows the end of the search.
+void filter_stream(Trial& trial) {
+  Client& client = trial.client();
+  streaming(trial);
+  client.publish("", "q", "message", {{"x-stream-filter-value", "wanted"}});
+  client.call<BasicQosOk>(BasicQos{.prefetch_count = 10});
+  trial.measure([&] {
+    client.consume("q", {{"x-stream-offset", "first"}, {"x-stream-filter", "wanted"}});
+    client.await_deliveries(1);
+  });
+  require_count("messages were delivered", client.delivered(), 1);
+}
+
 auto shorten(Filler fill) {
   return [=](Trial& trial) {
     fill(trial);
@@ -154,6 +172,8 @@ std::vector<Operation> backlog_operations() {
       {"delete-conflating", "Deletes a conflating queue of N", 500'000, delete_queue(conflating)},
       {"delete-deduplicating", "Deletes a deduplicating queue of N", 500'000, delete_queue(deduplicating)},
       {"delete-retries", "Deletes a queue of N waiting retries", 500'000, delete_queue(retrying)},
+      {"delete-stream", "Deletes a stream of N", 5'000'000, delete_queue(streaming)},
+      {"filter-stream", "Reads a stream with a filter that skips N", 5'000'000, filter_stream},
       {"shorten-plain", "Gives a queue of N a length limit of 1", 500'000, shorten(plain)},
       {"shorten-conflating", "The same for a conflating queue", 500'000, shorten(conflating)},
       {"peek-plain", "Peeks at all of a queue of N", 100'000, peek(plain)},

@@ -66,6 +66,27 @@ void one_snapshot(Trial& trial) {
   require_count("values were replayed", trial.client().ready("q0"), trial.size());
 }
 
+void history_snapshot(Trial& trial) {
+  constexpr std::uint64_t depth = 10;
+  Client& client = trial.client();
+  client.declare_exchange("x", "x-lvc", {{"x-lvc-match", "topic"}, {"x-lvc-history", depth}});
+  for (std::uint64_t round = 0; round < depth; ++round) client.publish_keys("x", trial.size());
+  client.declare_queue("q");
+  trial.measure([&] { client.bind("q", "x", "#", {{"x-lvc-history", depth}}); });
+  require_count("changes were replayed", client.ready("q"), depth * trial.size());
+}
+
+auto lower_to_one(const char* policy_key, std::uint64_t values_left) {
+  return [=](Trial& trial) {
+    fill_cache(trial);
+    const std::string policy =
+        fmt::format(R"({{"pattern": "^x$", "apply-to": "exchanges", "definition": {{"{}": 1}}}})", policy_key);
+    trial.measure([&] { trial.api("PUT", "/policies/%2F/p", policy); });
+    trial.client().declare_bound_queues(1, "x", "#");
+    require_count("values were left", trial.client().ready("q0"), values_left);
+  };
+}
+
 auto on_full_cache(const char* method, const char* path) {
   return [=](Trial& trial) {
     fill_cache(trial);
@@ -92,6 +113,9 @@ std::vector<Operation> cache_operations() {
       {"replay-large", "Replays a value of N bytes to one queue", 128U << 20U, replay_to(1)},
       {"snapshot", "Binds # to a cache of N keys", 500'000, one_snapshot},
       {"snapshots-at-once", "Has N clients bind a pattern to a cache of 10,000 keys", 500, many_snapshots},
+      {"snapshot-history", "Binds # for 10 changes of each of N keys", 100'000, history_snapshot},
+      {"lower-max-keys", "Gives a cache of N keys a policy of one key", 500'000, lower_to_one("lvc-max-keys", 1)},
+      {"lower-ttl", "Gives a cache of N keys a policy of a 1 ms TTL", 500'000, lower_to_one("lvc-ttl", 0)},
       {"evict-all", "Publishes a value that evicts N others", 500'000, evict_all},
       {"list-values", "Lists N last values", 100'000, on_full_cache("GET", "/exchanges/%2F/x/values")},
       {"delete-values", "Deletes N last values", 500'000, on_full_cache("DELETE", "/exchanges/%2F/x/values")},

@@ -69,7 +69,9 @@ void Client::declare_bound_queues(std::uint64_t count, std::string_view exchange
   }
 }
 
-void Client::consume(std::string_view queue) { send(BasicConsume{.queue = queue, .no_wait = true}); }
+void Client::consume(std::string_view queue, const Fields& arguments) {
+  send(BasicConsume{.queue = queue, .no_wait = true, .arguments = to_table(arguments).view()});
+}
 
 void Client::publish(std::string_view exchange, std::string_view key, std::string_view body, const Fields& headers) {
   if (mode_ == Mode::unset) {

@@ -29,7 +29,7 @@ class Client {
   // Declares the queues "q0", "q1" and so on, each bound to the exchange with `key`.
   void declare_bound_queues(std::uint64_t count, std::string_view exchange, std::string_view key = "",
                             const Fields& arguments = {});
-  void consume(std::string_view queue);
+  void consume(std::string_view queue, const Fields& arguments = {});
   void publish(std::string_view exchange, std::string_view key, std::string_view body = "message",
                const Fields& headers = {});
   // Publishes `count` messages to the queue, and waits for their confirms.

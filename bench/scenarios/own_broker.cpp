@@ -95,6 +95,15 @@ double OwnBroker::status_mb(std::string_view field) const {
   throw std::runtime_error("the broker has ended");
 }
 
+std::uint64_t OwnBroker::bytes_read() const {
+  std::ifstream counts(fmt::format("/proc/{}/io", process_));
+  std::uint64_t bytes = 0;
+  for (std::string word; counts >> word;) {
+    if (word == "rchar:" && counts >> bytes) return bytes;
+  }
+  throw std::runtime_error("the kernel does not say how much the broker has read");
+}
+
 void OwnBroker::reset_peak() const { std::ofstream(fmt::format("/proc/{}/clear_refs", process_)) << "5"; }
 
 void OwnBroker::await_idle() const {

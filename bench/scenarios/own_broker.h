@@ -29,6 +29,8 @@ class OwnBroker {
   [[nodiscard]] double resident_mb() const { return status_mb("VmRSS:"); }
   [[nodiscard]] double peak_resident_mb() const { return status_mb("VmHWM:"); }
   [[nodiscard]] double disk_mb() const;
+  // Counts what it has read from files since its last start, even if the kernel had that cached.
+  [[nodiscard]] std::uint64_t bytes_read() const;
   void reset_peak() const;
   // Returns once none of its threads has work to do.
   void await_idle() const;

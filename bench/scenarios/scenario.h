@@ -26,5 +26,6 @@ struct Scenario {
 
 [[nodiscard]] std::vector<Scenario> memory_scenarios();
 [[nodiscard]] std::vector<Scenario> fairness_scenarios();
+[[nodiscard]] std::vector<Scenario> replay_scenarios();
 
 }  // namespace leveret::perf

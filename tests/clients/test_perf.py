@@ -41,6 +41,23 @@ def test_live_and_conflating_subscribers_end_with_every_last_value(broker):
     assert report["conflated_deliveries"] <= 4000
 
 
+@pytest.mark.parametrize("options, updates", [("--keys 64", 320), ("--keys 64 --history 3", 96), ("--keys 5", 50),
+                                              ("--keys 500 --publishers 1", 4)])
+def test_a_history_ends_with_the_last_updates_of_its_key(broker, options, updates):
+    report = json.loads(perf(broker.uri, "lvc-history", *options.split()).stdout)
+    assert (report["completed"], report["history_checked"]) == (2000, updates)
+
+
+def test_a_written_stream_has_every_confirmed_message(broker):
+    report = json.loads(perf(broker.uri, "stream-write").stdout)
+    assert report["completed"] == report["stream_checked"] == 2000
+
+
+def test_a_stream_is_read_from_its_first_message_until_the_time_is_up(broker):
+    report = json.loads(perf(broker.uri, "stream-read", "--seconds", "0.2", "--prefetch", "300").stdout)
+    assert report["published"] == 2000 and report["completed"] > 0
+
+
 def test_a_sweep_runs_each_number_of_publishers_with_each_number_of_keys(broker):
     reports = map(json.loads, perf(broker.uri, "lvc-fanin", "--sweep").stdout.splitlines())
     assert [(report["publishers"], report["keys"], report["completed"]) for report in reports] == [
@@ -49,7 +66,8 @@ def test_a_sweep_runs_each_number_of_publishers_with_each_number_of_keys(broker)
 
 def test_a_comparison_has_a_row_and_a_bar_for_each_load(broker, start_broker, tmp_path):
     other = start_broker("--data-dir", tmp_path / "other", *FREE_PORTS)
-    loads = ["lvc-fanin", "latency", "bindings", "queues", "connections", "pika", "amqplib", "topic, 10,000 bindings"]
+    loads = ["lvc-fanin", "latency", "bindings", "queues", "connections", "pika", "amqplib", "topic, 10,000 bindings",
+             "lvc-history", "stream-write"]
     command = [ROOT / "bench/compare", broker.uri, other.uri, "--pids", broker.process.pid, other.process.pid,
                "--rounds", 1, "--seconds", 0.05, "--chart", tmp_path / "chart.svg", "--only", *loads]
     table = subprocess.check_output(list(map(str, command)), text=True)
@@ -169,7 +187,9 @@ def faulty_relay(broker, to_broker=unchanged, to_client=unchanged):
         listener.shutdown(socket.SHUT_RDWR)
 
 
-@pytest.mark.parametrize("workload, complaint", [("pipe", "message 1 was due"), ("lvc-fanin", "last value of")])
+@pytest.mark.parametrize("workload, complaint", [("pipe", "message 1 was due"), ("lvc-fanin", "last value of"),
+                                                 ("stream-write", "message 1 was due"),
+                                                 ("stream-read", "message 1 was due")])
 def test_a_wrong_message_fails_the_run(broker, workload, complaint):
     with faulty_relay(broker, to_broker=repeating_a_message) as uri:
         result = perf(uri, workload)
@@ -184,6 +204,9 @@ def test_a_wrong_message_fails_the_run(broker, workload, complaint):
     ("lvc-fanin --publishers 1", {1998, 1999}, "2 of 2000 last values were lost"),
     ("lvc-fanin --publishers 1", range(2000), "2000 of 2000 last values were lost"),
     ("lvc-fanin --publishers 1 --conflating 1", {5, 1999}, "2 of 2000 last values of a subscriber were lost"),
+    ("lvc-history --publishers 1 --keys 1", {1995}, "the history of eq.00000000.bid has 9 updates, not 10"),
+    ("stream-write --publishers 1", {3}, "offset 4 came where offset 3 was due"),
+    ("stream-write --publishers 1 --patience 2", {1998, 1999}, "2 of 2000 messages of the stream were lost"),
 ])
 def test_a_loss_fails_the_run_and_is_counted(broker, workload, dropped, complaint):
     with faulty_relay(broker, to_client=lambda: dropping_deliveries(dropped)) as uri:
@@ -196,7 +219,7 @@ def test_a_loss_fails_the_run_and_is_counted(broker, workload, dropped, complain
                                       "hot-key --seconds 0", "reply-queues --seconds 0", "beside-flood",
                                       "stalled-conflating --seconds 0", "beside-purge --seconds 0",
                                       "beside-expiry --seconds 3", "delays --seconds 0.1",
-                                      "waiting-retries --seconds 1"])
+                                      "waiting-retries --seconds 1", "lvc-resume", "long-stream"])
 def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
     command = [ROOT / "build/bin/leveret-perf", *scenario.split(), "--count", "200", "--program", program, "--json"]
     report = json.loads(subprocess.check_output(command))
