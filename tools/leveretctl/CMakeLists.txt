@@ -22,6 +22,7 @@ add_executable(leveretctl
   lines.cpp
   main.cpp
   output.cpp
+  stream_reading.cpp
   tls.cpp
   waiting.cpp
   worker/command_handler.cpp

@@ -134,10 +134,16 @@ void AmqpLink::subscribe(const std::string& exchange, const std::string& key, co
   check_reply();
 }
 
-std::string AmqpLink::consume(const std::string& queue, std::uint16_t prefetch_count) {
+void AmqpLink::consume_replies() {
+  amqp_basic_consume(state(), channel, bytes_of(direct_reply_queue), amqp_empty_bytes, 0, 1, 0, amqp_empty_table);
+  check_reply();
+}
+
+std::string AmqpLink::consume(const std::string& queue, std::uint16_t prefetch_count, const json::object& arguments,
+                              std::optional<std::string_view> timestamp) {
   amqp_basic_qos(state(), channel, 0, prefetch_count, 0);
   check_reply();
-  return start_consumer(queue, {});
+  return start_consumer(queue, arguments, timestamp);
 }
 
 std::optional<std::string> AmqpLink::consume_paused(const std::string& queue) {
@@ -145,10 +151,11 @@ std::optional<std::string> AmqpLink::consume_paused(const std::string& queue) {
   return start_consumer(queue, {{"x-paused", true}});
 }
 
-std::string AmqpLink::start_consumer(const std::string& queue, const json::object& arguments) {
+std::string AmqpLink::start_consumer(const std::string& queue, const json::object& arguments,
+                                     std::optional<std::string_view> timestamp) {
   FieldEncoder encoder;
-  const auto* started =
-      amqp_basic_consume(state(), channel, short_string(queue), amqp_empty_bytes, 0, 0, 0, encoder.table(arguments));
+  const auto* started = amqp_basic_consume(state(), channel, short_string(queue), amqp_empty_bytes, 0, 0, 0,
+                                           encoder.table(arguments, timestamp));
   check_reply();
   return std::string(view_of(started->consumer_tag));
 }

@@ -14,6 +14,8 @@
 
 namespace leveret::ctl {
 
+inline constexpr std::string_view direct_reply_queue = "amq.rabbitmq.reply-to";
+
 // After one, the link is of no more use.
 struct LinkError : std::runtime_error {
   explicit LinkError(const std::string& cause, bool refusal = false) : std::runtime_error(cause), is_refusal(refusal) {}
@@ -51,8 +53,11 @@ class AmqpLink {
   // Starts to consume, with no acknowledgements, from a queue of its own that is bound with these arguments.
   void subscribe(const std::string& exchange, const std::string& key, const json::object& queue_arguments,
                  const json::object& binding_arguments);
-  // Gives the consumer's tag.
-  std::string consume(const std::string& queue, std::uint16_t prefetch_count);
+  // Starts to receive the answers to messages whose reply_to is `direct_reply_queue`.
+  void consume_replies();
+  // Gives the consumer's tag. The argument named `timestamp` is sent as a time.
+  std::string consume(const std::string& queue, std::uint16_t prefetch_count, const json::object& arguments,
+                      std::optional<std::string_view> timestamp = {});
   // Starts a consumer that is sent nothing, and only keeps the queue in use. Returns nullopt if the broker has none
   // such.
   std::optional<std::string> consume_paused(const std::string& queue);
@@ -85,7 +90,8 @@ class AmqpLink {
   [[nodiscard]] static State open(const Address& address);
   [[nodiscard]] amqp_connection_state_t state() const { return state_.get(); }
   void log_in(const Address& address, const std::string& name, std::chrono::seconds heartbeat);
-  std::string start_consumer(const std::string& queue, const json::object& arguments);
+  std::string start_consumer(const std::string& queue, const json::object& arguments,
+                             std::optional<std::string_view> timestamp = {});
   void check(int status);
   void check(const amqp_rpc_reply_t& reply);
   void check_reply() { check(amqp_get_rpc_reply(state())); }

@@ -22,8 +22,8 @@ std::string what_is_missing(std::string_view method, const ApiClient::Path& path
   const auto kind = in_a_vhost.find(path[0]);
   if (kind == in_a_vhost.end() || path.size() == 1) return fmt::format("not found: {}", fmt::join(path, " "));
   if (path.size() == 2 || method == "PUT") return fmt::format("no vhost '{}'", path[1]);
-  if (path.size() == 5 && path[3] == "values")
-    return fmt::format("no value for '{}' in exchange '{}'", path[4], path[2]);
+  if (path.size() >= 5 && path[3] == "values")
+    return fmt::format("no {} for '{}' in exchange '{}'", path.size() == 5 ? "value" : path[5], path[4], path[2]);
   return fmt::format("no {} '{}' in vhost '{}'", kind->second, path[2], path[1]);
 }
 

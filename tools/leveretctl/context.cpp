@@ -34,6 +34,15 @@ Address Context::api_address() const {
 
 ApiClient& Context::api() { return api_ ? *api_ : api_.emplace(api_address(), api_timeout); }
 
+json::object Context::try_get(const ApiClient::Path& path) {
+  try {
+    const json::value answer = api().get(path);
+    return answer.is_object() ? answer.get_object() : json::object();
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
 Address Context::amqp_address() {
   Address address = given();
   if (address.protocol == Address::Protocol::amqp) return address;

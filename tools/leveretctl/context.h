@@ -23,6 +23,8 @@ class Context {
   // Each asks the broker for its other port, if the URI is for the other protocol.
   [[nodiscard]] Address amqp_address();
   [[nodiscard]] ApiClient& api();
+  // Returns the API's object, or an empty one if it cannot be had. It is for commands that need no right to the API.
+  [[nodiscard]] json::object try_get(const ApiClient::Path& path);
 
   // These print in the form that was asked for.
   void show(const json::value& rows, const std::vector<std::string>& columns) const;

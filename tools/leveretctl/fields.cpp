@@ -90,9 +90,13 @@ json::object to_json(const Basic& properties) {
   return object;
 }
 
-amqp_table_t FieldEncoder::table(const json::object& object) {
+amqp_table_t FieldEncoder::table(const json::object& object, std::optional<std::string_view> timestamp) {
   std::vector<amqp_table_entry_t>& entries = tables_.emplace_back();
-  for (const auto& member : object) entries.push_back({short_string(member.key()), field(member.value())});
+  for (const auto& member : object) {
+    entries.push_back({short_string(member.key()), field(member.value())});
+    if (std::string_view(member.key()) == timestamp)
+      entries.back().value = {AMQP_FIELD_KIND_TIMESTAMP, {.u64 = member.value().to_number<std::uint64_t>()}};
+  }
   return {static_cast<int>(entries.size()), entries.data()};
 }
 

@@ -2,6 +2,7 @@
 
 #include <amqp.h>
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,8 @@ namespace leveret::ctl {
 // What it gives points into itself and into the JSON.
 class FieldEncoder {
  public:
-  [[nodiscard]] amqp_table_t table(const json::object& object);
+  // The member named `timestamp` is in seconds since 1970, and gets AMQP's type for a time.
+  [[nodiscard]] amqp_table_t table(const json::object& object, std::optional<std::string_view> timestamp = {});
   [[nodiscard]] amqp_basic_properties_t properties(const json::object& object);
 
  private:

@@ -62,13 +62,9 @@ void print_fact(std::string_view name, std::string_view text) {
   print_line(fmt::format("{:<13}{}", name, printable(text)));
 }
 
-void print_body(std::string_view body) {
+void print_body(std::string_view body, const std::string& prefix) {
   static const bool is_terminal = ::isatty(STDOUT_FILENO) == 1;
-  if (is_terminal) {
-    print_line(printable(body));
-  } else {
-    print_line(body);
-  }
+  print_line(prefix + (is_terminal ? printable(body) : std::string(body)));
 }
 
 void report(std::string_view text) { std::fputs(fmt::format("leveretctl: {}\n", printable(text)).c_str(), stderr); }

@@ -22,8 +22,8 @@ namespace json = boost::json;
 void print_line(std::string_view line);
 // One line of a summary, with the texts of all such lines in a column.
 void print_fact(std::string_view name, std::string_view text);
-// Byte for byte, except to a terminal.
-void print_body(std::string_view body);
+// Byte for byte, except to a terminal. The prefix is never escaped.
+void print_body(std::string_view body, const std::string& prefix = {});
 // To standard error.
 void report(std::string_view text);
 

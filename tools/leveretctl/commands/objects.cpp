@@ -192,9 +192,12 @@ class ObjectCommand {
 
 void add_declare_commands(CLI::App& group, Context& context) {
   ObjectCommand queue(group, "queue", "A durable queue", context, declare_object);
-  queue.text("--type", "type", "classic or quorum");
+  queue.text("--type", "type", "classic, quorum or stream");
   ObjectCommand exchange(group, "exchange", "A durable exchange", context, declare_object);
-  exchange.text("--type", "type", "direct, topic, fanout, headers, x-lvc and so on", "direct");
+  exchange.text("--type", "type",
+                "direct, topic, fanout, headers, x-lvc, x-delayed-message, x-consistent-hash, x-modulus-hash, "
+                "x-random, x-recent-history and so on",
+                "direct");
   exchange.flag("--internal", "internal", true, "Only other exchanges may publish to it");
   for (ObjectCommand* command : {&queue, &exchange}) {
     command->flag("--transient", "durable", false, "It does not survive a restart");
@@ -205,8 +208,13 @@ void add_declare_commands(CLI::App& group, Context& context) {
 
   ObjectCommand policy(group, "policy", "A policy, new or changed", context, declare_object);
   policy.text("PATTERN", "pattern", "A regular expression for the names that it applies to")->required()->type_name("");
-  policy.arguments("SETTING", "Such as max-length=1000")->required()->allow_extra_args();
-  policy.text("--apply-to", "apply-to", "queues, classic_queues, quorum_queues, exchanges or all", "all");
+  policy
+      .arguments(
+          "SETTING",
+          "Such as max-length=1000 or max-age=7D; for a cache, lvc-ttl, lvc-max-keys, lvc-max-bytes or lvc-history")
+      ->required()
+      ->allow_extra_args();
+  policy.text("--apply-to", "apply-to", "queues, classic_queues, quorum_queues, streams, exchanges or all", "all");
   policy.number("--priority", "priority", "Of the policies that match, the highest applies");
 
   ObjectCommand user(group, "user", "A user, new or changed", context, declare_object);
@@ -214,7 +222,7 @@ void add_declare_commands(CLI::App& group, Context& context) {
   user.text("--tags", "tags", "Any of administrator,monitoring,policymaker,management; kept if left out");
   ObjectCommand vhost(group, "vhost", "A virtual host", context, declare_object);
   vhost.text("--description", "description", "What it is for");
-  vhost.text("--default-queue-type", "default_queue_type", "classic or quorum");
+  vhost.text("--default-queue-type", "default_queue_type", "classic, quorum or stream");
   ObjectCommand permission(group, "permission", "A user's permissions in the virtual host", context, declare_object);
   for (const char* right : rights)
     permission.text(fmt::format("--{}", right), right,

@@ -1,5 +1,6 @@
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/commands/payload_column.h"
+#include "tools/leveretctl/stream_reading.h"
 
 namespace leveret::ctl {
 
@@ -23,6 +24,21 @@ struct QueueOptions {
   }
 };
 
+// Returns false, and changes nothing, unless the messages are a stream's.
+bool add_stream_offsets(Context& context, const QueueOptions& options, json::array& messages) {
+  const std::string pointer = fmt::format("/properties/headers/{}", stream_offset_field);
+  const auto has_offset = [&](const json::value& message) {
+    json::error_code absent;
+    return message.find_pointer(pointer, absent) != nullptr;
+  };
+  // A message that was copied from a stream to another queue may still have the header.
+  if (messages.empty() || !std::ranges::all_of(messages, has_offset) ||
+      context.try_get({"queues", context.vhost(), options.queue})["type"] != "stream")
+    return false;
+  for (json::value& message : messages) message.as_object().emplace("offset", json::value(message.at_pointer(pointer)));
+  return true;
+}
+
 void peek(Context& context, const QueueOptions& options) {
   ApiClient::Query query{{"count", std::to_string(options.count.value_or(10))},
                          {"offset", std::to_string(options.offset)}};
@@ -30,6 +46,8 @@ void peek(Context& context, const QueueOptions& options) {
   json::value messages = context.api().get(options.path(context, "peek"), query);
   if (!context.wants_json) mark_payloads(messages.as_array());
   std::vector<std::string> columns{"exchange", "routing_key", "attempts", "payload_bytes", "payload"};
+  if (!options.is_exchange && add_stream_offsets(context, options, messages.as_array()))
+    columns = {"offset", "exchange", "routing_key", "payload_bytes", "payload"};
   if ((options.delayed || options.is_exchange) && !context.wants_json) {
     columns.insert(columns.begin(), "due_at");
     show_as_times(messages.as_array(), "due_at");

@@ -1,6 +1,7 @@
 #include "tools/leveretctl/worker/worker.h"
 
 #include <algorithm>
+#include <array>
 #include <fmt/format.h>
 
 namespace leveret::ctl {
@@ -16,6 +17,13 @@ constexpr std::chrono::milliseconds longest_sleep{250};
 constexpr std::chrono::seconds stop_patience{5};
 // With this many messages resting, most likely every job is failing, and it takes no others in their place.
 constexpr std::size_t most_resting = 32;
+
+// Recognizes a stream's refusals of a consumer's priority, of basic.get, and of a consumer with no prefetch count.
+bool is_refusal_by_stream(std::string_view text) {
+  return std::ranges::any_of(
+      std::array{"of queue type rabbit_stream_queue", "not supported by stream queue", "is not set for stream queue"},
+      [text](const char* phrase) { return text.find(phrase) != std::string_view::npos; });
+}
 
 }  // namespace
 
@@ -66,8 +74,14 @@ void Worker::lose_link(const LinkError& error) {
   consumer_.clear();
   paused_consumer_.reset();
   intake_.clear();
-  if (error.is_refusal && consumed_on_link_ == 0) {
-    failure_ = std::current_exception();
+  const bool is_stream = error.is_refusal && is_refusal_by_stream(error.what());
+  if (is_stream || (error.is_refusal && consumed_on_link_ == 0)) {
+    failure_ =
+        is_stream
+            ? std::make_exception_ptr(std::runtime_error(fmt::format(
+                  "queue '{}' is a stream, which neither shares out nor retries messages; read it with consume --from",
+                  options_.queue)))
+            : std::current_exception();
     is_stopping_ = true;
     return;
   }
@@ -154,7 +168,8 @@ void Worker::adjust_consumer() {
     log("so many jobs keep failing that others must wait; give the queue a backoff or a delivery limit");
   const bool is_starved = is_prefetch_held_up_ && intake_.resting_count() > 0 && !has_too_many_resting && has_room();
   if (!consumer_.empty() && wanted == prefetch_count_ && !is_starved) return;
-  const std::string old = std::exchange(consumer_, link_->consume(options_.queue, wanted));
+  // A stream would skip jobs between one consumer and the next. Naming even the default priority makes it refuse.
+  const std::string old = std::exchange(consumer_, link_->consume(options_.queue, wanted, {{"x-priority", 0}}));
   if (!old.empty()) link_->cancel(old);
   if (const auto paused = std::exchange(paused_consumer_, std::nullopt)) link_->cancel(*paused);
   note_consuming();
