@@ -38,6 +38,14 @@ def warnings(broker):
     return [line.partition("definitions.json: ")[2].strip() for line in broker.log if "warn" in line]
 
 
+def test_the_policy_keys_of_streams_and_caches_draw_no_warning(start):
+    document = export()
+    document["policies"].append({"vhost": "shop", "name": "replay", "pattern": "^$", "definition": {
+        "max-age": "7D", "stream-max-segment-size-bytes": 10 ** 6, "lvc-ttl": 1000, "lvc-max-keys": 10,
+        "lvc-max-bytes": 1000, "lvc-history": 5}})
+    assert warnings(start(document)) == []
+
+
 def test_an_export_is_loaded_and_outlives_its_file(start, start_broker, tmp_path):
     broker = start(export())
     assert warnings(broker) == []

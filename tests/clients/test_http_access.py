@@ -143,6 +143,8 @@ def test_every_route_serves_an_administrator(broker):
     ("POST /api/exchanges/{vhost}/{exchange}/publish", ["write"]),
     ("DELETE /api/exchanges/{vhost}/{exchange}/values", ["write"]),
     ("GET /api/exchanges/{vhost}/{exchange}/values", ["read"]),
+    ("PUT /api/exchanges/{vhost}/{exchange}/values/{key}", ["write"]),
+    ("GET /api/exchanges/{vhost}/{exchange}/values/{key}/history", ["read"]),
     ("GET /api/queues/{vhost}/{queue}/peek", ["read"]),
     ("POST /api/queues/{vhost}/{queue}/get", ["read"]),
     ("DELETE /api/queues/{vhost}/{queue}/contents", ["read"]),

@@ -23,7 +23,9 @@ def subset(whole, **expected):
 
 @pytest.mark.parametrize("segments, fields", [
     (["queues", "/", "a/b c"], {"durable": True, "arguments": {"x-max-length": 5, "x-queue-type": "quorum"}}),
+    (["queues", "/", "log"], {"durable": True, "arguments": {"x-max-age": "7D", "x-queue-type": "stream"}}),
     (["exchanges", "/", "orders"], {"type": "topic", "durable": True, "internal": True}),
+    (["exchanges", "/", "recent"], {"type": "x-recent-history", "durable": True}),
     (["policies", "/", "cap"], {"pattern": "^a", "definition": {"max-length": 1}, "priority": 2}),
     (["vhosts", "shop"], {"description": "Sales", "tags": ["live"], "default_queue_type": "quorum"}),
     (["users", "clerk"], {"tags": ["monitoring"]}),
@@ -212,8 +214,14 @@ def test_start_up_checks_get_true_answers(broker, api):
     assert api.get("queues") == []
     subset(api.get("whoami"), name="guest", tags=["administrator"])
     subset({flag["name"]: flag["state"] for flag in api.get("feature-flags")},
-           quorum_queue="enabled", stream_queue="unavailable")
+           quorum_queue="enabled", stream_queue="enabled")
     subset(api.get("nodes", api.get("overview")["node"]), running=True, os_pid=str(broker.process.pid), mem_alarm=False)
+
+
+def test_the_overview_lists_every_exchange_type(api):
+    assert set(names(api.get("overview")["exchange_types"])) == {
+        "direct", "fanout", "headers", "topic", "x-consistent-hash", "x-delayed-message", "x-lvc", "x-modulus-hash",
+        "x-random", "x-recent-history"}
 
 
 def test_an_alarm_fails_the_check_and_refuses_a_publish(start_broker, tmp_path):

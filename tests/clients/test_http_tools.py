@@ -59,7 +59,7 @@ def test_a_node_s_memory_adds_up_and_follows_its_messages(broker, api):
 
 def test_a_feature_flag_has_the_fields_that_rabbitmqadmin_requires(api):
     flags = api.get("feature-flags")
-    assert {flag["stability"] for flag in flags} == {"required", "stable"}
+    assert {flag["stability"] for flag in flags} == {"required"}
     for flag in flags:
         assert_has(flag, {str: "name state desc doc_url provided_by"})
 

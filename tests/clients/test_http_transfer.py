@@ -35,6 +35,9 @@ def full_export():
     document["exchanges"] += [exchange | {"name": "prices", "type": "x-lvc", "internal": True},
                               exchange | {"name": "sorter", "type": "headers", "durable": False,
                                           "arguments": {"alternate-exchange": "orders"}}]
+    document["queues"].append(queue | {"name": "log", "arguments": {"x-queue-type": "stream", "x-max-age": "7D"}})
+    document["exchanges"] += [exchange | {"name": kind, "type": kind}
+                              for kind in ("x-modulus-hash", "x-random", "x-recent-history")]
     document["bindings"] += [
         binding | {"destination": "prices", "destination_type": "exchange"},
         binding | {"source": "amq.topic", "routing_key": "caf\u00e9.#"},

@@ -62,6 +62,7 @@ def test_totals_need_no_login_and_name_nothing(broker, api):
         'rabbitmq_global_messages_delivered_total{protocol="amqp091"}': 3,
         'rabbitmq_global_messages_acknowledged_total{protocol="amqp091"}': 1,
         "leveret_cached_keys": 2, "leveret_cached_bytes": 6,
+        "leveret_remembered_deletes": 0, "leveret_history_stored_bytes": 0, "leveret_stream_stored_bytes": 0,
         'leveret_dead_letters_total{reason="rejected"}': 1, 'leveret_dead_letters_total{reason="maxlen"}': 0,
         'leveret_dropped_messages_total{reason="maxlen"}': 2, 'leveret_dropped_messages_total{reason="unroutable"}': 1,
     }
