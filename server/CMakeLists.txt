@@ -23,6 +23,7 @@ add_library(leveret_server STATIC
   config/setting.cpp
   maintenance/check_config.cpp
   maintenance/repair.cpp
+  maintenance/repair_logs.cpp
   maintenance/repair_messages.cpp
   maintenance/repaired_topology.cpp
   net/run_server.cpp)

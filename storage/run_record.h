@@ -41,11 +41,14 @@ struct RunRecord {
 // given out by a run whose end was lost, or by one that went on after this copy of the data was made.
 struct RevisionRanges {
   static constexpr Key key{Space::run, 0, 1};
+  // Each commit that follows a new revision stores the next revision here. The CommitRecord has it too, but is each
+  // node's own, and is not replicated.
+  static constexpr Key end_key{Space::run, 0, 2};
   static constexpr std::size_t most_runs = 256;
 
   struct Range {
     std::uint64_t first = 0;
-    std::uint64_t end = 0;  // Zero for the latest run, whose end is in the CommitRecord.
+    std::uint64_t end = 0;  // Zero for the latest run, whose end is under `end_key`.
   };
   std::vector<Range> runs;
 

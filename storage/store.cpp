@@ -55,7 +55,7 @@ Store::Store(Database& database, std::chrono::system_clock::time_point now, Mode
   }
   next_id_ = ++run_.run << id_counter_bits;
   if (next_id_ >> id_counter_bits != run_.run) throw Error("the data directory has used up its ids");
-  start_revision_range(last_commit.next_revision);
+  start_revision_range();
   lease_revisions();
   if (!is_replicated()) sync_now();
 }
@@ -75,14 +75,23 @@ bool Store::is_in_history(std::uint64_t revision) const {
   });
 }
 
-void Store::start_revision_range(std::uint64_t last_end) {
+void Store::start_revision_range() {
   if (const auto record = database_.read(RevisionRanges::key)) revisions_ = RevisionRanges::decode(record->bytes);
   std::vector<RevisionRanges::Range>& runs = revisions_.runs;
-  if (!runs.empty()) runs.back().end = last_end;
+  if (const auto end = database_.read(RevisionRanges::end_key); end && !runs.empty())
+    runs.back().end = Decoder(end->bytes).number();
   std::erase_if(runs, [](const RevisionRanges::Range& run) { return run.end <= run.first; });
   if (runs.size() == RevisionRanges::most_runs) runs.erase(runs.begin());
   runs.push_back({next_revision_, 0});
   put(RevisionRanges::key, revisions_.encode());
+  stored_revision_end_ = next_revision_;
+}
+
+void Store::put_revision_end() {
+  if (std::exchange(stored_revision_end_, next_revision_) == next_revision_) return;
+  std::string end;
+  put_number(end, next_revision_);
+  put(RevisionRanges::end_key, std::move(end));
 }
 
 // Gives back the rest of the revision lease. If a timer still takes a revision, that starts a new lease.
@@ -141,7 +150,10 @@ const Commit* Store::cut() {
     deferred_.pop_front();
     writer.write_deferred();
   }
-  if (!open_.empty()) put(CommitRecord::key, CommitRecord{++commit_index_, next_revision_}.encode());
+  if (!open_.empty()) {
+    put_revision_end();
+    put(CommitRecord::key, CommitRecord{++commit_index_, next_revision_}.encode());
+  }
   std::swap(open_, writing_);
   open_number_ = after(open_number_);
   unwritten_bytes_ = 0;

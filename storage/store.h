@@ -124,7 +124,8 @@ class Store {
   using List =
       boost::intrusive::list<T, boost::intrusive::base_hook<StoreHook<T>>, boost::intrusive::constant_time_size<false>>;
 
-  void start_revision_range(std::uint64_t last_end);
+  void start_revision_range();
+  void put_revision_end();
   void lease_ids();
   void lease_revisions();
   void put_run_record() { put(RunRecord::key, run_.encode()); }
@@ -136,6 +137,7 @@ class Store {
   std::uint64_t commit_index_ = 0;  // The index of the last commit that was cut.
   Id next_id_ = 0;
   std::uint64_t next_revision_ = 1;
+  std::uint64_t stored_revision_end_ = 0;
   std::uint64_t renew_revisions_at_ = 0;
 
   ReadableCommit open_;

@@ -3,6 +3,8 @@ add_executable(leveret-tests
   fuzz/fuzz_test.cpp
   model/last_value_model_test.cpp
   model/model_test.cpp
+  model/resume_model_test.cpp
+  model/stream_model_test.cpp
   protocol/codec_test.cpp
   server/access/login_test.cpp
   server/access/permissions_test.cpp
@@ -26,12 +28,17 @@ add_executable(leveret-tests
   server/broker/recovery_test.cpp
   server/broker/slices_test.cpp
   server/definitions/import_test.cpp
+  server/exchanges/bundled_test.cpp
   server/exchanges/consistent_hash_test.cpp
   server/exchanges/custom_type_test.cpp
   server/exchanges/delayed_test.cpp
   server/exchanges/last_value/forgetting_test.cpp
+  server/exchanges/last_value/history_test.cpp
   server/exchanges/last_value/merge_test.cpp
+  server/exchanges/last_value/policy_test.cpp
   server/exchanges/last_value/replay_test.cpp
+  server/exchanges/last_value/reply_test.cpp
+  server/exchanges/last_value/resume_test.cpp
   server/exchanges/last_value/revisions_test.cpp
   server/exchanges/last_value/snapshot_test.cpp
   server/exchanges/last_value/subscribers_test.cpp
@@ -47,6 +54,7 @@ add_executable(leveret-tests
   server/queues/peek_test.cpp
   server/queues/priority_test.cpp
   server/queues/quorum_test.cpp
+  server/queues/stream_test.cpp
   storage/data_directory_test.cpp
   storage/store_test.cpp)
 target_link_libraries(leveret-tests PRIVATE leveret_fuzz_targets GTest::gmock GTest::gtest_main rapidcheck)

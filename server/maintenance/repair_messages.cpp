@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "server/maintenance/repair_logs.h"
 #include "server/message/message.h"
 #include "storage/journal.h"
 #include "storage/page_format.h"
@@ -94,9 +95,9 @@ class MessageRepairer {
   }
 
   // A value whose blob is lost is erased, so that no earlier value of its key comes back.
-  void mend_journals() {
+  void mend_journals(Space space) {
     std::map<Id, std::set<std::string>> lost_keys;
-    store_.scan(KeyRange::of(Space::journal_block), [&](const Key& key, std::string_view block) {
+    store_.scan(KeyRange::of(space), [&](const Key& key, std::string_view block) {
       const bool has_owner = topology_.has_owner(key.owner);
       if (!has_owner) store_.erase(key);
       std::set<std::string>& lost = lost_keys[key.owner];
@@ -112,14 +113,22 @@ class MessageRepairer {
     });
     for (const auto& [owner, keys] : lost_keys) {
       if (keys.empty()) continue;
-      losses_[owner].values = keys.size();
+      if (space == Space::journal_block) losses_[owner].values = keys.size();
       if (!topology_.has_owner(owner)) continue;
       std::string block;
       for (const std::string& key : keys)
         storage::JournalRecord{key, storage::JournalRecord::Kind::erasure}.write(block);
-      store_.put({Space::journal_block, owner, store_.next_id()}, std::move(block));
+      store_.put({space, owner, store_.next_id()}, std::move(block));
     }
   }
+
+  void drop_loose_states() {
+    store_.scan(KeyRange::of(Space::exchange_state), [&](const Key& key, std::string_view) {
+      if (!topology_.has_owner(key.owner)) store_.erase(key);
+    });
+  }
+
+  [[nodiscard]] bool has_blob(Id blob) const { return blob_sizes_.contains(blob); }
 
   void report(std::vector<std::string>& faults) {
     for (const auto& [owner, loss] : losses_) {
@@ -220,8 +229,11 @@ void repair_messages(storage::Store& store, RepairedTopology& topology, std::vec
   MessageRepairer repairer(store, topology);
   repairer.mend_blobs();
   repairer.mend_pages();
-  repairer.mend_journals();
+  repairer.mend_journals(Space::journal_block);
+  repairer.mend_journals(Space::deletion_block);
+  repairer.drop_loose_states();
   repairer.report(faults);
+  repair_logs(store, topology, [&](Id blob) { return repairer.has_blob(blob); }, faults);
   store.sync_now();
 }
 

@@ -116,7 +116,7 @@ void RepairedTopology::drop_loose_bindings() {
   });
 }
 
-storage::Id RepairedTopology::lost_and_found(storage::Id owner) {
+storage::Id RepairedTopology::lost_and_found(storage::Id owner, std::string_view type) {
   const std::string name = fmt::format("{:x}", owner);
   const Identity identity{Space::queue, lost_and_found_host, name};
   Known& known = known_[identity];
@@ -125,7 +125,7 @@ storage::Id RepairedTopology::lost_and_found(storage::Id owner) {
   known.id = store_.next_id();
   owners_[known.id] = identity;
   const protocol::Table record = protocol::Table::build([&](protocol::FieldWriter& out) {
-    out.name("vhost").text(lost_and_found_host).name("name").text(name).name("type").text("classic");
+    out.name("vhost").text(lost_and_found_host).name("name").text(name).name("type").text(type);
     out.name("auto-delete").boolean(false).name("paused").boolean(false).name("arguments").table([] {});
   });
   store_.put({Space::queue, known.id}, std::string(record.view().bytes()));

@@ -23,7 +23,7 @@ class RepairedTopology {
   [[nodiscard]] std::string describe_owner(storage::Id id) const;
   // Returns the queue for messages that cannot go back to `owner`. It is made on first use, in a separate virtual host,
   // since it is not known who may read the messages.
-  [[nodiscard]] storage::Id lost_and_found(storage::Id owner);
+  [[nodiscard]] storage::Id lost_and_found(storage::Id owner, std::string_view type = "classic");
 
  private:
   // The strings are the virtual host and the name.

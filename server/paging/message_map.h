@@ -70,6 +70,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   // Returns a revision that stands for this moment, and that a later is_in_history() can be asked about.
   [[nodiscard]] std::uint64_t mark_revision() { return store_.mark_revision(); }
   [[nodiscard]] bool is_in_history(std::uint64_t revision) const { return store_.is_in_history(revision); }
+  [[nodiscard]] bool predates_crash(std::uint64_t revision) const { return store_.revision_predates_crash(revision); }
   // Returns whether the map has changes that a power cut would lose.
   [[nodiscard]] bool has_unsynced_changes() const { return !store_.is_synced(last_change_); }
 

@@ -57,6 +57,8 @@ class Destination : public SetHook<ByName> {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] storage::Id id() const { return id_; }
   [[nodiscard]] virtual const std::string& name() const = 0;
+  // Returns whether a message may overtake earlier ones here, by replacing one that has its key.
+  [[nodiscard]] virtual bool conflates() const { return false; }
   // Returns whether the destination survives a restart.
   [[nodiscard]] bool is_stored() const { return stored_; }
   [[nodiscard]] InboundBindings& inbound_bindings() { return inbound_; }

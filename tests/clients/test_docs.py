@@ -48,7 +48,7 @@ def read_lines(process, count):
     return [process.stdout.readline().rstrip() for _ in range(count)]
 
 
-@pytest.mark.parametrize("page", ["docs/last-values.md", "docs/retries.md"])
+@pytest.mark.parametrize("page", ["docs/history.md", "docs/last-values.md", "docs/retries.md", "docs/streams.md"])
 def test_a_page_that_is_one_program(broker, page):
     printed = subprocess.check_output([sys.executable, "-c", blocks(page, "python", broker)], text=True)
     assert lines(printed) == lines(blocks(page, "text", broker))

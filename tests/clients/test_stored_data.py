@@ -13,6 +13,7 @@ import pika
 import pytest
 
 from broker_process import FREE_PORTS, ROOT, Broker, drain, last_value, persistent
+from logs import changes_of, read_stream
 from refusal import refusal
 
 SAMPLES = ROOT / "tests/storage/formats"
@@ -81,10 +82,21 @@ def write_sample(broker):
     channel.basic_publish("due", "", b"awaits room", persistent(headers={"x-delay": 1}))
     next(channel.consume("roomy"))
     channel.cancel()
+    channel.queue_declare("log", durable=True, arguments={"x-queue-type": "stream"})
+    for body in [LARGE] + BODIES[:50]:
+        channel.basic_publish("", "log", body)
+    channel.exchange_declare("past", "x-lvc", durable=True, arguments={"x-lvc-history": 3})
+    for key, body in ("a", b"0"), ("a", b"1"), ("a", LARGE), ("gone", b"gone"):
+        channel.basic_publish("past", key, body)
+    channel.queue_declare("marker", durable=True)
+    channel.queue_bind("marker", "past", "absent", {"x-lvc-end-marker": True})
     broker.restart(signal.SIGTERM)
 
     channel = broker.channel()
     channel.basic_publish("prices", "eur", b"new")
+    channel.basic_publish("", "log", b"last")
+    channel.basic_publish("past", "a", b"3")
+    channel.basic_publish("past", "gone", b"", persistent(headers={"x-lvc-op": "delete"}))
     channel.basic_publish("leases", "gone", b"", persistent(headers={"x-lvc-op": "delete"}))
     channel.basic_publish("prices", "brief", b"brief", persistent(expiration="1000"))
     channel.basic_publish("", "delayed", b"next century", persistent(expiration=str(CENTURY)))
@@ -130,6 +142,13 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
         _, properties, body = channel.basic_get("replayed")
         assert (properties.headers, body) == ({"x-lvc-replay": True}, LARGE)
         assert drain(channel, "full") == [b"first", b"awaits room"]
+    if sample.name in ("format-1.tar.gz", "format-2.tar.gz"):
+        assert changes_of(channel, "leases", "b", {"x-lvc-since": revision})[0] == "reset"
+    else:
+        assert read_stream(broker.channel(), "log") == dict(enumerate([LARGE] + BODIES[:50] + [b"last"]))
+        assert changes_of(channel, "past", "a", {"x-lvc-history": 9}) == [b"1", LARGE, b"3"]
+        since = {"x-lvc-since": channel.basic_get("marker")[1].headers["x-lvc-revision"]}
+        assert [changes_of(channel, "past", key, since) for key in ("a", "gone")] == [[b"3"], ["deleted"]]
 
     channel = broker.connect(virtual_host="shop", credentials=pika.PlainCredentials("clerk", "secret")).channel()
     channel.queue_declare("till")

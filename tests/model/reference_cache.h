@@ -54,21 +54,51 @@ struct Cache {
     std::int64_t updated;
   };
 
+  // All that has happened to a key, with an empty body for a delete.
+  struct Changes {
+    std::vector<std::string> bodies;
+    std::int64_t sure = 0;  // How many of the last ones no limit can have taken.
+  };
+
   std::int64_t ttl = forever;
   std::int64_t max_keys = forever;
   std::int64_t max_bytes = forever;
 
   std::map<std::string, Value> values;
+  std::map<std::string, Changes> changes;
   std::int64_t now = 0;
   std::int64_t updates = 0;
 
   void put(const std::string& key, const std::string& body, std::int64_t expiration) {
     const std::int64_t life = std::min(ttl, expiration);
     values[key] = {body, life == forever ? forever : now + life, ++updates};
-    if (std::ssize(body) > max_bytes) values.erase(key);
+    note_change(key, body);
+    if (std::ssize(body) > max_bytes) evict(key);
+    evict();
+  }
+
+  void erase(const std::string& key) {
+    if (values.contains(key)) note_change(key, "");
+    values.erase(key);
+  }
+
+  void evict() {
     while (std::ssize(values) > max_keys || bytes() > max_bytes) {
-      values.erase(std::ranges::min_element(values, {}, [](const auto& entry) { return entry.second.updated; }));
+      const auto oldest = std::ranges::min_element(values, {}, [](const auto& entry) { return entry.second.updated; });
+      evict(std::string(oldest->first));
     }
+    if (max_bytes == forever) return;
+    for (auto& [key, past] : changes) past.sure = 0;
+  }
+
+  void evict(const std::string& key) {
+    values.erase(key);
+    changes[key] = {{""}};
+  }
+
+  void note_change(const std::string& key, const std::string& body) {
+    changes[key].bodies.push_back(body);
+    changes[key].sure += max_bytes == forever ? 1 : 0;
   }
 
   void merge(const std::string& key, const std::string& patch, std::int64_t expiration) {
@@ -77,7 +107,9 @@ struct Cache {
 
   void advance(std::int64_t duration) {
     now += duration;
-    std::erase_if(values, [&](const auto& entry) { return entry.second.deadline <= now; });
+    for (const auto& [key, value] : std::map(values)) {
+      if (value.deadline <= now) erase(key);
+    }
   }
 
   [[nodiscard]] std::int64_t bytes() const {

@@ -23,7 +23,10 @@ class MemoryDatabase final : public storage::Database {
     }
   }
 
-  std::optional<storage::Value> read(const storage::Key& key) override { return find(records_, key); }
+  std::optional<storage::Value> read(const storage::Key& key) override {
+    ++reads_;
+    return find(records_, key);
+  }
 
   void scan(const storage::KeyRange& range, const Visitor& visit) override {
     for (auto at = records_.lower_bound(range.begin); at != records_.lower_bound(range.end); ++at) {
@@ -39,6 +42,7 @@ class MemoryDatabase final : public storage::Database {
 
   std::unique_ptr<storage::Snapshot> snapshot() override { return std::make_unique<Copy>(records_); }
 
+  [[nodiscard]] std::size_t reads() const { return reads_; }
   [[nodiscard]] std::size_t commits() const { return commits_; }
   [[nodiscard]] std::size_t bytes_written() const { return bytes_written_; }
   [[nodiscard]] std::size_t records_in(storage::Space space) const {
@@ -81,6 +85,7 @@ class MemoryDatabase final : public storage::Database {
   }
 
   Records records_;
+  std::size_t reads_ = 0;
   std::size_t commits_ = 0;
   std::size_t bytes_written_ = 0;
 };

@@ -104,12 +104,24 @@ void TestBroker::restart_as_leader() {
   restart();
 }
 
+// The commit record is each node's own, so the next leader's says nothing of this one's revisions.
+void TestBroker::fail_over(Milliseconds downtime) {
+  mode_ = storage::Store::Mode::replicated;
+  const storage::CommitRecord successors{.promised_term = 1, .cluster = 1};
+  database_.write({{{storage::CommitRecord::key, storage::Value::of(successors.encode())}}});
+  crash(downtime);
+}
+
 void TestBroker::shut_down_connections() {
   const Operation operation(broker_->scheduler());
   for (Wire* wire : wires_) wire->shut_down();
 }
 
 void TestBroker::start() {
+  // A cluster's node does this before its broker starts.
+  if (mode_ == storage::Store::Mode::replicated) {
+    for (const storage::Space space : storage::spilled_spaces) database_.discard(storage::KeyRange::of(space));
+  }
   store_ = std::make_unique<storage::Store>(database_, now_, mode_);
   broker_ = std::make_unique<Broker>(*store_, types_, limits_, now_);
   if (broker_->is_blank()) {

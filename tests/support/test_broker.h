@@ -51,8 +51,9 @@ class TestBroker {
   // Each drops every connection, lets `downtime` pass, and starts again. A crash loses what is not synced.
   void restart(Milliseconds downtime = {});
   void crash(Milliseconds downtime = {});
-  // Restarts as a cluster's leader, for which the disk stands for the whole in-sync set.
+  // These start a cluster's leader, for which the disk stands for the whole in-sync set.
   void restart_as_leader();
+  void fail_over(Milliseconds downtime = {});
 
  private:
   friend class Wire;

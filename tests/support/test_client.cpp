@@ -104,6 +104,7 @@ Buffer TestClient::publish_frames(std::string_view exchange, std::string_view ke
   const char priority = static_cast<char>(options.priority.value_or(0));
   if (options.priority) properties.set(Property::priority, {&priority, 1});
   if (options.reply_to) properties.set(Property::reply_to, *options.reply_to);
+  if (options.correlation_id) properties.set(Property::correlation_id, *options.correlation_id);
   if (options.user_id) properties.set(Property::user_id, *options.user_id);
   Buffer encoded;
   properties.write(encoded);

@@ -40,6 +40,7 @@ struct PublishOptions {
   std::optional<std::uint8_t> priority;
   std::optional<std::string> reply_to;
   std::optional<std::string> user_id;
+  std::optional<std::string> correlation_id;
 };
 
 struct ClientOptions {

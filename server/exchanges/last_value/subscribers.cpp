@@ -34,7 +34,7 @@ bool Subscribers::start(const Binding& binding) {
   }
   const BindingSettings wanted = BindingSettings::of(binding.arguments.view());
   Selection selection{wanted.since, cache_.history().is_kept() ? wanted.history : 1};
-  if (selection.since && !cache_.can_resume_from(*selection.since)) {
+  if (selection.since && !can_resume(binding, *selection.since)) {
     selection.since.reset();
     host_.send(binding, reset_marker(host_.name(), binding.key));
   }
@@ -53,6 +53,13 @@ bool Subscribers::start(const Binding& binding) {
   }
   mark_end(binding);
   return true;
+}
+
+// A conflating queue's consumer resumes from its marker, and so has applied later updates, which a crash may have
+// undone.
+bool Subscribers::can_resume(const Binding& binding, std::uint64_t revision) const {
+  return cache_.can_resume_from(revision) &&
+         !(binding.destination.conflates() && cache_.keys().values.predates_crash(revision));
 }
 
 void Subscribers::advance_snapshots() {

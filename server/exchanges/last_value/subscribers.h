@@ -49,6 +49,7 @@ class Subscribers {
   [[nodiscard]] bool is_pattern(const Binding& binding) const {
     return cache_.declared().matches_topics && has_wildcard(binding.key);
   }
+  [[nodiscard]] bool can_resume(const Binding& binding, std::uint64_t revision) const;
   void add_matches_amid_snapshots(std::string_view key, const KeptMessage* value, bool erases, Arrival& arrival);
   [[nodiscard]] bool advance(const Binding& binding, Snapshot& snapshot, Slice& slice);
   void send(const Binding& binding, KeyState state, const Selection& selection);

@@ -60,7 +60,7 @@ export function queuesPage() {
   const inputs = [
     input("Name", "name", { required: true }),
     hostSelect(),
-    select("Type", "type", ["classic", "quorum"]),
+    select("Type", "type", ["classic", "quorum", "stream"]),
     checkbox("Durable", "durable", true),
     checkbox("Auto-delete", "autoDelete"),
     textArea("Arguments", "settings", "x-message-ttl: 5000"),

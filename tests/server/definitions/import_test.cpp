@@ -57,7 +57,7 @@ TEST_F(Imports, EachFaultIsNamedWithItsPlace) {
       {R"({"queues": [{"name": "q", "durable": "yes"}]})", "queues[0].durable: expected true or false"},
       {R"({"queues": [{"name": "q", "arguments": {"x-message-ttl": -1}}]})", "queues[0]: invalid arg 'x-message-ttl'"},
       {R"({"queues": [{"name": "taken", "durable": false}]})", "queues[0]: inequivalent arg 'durable'"},
-      {R"({"queues": [{"name": "q", "type": "stream"}]})", "queues[0]: invalid arg 'x-queue-type'"},
+      {R"({"queues": [{"name": "q", "type": "ring"}]})", "queues[0]: invalid arg 'x-queue-type'"},
       {R"({"exchanges": [{"name": "x", "type": "x-odd"}]})", "exchanges[0]: unknown exchange type 'x-odd'"},
       {R"({"users": [{"name": "u", "password_hash": "c2hvcnQ="}]})", "users[0].password_hash: not the base64"},
       {R"({"permissions": [{"user": "u", "configure": "", "write": "", "read": ""}]})", "permissions[0]: no user 'u'"},

@@ -61,11 +61,11 @@ TEST_F(QuorumQueues, AtLeastOnceHoldsDeadLettersThroughACrashUntilAQueueTakesThe
   EXPECT_EQ(disk.data_bytes(), 0U);
 }
 
-TEST_F(QuorumQueues, WhatCannotBeOneIsRefusedAndSoIsAStream) {
+TEST_F(QuorumQueues, WhatCannotBeOneIsRefusedAndSoIsAnUnknownType) {
   EXPECT_THAT(refusal([&] { client.declare_queue("q", {{"x-queue-type", "quorum"}}, false); }),
               HasSubstr("'non-durable'"));
-  EXPECT_THAT(refusal([&] { client.declare_queue("q", {{"x-queue-type", "stream"}}); }),
-              HasSubstr("Leveret has only classic and quorum queues"));
+  EXPECT_THAT(refusal([&] { client.declare_queue("q", {{"x-queue-type", "ring"}}); }),
+              HasSubstr("Leveret has classic, quorum and stream queues"));
   declare();
   EXPECT_THAT(refusal([&] { client.declare_queue("q", dead_letters_to("dead")); }),
               HasSubstr("inequivalent arg 'x-queue-type'"));

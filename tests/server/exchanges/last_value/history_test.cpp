@@ -1,0 +1,96 @@
+#include "tests/support/last_value_scenario.h"
+
+namespace leveret::test {
+namespace {
+
+class KeyHistories : public LastValueScenario {
+ protected:
+  KeyHistories() : LastValueScenario(tiny_limits()) {}
+
+  void declare_with(std::int64_t depth, Fields more = {}) {
+    more.emplace_back("x-lvc-match", "topic");
+    more.emplace_back("x-lvc-history", depth);
+    declare(more);
+  }
+};
+
+TEST_F(KeyHistories, AKeysLastChangesComeOldestFirstAsWholeDocuments) {
+  declare_with(4);
+  put("a", "dropped");
+  put("a", R"({"x":1})");
+  merge("a", R"({"y":2})");
+  erase("a");
+  put("a", "back");
+  put("gone", "1");
+  erase("gone");
+  erase("never there");
+  broker.crash(24h);
+  EXPECT_EQ(history("#"),
+            (Strings{R"(a={"x":1})", R"(a={"x":1,"y":2})", "a deleted", "a=back", "gone=1", "gone deleted"}));
+  EXPECT_EQ(read("a", {{"x-lvc-history", 2}}).changes, (Strings{"a deleted", "a=back"}));
+  EXPECT_EQ(read("#").changes, Strings{"a=back"});
+  client.bind("q", "lvc", "gone", {{"x-lvc-history", 2}});
+  EXPECT_THAT(received(), testing::Each(HasSubstr("x-lvc-replay: true, x-lvc-revision: ")));
+}
+
+TEST_F(KeyHistories, ABusyKeyNeitherGrowsTheDiskNorPushesOutAQuietOne) {
+  declare_with(3);
+  for (const std::string& number : numbers(0, 3)) put("quiet", number + std::string(number == "1" ? 700 : 0, 'x'));
+  for (const std::string& number : numbers(0, 3000)) put("busy", number);
+  EXPECT_LT(disk.data_bytes(), 25'000U);
+  broker.crash();
+  EXPECT_EQ(history("#"),
+            (Strings{"busy=2997", "busy=2998", "busy=2999", "quiet=0", "quiet=1" + std::string(700, 'x'), "quiet=2"}));
+}
+
+TEST_F(KeyHistories, EachChangeExpiresInItsOwnTime) {
+  declare_with(9, {{"x-lvc-ttl", 100}, {"x-lvc-delete-memory", 0}});
+  put("a", "1");
+  broker.advance(60ms);
+  put("a", "2");
+  broker.advance(40ms);
+  EXPECT_EQ(history("a"), Strings{"a=2"});
+  broker.advance(60ms);
+  EXPECT_EQ(history("a"), Strings{"a deleted"});
+  broker.advance(2s);
+  EXPECT_THAT(history("a"), IsEmpty());
+  EXPECT_EQ(disk.records_in(storage::Space::log_chunk) + disk.records_in(storage::Space::deletion_block), 0U);
+}
+
+TEST_F(KeyHistories, TheOldestChangesGiveWayToASizeLimitBeforeAnyValue) {
+  declare_with(3, {{"x-lvc-max-bytes", 12}});
+  for (const char* body : {"a1", "a2"}) put("a", body);
+  for (const char* body : {"b1", "b2", "b3", "b4", "b5"}) put("b", body);
+  EXPECT_EQ(history("#"), (Strings{"a=a1", "a=a2", "b=b3", "b=b4", "b=b5"}));
+  put("c", "cccccc");
+  EXPECT_EQ(history("#"), (Strings{"a=a2", "b=b4", "b=b5", "c=cccccc"}));
+}
+
+TEST_F(KeyHistories, AnEvictedKeyLosesItsPastForGood) {
+  declare_with(5, {{"x-lvc-max-keys", 1}});
+  put("a", "1");
+  put("b", "1");
+  broker.crash();
+  put("a", "2");
+  broker.crash();
+  EXPECT_EQ(history("#"), (Strings{"a deleted", "a=2", "b deleted"}));
+}
+
+TEST_F(KeyHistories, ATransientCacheHasOneToo) {
+  client.declare_exchange("lvc", "x-lvc", false, {{"x-lvc-history", 50}});
+  for (const std::string& number : numbers(0, 60)) put("a", number);
+  EXPECT_EQ(history("a").size(), 50U);
+  broker.crash();
+  EXPECT_EQ(disk.data_bytes(), 0U);
+}
+
+TEST_F(KeyHistories, AWrongDepthIsRefused) {
+  EXPECT_THAT(refusal([&] { declare_with(1001); }),
+              HasSubstr("'x-lvc-history' for exchange 'lvc' in vhost '/': expected a whole number from 1 to 1000"));
+  declare_with(2);
+  EXPECT_THAT(refusal([&] { declare_with(3); }), HasSubstr("inequivalent arg 'x-lvc-history'"));
+  EXPECT_THAT(refusal([&] { client.bind("q", "lvc", "a", {{"x-lvc-history", 0}}); }), HasSubstr("from 1 to 1000"));
+}
+
+}  // namespace
+}  // namespace leveret::test
