@@ -222,6 +222,7 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   arrival_.keys = keys_;
   arrival_.substitutes.clear();
   arrival_.swallowed = arrival_.refused = false;
+  arrival_.has_alternate = exchange.alternate().has_value();
   exchange.type().on_arrival(arrival_);
 
   const Message* message = keep_alive(std::move(arrival_.message), hop.message);

@@ -37,6 +37,7 @@ struct Arrival {
   // Meanwhile it is stored as a queue's messages are.
   std::optional<TimePoint> held_until;
   bool was_held = false;
+  bool has_alternate = false;  // If this is false, a message with no match goes no further.
   // If set, the message is routed no further and its publisher gets a nack. If the channel cannot be sent a nack,
   // `error`, if set, closes it.
   bool refused = false;

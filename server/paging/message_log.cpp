@@ -43,6 +43,10 @@ Offset MessageLog::first_from(TimePoint time) {
   return position.offset;
 }
 
+TimePoint MessageLog::next_time() const {
+  return from_stored(std::max(last_time_, to_stored(paging_.scheduler.now())));
+}
+
 Offset MessageLog::append(const Message& message, std::string_view note) {
   const TimePoint now = paging_.scheduler.now();
   if (open_ != nullptr && now >= open_until_) close_block();
@@ -50,7 +54,7 @@ Offset MessageLog::append(const Message& message, std::string_view note) {
     open_ = &*blocks_.try_emplace(blocks_.end(), end_);
     open_until_ = deadline_after(now, block_span_);
   }
-  last_time_ = std::max(last_time_, to_stored(now));
+  last_time_ = to_stored(next_time());
   LogRecord record{.offset = end_++, .time = last_time_, .body_bytes = message.body_size(), .note = note};
   std::tie(record.blob, record.message) = paging_.stored_form(message);
 

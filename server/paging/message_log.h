@@ -49,6 +49,8 @@ class MessageLog final : private storage::CommitContributor {
   // Returns the offset of the first record that was appended at or after `time`, or end(). Reads one block.
   [[nodiscard]] Offset first_from(TimePoint time);
 
+  // Returns the time that a record appended now would have. It is never before the last record's.
+  [[nodiscard]] TimePoint next_time() const;
   Offset append(const Message& message, std::string_view note = {});
 
   // Passes the records from `position` up to `end` to `visit`, which must not change the log. If `visit` returns false,

@@ -11,6 +11,9 @@ namespace {
 
 using RecordKind = storage::JournalRecord::Kind;
 
+// This bounds what writing the postponed keys adds to one commit.
+constexpr std::size_t most_postponed_bytes = 2U << 20U;
+
 storage::Space journal_space(MessageMap::Content content, bool durable) {
   using enum storage::Space;
   if (content == MessageMap::Content::deletions) return durable ? deletion_block : spilled_deletion_block;
@@ -61,18 +64,43 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
     entry.unwritten_at_ = KeptMessage::only_in_memory;
     // A transient message is written too if it must take the place of a record.
     if (durable_ && (!stamp.transient || entry.place_.block != nullptr)) {
-      entry.unwritten_at_ = static_cast<std::uint32_t>(unwritten_.size());
-      unwritten_.push_back(&entry);
-      last_change_ = store_.open_commit();
+      list_unwritten(entry);
       store_.defer(*this, key.size() + message->image_size());
     }
+  }
+  if (postponed_bytes_ > 0) [[unlikely]]
+    write_postponed();
+  enforce_budget();
+  return entry;
+}
+
+[[gnu::flatten]] const KeptMessage& MessageMap::put_postponed(std::string_view key, const MessagePtr& message,
+                                                              const Stamp& stamp, TimePoint put_at) {
+  KeptMessage& entry = stamp_entry(key, message->body_size(), stamp);
+  const bool is_listed = entry.unwritten_at_ < KeptMessage::only_in_memory;
+  const std::size_t size_before = is_listed ? entry.message_->image_size() : 0;
+  entry.put_at_ = put_at;
+  set_resident(entry, message);
+  if (!is_listed) entry.unwritten_at_ = KeptMessage::only_in_memory;
+  if (durable_) {
+    if (!is_listed) list_unwritten(entry);
+    last_change_ = store_.open_commit();
+    postponed_bytes_ = std::max(postponed_bytes_, size_before) - size_before + message->image_size();
+    if (postponed_bytes_ > most_postponed_bytes) write_postponed();
   }
   enforce_budget();
   return entry;
 }
 
+void MessageMap::write_postponed() {
+  if (postponed_bytes_ == 0) return;
+  last_change_ = store_.open_commit();
+  store_.defer(*this, std::exchange(postponed_bytes_, 0));
+}
+
 void MessageMap::erase(const KeptMessage& entry) {
   auto& own = const_cast<KeptMessage&>(entry);
+  write_postponed();
   if (own.place_.block != nullptr) {
     if (durable_) last_change_ = store_.open_commit();
     store_.defer(*this, own.key().size());
@@ -134,6 +162,7 @@ struct MessageMap::Erased {
 void MessageMap::erase_all() {
   journal_.erase_all();
   unwritten_.clear();
+  postponed_bytes_ = 0;
   newest_revisions_ = {};
   body_bytes_ = 0;
   if (entries_.empty()) return;
@@ -167,6 +196,12 @@ KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_byte
   body_bytes_ += body_bytes - std::exchange(entry->body_bytes_, static_cast<std::uint32_t>(body_bytes));
   orders_.stamp(*entry, stamp);
   return *entry;
+}
+
+void MessageMap::list_unwritten(KeptMessage& entry) {
+  entry.unwritten_at_ = static_cast<std::uint32_t>(unwritten_.size());
+  unwritten_.push_back(&entry);
+  last_change_ = store_.open_commit();
 }
 
 void MessageMap::forget(KeptMessage& entry) {
@@ -226,6 +261,7 @@ void MessageMap::write_deferred() {
     if (KeptMessage* entry = at(position)) write(*entry);
   }
   unwritten_.clear();
+  postponed_bytes_ = 0;
   journal_.flush();
 }
 

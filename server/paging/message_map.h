@@ -52,6 +52,11 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   [[nodiscard]] const KeptMessage* next_changed(std::size_t index, std::uint64_t revision) const;
 
   const KeptMessage& put(std::string_view key, const MessagePtr& message, const Stamp& stamp = {});
+  // For an owner that has a durable copy of the message, and can put it again after a restart. The key is not written
+  // until write_postponed(), any other change, or a bound on postponed keys has it written, however often it changes.
+  const KeptMessage& put_postponed(std::string_view key, const MessagePtr& message, const Stamp& stamp,
+                                   TimePoint put_at);
+  void write_postponed();
   void erase(const KeptMessage& entry);
   // Gives the entry its place in the order of ranks. The rank is stored only if the key is put again.
   void set_rank(const KeptMessage& entry, std::uint64_t rank);
@@ -117,6 +122,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   }
 
   KeptMessage& stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp);
+  void list_unwritten(KeptMessage& entry);
   void forget(KeptMessage& entry);
   void set_resident(KeptMessage& entry, MessagePtr message);
   void mark_written(KeptMessage& entry);
@@ -139,6 +145,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   TimePoint expired_through_ = TimePoint::min();
   std::uint64_t body_bytes_ = 0;
   std::size_t resident_bytes_ = 0;
+  std::size_t postponed_bytes_ = 0;
   storage::CommitNumber last_change_{};
 };
 

@@ -52,7 +52,7 @@ class Comparison {
     const auto received = received_table.view().find(name);
     const auto current = current_table.view().find(name);
     if (received && current && equivalent(*received, *current)) return;
-    if (received && current && (received->type == current->type || (received->as_integer() && current->as_integer()))) {
+    if (received && current && (received->type == current->type || show(*received) != show(*current))) {
       differ(name, show(*received), show(*current));
     } else if (received || current) {
       differ(name, show_with_type(received), show_with_type(current));

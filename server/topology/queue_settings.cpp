@@ -147,7 +147,8 @@ protocol::MaybeError QueueSettings::check(const QueueDefinition& definition, std
   ArgumentReader arguments(definition.arguments.view(), subject);
   Layers layers;
   layers.read(arguments);
-  if (layers.has_key_but_no_exchange()) arguments.reject("dead-letter-routing-key", "routing_key_but_no_dlx_defined");
+  if (layers.has_key_but_no_exchange() && !definition.is_stream())
+    arguments.reject("dead-letter-routing-key", "routing_key_but_no_dlx_defined");
   QueueSettings settings = layers.settings(false);
   read_fixed_arguments(arguments, settings);
   check_combinations(arguments, settings);

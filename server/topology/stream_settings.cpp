@@ -11,15 +11,40 @@ namespace {
 
 constexpr std::int64_t most_segment_bytes = 3'000'000'000;
 
-constexpr auto arguments_of_other_queues = std::to_array<std::string_view>(
-    {"x-expires", "x-message-ttl", "x-dead-letter-exchange", "x-dead-letter-routing-key", "x-dead-letter-strategy",
-     "x-max-length", "x-max-in-memory-length", "x-max-in-memory-bytes", "x-max-priority", "x-overflow", "x-queue-mode",
-     "x-queue-version", "x-single-active-consumer", "x-delivery-limit", "x-quorum-initial-group-size", "x-conflate",
-     "x-message-deduplication", "x-queue-order", "x-delayed-retry-type"});
+constexpr auto arguments_of_other_queues = std::to_array<std::string_view>({"x-expires",
+                                                                            "x-message-ttl",
+                                                                            "x-dead-letter-exchange",
+                                                                            "x-dead-letter-routing-key",
+                                                                            "x-dead-letter-strategy",
+                                                                            "x-max-length",
+                                                                            "x-max-in-memory-length",
+                                                                            "x-max-in-memory-bytes",
+                                                                            "x-max-priority",
+                                                                            "x-overflow",
+                                                                            "x-queue-mode",
+                                                                            "x-queue-version",
+                                                                            "x-queue-master-locator",
+                                                                            "x-single-active-consumer",
+                                                                            "x-delivery-limit",
+                                                                            "x-quorum-initial-group-size",
+                                                                            "x-conflate",
+                                                                            "x-message-deduplication",
+                                                                            "x-queue-order",
+                                                                            "x-delayed-retry-type"});
+
+// These have no effect, since every node of a cluster has every stream.
+constexpr auto leader_locators =
+    std::to_array<std::string_view>({"client-local", "balanced", "random", "least-leaders", "min-masters"});
 
 protocol::ProtocolError not_for_a_stream(std::string_view name, std::string_view subject) {
   return refuse(protocol::ReplyCode::precondition_failed, "invalid arg '{}' for {} of queue type rabbit_stream_queue",
                 name, subject);
+}
+
+std::optional<std::string_view> read_text(ArgumentReader& layer, std::string_view name) {
+  const auto value = layer.find(name);
+  if (value && !value->as_text()) layer.reject(name, fmt::format("{{unacceptable_type,{}}}", type_name(value->type)));
+  return value ? value->as_text() : std::nullopt;
 }
 
 // Reads a positive whole number and one unit, as in "7D".
@@ -64,10 +89,9 @@ void Retention::read(ArgumentReader& layer) {
   if (const auto bytes = layer.count("max-length-bytes")) max_bytes = static_cast<std::uint64_t>(*bytes);
   if (const auto bytes = layer.count("stream-max-segment-size-bytes"))
     segment_bytes = static_cast<std::uint64_t>(*bytes);
-  const auto age = layer.find("max-age");
+  const auto age = read_text(layer, "max-age");
   if (!age) return;
-  if (!age->as_text()) return layer.reject("max-age", fmt::format("{{unacceptable_type,{}}}", type_name(age->type)));
-  const auto interval = read_interval(age->payload);
+  const auto interval = read_interval(*age);
   if (!interval) return layer.reject("max-age", "invalid_max_age");
   max_age = *interval;
 }
@@ -76,6 +100,11 @@ protocol::MaybeError check_stream_arguments(protocol::TableView arguments, std::
   constexpr auto code = protocol::ReplyCode::precondition_failed;
   ArgumentReader reader(arguments, subject);
   Retention().read(reader);
+  std::ignore = reader.count("initial-cluster-size", false);
+  if (const auto locator = read_text(reader, "queue-leader-locator");
+      locator && std::ranges::count(leader_locators, *locator) == 0) {
+    reader.reject("queue-leader-locator", "invalid_queue_locator_arg");
+  }
   if (reader.error()) return reader.error();
   for (const std::string_view name : arguments_of_other_queues) {
     if (arguments.find(name)) return not_for_a_stream(name, subject);

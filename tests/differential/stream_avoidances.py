@@ -51,6 +51,21 @@ def routing_at_commit(operation, generator):
     return is_open and operation.is_a(Queue.Declare, Queue.Delete, Queue.Bind, Queue.Unbind)
 
 
+@veto
+def one_fault_at_a_time(operation, generator):
+    """Of an invalid offset and a channel-wide prefetch, each broker may name either."""
+    offset = consumer_arguments(operation).get("x-stream-offset", 0)
+    is_valid = offset in ("first", "last", "next") or type(offset) is int
+    return not is_valid and generator.channels[operation.place].has_global_prefetch
+
+
+@mask
+def expiration_of_dead_letters(event):
+    """RabbitMQ removes a dead letter's expiration for any queue but a stream."""
+    if "x-death" in event.get("headers", {}):
+        event.pop("expiration", None)
+
+
 @mask
 def counts_are_current(event):
     """RabbitMQ's counts for a stream are zero, or some seconds old."""

@@ -49,6 +49,7 @@ def moment(seconds):
 @dataclasses.dataclass
 class ChannelState:
     prefetch: int = 0
+    has_global_prefetch: bool = False
     consumer: str = None  # There is at most one, since the order among a channel's consumers is not promised.
     queue: str = None
     mode: type = None  # Tx.Select or Confirm.Select, once one has been sent.
@@ -103,7 +104,7 @@ class Generator:
         elif operation.is_a(Queue.Delete):
             self.streams.pop(method.queue, None)
         elif operation.is_a(Basic.Qos):
-            channel.prefetch = method.prefetch_count
+            channel.prefetch, channel.has_global_prefetch = method.prefetch_count, method.global_qos
         elif operation.is_a(Basic.Consume):
             channel.consumer, channel.queue = method.consumer_tag, method.queue
             self.has_filtered |= "x-stream-filter" in method.arguments

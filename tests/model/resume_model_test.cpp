@@ -102,8 +102,10 @@ class ResumeRun {
 
  private:
   // The slice has room for the evictions of one update, which the reference makes at once.
-  static Limits limits() {
+  // Only values that stay in memory have their writes postponed.
+  Limits limits() {
     Limits limits = tiny_limits();
+    if (one_in(2)) limits.resident_value_bytes = Limits().resident_value_bytes;
     limits.work_per_exchange_slice = 64;
     return limits;
   }
@@ -129,11 +131,12 @@ class ResumeRun {
 
   Buffer updates() {
     Buffer frames;
+    const bool deletes = one_in(2);
     for (std::int64_t count = below(60); count >= 0; --count) {
       const std::string key = fmt::format("{}.{}.{}", below(4), below(one_in(2) ? 1 : 4), below(4));
       PublishOptions options;
       std::string body = fmt::format(R"({{"{}":{}}})", below(3), below(1000));
-      if (const std::int64_t choice = below(20); choice < 4) {
+      if (const std::int64_t choice = below(20); choice < 4 && deletes) {
         options.headers = {{"x-lvc-op", "delete"}};
         cache_.erase(key);
       } else if (choice < 10) {

@@ -29,10 +29,10 @@ Cache::Cache(ExchangeHost& host)
 void Cache::recover() {
   if (const std::string state = host_.stored_state(); !state.empty())
     horizon_ = stored_horizon_ = storage::Decoder(state).number();
+  history_.recover(horizon_);
+  drop_deletions_unless_wanted();
   if (const KeptMessage* lowest = values_.orders().lowest_rank(); lowest != nullptr && lowest->stamp().rank == 0)
     next_unranked_ = 0;
-  drop_deletions_unless_wanted();
-  history_.recover();
 }
 
 void Cache::apply_policy() {
@@ -68,7 +68,7 @@ void Cache::drop_deletions_unless_wanted() {
 
 const KeptMessage& Cache::put(std::string_view key, const MessagePtr& value, std::uint64_t revision) {
   const Stamp stamp = stamp_for(*value, revision);
-  return settings_.shows_revisions ? store_change(key, value, stamp) : store(key, value, stamp);
+  return settings_.shows_revisions ? store_change(key, value, stamp) : watch_limits(values_.put(key, value, stamp));
 }
 
 bool Cache::renew(std::string_view key, const Message& value, std::uint64_t revision) {
@@ -80,7 +80,7 @@ bool Cache::renew(std::string_view key, const Message& value, std::uint64_t revi
   if (!ranks_values_ && stamp.deadline == entry->deadline()) return true;
   if (stamp.rank == 0) stamp.rank = revision;
   stamp.revision = entry->revision();
-  store(key, current, stamp);
+  watch_limits(values_.put(key, current, stamp));
   return true;
 }
 
@@ -104,21 +104,24 @@ Stamp Cache::stamp_for(const Message& value, std::uint64_t revision) const {
   return stamp;
 }
 
-const KeptMessage& Cache::store(std::string_view key, const MessagePtr& value, const Stamp& stamp) {
-  const KeptMessage& entry = values_.put(key, value, stamp);
-  if (stamp.deadline != never || ranks_values_) {
-    host_.wake_by(values_.deadline_of(entry));
+const KeptMessage& Cache::watch_limits(const KeptMessage& value) {
+  if (value.deadline() != never || ranks_values_) {
+    host_.wake_by(values_.deadline_of(value));
     if (is_over_limit()) host_.follow_up();
   }
-  return entry;
+  return value;
 }
 
 [[gnu::noinline]] const KeptMessage& Cache::store_change(std::string_view key, const MessagePtr& value,
                                                          const Stamp& stamp) {
   const KeyState before = keys().find(key);
   const History::Chain chain = history_.is_kept() ? history_.detach(before) : History::Chain();
-  const KeptMessage& entry = store(key, value, stamp);
-  if (before.is_deletion && before.entry != nullptr) deletions_.erase(*before.entry);
+  const bool was_deleted = before.is_deletion && before.entry != nullptr;
+  // Recovery finds a key's earlier records only if the key is in a map, so one that comes back is written at once.
+  const KeptMessage& entry =
+      watch_limits(history_.is_kept() && !was_deleted ? values_.put_postponed(key, value, stamp, host_.now())
+                                                      : values_.put(key, value, stamp));
+  if (was_deleted) deletions_.erase(*before.entry);
   if (history_.is_kept()) {
     history_.append(chain, {&entry}, *value);
     note_growth();

@@ -79,7 +79,7 @@ class Cache {
   void store_horizon();
   void drop_deletions_unless_wanted();
   [[nodiscard]] Stamp stamp_for(const Message& value, std::uint64_t revision) const;
-  const KeptMessage& store(std::string_view key, const MessagePtr& value, const Stamp& stamp);
+  const KeptMessage& watch_limits(const KeptMessage& value);
   const KeptMessage& store_change(std::string_view key, const MessagePtr& value, const Stamp& stamp);
   void note_growth();
   [[nodiscard]] const KeptMessage* first_to_expire() const;

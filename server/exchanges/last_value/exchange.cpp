@@ -194,7 +194,7 @@ void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> 
   if (followed_key && (arrival.keys.size() > 1 || arrival.message->exchange() != host_.name())) {
     arrival.whole = last_value::cached_as(arrival.whole ? arrival.whole : arrival.message, host_.name(), *followed_key);
   }
-  if (!cache_.settings().shows_revisions) return;
+  if (!cache_.settings().shows_revisions || (!followed_key && !arrival.has_alternate)) return;
   arrival.message = last_value::with_revision(arrival.message, revision);
   if (arrival.whole) arrival.whole = last_value::with_revision(arrival.whole, revision);
 }

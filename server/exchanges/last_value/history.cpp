@@ -21,15 +21,17 @@ struct History::Note {
   std::uint64_t number = 0;
   std::uint64_t distance = 0;  // How far back the key's previous record is, or zero.
 
-  void write(std::string& out) const {
+  // The change's time is stored only if it is not the record's.
+  void write(std::string& out, TimePoint record_time) const {
     storage::put_bytes(out, key);
-    storage::put_numbers(out, change.revision, to_stored(change.time), to_stored(change.deadline),
-                         change.is_deletion ? 1U : 0U, number, distance);
+    storage::put_numbers(out, change.revision, change.time != record_time ? to_stored(change.time) : 0,
+                         to_stored(change.deadline), change.is_deletion ? 1U : 0U, number, distance);
   }
   [[nodiscard]] static Note of(const LogRecord& record) {
     storage::Decoder in(record.note);
+    const auto time = [&](std::uint64_t stored) { return from_stored(stored != 0 ? stored : record.time); };
     return {in.bytes(),
-            {in.number(), from_stored(in.number()), from_stored(in.number()), in.number() != 0, record.offset},
+            {in.number(), time(in.number()), from_stored(in.number()), in.number() != 0, record.offset},
             in.number(),
             in.number()};
   }
@@ -45,14 +47,13 @@ void History::set_depth(std::uint32_t depth) {
 }
 
 // A chain that does not end in its key's present state was forgotten, or has lost its end.
-void History::recover() {
-  if (!is_kept() || log_.empty()) return clear();
+void History::recover(std::uint64_t horizon) {
   MessageLog::Position position;
-  log_.read(position, log_.end(), [this](const LogRecord& record) {
+  log_.read(position, log_.end(), [&](const LogRecord& record) {
     ++records_;
     body_bytes_ += record.body_bytes;
     const Note note = Note::of(record);
-    const KeyState state = keys_.find(note.key);
+    const KeyState state = recover_state(record, note, horizon);
     if (state.entry == nullptr) return true;
     Chain& chain = chain_of(state);
     const bool continues = note.distance != 0 && record.offset - note.distance == chain.offset;
@@ -60,6 +61,7 @@ void History::recover() {
              continues ? std::min(chain.length + 1, depth_) : 1, note.number};
     return true;
   });
+  if (!is_kept() || log_.empty()) return clear();
   for (const bool is_deletion : {false, true}) {
     const MessageMap& map = is_deletion ? keys_.deletions : keys_.values;
     for (std::size_t index = 0; index < map.end_index(); ++index) {
@@ -72,6 +74,20 @@ void History::recover() {
   }
   swept_bytes_ = log_.stored_bytes() / records_ * live_records_;
   start_sweep_if_due();
+}
+
+KeyState History::recover_state(const LogRecord& record, const Note& note, std::uint64_t horizon) {
+  const KeyState state = keys_.find(note.key);
+  const KeyChange& change = note.change;
+  const bool is_newer =
+      state.entry != nullptr ? change.revision > state.entry->revision() : horizon != 0 && change.revision >= horizon;
+  if (!is_newer || change.is_deletion) return state;
+  if (state.is_deletion && state.entry != nullptr) {
+    chain_of(state) = {};
+    keys_.deletions.erase(*state.entry);
+  }
+  const Stamp stamp{change.revision, change.revision, change.deadline};
+  return {&keys_.values.put_postponed(note.key, log_.message(record), stamp, change.time)};
 }
 
 // The present state may be from before the history was kept, or have been trimmed. It is then appended first.
@@ -190,7 +206,7 @@ void History::write(Chain& chain, KeyState state, const Message& message) {
   const Note note{state.entry->key(), state.change(), length > 0 ? chain.number + 1 : log_.end(),
                   length > 0 ? log_.end() - chain.offset : 0};
   note_.clear();
-  note.write(note_);
+  note.write(note_, log_.next_time());
   set_length(chain, 0);
   chain = {note.change.revision, log_.append(message, note_), static_cast<std::uint32_t>(message.body_size()), 0,
            note.number};
@@ -208,6 +224,7 @@ void History::set_length(Chain& chain, std::uint32_t length) {
 
 // The blocks are left for tidy() to drop.
 void History::clear() {
+  keys_.values.write_postponed();
   log_.close_block();
   chains_.reset();
   floor_ = {log_.end()};
@@ -247,7 +264,10 @@ void History::trim_oldest() {
   bool is_done = false;
   log_.read(floor_, log_.end(), [&](const LogRecord& record) {
     if (std::exchange(is_done, true)) return false;
-    if (Chain* chain = live_chain(record)) set_length(*chain, chain->length - 1);
+    if (Chain* chain = live_chain(record)) {
+      set_length(*chain, chain->length - 1);
+      if (chain->length == 0) keys_.values.write_postponed();
+    }
     --records_;
     body_bytes_ -= record.body_bytes;
     return true;

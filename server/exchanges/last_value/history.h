@@ -40,6 +40,9 @@ struct Keys {
 //
 // A record is dead once its key has had enough later changes. A sweep compacts the log from end to end whenever it has
 // doubled. A TTL or a size limit trims the oldest records instead, dead or not.
+//
+// The log has each new value already, so the map of values postpones writing it.
+// Invariant: a value that the map has not written is the newest record of its chain.
 class History {
  public:
   // Where a key's records are.
@@ -58,7 +61,9 @@ class History {
   // A depth of one keeps nothing, since the present state is in the maps.
   void set_depth(std::uint32_t depth);
   [[nodiscard]] bool is_kept() const { return depth_ > 1; }
-  void recover();
+  // Puts back the values that the map had not written. A key in neither map is new if its revision is from `horizon`
+  // on.
+  void recover(std::uint64_t horizon);
 
   // A change to a key is made between detach() and append(), because it may move the key to the other map.
   [[nodiscard]] Chain detach(KeyState state);
@@ -89,6 +94,7 @@ class History {
   [[nodiscard]] Chain* live_chain(const LogRecord& record);
   void write(Chain& chain, KeyState state, const Message& message);
   void set_length(Chain& chain, std::uint32_t length);
+  [[nodiscard]] KeyState recover_state(const LogRecord& record, const Note& note, std::uint64_t horizon);
   void clear();
   void start_sweep();
   void start_sweep_if_due();

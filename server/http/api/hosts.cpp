@@ -8,10 +8,10 @@ namespace leveret::http {
 namespace {
 
 // RabbitMQ acts on these policy keys; Leveret accepts and ignores them. Any other unknown key is refused.
-constexpr std::array<std::string_view, 10> tolerated_policy_keys{
-    "federation-upstream",  "federation-upstream-set", "initial-cluster-size", "max-in-memory-bytes",
-    "max-in-memory-length", "queue-leader-locator",    "queue-master-locator", "queue-mode",
-    "queue-version",        "target-group-size"};
+constexpr std::array<std::string_view, 11> tolerated_policy_keys{
+    "federation-upstream",  "federation-upstream-set",  "initial-cluster-size", "max-in-memory-bytes",
+    "max-in-memory-length", "queue-leader-locator",     "queue-master-locator", "queue-mode",
+    "queue-version",        "stream-filter-size-bytes", "target-group-size"};
 
 json::object host_json(const Call& call, VirtualHost& host, const QueueCounts& counts) {
   json::object object = definition_json(host.definition());

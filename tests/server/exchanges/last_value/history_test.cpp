@@ -92,5 +92,36 @@ TEST_F(KeyHistories, AWrongDepthIsRefused) {
   EXPECT_THAT(refusal([&] { client.bind("q", "lvc", "a", {{"x-lvc-history", 0}}); }), HasSubstr("from 1 to 1000"));
 }
 
+using ResidentHistories = LastValueScenario;
+
+TEST_F(ResidentHistories, AValueThatIsOnlyInTheLogComesBackAsItWas) {
+  declare({{"x-lvc-history", 3}, {"x-lvc-ttl", 100}});
+  put("back", "1");
+  erase("back");
+  put("back", "2");
+  put("new", "2");
+  const std::int64_t revision = read("new").revision;
+  EXPECT_EQ(disk.records_in(storage::Space::journal_block), 1U);
+  broker.crash(99ms);
+  EXPECT_EQ(history("back"), (Strings{"back=1", "back deleted", "back=2"}));
+  EXPECT_EQ(values("new"), Strings{"new=2"});
+  EXPECT_THAT(since(revision, "new"), IsEmpty());
+  broker.advance(1ms);
+  EXPECT_THAT(values("new"), IsEmpty());
+}
+
+TEST_F(ResidentHistories, AValueOutlivesTheLogThatHadIt) {
+  declare();
+  for (const char* policy : {"", R"("lvc-history": 3, "lvc-max-bytes": 2)"}) {
+    set_policy(R"("lvc-history": 3)");
+    const std::string body = std::to_string(*policy == '\0' ? 1 : 2);
+    put("quiet", body);
+    for (const char* busy : {"a", "b"}) put("busy", busy);
+    set_policy(policy);
+    broker.crash();
+    EXPECT_EQ(values("quiet"), Strings{"quiet=" + body});
+  }
+}
+
 }  // namespace
 }  // namespace leveret::test
