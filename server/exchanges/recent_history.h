@@ -19,7 +19,7 @@ class RecentHistoryExchange final : public ExchangeType {
 
   void bind(const Binding& binding) override { live_.add(binding); }
   void unbind(const Binding& binding) override {
-    if (next_ranks_.erase(&binding) == 0) live_.remove(binding);
+    if (replays_.erase(&binding) == 0) live_.remove(binding);
   }
   void route(std::string_view, const Message&, Matches& out) const override { live_.append_to(out); }
 
@@ -41,19 +41,19 @@ class RecentHistoryExchange final : public ExchangeType {
 
   // A binding gets no live message until its replay has caught up with them.
   [[nodiscard]] bool on_new_binding(const Binding& binding) override {
-    std::uint64_t next_rank = 0;
-    if (Slice slice = host_.start_slice(); replay(binding, next_rank, slice)) return true;
+    Replay replay;
+    if (Slice slice = host_.start_slice(); advance(binding, replay, slice)) return true;
     live_.remove(binding);
-    next_ranks_.emplace(&binding, next_rank);
+    replays_.emplace(&binding, replay);
     host_.wake_by(host_.now());
     return false;
   }
 
   void on_wake() override {
-    for (Slice slice = host_.start_slice(); !next_ranks_.empty();) {
-      const Binding& binding = *next_ranks_.begin()->first;
-      if (!replay(binding, next_ranks_.begin()->second, slice)) return host_.wake_by(host_.now());
-      next_ranks_.erase(&binding);
+    for (Slice slice = host_.start_slice(); !replays_.empty();) {
+      const Binding& binding = *replays_.begin()->first;
+      if (!advance(binding, replays_.begin()->second, slice)) return host_.wake_by(host_.now());
+      replays_.erase(&binding);
       live_.add(binding);
       host_.finish(binding);
     }
@@ -63,11 +63,17 @@ class RecentHistoryExchange final : public ExchangeType {
   static constexpr std::string_view length_argument = "x-recent-history-length";
   static constexpr std::int64_t default_length = 20;
 
-  // Returns false if the slice ended first.
-  bool replay(const Binding& binding, std::uint64_t& next_rank, Slice& slice) {
-    while (const KeptMessage* entry = recent_.orders().first_rank_from(next_rank)) {
-      if (!slice.take_step()) return false;
-      next_rank = entry->stamp().rank + 1;
+  struct Replay {
+    std::uint64_t next_rank = 0;
+    std::int64_t sent = 0;
+  };
+
+  // Returns false if the slice ended first. Two exchanges that replay into each other would never catch up, so a replay
+  // that has sent twice the length does not pause again.
+  bool advance(const Binding& binding, Replay& replay, Slice& slice) {
+    while (const KeptMessage* entry = recent_.orders().first_rank_from(replay.next_rank)) {
+      if (!slice.take_step() && replay.sent / 2 < length_) return false;
+      replay = {entry->stamp().rank + 1, replay.sent + 1};
       host_.send(binding, recent_.message(*entry));
     }
     return true;
@@ -77,7 +83,7 @@ class RecentHistoryExchange final : public ExchangeType {
   MessageMap& recent_;
   std::int64_t length_;
   BindingList live_;
-  boost::unordered_flat_map<const Binding*, std::uint64_t> next_ranks_;  // For the bindings that are not yet live.
+  boost::unordered_flat_map<const Binding*, Replay> replays_;  // For the bindings that are not yet live.
 };
 
 }  // namespace leveret

@@ -5,6 +5,17 @@
 #include "storage/error.h"
 
 namespace leveret {
+namespace {
+
+// A marker's key is one of these bytes and a unique number.
+constexpr char marker_prefix = '\xFF';
+constexpr char barrier_prefix = '\xFE';
+
+bool is_key_of_barrier(std::string_view key) {
+  return key.front() == barrier_prefix && key.size() <= static_cast<std::uint8_t>(barrier_prefix);
+}
+
+}  // namespace
 
 ConflatingList::ConflatingList(PagingContext& paging, storage::Id queue_id, bool durable, ExpiryHandler on_expired)
     : paging_(paging),
@@ -20,7 +31,7 @@ void ConflatingList::push(const MessagePtr& message, bool durable, TimePoint dea
   const KeptMessage* old = newest_.find(key);
   const bool replaces = old != nullptr && !old->is_set_aside();
   if (replaces) uncount(*old);
-  if (annotation::has(*message, annotation::barrier)) barrier_rank_ = revision;
+  if (is_key_of_barrier(key)) barrier_rank_ = revision;
   const bool takes_its_place = replaces && old->stamp().rank > barrier_rank_;
   put(key, message, {revision, takes_its_place ? old->stamp().rank : revision, deadline, 0, !durable});
 }
@@ -118,6 +129,10 @@ void ConflatingList::erase_all() {
 
 void ConflatingList::recover() {
   newest_.recover();
+  for (std::size_t index = 0; index < newest_.end_index(); ++index) {
+    if (const KeptMessage* entry = newest_.at_index(index); entry != nullptr && is_key_of_barrier(entry->key()))
+      barrier_rank_ = std::max(barrier_rank_, entry->stamp().rank);
+  }
   count_ = newest_.size();
   body_bytes_ = newest_.body_bytes();
   arm_for(newest_.orders().earliest_deadline());
@@ -130,8 +145,10 @@ Page& ConflatingList::restore(storage::Id, const storage::PageState&) {
 // A key starts with the length of the exchange's name. A marker gets a unique key that is shorter than its first byte
 // claims, so it cannot collide with a message's key.
 std::string_view ConflatingList::key_of(const Message& message) const {
-  if (annotation::has(message, annotation::marker))
-    return key_ = '\xFF' + std::to_string(paging_.store.next_revision());
+  if (annotation::has(message, annotation::marker)) {
+    const char prefix = annotation::has(message, annotation::barrier) ? barrier_prefix : marker_prefix;
+    return key_ = prefix + std::to_string(paging_.store.next_revision());
+  }
   const auto [exchange, key] = annotation::conflation_key(message);
   key_.assign(1, static_cast<char>(exchange.size()));
   return key_.append(exchange).append(key);

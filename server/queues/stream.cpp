@@ -35,7 +35,9 @@ void Stream::append(const Message& message) {
 
 void Stream::set_retention(const Retention& retention) {
   retention_ = retention;
-  const std::uint64_t block_bytes = std::min(retention.max_bytes / blocks_per_limit, retention.segment_bytes);
+  const bool drops = retention.max_bytes != Retention::unlimited || retention.max_age != Milliseconds::max();
+  const std::uint64_t block_bytes =
+      drops ? std::min(retention.max_bytes / blocks_per_limit, retention.segment_bytes) : Retention::unlimited;
   log_.limit_blocks(std::max(block_bytes, smallest_block_bytes), retention.max_age / blocks_per_limit);
   schedule_trimming();
 }

@@ -252,3 +252,12 @@ def test_the_api_and_metrics_show_what_history_and_deletes_cost(api, channel):
     for name in "remembered_deletes", "history_stored_bytes":
         assert found[f'leveret_{name}{{vhost="/",exchange="prices"}}'] == shown[name]
         assert found[f'leveret_{name}{{vhost="/",exchange="plain"}}'] == 0
+
+
+def test_a_put_that_a_full_queue_refuses_is_still_reported_as_stored(broker):
+    api, channel = Api(broker), broker.channel()
+    channel.exchange_declare("counts", "x-lvc", durable=True)
+    channel.queue_declare("full", arguments={"x-max-length": 0, "x-overflow": "reject-publish"})
+    channel.queue_bind("full", "counts", "key")
+    api.put("exchanges", "/", "counts", "values", "key", payload="1")
+    assert api.get("exchanges", "/", "counts", "values", "key")["payload"] == "1"

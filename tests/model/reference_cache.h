@@ -73,7 +73,6 @@ struct Cache {
     const std::int64_t life = std::min(ttl, expiration);
     values[key] = {body, life == forever ? forever : now + life, ++updates};
     note_change(key, body);
-    if (std::ssize(body) > max_bytes) evict(key);
     evict();
   }
 
@@ -83,6 +82,9 @@ struct Cache {
   }
 
   void evict() {
+    for (const auto& [key, value] : std::map(values)) {
+      if (std::ssize(value.body) > max_bytes) evict(key);
+    }
     while (std::ssize(values) > max_keys || bytes() > max_bytes) {
       const auto oldest = std::ranges::min_element(values, {}, [](const auto& entry) { return entry.second.updated; });
       evict(std::string(oldest->first));

@@ -34,7 +34,7 @@ void add_common_options(CLI::App& app, Context& context) {
   app.add_option("--tls-key", context.tls.key, "Its private key, unless that is in the same file")
       ->type_name("FILE")
       ->needs(certificate);
-  app.add_flag("--json", context.wants_json, "Print JSON: one document, or for a stream, one to a line");
+  app.add_flag("--json", context.wants_json, "Print JSON: one document, or for a series of messages, one to a line");
 }
 
 // The deepest command that the line names, as it would be typed.

@@ -31,7 +31,8 @@ void Cache::recover() {
     horizon_ = stored_horizon_ = storage::Decoder(state).number();
   history_.recover(horizon_);
   drop_deletions_unless_wanted();
-  if (const KeptMessage* lowest = values_.orders().lowest_rank(); lowest != nullptr && lowest->stamp().rank == 0)
+  const KeptMessage* lowest = values_.orders().lowest_rank();
+  if ((lowest != nullptr && lowest->stamp().rank == 0) || values_.body_bytes() > settings_.max_bytes)
     next_unranked_ = 0;
 }
 
@@ -47,9 +48,10 @@ void Cache::read_policy() {
   const bool policy_has_ttl = settings_.ttl < declared_.ttl;
   values_.limit_age(policy_has_ttl ? settings_.ttl : Milliseconds::max());
   history_.set_depth(settings_.history.value_or(1));
-  if ((!settings_.is_bounded() && !policy_has_ttl) || std::exchange(ranks_values_, true)) return;
+  if (!settings_.is_bounded() && !policy_has_ttl) return;
   values_.orders().keep_ranks_in_order();
-  if (values_.size() > 0) next_unranked_ = 0;
+  const bool had_ranks = std::exchange(ranks_values_, true);
+  if (values_.size() > 0 && (!had_ranks || values_.body_bytes() > settings_.max_bytes)) next_unranked_ = 0;
 }
 
 void Cache::store_horizon() {
@@ -68,7 +70,10 @@ void Cache::drop_deletions_unless_wanted() {
 
 const KeptMessage& Cache::put(std::string_view key, const MessagePtr& value, std::uint64_t revision) {
   const Stamp stamp = stamp_for(*value, revision);
-  return settings_.shows_revisions ? store_change(key, value, stamp) : watch_limits(values_.put(key, value, stamp));
+  const KeptMessage& entry =
+      settings_.shows_revisions ? store_change(key, value, stamp) : values_.put(key, value, stamp);
+  watch_limits(entry);
+  return entry;
 }
 
 bool Cache::renew(std::string_view key, const Message& value, std::uint64_t revision) {
@@ -104,12 +109,10 @@ Stamp Cache::stamp_for(const Message& value, std::uint64_t revision) const {
   return stamp;
 }
 
-const KeptMessage& Cache::watch_limits(const KeptMessage& value) {
-  if (value.deadline() != never || ranks_values_) {
-    host_.wake_by(values_.deadline_of(value));
-    if (is_over_limit()) host_.follow_up();
-  }
-  return value;
+void Cache::watch_limits(const KeptMessage& value) {
+  if (value.deadline() == never && !ranks_values_) return;
+  host_.wake_by(values_.deadline_of(value));
+  if (is_over_limit()) host_.follow_up();
 }
 
 [[gnu::noinline]] const KeptMessage& Cache::store_change(std::string_view key, const MessagePtr& value,
@@ -118,9 +121,8 @@ const KeptMessage& Cache::watch_limits(const KeptMessage& value) {
   const History::Chain chain = history_.is_kept() ? history_.detach(before) : History::Chain();
   const bool was_deleted = before.is_deletion && before.entry != nullptr;
   // Recovery finds a key's earlier records only if the key is in a map, so one that comes back is written at once.
-  const KeptMessage& entry =
-      watch_limits(history_.is_kept() && !was_deleted ? values_.put_postponed(key, value, stamp, host_.now())
-                                                      : values_.put(key, value, stamp));
+  const KeptMessage& entry = history_.is_kept() && !was_deleted ? values_.put_postponed(key, value, stamp, host_.now())
+                                                                : values_.put(key, value, stamp);
   if (was_deleted) deletions_.erase(*before.entry);
   if (history_.is_kept()) {
     history_.append(chain, {&entry}, *value);
@@ -177,15 +179,21 @@ void Cache::shrink_history(Slice& slice) {
   while (history_.past_bytes() > room && slice.take_step()) history_.shrink();
 }
 
+void Cache::rank_values(Slice& slice) {
+  if (!next_unranked_) return;
+  for (std::size_t& index = *next_unranked_; index < values_.end_index(); ++index) {
+    if (!slice.take_step()) return;
+    const KeptMessage* entry = values_.at_index(index);
+    if (entry == nullptr) continue;
+    const std::uint64_t rank = entry->stamp().rank > rank_of_oversized ? entry->stamp().rank : entry->revision();
+    values_.set_rank(*entry, entry->body_bytes() <= settings_.max_bytes ? rank : rank_of_oversized);
+  }
+  next_unranked_.reset();
+}
+
 void Cache::tidy(Slice& slice) {
   store_horizon();
-  for (; next_unranked_ && slice.take_step(); ++*next_unranked_) {
-    if (const KeptMessage* entry = values_.at_index(*next_unranked_))
-      values_.set_rank(*entry, entry->stamp().rank != 0 ? entry->stamp().rank : entry->revision());
-    if (*next_unranked_ < values_.end_index()) continue;
-    next_unranked_.reset();
-    break;
-  }
+  rank_values(slice);
   const TimePoint now = host_.now();
   const bool has_ttl = settings_.ttl < longest_wait;
   if (!history_.tidy(has_ttl ? now - settings_.ttl : TimePoint::min(), slice) || next_unranked_)

@@ -79,9 +79,10 @@ class Cache {
   void store_horizon();
   void drop_deletions_unless_wanted();
   [[nodiscard]] Stamp stamp_for(const Message& value, std::uint64_t revision) const;
-  const KeptMessage& watch_limits(const KeptMessage& value);
+  void watch_limits(const KeptMessage& value);
   const KeptMessage& store_change(std::string_view key, const MessagePtr& value, const Stamp& stamp);
   void note_growth();
+  void rank_values(Slice& slice);
   [[nodiscard]] const KeptMessage* first_to_expire() const;
   [[nodiscard]] TimePoint forgetting_time() const;
 
@@ -92,7 +93,8 @@ class Cache {
   Settings settings_;
   History history_;
 
-  // Values are ranked by their last update once a limit needs that. Those from `next_unranked_` on may have no rank.
+  // Values are ranked by their last update once a limit needs that. Those from `next_unranked_` on may have none, or be
+  // oversized and not ranked so.
   bool ranks_values_ = false;
   std::optional<std::size_t> next_unranked_;
   // Every deletion after this revision is remembered. It is zero until a revision is first shown.

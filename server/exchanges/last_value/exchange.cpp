@@ -52,8 +52,12 @@ bool LastValueExchange::keeps_binding(protocol::TableView arguments) const {
 }
 
 void LastValueExchange::on_arrival(Arrival& arrival) {
-  if (annotation::has(*arrival.message, annotation::marker))
-    return subscribers_.add_matches(arrival.keys.front(), nullptr, false, arrival);
+  if (annotation::has(*arrival.message, annotation::marker)) {
+    // Another cache's reset is not passed on, since this cache drops nothing for it.
+    arrival.swallowed = annotation::has(*arrival.message, annotation::barrier);
+    if (!arrival.swallowed) subscribers_.add_matches(arrival.keys.front(), nullptr, false, arrival);
+    return;
+  }
   Request request;
   if (!prepare(arrival, request)) [[unlikely]] {
     if (request.wants_reply) reply(arrival, request, 0);
@@ -79,7 +83,7 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
 std::vector<KeyChange> LastValueExchange::changes_of(std::string_view key) {
   const KeyState state = cache_.keys().find(key);
   if (state.entry == nullptr) return {};
-  std::vector<KeyChange> changes = cache_.history().past_of(state, last_value::Settings::most_history, 0);
+  std::vector<KeyChange> changes = cache_.history().past_of(state, 0);
   changes.push_back(state.change());
   std::erase_if(changes, [this](const KeyChange& change) { return cache_.has_expired(change); });
   return changes;
@@ -173,6 +177,10 @@ protocol::MaybeError LastValueExchange::increment(Arrival& arrival) {
 }
 
 bool LastValueExchange::put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival) {
+  // CC and BCC may name a key more than once.
+  if (const KeptMessage* entry = arrival.keys.size() > 1 ? cache_.keys().values.find(key) : nullptr) {
+    if (entry->revision() == revision) return false;
+  }
   if (cache_.settings().skips_unchanged && cache_.renew(key, *value, revision)) {
     arrival.swallowed = true;
     return false;

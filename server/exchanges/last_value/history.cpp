@@ -115,26 +115,29 @@ void History::forget(KeyState state) {
   if (!is_sweeping()) start_sweep_if_due();
 }
 
-std::vector<KeyChange> History::past_of(KeyState state, std::uint32_t most, std::uint64_t since) {
-  std::vector<KeyChange> changes;
-  if (!chains_ || most == 0) return changes;
-  const Chain& chain = chain_of(state);
-  Offset offset = chain.offset;
-  for (std::uint32_t left = std::min({chain.length, depth_, most + 1}); left > 0; --left) {
-    std::uint64_t distance = 0;
-    MessageLog::Position position{offset};
-    log_.read(position, offset + 1, [&](const LogRecord& record) {
-      const Note note = Note::of(record);
-      if (note.change.revision <= since) return false;
-      if (offset != chain.offset) changes.push_back(note.change);
-      distance = note.distance;
-      return false;
-    });
-    if (distance == 0) break;
-    offset -= distance;
-  }
-  std::ranges::reverse(changes);
-  return changes;
+History::Walk History::start_walk(KeyState state, std::uint32_t most, std::uint64_t since) {
+  const Chain chain = chains_ ? chain_of(state) : Chain();
+  const std::uint32_t length = std::min({chain.length, depth_, most + 1});
+  return {chain.offset, length > 1 ? length : 0, since, state.entry->revision()};
+}
+
+void History::step(Walk& walk) {
+  const std::uint32_t left = std::exchange(walk.left, 0);
+  MessageLog::Position position{walk.next};
+  log_.read(position, walk.next + 1, [&](const LogRecord& record) {
+    const Note note = Note::of(record);
+    if (note.change.revision <= walk.since) return false;
+    if (note.change.revision != walk.present) walk.found.push_back(note.change);
+    walk.next -= note.distance;
+    if (note.distance != 0) walk.left = left - 1;
+    return false;
+  });
+}
+
+std::vector<KeyChange> History::past_of(KeyState state, std::uint64_t since) {
+  Walk walk = start_walk(state, depth_, since);
+  while (walk.left > 0) step(walk);
+  return {walk.found.rbegin(), walk.found.rend()};
 }
 
 MessagePtr History::message_of(const KeyChange& change) {

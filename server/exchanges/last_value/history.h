@@ -56,6 +56,15 @@ class History {
     std::uint64_t number = 0;
   };
 
+  // A walk back through a key's past. It may pause, and then ends early if the records that it needs have gone.
+  struct Walk {
+    Offset next = 0;
+    std::uint32_t left = 0;
+    std::uint64_t since = 0;
+    std::uint64_t present = 0;     // The key's revision when the walk began.
+    std::vector<KeyChange> found;  // The newest comes first.
+  };
+
   History(MessageLog& log, Keys keys);
 
   // A depth of one keeps nothing, since the present state is in the maps.
@@ -70,8 +79,12 @@ class History {
   void append(Chain chain, KeyState state, const Message& message);
   void forget(KeyState state);
 
-  // Returns up to `most` changes from before the present state and after revision `since`, oldest first.
-  [[nodiscard]] std::vector<KeyChange> past_of(KeyState state, std::uint32_t most, std::uint64_t since);
+  // The walk finds up to `most` changes from before the present state and after revision `since`. Each step reads one
+  // record, until none is left.
+  [[nodiscard]] Walk start_walk(KeyState state, std::uint32_t most, std::uint64_t since);
+  void step(Walk& walk);
+  // Makes a whole walk, and returns what it finds, oldest first.
+  [[nodiscard]] std::vector<KeyChange> past_of(KeyState state, std::uint64_t since);
   // Returns null if the change has gone.
   [[nodiscard]] MessagePtr message_of(const KeyChange& change);
 

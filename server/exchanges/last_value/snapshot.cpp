@@ -19,13 +19,17 @@ std::size_t first_wildcard(std::string_view pattern) {
 
 bool has_wildcard(std::string_view pattern) { return first_wildcard(pattern) != std::string_view::npos; }
 
-Snapshot::Snapshot(const Binding& binding, Keys keys, const Selection& selection)
+Snapshot::Snapshot(const Binding& binding, bool is_pattern, Keys keys, const Selection& selection)
     : keys_(keys),
       selection_(selection),
       pattern_(binding.key),
       phase_(selection.since ? Phase::listing : Phase::walking),
       range_(binding.key.substr(0, first_wildcard(binding.key))),
-      next_key_(range_.substr(0, range_.size() - 1)) {}
+      next_key_(range_.substr(0, range_.size() - 1)) {
+  if (is_pattern) return;
+  listed_.insert(binding.key);
+  phase_ = Phase::visiting_listed;
+}
 
 bool Snapshot::advance(Slice& slice, std::size_t most_deferred, const Send& send) {
   do {

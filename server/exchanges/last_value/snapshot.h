@@ -25,7 +25,7 @@ struct Selection {
   }
 };
 
-// Sends the keys that match one pattern, a slice at a time, while they go on changing. A key that has not been sent yet
+// Sends the keys that match one binding, a slice at a time, while they go on changing. A key that has not been sent yet
 // gets no live update: its state is sent when its turn comes. So nothing is buffered, no key comes twice, and no patch
 // comes before its document.
 //
@@ -36,8 +36,8 @@ class Snapshot {
  public:
   using Send = std::function<void(KeyState)>;
 
-  // Requires that both maps keep their keys in order.
-  Snapshot(const Binding& binding, Keys keys, const Selection& selection);
+  // A pattern requires that both maps keep their keys in order.
+  Snapshot(const Binding& binding, bool is_pattern, Keys keys, const Selection& selection);
 
   [[nodiscard]] const Selection& selection() const { return selection_; }
   [[nodiscard]] bool matches(std::string_view key) const { return pattern_.matches(key); }

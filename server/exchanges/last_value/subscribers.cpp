@@ -20,10 +20,10 @@ void Subscribers::bind(const Binding& binding) {
 }
 
 void Subscribers::unbind(const Binding& binding) {
+  if (running_.erase(&binding) > 0) std::erase(turns_, &binding);
   if (!is_pattern(binding)) return keys_.unbind(binding);
   patterns_.unbind(binding);
   --pattern_count_;
-  if (running_.erase(&binding) > 0) std::erase(turns_, &binding);
 }
 
 bool Subscribers::start(const Binding& binding) {
@@ -38,10 +38,10 @@ bool Subscribers::start(const Binding& binding) {
     selection.since.reset();
     host_.send(binding, reset_marker(host_.name(), binding.key));
   }
-  if (wanted.snapshot != BindingSettings::Snapshot::none && is_pattern(binding)) {
-    Running running{{binding, cache_.keys(), selection}, 0};
+  if (wanted.snapshot != BindingSettings::Snapshot::none && (is_pattern(binding) || selection.history > 1)) {
+    Running running{{binding, is_pattern(binding), cache_.keys(), selection}};
     // A new snapshot queues behind any that are running. Otherwise many that began together would each take a slice.
-    if (Slice slice = host_.start_slice(); !turns_.empty() || !advance(binding, running.snapshot, slice)) {
+    if (Slice slice = host_.start_slice(); !turns_.empty() || !advance(binding, running, slice)) {
       if (!binding.is_kept && wanted.marks_end) running.revision = cache_.mark_revision();
       running_.emplace(&binding, std::make_unique<Running>(std::move(running)));
       turns_.push_back(&binding);
@@ -49,7 +49,8 @@ bool Subscribers::start(const Binding& binding) {
       return false;
     }
   } else if (wanted.snapshot != BindingSettings::Snapshot::none) {
-    if (const KeyState state = cache_.keys().find(binding.key); selection.has(state)) send(binding, state, selection);
+    const KeyState state = cache_.keys().find(binding.key);
+    if (selection.has(state) && is_shown(state, selection)) send_present(binding, state);
   }
   mark_end(binding);
   return true;
@@ -65,7 +66,7 @@ bool Subscribers::can_resume(const Binding& binding, std::uint64_t revision) con
 void Subscribers::advance_snapshots() {
   for (Slice slice = host_.start_slice(); !turns_.empty() && slice.take_step(); turns_.pop_front()) {
     const Binding& binding = *turns_.front();
-    if (advance(binding, running_.at(&binding)->snapshot, slice)) {
+    if (advance(binding, *running_.at(&binding), slice)) {
       mark_end(binding);
       running_.erase(&binding);
       host_.finish(binding);
@@ -84,19 +85,20 @@ void Subscribers::mark_end(const Binding& binding) {
 }
 
 void Subscribers::send_before_forgetting(const KeptMessage& deletion) {
+  const KeyState state{&deletion, true};
   for (const auto& [binding, running] : running_) {
     const Snapshot& snapshot = running->snapshot;
-    if (snapshot.selection().since && snapshot.selection().has({&deletion, true}) &&
-        snapshot.has_yet_to_reach(deletion.key()) && snapshot.matches(deletion.key())) {
-      send(*binding, {&deletion, true}, snapshot.selection());
-    }
+    const bool is_awaited = snapshot.selection().since && snapshot.selection().has(state) &&
+                            snapshot.has_yet_to_reach(deletion.key()) && snapshot.matches(deletion.key());
+    if (is_awaited || running->is_sending(deletion.key())) send_present(*binding, state);
+    if (running->is_sending(deletion.key())) running->current.reset();
   }
 }
 
 void Subscribers::reset_resuming() {
   for (auto& [binding, running] : running_) {
     if (!running->snapshot.selection().since) continue;
-    running = std::make_unique<Running>(Running{{*binding, cache_.keys(), {}}, 0});
+    running = std::make_unique<Running>(Running{{*binding, is_pattern(*binding), cache_.keys(), {}}});
     host_.send(*binding, reset_marker(host_.name(), binding->key));
   }
 }
@@ -113,6 +115,7 @@ void Subscribers::add_matches_amid_snapshots(std::string_view key, const KeptMes
       arrival.matches.push_back(binding);
       continue;
     }
+    if (found->second->is_sending(key)) continue;
     Snapshot& snapshot = found->second->snapshot;
     snapshot.note_change(key);
     if (!snapshot.has_deferred(value)) {
@@ -129,22 +132,61 @@ void Subscribers::add_matches_amid_snapshots(std::string_view key, const KeptMes
   }
 }
 
-bool Subscribers::advance(const Binding& binding, Snapshot& snapshot, Slice& slice) {
+// A key's history is left unfinished only when the slice is over, so the snapshot visits no other before that key is
+// done.
+bool Subscribers::advance(const Binding& binding, Running& running, Slice& slice) {
+  if (running.current && !send_history(binding, *running.current, slice)) return false;
+  running.current.reset();
+  const Selection& selection = running.snapshot.selection();
   const std::size_t share =
       std::max(most_keys_deferred / std::max<std::size_t>(turns_.size(), 1), fewest_keys_deferred);
-  return snapshot.advance(slice, share, [&](KeyState state) { send(binding, state, snapshot.selection()); });
+  const bool is_done = running.snapshot.advance(slice, share, [&](KeyState state) {
+    if (!is_shown(state, selection)) return;
+    if (selection.history == 1) return send_present(binding, state);
+    KeyHistory current{state.entry->key(),
+                       cache_.history().start_walk(state, selection.history - 1, selection.since.value_or(0))};
+    if (!send_history(binding, current, slice)) running.current = std::move(current);
+  });
+  return is_done && !running.current;
 }
 
-void Subscribers::send(const Binding& binding, KeyState state, const Selection& selection) {
-  const KeyChange present = state.change();
-  if (state.is_deletion ? !selection.since && cache_.has_expired(present) : cache_.has_expired(*state.entry)) return;
-  const std::string& key = state.entry->key();
-  History& history = cache_.history();
-  for (const KeyChange& past : history.past_of(state, selection.history - 1, selection.since.value_or(0))) {
-    if (const MessagePtr message = cache_.has_expired(past) ? nullptr : history.message_of(past))
-      host_.send(binding, replay(key, *message, past));
+// What has changed since the walk began is sent in one step with the present state, so that no update falls between.
+bool Subscribers::send_history(const Binding& binding, KeyHistory& current, Slice& slice) {
+  History::Walk& walk = current.walk;
+  for (; walk.left > 0; cache_.history().step(walk)) {
+    if (!slice.take_step()) return false;
   }
-  host_.send(binding, replay(key, *cache_.keys().message(state), present));
+  for (; !walk.found.empty(); walk.found.pop_back()) {
+    if (!slice.take_step()) return false;
+    send_past(binding, current.key, walk.found.back());
+  }
+  const KeyState state = cache_.keys().find(current.key);
+  if (state.entry == nullptr) {
+    // A policy has turned revisions off, and so the key's deletion is not remembered.
+    host_.send(binding, removal_notice(host_.name(), current.key, "deleted"));
+    return true;
+  }
+  if (state.entry->revision() != walk.present) {
+    for (const KeyChange& change : cache_.history().past_of(state, walk.present - 1))
+      send_past(binding, current.key, change);
+  }
+  if (state.is_deletion || !cache_.has_expired(*state.entry)) send_present(binding, state);
+  return true;
+}
+
+// A resuming subscriber must hear of a deletion however old it is.
+bool Subscribers::is_shown(KeyState state, const Selection& selection) const {
+  if (!state.is_deletion) return !cache_.has_expired(*state.entry);
+  return selection.since || !cache_.has_expired(state.change());
+}
+
+void Subscribers::send_past(const Binding& binding, std::string_view key, const KeyChange& change) {
+  if (const MessagePtr message = cache_.has_expired(change) ? nullptr : cache_.history().message_of(change))
+    host_.send(binding, replay(key, *message, change));
+}
+
+void Subscribers::send_present(const Binding& binding, KeyState state) {
+  host_.send(binding, replay(state.entry->key(), *cache_.keys().message(state), state.change()));
 }
 
 MessagePtr Subscribers::replay(std::string_view key, const Message& message, const KeyChange& change) const {

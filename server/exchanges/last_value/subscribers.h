@@ -3,6 +3,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "server/exchanges/direct.h"
 #include "server/exchanges/last_value/cache.h"
@@ -12,8 +14,8 @@
 namespace leveret::last_value {
 
 // A cache's bindings, and what each new one is sent before its live updates. A binding of one key is made and its value
-// sent in one step of the broker thread, so no update can fall between them. A pattern's binding has a Snapshot until
-// it is finished.
+// sent in one step of the broker thread, so no update can fall between them. A binding that has a pattern or asks for a
+// history has a Snapshot until it is finished.
 class Subscribers {
  public:
   Subscribers(ExchangeHost& host, Cache& cache) : host_(host), cache_(cache) {}
@@ -40,10 +42,19 @@ class Subscribers {
   void reset_resuming();
 
  private:
+  // A key whose history is being sent. It gets no live update until that is done.
+  struct KeyHistory {
+    std::string key;
+    History::Walk walk;
+  };
+
   struct Running {
     Snapshot snapshot;
     // A read gets no live updates, so its end marker has the revision at which it began.
-    std::uint64_t revision;
+    std::uint64_t revision = 0;
+    std::optional<KeyHistory> current{};
+
+    [[nodiscard]] bool is_sending(std::string_view key) const { return current && current->key == key; }
   };
 
   [[nodiscard]] bool is_pattern(const Binding& binding) const {
@@ -51,8 +62,12 @@ class Subscribers {
   }
   [[nodiscard]] bool can_resume(const Binding& binding, std::uint64_t revision) const;
   void add_matches_amid_snapshots(std::string_view key, const KeptMessage* value, bool erases, Arrival& arrival);
-  [[nodiscard]] bool advance(const Binding& binding, Snapshot& snapshot, Slice& slice);
-  void send(const Binding& binding, KeyState state, const Selection& selection);
+  [[nodiscard]] bool advance(const Binding& binding, Running& running, Slice& slice);
+  // Returns false if the slice ended first.
+  [[nodiscard]] bool send_history(const Binding& binding, KeyHistory& current, Slice& slice);
+  [[nodiscard]] bool is_shown(KeyState state, const Selection& selection) const;
+  void send_past(const Binding& binding, std::string_view key, const KeyChange& change);
+  void send_present(const Binding& binding, KeyState state);
   [[nodiscard]] MessagePtr replay(std::string_view key, const Message& message, const KeyChange& change) const;
 
   ExchangeHost& host_;

@@ -83,7 +83,7 @@ Task delete_binding(Call& call);
 Task publish_message(Call& call);
 // Returns the message that the request's body describes. Without `routing_key`, the body must give that too.
 [[nodiscard]] boost::asio::awaitable<MessagePtr> message_in_body(Call& call, std::optional<std::string> routing_key);
-// Publishes to the exchange in the path, and fails if the message is refused.
+// Publishes to the exchange in the path, and fails if the message is invalid.
 [[nodiscard]] PublishResult publish_in_path(Call& call, const MessagePtr& message);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);

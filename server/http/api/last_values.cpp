@@ -156,9 +156,11 @@ Task put_value(Call& call) {
   co_await call.await_room();
   const MessageMap& values = cache_for(call, Right::write).kept_messages();
   const std::uint64_t before = check_conditions(call, values);
-  std::ignore = publish_in_path(call, message);
+  const bool is_refused = publish_in_path(call, message).refused;
   const KeptMessage* entry = values.find(message->routing_key());
   const std::uint64_t revision = entry != nullptr ? entry->revision() : 0;
+  // A full queue also refuses the message, but the cache has then taken it.
+  if (is_refused && revision == before) throw bad_request("the message was refused: a condition did not hold");
   if (entry != nullptr) call.response.set(Header::etag, entity_tag(revision));
   call.reply(json::object({{"key", message->routing_key()}, {"revision", revision}}),
              before == 0 && entry != nullptr ? Status::created : Status::ok);

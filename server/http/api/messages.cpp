@@ -121,8 +121,7 @@ PublishResult publish_in_path(Call& call, const MessagePtr& message) {
   const PublishResult result = publish_to(*exchange, message);
   host.traffic().add(Traffic::publish, call.now());
   if (result.invalid) require(host.router().error());
-  if (result.refused) throw bad_request("the message was refused: a queue is full, or a condition did not hold");
-  if (!result.is_taken()) host.traffic().add(Traffic::return_unroutable, call.now());
+  if (!result.is_taken() && !result.refused) host.traffic().add(Traffic::return_unroutable, call.now());
   return result;
 }
 
@@ -131,7 +130,9 @@ Task publish_message(Call& call) {
   require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
   const MessagePtr message = co_await message_in_body(call, std::nullopt);
   co_await call.await_room();
-  const bool routed = publish_in_path(call, message).routed;
+  const PublishResult result = publish_in_path(call, message);
+  if (result.refused) throw bad_request("the message was refused: a queue is full, or a condition did not hold");
+  const bool routed = result.routed;
   call.reply(json::object({{"routed", routed}}));
 }
 

@@ -68,5 +68,18 @@ TEST_F(BundledExchanges, ALongHistoryComesInOrderWithWhatIsPublishedMeanwhile) {
   EXPECT_EQ(client.drain("a"), numbers(0, 220));
 }
 
+TEST_F(BundledExchanges, TwoHistoriesThatReplayIntoEachOtherFinish) {
+  for (const char* exchange : {"x", "y"}) {
+    client.declare_exchange(exchange, "x-recent-history", true, {{"x-recent-history-length", 100}});
+    for (const std::string& number : numbers(0, 100)) client.publish(exchange, "", number);
+  }
+  other.set_prefetch(0);
+  broker.step_by_hand();
+  client.send(ExchangeBind{0, "x", "y", ""});
+  other.send(ExchangeBind{0, "y", "x", ""});
+  for (int turn = 0; turn < 2000; ++turn) broker.run_turn();
+  EXPECT_TRUE(client.has_reply() && other.has_reply());
+}
+
 }  // namespace
 }  // namespace leveret::test

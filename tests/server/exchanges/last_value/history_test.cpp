@@ -76,6 +76,31 @@ TEST_F(KeyHistories, AnEvictedKeyLosesItsPastForGood) {
   EXPECT_EQ(history("#"), (Strings{"a deleted", "a=2", "b deleted"}));
 }
 
+TEST_F(KeyHistories, AKeyThatIsNamedTwiceChangesOnce) {
+  declare_with(3);
+  put("k", "1");
+  put("k", "2", {{"CC", Strings{"k", "j", "j"}}, {"BCC", Strings{"k"}}});
+  EXPECT_EQ(history("#"), (Strings{"j=2", "k=1", "k=2"}));
+}
+
+TEST_F(KeyHistories, ALongOneTakesManyTurnsAndJoinsTheLiveUpdatesWithoutAGap) {
+  declare_with(1000);
+  for (const std::string& number : numbers(0, 200)) put("k", number);
+  other.set_prefetch(0);
+  broker.step_by_hand();
+  other.send(QueueBind{0, "q", "lvc", "k", false, table_of({{"x-lvc-history", 1000}}).view()});
+  for (const std::string& number : numbers(200, 500)) {
+    if (number == "210") {
+      EXPECT_FALSE(other.has_reply());
+    }
+    broker.run_turn();
+    put("k", number);
+  }
+  broker.step_by_hand(false);
+  other.take_reply<QueueBindOk>();
+  EXPECT_EQ(client.drain("q"), numbers(0, 500));
+}
+
 TEST_F(KeyHistories, ATransientCacheHasOneToo) {
   client.declare_exchange("lvc", "x-lvc", false, {{"x-lvc-history", 50}});
   for (const std::string& number : numbers(0, 60)) put("a", number);

@@ -47,6 +47,16 @@ TEST_F(CachePolicies, ANewLimitEvictsTheLeastRecentlyUpdatedEvenAfterARestart) {
   EXPECT_EQ(values("#").size(), 3U);
 }
 
+TEST_F(CachePolicies, AValueThatALoweredLimitCannotFitIsEvictedAlone) {
+  declare({{"x-lvc-match", "topic"}});
+  put("small", "1");
+  for (const std::size_t limit : {1000U, 100U}) {
+    put("large", std::string(limit + 1, 'x'));
+    set_policy(R"("lvc-max-bytes": )" + std::to_string(limit));
+    EXPECT_EQ(values("#"), Strings{"small=1"});
+  }
+}
+
 TEST_F(CachePolicies, AHistoryStartsFromThePresentValueAndLeavesNothingBehind) {
   declare({{"x-lvc-match", "topic"}});
   put("a", "1");

@@ -81,6 +81,23 @@ TEST_F(Resuming, AWaitingMessageCannotCarryAValueAheadOfTheReset) {
   EXPECT_THAT(received("board"), testing::ElementsAre(HasSubstr("x-lvc-reset"), StartsWith("a=1")));
 }
 
+TEST_F(Resuming, AResetStaysAheadOfLaterValuesThroughARestart) {
+  client.declare_queue("board", {{"x-conflate", true}});
+  client.bind("board", "lvc", "a");
+  erase("a");
+  client.bind("board", "lvc", "a", {{"x-lvc-since", 0}});
+  broker.restart();
+  put("a", "2");
+  EXPECT_THAT(received("board"), testing::ElementsAre(HasSubstr("x-lvc-reset"), StartsWith("a=2")));
+}
+
+TEST_F(Resuming, ACacheDoesNotPassOnAnothersReset) {
+  client.declare_exchange("copy", "x-lvc");
+  client.bind("q", "copy", "a");
+  client.call<ExchangeBindOk>(ExchangeBind{0, "copy", "lvc", "a", false, table_of({{"x-lvc-since", 0}}).view()});
+  EXPECT_THAT(received(), testing::ElementsAre(StartsWith("a=1")));
+}
+
 TEST_F(Resuming, ItsWorkFollowsTheKeysThatChangedAndTheDeletesRememberedAreBounded) {
   put_at_once(0, 100'001);
   revision = read("a").revision;
