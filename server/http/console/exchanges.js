@@ -7,8 +7,18 @@ import { button, checkbox, form, hostSelect, input, readFields, select, textArea
 import { delayedCard, publishCard } from "./messages.js";
 import { pagedTable } from "./table.js";
 
-const types = ["direct", "topic", "fanout", "headers", "x-lvc", "x-consistent-hash", "x-delayed-message",
-  "x-modulus-hash", "x-random", "x-recent-history"];
+const types = [
+  "direct",
+  "topic",
+  "fanout",
+  "headers",
+  "x-lvc",
+  "x-consistent-hash",
+  "x-delayed-message",
+  "x-modulus-hash",
+  "x-random",
+  "x-recent-history",
+];
 
 /** @param {Exchange} exchange */
 const features = (exchange) => [
