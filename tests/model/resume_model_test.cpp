@@ -176,7 +176,8 @@ class ResumeRun {
   }
 
   void read(const std::string& name, std::int64_t most) {
-    for (bool has_queue = reader_.has_queue(name); has_queue && most > 0; --most) {
+    if (!reader_.has_queue(name)) return;
+    for (; most > 0; --most) {
       const auto message = reader_.get(name);
       if (!message) return;
       resumers_[name].apply(*message);
@@ -184,7 +185,7 @@ class ResumeRun {
   }
 
   void check(const std::string& name) {
-    Resumer& resumer = resumers_[name];
+    const Resumer& resumer = resumers_[name];
     const bool must_not_reset =
         resumer.revision != 0 && !resumer.conflates && !forgets_deletes_ && !doubted_.contains(name);
     resume_amid_updates(name, false);
