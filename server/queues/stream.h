@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
 
+#include "server/base/scheduler.h"
 #include "server/paging/message_log.h"
 #include "server/queues/consumers.h"
 #include "server/topology/stream_settings.h"
