@@ -5,6 +5,7 @@ import pytest
 from broker_process import FREE_PORTS, ROOT, Broker
 from cluster_process import Cluster
 from etcd_process import Etcd
+from http_api import Api
 
 
 def pytest_addoption(parser):
@@ -80,3 +81,8 @@ def start_cluster(program, etcd, tmp_path):
 def cluster(start_cluster):
     """The nodes a, b and c, in sync."""
     return start_cluster()
+
+
+@pytest.fixture
+def api(broker):
+    return Api(broker)

@@ -35,11 +35,6 @@ def console(visitor):
 
 
 @pytest.fixture
-def api(broker):
-    return Api(broker)
-
-
-@pytest.fixture
 def channel(broker):
     return broker.channel()
 

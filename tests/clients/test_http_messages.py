@@ -7,14 +7,9 @@ import pika
 import pytest
 
 from broker_process import drain, last_value, persistent
-from http_api import Api, path
+from http_api import path
 
 PARKS = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "parked"}
-
-
-@pytest.fixture
-def api(broker):
-    return Api(broker)
 
 
 @pytest.fixture

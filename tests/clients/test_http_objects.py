@@ -8,11 +8,6 @@ from broker_process import FREE_PORTS, drain
 from http_api import EVERYTHING, Api, path
 
 
-@pytest.fixture
-def api(broker):
-    return Api(broker)
-
-
 def names(items):
     return [item["name"] for item in items]
 

@@ -3,12 +3,7 @@ import os
 
 import pytest
 
-from http_api import EVERYTHING, Api, path
-
-
-@pytest.fixture
-def api(broker):
-    return Api(broker)
+from http_api import EVERYTHING, path
 
 
 def assert_has(item, fields):

@@ -11,11 +11,6 @@ from http_api import EVERYTHING, Api, path
 from refusal import refusal
 
 
-@pytest.fixture
-def api(broker):
-    return Api(broker)
-
-
 def complaint(api, document, **query):
     reply = api.request("POST", path("definitions", **query), document)
     assert reply.status == 400, reply

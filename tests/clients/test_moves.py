@@ -6,12 +6,7 @@ import socket
 import pytest
 
 from broker_process import drain, persistent
-from http_api import Api, path
-
-
-@pytest.fixture
-def api(broker):
-    return Api(broker)
+from http_api import path
 
 
 def dead_letters_to(queue):

@@ -16,11 +16,6 @@ GOLD = path("exchanges", "/", "prices", "values", "gold")
 
 
 @pytest.fixture
-def api(broker):
-    return Api(broker)
-
-
-@pytest.fixture
 def channel(broker):
     """The cache "prices" keeps three changes of each key, and "plain" has neither a history nor revisions."""
     channel = broker.channel()
@@ -261,3 +256,9 @@ def test_a_put_that_a_full_queue_refuses_is_still_reported_as_stored(broker):
     channel.queue_bind("full", "counts", "key")
     api.put("exchanges", "/", "counts", "values", "key", payload="1")
     assert api.get("exchanges", "/", "counts", "values", "key")["payload"] == "1"
+
+
+def test_a_pattern_bound_to_a_cache_that_matches_exactly_logs_a_hint(broker, channel):
+    channel.exchange_declare("exact", "x-lvc")
+    channel.queue_bind(channel.queue_declare("", exclusive=True).method.queue, "exact", "fx.*")
+    broker.wait_for_log(r"exchange 'exact'.* 'fx\.\*' is one key.*x-lvc-match=topic")

@@ -15,11 +15,6 @@ BODIES = [b"zero", b"one", b"two"]
 
 
 @pytest.fixture
-def api(broker):
-    return Api(broker)
-
-
-@pytest.fixture
 def channel(broker):
     """The stream "log" holds BODIES."""
     channel = broker.channel()
