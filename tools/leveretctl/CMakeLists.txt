@@ -7,12 +7,15 @@ add_executable(leveretctl
   api_client.cpp
   commands/cluster.cpp
   commands/consume.cpp
+  commands/explain.cpp
   commands/exports.cpp
   commands/last_values.cpp
   commands/objects.cpp
   commands/publish.cpp
   commands/queues.cpp
   commands/status.cpp
+  commands/tenants.cpp
+  commands/trace.cpp
   commands/work.cpp
   commands/workers.cpp
   context.cpp
