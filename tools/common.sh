@@ -33,6 +33,15 @@ install_missing() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# download_packages PACKAGE..., into the current folder.
+download_packages() {
+  apt-get download -qq "$@" && return
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  apt-get download -qq "$@"
+}
+
 # unpack_program PACKAGE PROGRAM, into build/unpacked unless it is on the PATH.
 # The package is not installed, because that may start a service.
 unpack_program() {
@@ -46,15 +55,34 @@ unpack_program() {
   (
     cd "$folder" || exit
     rm -f "$package"_*.deb
-    if ! apt-get download -qq "$package"; then
-      local as_root=()
-      ((EUID == 0)) || as_root=(sudo)
-      "${as_root[@]}" apt-get update -qq
-      apt-get download -qq "$package"
-    fi
+    download_packages "$package"
     dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x --strip-components=3 "./usr/bin/$program"
     rm "$package"_*.deb
   )
+}
+
+# Unpacks RabbitMQ and its Erlang into build/unpacked/rabbitmq, unless RABBITMQ_SERVER names another installation.
+# Installing them would start a service for each.
+unpack_rabbitmq() {
+  local folder=$root/build/unpacked/rabbitmq package erlang
+  [[ ! -d $folder && -z ${RABBITMQ_SERVER:-} ]] || return 0
+  if ! command -v apt-get > /dev/null; then
+    echo "There is no apt-get here: set RABBITMQ_SERVER to RabbitMQ's sbin/rabbitmq-server" >&2
+    return
+  fi
+  rm -rf "$folder.partial"
+  mkdir -p "$folder.partial"
+  (
+    cd "$folder.partial" || exit
+    download_packages rabbitmq-server
+    mapfile -t erlang < <(apt-cache depends --recurse --important rabbitmq-server | grep '^erlang-' | sort -u)
+    download_packages "${erlang[@]}"
+    for package in *.deb; do dpkg-deb --extract "$package" .; done
+    rm ./*.deb
+    # shellcheck disable=SC2016
+    sed -i 's|ROOTDIR=/usr/lib/erlang|ROOTDIR=$(dirname "$(realpath "$0")")/..|' usr/lib/erlang/bin/erl
+  )
+  mv "$folder.partial" "$folder"
 }
 
 # install_node_packages FOLDER, unless they are newer than its lock file.
