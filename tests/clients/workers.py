@@ -57,8 +57,9 @@ class Endpoint(http.server.BaseHTTPRequestHandler):
             self.close_connection = True
             return
         self.send_response(status)
-        self.send_header("Content-Length", "0")
+        self.send_header("Content-Length", str(len(self.server.answer_body)))
         self.end_headers()
+        self.wfile.write(self.server.answer_body)
 
     def log_message(self, *arguments):
         pass
@@ -69,7 +70,7 @@ def serving(handler, tls=None):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.requests, server.answers = queue.Queue(), []
+        server.requests, server.answers, server.answer_body = queue.Queue(), [], b""
         server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/hook"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:

@@ -30,9 +30,12 @@ add_executable(leveretctl
   waiting.cpp
   worker/command_handler.cpp
   worker/control.cpp
+  worker/error_output.cpp
   worker/http_handler.cpp
   worker/intake.cpp
   worker/job_pool.cpp
+  worker/parked_copy.cpp
+  worker/parking.cpp
   worker/settings.cpp
   worker/worker.cpp)
 target_link_libraries(leveretctl PRIVATE

@@ -190,7 +190,10 @@ void AmqpLink::use_confirms() {
 
 void AmqpLink::publish(const Destination& destination, std::string_view body, const json::object& properties) {
   FieldEncoder encoder;
-  amqp_basic_properties_t encoded = encoder.properties(properties);
+  publish(destination, body, encoder.properties(properties));
+}
+
+void AmqpLink::publish(const Destination& destination, std::string_view body, amqp_basic_properties_t encoded) {
   amqp_basic_publish_t method{0, short_string(destination.exchange), short_string(destination.routing_key),
                               destination.mandatory ? 1 : 0, 0};
   if (body.size() <= largest_body_frame_) {
@@ -252,6 +255,7 @@ Delivery AmqpLink::read_content(Delivery delivery) {
     } else if (frame.frame_type == AMQP_FRAME_HEADER) {
       size = frame.payload.properties.body_size;
       delivery.properties = to_json(*static_cast<amqp_basic_properties_t*>(frame.payload.properties.decoded));
+      delivery.raw_properties = view_of(frame.payload.properties.raw);
     } else {
       delivery.body += view_of(frame.payload.body_fragment);
     }

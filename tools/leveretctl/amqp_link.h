@@ -71,6 +71,8 @@ class AmqpLink {
 
   void use_confirms();
   void publish(const Destination& destination, std::string_view body, const json::object& properties);
+  void publish(const Destination& destination, std::string_view body, amqp_basic_properties_t encoded);
+  [[nodiscard]] std::size_t unconfirmed_count() const { return unconfirmed_.size(); }
   // Until no more than that many are unconfirmed. Requires that there is no consumer.
   const Receipts& await_confirms(std::uint64_t most_unconfirmed = 0);
 

@@ -22,6 +22,7 @@ class Context {
   [[nodiscard]] std::string vhost() const { return given().vhost; }
   // Each asks the broker for its other port, if the URI is for the other protocol.
   [[nodiscard]] Address amqp_address();
+  [[nodiscard]] Address api_address() const;
   [[nodiscard]] ApiClient& api();
   // Returns the API's object, or an empty one if it cannot be had. It is for commands that need no right to the API.
   [[nodiscard]] json::object try_get(const ApiClient::Path& path);
@@ -32,7 +33,6 @@ class Context {
 
  private:
   [[nodiscard]] Address given() const;
-  [[nodiscard]] Address api_address() const;
 
   std::optional<ApiClient> api_;
 };

@@ -39,6 +39,19 @@ bool add_stream_offsets(Context& context, const QueueOptions& options, json::arr
   return true;
 }
 
+// Returns true if a worker has said of any of the messages why it failed.
+bool add_failure_reasons(json::array& messages) {
+  bool has_any = false;
+  for (json::value& message : messages) {
+    json::error_code absent;
+    const json::value* reason = message.find_pointer("/properties/headers/x-failure-reason", absent);
+    if (reason == nullptr) continue;
+    message.as_object().emplace("failure", json::value(*reason));
+    has_any = true;
+  }
+  return has_any;
+}
+
 void peek(Context& context, const QueueOptions& options) {
   ApiClient::Query query{{"count", std::to_string(options.count.value_or(10))},
                          {"offset", std::to_string(options.offset)}};
@@ -52,6 +65,7 @@ void peek(Context& context, const QueueOptions& options) {
     columns.insert(columns.begin(), "due_at");
     show_as_times(messages.as_array(), "due_at");
   }
+  if (!context.wants_json && add_failure_reasons(messages.as_array())) columns.insert(columns.end() - 2, "failure");
   context.show(messages, columns);
 }
 

@@ -14,6 +14,7 @@
 #include <system_error>
 #include <unistd.h>
 
+#include "tools/leveretctl/worker/error_output.h"
 #include "tools/leveretctl/worker/job.h"
 
 namespace leveret::ctl {
@@ -75,10 +76,12 @@ File input_file(std::string_view content) {
 }
 
 // It leads a new process group, and has only the three standard descriptors. Gives zero, or an error number.
-int spawn(pid_t& child, std::vector<std::string> arguments, std::vector<std::string> environment, const File& input) {
+int spawn(pid_t& child, std::vector<std::string> arguments, std::vector<std::string> environment, const File& input,
+          const ErrorPipe& errors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ::fileno(input.get()), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors.write_end(), STDERR_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   sigset_t ignored_here;
   sigemptyset(&ignored_here);
@@ -130,8 +133,13 @@ Outcome run_command(const Job& job, const WorkerOptions& options) {
     std::ranges::replace(arguments, input_placeholder, std::exchange(input, {}));
   }
   pid_t child = 0;
-  const int error = spawn(child, std::move(arguments), environment_for(job, options.queue), input_file(input));
-  if (error == 0) return await_command(child, options);
+  ErrorPipe errors;
+  const int error = spawn(child, std::move(arguments), environment_for(job, options.queue), input_file(input), errors);
+  if (error == 0) {
+    Outcome outcome = await_command(child, options);
+    outcome.error_output = errors.flush();
+    return outcome;
+  }
   if (error == E2BIG) return {rejected, "it is too large to be an argument"};
   std::string cause = fmt::format("cannot run {}: {}", options.command.front(), std::generic_category().message(error));
   if (error == ENOENT || error == EACCES || error == ENOEXEC) throw std::runtime_error(cause);

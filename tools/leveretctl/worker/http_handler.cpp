@@ -2,6 +2,7 @@
 
 #include "common/encodings.h"
 #include "tools/leveretctl/http_client.h"
+#include "tools/leveretctl/worker/error_output.h"
 #include "tools/leveretctl/worker/job.h"
 
 namespace leveret::ctl {
@@ -29,15 +30,20 @@ std::vector<std::string> request_headers(const Job& job, const std::string& queu
 }  // namespace
 
 Handler http_handler(const WorkerOptions& options) {
-  auto client = std::make_shared<HttpClient>(false, TlsFiles{options.url_authorities});
+  auto client = std::make_shared<HttpClient>(true, TlsFiles{options.url_authorities});
+  client->set(
+      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, void* body) {
+        append_keeping_end(*static_cast<std::string*>(body), {bytes, count});
+        return count;
+      });
   if (options.timeout) client->set(CURLOPT_TIMEOUT_MS, static_cast<long>(options.timeout->count()));
   return [client, &options](const Job& job) -> Outcome {
     using enum Outcome::Verdict;
-    const auto [status, cause] = client->request("POST", options.url, request_headers(job, options.queue), job.input());
-    if (status == 0) return {retried, cause};
+    const auto [status, text] = client->request("POST", options.url, request_headers(job, options.queue), job.input());
+    if (status == 0) return {retried, text};
     if (status / 100 == 2) return {};
     return {status == 408 || status == 429 || status / 100 == 5 ? retried : rejected,
-            fmt::format("HTTP status {}", status)};
+            fmt::format("HTTP status {}", status), text};
   };
 }
 

@@ -40,6 +40,7 @@ struct Outcome {
 
   Verdict verdict = Verdict::succeeded;
   std::string cause;
+  std::string error_output;  // The end of a command's standard error, or of an HTTP answer's body.
 };
 
 // Does one job at a time, and returns when it is over. It throws if no job could succeed, which ends the worker.

@@ -4,11 +4,13 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
 #include "tools/leveretctl/waiting.h"
 #include "tools/leveretctl/worker/job.h"
+#include "tools/leveretctl/worker/parking.h"
 
 namespace leveret::ctl {
 
@@ -20,10 +22,11 @@ class JobPool {
     Job job;
     std::uint64_t link_number;  // Its delivery tags mean something only on that connection.
     Outcome outcome{};
+    std::set<std::uint64_t> parked{};  // The tags of the messages whose dead letters are already published.
     std::exception_ptr failure{};
   };
 
-  explicit JobPool(const WorkerOptions& options) : options_(options) {}
+  JobPool(const WorkerOptions& options, Parking& parking) : options_(options), parking_(parking) {}
 
   // Those started, and not yet taken back.
   [[nodiscard]] std::size_t running() const { return running_; }
@@ -36,6 +39,7 @@ class JobPool {
   void serve(const std::stop_token& stop);
 
   const WorkerOptions& options_;
+  Parking& parking_;
   std::size_t running_ = 0;
   Bell bell_;
   std::mutex mutex_;

@@ -63,6 +63,7 @@ void Worker::connect() {
     link_ = std::make_unique<AmqpLink>(address_, options_.name.empty() ? "leveretctl work" : options_.name,
                                        options_.heartbeat);
     ++link_number_;
+    if (link_->is_to_leveret()) parking_.set_link_number(link_number_);
     if (!options_.name.empty() && !control_ && link_->is_to_leveret()) control_.emplace(address_, options_);
   }
   if (link_ && control_) control_->connect();
@@ -70,6 +71,7 @@ void Worker::connect() {
 
 // Jobs that are running go on, and their messages come again.
 void Worker::lose_link(const LinkError& error) {
+  parking_.set_link_number(0);
   link_.reset();
   consumer_.clear();
   paused_consumer_.reset();
@@ -106,19 +108,19 @@ void Worker::settle(const JobPool::Finished& finished) {
     failure_ = finished.failure;
     return follow_orders();
   }
-  const auto& [verdict, cause] = finished.outcome;
+  const Outcome::Verdict verdict = finished.outcome.verdict;
   const std::vector<Attempt>& attempts = finished.job.attempts;
   if (verdict != succeeded) {
     const std::string what = finished.job.is_batch ? fmt::format("a batch of {}", attempts.size())
                                                    : fmt::format("'{}'", attempts.front().delivery.routing_key);
     log(fmt::format("{} is {} after attempt {}: {}", what, verdict == retried ? "to be retried" : "rejected",
-                    attempts.front().number, cause));
+                    attempts.front().number, finished.outcome.cause));
   }
   counts_[verdict] += attempts.size();
   intake_.note_outcome(finished.job, verdict, Clock::now());
   if (!link_ || finished.link_number != link_number_) return;
   for (const Attempt& attempt : attempts) {
-    if (verdict == succeeded) {
+    if (verdict == succeeded || finished.parked.contains(attempt.delivery.tag)) {
       link_->acknowledge(attempt.delivery.tag);
     } else {
       link_->reject(attempt.delivery.tag, verdict == retried);
@@ -213,8 +215,6 @@ void Worker::wait() {
                  deadline);
 }
 
-void Worker::log(std::string_view text) const {
-  report(fmt::format("{}: {}", options_.name.empty() ? options_.queue : options_.name, text));
-}
+void Worker::log(std::string_view text) const { report(fmt::format("{}: {}", options_.label(), text)); }
 
 }  // namespace leveret::ctl
