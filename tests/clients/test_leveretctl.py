@@ -189,6 +189,13 @@ def test_a_connection_is_listed_and_closed(ctl, broker):
         connection.channel()
 
 
+def test_channels_are_listed(ctl, broker):
+    channel = broker.channel()
+    channel.basic_qos(prefetch_count=7)
+    channel.basic_consume(channel.queue_declare("").method.queue, print)
+    assert [row[-6:] for row in ctl.rows("list", "channels")] == [["guest", "/", "1", "7", "0", "0"]]
+
+
 def test_definitions_move_to_another_broker(program, ctl, start_broker, tmp_path):
     ctl("declare", "queue", "jobs", "-a", "x-max-length=5")
     ctl("declare", "user", "ann", "--password", "secret")

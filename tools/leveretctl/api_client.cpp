@@ -11,8 +11,11 @@ namespace {
 
 // The API, like RabbitMQ's, often says no more than "Not Found".
 std::string what_is_missing(std::string_view method, const ApiClient::Path& path) {
-  static const std::map<std::string, std::string> in_a_vhost{
-      {"queues", "queue"}, {"exchanges", "exchange"}, {"policies", "policy"}, {"permissions", "permissions for"}};
+  static const std::map<std::string, std::string> in_a_vhost{{"queues", "queue"},
+                                                             {"exchanges", "exchange"},
+                                                             {"policies", "policy"},
+                                                             {"permissions", "permissions for"},
+                                                             {"operator-policies", "operator policy"}};
   static const std::map<std::string, std::string> by_one_name{{"users", "user"},      {"connections", "connection"},
                                                               {"vhosts", "vhost"},    {"bindings", "vhost"},
                                                               {"consumers", "vhost"}, {"definitions", "vhost"}};

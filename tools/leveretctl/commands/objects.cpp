@@ -22,11 +22,19 @@ const std::vector<Kind>& kinds() {
       {"exchange", "exchanges", {"name", "type", "durable", "arguments"}},
       {"binding", "bindings", {"source", "destination_type", "destination", "routing_key", "arguments"}},
       {"policy", "policies", {"name", "pattern", "apply-to", "priority", "definition"}},
+      {"operator-policy", "operator-policies", {"name", "pattern", "apply-to", "priority", "definition"}},
       {"consumer", "consumers", {"queue.name", "consumer_tag", "prefetch_count", "channel_details.name"}},
       {"connection", "connections", {"name", "user", "vhost", "state", "channels"}, false},
+      {"channel",
+       "channels",
+       {"name", "user", "vhost", "consumer_count", "prefetch_count", "messages_unacknowledged", "messages_unconfirmed"},
+       false},
       {"user", "users", {"name", "tags"}, false},
       {"vhost", "vhosts", {"name", "messages", "description"}, false},
       {"permission", "permissions", {"user", "vhost", "configure", "write", "read"}, false},
+      {"topic-permission", "topic-permissions", {"user", "vhost", "exchange", "write", "read"}, false},
+      {"vhost-limit", "vhost-limits", {"vhost", "value"}, false},
+      {"user-limit", "user-limits", {"user", "value"}, false},
   };
   return all;
 }
@@ -97,7 +105,7 @@ void add_omitted_rights(Context& context, const std::string& user, json::object&
 void declare_object(Context& context, const ObjectOptions& options) {
   json::object body = options.fields;
   const std::string_view kind = options.kind->singular;
-  if (kind == "policy") body["definition"] = parse_assignments(options.arguments);
+  if (kind.ends_with("policy")) body["definition"] = parse_assignments(options.arguments);
   if (kind == "queue" || kind == "exchange") body["arguments"] = parse_assignments(options.arguments);
   if (kind == "queue" && body.contains("type")) body["arguments"].get_object()["x-queue-type"] = body["type"];
   if (kind == "user" && body["password"] == "-") {
@@ -190,6 +198,15 @@ class ObjectCommand {
   Command<ObjectOptions> command_;
 };
 
+ObjectCommand add_policy_command(CLI::App& group, Context& context, const char* kind, const char* help,
+                                 const char* settings_help) {
+  ObjectCommand policy(group, kind, help, context, declare_object);
+  policy.text("PATTERN", "pattern", "A regular expression for the names that it applies to")->required()->type_name("");
+  policy.arguments("SETTING", settings_help)->required()->allow_extra_args();
+  policy.number("--priority", "priority", "Of the policies that match, the highest applies");
+  return policy;
+}
+
 void add_declare_commands(CLI::App& group, Context& context) {
   ObjectCommand queue(group, "queue", "A durable queue", context, declare_object);
   queue.text("--type", "type", "classic, quorum or stream");
@@ -205,17 +222,13 @@ void add_declare_commands(CLI::App& group, Context& context) {
     command->arguments("-a,--argument", "Such as x-message-ttl=5000; a value that is JSON has that type");
   }
   add_binding_command(group, context, declare_binding);
-
-  ObjectCommand policy(group, "policy", "A policy, new or changed", context, declare_object);
-  policy.text("PATTERN", "pattern", "A regular expression for the names that it applies to")->required()->type_name("");
-  policy
-      .arguments(
-          "SETTING",
-          "Such as max-length=1000 or max-age=7D; for a cache, lvc-ttl, lvc-max-keys, lvc-max-bytes or lvc-history")
-      ->required()
-      ->allow_extra_args();
-  policy.text("--apply-to", "apply-to", "queues, classic_queues, quorum_queues, streams, exchanges or all", "all");
-  policy.number("--priority", "priority", "Of the policies that match, the highest applies");
+  add_policy_command(
+      group, context, "policy", "A policy, new or changed",
+      "Such as max-length=1000 or max-age=7D; for a cache, lvc-ttl, lvc-max-keys, lvc-max-bytes or lvc-history")
+      .text("--apply-to", "apply-to", "queues, classic_queues, quorum_queues, streams, exchanges or all", "all");
+  add_policy_command(group, context, "operator-policy", "A policy whose limits no policy or argument can raise",
+                     "Such as max-length=1000 or message-ttl=60000")
+      .text("--apply-to", "apply-to", "queues, classic_queues, quorum_queues or streams", "queues");
 
   ObjectCommand user(group, "user", "A user, new or changed", context, declare_object);
   user.text("--password", "password", "The password, or - to read it from standard input")->required();
@@ -237,6 +250,7 @@ void add_delete_commands(CLI::App& group, Context& context) {
       .condition("if-unused", "Fail if it has bindings");
   add_binding_command(group, context, delete_binding);
   for (const auto& [kind, help] : {std::pair{"policy", "A policy"},
+                                   {"operator-policy", "An operator policy"},
                                    {"user", "A user, whose connections are closed"},
                                    {"vhost", "A virtual host, with all that is in it"},
                                    {"permission", "A user's permissions in the virtual host"},
@@ -259,7 +273,7 @@ void add_object_commands(CLI::App& app, Context& context) {
         ->type_name("FIELDS");
     if (kind.is_in_a_vhost) command.add_flag("--all-vhosts", options.all_vhosts, "List those of every virtual host");
   }
-  add_declare_commands(add_group(app, "declare", "Make a queue, exchange, binding, policy, user, vhost or permission"),
+  add_declare_commands(add_group(app, "declare", "Make a queue, exchange, binding, policy, user, limit and so on"),
                        context);
   add_delete_commands(add_group(app, "delete", "Delete what declare makes, or close a connection"), context);
 }
