@@ -95,7 +95,7 @@ json::object Parking::look_up_queue(std::uint64_t link_number) {
     if (is_new_link || has_failed) {
       const Address address = context_.api_address();
       if (address.has_only_certificate()) throw std::runtime_error("the HTTP API needs a password, in --api");
-      api_.emplace(address, parking_patience);
+      api_ = std::make_unique<ApiClient>(address, parking_patience);
     }
     return api_->get({"queues", address_.vhost, options_.queue}, {{"columns", "effective_settings,arguments"}})
         .as_object();

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 
 #include "tools/leveretctl/context.h"
@@ -38,7 +38,7 @@ class Parking {
   std::atomic<std::uint64_t> link_number_ = 0;
 
   std::mutex mutex_;  // Guards the rest.
-  std::optional<ApiClient> api_;
+  std::unique_ptr<ApiClient> api_;
   std::uint64_t api_link_number_ = 0;
   Clock::time_point next_look_up_;
   std::string last_obstacle_;
