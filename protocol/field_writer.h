@@ -30,6 +30,11 @@ class FieldWriter {
   FieldWriter& table(TableView value) { return sized(FieldType::table, value.bytes()); }
   FieldWriter& table(const std::invocable auto& fill) { return nested(FieldType::table, fill); }
   FieldWriter& array(const std::invocable auto& fill) { return nested(FieldType::array, fill); }
+  FieldWriter& texts(const auto& items) {
+    return array([&] {
+      for (const auto& item : items) text(item);
+    });
+  }
 
   FieldWriter& copy(const FieldValue& value) {
     if (!fixed_size(value.type)) return sized(value.type, value.payload);

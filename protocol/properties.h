@@ -29,6 +29,11 @@ enum class Property : std::uint8_t {
   cluster_id,
 };
 
+// The names are in the order of the Property enum.
+inline constexpr std::array<std::string_view, 14> property_names{
+    "content_type", "content_encoding", "headers",   "delivery_mode", "priority", "correlation_id", "reply_to",
+    "expiration",   "message_id",       "timestamp", "type",          "user_id",  "app_id",         "cluster_id"};
+
 // A message's basic properties, as views of their bytes without any length.
 class Properties {
  public:

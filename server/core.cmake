@@ -1,22 +1,36 @@
 add_library(leveret_core STATIC
+  access/login_throttle.cpp
   access/password.cpp
+  access/topic_permission.cpp
   base/followups.cpp
   base/generated_name.cpp
   base/jobs.cpp
   base/log.cpp
+  base/table_json.cpp
   broker/broker.cpp
   broker/catalog.cpp
   broker/dead_letter_router.cpp
+  broker/deferred_publisher.cpp
   broker/delayed_messages.cpp
+  broker/event_sink.cpp
   broker/exchange.cpp
+  broker/explain.cpp
   broker/pending_replies.cpp
+  broker/quota.cpp
   broker/removal.cpp
   broker/router.cpp
+  broker/topology_events.cpp
+  broker/trace.cpp
+  broker/user_edit.cpp
   broker/virtual_host.cpp
+  clients/client_connection.cpp
+  clients/client_events.cpp
   clients/confirm_window.cpp
   clients/host_access.cpp
   clients/published_properties.cpp
+  clients/publisher.cpp
   clients/sign_in.cpp
+  clients/topic_access.cpp
   exchanges/built_in.cpp
   exchanges/consistent_hash.cpp
   exchanges/delayed.cpp

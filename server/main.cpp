@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
     }
 
     const auto& options = std::get<leveret::Options>(parsed);
+    leveret::log::configure(options.log_format, options.log_level);
     switch (options.task) {
       case leveret::Options::Task::serve: leveret::run_server(options); break;
       case leveret::Options::Task::check_config: leveret::check_config(options); break;

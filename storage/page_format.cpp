@@ -21,6 +21,7 @@ std::string PageState::encode() const {
     put_number(out, wait.body_bytes);
     put_number(out, wait.slot);
   }
+  if (oldest_arrival != 0) put_number(out, oldest_arrival);
   return out;
 }
 
@@ -44,6 +45,7 @@ PageState PageState::decode(std::string_view bytes) {
     wait = {decoder.number(), static_cast<std::uint32_t>(decoder.number()),
             static_cast<Slot>(decoder.number_below(state.size))};
   }
+  if (!decoder.done()) state.oldest_arrival = decoder.number();
   if (state.live.empty() || state.live.first(state.size) != SlotSet::none) throw Error("a stored page is malformed");
   return state;
 }

@@ -52,6 +52,7 @@ struct PageState {
   Id blob = 0;                          // If nonzero, the blob that contains the last slot's message.
   std::vector<std::uint32_t> attempts;  // Requeue counts, by slot. Slots past the end have none.
   std::vector<RetryWait> waits;         // The latest first.
+  std::uint64_t oldest_arrival = 0;     // When the first live message arrived. Formats before 4 lack it.
 
   [[nodiscard]] std::string encode() const;
   [[nodiscard]] static PageState decode(std::string_view bytes);

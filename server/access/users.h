@@ -7,10 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/field_writer.h"
 #include "server/access/password.h"
 #include "server/access/permissions.h"
+#include "server/access/topic_permission.h"
 #include "server/base/name_map.h"
+#include "server/topology/tenant_limits.h"
 #include "storage/key.h"
 
 namespace leveret {
@@ -22,10 +23,22 @@ struct User {
   std::vector<std::string> tags;
   NameMap<std::shared_ptr<Permissions>> permissions;  // By virtual host.
   storage::Id id = 0;
-  protocol::Table limits;                         // Not used; only kept for an export.
+  TenantLimits limits;
+  TopicPermissions topic_permissions;
   NameMap<std::shared_ptr<Permissions>> revoked;  // Open connections may still share these.
+  // How many the user has open.
+  mutable std::uint64_t connections = 0;
+  mutable std::uint64_t channels = 0;
 
   [[nodiscard]] bool has_tag(std::string_view tag) const { return std::ranges::count(tags, tag) > 0; }
+
+  // Returns null if the user may use any key on that exchange.
+  [[nodiscard]] const TopicPermission* topic_permission(std::string_view host, std::string_view exchange) const {
+    const auto in_host = topic_permissions.find(host);
+    if (in_host == topic_permissions.end()) return nullptr;
+    const auto found = in_host->second.find(exchange);
+    return found != in_host->second.end() ? &found->second : nullptr;
+  }
 
   void permit(const std::string& host, Permissions::Patterns patterns) {
     std::shared_ptr<Permissions>& shared = permissions[host];

@@ -121,6 +121,7 @@ std::size_t Connection::process(std::string_view input) {
       is_blocked_ = true;
       break;
     } else if (!take_publishes(rest)) {
+      const EventSink::Acting acting(broker().events(), context_.actor);
       translate_and_handle(parsed.frame);
       if (std::exchange(context_.frame_is_unfinished, false)) {
         operation.end();
@@ -157,6 +158,10 @@ std::size_t Connection::process_header(std::string_view input) {
 }
 
 bool Connection::must_block(const Frame& frame) {
+  if (context_.held_until > broker().now() && phase_ <= Phase::open) [[unlikely]] {
+    broker().scheduler().timers().arm(end_of_hold_, context_.held_until);
+    return true;
+  }
   if (phase_ != Phase::open) return false;
   if (context_.broker.is_stopping()) return true;
   if (slice_.is_over()) {
@@ -299,16 +304,17 @@ void Connection::send_close(const ConnectionError& failure) {
 }
 
 void Connection::enter(Phase phase) {
+  const EventSink::Acting acting(broker().events(), context_.actor);
   const Phase previous = std::exchange(phase_, phase);
   if (phase == Phase::open) {
     join_registry();
     deadline_.cancel();
     return heartbeat_.start(handshake_.tuning().heartbeat);
   }
-  if (previous == Phase::open) leave_registry();
   if (previous <= Phase::open) {
     heartbeat_.stop();
     release_channels_and_queues();
+    if (previous == Phase::open) leave_registry();
     broker().scheduler().timers().arm(deadline_, broker().now() + closing_time);
   }
   context_.transport.wake();

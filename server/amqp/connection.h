@@ -15,8 +15,9 @@ namespace leveret {
 // One client's AMQP connection: bytes in, bytes out, and no I/O.
 //
 // The connection blocks at a frame that it cannot take yet: a frame for a paused channel, a publish while the gate is
-// shut, or any frame while the client is not reading its replies or the slice is used up. It then wants no more input
-// until it has woken its transport and been resumed, so TCP carries the pressure back to the client.
+// shut, or any frame while the client is being slowed or is not reading its replies, or the slice is used up. It then
+// wants no more input until it has woken its transport and been resumed, so TCP carries the pressure back to the
+// client.
 class Connection final : public ClientConnection,
                          private storage::SyncWaiter,
                          private PublishGate::Waiter,
@@ -87,6 +88,7 @@ class Connection final : public ClientConnection,
   ChannelTable channels_{context_};
   Heartbeat heartbeat_;
   ReadAhead read_ahead_{context_};
+  CallbackTimer end_of_hold_{[this] { context_.transport.wake(); }};
   CallbackTimer deadline_;  // Limits the handshake, and later the close.
 
   Phase phase_ = Phase::awaiting_header;

@@ -33,6 +33,7 @@ struct ConnectionContext : Client {
 
   // The jobs that are still requeuing and deleting after a close. No frame is taken until they end.
   std::optional<JobRange> closing_jobs;
+  TimePoint held_until;              // No frame is taken before this time.
   bool is_reading = true;            // False while the broker, for reasons of its own, is not reading from the client.
   bool frame_is_unfinished = false;  // The frame just handled must be offered again in a later turn.
 

@@ -2,7 +2,6 @@
 
 #include "common/version.h"
 #include "server/amqp/dispatch.h"
-#include "server/amqp/sasl.h"
 #include "server/clients/sign_in.h"
 
 namespace leveret {
@@ -14,7 +13,7 @@ void write_capabilities(FieldWriter& out) {
   for (const char* capability :
        {"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
         "connection.blocked", "consumer_priorities", "authentication_failure_close", "per_consumer_qos",
-        "direct_reply_to", "paused_consumers"}) {
+        "direct_reply_to", "paused_consumers", "original_address"}) {
     out.name(capability).boolean(true);
   }
 }
@@ -58,9 +57,9 @@ MaybeError Handshake::handle(const ConnectionStartOk& start) {
       capabilities["authentication_failure_close"].as_boolean().value_or(connection_.outbox.uses_old_dialect());
   // Celery expects any broker but RabbitMQ to apply basic.qos to existing consumers, and stalls tasks otherwise.
   connection_.expects_live_prefetch = start.client_properties["product"].as_text() == "py-amqp";
-  if (auto error = sasl::log_in(connection_, start.mechanism, start.response.bytes)) return error;
+  if (auto error = login_.attempt(start.mechanism, start.response.bytes)) return error;
+  if (!connection_.user) return std::nullopt;
   connection_.properties = Table(start.client_properties);
-  connection_.mechanism = start.mechanism;
   connection_.outbox.send(
       0, ConnectionTune{tuning_.channel_max, tuning_.frame_max, static_cast<std::uint16_t>(tuning_.heartbeat.count())});
   expected_ = ConnectionTuneOk::id;

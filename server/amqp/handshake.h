@@ -6,6 +6,7 @@
 #include "protocol/error.h"
 #include "protocol/methods.h"
 #include "server/amqp/connection_context.h"
+#include "server/amqp/sasl.h"
 
 namespace leveret {
 
@@ -34,6 +35,7 @@ class Handshake {
 
  private:
   ConnectionContext& connection_;
+  sasl::Login login_{connection_};
   Tuning tuning_;
   bool wants_login_failure_notice_ = false;
   protocol::MethodId expected_ = protocol::ConnectionStartOk::id;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "server/base/log.h"
+#include "server/clients/client_events.h"
 #include "server/clients/sign_in.h"
 
 namespace leveret::sasl {
@@ -44,21 +45,43 @@ std::string offered_mechanisms(const ConnectionContext& connection) {
   return names;
 }
 
-protocol::MaybeError log_in(ConnectionContext& connection, std::string_view mechanism, std::string_view response) {
+protocol::MaybeError Login::attempt(std::string_view mechanism, std::string_view response) {
   using protocol::ReplyCode;
-  const std::optional<Credentials> credentials = read_credentials(connection, mechanism, response);
+  const std::optional<Credentials> credentials = read_credentials(connection_, mechanism, response);
   if (!credentials) return refuse(ReplyCode::command_invalid, "unknown authentication mechanism '{}'", mechanism);
-  const SignInResult result = sign_in(connection.broker.users(), *credentials, connection.peer.admits_guest);
-  if (result.is_remote_guest) {
-    return refuse(ReplyCode::access_refused,
-                  "Login was refused using authentication mechanism {}. User 'guest' can only connect via localhost.",
-                  mechanism);
+  const auto refused = [&](std::string_view hint) {
+    return refuse(ReplyCode::access_refused, "Login was refused using authentication mechanism {}. {}", mechanism,
+                  hint);
+  };
+
+  LoginThrottle& throttle = connection_.amqp.logins;
+  const Peer& peer = connection_.peer;
+  const TimePoint now = connection_.broker.now();
+  if (!std::exchange(has_turn_, true)) {
+    const std::optional<TimePoint> turn = throttle.take_turn(peer.remote.host, credentials->user, now);
+    if (!turn) return refused("Too many logins from this address have failed.");
+    if (*turn > now) {
+      connection_.held_until = *turn;
+      connection_.frame_is_unfinished = true;
+      return std::nullopt;
+    }
   }
-  connection.user = result.user;
-  if (connection.user) return std::nullopt;
-  log::peer_warning("login from {} failed: {}", connection.peer.address, result.cause);
-  return refuse(ReplyCode::access_refused,
-                "Login was refused using authentication mechanism {}. For details see the broker logfile.", mechanism);
+
+  connection_.mechanism = mechanism;
+  const std::string_view protocol = connection_.outbox.uses_old_dialect() ? "AMQP 0-8" : "AMQP 0-9-1";
+  const SignInResult result = sign_in(connection_.broker.users(), *credentials, peer.admits_guest);
+  if (result.user) {
+    connection_.user = result.user;
+    connection_.actor = {result.user->name, peer.address};
+    throttle.note_success(peer.remote.host, credentials->user);
+    events::login_succeeded(connection_, protocol);
+    return std::nullopt;
+  }
+  throttle.note_failure(peer.remote.host, credentials->user, now);
+  events::login_failed(connection_, protocol, result.known_name, result.cause);
+  if (result.is_remote_guest) return refused("User 'guest' can only connect via localhost.");
+  log::peer_warning("login from {} failed: {}", peer.address, result.cause);
+  return refused("For details see the broker logfile.");
 }
 
 }  // namespace leveret::sasl

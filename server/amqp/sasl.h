@@ -12,8 +12,18 @@ namespace leveret::sasl {
 // Returns the mechanisms' names with spaces between, as connection.start lists them.
 [[nodiscard]] std::string offered_mechanisms(const ConnectionContext& connection);
 
-// Sets `client.user`, or logs the cause and returns a refusal that does not reveal it.
-[[nodiscard]] protocol::MaybeError log_in(ConnectionContext& connection, std::string_view mechanism,
-                                          std::string_view response);
+// One connection's login.
+class Login {
+ public:
+  explicit Login(ConnectionContext& connection) : connection_(connection) {}
+
+  // Sets the connection's user, or logs the cause and returns a refusal that does not reveal it. If the client must
+  // wait for its turn, this does neither, and has the frame offered again then.
+  [[nodiscard]] protocol::MaybeError attempt(std::string_view mechanism, std::string_view response);
+
+ private:
+  ConnectionContext& connection_;
+  bool has_turn_ = false;
+};
 
 }  // namespace leveret::sasl

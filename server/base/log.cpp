@@ -1,10 +1,13 @@
 #include "server/base/log.h"
 
+#include <boost/json/value.hpp>
 #include <chrono>
 #include <memory>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <utility>
+
+#include "server/base/table_json.h"
 
 namespace leveret::log {
 namespace {
@@ -18,13 +21,33 @@ spdlog::logger& logger() {
   return instance;
 }
 
+Format chosen_format = Format::text;
+
+spdlog::level::level_enum level_in_spdlog(Level level) {
+  switch (level) {
+    case Level::debug: return spdlog::level::debug;
+    case Level::info: return spdlog::level::info;
+    case Level::error: return spdlog::level::err;
+    default: return spdlog::level::warn;
+  }
+}
+
+void write_object(Level level, boost::json::object members) {
+  logger().log(level_in_spdlog(level), to_text(std::move(members)).substr(1));
+}
+
+void write_line(Level level, const std::string& text) {
+  if (chosen_format == Format::json) return write_object(level, {{"message", text}});
+  logger().log(level_in_spdlog(level), escape(text));
+}
+
 // Belongs to the broker thread.
 class RateLimit {
  public:
   bool admit() {
     const auto now = std::chrono::steady_clock::now();
     if (now >= window_end_) {
-      if (lines_ > lines_per_window) logger().warn("{} more warnings were not logged", lines_ - lines_per_window);
+      if (lines_ > lines_per_window) warning("{} more warnings were not logged", lines_ - lines_per_window);
       window_end_ = now + window;
       lines_ = 0;
     }
@@ -38,6 +61,11 @@ class RateLimit {
   std::chrono::steady_clock::time_point window_end_;
   std::size_t lines_ = 0;
 };
+
+bool is_admitted(Level level) {
+  static RateLimit peer_limit;
+  return is_enabled(level) && (level != Level::peer_warning || peer_limit.admit());
+}
 
 }  // namespace
 
@@ -54,16 +82,33 @@ std::string escape(std::string_view text) {
   return escaped;
 }
 
+void configure(Format format, Level least) {
+  chosen_format = format;
+  logger().set_level(level_in_spdlog(least));
+  // In JSON, the message is the object's remaining members and its closing brace.
+  if (format == Format::json) logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%e%z","level":"%l",%v)");
+}
+
+bool is_enabled(Level level) { return logger().should_log(level_in_spdlog(level)); }
+
 void write(Level level, fmt::string_view format, fmt::format_args args) {
-  static RateLimit peer_limit;
-  if (level == Level::peer_warning && !peer_limit.admit()) return;
-  const std::string line = escape(fmt::vformat(format, args));
-  switch (level) {
-    case Level::info: return logger().info(line);
-    case Level::warning:
-    case Level::peer_warning: return logger().warn(line);
-    case Level::error: return logger().error(line);
-  }
+  if (!is_admitted(level)) return;
+  write_line(level, fmt::vformat(format, args));
+}
+
+void audit(Level level, std::string_view event, const Actor* actor, protocol::TableView details) {
+  if (!is_admitted(level)) return;
+  const boost::json::object shown = to_json(details);
+  const boost::json::value user = actor != nullptr ? boost::json::value(actor->user) : nullptr;
+  const bool has_address = actor != nullptr && !actor->address.empty();
+  const std::string summary = fmt::format("audit: {} by {}{}{}", event, actor != nullptr ? to_text(user) : "the broker",
+                                          has_address ? " from " : "", has_address ? actor->address : "");
+  if (chosen_format == Format::text) return write_line(level, summary + ' ' + to_text(shown));
+  write_object(level, {{"message", summary},
+                       {"event", event},
+                       {"user", user},
+                       {"from", has_address ? boost::json::value(actor->address) : nullptr},
+                       {"details", shown}});
 }
 
 }  // namespace leveret::log

@@ -5,10 +5,26 @@
 #include <string>
 #include <string_view>
 
+#include "protocol/field_table.h"
+
 // Each call writes one line to standard error. Control characters are escaped, so a client's text cannot forge a line.
 namespace leveret::log {
 
-enum class Level : std::uint8_t { info, warning, peer_warning, error };
+enum class Level : std::uint8_t { debug, info, warning, peer_warning, error };
+enum class Format : std::uint8_t { text, json };
+
+// Who did something.
+struct Actor {
+  std::string user;
+  std::string address;  // Empty unless the actor is a client.
+};
+
+// Lines below `least` are not written. Requires that no other thread is running.
+void configure(Format format, Level least);
+[[nodiscard]] bool is_enabled(Level level);
+
+// Writes a line of the audit log. `actor` is null for what the broker does by itself.
+void audit(Level level, std::string_view event, const Actor* actor, protocol::TableView details);
 
 [[nodiscard]] std::string escape(std::string_view text);
 void write(Level level, fmt::string_view format, fmt::format_args args);

@@ -4,6 +4,9 @@
 
 #include "server/base/operation.h"
 #include "server/broker/removal.h"
+#include "server/broker/topology_events.h"
+#include "server/broker/user_edit.h"
+#include "server/exchanges/built_in.h"
 
 namespace leveret {
 
@@ -14,6 +17,8 @@ Broker::Broker(storage::Store& store, ExchangeTypes exchange_types, const Limits
       scheduler_(limits.work_per_slice, now) {
   const Operation operation(scheduler_);
   catalog_.recover(*this);
+  // Formats before 4 have no event exchange.
+  if (VirtualHost* host = find_host(event_host)) host->add_standard_exchanges();
   paging_.large_messages.drop_unclaimed();
 }
 
@@ -32,16 +37,22 @@ VirtualHost& Broker::put_host(HostDefinition definition) {
   VirtualHost& host = restore_host(store_.next_id(), std::move(definition));
   catalog_.add(host);
   host.add_standard_exchanges();
+  events::host_changed(host, "created");
   return host;
 }
 
-void Broker::put_unused(UnusedDefinition definition) {
-  UnusedDefinition& kept = unused_definitions_[{definition.section, definition.identity}];
-  if (definition.id == 0) {
-    definition.id = kept.id != 0 ? kept.id : store_.next_id();
-    catalog_.add(definition);
+void Broker::put_parameter(Parameter parameter) {
+  Parameter& kept = parameters_[{parameter.section, parameter.identity}];
+  if (parameter.id == 0) {
+    parameter.id = kept.id != 0 ? kept.id : store_.next_id();
+    catalog_.add(parameter);
   }
-  kept = std::move(definition);
+  kept = std::move(parameter);
+}
+
+void Broker::remove_parameter(const Parameter& parameter) {
+  catalog_.remove(parameter);
+  parameters_.erase(parameters_.find({parameter.section, parameter.identity}));
 }
 
 void Broker::remove_host(VirtualHost& host) {
@@ -54,6 +65,8 @@ void Broker::remove_host(VirtualHost& host) {
   }
   const Operation operation(scheduler_);
   host.mark_being_removed();
+  events::host_changed(host, "down");
+  events::host_changed(host, "deleted");
   jobs().run([this, &host, removal = Removal(host)](Slice& slice) mutable {
     Operation emptying(scheduler_);
     if (!removal.remove_all_but_standard(slice) || jobs().is_any_using(&host)) return false;
@@ -65,24 +78,33 @@ void Broker::remove_host(VirtualHost& host) {
 }
 
 void Broker::forget_host(VirtualHost& host) {
-  for (const Policy& policy : host.policies().all()) catalog_.remove(policy);
-  for (const auto& [name, user] : users_.all()) {
-    if (user->revoke(host.name())) catalog_.add(*user);
+  for (const auto kind : {Policy::Kind::regular, Policy::Kind::operators}) {
+    for (const Policy& policy : host.policies(kind).all()) {
+      catalog_.remove(policy);
+      events::policy_cleared(host, policy);
+    }
   }
-  remove_unused(&UnusedDefinition::host, host.name());
+  for (const auto& [name, user] : users_.all()) {
+    UserEdit edit(*this, *user);
+    edit.revoke(host.name());
+    edit.revoke_topics(host.name());
+  }
+  remove_parameters_of(&Parameter::host, host.name());
   host.traffic().add_to(statistics_.deleted_hosts, now());
   catalog_.remove(host);
   hosts_.erase(hosts_.find(host.name()));
 }
 
 void Broker::remove_user(const User& user) {
-  remove_unused(&UnusedDefinition::user, user.name);
+  remove_parameters_of(&Parameter::user, user.name);
   catalog_.remove(user);
+  events_.emit("user.deleted", EventSink::Weight::change,
+               [&](protocol::FieldWriter& out) { out.name("name").text(user.name); });
   users_.erase(user);
 }
 
-void Broker::remove_unused(std::string UnusedDefinition::* owner, const std::string& name) {
-  std::erase_if(unused_definitions_, [&](const auto& entry) {
+void Broker::remove_parameters_of(std::string Parameter::* owner, const std::string& name) {
+  std::erase_if(parameters_, [&](const auto& entry) {
     if (entry.second.*owner != name) return false;
     catalog_.remove(entry.second);
     return true;

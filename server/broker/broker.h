@@ -10,13 +10,14 @@
 #include "server/base/scheduler.h"
 #include "server/broker/catalog.h"
 #include "server/broker/dead_letter_router.h"
+#include "server/broker/event_sink.h"
 #include "server/broker/pending_replies.h"
 #include "server/broker/route_cache.h"
 #include "server/broker/statistics.h"
 #include "server/broker/virtual_host.h"
 #include "server/paging/paging_context.h"
 #include "server/paging/publish_gate.h"
-#include "server/topology/unused_definition.h"
+#include "server/topology/parameter.h"
 
 namespace leveret {
 
@@ -41,9 +42,13 @@ class Broker {
   [[nodiscard]] Statistics& statistics() { return statistics_; }
   [[nodiscard]] PagingContext& paging() { return paging_; }
   [[nodiscard]] PendingReplies& replies() { return replies_; }
+  [[nodiscard]] EventSink& events() { return events_; }
+  // Events and traces carry this name.
+  [[nodiscard]] const std::string& node_name() const { return node_name_; }
+  void set_node_name(std::string name) { node_name_ = std::move(name); }
   [[nodiscard]] Users& users() { return users_; }
   [[nodiscard]] const Hosts& hosts() const { return hosts_; }
-  [[nodiscard]] const UnusedDefinitions& unused_definitions() const { return unused_definitions_; }
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   [[nodiscard]] VirtualHost* find_host(std::string_view name) const {
     const auto found = hosts_.find(name);
     return found != hosts_.end() ? found->second.get() : nullptr;
@@ -53,8 +58,9 @@ class Broker {
 
   // Adds the virtual host, or redefines the existing host of that name.
   VirtualHost& put_host(HostDefinition definition);
-  // A definition that already has an id is being recovered, and is not stored again.
-  void put_unused(UnusedDefinition definition);
+  // A parameter that already has an id is being recovered, and is not stored again.
+  void put_parameter(Parameter parameter);
+  void remove_parameter(const Parameter& parameter);
   // Both require that no connection is open to the virtual host, or as the user. remove_host() may start a job.
   void remove_host(VirtualHost& host);
   void remove_user(const User& user);
@@ -85,7 +91,7 @@ class Broker {
 
   [[nodiscard]] TimePoint next_message_deadline();
   void forget_host(VirtualHost& host);
-  void remove_unused(std::string UnusedDefinition::* owner, const std::string& name);
+  void remove_parameters_of(std::string Parameter::* owner, const std::string& name);
 
   storage::Store& store_;
   ExchangeTypes exchange_types_;
@@ -96,13 +102,16 @@ class Broker {
   PagingContext paging_{store_, limits_, scheduler_};
   RouteCache route_cache_{limits_.route_cache_bytes};
   Statistics statistics_;
-  DeadLetterRouter dead_letters_{scheduler_, statistics_};
+  DeadLetterRouter dead_letters_{scheduler_};
+  EventSink events_{*this};
+  std::string node_name_ = "leveret";
   PendingReplies replies_{store_, scheduler_};
   std::minstd_rand jitter_{static_cast<std::uint32_t>(now().time_since_epoch().count())};
   Users users_;
   Hosts hosts_;
-  UnusedDefinitions unused_definitions_;
+  Parameters parameters_;
   bool stopping_ = false;
+  bool has_warned_of_one_copy_ = false;
 };
 
 }  // namespace leveret

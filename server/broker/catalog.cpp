@@ -27,6 +27,10 @@ class Record {
   [[nodiscard]] bool flag(std::string_view name) const { return need(fields_[name].as_boolean()); }
   [[nodiscard]] std::int64_t integer(std::string_view name) const { return need(fields_[name].as_integer()); }
   [[nodiscard]] TableView table(std::string_view name) const { return need(fields_[name].as_table()); }
+  // Reads a table that formats before 4 lack.
+  [[nodiscard]] TableView later_table(std::string_view name) const {
+    return fields_.find(name) ? table(name) : TableView();
+  }
   [[nodiscard]] TableView arguments() const { return table("arguments"); }
   [[nodiscard]] std::vector<std::string> tags() const {
     std::vector<std::string> tags;
@@ -50,10 +54,30 @@ class Record {
   TableView fields_;
 };
 
-void write_tags(FieldWriter& out, const std::vector<std::string>& tags) {
-  out.name("tags").array([&] {
-    for (const std::string& tag : tags) out.text(tag);
-  });
+Key key_of(const Policy& policy) {
+  return {policy.kind == Policy::Kind::operators ? Space::operator_policy : Space::policy, policy.id};
+}
+
+void write_topic_permissions(FieldWriter& out, const TopicPermissions& permissions) {
+  for (const auto& in_host : permissions) {
+    out.name(in_host.first).table([&] {
+      for (const auto& granted : in_host.second) {
+        out.name(granted.first).table([&] {
+          out.name("write").text(granted.second.text(Right::write)).name("read").text(granted.second.text(Right::read));
+        });
+      }
+    });
+  }
+}
+
+void restore_topic_permissions(User& user, const Key& key, TableView permissions) {
+  for (const protocol::Field& host : permissions) {
+    for (const protocol::Field& exchange : TableView(host.value.payload)) {
+      const Record rights(key, exchange.value.payload);
+      user.topic_permissions[std::string(host.name)].emplace(
+          exchange.name, TopicPermission(rights.text("write"), rights.text("read"), user.name, host.name));
+    }
+  }
 }
 
 }  // namespace
@@ -88,8 +112,8 @@ void Catalog::add(User& user) {
         .text(user.password.algorithm)
         .name("hash")
         .text(user.password.bytes);
-    write_tags(out, user.tags);
-    out.name("limits").table(user.limits.view());
+    out.name("tags").texts(user.tags).name("limits").table(user.limits.view());
+    out.name("topic-permissions").table([&] { write_topic_permissions(out, user.topic_permissions); });
     out.name("permissions").table([&] {
       for (const auto& granted : user.permissions) {
         out.name(granted.first).table([&] {
@@ -102,10 +126,10 @@ void Catalog::add(User& user) {
   });
 }
 
-void Catalog::add(const UnusedDefinition& definition) {
-  put({Space::unused_definition, definition.id}, [&](FieldWriter& out) {
-    out.name("section").text(definition.section).name("identity").text(definition.identity);
-    out.name("vhost").text(definition.host).name("user").text(definition.user).name("json").text(definition.json);
+void Catalog::add(const Parameter& parameter) {
+  put({Space::parameter, parameter.id}, [&](FieldWriter& out) {
+    out.name("section").text(parameter.section).name("identity").text(parameter.identity);
+    out.name("vhost").text(parameter.host).name("user").text(parameter.user).name("json").text(parameter.json);
   });
 }
 
@@ -113,12 +137,12 @@ void Catalog::add(const VirtualHost& host) {
   const HostDefinition& definition = host.definition();
   put({Space::virtual_host, host.id()}, host, [&](FieldWriter& out) {
     out.name("default-queue-type").text(definition.default_queue_type).name("description").text(definition.description);
-    write_tags(out, definition.tags);
+    out.name("tags").texts(definition.tags).name("limits").table(host.quota().limits().view());
   });
 }
 
 void Catalog::add(const VirtualHost& host, const Policy& policy) {
-  put({Space::policy, policy.id}, host, [&](FieldWriter& out) {
+  put(key_of(policy), host, [&](FieldWriter& out) {
     out.name("name")
         .text(policy.name)
         .name("pattern")
@@ -169,8 +193,8 @@ void Catalog::remove(const Binding& binding) {
   if (binding.stored_as != 0) erase({Space::binding, binding.stored_as});
 }
 
-void Catalog::remove(const Policy& policy) { erase({Space::policy, policy.id}); }
-void Catalog::remove(const UnusedDefinition& definition) { erase({Space::unused_definition, definition.id}); }
+void Catalog::remove(const Policy& policy) { erase(key_of(policy)); }
+void Catalog::remove(const Parameter& parameter) { erase({Space::parameter, parameter.id}); }
 void Catalog::remove(const User& user) { erase({Space::user, user.id}); }
 void Catalog::remove(const VirtualHost& host) { erase({Space::virtual_host, host.id()}); }
 
@@ -180,7 +204,8 @@ void Catalog::restore_user(Users& users, const Key& key, std::string_view bytes)
   user.id = key.owner;
   user.password = {record.text("algorithm"), record.text("hash")};
   user.tags = record.tags();
-  user.limits = Table(record.table("limits"));
+  user.limits = TenantLimits(record.table("limits"));
+  restore_topic_permissions(user, key, record.later_table("topic-permissions"));
   for (const protocol::Field& host : record.table("permissions")) {
     const Record rights(key, host.value.payload);
     Permissions::Patterns patterns;
@@ -197,13 +222,14 @@ void Catalog::recover(Broker& broker) {
               [&](const Key& key, std::string_view bytes) { restore_user(broker.users(), key, bytes); });
   store_.scan(KeyRange::of(Space::virtual_host), [&](const Key& key, std::string_view bytes) {
     const Record record(key, bytes);
-    broker.restore_host(key.owner, {record.text("vhost"), record.text("default-queue-type"), record.text("description"),
-                                    record.tags()});
+    VirtualHost& host = broker.restore_host(key.owner, {record.text("vhost"), record.text("default-queue-type"),
+                                                        record.text("description"), record.tags()});
+    host.quota().set_limits(TenantLimits(record.later_table("limits")));
   });
-  store_.scan(KeyRange::of(Space::unused_definition), [&](const Key& key, std::string_view bytes) {
+  store_.scan(KeyRange::of(Space::parameter), [&](const Key& key, std::string_view bytes) {
     const Record record(key, bytes);
-    broker.put_unused({record.text("section"), record.text("identity"), record.text("vhost"), record.text("user"),
-                       record.text("json"), key.owner});
+    broker.put_parameter({record.text("section"), record.text("identity"), record.text("vhost"), record.text("user"),
+                          record.text("json"), key.owner});
   });
   const auto each_record = [&](Space space, const auto& restore) {
     store_.scan(KeyRange::of(space), [&](const Key& key, std::string_view bytes) {
@@ -212,10 +238,13 @@ void Catalog::recover(Broker& broker) {
     });
   };
 
-  each_record(Space::policy, [](VirtualHost& host, storage::Id id, const Record& record) {
-    host.restore_policy({record.text("name"), Pattern(record.text("pattern")), record.text("apply-to"),
-                         record.integer("priority"), Table(record.table("definition")), id});
-  });
+  for (const auto kind : {Policy::Kind::regular, Policy::Kind::operators}) {
+    const Space space = kind == Policy::Kind::operators ? Space::operator_policy : Space::policy;
+    each_record(space, [kind](VirtualHost& host, storage::Id id, const Record& record) {
+      host.restore_policy({record.text("name"), Pattern(record.text("pattern")), record.text("apply-to"),
+                           record.integer("priority"), Table(record.table("definition")), id, kind});
+    });
+  }
 
   boost::unordered_flat_map<storage::Id, Exchange*> exchanges;
   each_record(Space::exchange, [&](VirtualHost& host, storage::Id id, const Record& record) {

@@ -12,7 +12,7 @@ class Destination;
 class Exchange;
 struct Policy;
 class Queue;
-struct UnusedDefinition;
+struct Parameter;
 struct User;
 class Users;
 class VirtualHost;
@@ -23,9 +23,9 @@ class Catalog {
  public:
   explicit Catalog(storage::Store& store) : store_(store) {}
 
-  // Adding a user, virtual host, policy, queue or unused definition replaces its earlier record. A new user gets an id.
+  // Adding a user, virtual host, policy, queue or parameter replaces its earlier record. A new user gets an id.
   void add(User& user);
-  void add(const UnusedDefinition& definition);
+  void add(const Parameter& parameter);
   void add(const VirtualHost& host);
   void add(const VirtualHost& host, const Policy& policy);
 
@@ -35,7 +35,7 @@ class Catalog {
   void remove(const Destination& destination);
   void remove(const Binding& binding);
   void remove(const Policy& policy);
-  void remove(const UnusedDefinition& definition);
+  void remove(const Parameter& parameter);
   void remove(const User& user);
   void remove(const VirtualHost& host);
 

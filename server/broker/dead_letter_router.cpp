@@ -3,6 +3,7 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "server/base/log.h"
+#include "server/broker/trace.h"
 #include "server/broker/virtual_host.h"
 #include "server/message/annotations.h"
 
@@ -33,24 +34,31 @@ void DeadLetterRouter::route_or_postpone(const DeadLetter& dead, bool has_time) 
 }
 
 void DeadLetterRouter::route(Queue& source, const MessagePtr& message, DeathReason reason) {
-  const PublishResult result = offer(source, *message, reason);
+  const PublishResult result = offer(source, *message, reason, true);
   const bool is_held = !result.is_taken() && source.hold_dead_letter(message, reason);
   if (is_held ? source.stores(*message) : result.needs_sync) ++durable_moves_;
   if (is_held) return;
+  if (!result.is_taken() && source.host().is_tracing())
+    trace::drop(source, *message, DropReason::dead_letter_not_taken);
   if (result.multiplies) {
     log::peer_warning(
         "a dead letter from '{}' would multiply in a cycle, and is kept from the queues that loop; {} "
         "dropped since the start",
-        source.name(), ++statistics_.dead_letters_not_taken);
+        source.name(), source.count_loss(DropReason::dead_letter_not_taken));
   } else if (!result.is_taken()) {
     log::peer_warning("no queue took a dead letter from '{}'; {} dropped since the start", source.name(),
-                      ++statistics_.dead_letters_not_taken);
+                      source.count_loss(DropReason::dead_letter_not_taken));
   }
+}
+
+PublishResult DeadLetterRouter::offer(Queue& source, const Message& message, DeathReason reason, bool is_first_offer) {
+  const auto route = [&] { return publish(source, message, reason); };
+  return source.host().is_tracing() ? trace::dead_letter(source, message, reason, is_first_offer, route) : route();
 }
 
 // A letter that may be offered again goes to all of its queues or to none. Otherwise the queues with room would get a
 // copy each time.
-PublishResult DeadLetterRouter::offer(Queue& source, const Message& message, DeathReason reason) {
+PublishResult DeadLetterRouter::publish(Queue& source, const Message& message, DeathReason reason) {
   const QueueSettings& settings = source.settings();
   VirtualHost& host = host_of(source);
   if (!settings.dead_letter) return {};

@@ -6,7 +6,6 @@
 
 #include "server/base/scheduler.h"
 #include "server/broker/router.h"
-#include "server/broker/statistics.h"
 #include "server/message/dead_letter.h"
 #include "server/queues/queue.h"
 
@@ -16,7 +15,7 @@ namespace leveret {
 // dead-letter part of QueueHost, which says what each call requires.
 class DeadLetterRouter final : private Followup {
  public:
-  DeadLetterRouter(Scheduler& scheduler, Statistics& statistics) : scheduler_(scheduler), statistics_(statistics) {}
+  explicit DeadLetterRouter(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   void add(Queue& source, MessagePtr message, DeathReason reason) {
     added_.push_back({&source, std::move(message), reason});
@@ -24,7 +23,7 @@ class DeadLetterRouter final : private Followup {
   }
   void route_added();
   void route(Queue& source, const MessagePtr& message, DeathReason reason);
-  PublishResult offer(Queue& source, const Message& message, DeathReason reason);
+  PublishResult offer(Queue& source, const Message& message, DeathReason reason, bool is_first_offer);
   [[nodiscard]] static std::optional<DeadLetterRoute> route_of(const Queue& source, const Message& message);
 
   // Rises with each letter that goes to a place where it is durable only once the open commit is synced.
@@ -38,10 +37,10 @@ class DeadLetterRouter final : private Followup {
   };
 
   void on_follow_up() override { route_added(); }
+  PublishResult publish(Queue& source, const Message& message, DeathReason reason);
   void route_or_postpone(const DeadLetter& dead, bool has_time);
 
   Scheduler& scheduler_;
-  Statistics& statistics_;
   std::vector<DeadLetter> added_;
   std::vector<DeadLetter> routing_;
   DeadLetterWriter writer_;

@@ -3,13 +3,15 @@
 #include "server/base/log.h"
 #include "server/broker/broker.h"
 #include "server/broker/exchange.h"
+#include "server/broker/trace.h"
 #include "server/broker/virtual_host.h"
 #include "server/message/annotations.h"
 
 namespace leveret {
 
 DelayedMessages::DelayedMessages(Exchange& exchange)
-    : exchange_(exchange), list_(exchange.host().paging(), exchange.id(), [this](MessagePtr message) {
+    : exchange_(exchange),
+      list_(exchange.host().paging(), exchange.host().usage(), exchange.id(), [this](MessagePtr message) {
         due_.push_back(std::move(message));
         exchange_.follow_up();
       }) {}
@@ -30,7 +32,8 @@ std::pair<MessagePtr, MessagePtr> DelayedMessages::unpack(const MessagePtr& pack
 void DelayedMessages::release() {
   VirtualHost& host = exchange_.host();
   for (const MessagePtr& message : due_) {
-    if (host.router().release(exchange_, message).is_taken()) continue;
+    const auto route = [&] { return host.router().release(exchange_, message); };
+    if ((host.is_tracing() ? trace::release(exchange_, *message, route) : route()).is_taken()) continue;
     log::peer_warning("no queue took a delayed message from '{}'; {} dropped since the start", exchange_.name(),
                       ++host.broker().statistics().delayed_not_taken);
   }

@@ -5,6 +5,7 @@
 #include "server/broker/broker.h"
 #include "server/broker/delayed_messages.h"
 #include "server/broker/removal.h"
+#include "server/broker/topology_events.h"
 #include "server/broker/virtual_host.h"
 
 namespace leveret {
@@ -15,7 +16,9 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
       scheduler_(host.broker().scheduler()),
       definition_(std::move(definition)),
       kept_(host.paging(), id, definition_.durable),
-      type_(make_type(*this)) {
+      type_(make_type(*this)),
+      keeps_values_(type_->keeps_values()) {
+  kept_.count_in(keeps_values_ ? host.quota().values : host.quota().others);
   choose_alternate();
   invalidate_routes();
 }
@@ -107,7 +110,7 @@ MessageMap& Exchange::kept_deletions() {
 }
 
 MessageLog& Exchange::kept_log() {
-  if (!log_) log_ = std::make_unique<MessageLog>(host_.paging(), id(), is_stored());
+  if (!log_) log_ = std::make_unique<MessageLog>(host_.paging(), host_.usage(), id(), is_stored());
   return *log_;
 }
 
@@ -147,6 +150,7 @@ void Exchange::finish(const Binding& binding) {
   }
   own.is_finished = true;
   host_.broker().catalog().add(host_, own);
+  events::binding_created(own);
   while (!own.waiters.empty()) take_first(own.waiters).on_binding_done();
 }
 

@@ -38,6 +38,7 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   [[nodiscard]] Flow& flow() { return flow_; }
   [[nodiscard]] bool is_default() const { return name().empty(); }
   [[nodiscard]] const std::optional<std::string>& alternate() const { return alternate_; }
+  [[nodiscard]] bool keeps_values() const { return keeps_values_; }
   [[nodiscard]] ExchangeType& type() { return *type_; }
   [[nodiscard]] const ExchangeType& type() const { return *type_; }
   // Returns RouteCache::uncacheable if the exchange's routes cannot be cached.
@@ -83,6 +84,7 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   std::pair<Binding&, bool> add_binding(std::unique_ptr<Binding> binding);
   [[nodiscard]] Binding* find_binding(const Binding& like) const;
   void remove_binding(Binding& binding);
+  [[nodiscard]] std::size_t binding_count() const { return bindings_.size(); }
   [[nodiscard]] bool has_bindings() const { return !bindings_.empty(); }
   // Whether the exchange is auto-delete, its last binding has gone, and no read of it is still running.
   [[nodiscard]] bool is_abandoned() const {
@@ -119,6 +121,7 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   std::unique_ptr<ExchangeType> type_;
   Flow flow_;
   RouteCache::BindingsVersion bindings_version_ = RouteCache::uncacheable;
+  bool keeps_values_;
   bool ignores_keys_ = false;
   bool has_lost_binding_ = false;
 };

@@ -1,17 +1,21 @@
 #include "server/broker/removal.h"
 
 #include "server/broker/broker.h"
+#include "server/broker/topology_events.h"
 #include "server/broker/virtual_host.h"
 #include "server/exchanges/built_in.h"
 
 namespace leveret {
 
+// A removal cannot be cancelled, so it is announced at its start, while it is known who asked for it.
 void Removal::add(Queue& queue) {
+  if (!queue.is_being_removed()) events::queue_deleted(queue);
   queue.mark_being_removed();
   queues_.emplace_back(&queue);
 }
 
 void Removal::add(Exchange& exchange) {
+  if (!exchange.is_being_removed()) events::exchange_deleted(exchange);
   exchange.mark_being_removed();
   exchanges_.push_back({exchange.name(), exchange.id()});
 }
@@ -19,6 +23,7 @@ void Removal::add(Exchange& exchange) {
 void Removal::remove(Binding& binding) {
   Exchange& source = binding.source;
   host_->broker().catalog().remove(binding);
+  if (binding.is_finished) events::binding_deleted(binding);
   source.remove_binding(binding);
   if (source.is_abandoned()) add(source);
 }

@@ -32,14 +32,17 @@ bool has_died_in(const Message& message, const Queue& queue) {
   return found;
 }
 
-void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room = false) {
-  if (has_died_in(*message, queue)) return;
-  result.routed = true;
-  result.refused |= !(waits_for_room ? queue.enqueue_when_room(message) : queue.enqueue(message));
-  result.needs_sync |= queue.stores(*message);
-}
-
 }  // namespace
+
+void Router::offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room) {
+  if (has_died_in(*message, queue)) return;
+  const bool is_taken = waits_for_room ? queue.enqueue_when_room(message) : queue.enqueue(message);
+  result.routed = true;
+  result.refused |= !is_taken;
+  result.needs_sync |= queue.stores(*message);
+  if (reached_ != nullptr && is_taken) [[unlikely]]
+    reached_->emplace_back(queue.name());
+}
 
 [[gnu::flatten]] PublishResult Router::publish(Destination& start, const MessagePtr& message, Exchange* from) {
   if (start.kind() != Destination::Kind::exchange || from != nullptr || annotation::has_extra_keys(*message))
@@ -75,6 +78,18 @@ PublishResult Router::follow(const RouteCache::Route& route, Exchange& exchange,
   }
   fill_queues(*message, result);
   return result;
+}
+
+PublishResult Router::publish_checked(Exchange& start, const MessagePtr& message, const KeyCheck& check) {
+  key_check_ = &check;
+  const PublishResult result = publish(start, message);
+  key_check_ = nullptr;
+  return result;
+}
+
+PublishResult Router::forbid(protocol::ProtocolError error) {
+  error_ = std::move(error);
+  return {.refused = true, .invalid = true, .forbidden = true};
 }
 
 PublishResult Router::release(Exchange& exchange, const MessagePtr& delayed) {
@@ -192,6 +207,7 @@ void Router::fill_queues(const Message& published, PublishResult& result, bool w
 }
 
 void Router::count_work(const Message& message, std::size_t copies) {
+  statistics_.routed_copies += copies;
   scheduler_.count_work(1 + copies / copies_per_unit_of_work +
                         (1 + copies) * message.image_size() / bytes_per_unit_of_work);
 }
@@ -199,10 +215,20 @@ void Router::count_work(const Message& message, std::size_t copies) {
 void Router::collect_keys(const Message& message) {
   keys_.clear();
   keys_.push_back(message.routing_key());
-  if (!annotation::has_extra_keys(message)) return;
-  for (const std::string_view name : {annotation::cc, annotation::bcc}) {
-    for (const protocol::FieldValue& key : annotation::list(message, name)) keys_.push_back(key.payload);
+  if (annotation::has_extra_keys(message)) annotation::add_extra_keys(message, keys_);
+}
+
+[[gnu::noinline]] bool Router::may_enter(const Hop<Exchange>& hop, PublishResult& result) {
+  if (!hop.destination->keeps_values()) return true;
+  protocol::MaybeError error = key_check_ != nullptr ? (*key_check_)(*hop.destination, keys_) : std::nullopt;
+  if (!error) {
+    error = host_.quota().check_keys(*hop.destination, *hop.message, keys_);
+    if (!error) return true;
+    ++statistics_.limit_refusals[TenantLimits::cached_keys];
   }
+  error_ = std::move(error);
+  result.refused = result.invalid = result.forbidden = true;
+  return false;
 }
 
 void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
@@ -217,6 +243,9 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
     for (const std::string_view key : keys_) add_hop(host_.find_queue(key), hop.message, hop.whole);
     return exchange.flow().out.add(now, queues_.size() - before);
   }
+  if (key_check_ != nullptr || host_.quota().limits_keys()) [[unlikely]] {
+    if (!may_enter(hop, result)) return;
+  }
   arrival_.message = hop.message;
   arrival_.whole = hop.whole;
   arrival_.keys = keys_;
@@ -228,13 +257,14 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   const Message* message = keep_alive(std::move(arrival_.message), hop.message);
   const Message* whole = keep_alive(std::move(arrival_.whole), hop.whole);
   result.needs_sync |= exchange.kept_messages().has_unsynced_changes();
-  result.kept |= exchange.kept_messages().size() > 0;
+  result.kept |= exchange.keeps_values() || exchange.kept_messages().size() > 0;
   result.routed |= arrival_.swallowed;
   if (arrival_.refused) [[unlikely]] {
     arrival_.held_until.reset();
     result.refused = true;
     result.invalid |= arrival_.error.has_value();
-    if (arrival_.error) error_ = std::exchange(arrival_.error, {});
+    if (protocol::MaybeError error = std::exchange(arrival_.error, {}); error && !result.forbidden)
+      error_ = std::move(error);
     return;
   }
   if (const auto due = std::exchange(arrival_.held_until, {})) [[unlikely]] {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "server/base/scheduler.h"
 #include "server/broker/route_cache.h"
+#include "server/broker/statistics.h"
 #include "server/exchanges/exchange_type.h"
 #include "server/message/message.h"
 #include "server/topology/binding.h"
@@ -23,6 +26,7 @@ struct PublishResult {
   bool invalid : 1 = false;     // An exchange refused the message with an error, which Router::error() returns.
   bool kept : 1 = false;        // The message passed through an exchange that keeps messages.
   bool multiplies : 1 = false;  // The message is a dead letter that skipped some queues, so as not to multiply.
+  bool forbidden : 1 = false;   // The error is a limit or a permission, which a nack would hide from the publisher.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
 };
@@ -31,18 +35,37 @@ struct PublishResult {
 // and one copy for each queue. Not re-entrant, which is why dead letters wait for the end of the operation.
 class Router {
  public:
-  Router(VirtualHost& host, Scheduler& scheduler, RouteCache& cache)
-      : host_(host), scheduler_(scheduler), cache_(cache) {}
+  // Returns an error if the publisher may not use these keys on this exchange.
+  using KeyCheck = std::function<protocol::MaybeError(const Exchange&, std::span<const std::string_view>)>;
+
+  // While it lives, the names of the queues that take a message are added to `reached`.
+  class Recording {
+   public:
+    Recording(Router& router, std::vector<std::string_view>& reached) : router_(router) { router.reached_ = &reached; }
+    Recording(const Recording&) = delete;
+    Recording& operator=(const Recording&) = delete;
+    ~Recording() { router_.reached_ = nullptr; }
+
+   private:
+    Router& router_;
+  };
+
+  Router(VirtualHost& host, Scheduler& scheduler, RouteCache& cache, Statistics& statistics)
+      : host_(host), scheduler_(scheduler), cache_(cache), statistics_(statistics) {}
 
   [[nodiscard]] RouteCache& cache() { return cache_; }
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
+  // Like publish(), and asks `check` before the message enters any cache on its way.
+  PublishResult publish_checked(Exchange& start, const MessagePtr& message, const KeyCheck& check);
   // Routes a message that the exchange has delayed until now. If a queue is full, the message waits there for room.
   PublishResult release(Exchange& exchange, const MessagePtr& delayed);
   // If any queue would refuse the message, no queue gets it, and no exchange keeps or delays it.
   PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message);
 
+  // Returns the result of a publish that a limit or a permission has stopped.
+  [[nodiscard]] PublishResult forbid(protocol::ProtocolError error);
   // Returns the error of the last publish whose result was `invalid`.
   [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
 
@@ -75,6 +98,8 @@ class Router {
   [[nodiscard]] PublishResult follow(const RouteCache::Route& route, Exchange& exchange, const MessagePtr& message);
   [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from,
                                      BindingsVersion bindings_version);
+  void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room = false);
+  [[nodiscard]] bool may_enter(const Hop<Exchange>& hop, PublishResult& result);
   void count_work(const Message& message, std::size_t copies);
   void collect_keys(const Message& message);
   void pass_through(const Hop<Exchange>& hop, PublishResult& result);
@@ -85,7 +110,10 @@ class Router {
   VirtualHost& host_;
   Scheduler& scheduler_;
   RouteCache& cache_;
+  Statistics& statistics_;
   std::uint64_t pass_ = 0;
+  const KeyCheck* key_check_ = nullptr;
+  std::vector<std::string_view>* reached_ = nullptr;
   const Exchange* releasing_ = nullptr;
   // These are reused between publishes, so that they soon stop allocating.
   std::vector<std::string_view> keys_;

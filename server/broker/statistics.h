@@ -1,26 +1,22 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <map>
+#include <string_view>
 
+#include "server/base/histogram.h"
 #include "server/base/meter.h"
 #include "server/base/traffic.h"
+#include "server/exchanges/exchange_type.h"
 #include "server/queues/queue_statistics.h"
 
 namespace leveret {
 
-// A histogram of the time from handing a commit to the storage thread until it is known to be synced.
-struct CommitTimes {
-  static constexpr std::array bounds{0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0};
-
-  std::array<std::uint64_t, bounds.size() + 1> counts{};
-  double total_seconds = 0;
-
-  void record(std::chrono::duration<double> time) {
-    ++counts.at(static_cast<std::size_t>(std::ranges::lower_bound(bounds, time.count()) - bounds.begin()));
-    total_seconds += time.count();
-  }
-};
+inline constexpr std::array commit_seconds_bounds{0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01,
+                                                  0.025,   0.05,   0.1,   0.25,   1.0};
+// These are RabbitMQ's bounds, which its dashboard expects.
+inline constexpr auto body_bytes_bounds =
+    std::to_array<std::uint64_t>({100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 50'000'000, 100'000'000});
 
 // Counters for the whole broker, since it started.
 struct Statistics {
@@ -33,10 +29,16 @@ struct Statistics {
   std::uint64_t bytes_received = 0;
   std::uint64_t bytes_sent = 0;
   Traffic::Readings deleted_hosts{};
-  QueueTotals queues;
-  std::uint64_t dead_letters_not_taken = 0;  // Unroutable, refused, or in a cycle.
-  std::uint64_t delayed_not_taken = 0;       // Unroutable when they were due, or too large for their queue.
-  CommitTimes commit_times;
+  UpdateCounts deleted_caches;
+  Losses losses;
+  std::uint64_t delayed_not_taken = 0;  // Unroutable when they were due, or too large for their queue.
+  std::uint64_t queues_declared = 0;
+  std::uint64_t routed_copies = 0;
+  std::uint64_t received_to_confirm = 0;
+  std::map<std::string_view, std::uint64_t> limit_refusals;  // By the name of the limit.
+  Histogram<body_bytes_bounds> published_body_bytes;
+  // The time from handing a commit to the storage thread until it is known to be synced.
+  Histogram<commit_seconds_bounds> commit_seconds;
 };
 
 }  // namespace leveret

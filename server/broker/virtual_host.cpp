@@ -2,21 +2,33 @@
 
 #include <fmt/core.h>
 
+#include "server/base/log.h"
 #include "server/broker/broker.h"
 #include "server/broker/removal.h"
+#include "server/broker/topology_events.h"
+#include "server/broker/trace.h"
 #include "server/exchanges/built_in.h"
+#include "server/topology/reply_address.h"
 #include "storage/error.h"
 
 namespace leveret {
 
 namespace {
 
+void apply_policy_to(Exchange& exchange) { exchange.apply_policy(); }
+
+void apply_policy_to(Queue& queue) {
+  const std::size_t before = queue.settings().policy_hash;
+  queue.apply_policy();
+  if (queue.settings().policy_hash != before) events::queue_policy_changed(queue);
+}
+
 // Sets `next` to the name to continue from. At the end it sets `next` to nullopt and returns true.
 template <typename T>
 bool apply_policies_from(DestinationsByName& all, std::optional<std::string>& next, Slice& slice) {
   if (!next) return true;
   auto each = all.lower_bound(*next, NameOrder());
-  for (; each != all.end() && slice.take_step(); ++each) static_cast<T&>(*each).apply_policy();
+  for (; each != all.end() && slice.take_step(); ++each) apply_policy_to(static_cast<T&>(*each));
   next = each != all.end() ? std::optional(each->name()) : std::nullopt;
   return !next;
 }
@@ -28,30 +40,45 @@ VirtualHost::VirtualHost(Broker& broker, storage::Id id, HostDefinition definiti
       dead_letters_(broker.dead_letters_),
       id_(id),
       definition_(std::move(definition)),
-      router_(*this, broker.scheduler(), broker.route_cache_) {}
+      router_(*this, broker.scheduler(), broker.route_cache_, broker.statistics()) {}
 
 std::string VirtualHost::describe(std::string_view kind, std::string_view name) const {
   return fmt::format("{} '{}' in vhost '{}'", kind, name, definition_.name);
 }
 
 void VirtualHost::redefine(HostDefinition definition) {
+  if (definition == definition_) return;
   definition_ = std::move(definition);
   broker_.catalog().add(*this);
+  events::host_changed(*this, "updated");
+}
+
+void VirtualHost::set_limits(TenantLimits limits) {
+  if (limits == quota_.limits()) return;
+  quota_.set_limits(std::move(limits));
+  broker_.catalog().add(*this);
+  events::host_limits_changed(*this);
+}
+
+void VirtualHost::set_tracing(bool is_on) {
+  if (std::exchange(is_tracing_, is_on) != is_on) events::host_changed(*this, "updated");
 }
 
 void VirtualHost::put_policies(std::vector<Policy> policies) {
   for (Policy& policy : policies) {
-    const Policy* replaced = policies_.find(policy.name);
+    const Policy* replaced = policies_like(policy).find(policy.name);
     policy.id = replaced != nullptr ? replaced->id : broker_.store().next_id();
     broker_.catalog().add(*this, policy);
-    policies_.put(std::move(policy));
+    events::policy_set(*this, policy);
+    policies_like(policy).put(std::move(policy));
   }
   apply_policies();
 }
 
 void VirtualHost::remove_policy(const Policy& policy) {
   broker_.catalog().remove(policy);
-  policies_.erase(policy);
+  events::policy_cleared(*this, policy);
+  policies_like(policy).erase(policy);
   apply_policies();
 }
 
@@ -88,6 +115,7 @@ std::unique_ptr<Exchange> VirtualHost::dry_run_exchange(ExchangeDefinition defin
 Exchange& VirtualHost::add_exchange(ExchangeDefinition definition) {
   Exchange& exchange = insert_exchange(broker_.store().next_id(), std::move(definition));
   broker_.catalog().add(*this, exchange);
+  events::exchange_created(exchange);
   return exchange;
 }
 
@@ -95,11 +123,18 @@ Queue& VirtualHost::add_queue(QueueDefinition definition, QueueOwner* exclusive_
   Queue& queue = insert_queue(broker_.store().next_id(), std::move(definition), exclusive_owner);
   broker_.catalog().add(*this, queue);
   broker_.statistics().queues_created.add(broker_.now());
+  events::queue_created(queue);
+  if (queue.settings().is_quorum && !broker_.store().is_replicated() &&
+      !std::exchange(broker_.has_warned_of_one_copy_, true))
+    log::warning("quorum {} has one copy, since this broker is a single node; this is logged once",
+                 describe("queue", queue.name()));
   return queue;
 }
 
 void VirtualHost::add_standard_exchanges() {
-  for (const StandardExchange& standard : standard_exchanges) add_exchange(standard.definition());
+  for (const StandardExchange& standard : standard_exchanges) {
+    if (standard.is_in(name()) && find_exchange(standard.name) == nullptr) add_exchange(standard.definition());
+  }
 }
 
 void VirtualHost::remove_exchange(Exchange& exchange) {
@@ -126,6 +161,7 @@ void VirtualHost::remove_queues(QueueOwner& owner) {
 
 void VirtualHost::erase(Exchange& exchange) {
   broker_.catalog().remove(exchange);
+  broker_.statistics().deleted_caches += exchange.type().update_counts();
   exchanges_.erase(exchanges_.find(exchange.name()));
 }
 
@@ -134,6 +170,7 @@ void VirtualHost::erase(Queue& queue) {
   if (Exchange* by_name = find_exchange("")) by_name->invalidate_routes();
   queue.SetHook<ByName>::unlink();
   queue.destroy();
+  if (!is_reply_address(queue.name())) --quota_.queues;
   queues_.erase(queues_.find(queue.name()));
   broker_.statistics().queues_deleted.add(broker_.now());
 }
@@ -187,16 +224,21 @@ Exchange& VirtualHost::insert_exchange(storage::Id id, ExchangeDefinition defini
 Queue& VirtualHost::insert_queue(storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner) {
   const QueuePtr queue(new Queue(*this, id, std::move(definition), exclusive_owner));
   queues_by_name_.insert(*queue);
+  if (!is_reply_address(queue->name())) ++quota_.queues;
   return *queues_.emplace(queue->name(), queue).first->second;
 }
 
 PagingContext& VirtualHost::paging() { return broker_.paging(); }
 
-QueueTotals& VirtualHost::queue_totals() { return broker_.statistics().queues; }
+Losses& VirtualHost::all_losses() { return broker_.statistics().losses; }
+
+void VirtualHost::trace_drop(const Queue& queue, const Message& message, DropReason reason) {
+  trace::drop(queue, message, reason);
+}
 
 bool VirtualHost::is_durable_cache(std::string_view exchange) const {
   Exchange* cache = find_exchange(exchange);
-  return cache != nullptr && cache->is_stored() && cache->type().keeps_values();
+  return cache != nullptr && cache->is_stored() && cache->keeps_values();
 }
 
 double VirtualHost::random_fraction() { return std::uniform_real_distribution()(broker_.jitter_); }
@@ -212,7 +254,7 @@ void VirtualHost::route_dead_letter(Queue& source, const MessagePtr& message, De
 }
 
 bool VirtualHost::offer_dead_letter(Queue& source, const Message& message, DeathReason reason) {
-  return dead_letters_.offer(source, message, reason).is_taken();
+  return dead_letters_.offer(source, message, reason, false).is_taken();
 }
 
 std::optional<DeadLetterRoute> VirtualHost::dead_letter_route(const Queue& source, const Message& message) const {

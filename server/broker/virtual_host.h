@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "server/base/name_map.h"
+#include "server/broker/deferred_publisher.h"
 #include "server/broker/exchange.h"
+#include "server/broker/quota.h"
 #include "server/broker/router.h"
 #include "server/queues/queue.h"
 #include "server/topology/policies.h"
@@ -30,7 +33,13 @@ class VirtualHost final : public QueueHost {
   [[nodiscard]] storage::Id id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return definition_.name; }
   [[nodiscard]] const HostDefinition& definition() const { return definition_; }
-  [[nodiscard]] const Policies& policies() const { return policies_; }
+  [[nodiscard]] const Policies& policies(Policy::Kind kind = Policy::Kind::regular) const {
+    return policies_.at(static_cast<std::size_t>(kind));
+  }
+  [[nodiscard]] Quota& quota() { return quota_; }
+  [[nodiscard]] const Quota& quota() const { return quota_; }
+  [[nodiscard]] Usage& usage() override { return quota_.others; }
+  [[nodiscard]] DeferredPublisher& deferred_publisher() { return deferred_publisher_; }
   [[nodiscard]] Broker& broker() const { return broker_; }
   [[nodiscard]] PagingContext& paging() override;
   [[nodiscard]] const DeadLetterRouter& dead_letters() const { return dead_letters_; }
@@ -52,7 +61,11 @@ class VirtualHost final : public QueueHost {
 
   // Requires that `definition` has this virtual host's name.
   void redefine(HostDefinition definition);
-  // A policy replaces any other of its name. Both functions start a job that updates existing queues and exchanges.
+  void set_limits(TenantLimits limits);
+  // Tracing is not stored, so it ends with the broker.
+  void set_tracing(bool is_on);
+  // A policy replaces any other of its name and kind. Both functions start a job that updates existing queues and
+  // exchanges.
   void put_policies(std::vector<Policy> policies);
   void remove_policy(const Policy& policy);
 
@@ -65,7 +78,7 @@ class VirtualHost final : public QueueHost {
   // These require that the name is free, and that the definition has passed its check.
   Exchange& add_exchange(ExchangeDefinition definition);
   Queue& add_queue(QueueDefinition definition, QueueOwner* exclusive_owner);
-  // Adds the default and amq.* exchanges to a new virtual host.
+  // Adds those of the default and amq.* exchanges that the virtual host lacks.
   void add_standard_exchanges();
 
   // Each starts a Removal, which may have yet to finish when this returns.
@@ -90,18 +103,22 @@ class VirtualHost final : public QueueHost {
   void route_dead_letters() override;
 
   // The catalog calls these during recovery.
-  void restore_policy(Policy policy) { policies_.put(std::move(policy)); }
+  void restore_policy(Policy policy) { policies_like(policy).put(std::move(policy)); }
   Exchange& restore_exchange(storage::Id id, ExchangeDefinition definition);
   Queue& restore_queue(storage::Id id, QueueDefinition definition);
 
  private:
   Exchange& insert_exchange(storage::Id id, ExchangeDefinition definition);
   Queue& insert_queue(storage::Id id, QueueDefinition definition, QueueOwner* exclusive_owner);
+  [[nodiscard]] Policies& policies_like(const Policy& policy) {
+    return policies_.at(static_cast<std::size_t>(policy.kind));
+  }
   void apply_policies();
 
-  [[nodiscard]] QueueTotals& queue_totals() override;
+  [[nodiscard]] Losses& all_losses() override;
+  void trace_drop(const Queue& queue, const Message& message, DropReason reason) override;
   [[nodiscard]] QueueSettings settings_of(const QueueDefinition& definition) const override {
-    return policies_.settings_of(definition);
+    return policies().settings_of(definition, policies(Policy::Kind::operators).for_queue(definition));
   }
   [[nodiscard]] bool is_durable_cache(std::string_view exchange) const override;
   [[nodiscard]] double random_fraction() override;
@@ -115,7 +132,9 @@ class VirtualHost final : public QueueHost {
   DeadLetterRouter& dead_letters_;
   storage::Id id_;
   HostDefinition definition_;
-  Policies policies_;
+  std::array<Policies, 2> policies_;  // By Policy::Kind.
+  Quota quota_{*this};
+  DeferredPublisher deferred_publisher_{*this};
   Router router_;
   Traffic traffic_;
   DestinationsByName queues_by_name_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "server/base/log.h"
 #include "server/broker/broker.h"
 #include "server/clients/host_access.h"
 #include "server/clients/peer.h"
@@ -25,6 +26,7 @@ struct Client {
   // Signing in sets these.
   std::shared_ptr<const User> user;
   std::unique_ptr<const HostAccess> access;
+  log::Actor actor;
   std::string mechanism;
   protocol::Table properties;  // What the client says about itself.
 

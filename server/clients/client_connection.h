@@ -66,15 +66,8 @@ class ClientConnection {
   [[nodiscard]] Broker& broker() const { return broker_; }
 
   // A connection is registered from the end of its handshake until it begins to close.
-  void join_registry() {
-    key_ = registry_.add(client().peer.name(), *this);
-    opened_at_ = broker_.now();
-    broker_.statistics().connections_opened.add(broker_.now());
-  }
-  void leave_registry() {
-    registry_.remove(key_);
-    broker_.statistics().connections_closed.add(broker_.now());
-  }
+  void join_registry();
+  void leave_registry();
 
   void count_received(std::size_t bytes) {
     bytes_received_.add(broker_.now(), bytes);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "server/broker/trace.h"
 #include "server/clients/client.h"
 #include "server/clients/traffic_counter.h"
 #include "server/queues/queue.h"
@@ -73,13 +74,19 @@ class ClientConsumer : public Consumer {
   ~ClientConsumer() = default;
 
   // A delivery that is to be acknowledged takes a place in the window.
-  void count_delivery(bool redelivered) {
+  void count_delivery(const Message& message, bool redelivered) {
+    if (traffic_.host().is_tracing()) [[unlikely]]
+      trace_delivery(message, redelivered);
     traffic_.count(acknowledges() ? Traffic::deliver : Traffic::deliver_no_ack, *queue_);
     if (redelivered) traffic_.count(Traffic::redeliver, *queue_);
     if (acknowledges()) ++window_.used;
   }
 
  private:
+  [[gnu::noinline]] void trace_delivery(const Message& message, bool redelivered) const {
+    trace::deliver(*queue_, {client_.peer.name(), channel_, client_.user->name}, message, redelivered);
+  }
+
   TrafficCounter& traffic_;
   QueuePtr queue_;
   PrefetchWindow window_;

@@ -5,6 +5,7 @@
 namespace leveret {
 
 void ConfirmWindow::flush() {
+  traffic_.host().broker().statistics().received_to_confirm += published_ - std::exchange(counted_, published_);
   auto run = runs_.begin();
   for (; run != runs_.end() && store_.is_synced(run->commit); ++run) {
     if (!run->refused) traffic_.count(Traffic::confirm, run->last - answered_);

@@ -46,6 +46,7 @@ class ConfirmWindow : private storage::SyncWaiter {
   TrafficCounter& traffic_;
   std::vector<Run> runs_;
   std::uint64_t published_ = 0;
+  std::uint64_t counted_ = 0;
   std::uint64_t answered_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "server/clients/host_access.h"
 
 #include "server/base/generated_name.h"
+#include "server/broker/broker.h"
 #include "server/topology/reply_address.h"
 
 namespace leveret {
@@ -90,6 +91,7 @@ MaybeError HostAccess::declare_queue(QueueDefinition definition, Queue*& queue) 
   definition.choose_type(host_->definition().default_queue_type);
   if (auto error = authorize_queue(Right::configure, definition.name)) return error;
 
+  ++host_->broker().statistics().queues_declared;
   const std::string subject = host_->describe("queue", definition.name);
   queue = host_->find_queue(definition.name);
   QueueOwner* owner = definition.exclusive ? exclusive_queues_ : nullptr;
@@ -100,6 +102,12 @@ MaybeError HostAccess::declare_queue(QueueDefinition definition, Queue*& queue) 
   if (const auto target = definition.arguments.view()["x-dead-letter-exchange"].as_text()) {
     if (auto error = authorize_queue(Right::read, definition.name)) return error;
     if (auto error = authorize_exchange(Right::write, *target)) return error;
+    if (auto error = authorize_forwarding(*target, definition.arguments.view()["x-dead-letter-routing-key"].as_text()))
+      return error;
+  }
+  if (auto error = host_->quota().check_queue(definition.name)) {
+    ++host_->broker().statistics().limit_refusals[TenantLimits::queues];
+    return error;
   }
   queue = &host_->add_queue(std::move(definition), owner);
   return std::nullopt;
@@ -117,6 +125,7 @@ MaybeError HostAccess::declare_exchange(ExchangeDefinition definition, Exchange*
   if (const auto alternate = definition.arguments.view()["alternate-exchange"].as_text()) {
     if (auto error = authorize_exchange(Right::read, definition.name)) return error;
     if (auto error = authorize_exchange(Right::write, *alternate)) return error;
+    if (auto error = authorize_forwarding(*alternate)) return error;
   }
   exchange = &host_->add_exchange(std::move(definition));
   return std::nullopt;

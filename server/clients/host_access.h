@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "protocol/error.h"
 #include "server/access/users.h"
@@ -32,6 +33,18 @@ class HostAccess {
   // Checks that the user may make or remove this binding.
   [[nodiscard]] protocol::MaybeError authorize_binding(std::string_view source, Destination::Kind kind,
                                                        std::string_view destination) const;
+
+  // These apply topic permissions; see topic_access.cpp.
+  [[nodiscard]] bool has_topic_permissions() const { return !user_->topic_permissions.empty(); }
+  // Returns null if the user may use any key on the exchange.
+  [[nodiscard]] const TopicPermission* topic_permission(const Exchange& exchange) const;
+  [[nodiscard]] protocol::MaybeError authorize_key(Right right, const Exchange& exchange, std::string_view key) const;
+  [[nodiscard]] protocol::MaybeError authorize_writes(const Exchange& exchange,
+                                                      std::span<const std::string_view> keys) const;
+  // Checks that the user may make a binding with this key.
+  [[nodiscard]] protocol::MaybeError authorize_new_binding(const Exchange& source, const Destination& destination,
+                                                           std::string_view key) const;
+
   // Whether the user could put a message into the queue anyway, through the default exchange or a binding.
   [[nodiscard]] bool may_have_replies_sent_to(std::string_view queue) const {
     return permissions_->allows(Right::write, "amq.default") || permissions_->allows(Right::write, queue);
@@ -64,6 +77,9 @@ class HostAccess {
 
  private:
   [[nodiscard]] protocol::MaybeError authorize(Right right, std::string_view kind, std::string_view name) const;
+  // Checks that the user may have the broker pass messages to an exchange, with `key` or with whatever keys they have.
+  [[nodiscard]] protocol::MaybeError authorize_forwarding(std::string_view exchange,
+                                                          std::optional<std::string_view> key = {}) const;
   [[nodiscard]] protocol::MaybeError check_publishing(std::string_view exchange_name) const;
   [[nodiscard]] protocol::ProtocolError locked(const Queue& queue) const;
 

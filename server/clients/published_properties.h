@@ -11,9 +11,11 @@ namespace leveret {
 
 class HostAccess;
 class Queue;
+struct User;
 
 // What the broker makes of a publisher's properties. It validates them, checks `user-id`, fills in a direct `reply-to`,
-// notes one that the user may not use, turns the CC and BCC headers into annotations, and takes BCC out.
+// notes one that the user may not use, turns the CC and BCC headers and an original address into annotations, and takes
+// out the headers that consumers must not see.
 class PublishedProperties {
  public:
   // `replies` is the publisher's queue for direct replies, or null.
@@ -28,7 +30,8 @@ class PublishedProperties {
  private:
   [[nodiscard]] protocol::MaybeError apply_rules(const HostAccess& access, const Queue* replies,
                                                  const protocol::Properties& properties);
-  [[nodiscard]] protocol::MaybeError note_extra_keys(protocol::TableView headers, bool& has_bcc);
+  [[nodiscard]] protocol::MaybeError note_headers(protocol::TableView headers, const User& user, bool& must_remove);
+  [[nodiscard]] protocol::MaybeError note_original_address(const protocol::FieldValue& address, const User& user);
 
   std::string_view properties_;
   MessageTraits traits_;

@@ -2,17 +2,36 @@
 
 #include "server/base/operation.h"
 #include "server/broker/broker.h"
+#include "server/clients/host_access.h"
+#include "server/clients/peer.h"
 #include "server/clients/traffic_counter.h"
+#include "server/message/annotations.h"
 
 namespace leveret {
 
+// Who publishes a message. Both pointers are null for what is left of a transaction whose channel has closed.
+struct Publisher {
+  const HostAccess* access = nullptr;
+  const Peer* peer = nullptr;
+  std::uint16_t channel = 0;
+};
+
+// The slow path of publish_to(): it applies limits, topic permissions and an original address, and traces.
+[[nodiscard]] PublishResult screen_and_route(Exchange& exchange, const MessagePtr& message, Publisher publisher);
+
 // Routes a client's message as an operation of its own. A message that is dead-lettered as it arrives needs a sync if
 // its dead letter does.
-[[nodiscard]] inline PublishResult publish_to(Exchange& exchange, const MessagePtr& message) {
+[[nodiscard]] inline PublishResult publish_to(Exchange& exchange, const MessagePtr& message,
+                                              const Publisher& publisher) {
   VirtualHost& host = exchange.host();
+  const bool needs_screening = host.is_tracing() || host.quota().is_out_of_bytes() ||
+                               (publisher.access != nullptr && publisher.access->has_topic_permissions()) ||
+                               message->may_have_annotation(annotation::original_address);
   const std::uint64_t moves_before = host.dead_letters().durable_moves();
+  host.broker().statistics().published_body_bytes.record(message->body_size());
   Operation operation(host.broker().scheduler());
-  PublishResult result = host.router().publish(exchange, message);
+  PublishResult result =
+      needs_screening ? screen_and_route(exchange, message, publisher) : host.router().publish(exchange, message);
   operation.end();
   result.needs_sync |= host.dead_letters().durable_moves() != moves_before;
   return result;
@@ -21,14 +40,11 @@ namespace leveret {
 // Whether a client that has asked for unroutable messages back gets this one.
 [[nodiscard]] inline bool is_unroutable(const PublishResult& result) { return !result.routed && !result.refused; }
 
+// A write that a cache has kept is not counted as unroutable, even if it is returned for want of a subscriber.
 inline void count_publish(TrafficCounter& traffic, const PublishResult& result, bool returns_unroutable) {
   traffic.count(Traffic::publish);
-  if (!is_unroutable(result)) return;
-  if (returns_unroutable) {
-    traffic.count(Traffic::return_unroutable);
-  } else if (!result.kept) {
-    traffic.count(Traffic::drop_unroutable);
-  }
+  if (is_unroutable(result) && !result.kept)
+    traffic.count(returns_unroutable ? Traffic::return_unroutable : Traffic::drop_unroutable);
 }
 
 }  // namespace leveret

@@ -15,15 +15,35 @@ std::string cause_of_failure(const Users& users, const Credentials& credentials)
   return fmt::format("{} password for user '{}'", credentials.password->empty() ? "empty" : "wrong", credentials.user);
 }
 
+protocol::MaybeError check_connection_limits(const VirtualHost& host, const User& user) {
+  if (auto error = host.quota().check_connection(user.name)) return error;
+  const std::uint64_t limit = user.limits[TenantLimits::connections];
+  if (user.connections < limit) return std::nullopt;
+  return refuse(protocol::ReplyCode::not_allowed,
+                "connection refused for user '{}': user connection limit ({}) is reached", user.name, limit);
+}
+
 }  // namespace
 
 SignInResult sign_in(const Users& users, const Credentials& credentials, bool admits_guest) {
   // This check comes before the password's, or a remote client could test guesses at guest's password.
-  if (credentials.user == "guest" && !admits_guest) return {.is_remote_guest = true};
+  if (credentials.user == "guest" && !admits_guest)
+    return {.is_remote_guest = true, .cause = "guest may sign in only from this machine", .known_name = "guest"};
   std::shared_ptr<User> user =
       credentials.password ? users.authenticate(credentials.user, *credentials.password) : users.find(credentials.user);
-  if (!user) return {.cause = cause_of_failure(users, credentials)};
+  if (!user)
+    return {.cause = cause_of_failure(users, credentials),
+            .known_name = users.find(credentials.user) ? credentials.user : ""};
   return {.user = std::move(user)};
+}
+
+protocol::MaybeError check_channel_limit(const Client& client) {
+  const std::uint64_t limit = client.user->limits[TenantLimits::channels];
+  if (client.user->channels < limit) return std::nullopt;
+  ++client.broker.statistics().limit_refusals[TenantLimits::channels];
+  return refuse(protocol::ReplyCode::not_allowed,
+                "number of channels opened for user '{}' has reached the maximum allowed user limit of ({})",
+                client.user->name, limit);
 }
 
 protocol::MaybeError open_virtual_host(Client& client, std::string_view name) {
@@ -35,6 +55,10 @@ protocol::MaybeError open_virtual_host(Client& client, std::string_view name) {
   // The user may have been deleted since it signed in.
   if (permissions == client.user->permissions.end() || client.broker.users().find(client.user->name) != client.user) {
     return refuse(ReplyCode::not_allowed, "access to vhost '{}' refused for user '{}'", name, client.user->name);
+  }
+  if (auto error = check_connection_limits(*host, *client.user)) {
+    ++client.broker.statistics().limit_refusals[TenantLimits::connections];
+    return error;
   }
   client.access = std::make_unique<HostAccess>(*host, client.user, permissions->second, &client.exclusive_queues);
   return std::nullopt;

@@ -19,13 +19,19 @@ struct Credentials {
 struct SignInResult {
   std::shared_ptr<User> user;  // Null if the sign-in failed.
   bool is_remote_guest = false;
-  std::string cause;  // Why the sign-in failed, unless `is_remote_guest`. Log it, but never tell the client.
+  // Why the sign-in failed, and the name if it is a user's. Log them, but never tell the client.
+  std::string cause;
+  std::string known_name;
 };
 
 // `admits_guest` says whether the user named guest may sign in from where the client is.
 [[nodiscard]] SignInResult sign_in(const Users& users, const Credentials& credentials, bool admits_guest);
 
-// Sets `client.access` if its user may use that virtual host. Requires that `client.user` is set.
+// Returns an error if the user may open no more channels.
+[[nodiscard]] protocol::MaybeError check_channel_limit(const Client& client);
+
+// Sets `client.access` if its user may use that virtual host, and both have room for a connection. Requires that
+// `client.user` is set.
 [[nodiscard]] protocol::MaybeError open_virtual_host(Client& client, std::string_view name);
 
 }  // namespace leveret

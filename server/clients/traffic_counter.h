@@ -12,6 +12,8 @@ class TrafficCounter {
  public:
   explicit TrafficCounter(VirtualHost& host) : host_(host), scheduler_(host.broker().scheduler()) {}
 
+  [[nodiscard]] VirtualHost& host() const { return host_; }
+
   void count(Traffic::Event event, std::uint64_t times = 1) {
     own_.add(event, scheduler_.now(), times);
     host_.traffic().add(event, scheduler_.now(), times);

@@ -5,8 +5,9 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <charconv>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <unistd.h>
@@ -52,6 +53,25 @@ CLI::Option* add_size(CLI::App& app, const std::string& name, std::size_t& bytes
     return "";
   };
   return add_setting(app, name, bytes, "SIZE", help)->transform(CLI::Validator(require_size, ""));
+}
+
+// Letter case and spaces round the word do not matter. The first choice is the default.
+template <typename T>
+void add_choice(CLI::App& app, const std::string& name, T& value, std::vector<std::pair<std::string, T>> choices,
+                const char* help) {
+  const auto choose = [&value, name, choices](const std::string& given) {
+    const auto found =
+        std::ranges::find(choices, boost::to_lower_copy(boost::trim_copy(given)), &std::pair<std::string, T>::first);
+    if (found == choices.end())
+      throw CLI::ValidationError(
+          "--" + name, fmt::format("'{}' is not one of {}", given, fmt::join(std::views::keys(choices), ", ")));
+    value = found->second;
+  };
+  app.add_option_function<std::string>("--" + name, choose, help)
+      ->envname(variable_for(name))
+      ->type_name("WORD")
+      ->default_str(choices.front().first)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
 
 // The budgets make data go to disk long before the memory limit, so that a backlog alone never blocks publishers.
@@ -165,6 +185,14 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
            "Free disk space under which publishers are blocked");
   add_switch(app, "suspend-expiry", options.limits.expiry_suspended,
              "Expire no message, so that a damaged queue can be purged");
+  add_choice(app, "log-format", options.log_format, {{"text", log::Format::text}, {"json", log::Format::json}},
+             "text, or json for one object on each line");
+  add_choice(app, "log-level", options.log_level,
+             {{"info", log::Level::info},
+              {"debug", log::Level::debug},
+              {"warning", log::Level::warning},
+              {"error", log::Level::error}},
+             "debug, info, warning or error; the audit log is at info");
   ClusterParser cluster(app);
   add_setting(app, "config", config_file, "FILE", "File of 'name = value' lines for the options above")
       ->configurable(false);

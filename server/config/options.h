@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "server/base/limits.h"
+#include "server/base/log.h"
 #include "server/config/cluster_options.h"
 #include "storage/rocks_database.h"
 
@@ -40,6 +41,8 @@ struct Options {
   std::string anonymous_user;  // Empty unless SASL ANONYMOUS is offered.
   std::size_t memory_limit = 0;
   std::size_t disk_free_limit = 50U << 20U;
+  log::Format log_format = log::Format::text;
+  log::Level log_level = log::Level::info;
   Limits limits;
   storage::DatabaseOptions database;
   std::optional<ClusterOptions> cluster;  // Nullopt for a standalone broker.

@@ -1,15 +1,18 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "protocol/field_writer.h"
 #include "server/access/password.h"
 #include "server/access/permissions.h"
+#include "server/access/topic_permission.h"
 #include "server/definitions/errors.h"
 #include "server/topology/definitions.h"
+#include "server/topology/parameter.h"
 #include "server/topology/policies.h"
-#include "server/topology/unused_definition.h"
+#include "server/topology/tenant_limits.h"
 
 namespace leveret {
 
@@ -28,11 +31,16 @@ struct DefinitionsDocument {
     std::string name;
     PasswordHash password;
     std::vector<std::string> tags;
-    protocol::Table limits;
+    std::optional<TenantLimits> limits;  // If absent, an existing user keeps the limits that it has.
   };
   struct Grant {
     std::string user;
     Permissions::Patterns patterns;
+  };
+  struct TopicGrant {
+    std::string user;
+    std::string exchange;
+    TopicPermission permission;
   };
   struct Link {
     std::string source;
@@ -45,17 +53,19 @@ struct DefinitionsDocument {
   std::vector<Entry<HostDefinition>> hosts;
   std::vector<Entry<Account>> users;
   std::vector<Entry<Grant>> permissions;
-  std::vector<Entry<Policy>> policies;
+  std::vector<Entry<TopicGrant>> topic_permissions;
+  std::vector<Entry<TenantLimits>> host_limits;
+  std::vector<Entry<Policy>> policies;  // Of both kinds.
   std::vector<Entry<ExchangeDefinition>> exchanges;
   std::vector<Entry<QueueDefinition>> queues;  // An empty type stands for the virtual host's default.
   std::vector<Entry<Link>> bindings;
-  std::vector<UnusedDefinition> unused;
+  std::vector<Parameter> parameters;
   std::vector<std::string> warnings;  // One warning for each part that the broker does not use.
   DefinitionErrors errors;
 
   [[nodiscard]] std::size_t entry_count() const {
     return hosts.size() + users.size() + permissions.size() + policies.size() + exchanges.size() + queues.size() +
-           bindings.size() + unused.size();
+           bindings.size() + topic_permissions.size() + host_limits.size() + parameters.size();
   }
 
   // These add what a blank broker needs. The entries go first, so that the document can override them.

@@ -5,9 +5,9 @@
 namespace leveret {
 namespace {
 
-const StandardExchange* find_standard_exchange(std::string_view name) {
+const StandardExchange* find_standard_exchange(std::string_view host, std::string_view name) {
   const auto* found = std::ranges::find(standard_exchanges, name, &StandardExchange::name);
-  return found != standard_exchanges.end() ? found : nullptr;
+  return found != standard_exchanges.end() && found->is_in(host) ? found : nullptr;
 }
 
 // Returns null if there is no such entry, or it has an error of its own, for which no other entry should be blamed.
@@ -43,9 +43,9 @@ protocol::ProtocolError EntryCheck::missing(const std::string& subject) {
   return refuse(protocol::ReplyCode::not_found, "no {}", subject);
 }
 
-protocol::MaybeError EntryCheck::check(const DefinitionsDocument::Grant& grant) const {
-  if (expected_.users.contains(grant.user) || broker_.users().find(grant.user)) return std::nullopt;
-  return missing(fmt::format("user '{}'", grant.user));
+protocol::MaybeError EntryCheck::check_user(const std::string& name) const {
+  if (expected_.users.contains(name) || broker_.users().find(name)) return std::nullopt;
+  return missing(fmt::format("user '{}'", name));
 }
 
 protocol::MaybeError EntryCheck::check(const Policy& policy) const {
@@ -93,12 +93,13 @@ bool EntryCheck::has_queue(const std::string& name) const {
 
 bool EntryCheck::has_exchange(const std::string& name) const {
   if (expected_.exchanges.contains({host_name_, name})) return true;
-  return real_host_ != nullptr ? real_host_->find_exchange(name) != nullptr : find_standard_exchange(name) != nullptr;
+  return real_host_ != nullptr ? real_host_->find_exchange(name) != nullptr
+                               : find_standard_exchange(host_name_, name) != nullptr;
 }
 
 Exchange* EntryCheck::find_exchange(const std::string& name) {
   if (Exchange* existing = real_host_ != nullptr ? real_host_->find_exchange(name) : nullptr) return existing;
-  if (const StandardExchange* standard = find_standard_exchange(name)) {
+  if (const StandardExchange* standard = find_standard_exchange(host_name_, name)) {
     dry_run_exchange_ = host_->dry_run_exchange(standard->definition());
   } else if (const ExchangeDefinition* expected = valid_entry(expected_.exchanges, {host_name_, name})) {
     // The exchange's entry may have been checked only against an exchange that has since been deleted.

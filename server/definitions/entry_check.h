@@ -37,12 +37,19 @@ class EntryCheck {
  private:
   [[nodiscard]] static protocol::ProtocolError missing(const std::string& subject);
 
-  [[nodiscard]] protocol::MaybeError check(const DefinitionsDocument::Grant& grant) const;
+  [[nodiscard]] protocol::MaybeError check(const DefinitionsDocument::Grant& grant) const {
+    return check_user(grant.user);
+  }
+  [[nodiscard]] protocol::MaybeError check(const DefinitionsDocument::TopicGrant& grant) const {
+    return check_user(grant.user);
+  }
+  [[nodiscard]] static protocol::MaybeError check(const TenantLimits&) { return std::nullopt; }
   [[nodiscard]] protocol::MaybeError check(const Policy& policy) const;
   [[nodiscard]] protocol::MaybeError check(const ExchangeDefinition& exchange);
   [[nodiscard]] protocol::MaybeError check(const QueueDefinition& stated) const;
   [[nodiscard]] protocol::MaybeError check(const DefinitionsDocument::Link& link);
 
+  [[nodiscard]] protocol::MaybeError check_user(const std::string& name) const;
   [[nodiscard]] bool has_queue(const std::string& name) const;
   [[nodiscard]] bool has_exchange(const std::string& name) const;
   // Returns the existing exchange, or a dry-run copy of an expected exchange. Returns null if there is neither, or the

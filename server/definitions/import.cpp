@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "server/base/operation.h"
+#include "server/broker/topology_events.h"
+#include "server/broker/user_edit.h"
+#include "server/definitions/parameters.h"
 
 namespace leveret {
 namespace {
@@ -48,19 +51,38 @@ Import::Import(Broker& broker, DefinitionsDocument document, Settings settings)
 void Import::plan_check() {
   const auto check = [this](auto& entry) { passes(entry); };
   add_steps(document_.permissions, check);
+  add_steps(document_.topic_permissions, check);
+  add_steps(document_.host_limits, check);
   add_steps(document_.policies, check);
   add_steps(document_.exchanges, check);
-  add_steps(document_.queues, check);
+  add_steps(document_.queues, [this](Entry<QueueDefinition>& entry) {
+    const VirtualHost* host = broker_.find_host(entry.host);
+    if (passes(entry) && host != nullptr && host->find_queue(entry.value.name) == nullptr) ++new_queues_[entry.host];
+  });
   add_steps(document_.bindings, check);
   add_step([this] {
+    for (const auto& limits : document_.host_limits) new_queues_.erase(limits.host);
+    for (const auto& [host, added] : new_queues_) check_queue_limit(host, added);
     if (document_.errors.count() > 0) throw InvalidDefinitions(document_.errors.text());
   });
+}
+
+// A document that sets a host's limits is not held to them, so that every export can be imported again.
+void Import::check_queue_limit(std::string_view host_name, std::size_t added) {
+  const VirtualHost* host = broker_.find_host(host_name);
+  if (host == nullptr) return;
+  const std::uint64_t limit = host->quota().limits()[TenantLimits::queues];
+  if (host->quota().queues + added <= limit) return;
+  document_.errors.add(
+      fmt::format(R"(queues: Adding {} queue(s) to virtual host "{}" would exceed the limit of {} queue(s))", added,
+                  host_name, limit));
 }
 
 void Import::plan_changes() {
   std::map<std::string_view, UserEntries> users;
   for (const auto& entry : document_.users) users[entry.value.name].account = &entry.value;
   for (auto& entry : document_.permissions) users[entry.value.user].grants.push_back(&entry);
+  for (auto& entry : document_.topic_permissions) users[entry.value.user].topic_grants.push_back(&entry);
   users_ = values_of(std::move(users));
   std::map<std::string_view, HostPolicies> policies;
   for (auto& entry : document_.policies) policies[entry.host].push_back(&entry);
@@ -69,6 +91,7 @@ void Import::plan_changes() {
   const auto add_entry = [this](auto& entry) { this->add(entry); };
   add_step([this] { is_applying_ = true; });
   add_steps(document_.hosts, [this](const auto& entry) { put_host(entry.value); });
+  add_steps(document_.host_limits, add_entry);
   add_step([this] { permit_importer(); });
   add_steps(users_, [this](const UserEntries& entries) { put_user(entries); });
   add_steps(policies_, [this](HostPolicies& entries) {
@@ -78,7 +101,7 @@ void Import::plan_changes() {
   add_steps(document_.queues, add_entry);
   add_steps(document_.bindings, add_entry);
   add_steps(policies_, [this](HostPolicies& entries) { put_policies(entries); });
-  add_steps(document_.unused, [this](UnusedDefinition& unused) { broker_.put_unused(std::move(unused)); });
+  add_steps(document_.parameters, [this](Parameter& parameter) { put_parameter(parameter); });
   add_step([this] {
     if (document_.errors.count() == 0) return;
     throw IncompleteImport("the broker changed during the import, which left out only these: " +
@@ -106,28 +129,40 @@ void Import::put_host(const HostDefinition& host) {
 
 void Import::permit_importer() {
   const std::shared_ptr<User> importer = broker_.users().find(settings_.importer);
-  if (!importer || new_hosts_.empty()) return;
+  if (!importer) return;
   const Pattern all(".*");
+  UserEdit edit(broker_, *importer);
   for (const std::string_view name : new_hosts_) {
-    if (const VirtualHost* host = broker_.find_host(name)) importer->permit(host->name(), {all, all, all});
+    if (const VirtualHost* host = broker_.find_host(name)) edit.permit(host->name(), {all, all, all});
   }
-  broker_.catalog().add(*importer);
 }
 
 void Import::put_user(const UserEntries& entries) {
-  User* user = nullptr;
+  std::optional<UserEdit> edit;
+  const auto edit_of = [&](const std::string& name) -> UserEdit& {
+    return edit ? *edit : edit.emplace(broker_, broker_.users().find_or_add(name));
+  };
   if (const DefinitionsDocument::Account* account = entries.account) {
-    user = &broker_.users().find_or_add(account->name);
-    user->password = account->password;
-    user->tags = account->tags;
-    user->limits = account->limits;
+    edit_of(account->name).set_account(account->password, account->tags);
+    if (account->limits) edit_of(account->name).set_limits(*account->limits);
   }
   for (Entry<DefinitionsDocument::Grant>* grant : entries.grants) {
-    if (!passes(*grant)) continue;
-    user = &broker_.users().find_or_add(grant->value.user);
-    user->permit(grant->host, grant->value.patterns);
+    if (passes(*grant)) edit_of(grant->value.user).permit(grant->host, grant->value.patterns);
   }
-  if (user != nullptr) broker_.catalog().add(*user);
+  for (Entry<DefinitionsDocument::TopicGrant>* grant : entries.topic_grants) {
+    if (passes(*grant))
+      edit_of(grant->value.user).permit_topics(grant->host, grant->value.exchange, grant->value.permission);
+  }
+}
+
+void Import::put_parameter(Parameter& parameter) {
+  const ParameterName name = ParameterName::of(parameter);
+  broker_.put_parameter(std::move(parameter));
+  events::parameter_changed(broker_, name.host, name.component, name.name, "set");
+}
+
+void Import::add(Entry<TenantLimits>& entry) {
+  if (passes(entry)) broker_.find_host(entry.host)->set_limits(entry.value);
 }
 
 // Policies normally go first, so that a new queue has its policy before it gets a message. But a policy that gives an

@@ -9,9 +9,9 @@
 
 namespace leveret {
 
-// Adds what the broker lacks, and replaces users, permissions and policies. It removes nothing. Every entry is checked
-// before any is applied. Between slices an Import keeps no pointer to the broker's contents, so they may change, and
-// any thread may construct or destroy it.
+// Adds what the broker lacks, and replaces users, permissions, limits, policies and parameters. It removes nothing.
+// Every entry is checked before any is applied. Between slices an Import keeps no pointer to the broker's contents, so
+// they may change, and any thread may construct or destroy it.
 class Import {
  public:
   // A document of up to this many entries is applied in one slice, and so stored in one commit.
@@ -46,6 +46,7 @@ class Import {
   struct UserEntries {
     const DefinitionsDocument::Account* account = nullptr;
     std::vector<Entry<DefinitionsDocument::Grant>*> grants;
+    std::vector<Entry<DefinitionsDocument::TopicGrant>*> topic_grants;
   };
   // A virtual host's policies are applied together. Otherwise a low-priority policy could drop messages before the
   // policy that overrides it was applied.
@@ -60,11 +61,14 @@ class Import {
   // Records the entry's error, if it has one.
   template <typename T>
   bool passes(Entry<T>& entry);
+  void check_queue_limit(std::string_view host_name, std::size_t added);
   void put_host(const HostDefinition& host);
   void permit_importer();
   void put_user(const UserEntries& entries);
   [[nodiscard]] bool must_follow_bindings(const HostPolicies& entries) const;
   void put_policies(HostPolicies& entries);
+  void put_parameter(Parameter& parameter);
+  void add(Entry<TenantLimits>& entry);
   void add(Entry<ExchangeDefinition>& entry);
   void add(Entry<QueueDefinition>& entry);
   void add(Entry<DefinitionsDocument::Link>& entry);
@@ -76,6 +80,7 @@ class Import {
   std::vector<UserEntries> users_;
   std::vector<HostPolicies> policies_;
   std::vector<std::string_view> new_hosts_;
+  std::map<std::string_view, std::size_t> new_queues_;  // How many the broker lacks, by virtual host.
 
   std::vector<Stage> stages_;
   std::size_t stage_ = 0;

@@ -1,14 +1,16 @@
 #include "server/definitions/parse.h"
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
 #include <boost/json/stream_parser.hpp>
 #include <fmt/format.h>
 #include <map>
+#include <set>
+#include <span>
 #include <utility>
 
 #include "common/text_file.h"
 #include "server/definitions/json_entry.h"
+#include "server/definitions/parameters.h"
 #include "server/exchanges/built_in.h"
 
 namespace leveret {
@@ -55,8 +57,10 @@ class DocumentReader {
     root_.ignore({"rabbit_version", "rabbitmq_version", "product_name", "product_version", "rabbitmq_definition_format",
                   "original_cluster_name", "explanation"});
     only_host_ = root_.name("original_vhost_name", "/");
-    if (root_.find("original_vhost_name") != nullptr)
+    if (root_.find("original_vhost_name") != nullptr) {
       document_.hosts.push_back({"original_vhost_name", "", read_host(root_, only_host_)});
+      add_limits_beside_host(root_, only_host_);
+    }
     read_section("vhosts", &DocumentReader::add_host);
     read_section("users", &DocumentReader::add_user);
     read_section("permissions", &DocumentReader::add_grant);
@@ -64,7 +68,9 @@ class DocumentReader {
     read_section("exchanges", &DocumentReader::add_exchange);
     read_section("queues", &DocumentReader::add_queue);
     read_section("bindings", &DocumentReader::add_binding);
-    for (const char* section : {"parameters", "global_parameters", "topic_permissions"}) keep_unused(section);
+    read_section("topic_permissions", &DocumentReader::add_topic_grant);
+    read_section("parameters", &DocumentReader::add_parameter);
+    read_section("global_parameters", &DocumentReader::add_global_parameter);
     for (const std::string& part : root_.unread()) warn("{}: not used by Leveret", part);
     if (unlisted_warnings_ > 0) document_.warnings.push_back(fmt::format("and {} more warnings", unlisted_warnings_));
     return std::move(document_);
@@ -82,23 +88,6 @@ class DocumentReader {
     for (const auto& [field, found] : unused) {
       warn("{}.{}: not used by Leveret{}", found.first, field,
            found.second > 1 ? fmt::format(", nor in {} more", found.second - 1) : "");
-    }
-  }
-
-  void keep_unused(std::string_view section) {
-    std::vector<JsonEntry> entries = root_.entries(section);
-    if (entries.empty()) return;
-    // This warning is given however many came before it, since it can mean that users have more rights than intended.
-    document_.warnings.push_back(
-        fmt::format("{}: not used by Leveret{}", section,
-                    section == "topic_permissions" ? ", so these users may use any routing key" : ""));
-    for (JsonEntry& entry : entries) {
-      UnusedDefinition unused{std::string(section), "",
-                              section == "global_parameters" ? "" : entry.text("vhost", only_host_),
-                              entry.text("user", ""), entry.serialized()};
-      unused.identity = serialize(boost::json::array{unused.host, unused.user, entry.text("component", ""),
-                                                     entry.text("name", ""), entry.text("exchange", "")});
-      document_.unused.push_back(std::move(unused));
     }
   }
 
@@ -140,13 +129,32 @@ class DocumentReader {
 
   void add_host(JsonEntry& entry) {
     document_.hosts.push_back({entry.place(), "", read_host(entry, needed_name(entry))});
+    add_limits_beside_host(entry, document_.hosts.back().value.name);
+  }
+
+  TenantLimits read_limits(JsonEntry& entry, std::string_view field, std::span<const std::string_view> known) {
+    const protocol::Table limits = entry.settings(field);
+    for (const protocol::Field& limit : limits.view()) {
+      if (std::ranges::count(known, limit.name) == 0) {
+        warn("{}.{}.{}: not used by Leveret", entry.place(), field, limit.name);
+      } else if (!limit.value.as_integer()) {
+        entry.reject(fmt::format("{}.{}", field, limit.name), "expected a whole number");
+      }
+    }
+    return TenantLimits(limits.view());
+  }
+
+  // Some exports repeat the limits here, and older ones have a list, which adds nothing to the parameter.
+  void add_limits_beside_host(JsonEntry& entry, const std::string& host) {
+    const boost::json::value* limits = entry.find("limits");
+    if (limits != nullptr && limits->is_object() && !limits->get_object().empty())
+      document_.host_limits.push_back({entry.place(), host, read_limits(entry, "limits", TenantLimits::of_host)});
   }
 
   void add_user(JsonEntry& entry) {
-    document_.users.push_back(
-        {entry.place(), "", {needed_name(entry), read_password(entry), entry.words("tags"), entry.table("limits")}});
-    const DefinitionsDocument::Account& account = document_.users.back().value;
-    if (!account.limits.view().empty()) warn("{}.limits: not used by Leveret", entry.place());
+    document_.users.push_back({entry.place(), "", {needed_name(entry), read_password(entry), entry.words("tags")}});
+    DefinitionsDocument::Account& account = document_.users.back().value;
+    if (entry.find("limits") != nullptr) account.limits = read_limits(entry, "limits", TenantLimits::of_user);
     if (account.password.algorithm == "md5" && !account.password.bytes.empty())
       warn("{}.password_hash: MD5 is weak; set a new password for user '{}'", entry.place(), account.name);
   }
@@ -156,13 +164,65 @@ class DocumentReader {
         {entry.name("user"), {entry.pattern("configure"), entry.pattern("write"), entry.pattern("read")}});
   }
 
-  void add_policy(JsonEntry& entry) {
-    Policy policy{needed_name(entry), entry.pattern("pattern"), entry.text("apply-to", "all"),
+  void add_topic_grant(JsonEntry& entry) {
+    std::string user = entry.name("user");
+    TopicPermission permission(entry.text("write"), entry.text("read"), user, entry.name("vhost", only_host_));
+    for (const Right right : {Right::write, Right::read}) {
+      if (!permission.error(right).empty())
+        entry.reject(right_names.at(static_cast<std::size_t>(right)),
+                     "not a regular expression: " + permission.error(right));
+    }
+    add(document_.topic_permissions, entry, {std::move(user), entry.name("exchange"), std::move(permission)});
+  }
+
+  void add_parameter(JsonEntry& entry) {
+    const std::string component = entry.text("component", "");
+    if (component == operator_policy_component) return add_operator_policy(entry);
+    if (component != limits_component) return keep(entry, entry.text("vhost", only_host_), component);
+    entry.ignore({"name"});
+    add(document_.host_limits, entry, read_limits(entry, "value", TenantLimits::of_host));
+  }
+
+  void add_global_parameter(JsonEntry& entry) { keep(entry, "", ""); }
+
+  // The warning is given however many came before it, since a site may count on its shovels or its federation.
+  void keep(JsonEntry& entry, std::string host, const std::string& component) {
+    const auto [section, identity] = ParameterName{host, component, entry.text("name", "")}.key();
+    if (sections_kept_.insert(section).second) document_.warnings.push_back(section + ": not used by Leveret");
+    document_.parameters.push_back({section, identity, std::move(host), "", entry.serialized()});
+    for (const std::string& field : entry.unread()) entry.ignore({field});
+  }
+
+  static Policy read_policy(JsonEntry& entry, std::string name) {
+    Policy policy{std::move(name), entry.pattern("pattern"), entry.text("apply-to", "all"),
                   entry.integer("priority", 0), entry.settings("definition")};
     if (std::ranges::count(Policy::targets, policy.apply_to) == 0) {
       entry.reject("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
     }
     if (entry.find("definition") == nullptr) entry.reject("definition", "missing");
+    return policy;
+  }
+
+  void add_operator_policy(JsonEntry& entry) {
+    JsonEntry value = entry.entry("value");
+    Policy policy = read_policy(value, needed_name(entry));
+    policy.kind = Policy::Kind::operators;
+    policy.definition = protocol::Table::build([&](protocol::FieldWriter& out) {
+      for (const protocol::Field& key : policy.definition.view()) {
+        if (!Policy::is_operator_key(key.name)) {
+          warn("{}.definition.{}: left out, since an operator policy cannot have it", value.place(), key.name);
+          continue;
+        }
+        if (!Policy::uses(key.name)) warn("{}.definition.{}: not used by Leveret", value.place(), key.name);
+        out.copy(key);
+      }
+    });
+    add(document_.policies, entry, std::move(policy));
+    document_.policies.back().has_error |= value.has_error();
+  }
+
+  void add_policy(JsonEntry& entry) {
+    Policy policy = read_policy(entry, needed_name(entry));
     for (const protocol::Field& key : policy.definition.view()) {
       if (!Policy::uses(key.name) && !is_exchange_policy_key(key.name))
         warn("{}.definition.{}: not used by Leveret", entry.place(), key.name);
@@ -206,6 +266,7 @@ class DocumentReader {
   DefinitionsDocument document_;
   JsonEntry root_;
   std::string only_host_;  // The virtual host of entries that name none, as in the export of one host.
+  std::set<std::string> sections_kept_;
   std::size_t unlisted_warnings_ = 0;
 };
 

@@ -23,21 +23,28 @@ struct StandardExchange {
   const char* name;
   const char* type;
   bool internal = false;
+  const char* only_host = nullptr;
 
+  [[nodiscard]] bool is_in(std::string_view host) const { return only_host == nullptr || only_host == host; }
   [[nodiscard]] ExchangeDefinition definition() const {
     return {.name = name, .type = type, .durable = true, .internal = internal};
   }
 };
 
-// Every virtual host has these exchanges.
-inline constexpr std::array<StandardExchange, 7> standard_exchanges{{
+inline constexpr const char* trace_exchange = "amq.rabbitmq.trace";
+inline constexpr const char* event_exchange = "amq.rabbitmq.event";
+inline constexpr const char* event_host = "/";
+
+// A virtual host has these exchanges from the start.
+inline constexpr std::array<StandardExchange, 8> standard_exchanges{{
     {"", "direct"},
     {"amq.direct", "direct"},
     {"amq.fanout", "fanout"},
     {"amq.topic", "topic"},
     {"amq.headers", "headers"},
     {"amq.match", "headers"},
-    {"amq.rabbitmq.trace", "topic", true},
+    {trace_exchange, "topic", true},
+    {event_exchange, "topic", true, event_host},
 }};
 
 }  // namespace leveret

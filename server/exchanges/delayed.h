@@ -23,6 +23,7 @@ class DelayedExchange final : public ExchangeType {
     return matcher_ ? matcher_->check_binding(key, arguments) : std::nullopt;
   }
   void on_arrival(Arrival& arrival) override;
+  [[nodiscard]] bool has_topic_keys() const override { return matcher_ && matcher_->has_topic_keys(); }
   [[nodiscard]] bool delays(const Message& message) const override;
   [[nodiscard]] bool may_delay() const override { return true; }
 

@@ -68,6 +68,18 @@ struct KeyChange {
   Offset offset = 0;  // The type may note here where it keeps the change.
 };
 
+// What a type that keeps values has done since the start.
+struct UpdateCounts {
+  std::uint64_t applied = 0;
+  std::uint64_t conflicts = 0;  // Updates that were refused because their condition did not hold.
+
+  UpdateCounts& operator+=(const UpdateCounts& other) {
+    applied += other.applied;
+    conflicts += other.conflicts;
+    return *this;
+  }
+};
+
 // One exchange's way of matching. Duplicate bindings, CC and BCC keys, hops between exchanges, alternate exchanges
 // and one copy per queue are handled outside it.
 class ExchangeType {
@@ -118,6 +130,11 @@ class ExchangeType {
     }
   }
 
+  // Returns whether topic permissions govern the keys that users publish to, and bind with, on this exchange.
+  [[nodiscard]] virtual bool has_topic_keys() const { return false; }
+  // Returns whether the message can only remove what the type keeps, and so is let through when a limit is reached.
+  [[nodiscard]] virtual bool only_removes(const Message& /*message*/) const { return false; }
+
   // Returns whether on_arrival() would delay this message, in which case its current matches do not count.
   [[nodiscard]] virtual bool delays(const Message& /*message*/) const { return false; }
 
@@ -127,6 +144,7 @@ class ExchangeType {
   // Returns whether the kept messages are last values, which the management API can count, list, read and delete. If
   // so, and the exchange is durable, a conflating queue stores its messages whatever their delivery mode.
   [[nodiscard]] virtual bool keeps_values() const { return false; }
+  [[nodiscard]] virtual UpdateCounts update_counts() const { return {}; }
   // Returns a message that deletes this key's value when it arrives, so that subscribers hear of the deletion. If it
   // returns null, the broker just erases the kept message.
   [[nodiscard]] virtual MessagePtr deletion_of(std::string_view /*key*/) const { return nullptr; }

@@ -30,15 +30,21 @@ add_library(leveret_http STATIC
   api/definitions.cpp
   api/delayed.cpp
   api/exchanges.cpp
+  api/explain.cpp
+  api/features.cpp
   api/health.cpp
   api/hosts.cpp
   api/last_values.cpp
+  api/limits.cpp
   api/message_json.cpp
   api/messages.cpp
   api/moves.cpp
   api/nodes.cpp
   api/overview.cpp
+  api/parameters.cpp
+  api/policies.cpp
   api/queues.cpp
+  api/topic_permissions.cpp
   api/users.cpp
   call.cpp
   console.cpp
@@ -48,6 +54,7 @@ add_library(leveret_http STATIC
   listing.cpp
   metrics.cpp
   node_metrics.cpp
+  object_metrics.cpp
   routes.cpp
   session.cpp
   target.cpp

@@ -137,6 +137,8 @@ void Call::resume() {
   if (broker().is_stopping()) throw unavailable("the broker is stopping");
   if (node.cluster != nullptr && !node.cluster->serves_here()) throw unavailable("this node is not the leader");
   node.begin_work();
+  if (user && actor_.user.empty()) actor_ = {user->name, peer.address};
+  acting_.emplace(broker().events(), actor_);
   operation_.emplace(broker().scheduler());
   if (!jobs_before_) jobs_before_ = broker().jobs().last_started();
   turn_end_ = std::chrono::steady_clock::now() + turn_time;
@@ -145,6 +147,7 @@ void Call::resume() {
 void Call::suspend() {
   if (operation_) operation_->end();
   operation_.reset();
+  acting_.reset();
 }
 
 Task Call::pause() {

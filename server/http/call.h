@@ -105,6 +105,8 @@ class Call {
   [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
 
   Sender send_;
+  log::Actor actor_;
+  std::optional<EventSink::Acting> acting_;
   std::optional<Operation> operation_;
   Wait* waiting_ = nullptr;
   std::atomic<bool> is_interrupted_ = false;  // The helper thread reads it too.

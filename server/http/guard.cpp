@@ -1,6 +1,8 @@
 #include "server/http/guard.h"
 
 #include <boost/algorithm/string.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <boost/url/authority_view.hpp>
 
 #include "common/base64.h"
@@ -28,6 +30,40 @@ bool is_for_a_named_site(const Call::Request& request) {
   return !site || (site->host_type() == boost::urls::host_type::name && !boost::iequals(site->host(), "localhost"));
 }
 
+// A node that has no broker signs users in too, so this cannot ask the broker.
+TimePoint time_of_day() { return std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now()); }
+
+Task await_turn(const Call& call, const std::string& user) {
+  const TimePoint now = time_of_day();
+  const std::optional<TimePoint> turn = call.node.logins.take_turn(call.peer.remote.host, user, now);
+  if (!turn)
+    throw Failure(Status::too_many_requests, "too_many_requests", "too many logins from this address have failed");
+  if (*turn == now) co_return;
+  boost::asio::steady_timer timer(co_await boost::asio::this_coro::executor, *turn - now);
+  co_await timer.async_wait(boost::asio::use_awaitable);
+}
+
+void audit_login(const Call& call, const SignInResult& result) {
+  const auto details = protocol::Table::build([&](protocol::FieldWriter& out) {
+    out.name("protocol").text("HTTP");
+    if (!result.user) out.name("error").text(result.cause);
+  });
+  const log::Actor actor{result.user ? result.user->name : result.known_name, call.peer.address};
+  log::audit(log::Level::info, result.user ? "user.authentication.success" : "user.authentication.failure", &actor,
+             details.view());
+}
+
+// Every request signs in, so a user's requests from one address are audited only now and then.
+bool is_due_for_audit(const Call& call) {
+  constexpr std::chrono::minutes interval{10};
+  constexpr std::size_t most_remembered = 10'000;
+  if (call.node.audited_logins.size() == most_remembered) call.node.audited_logins.clear();
+  TimePoint& last = call.node.audited_logins[{call.user->name, call.peer.remote.host}];
+  if (time_of_day() - last < interval) return false;
+  last = time_of_day();
+  return true;
+}
+
 Task log_in(Call& call) {
   constexpr std::string_view scheme = "Basic ";
   const std::string_view header = call.request[Header::authorization];
@@ -40,6 +76,7 @@ Task log_in(Call& call) {
   const bool admits_guest =
       call.node.options.allows_remote_guest || (call.peer.admits_guest && !is_for_a_named_site(call.request));
   const Credentials credentials{login.substr(0, colon), std::string_view(login).substr(colon + 1)};
+  if (!call.user) co_await await_turn(call, credentials.user);
   std::shared_ptr<const Users> own_copy;
   if (!call.uses_broker) {
     own_copy = co_await await_callback<std::shared_ptr<const Users>>(
@@ -47,9 +84,15 @@ Task log_in(Call& call) {
     if (!own_copy) throw unavailable("this node cannot read its users");
   }
   const SignInResult result = sign_in(own_copy ? *own_copy : call.broker().users(), credentials, admits_guest);
-  if (result.is_remote_guest) throw not_authorised("User can only log in via localhost");
   call.user = result.user;
-  if (call.user) co_return;
+  if (call.user) {
+    call.node.logins.note_success(call.peer.remote.host, credentials.user);
+    if (is_due_for_audit(call)) audit_login(call, result);
+    co_return;
+  }
+  call.node.logins.note_failure(call.peer.remote.host, credentials.user, time_of_day());
+  audit_login(call, result);
+  if (result.is_remote_guest) throw not_authorised("User can only log in via localhost");
   log::peer_warning("HTTP login from {} failed", call.peer.address);
   throw Failure(Status::unauthorized, "not_authorized", "Not_Authorized");
 }

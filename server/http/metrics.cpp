@@ -3,63 +3,13 @@
 #include "server/http/api/handlers.h"
 #include "server/http/exposition.h"
 #include "server/http/node_metrics.h"
+#include "server/http/object_metrics.h"
 #include "server/http/totals.h"
-#include "server/paging/paged_backlog.h"
 
 namespace leveret::http {
 namespace {
 
-struct QueueGauge {
-  const char* name;
-  const char* help;
-  std::uint64_t (*value)(const QueueCounts&);
-};
-
-constexpr std::array queue_gauges{
-    QueueGauge{"rabbitmq_queue_messages", "Messages in queues",
-               [](const QueueCounts& counts) { return counts.messages().total; }},
-    QueueGauge{"rabbitmq_queue_messages_ready", "Messages ready for delivery",
-               [](const QueueCounts& counts) { return counts.ready.total; }},
-    QueueGauge{"rabbitmq_queue_messages_unacked", "Deliveries not yet acknowledged",
-               [](const QueueCounts& counts) { return counts.unacknowledged.total; }},
-    QueueGauge{"rabbitmq_queue_messages_bytes", "Body bytes, ready, unacknowledged or waiting to be retried",
-               [](const QueueCounts& counts) { return counts.bytes(); }},
-    QueueGauge{"rabbitmq_queue_messages_ready_bytes", "Body bytes of ready messages",
-               [](const QueueCounts& counts) { return counts.ready_bytes; }},
-    QueueGauge{"rabbitmq_queue_messages_unacked_bytes", "Body bytes of unacknowledged deliveries",
-               [](const QueueCounts& counts) { return counts.unacknowledged_bytes; }},
-    QueueGauge{"rabbitmq_queue_consumers", "Consumers of queues",
-               [](const QueueCounts& counts) { return counts.consumers; }},
-    QueueGauge{"leveret_queue_dead_letters_held", "Dead letters that no queue has taken yet",
-               [](const QueueCounts& counts) { return counts.held; }},
-    QueueGauge{"leveret_queue_retries_waiting", "Requeued messages that are not yet due",
-               [](const QueueCounts& counts) { return counts.delayed; }},
-    QueueGauge{"leveret_queue_messages_awaiting_room",
-               "Delayed messages that are due, and for which the queue has no room",
-               [](const QueueCounts& counts) { return counts.awaiting_room; }},
-    QueueGauge{"leveret_stream_stored_bytes", "Bytes that streams take on disk",
-               [](const QueueCounts& counts) { return counts.stream_bytes; }},
-};
-
-struct ExchangeGauge {
-  const char* name;
-  const char* help;
-  bool (*applies)(const Exchange&);
-  std::uint64_t (*value)(Exchange&);
-};
-
-constexpr std::array exchange_gauges{
-    ExchangeGauge{"leveret_cached_keys", "Keys that have a last value", is_cache,
-                  [](Exchange& cache) -> std::uint64_t { return cache.kept_messages().size(); }},
-    ExchangeGauge{"leveret_cached_bytes", "Body bytes of last values", is_cache,
-                  [](Exchange& cache) { return cache.kept_messages().body_bytes(); }},
-    ExchangeGauge{"leveret_remembered_deletes", "Deleted keys that a resuming subscriber can be told of", is_cache,
-                  [](Exchange& cache) -> std::uint64_t { return cache.kept_deletions().size(); }},
-    ExchangeGauge{"leveret_history_stored_bytes", "Bytes that the histories of keys take on disk", is_cache,
-                  [](Exchange& cache) { return cache.kept_log().stored_bytes(); }},
-    ExchangeGauge{"leveret_exchange_messages_delayed", "Messages that wait for their delay to end", is_delaying,
-                  [](Exchange& exchange) { return exchange.delayed_messages().count(); }},
-};
+constexpr const char* protocol_label = R"(protocol="amqp091")";
 
 void write_objects(const Call& call, Exposition& out, const QueueCounts& counts) {
   const Statistics& totals = call.broker().statistics();
@@ -72,6 +22,8 @@ void write_objects(const Call& call, Exposition& out, const QueueCounts& counts)
   out.single("rabbitmq_connections_closed_total", "Connections closed", total(totals.connections_closed));
   out.single("rabbitmq_channels_opened_total", "Channels opened", total(totals.channels_opened));
   out.single("rabbitmq_channels_closed_total", "Channels closed", total(totals.channels_closed));
+  out.single("rabbitmq_queues_declared_total", "Declarations of queues, new or not", totals.queues_declared);
+  out.single("rabbitmq_global_consumers", "Consumers", counts.consumers, protocol_label);
   out.single("rabbitmq_queues_created_total", "Queues created", total(totals.queues_created));
   out.single("rabbitmq_queues_deleted_total", "Queues deleted", total(totals.queues_deleted));
   out.single("rabbitmq_connection_incoming_bytes_total", "Bytes received over AMQP", totals.bytes_received);
@@ -83,9 +35,11 @@ void write_traffic(const Call& call, Exposition& out) {
   Traffic::Readings traffic = totals.deleted_hosts;
   for (const auto& [name, host] : call.broker().hosts()) host->traffic().add_to(traffic, call.now());
   const auto global = [&](std::string_view name, std::string_view help, std::uint64_t count) {
-    out.single(fmt::format("rabbitmq_global_messages_{}_total", name), help, count, R"(protocol="amqp091")");
+    out.single(fmt::format("rabbitmq_global_messages_{}_total", name), help, count, protocol_label);
   };
   global("received", "Messages published", traffic[Traffic::publish].total);
+  global("received_confirm", "Messages published on channels with confirms", totals.received_to_confirm);
+  global("routed", "Copies offered to queues", totals.routed_copies);
   global("confirmed", "Publishes confirmed", traffic[Traffic::confirm].total);
   global("unroutable_dropped", "Unroutable messages dropped", traffic[Traffic::drop_unroutable].total);
   global("unroutable_returned", "Unroutable messages returned", traffic[Traffic::return_unroutable].total);
@@ -101,39 +55,44 @@ void write_traffic(const Call& call, Exposition& out) {
   for (std::size_t reason = 0; reason < death_reasons.size(); ++reason) {
     out.single(fmt::format("rabbitmq_global_messages_dead_lettered_{}_total", death_reasons.at(reason)),
                "Deaths for this reason, with a dead-letter exchange or without",
-               totals.queues.dead_letters.at(reason) + totals.queues.discards.at(reason));
+               totals.losses.dead_letters.at(reason) + totals.losses.drops.at(reason));
   }
   out.family("leveret_dead_letters_total", "Messages sent to a dead-letter exchange");
   for (std::size_t reason = 0; reason < death_reasons.size(); ++reason)
-    out.sample(totals.queues.dead_letters.at(reason), label("reason", death_reasons.at(reason)));
+    out.sample(totals.losses.dead_letters.at(reason), label("reason", death_reasons.at(reason)));
   out.family("leveret_dropped_messages_total",
              "Messages that left the broker without being consumed, other than by a purge");
   for (std::size_t reason = 0; reason < death_reasons.size(); ++reason)
-    out.sample(totals.queues.discards.at(reason), label("reason", death_reasons.at(reason)));
+    out.sample(totals.losses.drops.at(reason), label("reason", death_reasons.at(reason)));
   out.sample(traffic[Traffic::drop_unroutable].total, label("reason", "unroutable"));
-  out.sample(totals.dead_letters_not_taken, label("reason", "dead_letter_not_taken"));
-  out.sample(totals.delayed_not_taken, label("reason", "delayed_not_taken"));
-  out.sample(totals.queues.duplicates, label("reason", "duplicate"));
-}
-
-void write_commit_times(const CommitTimes& times, Exposition& out) {
-  out.family("leveret_commit_duration_seconds", "Time to write and sync a commit", "histogram");
-  std::uint64_t count = 0;
-  for (std::size_t bucket = 0; bucket < times.counts.size(); ++bucket) {
-    count += times.counts.at(bucket);
-    out.sample(
-        count,
-        label("le", bucket < CommitTimes::bounds.size() ? fmt::to_string(CommitTimes::bounds.at(bucket)) : "+Inf"),
-        "_bucket");
+  for (const auto reason : {DropReason::dead_letter_not_taken, DropReason::duplicate}) {
+    const auto index = static_cast<std::size_t>(reason);
+    out.sample(totals.losses.drops.at(index), label("reason", drop_reasons.at(index)));
   }
-  out.sample(times.total_seconds, "", "_sum");
-  out.sample(count, "", "_count");
+  out.sample(totals.delayed_not_taken, label("reason", "delayed_not_taken"));
 }
 
-Names all_host_names(const Call& call) {
-  Names names;
-  for (const auto& [name, host] : call.broker().hosts()) names.push_back(name);
-  return names;
+void write_histogram(Exposition& out, std::string_view name, std::string_view help, const auto& histogram,
+                     const std::string& labels = "") {
+  out.family(name, help, "histogram");
+  std::uint64_t count = 0;
+  for (std::size_t bucket = 0; bucket < histogram.counts.size(); ++bucket) {
+    count += histogram.counts.at(bucket);
+    const std::string bound =
+        label("le", bucket < histogram.bounds.size() ? fmt::to_string(histogram.bounds.at(bucket)) : "+Inf");
+    out.sample(count, labels.empty() ? bound : fmt::format("{},{}", labels, bound), "_bucket");
+  }
+  out.sample(histogram.sum, labels, "_sum");
+  out.sample(count, labels, "_count");
+}
+
+void write_refusals(const Statistics& totals, Exposition& out) {
+  out.family("leveret_limit_refusals_total", "Connections, channels, queues and publishes that a limit refused");
+  for (const std::string_view limit : {TenantLimits::connections, TenantLimits::channels, TenantLimits::queues,
+                                       TenantLimits::stored_bytes, TenantLimits::cached_keys}) {
+    const auto found = totals.limit_refusals.find(limit);
+    out.sample(found != totals.limit_refusals.end() ? found->second : 0, label("limit", limit));
+  }
 }
 
 void write_due_time(Exposition& out, std::string_view name, std::string_view help, TimePoint due) {
@@ -146,7 +105,16 @@ Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
   co_await each_queue(call, all_host_names(call), [&](Queue& queue) { counts.add(queue, call.now()); });
   write_objects(call, out, counts);
   write_traffic(call, out);
-  write_commit_times(call.broker().statistics().commit_times, out);
+  const Statistics& totals = call.broker().statistics();
+  write_refusals(totals, out);
+  write_histogram(out, "rabbitmq_message_size_bytes", "Body bytes of published messages", totals.published_body_bytes,
+                  protocol_label);
+  write_histogram(out, "leveret_commit_duration_seconds", "Time to write and sync a commit", totals.commit_seconds);
+  std::uint64_t publishers = 0;
+  co_await each_channel(call, [&](const ClientConnection&, const ChannelDetails& channel) {
+    if (channel.traffic[Traffic::publish].total > 0) ++publishers;
+  });
+  out.single("rabbitmq_global_publishers", "Channels that have published", publishers, protocol_label);
   write_due_time(out, "leveret_next_retry_timestamp_seconds", "When the next waiting retry is due", counts.next_due);
   TimePoint next_delayed = never;
   co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
@@ -164,38 +132,16 @@ Task write_metrics(Call& call) {
   if (!call.uses_broker) co_return;
   QueueCounts counts;
   co_await write_broker(call, out, counts);
-  for (const QueueGauge& gauge : queue_gauges) out.single(gauge.name, gauge.help, gauge.value(counts));
-  for (const ExchangeGauge& gauge : exchange_gauges) {
-    std::uint64_t sum = 0;
-    co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
-      if (gauge.applies(exchange)) sum += gauge.value(exchange);
-    });
-    out.single(gauge.name, gauge.help, sum);
-  }
+  co_await write_object_totals(call, out, counts);
 }
 
 Task write_metrics_per_object(Call& call) {
   Exposition out(call);
   write_node_metrics(call, out);
   if (!call.uses_broker) co_return;
-  QueueCounts all;
-  co_await write_broker(call, out, all);
-  for (const QueueGauge& gauge : queue_gauges) {
-    out.family(gauge.name, gauge.help);
-    co_await each_queue(call, all_host_names(call), [&](Queue& queue) {
-      QueueCounts counts;
-      counts.add(queue, call.now());
-      out.sample(gauge.value(counts), label("vhost", host_of(queue).name()) + ',' + label("queue", queue.name()));
-    });
-  }
-  for (const ExchangeGauge& gauge : exchange_gauges) {
-    out.family(gauge.name, gauge.help);
-    co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
-      if (!gauge.applies(exchange)) return;
-      out.sample(gauge.value(exchange),
-                 label("vhost", exchange.host().name()) + ',' + label("exchange", exchange.name()));
-    });
-  }
+  QueueCounts counts;
+  co_await write_broker(call, out, counts);
+  co_await write_each_object(call, out);
 }
 
 }  // namespace leveret::http

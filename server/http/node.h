@@ -2,9 +2,11 @@
 
 #include <boost/asio/thread_pool.hpp>
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "server/access/login_throttle.h"
 #include "server/broker/broker.h"
 #include "server/clients/connection_registry.h"
 #include "server/clients/peer.h"
@@ -34,6 +36,7 @@ struct Node {
   Broker* broker = nullptr;
   storage::Database* database = nullptr;
   const ConnectionRegistry& connections;
+  LoginThrottle& logins;
   const Options& options;
   // Called before each run of work on the broker. It updates the broker's time, and schedules the end of the turn.
   std::function<void()> begin_work;
@@ -43,6 +46,8 @@ struct Node {
   std::vector<Port> ports{};
   TimePoint certificate_expiry = never;
   RunningCalls running_calls{};
+  // When each user's sign-in from each address was last audited.
+  std::map<std::pair<std::string, std::string>, TimePoint> audited_logins{};
   Cluster* cluster = nullptr;                        // Null for a standalone broker.
   std::optional<boost::asio::thread_pool> helper{};  // Started when it is first needed.
 

@@ -12,9 +12,18 @@ void write_process(const Call& call, Exposition& out) {
              label("rabbitmq_version", rabbitmq_version) + ',' + label("product_name", "Leveret") + ',' +
                  label("product_version", version));
   out.single("rabbitmq_identity_info", "The node's name", 1,
-             label("rabbitmq_node", node.name) + ',' + label("rabbitmq_cluster", node.cluster_name()));
-  out.single("leveret_uptime_seconds", "Time since the start",
-             std::chrono::duration<double>(call.now() - node.started_at).count());
+             label("rabbitmq_node", node.name) + ',' + label("rabbitmq_cluster", node.cluster_name()) + ',' +
+                 label("rabbitmq_endpoint",
+                       call.request.target().starts_with("/metrics/per-object") ? "per-object" : "aggregated"));
+  // RabbitMQ's dashboard knows the uptime only by the second name.
+  for (const char* name : {"leveret_uptime_seconds", "rabbitmq_erlang_uptime_seconds"})
+    out.single(name, "Time since the start", std::chrono::duration<double>(call.now() - node.started_at).count());
+  out.family("leveret_certificate_expiry_timestamp_seconds", "When the certificate for AMQPS and HTTPS expires");
+  if (node.certificate_expiry != never)
+    out.sample(std::chrono::floor<std::chrono::seconds>(node.certificate_expiry.time_since_epoch()).count());
+  out.single("leveret_login_failures_total", "Failed logins", node.logins.failures());
+  out.single("leveret_logins_slowed_total",
+             "Logins that were made to wait or refused, after failures from their address", node.logins.slowed());
   out.single("rabbitmq_process_resident_memory_bytes", "Resident memory", usage.resident_bytes);
   out.single("rabbitmq_resident_memory_limit_bytes", "Where the memory alarm starts", node.options.memory_limit);
   out.single("rabbitmq_disk_space_available_bytes", "Free space for the data directory", usage.free_disk_bytes);

@@ -18,6 +18,7 @@ void QueueCounts::add(Queue& queue, TimePoint now) {
     next_due = std::min(next_due, retries->next_due());
   }
   if (const Stream* stream = queue.stream()) stream_bytes += stream->log().stored_bytes();
+  oldest_arrival = std::min(oldest_arrival, queue.backlog().oldest_arrival());
   ready_bytes += queue.ready_bytes();
   unacknowledged_bytes += statistics.unacknowledged_bytes;
 }

@@ -14,6 +14,7 @@ struct QueueCounts {
   std::uint64_t delayed = 0;  // Waiting to be retried.
   std::uint64_t awaiting_room = 0;
   TimePoint next_due = never;
+  TimePoint oldest_arrival = never;  // Streams are left out, since they keep what has been read.
   std::uint64_t ready_bytes = 0;
   std::uint64_t unacknowledged_bytes = 0;
   std::uint64_t delayed_bytes = 0;

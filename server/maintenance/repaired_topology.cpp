@@ -19,11 +19,12 @@ std::string stored_text(protocol::TableView record, std::string_view name) {
 
 RepairedTopology::RepairedTopology(storage::Store& store, std::vector<std::string>& faults)
     : store_(store), faults_(faults) {
-  for (const Space space :
-       {Space::user, Space::virtual_host, Space::unused_definition, Space::policy, Space::exchange, Space::queue}) {
+  for (const Space space : {Space::user, Space::virtual_host, Space::parameter, Space::policy, Space::operator_policy,
+                            Space::exchange, Space::queue}) {
     keep_newest(space);
   }
   for (const Identity& added : complete_hosts(named_hosts_)) {
+    if (std::get<2>(added) == event_exchange) continue;  // Formats before 4 never had it.
     faults_.push_back(fmt::format("made {} anew, since its record is lost", describe(added)));
   }
   drop_loose_bindings();
@@ -32,8 +33,7 @@ RepairedTopology::RepairedTopology(storage::Store& store, std::vector<std::strin
 }
 
 RepairedTopology::Identity RepairedTopology::identity_of(Space space, protocol::TableView record) {
-  if (space == Space::unused_definition)
-    return {space, stored_text(record, "section"), stored_text(record, "identity")};
+  if (space == Space::parameter) return {space, stored_text(record, "section"), stored_text(record, "identity")};
   return {space, stored_text(record, "vhost"), stored_text(record, "name")};
 }
 
@@ -43,6 +43,7 @@ std::string RepairedTopology::describe(const Identity& identity) {
     case Space::user: return fmt::format("user '{}'", name);
     case Space::virtual_host: return fmt::format("vhost '{}'", host);
     case Space::policy: return fmt::format("policy '{}' in vhost '{}'", name, host);
+    case Space::operator_policy: return fmt::format("operator policy '{}' in vhost '{}'", name, host);
     case Space::exchange: return fmt::format("exchange '{}' in vhost '{}'", name, host);
     case Space::queue: return fmt::format("queue '{}' in vhost '{}'", name, host);
     default: return fmt::format("an imported entry of '{}'", host);
@@ -70,7 +71,7 @@ void RepairedTopology::keep_newest(Space space) {
       for (const protocol::Field& host : record["permissions"].as_table().value_or(protocol::TableView())) {
         named_hosts_.emplace(host.name);
       }
-    } else if (space != Space::unused_definition) {
+    } else if (space != Space::parameter) {
       named_hosts_.insert(stored_text(record, "vhost"));
     }
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "protocol/field_writer.h"
 #include "server/message/message.h"
@@ -18,6 +19,8 @@ inline constexpr std::string_view died_in = "d";
 inline constexpr std::string_view cached_as = "k";
 // The image of the message that conflating queues will get instead. Present only while an exchange delays the message.
 inline constexpr std::string_view whole = "w";
+// The exchange and routing key that a moved message had. Present only until the message is routed.
+inline constexpr std::string_view original_address = "o";
 // The annotations from here on are empty. This one means that the publisher may not have replies sent to its reply-to.
 inline constexpr std::string_view unanswerable = "u";
 // These mean that an exchange made the message itself. A marker marks a point among its messages, and is never kept or
@@ -35,6 +38,20 @@ inline constexpr std::string_view notice = "n";
 [[nodiscard]] inline protocol::ArrayView list(const Message& message, std::string_view name) {
   return message.may_have_annotation(name) ? protocol::ArrayView(message.annotations()[name].payload)
                                            : protocol::ArrayView();
+}
+
+// Appends the CC and BCC keys.
+inline void add_extra_keys(const Message& message, std::vector<std::string_view>& keys) {
+  for (const std::string_view name : {cc, bcc}) {
+    for (const protocol::FieldValue& key : list(message, name)) keys.push_back(key.payload);
+  }
+}
+
+// Returns the routing key, and then the CC and BCC keys.
+[[nodiscard]] inline std::vector<std::string_view> all_keys(const Message& message) {
+  std::vector keys{message.routing_key()};
+  add_extra_keys(message, keys);
+  return keys;
 }
 
 // Returns the exchange and key by which the message conflates.

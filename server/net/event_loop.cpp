@@ -6,6 +6,7 @@
 #include "server/base/operation.h"
 #include "server/definitions/import.h"
 #include "server/definitions/load_definitions.h"
+#include "server/definitions/parameters.h"
 #include "server/exchanges/built_in.h"
 #include "storage/error.h"
 
@@ -52,6 +53,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, A
 }
 
 void EventLoop::load_first_definitions() {
+  adopt_stored_parameters(broker_);
   try {
     load_definitions(broker_, options_);
   } catch (const InvalidDefinitions& error) {
@@ -214,7 +216,7 @@ void EventLoop::on_written(const std::optional<std::string>& failure) {
   broker_.gate().set_alarm(Alarm::disk_failure, failure.has_value());
   if (!failure) {
     if (std::exchange(next_failure_report_, {}) != TimePoint()) log::info("writing works again, and publishers resume");
-    broker_.statistics().commit_times.record(broker_.now() - writing_since_);
+    broker_.statistics().commit_seconds.record(std::chrono::duration<double>(broker_.now() - writing_since_).count());
     return broker_.commit_synced();
   }
   if (broker_.is_stopping()) throw storage::Error(*failure);

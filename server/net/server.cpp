@@ -18,6 +18,7 @@ Server::Server(boost::asio::io_context& io, const Options& options)
       options_(options),
       tls_(options.tls.certificate_file.empty() ? std::nullopt : std::optional<TlsContext>(options.tls)),
       node_{.connections = connections_,
+            .logins = amqp_.logins,
             .options = options,
             .begin_work =
                 [this] {
@@ -59,6 +60,7 @@ void Server::join(http::Cluster& cluster, std::function<void(SocketStream, Peer)
 void Server::start_broker(storage::Database& database, EventLoop::Replicate replicate) {
   loop_ = std::make_unique<EventLoop>(io_, database, amqp_, options_, std::move(replicate));
   node_.broker = &loop_->broker();
+  node_.broker->set_node_name(node_.name);
   node_.database = &database;
 }
 

@@ -71,11 +71,16 @@ class Backlog {
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
 
+  // Returns when the message that has been here longest arrived, or `never`.
+  [[nodiscard]] virtual TimePoint oldest_arrival() = 0;
+
   virtual void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) = 0;
   // Returns the body size of the ready message that pushing this message would replace, if any.
   [[nodiscard]] virtual std::optional<std::uint64_t> would_replace(const Message& /*message*/) const {
     return std::nullopt;
   }
+  // Returns that message itself, or null.
+  [[nodiscard]] virtual MessagePtr replaced_by(const Message& /*message*/) { return nullptr; }
   // Returns whether the backlog contains a duplicate of the message, ready or not.
   [[nodiscard]] virtual bool has_duplicate_of(const Message& /*message*/) const { return false; }
   // Called when a message has passed through the queue without being pushed.

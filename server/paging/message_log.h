@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "server/message/message.h"
+#include "server/paging/usage.h"
 #include "storage/message_log_format.h"
 #include "storage/store.h"
 
@@ -31,7 +32,7 @@ class MessageLog final : private storage::CommitContributor {
   };
 
   // A transient log is on disk too, and is dropped at the next start.
-  MessageLog(PagingContext& paging, storage::Id owner, bool durable);
+  MessageLog(PagingContext& paging, Usage& usage, storage::Id owner, bool durable);
 
   // A block is closed when it has this many bytes, or when its records span this much time.
   void limit_blocks(std::size_t bytes, Milliseconds span = Milliseconds::max());
@@ -103,6 +104,7 @@ class MessageLog final : private storage::CommitContributor {
 
   PagingContext& paging_;
   storage::Store& store_;
+  UsageShare usage_;
   storage::Id owner_;
   bool durable_;
   std::size_t block_bytes_;

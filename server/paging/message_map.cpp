@@ -165,6 +165,7 @@ void MessageMap::erase_all() {
   postponed_bytes_ = 0;
   newest_revisions_ = {};
   body_bytes_ = 0;
+  usage_.set(0, 0);
   if (entries_.empty()) return;
 
   auto erased = std::make_unique<Erased>();
@@ -194,6 +195,7 @@ KeptMessage& MessageMap::stamp_entry(std::string_view key, std::size_t body_byte
   std::uint64_t& newest = newest_revisions_[entry->index_ / entries_per_group];
   newest = std::max(newest, stamp.revision);
   body_bytes_ += body_bytes - std::exchange(entry->body_bytes_, static_cast<std::uint32_t>(body_bytes));
+  usage_.set(size(), body_bytes_);
   orders_.stamp(*entry, stamp);
   return *entry;
 }
@@ -210,6 +212,7 @@ void MessageMap::forget(KeptMessage& entry) {
   body_bytes_ -= entry.body_bytes_;
   entries_.erase(Handle{hash_of(entry.key()), entry.index_});
   slab_.erase(entry.index_);
+  usage_.set(size(), body_bytes_);
 }
 
 void MessageMap::set_resident(KeptMessage& entry, MessagePtr message) {

@@ -9,6 +9,7 @@
 #include "server/base/name_map.h"
 #include "server/base/slab.h"
 #include "server/paging/kept_orders.h"
+#include "server/paging/usage.h"
 
 namespace leveret {
 
@@ -79,7 +80,8 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   // Returns whether the map has changes that a power cut would lose.
   [[nodiscard]] bool has_unsynced_changes() const { return !store_.is_synced(last_change_); }
 
-  // Only the map's owner calls recover() and erase_all().
+  // Only the map's owner calls these three. count_in() requires an empty map.
+  void count_in(Usage& usage) { usage_ = UsageShare(&usage); }
   void recover();
   void erase_all();
 
@@ -144,6 +146,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   Milliseconds age_limit_ = Milliseconds::max();
   TimePoint expired_through_ = TimePoint::min();
   std::uint64_t body_bytes_ = 0;
+  UsageShare usage_;
   std::size_t resident_bytes_ = 0;
   std::size_t postponed_bytes_ = 0;
   storage::CommitNumber last_change_{};

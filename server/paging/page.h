@@ -7,6 +7,7 @@
 #include "server/base/intrusive.h"
 #include "server/base/timers.h"
 #include "server/message/message.h"
+#include "server/paging/arrival_times.h"
 #include "storage/commit.h"
 #include "storage/page_format.h"
 #include "storage/slot_set.h"
@@ -47,8 +48,8 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
     Slot written_to = 0;  // Live slots below this that belong in these chunks have been written.
   };
 
-  Page(PagedBacklog& owner, storage::Id queue, storage::Id page, Lane page_lane)
-      : Timer(page), list(owner), queue_id(queue), id(page), lane(page_lane) {}
+  Page(PagedBacklog& owner, storage::Id queue, storage::Id page, Lane page_lane, TimePoint first_arrival)
+      : Timer(page), list(owner), queue_id(queue), id(page), lane(page_lane), arrivals(first_arrival) {}
 
   [[nodiscard]] bool is_in_memory(Slot slot) const { return slot < messages.size() && messages[slot]; }
   [[nodiscard]] bool is_large(Slot slot) const { return ends_with_large && slot + 1 == size; }
@@ -78,6 +79,8 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   SlotSet durable;  // Must survive a restart.
   std::uint64_t durable_body_bytes = 0;
   std::uint64_t ready_body_bytes = 0;
+  std::uint64_t live_body_bytes = 0;
+  ArrivalTimes arrivals;
 
   std::vector<MessagePtr> messages;     // By slot; null or missing when settled or only on disk.
   std::vector<TimePoint> deadlines;     // By slot. If they are in order, they are evicted with the messages.

@@ -17,8 +17,10 @@ void append_deadline(Page& page, Slot slot, TimePoint deadline) {
 
 }  // namespace
 
-PagedBacklog::PagedBacklog(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind)
+PagedBacklog::PagedBacklog(PagingContext& paging, Usage& usage, storage::Id queue_id, ExpiryHandler on_expired,
+                           Kind kind)
     : paging_(paging),
+      usage_(usage),
       queue_id_(queue_id),
       on_expired_(std::move(on_expired)),
       newest_first_(kind == Kind::newest_first),
@@ -26,6 +28,16 @@ PagedBacklog::PagedBacklog(PagingContext& paging, storage::Id queue_id, ExpiryHa
 
 PagedBacklog::~PagedBacklog() {
   while (!pages_.empty()) free_page(pages_.front());
+}
+
+// Pages are listed in the order of their first arrivals.
+TimePoint PagedBacklog::oldest_arrival() {
+  TimePoint oldest = never;
+  for (const Page& page : pages_) {
+    if (page.arrivals.of(0) >= oldest) break;
+    oldest = std::min(oldest, page.arrivals.of(page.live.first()));
+  }
+  return oldest;
 }
 
 void PagedBacklog::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) {
@@ -36,6 +48,10 @@ void PagedBacklog::push(const MessagePtr& message, bool durable, TimePoint deadl
   if (!page.ends_with_large) page.appended_bytes += static_cast<std::uint32_t>(message->image_size());
 
   page.live.insert(slot);
+  page.live_body_bytes += message->body_size();
+  page.arrivals.note(slot, paging_.scheduler.now());
+  ++usage_.messages;
+  usage_.body_bytes += message->body_size();
   if (durable) {
     page.durable.insert(slot);
     page.durable_body_bytes += message->body_size();
@@ -76,6 +92,9 @@ void PagedBacklog::settle(const DeliveryHandle& handle) {
   assert(page.live.contains(handle.slot) && !page.ready.contains(handle.slot));
   if (unique_) unique_->remove(page, handle.slot);
   page.live.erase(handle.slot);
+  page.live_body_bytes -= handle.body_bytes;
+  --usage_.messages;
+  usage_.body_bytes -= handle.body_bytes;
   if (page.live.empty()) return erase_page(page);
   if (page.durable.contains(handle.slot)) page.durable_body_bytes -= handle.body_bytes;
   paging_.pager.remove(page, handle.slot);
@@ -127,16 +146,20 @@ bool PagedBacklog::erase_first_page() {
 void PagedBacklog::discard_page(Page& page) {
   count_ -= page.ready.size();
   body_bytes_ -= page.ready_body_bytes;
+  usage_.messages -= page.live.size();
+  usage_.body_bytes -= page.live_body_bytes;
   erase_page(page);
 }
 
 Page& PagedBacklog::restore(storage::Id page_id, const storage::PageState& state) {
-  Page& page = add_page(page_id, state.lane);
+  Page& page = add_page(page_id, state.lane, std::min(from_stored(state.oldest_arrival), paging_.scheduler.now()));
   paging_.pager.restore(page, state);
   ready_pages_.insert(ready_pages_.end(), page);
   arm(page, page.earliest_deadline);
   count_ += page.ready.size();
-  body_bytes_ += page.ready_body_bytes = page.durable_body_bytes;
+  body_bytes_ += page.ready_body_bytes = page.live_body_bytes = page.durable_body_bytes;
+  usage_.messages += page.live.size();
+  usage_.body_bytes += page.live_body_bytes;
   // Deduplication keys are not stored separately, so they are rebuilt from the messages.
   if (unique_ && !paging_.limits.expiry_suspended) {
     for (Slot slot = page.live.first(); slot != SlotSet::none; slot = page.live.next(slot))
@@ -147,11 +170,12 @@ Page& PagedBacklog::restore(storage::Id page_id, const storage::PageState& state
 
 Page& PagedBacklog::page_to_fill(Lane lane) {
   const auto found = std::ranges::find(filling_, lane, &Page::lane);
-  return found != filling_.end() ? **found : *filling_.emplace_back(&add_page(paging_.store.next_id(), lane));
+  if (found != filling_.end()) return **found;
+  return *filling_.emplace_back(&add_page(paging_.store.next_id(), lane, paging_.scheduler.now()));
 }
 
-Page& PagedBacklog::add_page(storage::Id id, Lane lane) {
-  pages_.push_back(*new Page(*this, queue_id_, id, lane));
+Page& PagedBacklog::add_page(storage::Id id, Lane lane, TimePoint first_arrival) {
+  pages_.push_back(*new Page(*this, queue_id_, id, lane, first_arrival));
   return pages_.back();
 }
 

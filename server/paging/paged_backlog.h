@@ -4,6 +4,7 @@
 
 #include "server/paging/backlog.h"
 #include "server/paging/unique_keys.h"
+#include "server/paging/usage.h"
 
 namespace leveret {
 
@@ -12,9 +13,11 @@ class PagedBacklog final : public Backlog, private Timer {
  public:
   enum class Kind : std::uint8_t { plain, newest_first, deduplicating };
 
-  PagedBacklog(PagingContext& paging, storage::Id queue_id, ExpiryHandler on_expired, Kind kind = Kind::plain);
+  PagedBacklog(PagingContext& paging, Usage& usage, storage::Id queue_id, ExpiryHandler on_expired,
+               Kind kind = Kind::plain);
   ~PagedBacklog() override;
 
+  [[nodiscard]] TimePoint oldest_arrival() override;
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
   [[nodiscard]] bool has_duplicate_of(const Message& message) const override {
     return unique_ && unique_->contains_key_of(message);
@@ -65,7 +68,7 @@ class PagedBacklog final : public Backlog, private Timer {
   [[nodiscard]] Page& page_at_end(bool newest) { return newest ? *ready_pages_.rbegin() : *ready_pages_.begin(); }
   [[nodiscard]] Delivery take_from_end(bool newest);
   Page& page_to_fill(Lane lane);
-  Page& add_page(storage::Id id, Lane lane);
+  Page& add_page(storage::Id id, Lane lane, TimePoint first_arrival);
   void discard_page(Page& page);
   void erase_page(Page& page);
   void free_page(Page& page);
@@ -76,6 +79,7 @@ class PagedBacklog final : public Backlog, private Timer {
   void expire(Page& page, TimePoint was_due);
 
   PagingContext& paging_;
+  Usage& usage_;  // Counts the live messages.
   storage::Id queue_id_;
   ExpiryHandler on_expired_;
   bool newest_first_;

@@ -211,6 +211,7 @@ void Pager::write_state(Page& page) {
       .blob = page.durable.contains(static_cast<Slot>(page.size - 1)) ? page.blob : 0,
       .attempts = page.attempts,
   };
+  state.oldest_arrival = to_stored(page.arrivals.of(state.live.first()));
   if (page.waits) {
     std::ranges::copy_if(page.waits->latest_first, std::back_inserter(state.waits),
                          [&](const storage::RetryWait& wait) { return page.durable.contains(wait.slot); });

@@ -17,12 +17,20 @@ bool is_key_of_barrier(std::string_view key) {
 
 }  // namespace
 
-ConflatingList::ConflatingList(PagingContext& paging, storage::Id queue_id, bool durable, ExpiryHandler on_expired)
+ConflatingList::ConflatingList(PagingContext& paging, Usage& usage, storage::Id queue_id, bool durable,
+                               ExpiryHandler on_expired)
     : paging_(paging),
       on_expired_(std::move(on_expired)),
       newest_(paging, queue_id, durable),
-      copies_(paging, queue_id, nullptr) {
+      copies_(paging, usage_of_copies_, queue_id, nullptr) {
+  newest_.count_in(usage);
   newest_.orders().keep_ranks_in_order();
+}
+
+// A replacement keeps its place but is a new message, so this can only be the age of what is next in line.
+TimePoint ConflatingList::oldest_arrival() {
+  const KeptMessage* first = newest_.orders().lowest_rank();
+  return std::min(copies_.oldest_arrival(), first != nullptr ? first->put_at() : never);
 }
 
 void ConflatingList::push(const MessagePtr& message, bool durable, TimePoint deadline, Lane) {
@@ -39,6 +47,11 @@ void ConflatingList::push(const MessagePtr& message, bool durable, TimePoint dea
 std::optional<std::uint64_t> ConflatingList::would_replace(const Message& message) const {
   const KeptMessage* old = newest_.find(key_of(message));
   return old != nullptr && !old->is_set_aside() ? std::optional(old->body_bytes()) : std::nullopt;
+}
+
+MessagePtr ConflatingList::replaced_by(const Message& message) {
+  const KeptMessage* old = newest_.find(key_of(message));
+  return old != nullptr && !old->is_set_aside() ? newest_.message(*old) : nullptr;
 }
 
 void ConflatingList::note_bypass(const Message& message) {

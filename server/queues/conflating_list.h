@@ -15,10 +15,12 @@ namespace leveret {
 // The consumer's handle is for a transient copy, which can still be dead-lettered after a newer message has come.
 class ConflatingList final : public Backlog, private Timer {
  public:
-  ConflatingList(PagingContext& paging, storage::Id queue_id, bool durable, ExpiryHandler on_expired);
+  ConflatingList(PagingContext& paging, Usage& usage, storage::Id queue_id, bool durable, ExpiryHandler on_expired);
 
+  [[nodiscard]] TimePoint oldest_arrival() override;
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
   [[nodiscard]] std::optional<std::uint64_t> would_replace(const Message& message) const override;
+  [[nodiscard]] MessagePtr replaced_by(const Message& message) override;
   void note_bypass(const Message& message) override;
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override;
@@ -58,6 +60,7 @@ class ConflatingList final : public Backlog, private Timer {
   PagingContext& paging_;
   ExpiryHandler on_expired_;
   MessageMap newest_;
+  Usage usage_of_copies_;  // Kept apart from the queue's, in which `newest_` already counts these messages.
   PagedBacklog copies_;
   boost::unordered_flat_map<std::pair<const Page*, Slot>, Outstanding> outstanding_;
   std::uint64_t barrier_rank_ = 0;

@@ -18,7 +18,7 @@ constexpr std::size_t most_routes_remembered = 65536;
 HeldLetters::HeldLetters(Queue& source)
     : source_(source),
       scheduler_(source.host().paging().scheduler),
-      letters_(source.host().paging(), source.id(), nullptr) {}
+      letters_(source.host().paging(), source.host().usage(), source.id(), nullptr) {}
 
 void HeldLetters::hold(const MessagePtr& message, DeathReason reason) {
   letters_.push(message, source_.stores(*message), never, lane::held_letters + static_cast<Lane>(reason));

@@ -8,7 +8,7 @@ namespace leveret {
 PendingLetters::PendingLetters(Queue& source)
     : source_(source),
       scheduler_(source.host().paging().scheduler),
-      letters_(source.host().paging(), source.id(), nullptr) {}
+      letters_(source.host().paging(), source.host().usage(), source.id(), nullptr) {}
 
 void PendingLetters::add(const MessagePtr& message, DeathReason reason) {
   letters_.push(message, source_.stores(*message), never, lane::pending_letters + static_cast<Lane>(reason));

@@ -19,7 +19,8 @@ Queue::Queue(QueueHost& host, storage::Id id, QueueDefinition definition, QueueO
       consumers_(settings_.single_active_consumer),
       unused_timer_([this] { host_.remove_queue(*this); }),
       catch_up_timer_([this] { catch_up_soon(); }) {
-  if (settings_.is_stream) stream_ = std::make_unique<Stream>(host.paging(), id, consumers_, settings_.retention);
+  if (settings_.is_stream)
+    stream_ = std::make_unique<Stream>(host.paging(), host.usage(), id, consumers_, settings_.retention);
   if (exclusive_owner != nullptr) exclusive_owner->push_back(*this);
   mark_used();
 }
@@ -32,11 +33,11 @@ protocol::MaybeError Queue::check_not_stream(std::string_view operation) const {
 
 [[gnu::noinline]] bool Queue::enqueue(const MessagePtr& message) {
   if (refuses(*message)) {
-    if (settings_.overflow == Overflow::reject_publish_dlx) dead_letter(message, DeathReason::maxlen);
+    refuse_arrival(message);
     return false;
   }
   if (settings_.deduplicates && messages_->has_duplicate_of(*message)) {
-    ++host_.queue_totals().duplicates;
+    note_drop(message, DropReason::duplicate);
     return true;
   }
   statistics_.traffic.add(Traffic::publish, scheduler_.now());
@@ -62,8 +63,11 @@ protocol::MaybeError Queue::check_not_stream(std::string_view operation) const {
     dead_letter(message, DeathReason::expired);
     return true;
   }
+  const MessagePtr replaced = settings_.conflates && host_.is_tracing() ? messages_->replaced_by(*message) : nullptr;
+  const std::uint64_t count_before = messages_->count();
   messages_->push(message, stores(*message), deadline_after(scheduler_.now(), ttl),
                   settings_.lane_for(message->priority()));
+  if (messages_->count() == count_before) note_drop(replaced, DropReason::conflated);
   if (waiting != nullptr) deliver_first(*waiting);
   // Consumers may have been waiting behind an overdue message that this one has replaced.
   if (must_drop_head() || (settings_.conflates && consumers_.count() > 0)) catch_up_soon();
@@ -223,10 +227,11 @@ std::unique_ptr<Backlog> Queue::make_backlog() {
     dead_letter(std::move(message), DeathReason::expired);
     catch_up_soon();
   };
-  if (settings_.conflates) return std::make_unique<ConflatingList>(host_.paging(), id(), is_stored(), on_expired);
+  if (settings_.conflates)
+    return std::make_unique<ConflatingList>(host_.paging(), host_.usage(), id(), is_stored(), on_expired);
   using enum PagedBacklog::Kind;
   const auto kind = settings_.newest_first ? newest_first : plain;
-  return std::make_unique<PagedBacklog>(host_.paging(), id(), on_expired,
+  return std::make_unique<PagedBacklog>(host_.paging(), host_.usage(), id(), on_expired,
                                         settings_.deduplicates ? deduplicating : kind);
 }
 

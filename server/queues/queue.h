@@ -114,6 +114,13 @@ class Queue final : public Destination,
   // Takes back a dead letter that no queue took. Returns false unless the queue's strategy is at-least-once.
   [[nodiscard]] bool hold_dead_letter(const MessagePtr& message, DeathReason reason);
   [[nodiscard]] PendingLetters& pending_letters();
+  // Counts a loss for the queue and the broker, and returns the broker's count.
+  template <typename Reason>
+  std::uint64_t count_loss(Reason reason) {
+    if (!statistics_.losses) statistics_.losses = std::make_unique<Losses>();
+    ++statistics_.losses->of(reason);
+    return ++host_.all_losses().of(reason);
+  }
 
   // The jobs that work on the queue call the functions in this group.
   void suspend() { ++suspensions_; }
@@ -157,7 +164,10 @@ class Queue final : public Destination,
   void deliver_first(Consumer& consumer);
   void drop_head();
   void discard(const DeliveryHandle& handle, DeathReason reason);
+  // In these two, `message` may be null unless it is to be dead-lettered or traced.
   void dead_letter(MessagePtr message, DeathReason reason);
+  void note_drop(const MessagePtr& message, DropReason reason);
+  void refuse_arrival(const MessagePtr& message);
 
   QueueHost& host_;
   Scheduler& scheduler_;

@@ -40,7 +40,7 @@ bool Queue::enqueue_when_room(const MessagePtr& message) {
 }
 
 PagedBacklog& Queue::awaiting_room() {
-  if (!awaiting_room_) awaiting_room_ = std::make_unique<PagedBacklog>(host_.paging(), id(), nullptr);
+  if (!awaiting_room_) awaiting_room_ = std::make_unique<PagedBacklog>(host_.paging(), host_.usage(), id(), nullptr);
   return *awaiting_room_;
 }
 

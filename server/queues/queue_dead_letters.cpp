@@ -41,14 +41,24 @@ void Queue::drop_head() {
 }
 
 void Queue::discard(const DeliveryHandle& handle, DeathReason reason) {
-  dead_letter(settings_.dead_letter ? messages_->message(handle) : nullptr, reason);
+  dead_letter(settings_.dead_letter || host_.is_tracing() ? messages_->message(handle) : nullptr, reason);
   messages_->settle(handle);
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {
-  QueueTotals& totals = host_.queue_totals();
-  ++(settings_.dead_letter ? totals.dead_letters : totals.discards).at(static_cast<std::size_t>(reason));
-  if (settings_.dead_letter) host_.add_dead_letter(*this, std::move(message), reason);
+  if (!settings_.dead_letter) return note_drop(message, static_cast<DropReason>(reason));
+  count_loss(reason);
+  host_.add_dead_letter(*this, std::move(message), reason);
+}
+
+[[gnu::noinline]] void Queue::note_drop(const MessagePtr& message, DropReason reason) {
+  count_loss(reason);
+  if (host_.is_tracing()) host_.trace_drop(*this, *message, reason);
+}
+
+void Queue::refuse_arrival(const MessagePtr& message) {
+  if (settings_.overflow == Overflow::reject_publish_dlx) return dead_letter(message, DeathReason::maxlen);
+  note_drop(message, DropReason::refused);
 }
 
 // A message that was refused on arrival is never held, because its publisher is still responsible for it.

@@ -7,6 +7,7 @@
 
 #include "server/message/dead_letter.h"
 #include "server/paging/paging_context.h"
+#include "server/paging/usage.h"
 #include "server/queues/queue_statistics.h"
 #include "server/topology/queue_settings.h"
 
@@ -26,7 +27,11 @@ class QueueHost {
   [[nodiscard]] virtual PagingContext& paging() = 0;
   // Returns a name in the form that errors use: "queue 'jobs' in vhost '/'".
   [[nodiscard]] virtual std::string describe(std::string_view kind, std::string_view name) const = 0;
-  [[nodiscard]] virtual QueueTotals& queue_totals() = 0;
+  // Returns the count in which the queue keeps its messages.
+  [[nodiscard]] virtual Usage& usage() = 0;
+  [[nodiscard]] virtual Losses& all_losses() = 0;
+  [[nodiscard]] bool is_tracing() const { return is_tracing_; }
+  virtual void trace_drop(const Queue& queue, const Message& message, DropReason reason) = 0;
   // Returns the settings that the queue's arguments and the current policies give.
   [[nodiscard]] virtual QueueSettings settings_of(const QueueDefinition& definition) const = 0;
   // Whether the named exchange keeps last values, and keeps them through a restart.
@@ -51,6 +56,8 @@ class QueueHost {
 
  protected:
   ~QueueHost() = default;
+
+  bool is_tracing_ = false;
 };
 
 }  // namespace leveret

@@ -18,11 +18,12 @@ constexpr Milliseconds time_to_read{1000};
 
 }  // namespace
 
-Stream::Stream(PagingContext& paging, storage::Id queue_id, const Consumers& consumers, const Retention& retention)
+Stream::Stream(PagingContext& paging, Usage& usage, storage::Id queue_id, const Consumers& consumers,
+               const Retention& retention)
     : paging_(paging),
       scheduler_(paging.scheduler),
       consumers_(consumers),
-      log_(paging, queue_id, true),
+      log_(paging, usage, queue_id, true),
       serve_timer_([this] { on_follow_up(); }),
       trim_timer_([this] { trim(); }) {
   set_retention(retention);

@@ -15,7 +15,8 @@ namespace leveret {
 // Invariant: a consumer is given only what is synced, so no offset that it has seen is ever reused.
 class Stream final : private Followup, private storage::SyncWaiter {
  public:
-  Stream(PagingContext& paging, storage::Id queue_id, const Consumers& consumers, const Retention& retention);
+  Stream(PagingContext& paging, Usage& usage, storage::Id queue_id, const Consumers& consumers,
+         const Retention& retention);
 
   [[nodiscard]] const MessageLog& log() const { return log_; }
 

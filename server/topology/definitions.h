@@ -15,6 +15,8 @@ struct HostDefinition {
   std::string default_queue_type = "classic";
   std::string description;
   std::vector<std::string> tags;
+
+  bool operator==(const HostDefinition&) const = default;
 };
 
 struct ExchangeDefinition {

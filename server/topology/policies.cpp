@@ -60,6 +60,24 @@ bool applies_to(const Policy& policy, const QueueDefinition& queue) {
   return queue.is_quorum() ? fits("quorum_queues", not_for_quorum) : fits("classic_queues", not_for_classic);
 }
 
+constexpr auto operator_keys = std::to_array<std::string_view>(
+    {"delivery-limit", "expires", "max-in-memory-bytes", "max-in-memory-length", "max-length", "max-length-bytes",
+     "message-ttl", "overflow", "queue-version", "target-group-size"});
+
+// Of two numbers the lower wins, except that a negative delivery limit stands for none. Otherwise the operator wins.
+bool operator_wins(const protocol::Field& regular, const protocol::FieldValue& operators) {
+  const auto own = regular.value.as_integer();
+  const auto cap = operators.as_integer();
+  if (!own || !cap) return true;
+  return *own < 0 || *cap < 0 ? *cap > *own : *cap < *own;
+}
+
+std::size_t hash_of(const Policy* regular, const Policy* operators, protocol::TableView definition) {
+  if (regular == nullptr && operators == nullptr) return 0;
+  return NameHash()(fmt::format("{} {} {}", regular != nullptr ? regular->id : 0,
+                                operators != nullptr ? operators->id : 0, definition.bytes()));
+}
+
 }  // namespace
 
 protocol::MaybeError Policy::check(std::string_view subject) const {
@@ -69,6 +87,22 @@ protocol::MaybeError Policy::check(std::string_view subject) const {
 }
 
 bool Policy::uses(std::string_view key) { return key == "alternate-exchange" || QueueSettings::is_policy_key(key); }
+
+bool Policy::is_operator_key(std::string_view key) { return std::ranges::count(operator_keys, key) > 0; }
+
+protocol::Table merged_definition(const Policy* regular, const Policy* operators) {
+  const protocol::TableView own = definition_of(regular);
+  const protocol::TableView caps = definition_of(operators);
+  return protocol::Table::build([&](protocol::FieldWriter& out) {
+    for (const protocol::Field& field : own) {
+      const auto cap = caps.find(field.name);
+      out.name(field.name).copy(cap && operator_wins(field, *cap) ? *cap : field.value);
+    }
+    for (const protocol::Field& cap : caps) {
+      if (!own.find(cap.name)) out.copy(cap);
+    }
+  });
+}
 
 const Policy* Policies::find(std::string_view name) const {
   const auto found = by_name_.find(name);
@@ -100,9 +134,11 @@ const Policy* Policies::for_exchange(std::string_view name) const {
 
 // If RabbitMQ would ignore the queue's policy, the policy that it would use instead may still supply the dead-letter
 // exchange. Otherwise a site that has moved from RabbitMQ would lose its dead letters.
-QueueSettings Policies::settings_of(const QueueDefinition& queue) const {
+QueueSettings Policies::settings_of(const QueueDefinition& queue, const Policy* operators) const {
   const Policy* policy = for_queue(queue);
-  QueueSettings settings = QueueSettings::of(queue, definition_of(policy));
+  const protocol::Table definition = merged_definition(policy, operators);
+  QueueSettings settings = QueueSettings::of(queue, definition.view());
+  settings.policy_hash = hash_of(policy, operators, definition.view());
   if (policy != nullptr && !settings.dead_letter && !queue.is_quorum() && has_any(*policy, for_classic_only_here)) {
     const Policy* next = first_that(
         [&](const Policy& other) { return applies_to(other, queue) && !has_any(other, for_classic_only_here); });

@@ -21,24 +21,32 @@ struct Policy {
   static constexpr std::array<std::string_view, 6> targets{"all",           "exchanges", "queues", "classic_queues",
                                                            "quorum_queues", "streams"};
 
+  // An operator's policy caps what the queue's own policy and arguments allow.
+  enum class Kind : std::uint8_t { regular, operators };
+
   std::string name;
   Pattern pattern;
   std::string apply_to = "all";
   std::int64_t priority = 0;
   protocol::Table definition;  // Keys that the broker does not use are kept.
   storage::Id id = 0;
+  Kind kind = Kind::regular;
 
   // Returns an error that names the first invalid value in the definition, if any.
   [[nodiscard]] protocol::MaybeError check(std::string_view subject) const;
   [[nodiscard]] static bool uses(std::string_view key);
+  [[nodiscard]] static bool is_operator_key(std::string_view key);
 };
 
 [[nodiscard]] inline protocol::TableView definition_of(const Policy* policy) {
   return policy != nullptr ? policy->definition.view() : protocol::TableView();
 }
 
-// One virtual host's policies. Of those that match a queue or exchange, and have no key that its type lacks, only the
-// one of highest priority applies.
+// Returns the definition that a queue has under both policies. Either may be null.
+[[nodiscard]] protocol::Table merged_definition(const Policy* regular, const Policy* operators);
+
+// One virtual host's policies of one kind. Of those that match a queue or exchange, and have no key that its type
+// lacks, only the one of highest priority applies.
 class Policies {
  public:
   [[nodiscard]] const Policy* find(std::string_view name) const;
@@ -51,7 +59,7 @@ class Policies {
   // for_queue() and for_exchange() return the policy that applies, or null. The pointer lasts until the next change.
   [[nodiscard]] const Policy* for_queue(const QueueDefinition& queue) const;
   [[nodiscard]] const Policy* for_exchange(std::string_view name) const;
-  [[nodiscard]] QueueSettings settings_of(const QueueDefinition& queue) const;
+  [[nodiscard]] QueueSettings settings_of(const QueueDefinition& queue, const Policy* operators) const;
 
  private:
   [[nodiscard]] const Policy* first_that(const auto& applies) const {

@@ -35,7 +35,8 @@ struct QueueSettings {
   std::optional<DeadLetterTarget> dead_letter;
   bool holds_dead_letters = false;  // If set, a dead letter waits in this queue until some queue takes it.
   Backoff backoff;
-  Retention retention;  // A stream has only this and `consumer_timeout`.
+  Retention retention;          // A stream has only this and `consumer_timeout`.
+  std::size_t policy_hash = 0;  // Changes with the policies that apply, and is zero if none does.
 
   // No policy changes these.
   bool is_quorum = false;

@@ -1,13 +1,28 @@
 #include "server/amqp/channel/channel_context.h"
 
+#include "server/clients/client_events.h"
+
 namespace leveret {
 
 using protocol::MaybeError;
 using protocol::ReplyCode;
 
+ChannelContext::ChannelContext(ConnectionContext& connection, ChannelOwner& owner, protocol::ChannelNumber number)
+    : connection_(connection),
+      broker_(connection.broker),
+      host_(connection.access->host()),
+      owner_(owner),
+      number_(number) {
+  broker_.statistics().channels_opened.add(broker_.now());
+  ++connection_.user->channels;
+  events::channel_created(connection_, number_);
+}
+
 ChannelContext::~ChannelContext() {
   if (is_paused()) --connection_.paused_channels;
   broker_.statistics().channels_closed.add(broker_.now());
+  --connection_.user->channels;
+  events::channel_closed(connection_, number_);
 }
 
 MaybeError ChannelContext::resolve_queue_name(std::string_view& name) const {

@@ -23,14 +23,7 @@ class ChannelOwner {
 // What the parts of one channel share: how to answer the client, and how to find the queues that it names.
 class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
  public:
-  ChannelContext(ConnectionContext& connection, ChannelOwner& owner, protocol::ChannelNumber number)
-      : connection_(connection),
-        broker_(connection.broker),
-        host_(connection.access->host()),
-        owner_(owner),
-        number_(number) {
-    broker_.statistics().channels_opened.add(broker_.now());
-  }
+  ChannelContext(ConnectionContext& connection, ChannelOwner& owner, protocol::ChannelNumber number);
   ~ChannelContext();
 
   [[nodiscard]] protocol::ChannelNumber number() const { return number_; }

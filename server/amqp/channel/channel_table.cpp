@@ -1,6 +1,7 @@
 #include "server/amqp/channel/channel_table.h"
 
 #include "server/base/log.h"
+#include "server/clients/sign_in.h"
 
 namespace leveret {
 namespace {
@@ -102,8 +103,12 @@ MaybeError ChannelTable::handle_not_open(MethodId id) {
     channels_.erase(selected_number_);
     return std::nullopt;
   }
-  if (channels_.contains(selected_number_)) return std::nullopt;
+  if (channels_.contains(selected_number_)) {
+    connection_.broker.scheduler().count_work(1);
+    return std::nullopt;
+  }
   if (id != ChannelOpen::id) return refuse(ReplyCode::channel_error, "expected 'channel.open'");
+  if (auto error = check_channel_limit(connection_)) return error;
   selected_ = (channels_[selected_number_] =
                    std::make_unique<Channel>(connection_, static_cast<ChannelOwner&>(*this), selected_number_))
                   .get();

@@ -2,6 +2,8 @@
 
 #include "server/amqp/channel/wire_count.h"
 #include "server/base/generated_name.h"
+#include "server/broker/trace.h"
+#include "server/clients/client_events.h"
 #include "server/queues/delivery_count.h"
 #include "server/topology/argument_reader.h"
 #include "server/topology/reply_address.h"
@@ -60,6 +62,7 @@ MaybeError Consuming::handle(const BasicConsume& consume) {
   subscriptions_.emplace(std::move(tag), subscription);
   if (Stream* stream = queue->stream()) stream->add_reader(*subscription, std::move(reading));
   queue->add_consumer(*subscription);
+  events::consumer_created(*subscription);
   return std::nullopt;
 }
 
@@ -110,6 +113,8 @@ MaybeError Consuming::handle(const BasicGet& get) {
   context_.traffic().count(get.no_ack ? Traffic::get_no_ack : Traffic::get, *queue);
   if (delivery->redelivered) context_.traffic().count(Traffic::redeliver, *queue);
   const Message& message = *delivery->message;
+  if (const Client& client = context_.connection(); context_.host().is_tracing())
+    trace::deliver(*queue, {client.peer.name(), context_.number(), client.user->name}, message, delivery->redelivered);
   context_.send(BasicGetOk{++last_delivery_tag_, delivery->redelivered, message.exchange(), message.routing_key(),
                            wire_count(queue->ready_count())},
                 with_delivery_count(*queue, delivery->message, delivery->handle));
@@ -243,6 +248,7 @@ void Consuming::settle(const Unacknowledged::Entry& entry, Settlement settlement
 void Consuming::unsubscribe(Subscription& subscription, Removal& unused_queues) {
   Queue& queue = subscription.queue();
   queue.remove_consumer(subscription);
+  events::consumer_deleted(subscription);
   // A consumer that the broker sends away as it stops has not finished with its queue.
   const bool finished = queue.consumers().count() == 0 && !context_.connection().broker.is_stopping();
   if (finished && queue.definition().auto_delete) unused_queues.add(queue);

@@ -13,6 +13,9 @@ using namespace protocol;
 // The most memory that is reserved for a body before its bytes arrive.
 constexpr std::size_t reserved_body_bytes = 4096;
 
+// A client that keeps running into a limit takes few turns from the others.
+constexpr Milliseconds hold_at_limit{50};
+
 }  // namespace
 
 MaybeError Publishing::handle(const BasicPublish& publish) {
@@ -105,7 +108,7 @@ MaybeError Publishing::begin_transactions() {
 MaybeError Publishing::commit(const Uncommitted& publish) {
   const auto& [message, mandatory] = publish;
   const PublishResult result = route(context_.host().find_exchange(message->exchange()), message, mandatory);
-  if (result.invalid) return context_.host().router().error();
+  if (result.invalid) return error_of(result);
   if (result.refused) return refuse(ReplyCode::precondition_failed, "partial tx completion");
   return std::nullopt;
 }
@@ -139,6 +142,10 @@ MaybeError Publishing::finish() {
   Exchange* exchange = nullptr;
   if (auto error = context_.access().find_exchange_to_publish(message->exchange(), exchange)) return error;
   if (uncommitted_) {
+    // A key that the user may not use must not wait for the commit, which it would leave half done.
+    if (const HostAccess& access = context_.access(); access.has_topic_permissions()) {
+      if (auto error = access.authorize_writes(*exchange, annotation::all_keys(*message))) return error;
+    }
     uncommitted_->push_back({message, mandatory_});
     return reserve(uncommitted_bytes_, message->footprint());
   }
@@ -148,8 +155,8 @@ MaybeError Publishing::finish() {
 MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, bool mandatory) {
   const PublishResult result = route(&exchange, message, mandatory);
   if (result.invalid) [[unlikely]] {
-    const MaybeError& error = context_.host().router().error();
-    if (!confirms_) return error;
+    const MaybeError& error = error_of(result);
+    if (!confirms_ || result.forbidden) return error;
     // A nack has no room for the cause.
     if (error) log::peer_warning("refusing a message from {}: {}", context_.connection().peer.address, error->cause());
   }
@@ -157,8 +164,16 @@ MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, boo
   return std::nullopt;
 }
 
+const MaybeError& Publishing::error_of(const PublishResult& result) {
+  const MaybeError& error = context_.host().router().error();
+  if (result.forbidden && error && error->code == ReplyCode::precondition_failed)
+    context_.connection().held_until = context_.broker().now() + hold_at_limit;
+  return error;
+}
+
 PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, bool mandatory) {
-  const PublishResult result = exchange != nullptr ? publish_to(*exchange, message) : PublishResult();
+  const Publisher publisher{&context_.access(), &context_.connection().peer, context_.number()};
+  const PublishResult result = exchange != nullptr ? publish_to(*exchange, message, publisher) : PublishResult();
   count_publish(context_.traffic(), result, mandatory);
   if (mandatory && is_unroutable(result)) {
     constexpr ReplyCode code = ReplyCode::no_route;

@@ -75,6 +75,8 @@ class Publishing {
   }
   [[nodiscard]] protocol::MaybeError accept(Exchange& exchange, const MessagePtr& message, bool mandatory);
 
+  // Returns the error of a publish whose result is `invalid`.
+  [[nodiscard]] const protocol::MaybeError& error_of(const PublishResult& result);
   // `exchange` is null if it was deleted during a transaction.
   PublishResult route(Exchange* exchange, const MessagePtr& message, bool mandatory);
 

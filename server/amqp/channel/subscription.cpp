@@ -1,6 +1,7 @@
 #include "server/amqp/channel/subscription.h"
 
 #include "server/amqp/channel/consuming.h"
+#include "server/clients/client_events.h"
 #include "server/queues/delivery_count.h"
 
 namespace leveret {
@@ -42,7 +43,7 @@ bool Subscription::has_prefetch_room() const {
   // The slice ends because one write may empty the outbox, which costs less than queueing later messages. Only the
   // delivery that fills the outbox ends it, so a client that does not read cannot keep cutting others' slices short.
   if (!was_congested && outbox_.is_congested()) context_.broker().scheduler().end_slice();
-  count_delivery(redelivered);
+  count_delivery(*message, redelivered);
 
   if (!acknowledges()) return;
 
@@ -58,6 +59,7 @@ bool Subscription::has_prefetch_room() const {
 
 void Subscription::on_queue_deleted() {
   const SubscriptionPtr keep_alive(this);
+  events::consumer_deleted(*this);
   if (context_.connection().wants_cancel_notices) context_.send(protocol::BasicCancel{tag(), true});
   channel_.subscriptions_.erase(tag());
 }

@@ -1,6 +1,7 @@
 #include "server/amqp/channel/topology.h"
 
 #include "server/amqp/channel/wire_count.h"
+#include "server/broker/topology_events.h"
 #include "server/topology/reply_address.h"
 
 namespace leveret {
@@ -52,6 +53,8 @@ MaybeError Topology::handle(const ExchangeUnbind& unbind) {
     return error;
   Exchange* source = host_.find_exchange(unbind.source);
   Exchange* destination = host_.find_exchange(unbind.destination);
+  if (auto error = source != nullptr ? access_.authorize_key(Right::read, *source, unbind.routing_key) : std::nullopt)
+    return error;
   if (source != nullptr && destination != nullptr) {
     if (Binding* binding = source->find_binding({*source, *destination, unbind.routing_key, unbind.arguments}))
       host_.unbind(*binding);
@@ -101,6 +104,7 @@ MaybeError Topology::handle(const QueuePurge& purge) {
   if (auto error = queue->check_not_stream("queue.purge")) return error;
   const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
   const JobNumber before = context_.broker().jobs().last_started();
+  events::queue_handled(*queue, "purged", queue->undelivered_count());
   queue->purge();
   context_.after_jobs_since(before, [this, no_wait = purge.no_wait, is_stored = queue->is_stored(), purged] {
     if (!no_wait)
@@ -125,6 +129,9 @@ MaybeError Topology::handle(const QueueUnbind& unbind) {
   if (auto error = context_.resolve_queue_name(name)) return error;
   if (auto error = access_.authorize_binding(unbind.exchange, Destination::Kind::queue, name)) return error;
   Exchange* exchange = host_.find_exchange(unbind.exchange);
+  if (auto error =
+          exchange != nullptr ? access_.authorize_key(Right::read, *exchange, unbind.routing_key) : std::nullopt)
+    return error;
   Queue* queue = access_.look_up_queue(name);
   if (Binding* binding =
           exchange != nullptr && queue != nullptr
@@ -148,6 +155,7 @@ bool Topology::waits_for_removal(const Destination* declared) {
 
 MaybeError Topology::bind(Exchange& source, Destination& destination, std::string_view key, TableView arguments,
                           bool no_wait) {
+  if (auto error = access_.authorize_new_binding(source, destination, key)) return error;
   if (auto error = source.type().check_client_binding(key, arguments)) return error;
   bind_reply_ = {no_wait, source.is_stored() && destination.is_stored(), destination.kind()};
   if (Binding* unfinished = VirtualHost::bind(source, destination, key, arguments)) {

@@ -31,7 +31,7 @@ class Transactions::Commit {
       protocol::MaybeError failure = owner_->publishing_.commit(publish);
       if (!owner_->failure_) owner_->failure_ = std::move(failure);
     } else if (Exchange* exchange = host_->find_exchange(publish.message->exchange())) {
-      std::ignore = publish_to(*exchange, publish.message);
+      std::ignore = publish_to(*exchange, publish.message, {});
     }
   }
 

@@ -80,6 +80,13 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   label(arrival, followed_key, revision);
 }
 
+bool LastValueExchange::only_removes(const Message& message) const {
+  Request request;
+  MessagePtr copy(&message);
+  return annotation::has(message, annotation::marker) ||
+         (!request.read(copy) && request.operation == Request::Operation::erase);
+}
+
 std::vector<KeyChange> LastValueExchange::changes_of(std::string_view key) {
   const KeyState state = cache_.keys().find(key);
   if (state.entry == nullptr) return {};
@@ -132,6 +139,7 @@ bool LastValueExchange::prepare(Arrival& arrival, Request& request) {
   if (!error && request.if_revision) {
     const KeptMessage* current = cache_.find(arrival.keys.front());
     if (*request.if_revision != (current != nullptr ? current->revision() : 0)) {
+      ++counts_.conflicts;
       arrival.refuse();
       return false;
     }
@@ -185,6 +193,7 @@ bool LastValueExchange::put(std::string_view key, const MessagePtr& value, std::
     arrival.swallowed = true;
     return false;
   }
+  ++counts_.applied;
   subscribers_.add_matches(key, &cache_.put(key, value, revision), false, arrival);
   return true;
 }
@@ -193,8 +202,10 @@ bool LastValueExchange::erase(std::string_view key, const MessagePtr& deletion, 
                               Arrival& arrival) {
   const KeptMessage* value = cache_.keys().values.find(key);
   subscribers_.add_matches(key, value, true, arrival);
-  if (value != nullptr) cache_.erase(*value, deletion, revision, is_evicting_);
-  return value != nullptr;
+  if (value == nullptr) return false;
+  if (!is_removing_) ++counts_.applied;
+  cache_.erase(*value, deletion, revision, is_evicting_);
+  return true;
 }
 
 void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> followed_key,
@@ -227,9 +238,10 @@ void LastValueExchange::remove(const KeptMessage& value, bool is_evicted) {
   if (scratch_.empty() && !cache_.settings().shows_revisions) return cache_.erase(value, nullptr, 0, is_evicted);
   const MessagePtr notice = last_value::removal_notice(host_.name(), value.key(), is_evicted ? "evicted" : "expired");
   if (scratch_.empty()) return cache_.erase(value, notice, cache_.next_revision(), is_evicted);
+  is_removing_ = true;
   is_evicting_ = is_evicted;
   host_.publish(notice);
-  is_evicting_ = false;
+  is_removing_ = is_evicting_ = false;
 }
 
 }  // namespace leveret

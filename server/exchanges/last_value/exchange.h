@@ -28,7 +28,10 @@ class LastValueExchange final : public ExchangeType {
   void on_repeated_binding(const Binding& binding) override { subscribers_.mark_end(binding); }
   void on_arrival(Arrival& arrival) override;
 
+  [[nodiscard]] bool has_topic_keys() const override { return true; }
+  [[nodiscard]] bool only_removes(const Message& message) const override;
   [[nodiscard]] bool keeps_values() const override { return true; }
+  [[nodiscard]] UpdateCounts update_counts() const override { return counts_; }
   [[nodiscard]] MessagePtr deletion_of(std::string_view key) const override {
     return last_value::removal_notice(host_.name(), key, "deleted");
   }
@@ -58,8 +61,11 @@ class LastValueExchange final : public ExchangeType {
   ExchangeHost& host_;
   last_value::Cache cache_;
   last_value::Subscribers subscribers_;
-  bool is_evicting_ = false;  // Whether the deletion that is arriving is this exchange's own eviction.
+  // Whether the deletion that is arriving is this exchange's own, and whether it is an eviction.
+  bool is_removing_ = false;
+  bool is_evicting_ = false;
   Matches scratch_;
+  UpdateCounts counts_;
 };
 
 }  // namespace leveret

@@ -123,6 +123,7 @@ Task add_binding(Call& call) {
   const std::string key = fields.name("routing_key", "");
   const protocol::Table arguments = protocol::Table::sorted(fields.table("arguments").view());
   Exchange& source = *call.host().find_exchange(call.exchange_name("source"));
+  require(call.access().authorize_new_binding(source, destination_in_path(call), key));
   require(source.type().check_client_binding(key, arguments.view()));
   if (Binding* unfinished = VirtualHost::bind(source, destination_in_path(call), key, arguments.view()))
     co_await call.await_finish(*unfinished);
@@ -134,6 +135,7 @@ Task add_binding(Call& call) {
 Task delete_binding(Call& call) {
   authorize_binding(call);
   Binding* binding = co_await binding_in_path(call);
+  require(call.access().authorize_key(Right::read, binding->source, binding->key));
   call.host().unbind(*binding);
 }
 

@@ -3,6 +3,8 @@
 #include <boost/json/value_from.hpp>
 
 #include "common/base64.h"
+#include "server/definitions/parameters.h"
+#include "server/definitions/parse.h"
 #include "server/http/json_text.h"
 
 namespace leveret::http {
@@ -69,6 +71,47 @@ boost::json::object definition_json(const Binding& binding) {
           {"destination_type", binding.destination.kind() == Destination::Kind::queue ? "queue" : "exchange"},
           {"routing_key", binding.key},
           {"arguments", to_json(binding.arguments.view())}};
+}
+
+boost::json::object definition_json(const Parameter& parameter) {
+  boost::json::object entry = parse_json(parameter.json).as_object();
+  if (!parameter.host.empty()) entry["vhost"] = parameter.host;
+  return entry;
+}
+
+std::vector<boost::json::object> topic_permissions_json(const User& user) {
+  std::vector<boost::json::object> entries;
+  for (const auto& [host, by_exchange] : user.topic_permissions) {
+    for (const auto& [exchange, permission] : by_exchange) {
+      entries.push_back({{"user", user.name},
+                         {"vhost", host},
+                         {"exchange", exchange},
+                         {"write", permission.text(Right::write)},
+                         {"read", permission.text(Right::read)}});
+    }
+  }
+  return entries;
+}
+
+std::vector<boost::json::object> parameters_json(const Broker& broker, const VirtualHost& host) {
+  std::vector<boost::json::object> entries;
+  const auto add = [&](std::string_view component, std::string_view name, boost::json::object value) {
+    entries.push_back({{"value", std::move(value)}, {"vhost", host.name()}, {"component", component}, {"name", name}});
+  };
+  if (const TenantLimits& limits = host.quota().limits(); !limits.empty())
+    add(limits_component, "limits", to_json(limits.view()));
+  for (const Policy& policy : host.policies(Policy::Kind::operators).all()) {
+    boost::json::object value = definition_json(host, policy);
+    for (const char* field : {"vhost", "name"}) value.erase(field);
+    add(operator_policy_component, policy.name, std::move(value));
+  }
+  // An identity starts with its virtual host, so one host's parameters are next to each other.
+  auto [section, start] = ParameterName{host.name()}.key();
+  start.resize(start.size() - std::string_view(R"("","","",""])").size());
+  for (auto next = broker.parameters().lower_bound({section, start});
+       next != broker.parameters().end() && next->second.section == section && next->second.host == host.name(); ++next)
+    entries.push_back(definition_json(next->second));
+  return entries;
 }
 
 }  // namespace leveret::http

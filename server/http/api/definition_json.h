@@ -1,9 +1,10 @@
 #pragma once
 
 #include <boost/json/object.hpp>
+#include <vector>
 
 #include "server/access/users.h"
-#include "server/broker/virtual_host.h"
+#include "server/broker/broker.h"
 
 namespace leveret::http {
 
@@ -16,5 +17,10 @@ namespace leveret::http {
 [[nodiscard]] boost::json::object definition_json(const Exchange& exchange);
 [[nodiscard]] boost::json::object definition_json(const Queue& queue);
 [[nodiscard]] boost::json::object definition_json(const Binding& binding);
+[[nodiscard]] boost::json::object definition_json(const Parameter& parameter);
+
+[[nodiscard]] std::vector<boost::json::object> topic_permissions_json(const User& user);
+// Returns the virtual host's limits and operator policies, as RabbitMQ exports them, and its stored parameters.
+[[nodiscard]] std::vector<boost::json::object> parameters_json(const Broker& broker, const VirtualHost& host);
 
 }  // namespace leveret::http

@@ -9,6 +9,7 @@
 #include "server/definitions/parse.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
 #include "server/http/walks.h"
 
 namespace leveret::http {
@@ -29,7 +30,8 @@ class Export {
       const json::object host = definition_json(call.host().definition());
       head.insert({{"original_vhost_name", host.at("name")},
                    {"description", host.at("description")},
-                   {"metadata", host.at("metadata")}});
+                   {"metadata", host.at("metadata")},
+                   {"limits", to_json(call.host().quota().limits().view())}});
     }
     call.write_json(head);
     call.response.body().pop_back();
@@ -48,14 +50,15 @@ class Export {
     call_.write_json(entry);
   }
 
-  void add_unused(std::string_view section) {
-    start(section);
-    for (const auto& [identity, unused] : call_.broker().unused_definitions()) {
-      if (unused.section == section && (is_whole_ || unused.host == call_.target["vhost"])) {
-        json::object entry = parse_json(unused.json).as_object();
-        if (!unused.host.empty()) entry["vhost"] = unused.host;
-        add(std::move(entry));
-      }
+  void add(std::vector<json::object> entries) {
+    for (json::object& entry : entries) add(std::move(entry));
+  }
+
+  // Adds the stored entries of `section` that belong to no existing virtual host, or are not its parameters.
+  void add_other_stored(std::string_view section) {
+    for (const auto& [key, stored] : call_.broker().parameters()) {
+      if (stored.section == section && (section != "parameters" || call_.broker().find_host(stored.host) == nullptr))
+        add(definition_json(stored));
     }
   }
 
@@ -126,10 +129,16 @@ Task export_definitions(Call& call) {
     co_await each_user(call, [&](const User& user) {
       for (const auto& [host, permissions] : user.permissions) out.add(definition_json(user, host, *permissions));
     });
-    out.add_unused("topic_permissions");
-    out.add_unused("global_parameters");
+    out.start("topic_permissions");
+    co_await each_user(call, [&](const User& user) { out.add(topic_permissions_json(user)); });
+    out.add_other_stored("topic_permissions");
+    out.start("global_parameters");
+    out.add_other_stored("global_parameters");
   }
-  out.add_unused("parameters");
+  out.start("parameters");
+  if (out.is_whole()) out.add_other_stored("parameters");
+  for (const std::string& name : call.host_names())
+    out.add(parameters_json(call.broker(), *call.broker().find_host(name)));
   out.start("policies");
   for (const std::string& name : call.host_names()) {
     const VirtualHost& host = *call.broker().find_host(name);
@@ -180,7 +189,7 @@ void import_entry(Call& call, std::string_view section) {
     import_definitions(call.broker(), std::move(definitions));
   } catch (const InvalidDefinitions& error) {
     std::string causes = error.what();
-    for (const char* end : {".", ": "}) boost::erase_all(causes, fmt::format("{}[0]{}", section, end));
+    for (const char* end : {".value.", ".", ": "}) boost::erase_all(causes, fmt::format("{}[0]{}", section, end));
     throw bad_request("{}", causes);
   }
 }

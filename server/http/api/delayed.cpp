@@ -1,4 +1,5 @@
 #include "server/broker/exchange.h"
+#include "server/broker/topology_events.h"
 #include "server/http/api/handlers.h"
 #include "server/paging/paged_backlog.h"
 #include "server/queues/queue.h"
@@ -31,6 +32,7 @@ Task purge_retries(Call& call) {
   std::uint64_t deleted = 0;
   // The purge stops at the initial count, or consumers that go on failing could keep it going for ever.
   const std::uint64_t most = queue->retries() != nullptr ? queue->retries()->count() : 0;
+  events::queue_handled(*queue, "retries.purged", most);
   while (deleted < most && queue->retries() != nullptr && queue->retries()->count() > 0) {
     const std::uint64_t before = queue->retries()->count();
     Slice slice = call.broker().scheduler().start_slice();
@@ -55,6 +57,7 @@ Task peek_delayed(Call& call) {
 // Purging needs write permission, since every subscriber has read permission and the messages are for all of them.
 Task purge_delayed(Call& call) {
   const std::uint64_t mark = delayed_in_path(call, Right::write).start_purge();
+  events::exchange_purged(call.exchange_for(Right::write), "#");
   std::uint64_t deleted = 0;
   for (bool is_done = false; !is_done;) {
     PagedBacklog& delayed = delayed_in_path(call, Right::write);

@@ -23,6 +23,8 @@ json::object exchange_json(const Call& call, Exchange& exchange) {
   if (is_cache(exchange)) {
     object.insert({{"cached_keys", exchange.kept_messages().size()},
                    {"cached_bytes", exchange.kept_messages().body_bytes()},
+                   {"updates", exchange.type().update_counts().applied},
+                   {"conflicts", exchange.type().update_counts().conflicts},
                    {"remembered_deletes", exchange.kept_deletions().size()},
                    {"history_stored_bytes", exchange.kept_log().stored_bytes()},
                    {"effective_policy_definition", to_json(exchange.policy())}});

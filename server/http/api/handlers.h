@@ -15,8 +15,11 @@ void show_login_settings(Call& call);
 void show_cluster_name(Call& call);
 void show_self(Call& call);
 void show_version(Call& call);
+
+// features.cpp
 Task list_feature_flags(Call& call);
-Task list_nothing(Call& call);
+Task list_deprecated_features(Call& call);
+Task list_used_deprecated_features(Call& call);
 
 // nodes.cpp
 Task list_nodes(Call& call);
@@ -83,6 +86,8 @@ Task delete_binding(Call& call);
 Task publish_message(Call& call);
 // Returns the message that the request's body describes. Without `routing_key`, the body must give that too.
 [[nodiscard]] boost::asio::awaitable<MessagePtr> message_in_body(Call& call, std::optional<std::string> routing_key);
+// Returns the encoded `properties` of the request's body. It may run on the helper thread.
+[[nodiscard]] protocol::Buffer properties_in_body(Call& call);
 // Publishes to the exchange in the path, and fails if the message is invalid.
 [[nodiscard]] PublishResult publish_in_path(Call& call, const MessagePtr& message);
 Task get_messages(Call& call);
@@ -93,6 +98,9 @@ Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Vie
 [[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<PeekedMessage>& batch, std::uint64_t most);
 Task move_messages(Call& call);
 
+// explain.cpp
+void explain_message(Call& call);
+
 // delayed.cpp
 [[nodiscard]] inline bool is_delaying(const Exchange& exchange) { return exchange.type().may_delay(); }
 [[nodiscard]] TimePoint next_release(Exchange& exchange);
@@ -102,7 +110,7 @@ Task peek_delayed(Call& call);
 Task purge_delayed(Call& call);
 
 // last_values.cpp
-[[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.type().keeps_values(); }
+[[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.keeps_values(); }
 Task list_values(Call& call);
 Task show_value(Call& call);
 Task show_history(Call& call);
@@ -115,10 +123,34 @@ Task list_hosts(Call& call);
 Task show_host(Call& call);
 void put_host(Call& call);
 Task delete_host(Call& call);
+
+// limits.cpp
+Task list_host_limits(Call& call);
+Task list_user_limits(Call& call);
+// These two set the limit for a PUT, and clear it for a DELETE.
+void change_host_limit(Call& call);
+void change_user_limit(Call& call);
+
+// policies.cpp
 Task list_policies(Call& call);
 void show_policy(Call& call);
 void put_policy(Call& call);
 void delete_policy(Call& call);
+Task list_operator_policies(Call& call);
+void show_operator_policy(Call& call);
+void put_operator_policy(Call& call);
+void delete_operator_policy(Call& call);
+
+// parameters.cpp
+Task list_parameters(Call& call);
+void show_parameter(Call& call);
+void put_parameter(Call& call);
+void delete_parameter(Call& call);
+Task list_global_parameters(Call& call);
+void show_global_parameter(Call& call);
+void put_global_parameter(Call& call);
+Task list_shovels(Call& call);
+Task list_federation_links(Call& call);
 
 // users.cpp
 Task list_users(Call& call);
@@ -130,6 +162,13 @@ Task list_permissions(Call& call);
 void show_permissions(Call& call);
 void put_permissions(Call& call);
 void delete_permissions(Call& call);
+[[nodiscard]] User& user_in_path(const Call& call);
+
+// topic_permissions.cpp
+Task list_topic_permissions(Call& call);
+void show_topic_permissions(Call& call);
+void put_topic_permissions(Call& call);
+void delete_topic_permissions(Call& call);
 
 // definitions.cpp
 Task export_definitions(Call& call);

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "server/base/topic_trie.h"
+#include "server/broker/topology_events.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
 #include "server/http/json_text.h"
@@ -12,6 +13,13 @@ namespace leveret::http {
 namespace {
 
 Exchange& cache_for(const Call& call, Right right) { return suitable_exchange(call, right, is_cache); }
+
+// Also checks the user's right to the key in the path.
+Exchange& cache_for_key(const Call& call, Right right) {
+  Exchange& cache = cache_for(call, right);
+  require(call.access().authorize_key(right, cache, call.target["key"]));
+  return cache;
+}
 
 // Returns `entry`, or null if it has expired and has yet to be removed.
 const KeptMessage* current(const Call& call, const MessageMap& values, const KeptMessage* entry) {
@@ -53,11 +61,13 @@ std::uint64_t check_conditions(Call& call, const MessageMap& values) {
 }
 
 json::object entry_json(const Call& call, const MessageMap& values, const KeptMessage& entry) {
-  return {{"key", entry.key()},
-          {"revision", entry.revision()},
-          {"updated_at", to_json(entry.put_at())},
-          {"age_ms", std::chrono::floor<Milliseconds>(call.now() - entry.put_at()).count()},
-          {"expires_at", to_json(values.deadline_of(entry))}};
+  json::object object{{"key", entry.key()},
+                      {"revision", entry.revision()},
+                      {"updated_at", to_json(entry.put_at())},
+                      {"age_ms", std::chrono::floor<Milliseconds>(call.now() - entry.put_at()).count()},
+                      {"expires_at", to_json(values.deadline_of(entry))}};
+  if (call.target.flag("raw")) add_unless_text(object, "raw_key", entry.key());
+  return object;
 }
 
 json::object value_json(const Call& call, MessageMap& values, const KeptMessage& entry) {
@@ -67,7 +77,8 @@ json::object value_json(const Call& call, MessageMap& values, const KeptMessage&
   return object;
 }
 
-// Visits the values in no order. `visit` is told whether a value matches the query's topic pattern, and may erase it.
+// Visits the values whose keys the user has `right` to, in no order. `visit` is told whether a value matches the
+// query's topic pattern, and may erase it.
 Task each_value(Call& call, Right right, std::function<void(Exchange&, const KeptMessage&, bool matches)> visit) {
   const std::string text = call.target.query("pattern").value_or("#");
   if (text.size() > protocol::max_short_string) throw bad_request("the pattern is longer than the limit of 255 bytes");
@@ -75,8 +86,10 @@ Task each_value(Call& call, Right right, std::function<void(Exchange&, const Kep
   for (std::size_t index = 0;;) {
     Exchange& cache = cache_for(call, right);
     const MessageMap& values = cache.kept_messages();
+    const TopicPermission* permission = call.access().topic_permission(cache);
     for (; index < values.end_index() && !call.is_turn_over(); ++index) {
-      if (const KeptMessage* entry = current(call, values, values.at_index(index)))
+      const KeptMessage* entry = current(call, values, values.at_index(index));
+      if (entry != nullptr && (permission == nullptr || permission->allows(right, entry->key())))
         visit(cache, *entry, pattern.matches(entry->key()));
     }
     if (index >= values.end_index()) break;
@@ -117,7 +130,7 @@ Task list_values(Call& call) {
 
 Task show_value(Call& call) {
   call.shows_values = true;
-  const MessageMap& values = cache_for(call, Right::read).kept_messages();
+  const MessageMap& values = cache_for_key(call, Right::read).kept_messages();
   const KeptMessage& entry = found(value_in_path(call, values));
   call.response.set(Header::etag, entity_tag(entry.revision()));
   return write_message(call, values.message(entry), payload_form_in_query(call), entry_json(call, values, entry),
@@ -128,13 +141,13 @@ Task show_history(Call& call) {
   call.shows_values = true;
   const std::string key = call.target["key"];
   const PayloadForm form = payload_form_in_query(call);
-  const std::vector<KeyChange> changes = cache_for(call, Right::read).type().changes_of(key);
+  const std::vector<KeyChange> changes = cache_for_key(call, Right::read).type().changes_of(key);
   if (changes.empty()) throw not_found();
   const std::size_t count = std::min<std::uint64_t>(call.target.number("count", changes.size()), changes.size());
   call.write("[");
   bool is_first = true;
   for (const KeyChange& change : std::span(changes).last(count)) {
-    const MessagePtr message = cache_for(call, Right::read).type().message_of(key, change);
+    const MessagePtr message = cache_for_key(call, Right::read).type().message_of(key, change);
     if (!message) continue;
     if (!std::exchange(is_first, false)) call.write(",");
     json::object more{{"key", key},
@@ -149,12 +162,12 @@ Task show_history(Call& call) {
 
 // Nothing is awaited between the conditions and the publish, so no other update can fall between them.
 Task put_value(Call& call) {
-  std::ignore = cache_for(call, Right::write);
+  std::ignore = cache_for_key(call, Right::write);
   if (call.target["key"].size() > protocol::max_short_string)
     throw bad_request("the key is longer than the limit of 255 bytes");
   const MessagePtr message = co_await message_in_body(call, call.target["key"]);
   co_await call.await_room();
-  const MessageMap& values = cache_for(call, Right::write).kept_messages();
+  const MessageMap& values = cache_for_key(call, Right::write).kept_messages();
   const std::uint64_t before = check_conditions(call, values);
   const bool is_refused = publish_in_path(call, message).refused;
   const KeptMessage* entry = values.find(message->routing_key());
@@ -167,12 +180,14 @@ Task put_value(Call& call) {
 }
 
 void delete_value(Call& call) {
-  Exchange& cache = cache_for(call, Right::write);
+  Exchange& cache = cache_for_key(call, Right::write);
   std::ignore = check_conditions(call, cache.kept_messages());
   cache.delete_value(found(value_in_path(call, cache.kept_messages())));
+  events::value_changed(cache, call.target["key"], "deleted");
 }
 
 Task purge_values(Call& call) {
+  events::exchange_purged(cache_for(call, Right::write), call.target.query("pattern").value_or("#"));
   std::uint64_t deleted = 0;
   co_await each_value(call, Right::write, [&](Exchange& cache, const KeptMessage& entry, bool matches) {
     if (!matches) return;

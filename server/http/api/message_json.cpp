@@ -11,11 +11,7 @@ namespace leveret::http {
 namespace {
 
 using protocol::Property;
-
-// The names are in the order of the Property enum.
-constexpr std::array<std::string_view, 14> property_names{
-    "content_type", "content_encoding", "headers",   "delivery_mode", "priority", "correlation_id", "reply_to",
-    "expiration",   "message_id",       "timestamp", "type",          "user_id",  "app_id",         "cluster_id"};
+using protocol::property_names;
 
 boost::json::value property_json(Property property, std::string_view bytes) {
   switch (property) {
@@ -62,15 +58,24 @@ boost::json::object json_with_payload(const Message& message, std::string_view p
   }
 
   const auto text = form.always_base64 ? std::nullopt : as_whole_text(payload, payload.size() < message.body_size());
-  return {{"exchange", message.exchange()},
-          {"routing_key", message.routing_key()},
-          {"properties", std::move(shown)},
-          {"payload_bytes", message.body_size()},
-          {"payload", text ? std::string(*text) : to_base64(payload)},
-          {"payload_encoding", text ? "string" : "base64"}};
+  boost::json::object object{{"exchange", message.exchange()},
+                             {"routing_key", message.routing_key()},
+                             {"properties", std::move(shown)},
+                             {"payload_bytes", message.body_size()},
+                             {"payload", text ? std::string(*text) : to_base64(payload)},
+                             {"payload_encoding", text ? "string" : "base64"}};
+  if (!form.is_raw) return object;
+  object["raw_properties"] = to_base64(message.properties());
+  add_unless_text(object, "raw_exchange", message.exchange());
+  add_unless_text(object, "raw_routing_key", message.routing_key());
+  return object;
 }
 
 }  // namespace
+
+void add_unless_text(boost::json::object& object, std::string_view name, std::string_view bytes) {
+  if (!as_whole_text(bytes, false)) object[name] = to_base64(bytes);
+}
 
 boost::json::object message_json(const Message& message, const PayloadForm& form) {
   return json_with_payload(message, message.body_start(form.most_bytes), form);

@@ -13,11 +13,16 @@ namespace leveret::http {
 struct PayloadForm {
   bool always_base64 = false;  // If false, base64 is used only for a payload that is not UTF-8.
   std::uint64_t most_bytes = std::numeric_limits<std::uint64_t>::max();
+  bool is_raw = false;  // If set, whatever JSON cannot give back byte for byte is added in base64.
 };
 
 [[nodiscard]] inline PayloadForm payload_form_in_query(const Call& call) {
-  return {call.target.query("encoding") == "base64", call.target.number("truncate", PayloadForm().most_bytes)};
+  return {call.target.query("encoding") == "base64", call.target.number("truncate", PayloadForm().most_bytes),
+          call.target.flag("raw")};
 }
+
+// Adds `bytes` in base64, if they are not UTF-8.
+void add_unless_text(boost::json::object& object, std::string_view name, std::string_view bytes);
 
 [[nodiscard]] boost::json::object message_json(const Message& message, const PayloadForm& form);
 // Like message_json(), for a call that can pause: a large payload is read in slices and encoded on the helper thread.

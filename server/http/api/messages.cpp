@@ -1,6 +1,8 @@
 #include <deque>
 
 #include "common/base64.h"
+#include "server/broker/topology_events.h"
+#include "server/broker/trace.h"
 #include "server/clients/published_properties.h"
 #include "server/clients/publisher.h"
 #include "server/http/api/handlers.h"
@@ -30,17 +32,6 @@ std::string payload_in_body(Call& call) {
   call.document().erase("payload");
   std::string().swap(call.body);
   return std::move(*payload);
-}
-
-// Does not touch the broker, so it may run on the helper thread.
-protocol::Buffer properties_in_body(Call& call) {
-  JsonEntry fields = call.fields();
-  protocol::Buffer encoded = read_properties(fields.entry("properties"));
-  if (encoded.size() > most_property_bytes) fields.fail("properties", "larger than the limit of 128 KiB");
-  if (!MessageTraits::of(protocol::Properties::of(encoded.view())))
-    fields.fail("properties.expiration", "expected a whole number of milliseconds");
-
-  return encoded;
 }
 
 // Messages taken from a queue for a response. Any that are left unsettled, as when the client hangs up, are requeued.
@@ -92,6 +83,15 @@ json::object peeked_json(const PeekedMessage& peeked) {
 
 }  // namespace
 
+protocol::Buffer properties_in_body(Call& call) {
+  JsonEntry fields = call.fields();
+  protocol::Buffer encoded = read_properties(fields.entry("properties"));
+  if (encoded.size() > most_property_bytes) fields.fail("properties", "larger than the limit of 128 KiB");
+  if (!MessageTraits::of(protocol::Properties::of(encoded.view())))
+    fields.fail("properties.expiration", "expected a whole number of milliseconds");
+  return encoded;
+}
+
 boost::asio::awaitable<MessagePtr> message_in_body(Call& call, std::optional<std::string> routing_key) {
   const bool is_large = call.body.size() >= large_request_bytes;
   std::string payload;
@@ -116,9 +116,15 @@ boost::asio::awaitable<MessagePtr> message_in_body(Call& call, std::optional<std
 
 PublishResult publish_in_path(Call& call, const MessagePtr& message) {
   Exchange* exchange = nullptr;
-  require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
+  const HostAccess access = call.access();
+  require(access.find_exchange_to_publish(call.exchange_name(), exchange));
   VirtualHost& host = exchange->host();
-  const PublishResult result = publish_to(*exchange, message);
+  const std::uint64_t updates_before = exchange->type().update_counts().applied;
+  const PublishResult result = publish_to(*exchange, message, {&access, &call.peer});
+  if (exchange->type().update_counts().applied != updates_before) {
+    for (const std::string_view key : annotation::all_keys(*message))
+      events::value_changed(*exchange, key, exchange->type().only_removes(*message) ? "deleted" : "set");
+  }
   host.traffic().add(Traffic::publish, call.now());
   if (result.invalid) require(host.router().error());
   if (!result.is_taken() && !result.refused) host.traffic().add(Traffic::return_unroutable, call.now());
@@ -130,6 +136,10 @@ Task publish_message(Call& call) {
   require(call.access().find_exchange_to_publish(call.exchange_name(), exchange));
   const MessagePtr message = co_await message_in_body(call, std::nullopt);
   co_await call.await_room();
+  // RabbitMQ refuses a key with this status.
+  if (const auto error =
+          call.access().authorize_writes(call.exchange_for(Right::write), annotation::all_keys(*message)))
+    throw bad_request("{}", error->text);
   const PublishResult result = publish_in_path(call, message);
   if (result.refused) throw bad_request("the message was refused: a queue is full, or a condition did not hold");
   const bool routed = result.routed;
@@ -163,6 +173,8 @@ Task get_messages(Call& call) {
     fetched.add(delivery->handle);
     queue.statistics().traffic.add(Traffic::get, call.now());
     host_of(queue).traffic().add(Traffic::get, call.now());
+    if (queue.host().is_tracing())
+      trace::deliver(queue, {call.peer.name(), 0, call.user->name}, *delivery->message, delivery->redelivered);
     json::object more{{"redelivered", delivery->redelivered}, {"message_count", queue.ready_count()}};
     co_await write_item(call, with_delivery_count(queue, delivery->message, delivery->handle), form, std::move(more));
     if (call.is_turn_over()) co_await call.pause();

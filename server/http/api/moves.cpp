@@ -1,3 +1,4 @@
+#include "server/broker/topology_events.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
 #include "server/message/annotations.h"
@@ -99,6 +100,11 @@ class Move {
     for (const PeekedMessage& peeked : batch) move(source, peeked);
   }
 
+  // A deleted queue's virtual host may have gone too.
+  void announce() const {
+    if (moved_ > 0 && !source_->is_deleted()) events::queue_handled(*source_, "moved", moved_);
+  }
+
   [[nodiscard]] json::object outcome() const {
     json::object object{{"moved", moved_}, {"not_moved", not_moved_}};
     if (not_moved_ > 0) object["reason"] = first_reason_;
@@ -165,6 +171,7 @@ Task move_messages(Call& call) {
     step.end();
     if (call.is_turn_over()) co_await call.pause();
   }
+  move.announce();
   call.reply(move.outcome());
 }
 

@@ -86,35 +86,4 @@ void show_self(Call& call) {
   call.reply({{"name", call.user->name}, {"tags", json::value_from(call.user->tags)}, {"is_internal_user", true}});
 }
 
-// Lists only the RabbitMQ feature flags whose absence a client could notice.
-Task list_feature_flags(Call& call) {
-  struct Flag {
-    const char* name;
-    const char* description;
-  };
-  static constexpr std::array<Flag, 6> flags{{
-      {"drop_unroutable_metric", "Unroutable messages are counted"},
-      {"empty_basic_get_metric", "Gets from empty queues are counted"},
-      {"implicit_default_bindings", "The default exchange leads to every queue"},
-      {"quorum_queue", "Quorum queues, whose every message is synced"},
-      {"stream_queue", "Streams, whose messages stay when they are read"},
-      {"virtual_host_metadata", "Virtual hosts have descriptions and tags"},
-  }};
-  Listing listing(call);
-  for (const Flag& flag : flags) {
-    listing.add(flag.name, [&] {
-      return json::object{{"name", flag.name},  {"desc", flag.description},
-                          {"state", "enabled"}, {"stability", "required"},
-                          {"doc_url", ""},      {"provided_by", "leveret"}};
-    });
-  }
-  co_await listing.finish();
-}
-
-Task list_nothing(Call& call) {
-  if (call.target.has("vhost")) std::ignore = call.host();
-  Listing listing(call);
-  co_await listing.finish();
-}
-
 }  // namespace leveret::http

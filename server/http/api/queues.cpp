@@ -1,3 +1,4 @@
+#include "server/broker/topology_events.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
@@ -28,6 +29,7 @@ json::object effective_settings_json(const QueueSettings& settings) {
 
 json::object queue_json(const Call& call, Queue& queue) {
   const Policy* policy = host_of(queue).policies().for_queue(queue.definition());
+  const Policy* operators = host_of(queue).policies(Policy::Kind::operators).for_queue(queue.definition());
   QueueCounts counts;
   counts.add(queue, call.now());
   json::object object = definition_json(queue);
@@ -37,8 +39,9 @@ json::object queue_json(const Call& call, Queue& queue) {
                  {"state", queue.consumers().are_paused() ? "paused" : "running"},
                  {"consumers", counts.consumers},
                  {"policy", policy != nullptr ? json::value(policy->name) : json::value()},
-                 {"operator_policy", nullptr},
-                 {"effective_policy_definition", to_json(definition_of(policy))},
+                 {"operator_policy", operators != nullptr ? json::value(operators->name) : json::value()},
+                 {"effective_policy_definition", to_json(merged_definition(policy, operators).view())},
+                 {"oldest_message_at", to_json(counts.oldest_arrival)},
                  {"effective_settings", effective_settings_json(queue.settings())},
                  {"message_bytes", counts.bytes()},
                  {"message_bytes_ready", counts.ready_bytes},
@@ -56,6 +59,7 @@ json::object queue_json(const Call& call, Queue& queue) {
 void set_queue_paused(const Call& call, bool paused) {
   Queue& queue = call.queue_for(Right::configure);
   queue.set_paused(paused);
+  events::queue_handled(queue, paused ? "paused" : "resumed", queue.undelivered_count());
   call.broker().catalog().add(host_of(queue), queue);
 }
 
@@ -105,6 +109,7 @@ void purge_queue(Call& call) {
   queue_in_path(call);
   Queue& queue = call.queue_for(Right::read);
   require(queue.check_not_stream("queue.purge"));
+  events::queue_handled(queue, "purged", queue.undelivered_count());
   queue.purge();
 }
 

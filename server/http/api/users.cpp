@@ -1,15 +1,12 @@
+#include "server/broker/user_edit.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
-#include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/walks.h"
 
 namespace leveret::http {
-namespace {
 
 User& user_in_path(const Call& call) { return found(call.broker().users().find(call.target["user"]).get()); }
-
-}  // namespace
 
 Task list_users(Call& call) {
   Listing listing(call);
@@ -32,7 +29,6 @@ void put_user(Call& call) {
   const std::shared_ptr<User> old = call.broker().users().find(call.target["user"]);
   if (call.fields().find("tags") == nullptr) throw bad_request("tags_not_present");
   call.document()["name"] = call.target["user"];
-  if (old) call.document().emplace("limits", to_json(old->limits.view()));
   import_entry(call, "users");
   call.answer_put(old != nullptr);
 }
@@ -47,7 +43,7 @@ Task delete_user(Call& call) {
 Task list_permissions(Call& call) {
   const Target& path = call.target;
   if (path.has("vhost")) std::ignore = call.host();
-  if (path.has("user")) user_in_path(call);
+  if (path.has("user")) std::ignore = user_in_path(call);
   Listing listing(call);
   co_await each_user(call, [&](const User& user) {
     if (path.has("user") && user.name != path["user"]) return;
@@ -77,9 +73,7 @@ void put_permissions(Call& call) {
 }
 
 void delete_permissions(Call& call) {
-  User& user = user_in_path(call);
-  if (!user.revoke(call.target["vhost"])) throw not_found();
-  call.broker().catalog().add(user);
+  if (!UserEdit(call.broker(), user_in_path(call)).revoke(call.target["vhost"])) throw not_found();
 }
 
 }  // namespace leveret::http

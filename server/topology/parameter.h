@@ -7,17 +7,16 @@
 
 namespace leveret {
 
-// An entry of an imported definitions file that the broker has no use for, such as a shovel. It is kept so that an
-// export gives back all that was imported.
-struct UnusedDefinition {
-  std::string section;
+// A parameter or global parameter that the broker stores and exports but does not act on, such as a shovel.
+struct Parameter {
+  std::string section;   // Its section of a definitions file.
   std::string identity;  // A later entry with the same section and identity replaces this entry.
   std::string host;      // The entry is removed when this virtual host or `user` is. Either may be empty.
   std::string user;
-  std::string json;
+  std::string json;  // The whole entry.
   storage::Id id = 0;
 };
 
-using UnusedDefinitions = std::map<std::pair<std::string, std::string>, UnusedDefinition>;
+using Parameters = std::map<std::pair<std::string, std::string>, Parameter>;
 
 }  // namespace leveret

@@ -1,0 +1,54 @@
+#include "server/clients/publisher.h"
+
+#include "server/broker/trace.h"
+
+namespace leveret {
+namespace {
+
+// The message goes to the one queue that it names, and its CC and BCC keys are not followed a second time.
+PublishResult route_moved(Exchange& exchange, const Message& message) {
+  VirtualHost& host = exchange.host();
+  if (!exchange.is_default()) {
+    return host.router().forbid(refuse(protocol::ReplyCode::precondition_failed,
+                                       "a message with an original address must be published to the default exchange"));
+  }
+  Queue* queue = host.find_queue(message.routing_key());
+  if (queue == nullptr) return {};
+  const MessagePtr bare = annotation::replace(message, annotation::original_address, {});
+  Envelope envelope = bare->envelope();
+  auto item = annotation::list(message, annotation::original_address).begin();
+  envelope.exchange = (*item).payload;
+  envelope.routing_key = (*++item).payload;
+  return host.router().publish(*queue, Message::with_body_of(*bare, envelope, bare->traits()));
+}
+
+PublishResult screen(Exchange& exchange, const MessagePtr& message, const HostAccess* access) {
+  VirtualHost& host = exchange.host();
+  Router& router = host.router();
+  const bool checks_keys = access != nullptr && access->has_topic_permissions();
+  // The router asks about a cache, wherever it is on the message's way.
+  if (checks_keys && !exchange.keeps_values() && access->topic_permission(exchange) != nullptr) {
+    if (auto error = access->authorize_writes(exchange, annotation::all_keys(*message)))
+      return router.forbid(std::move(*error));
+  }
+  if (auto error = host.quota().check_bytes(exchange, *message)) {
+    ++host.broker().statistics().limit_refusals[TenantLimits::stored_bytes];
+    return router.forbid(std::move(*error));
+  }
+  if (annotation::has(*message, annotation::original_address)) return route_moved(exchange, *message);
+  if (!checks_keys) return router.publish(exchange, message);
+  return router.publish_checked(
+      exchange, message, [access](const Exchange& cache, auto keys) { return access->authorize_writes(cache, keys); });
+}
+
+}  // namespace
+
+[[gnu::noinline]] PublishResult screen_and_route(Exchange& exchange, const MessagePtr& message, Publisher publisher) {
+  const auto route = [&] { return screen(exchange, message, publisher.access); };
+  if (!exchange.host().is_tracing()) return route();
+  trace::Party party;
+  if (publisher.access != nullptr) party = {publisher.peer->name(), publisher.channel, publisher.access->user().name};
+  return trace::publish(exchange.host(), party, *message, route);
+}
+
+}  // namespace leveret

@@ -1,0 +1,45 @@
+// The parts of HostAccess that apply topic permissions.
+
+#include "server/clients/host_access.h"
+
+namespace leveret {
+
+const TopicPermission* HostAccess::topic_permission(const Exchange& exchange) const {
+  const TopicPermission* permission = user_->topic_permission(host_->name(), exchange.name());
+  return permission != nullptr && exchange.type().has_topic_keys() ? permission : nullptr;
+}
+
+protocol::MaybeError HostAccess::authorize_key(Right right, const Exchange& exchange, std::string_view key) const {
+  const TopicPermission* permission = topic_permission(exchange);
+  if (permission == nullptr || permission->allows(right, key)) return std::nullopt;
+  return refuse(protocol::ReplyCode::access_refused, "{} access to topic '{}' in {} refused for user '{}'",
+                right_names.at(static_cast<std::size_t>(right)), key, exchange.subject(), user_->name);
+}
+
+protocol::MaybeError HostAccess::authorize_writes(const Exchange& exchange,
+                                                  std::span<const std::string_view> keys) const {
+  for (const std::string_view key : keys) {
+    if (auto error = authorize_key(Right::write, exchange, key)) return error;
+  }
+  return std::nullopt;
+}
+
+protocol::MaybeError HostAccess::authorize_new_binding(const Exchange& source, const Destination& destination,
+                                                       std::string_view key) const {
+  if (auto error = authorize_key(Right::read, source, key)) return error;
+  return destination.kind() == Destination::Kind::exchange ? authorize_forwarding(destination.name()) : std::nullopt;
+}
+
+// A delayed or dead-lettered message has no publisher to check, so a user who may write only some of a cache's keys may
+// not build a way into it. RabbitMQ allows such a way into a topic exchange, where nothing is overwritten.
+protocol::MaybeError HostAccess::authorize_forwarding(std::string_view exchange,
+                                                      std::optional<std::string_view> key) const {
+  const TopicPermission* permission = user_->topic_permission(host_->name(), exchange);
+  const Exchange* target = host_->find_exchange(exchange);
+  if (permission == nullptr || (target != nullptr && !target->keeps_values())) return std::nullopt;
+  if (key ? permission->allows(Right::write, *key) : permission->allows_all(Right::write)) return std::nullopt;
+  return refuse(protocol::ReplyCode::access_refused, "write access to topic '{}' in {} refused for user '{}'",
+                key.value_or("#"), host_->describe("exchange", exchange), user_->name);
+}
+
+}  // namespace leveret
