@@ -22,6 +22,14 @@ std::string what_is_missing(std::string_view method, const ApiClient::Path& path
   if (const auto kind = by_one_name.find(path[0]); kind != by_one_name.end() && path.size() == 2)
     return fmt::format("no {} '{}'", kind->second, path[1]);
   if (path[0] == "cluster" && path.size() == 3) return fmt::format("no node '{}'", path[2]);
+  if (path[0] == "global-parameters" && path.size() == 2) return fmt::format("no global parameter '{}'", path[1]);
+  if (path[0] == "vhost-limits" && path.size() == 3) return fmt::format("no vhost '{}'", path[1]);
+  if (path[0] == "topic-permissions" && path.size() == 4)
+    return fmt::format("no topic permission for '{}' on exchange '{}' in vhost '{}'", path[2], path[3], path[1]);
+  if (path[0] == "parameters" && path.size() == 4) {
+    return method == "PUT" ? fmt::format("no vhost '{}'", path[2])
+                           : fmt::format("no {} parameter '{}' in vhost '{}'", path[1], path[3], path[2]);
+  }
   const auto kind = in_a_vhost.find(path[0]);
   if (kind == in_a_vhost.end() || path.size() == 1) return fmt::format("not found: {}", fmt::join(path, " "));
   if (path.size() == 2 || method == "PUT") return fmt::format("no vhost '{}'", path[1]);

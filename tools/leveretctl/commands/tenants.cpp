@@ -44,10 +44,17 @@ struct ParameterListOptions {
 
 // The units are powers of 1,024, as in the broker's own options.
 std::uint64_t parse_byte_count(const std::string& text) {
+  const std::string complaint = fmt::format("'{}' is not a size, such as 4096, 500MB or 10GB", text);
   // CLI11 would read a leading zero as octal, and wrap a negative number round.
-  const bool is_decimal = text == "0" || (text.front() >= '1' && text.front() <= '9');
-  if (std::string bytes = text; is_decimal && CLI::AsSizeValue(false)(bytes).empty()) return parse_count(bytes);
-  throw std::invalid_argument(fmt::format("'{}' is not a size, such as 4096, 500MB or 10GB", text));
+  if (text != "0" && (text.front() < '1' || text.front() > '9')) throw std::invalid_argument(complaint);
+  try {
+    std::string bytes = text;
+    const CLI::AsSizeValue to_bytes(false);
+    to_bytes(bytes);
+    return parse_count(bytes);
+  } catch (const std::exception&) {
+    throw std::invalid_argument(complaint);
+  }
 }
 
 void declare_limit(Context& context, const LimitOptions& options) {
