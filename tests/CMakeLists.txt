@@ -7,7 +7,9 @@ add_executable(leveret-tests
   model/stream_model_test.cpp
   protocol/codec_test.cpp
   server/access/login_test.cpp
+  server/access/login_throttle_test.cpp
   server/access/permissions_test.cpp
+  server/access/topic_permissions_test.cpp
   server/amqp/ack_timeout_test.cpp
   server/amqp/back_pressure_test.cpp
   server/amqp/client_habits_test.cpp
@@ -16,6 +18,7 @@ add_executable(leveret-tests
   server/amqp/direct_reply_test.cpp
   server/amqp/outbox_test.cpp
   server/amqp/publishing_test.cpp
+  server/amqp/rejection_test.cpp
   server/amqp/replicated_answers_test.cpp
   server/amqp/topology_test.cpp
   server/amqp/transactions_test.cpp
@@ -25,9 +28,12 @@ add_executable(leveret-tests
   server/broker/large_messages_test.cpp
   server/broker/operation_test.cpp
   server/broker/policies_test.cpp
+  server/broker/quota_test.cpp
   server/broker/recovery_test.cpp
   server/broker/slices_test.cpp
+  server/broker/trace_test.cpp
   server/definitions/import_test.cpp
+  server/definitions/stored_parameters_test.cpp
   server/exchanges/bundled_test.cpp
   server/exchanges/consistent_hash_test.cpp
   server/exchanges/custom_type_test.cpp

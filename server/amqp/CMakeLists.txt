@@ -4,6 +4,7 @@ add_library(leveret_amqp STATIC
   channel/channel_table.cpp
   channel/consuming.cpp
   channel/publishing.cpp
+  channel/rejection.cpp
   channel/settlement_job.cpp
   channel/subscription.cpp
   channel/topology.cpp

@@ -188,7 +188,13 @@ bool Connection::must_block(const Frame& frame) {
   return !channels_.select(frame.channel);
 }
 
+// A rejection with a cause waits as basic.reject does, and not for an alarm, which consumers must be able to end.
 bool Connection::must_block_publish(const Frame& header) {
+  if (const Channel* channel = channels_.find(header.channel);
+      channel != nullptr && channel->publishing().expects_rejection()) {
+    if (broker().gate().is_flooded()) broker().store().await(*this);
+    return broker().gate().is_flooded();
+  }
   Reader reader(header.payload);
   const std::uint64_t body_size =
       std::min<std::uint64_t>(ContentHeader::read(reader).body_size, broker().limits().max_message_bytes);

@@ -13,7 +13,7 @@ void write_capabilities(FieldWriter& out) {
   for (const char* capability :
        {"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
         "connection.blocked", "consumer_priorities", "authentication_failure_close", "per_consumer_qos",
-        "direct_reply_to", "paused_consumers", "original_address"}) {
+        "direct_reply_to", "paused_consumers", "original_address", "reject_with_cause"}) {
     out.name(capability).boolean(true);
   }
 }

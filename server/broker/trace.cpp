@@ -60,7 +60,8 @@ class Step {
     out.name("outcome").text(outcome_of(result));
     if (!result.refused) return;
     const protocol::MaybeError& error = host_.router().error();
-    out.name("reason").text(result.invalid && error ? error->cause() : "a queue is full, or a condition did not hold");
+    const std::string_view refusal = result.routed ? "a queue is full" : "a condition did not hold";
+    out.name("reason").text(result.invalid && error ? error->cause() : refusal);
   }
 
   // The routing key is `kind`, a dot, and as much of `name` as fits.

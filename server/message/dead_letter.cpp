@@ -134,4 +134,18 @@ bool DeadLetterWriter::note_inputs(const Message& message, const Properties& pro
   return inputs_.view() != last_inputs_.view();
 }
 
+MessagePtr with_failure_cause(const Message& message, protocol::TableView cause) {
+  protocol::Properties properties = protocol::Properties::of(message.properties());
+  const auto headers = protocol::Table::build([&](protocol::FieldWriter& out) {
+    for (const protocol::Field& header : properties.headers()) {
+      if (!header.name.starts_with(failure_header_prefix)) out.copy(header);
+    }
+    for (const protocol::Field& header : cause) out.copy(header);
+  });
+  properties.set(protocol::Property::headers, headers.view().bytes());
+  protocol::Buffer encoded;
+  properties.write(encoded);
+  return message.with_properties(encoded.view());
+}
+
 }  // namespace leveret

@@ -33,6 +33,12 @@ struct Death {
   TimePoint time;
 };
 
+// A consumer says in headers with this prefix why it has given up on a message.
+inline constexpr std::string_view failure_header_prefix = "x-failure-";
+
+// Returns a copy of the message that has `cause` in place of any such headers.
+[[nodiscard]] MessagePtr with_failure_cause(const Message& message, protocol::TableView cause);
+
 // Makes the dead letter for a message: a copy that is readdressed, has no expiration, and has the x-death,
 // x-first-death-* and x-last-death-* headers as RabbitMQ writes them.
 //

@@ -90,11 +90,11 @@ void Queue::acknowledge(const DeliveryHandle& handle) {
   if (end_delivery(handle)) messages_->settle(handle);
 }
 
-void Queue::requeue(const DeliveryHandle& handle, Requeue cause) {
+void Queue::requeue(const DeliveryHandle& handle, Requeue cause, protocol::TableView failure) {
   if (!end_delivery(handle)) return;
   if (handle.attempts() >= settings_.delivery_limit && cause != Requeue::interrupted &&
       !messages_->is_superseded(handle))
-    return discard(handle, DeathReason::delivery_limit);
+    return discard(handle, DeathReason::delivery_limit, failure);
   if (const Backoff& backoff = settings_.backoff; backoff.applies_to(cause)) {
     return waiting_retries().add(handle, backoff.wait(handle.attempts_after_requeue(), host_.random_fraction()));
   }

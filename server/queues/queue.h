@@ -93,8 +93,9 @@ class Queue final : public Destination,
   // Requires !must_catch_up(). The caller settles the delivery, even for a client that does not acknowledge.
   [[nodiscard]] std::optional<Delivery> get();
   void acknowledge(const DeliveryHandle& handle);
-  void requeue(const DeliveryHandle& handle, Requeue cause);
-  void reject(const DeliveryHandle& handle);
+  // If either of these two makes a dead letter of the message, the letter gets the headers in `failure`.
+  void requeue(const DeliveryHandle& handle, Requeue cause, protocol::TableView failure = {});
+  void reject(const DeliveryHandle& handle, protocol::TableView failure = {});
   // Like reject(), except that a message which is only on disk may be dead-lettered later, by a job.
   void reject_soon(const DeliveryHandle& handle);
   // Starts a Purge.
@@ -163,7 +164,7 @@ class Queue final : public Destination,
   [[nodiscard]] bool end_delivery(const DeliveryHandle& handle);
   void deliver_first(Consumer& consumer);
   void drop_head();
-  void discard(const DeliveryHandle& handle, DeathReason reason);
+  void discard(const DeliveryHandle& handle, DeathReason reason, protocol::TableView failure = {});
   // In these two, `message` may be null unless it is to be dead-lettered or traced.
   void dead_letter(MessagePtr message, DeathReason reason);
   void note_drop(const MessagePtr& message, DropReason reason);

@@ -4,8 +4,8 @@
 
 namespace leveret {
 
-void Queue::reject(const DeliveryHandle& handle) {
-  if (end_delivery(handle)) discard(handle, DeathReason::rejected);
+void Queue::reject(const DeliveryHandle& handle, protocol::TableView failure) {
+  if (end_delivery(handle)) discard(handle, DeathReason::rejected, failure);
 }
 
 // A unique or conflated key must be free as soon as its message is rejected, so such queues always reject at once.
@@ -40,8 +40,10 @@ void Queue::drop_head() {
   dead_letter(std::move(first.message), DeathReason::maxlen);
 }
 
-void Queue::discard(const DeliveryHandle& handle, DeathReason reason) {
-  dead_letter(settings_.dead_letter || host_.is_tracing() ? messages_->message(handle) : nullptr, reason);
+void Queue::discard(const DeliveryHandle& handle, DeathReason reason, protocol::TableView failure) {
+  MessagePtr message = settings_.dead_letter || host_.is_tracing() ? messages_->message(handle) : nullptr;
+  if (message && !failure.empty()) message = with_failure_cause(*message, failure);
+  dead_letter(std::move(message), reason);
   messages_->settle(handle);
 }
 

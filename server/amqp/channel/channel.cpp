@@ -76,6 +76,14 @@ MaybeError Channel::handle_method(MethodId id, Reader& arguments) {
   }
 }
 
+MaybeError Channel::handle_content(const Frame& frame) {
+  if (frame.type == FrameType::body) return publishing_.handle_body(frame.payload);
+  if (!publishing_.expects_rejection()) return publishing_.handle_header(frame.payload);
+  Rejection rejection;
+  if (auto error = publishing_.take_rejection(frame.payload, rejection)) return error;
+  return consuming_.handle(rejection);
+}
+
 MaybeError Channel::handle(const ChannelFlow& flow) {
   if (!flow.active) return refuse(ReplyCode::not_implemented, "active=false");
   context_.send(ChannelFlowOk{true});

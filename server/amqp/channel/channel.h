@@ -24,10 +24,7 @@ class Channel {
 
   // These require a frame of the expected type.
   [[nodiscard]] protocol::MaybeError handle_method(protocol::MethodId id, protocol::Reader& arguments);
-  [[nodiscard]] protocol::MaybeError handle_content(const protocol::Frame& frame) {
-    return frame.type == protocol::FrameType::header ? publishing_.handle_header(frame.payload)
-                                                     : publishing_.handle_body(frame.payload);
-  }
+  [[nodiscard]] protocol::MaybeError handle_content(const protocol::Frame& frame);
   [[nodiscard]] protocol::MaybeError take_publishes(std::string_view& input, std::size_t max_payload,
                                                     const Slice& slice) {
     return publishing_.take_publishes(input, max_payload, slice);

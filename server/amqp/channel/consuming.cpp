@@ -138,6 +138,13 @@ MaybeError Consuming::handle(const BasicReject& reject) {
   return settle(reject.delivery_tag, false, reject.requeue ? Settlement::requeue_failed : Settlement::reject);
 }
 
+MaybeError Consuming::handle(const Rejection& rejection) {
+  if (transactional_)
+    return refuse(ReplyCode::precondition_failed, "'{}' cannot be used in a transaction", rejection_exchange);
+  return settle(rejection.delivery_tag, false, rejection.requeue ? Settlement::requeue_failed : Settlement::reject_now,
+                rejection.cause.view());
+}
+
 MaybeError Consuming::handle(const BasicRecoverAsync& recover) {
   if (!recover.requeue) return refuse(ReplyCode::not_implemented, "requeue=false");
   const JobNumber before = context_.broker().jobs().last_started();
@@ -188,7 +195,7 @@ void Consuming::requeue_through(std::uint64_t tag, Settlement settlement) {
 
 // A long run is settled a slice at a time, by having its frame offered again. A requeue is a job instead, since its
 // queues wait for it, and they must not wait on whatever else may block this connection.
-MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Settlement settlement) {
+MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Settlement settlement, TableView failure) {
   if (unfinished_run_end_ != 0) {
     tag = std::exchange(unfinished_run_end_, 0);
   } else if (tag == 0 && multiple) {
@@ -212,7 +219,7 @@ MaybeError Consuming::settle(std::uint64_t tag, bool multiple, Settlement settle
     if (transactional_) {
       keep_for_commit(entry, settlement);
     } else {
-      settle(entry, settlement);
+      settle(entry, settlement, failure);
     }
     if (slice.take_step() || entry.tag == tag) return true;
     unfinished_run_end_ = tag;
@@ -230,8 +237,8 @@ void Consuming::keep_for_commit(const Unacknowledged::Entry& entry, Settlement s
   uncommitted_settlements_.push_back(settlement == Settlement::reject ? Settlement::reject_now : settlement);
 }
 
-void Consuming::settle(const Unacknowledged::Entry& entry, Settlement settlement) {
-  apply_settlement(entry, settlement, context_.connection().broker);
+void Consuming::settle(const Unacknowledged::Entry& entry, Settlement settlement, TableView failure) {
+  apply_settlement(entry, settlement, context_.connection().broker, failure);
   if (settlement == Settlement::acknowledge) context_.traffic().count(Traffic::ack, *entry.queue);
   if (entry.subscription) {
     PrefetchWindow& window = entry.subscription->window();

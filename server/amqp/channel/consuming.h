@@ -5,6 +5,7 @@
 
 #include "server/amqp/channel/ack_timeout.h"
 #include "server/amqp/channel/channel_context.h"
+#include "server/amqp/channel/rejection.h"
 #include "server/amqp/channel/settlement_job.h"
 #include "server/amqp/channel/subscription.h"
 #include "server/amqp/channel/unacknowledged.h"
@@ -31,6 +32,7 @@ class Consuming final : private Followup {
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicAck& ack);
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicNack& nack);
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicReject& reject);
+  [[nodiscard]] protocol::MaybeError handle(const Rejection& rejection);
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicRecoverAsync& recover);
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicRecover& recover);
 
@@ -56,10 +58,11 @@ class Consuming final : private Followup {
     ack_timeout_.watch(entry);
     unacknowledged_.add(std::move(entry));
   }
-  [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Settlement settlement);
+  [[nodiscard]] protocol::MaybeError settle(std::uint64_t tag, bool multiple, Settlement settlement,
+                                            protocol::TableView failure = {});
   void requeue_through(std::uint64_t tag, Settlement settlement);
   void keep_for_commit(const Unacknowledged::Entry& entry, Settlement settlement);
-  void settle(const Unacknowledged::Entry& entry, Settlement settlement);
+  void settle(const Unacknowledged::Entry& entry, Settlement settlement, protocol::TableView failure = {});
   void unsubscribe(Subscription& subscription, Removal& unused_queues);
   void wake_stalled();
   void on_follow_up() override { wake_stalled(); }

@@ -58,6 +58,14 @@ MaybeError Publishing::handle_body(std::string_view payload) {
   return finish();
 }
 
+// The client counts it as a publish, so it is confirmed as one. Like basic.reject, it promises no sync.
+MaybeError Publishing::take_rejection(std::string_view payload, Rejection& rejection) {
+  expected_ = FrameType::method;
+  if (auto error = rejection.read(routing_key_.view(), payload)) return error;
+  if (confirms_) confirms_->record({});
+  return std::nullopt;
+}
+
 // No publish can remove an exchange or change a permission, so consecutive publishes share one exchange lookup, and one
 // check of identical properties. A publish that fails either is left for the frame-by-frame path to refuse.
 [[gnu::flatten]] MaybeError Publishing::take_publishes(std::string_view& input, std::size_t max_payload,

@@ -9,6 +9,7 @@
 
 #include "server/amqp/channel/channel_context.h"
 #include "server/amqp/channel/confirms.h"
+#include "server/amqp/channel/rejection.h"
 #include "server/clients/published_properties.h"
 
 namespace leveret {
@@ -35,6 +36,11 @@ class Publishing {
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicPublish& publish);
   [[nodiscard]] protocol::MaybeError handle_header(std::string_view payload);
   [[nodiscard]] protocol::MaybeError handle_body(std::string_view payload);
+  // Whether the header that is expected is a Rejection's. If so, take_rejection() takes it in place of handle_header().
+  [[nodiscard]] bool expects_rejection() const {
+    return expected_ == protocol::FrameType::header && exchange_.view() == rejection_exchange;
+  }
+  [[nodiscard]] protocol::MaybeError take_rejection(std::string_view payload, Rejection& rejection);
   // The fast path for handle(), handle_header() and handle_body(). It takes whole, valid publishes off the start of
   // `input` until one must wait or the slice ends.
   [[nodiscard]] protocol::MaybeError take_publishes(std::string_view& input, std::size_t max_payload,

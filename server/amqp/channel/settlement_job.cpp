@@ -4,15 +4,16 @@
 
 namespace leveret {
 
-void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker) {
+void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker,
+                      protocol::TableView failure) {
   Queue& queue = *entry.queue;
   switch (settlement) {
     case Settlement::acknowledge: return queue.acknowledge(entry.handle);
     case Settlement::requeue_failed:
-      return queue.requeue(entry.handle, broker.is_stopping() ? Requeue::interrupted : Requeue::failed);
+      return queue.requeue(entry.handle, broker.is_stopping() ? Requeue::interrupted : Requeue::failed, failure);
     case Settlement::requeue_returned: return queue.requeue(entry.handle, Requeue::returned);
     case Settlement::reject: return queue.reject_soon(entry.handle);
-    case Settlement::reject_now: return queue.reject(entry.handle);
+    case Settlement::reject_now: return queue.reject(entry.handle, failure);
   }
 }
 

@@ -16,7 +16,9 @@ class Consuming;
 // How a consumer has settled a delivery. A transaction uses `reject_now`, since its rejections may not be deferred.
 enum class Settlement : std::uint8_t { acknowledge, requeue_failed, requeue_returned, reject, reject_now };
 
-void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker);
+// `failure` counts only for `requeue_failed` and `reject_now`; see Queue::reject().
+void apply_settlement(const Unacknowledged::Entry& entry, Settlement settlement, const Broker& broker,
+                      protocol::TableView failure = {});
 
 // A job that settles deliveries which have been taken from their channel, and goes on if the channel closes. If it
 // outlasts a slice it suspends the queues that it requeues to, so all its messages are back before any is delivered.

@@ -48,8 +48,11 @@ class FetchedMessages {
   [[nodiscard]] Queue& queue() const { return *queue_; }
   [[nodiscard]] std::size_t size() const { return handles_.size(); }
   void add(const DeliveryHandle& handle) { handles_.push_back(handle); }
-  void settle(void (Queue::*how)(const DeliveryHandle&)) {
-    settle_each([how](Queue& queue, const DeliveryHandle& handle) { (queue.*how)(handle); });
+  void acknowledge() {
+    settle_each([](Queue& queue, const DeliveryHandle& handle) { queue.acknowledge(handle); });
+  }
+  void reject() {
+    settle_each([](Queue& queue, const DeliveryHandle& handle) { queue.reject(handle); });
   }
   void requeue(Requeue cause) {
     settle_each([cause](Queue& queue, const DeliveryHandle& handle) { queue.requeue(handle, cause); });
@@ -181,7 +184,8 @@ Task get_messages(Call& call) {
   }
   call.write("]");
   if (mode == "ack_requeue_true") fetched.requeue(Requeue::returned);
-  if (!requeues) fetched.settle(mode == "ack_requeue_false" ? &Queue::acknowledge : &Queue::reject);
+  if (mode == "ack_requeue_false") fetched.acknowledge();
+  if (mode == "reject_requeue_false") fetched.reject();
 }
 
 Task peek_messages(Call& call) {

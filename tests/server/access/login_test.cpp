@@ -16,11 +16,11 @@ TEST_F(Logins, GuestNeedsLoopbackWithoutAPasswordToo) {
   broker.amqp().anonymous_user = "guest";
   for (const char* mechanism : {"EXTERNAL", "ANONYMOUS"}) {
     ConnectionContext visitor(broker.core(), broker.amqp(), transport, Peer{});
-    EXPECT_THAT(sasl::log_in(visitor, mechanism, "").value_or(ProtocolError{}).text,
+    EXPECT_THAT(sasl::Login(visitor).attempt(mechanism, "").value_or(ProtocolError{}).text,
                 HasSubstr("only connect via localhost"));
     EXPECT_EQ(visitor.user, nullptr);
     visitor.peer.admits_guest = true;
-    EXPECT_FALSE(sasl::log_in(visitor, mechanism, ""));
+    EXPECT_FALSE(sasl::Login(visitor).attempt(mechanism, ""));
     EXPECT_EQ(visitor.user, broker.core().users().find("guest"));
   }
 }

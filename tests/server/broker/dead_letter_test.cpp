@@ -7,7 +7,7 @@ namespace {
 
 class DeadLetters : public Scenario {
  protected:
-  std::uint64_t dropped() { return broker.core().statistics().dead_letters_not_taken; }
+  std::uint64_t dropped() { return broker.core().statistics().losses.of(DropReason::dead_letter_not_taken); }
 };
 
 TEST_F(DeadLetters, HeadersAreAsRabbitMqWritesThem) {

@@ -66,6 +66,24 @@ TEST_F(Polices, ALiveExchangeGainsAndLosesAnAlternate) {
   EXPECT_EQ(client.drain("dead"), Strings{"caught"});
 }
 
+TEST_F(Polices, AnOperatorsPolicyCapsBothThePolicyAndTheArgumentsAndSurvivesACrash) {
+  const auto set_cap = [&](std::string_view definition) {
+    broker.import(fmt::format(
+        R"({{"parameters": [{{"component": "operator_policy", "name": "p", "value": {{"pattern": "^q", "definition": {{{}}}}}}}]}})",
+        definition));
+  };
+  client.declare_queue("q", {{"x-max-length", 5}});
+  set_policy(retry_after(100) + R"(, "max-length": 4, "delivery-limit": -1)");
+  set_cap(R"("max-length": 2, "message-ttl": 5000, "delivery-limit": 0)");
+  broker.crash();
+  client.publish_each("q", numbers(0, 4));
+  client.reject(client.must_get("q", false).tag);
+  EXPECT_EQ(broker.core().find_host("/")->find_queue("q")->settings().delivery_limit, 0U);
+  EXPECT_EQ(client.drain("dead"), numbers(0, 3));
+  broker.advance(100ms);
+  EXPECT_EQ(client.drain("dead"), Strings{"3"});
+}
+
 // Each row was observed on RabbitMQ 4.2.5.
 TEST_F(Polices, OneWithAKeyThatTheQueuesTypeLacksIsPassedOver) {
   struct Row {
