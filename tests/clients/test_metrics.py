@@ -65,6 +65,11 @@ def test_totals_need_no_login_and_name_nothing(broker, api):
         "leveret_remembered_deletes": 0, "leveret_history_stored_bytes": 0, "leveret_stream_stored_bytes": 0,
         'leveret_dead_letters_total{reason="rejected"}': 1, 'leveret_dead_letters_total{reason="maxlen"}': 0,
         'leveret_dropped_messages_total{reason="maxlen"}': 2, 'leveret_dropped_messages_total{reason="unroutable"}': 1,
+        'rabbitmq_global_publishers{protocol="amqp091"}': 1, "rabbitmq_queues_declared_total": 4,
+        'rabbitmq_global_messages_received_confirm_total{protocol="amqp091"}': 11,
+        'rabbitmq_global_messages_routed_total{protocol="amqp091"}': 8, "leveret_cache_updates_total": 3,
+        'rabbitmq_message_size_bytes_bucket{protocol="amqp091",le="100"}': 11,
+        'rabbitmq_message_size_bytes_sum{protocol="amqp091"}': 49,
     }
     found = samples(text)
     assert {series: found[series] for series in expected} == expected
@@ -77,6 +82,36 @@ def test_each_object_has_its_own_series_whatever_its_name(api):
     assert found[f'rabbitmq_queue_messages{{vhost="/",queue="{ESCAPED}"}}'] == 0
     assert found[f'leveret_cached_keys{{vhost="/",exchange="{ESCAPED}"}}'] == 0
     assert all(series.startswith(("rabbitmq_", "leveret_")) for series in found)
+
+
+def test_losses_rates_and_use_are_told_apart_by_object(api):
+    api.put("vhost-limits", "/", "max-cached-keys", value=2)
+    for key, headers in ("gold", {"x-lvc-if-revision": 0}), ("new", {}):
+        body = {"payload": "", "properties": {"headers": headers}}
+        assert api.request("PUT", path("exchanges", "/", "prices", "values", key), body).status == 400
+    expected = {
+        'leveret_queue_dropped_messages_total{vhost="/",queue="short",reason="maxlen"}': 2,
+        'leveret_queue_dead_letters_total{vhost="/",queue="jobs",reason="rejected"}': 1,
+        'rabbitmq_queue_messages_published_total{vhost="/",queue="jobs"}': 4,
+        'leveret_queue_messages_delivered_total{vhost="/",queue="jobs"}': 3,
+        'leveret_cache_conflicts_total{vhost="/",exchange="prices"}': 1,
+        f'leveret_queue_oldest_message_age_seconds{{vhost="/",queue="{ESCAPED}"}}': 0,
+        'leveret_vhost_used{vhost="/",limit="max-stored-bytes"}': 4 * 105 + 2 * 103,
+        'leveret_vhost_limit{vhost="/",limit="max-cached-keys"}': 2,
+        'leveret_limit_refusals_total{limit="max-cached-keys"}': 1,
+    }
+    found = samples(scrape(api, "/metrics/per-object"))
+    assert {series: found[series] for series in expected} == expected
+    assert found['leveret_queue_oldest_message_age_seconds{vhost="/",queue="jobs"}'] > 0
+
+
+def test_a_write_that_a_cache_kept_is_never_counted_as_unroutable(broker):
+    channel = broker.channel(confirms=False)
+    channel.exchange_declare("prices", "x-lvc")
+    channel.basic_publish("prices", "gold", "1", mandatory=True)
+    channel.basic_publish("prices", "gold", "", persistent(headers={"x-lvc-op": "delete"}))
+    channel.close()
+    assert {count for series, count in samples(scrape(Api(broker))).items() if "unroutable" in series} == {0}
 
 
 def test_commits_are_timed(api):
@@ -99,5 +134,6 @@ def test_no_counter_falls_when_a_virtual_host_goes(broker):
 
 def test_the_manual_names_every_metric(broker):
     manual = (ROOT / "docs/metrics.md").read_text()
-    names = [line.split()[2] for line in scrape(Api(broker)).splitlines() if line.startswith("# TYPE")]
+    names = [line.split()[2] for line in scrape(Api(broker), "/metrics/per-object").splitlines()
+             if line.startswith("# TYPE")]
     assert names and [name for name in names if f"`{name}`" not in manual] == []

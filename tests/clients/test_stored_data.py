@@ -13,6 +13,7 @@ import pika
 import pytest
 
 from broker_process import FREE_PORTS, ROOT, Broker, drain, last_value, persistent
+from http_api import Api
 from logs import changes_of, read_stream
 from refusal import refusal
 
@@ -26,6 +27,13 @@ DEFINITIONS = {
     "users": [{"name": "clerk", "password": "secret"}],
     "permissions": [{"user": "clerk", "vhost": "shop", "configure": "^till$", "write": ".*", "read": ".*"}],
     "policies": [{"name": "short", "vhost": "shop", "pattern": "till", "definition": {"max-length": 1}}],
+    "topic_permissions": [{"user": "clerk", "vhost": "shop", "exchange": "amq.topic",
+                           "write": "^{username}", "read": ""}],
+    "parameters": [
+        {"component": "vhost-limits", "vhost": "shop", "name": "limits", "value": {"max-queues": 9}},
+        {"component": "operator_policy", "vhost": "shop", "name": "cap",
+         "value": {"pattern": "", "apply-to": "queues", "priority": 0, "definition": {"max-length": 9}}},
+        {"component": "shovel", "vhost": "shop", "name": "out", "value": {"src-queue": "till"}}],
 }
 
 
@@ -149,6 +157,10 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
         assert changes_of(channel, "past", "a", {"x-lvc-history": 9}) == [b"1", LARGE, b"3"]
         since = {"x-lvc-since": channel.basic_get("marker")[1].headers["x-lvc-revision"]}
         assert [changes_of(channel, "past", key, since) for key in ("a", "gone")] == [[b"3"], ["deleted"]]
+    assert Api(broker).get("exchanges", "/", "amq.rabbitmq.event")["internal"]
+    if sample.name not in ("format-1.tar.gz", "format-2.tar.gz", "format-3.tar.gz"):
+        exported = Api(broker).get("definitions")
+        assert all(exported[section] == DEFINITIONS[section] for section in ("topic_permissions", "parameters"))
 
     channel = broker.connect(virtual_host="shop", credentials=pika.PlainCredentials("clerk", "secret")).channel()
     channel.queue_declare("till")
