@@ -6,6 +6,7 @@ from broker_process import FREE_PORTS, ROOT, Broker
 from cluster_process import Cluster
 from etcd_process import Etcd
 from http_api import Api
+from rabbitmq_process import RabbitMq
 
 
 def pytest_addoption(parser):
@@ -58,6 +59,19 @@ def faulty_broker(start_broker, tmp_path):
 def etcd(tmp_path):
     with contextlib.closing(Etcd(tmp_path / "etcd")) as etcd:
         yield etcd
+
+
+@pytest.fixture(scope="module")
+def shared_rabbitmq(tmp_path_factory):
+    with contextlib.closing(RabbitMq(tmp_path_factory.mktemp("rabbitmq"))) as rabbitmq:
+        yield rabbitmq
+
+
+@pytest.fixture
+def rabbitmq(shared_rabbitmq):
+    """A real RabbitMQ that is as good as new. The tests of one file share its process."""
+    yield shared_rabbitmq
+    shared_rabbitmq.reset()
 
 
 @pytest.fixture

@@ -32,9 +32,9 @@ class Leveretctl:
     def json(self, *arguments, **options):
         return json.loads(self("--json", *arguments, **options))
 
-    def rows(self, *arguments):
+    def rows(self, *arguments, **options):
         """The words on each line of a table, below its heading."""
-        return [line.split() for line in self(*arguments).splitlines()[1:]]
+        return [line.split() for line in self(*arguments, **options).splitlines()[1:]]
 
     def failure(self, *arguments, status=1, **options):
         """The cause that it gives."""

@@ -9,7 +9,7 @@ import subprocess
 import pika
 
 from broker_process import ROOT
-from http_api import Api
+from http_api import EVERYTHING, Api
 from reserved_port import ReservedPort
 from waiting import wait_until
 
@@ -90,6 +90,18 @@ class RabbitMq:
             return Api(self).request("GET", "/api/overview").status == 200
         except (OSError, http.client.HTTPException, pika.exceptions.AMQPError):
             return False
+
+    def reset(self):
+        """Leaves only guest and an empty "/". Deleting a virtual host closes its connections."""
+        api = Api(self)
+        for vhost in api.get("vhosts"):
+            api.delete("vhosts", vhost["name"])
+        for user in api.get("users"):
+            if user["name"] != "guest":
+                api.delete("users", user["name"])
+        api.put("users", "guest", password="guest", tags="administrator")
+        api.put("vhosts", "/")
+        api.put("permissions", "/", "guest", **EVERYTHING)
 
     def close(self):
         self._cleanup.close()

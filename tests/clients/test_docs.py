@@ -9,7 +9,8 @@ import sys
 import pika
 import pytest
 
-from broker_process import FREE_PORTS, ROOT, clean_environment, drain, persistent
+from broker_process import FREE_PORTS, ROOT, clean_environment, drain, last_value, persistent
+from http_api import EVERYTHING, Api
 from leveretctl_process import Leveretctl
 
 DEFAULT_URI = "amqp://guest:guest@127.0.0.1:5672"
@@ -77,31 +78,46 @@ def test_the_job_queue_retries_parks_and_starts_again(broker, shell):
         assert read_lines(worker, 1) == expected[:1]
 
 
-def test_moving_from_another_broker(broker, start_broker, shell, tmp_path):
-    """A second Leveret stands in for RabbitMQ."""
+@pytest.mark.timeout(120)
+def test_moving_from_rabbitmq(broker, rabbitmq, shell):
     page = "docs/how-to/move-from-rabbitmq.md"
-    old = start_broker("--data-dir", tmp_path / "old", *FREE_PORTS,
-                       "--default-user", "admin", "--default-password", "secret")
-    source = old.connect(credentials=pika.PlainCredentials("admin", "secret")).channel()
-    source.confirm_delivery()
-    for queue in "parked", "audit":
-        source.queue_declare(queue, durable=True)
-    source.basic_publish("", "parked", "first", persistent(user_id="admin", headers={"CC": ["audit"], "job": 7}))
-    source.basic_publish("", "parked", "second", persistent())
+    Api(rabbitmq).put("users", "admin", password="secret", tags="administrator")
+    Api(rabbitmq).put("permissions", "/", "admin", **EVERYTHING)
+    old = rabbitmq.channel()
+    old.queue_declare("jobs", durable=True, arguments={"x-queue-type": "quorum"})
+    old.queue_declare("parked", durable=True)
+    old.queue_bind("jobs", "amq.topic", "photo.*")
+    for body in "first", "second":
+        old.basic_publish("amq.topic", "photo.new", body, persistent(user_id="guest"))
+    old.basic_publish("", "parked", "broken", persistent())
 
-    (tmp_path / "move.py").write_text(blocks(page, "python move.py", broker))
-    steps = "addresses", "definitions", "drain", "move", "check"
-    script = "".join(blocks(page, f"sh {step}", broker) for step in steps)
-    for documented, actual in (15672, old.http_port), (5672, old.port):
-        script = script.replace(f"rabbit.example.com:{documented}", f"127.0.0.1:{actual}")
-    assert "moved 2" in lines(shell(script.replace("/usr/bin/python3", sys.executable)))
+    def run(*steps):
+        script = "".join(blocks(page, f"sh {step}", broker) for step in ("addresses", *steps))
+        return shell(script.replace("rabbit.example.com:15672", f"127.0.0.1:{rabbitmq.http_port}"))
 
-    target = broker.connect(credentials=pika.PlainCredentials("admin", "secret")).channel()
-    _, properties, body = target.basic_get("parked", auto_ack=True)
-    assert (body, properties.delivery_mode, properties.headers) == (b"first", 2, {"job": 7})
-    assert drain(target, "parked") == [b"second"]
-    assert drain(target, "audit") == []
-    assert drain(source, "parked") == []
+    assert lines(run("check")) == lines(blocks(page, "text check", broker))
+    assert Api(broker).get("queues") == []
+    run("keys")
+    assert lines(run("migrate"))[-3:] == lines(blocks(page, "text migrate", broker))
+    assert "parked" in run("look")
+
+    new = broker.connect(credentials=pika.PlainCredentials("admin", "secret")).channel()
+    delivery, properties, body = new.basic_get("jobs", auto_ack=True)
+    assert (delivery.routing_key, properties.user_id, body) == ("photo.new", "guest", b"first")
+    assert (drain(new, "jobs"), drain(new, "parked"), drain(old, "parked")) == ([b"second"], [b"broken"], [])
+
+
+def test_the_examples_of_moving_messages(broker, start_broker, shell, tmp_path):
+    far = start_broker("--data-dir", tmp_path / "far", *FREE_PORTS)
+    for site in broker, far:
+        site.channel().queue_declare("jobs", durable=True)
+        site.channel().exchange_declare("prices", "x-lvc", arguments={"x-lvc-match": "topic", "x-lvc-revisions": True})
+    broker.channel().basic_publish("", "jobs", "resize photo")
+    broker.channel().basic_publish("prices", "fx.EUR", "1.09")
+    script = "".join(blocks("docs/moving.md", f"sh {step}", broker) for step in ("dump", "shovel", "cache"))
+    shell(script.replace("amqp://ann:secret@far.example.com", far.uri))
+    assert drain(far.channel(), "jobs") == [b"resize photo"] * 2
+    assert last_value(far.channel(), "prices", "fx.EUR") == b"1.09"
 
 
 def test_upgrading_and_going_back(broker, program, shell, tmp_path):

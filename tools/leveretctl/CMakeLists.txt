@@ -7,12 +7,15 @@ add_executable(leveretctl
   api_client.cpp
   commands/cluster.cpp
   commands/consume.cpp
+  commands/dumps.cpp
   commands/explain.cpp
   commands/exports.cpp
   commands/last_values.cpp
+  commands/migrate.cpp
   commands/objects.cpp
   commands/publish.cpp
   commands/queues.cpp
+  commands/shovel.cpp
   commands/status.cpp
   commands/tenants.cpp
   commands/trace.cpp
@@ -24,6 +27,20 @@ add_executable(leveretctl
   http_client.cpp
   lines.cpp
   main.cpp
+  moving/bookmark.cpp
+  moving/cache_copy.cpp
+  moving/differences.cpp
+  moving/dump_file.cpp
+  moving/dump_line.cpp
+  moving/migrate_queues.cpp
+  moving/migrate_values.cpp
+  moving/migration_plan.cpp
+  moving/probes.cpp
+  moving/queue_reader.cpp
+  moving/sender.cpp
+  moving/shovel.cpp
+  moving/shovel_definitions.cpp
+  moving/target.cpp
   output.cpp
   stream_reading.cpp
   tls.cpp
@@ -39,7 +56,7 @@ add_executable(leveretctl
   worker/settings.cpp
   worker/worker.cpp)
 target_link_libraries(leveretctl PRIVATE
-  leveret_common Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
+  leveret_common leveret_protocol Boost::json Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL Threads::Threads ${RABBITMQ_C})
 # It spends its time waiting, and full optimisation would double the time to build it.
 target_compile_options(leveretctl PRIVATE -O1)
 # Since 0.12, rabbitmq-c warns against the only names that its headers have on Debian 12.

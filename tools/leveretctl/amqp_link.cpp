@@ -45,6 +45,19 @@ void check_certificate_was_accepted(const Address& address) {
     throw LinkError(fmt::format("cannot connect to {}: {}", address.host_and_port(), *cause), true);
 }
 
+std::optional<Delivery> decoded(std::optional<RawDelivery> raw) {
+  if (!raw) return std::nullopt;
+  RawMessage& message = raw->message;
+  json::object properties = to_json(DecodedProperties(message.properties).get());
+  return Delivery{raw->tag,
+                  raw->redelivered,
+                  std::move(message.exchange),
+                  std::move(message.routing_key),
+                  std::move(properties),
+                  std::move(message.body),
+                  std::move(message.properties)};
+}
+
 }  // namespace
 
 AmqpLink::State AmqpLink::open(const Address& address) {
@@ -85,9 +98,6 @@ void AmqpLink::log_in(const Address& address, const std::string& name, std::chro
         peer_ + " offers no login by certificate, or no user has its common name; put a user and password in --uri",
         true);
   check(reply);
-  const json::value broker = to_json(*amqp_get_server_properties(state()));
-  json::error_code absent;
-  has_paused_consumers_ = broker.find_pointer("/capabilities/paused_consumers", absent) != nullptr;
 }
 
 // The broker answers a close only after it has taken every acknowledgement.
@@ -113,6 +123,54 @@ json::object AmqpLink::server_properties(const Address& address) {
 
 bool AmqpLink::is_to_leveret() const { return to_json(*amqp_get_server_properties(state()))["product"] == "Leveret"; }
 
+bool AmqpLink::has_capability(std::string_view name) const {
+  const json::value capabilities = to_json(*amqp_get_server_properties(state()))["capabilities"];
+  return capabilities.is_object() && capabilities.get_object().contains(name);
+}
+
+void AmqpLink::declare_queue(const std::string& queue, bool durable, const json::object& arguments) {
+  FieldEncoder encoder;
+  amqp_queue_declare(state(), channel, short_string(queue), 0, durable ? 1 : 0, 0, 0, encoder.table(arguments));
+  check_reply();
+}
+
+std::string AmqpLink::declare_own_queue(const json::object& arguments) {
+  FieldEncoder encoder;
+  const auto* declared = amqp_queue_declare(state(), channel, amqp_empty_bytes, 0, 0, 1, 0, encoder.table(arguments));
+  check_reply();
+  return std::string(view_of(declared->queue));
+}
+
+AmqpLink::QueueCounts AmqpLink::inspect_queue(const std::string& queue) {
+  amqp_maybe_release_buffers(state());
+  const auto* found = amqp_queue_declare(state(), channel, short_string(queue), 1, 0, 0, 0, amqp_empty_table);
+  check_reply();
+  return {found->message_count, found->consumer_count};
+}
+
+void AmqpLink::inspect_exchange(const std::string& exchange) {
+  amqp_exchange_declare(state(), channel, short_string(exchange), bytes_of("direct"), 1, 0, 0, 0, amqp_empty_table);
+  check_reply();
+}
+
+void AmqpLink::delete_queue(const std::string& queue) {
+  amqp_queue_delete(state(), channel, short_string(queue), 0, 0);
+  check_reply();
+}
+
+void AmqpLink::bind(const std::string& queue, const std::string& exchange, const std::string& key,
+                    const json::object& arguments) {
+  FieldEncoder encoder;
+  amqp_queue_bind(state(), channel, short_string(queue), short_string(exchange), short_string(key),
+                  encoder.table(arguments));
+  check_reply();
+}
+
+void AmqpLink::unbind(const std::string& queue, const std::string& exchange, const std::string& key) {
+  amqp_queue_unbind(state(), channel, short_string(queue), short_string(exchange), short_string(key), amqp_empty_table);
+  check_reply();
+}
+
 void AmqpLink::declare_cache(const std::string& exchange, bool durable, const json::object& arguments) {
   FieldEncoder encoder;
   amqp_exchange_declare(state(), channel, short_string(exchange), bytes_of("x-lvc"), 0, durable ? 1 : 0, 0, 0,
@@ -122,20 +180,13 @@ void AmqpLink::declare_cache(const std::string& exchange, bool durable, const js
 
 void AmqpLink::subscribe(const std::string& exchange, const std::string& key, const json::object& queue_arguments,
                          const json::object& binding_arguments) {
-  FieldEncoder encoder;
-  const auto* declared =
-      amqp_queue_declare(state(), channel, amqp_empty_bytes, 0, 0, 1, 0, encoder.table(queue_arguments));
-  check_reply();
-  const std::string queue(view_of(declared->queue));
-  amqp_queue_bind(state(), channel, bytes_of(queue), short_string(exchange), short_string(key),
-                  encoder.table(binding_arguments));
-  check_reply();
-  amqp_basic_consume(state(), channel, bytes_of(queue), amqp_empty_bytes, 0, 1, 0, amqp_empty_table);
-  check_reply();
+  const std::string queue = declare_own_queue(queue_arguments);
+  bind(queue, exchange, key, binding_arguments);
+  consume_without_acknowledging(queue);
 }
 
-void AmqpLink::consume_replies() {
-  amqp_basic_consume(state(), channel, bytes_of(direct_reply_queue), amqp_empty_bytes, 0, 1, 0, amqp_empty_table);
+void AmqpLink::consume_without_acknowledging(std::string_view queue) {
+  amqp_basic_consume(state(), channel, short_string(queue), amqp_empty_bytes, 0, 1, 0, amqp_empty_table);
   check_reply();
 }
 
@@ -147,7 +198,7 @@ std::string AmqpLink::consume(const std::string& queue, std::uint16_t prefetch_c
 }
 
 std::optional<std::string> AmqpLink::consume_paused(const std::string& queue) {
-  if (!has_paused_consumers_) return std::nullopt;
+  if (!has_capability("paused_consumers")) return std::nullopt;
   return start_consumer(queue, {{"x-paused", true}});
 }
 
@@ -165,16 +216,20 @@ void AmqpLink::cancel(const std::string& consumer_tag) {
   check_reply();
 }
 
-std::optional<Delivery> AmqpLink::get(const std::string& queue) {
+std::optional<Delivery> AmqpLink::get(const std::string& queue) { return decoded(get_raw(queue)); }
+
+std::optional<RawDelivery> AmqpLink::get_raw(const std::string& queue) {
+  amqp_maybe_release_buffers(state());
   const amqp_rpc_reply_t answer = amqp_basic_get(state(), channel, short_string(queue), 0);
   check(answer);
   if (answer.reply.id != AMQP_BASIC_GET_OK_METHOD) return std::nullopt;
   const auto& got = *static_cast<amqp_basic_get_ok_t*>(answer.reply.decoded);
-  return read_content({got.delivery_tag, got.redelivered != 0, std::string(view_of(got.exchange)),
-                       std::string(view_of(got.routing_key))});
+  return RawDelivery{got.delivery_tag, got.redelivered != 0, read_content(got.exchange, got.routing_key)};
 }
 
 void AmqpLink::acknowledge(std::uint64_t tag) { check(amqp_basic_ack(state(), channel, tag, 0)); }
+
+void AmqpLink::acknowledge_through(std::uint64_t tag) { check(amqp_basic_ack(state(), channel, tag, 1)); }
 
 void AmqpLink::reject(std::uint64_t tag, bool requeue) {
   check(amqp_basic_reject(state(), channel, tag, requeue ? 1 : 0));
@@ -182,10 +237,11 @@ void AmqpLink::reject(std::uint64_t tag, bool requeue) {
 
 void AmqpLink::hand_back(std::uint64_t tag) { check(amqp_basic_nack(state(), channel, tag, 0, 1)); }
 
-void AmqpLink::use_confirms() {
+void AmqpLink::use_confirms(Listener listener) {
   amqp_confirm_select(state(), channel);
   check_reply();
   uses_confirms_ = true;
+  listener_ = std::move(listener);
 }
 
 void AmqpLink::publish(const Destination& destination, std::string_view body, const json::object& properties) {
@@ -193,16 +249,22 @@ void AmqpLink::publish(const Destination& destination, std::string_view body, co
   publish(destination, body, encoder.properties(properties));
 }
 
-void AmqpLink::publish(const Destination& destination, std::string_view body, amqp_basic_properties_t encoded) {
+std::uint64_t AmqpLink::publish_raw(const Destination& destination, std::string_view body,
+                                    std::string_view properties) {
+  publish(destination, body, DecodedProperties(properties).get());
+  return receipts_.published;
+}
+
+void AmqpLink::publish(const Destination& destination, std::string_view body, amqp_basic_properties_t properties) {
   amqp_basic_publish_t method{0, short_string(destination.exchange), short_string(destination.routing_key),
                               destination.mandatory ? 1 : 0, 0};
   if (body.size() <= largest_body_frame_) {
-    check(amqp_basic_publish(state(), channel, method.exchange, method.routing_key, method.mandatory, 0, &encoded,
+    check(amqp_basic_publish(state(), channel, method.exchange, method.routing_key, method.mandatory, 0, &properties,
                              bytes_of(body)));
   } else {
     // rabbitmq-c would cut the body at the size that it receives, and not at the agreed one.
     check(amqp_send_method(state(), channel, AMQP_BASIC_PUBLISH_METHOD, &method));
-    const amqp_frame_t header{AMQP_FRAME_HEADER, channel, {.properties = {AMQP_BASIC_CLASS, body.size(), &encoded}}};
+    const amqp_frame_t header{AMQP_FRAME_HEADER, channel, {.properties = {AMQP_BASIC_CLASS, body.size(), &properties}}};
     check(amqp_send_frame(state(), &header));
     for (std::size_t sent = 0; sent < body.size(); sent += largest_body_frame_) {
       const amqp_frame_t part{
@@ -219,7 +281,9 @@ const AmqpLink::Receipts& AmqpLink::await_confirms(std::uint64_t most_unconfirme
   return receipts_;
 }
 
-std::optional<Delivery> AmqpLink::receive() {
+std::optional<Delivery> AmqpLink::receive() { return decoded(receive_raw()); }
+
+std::optional<RawDelivery> AmqpLink::receive_raw() {
   while (true) {
     amqp_maybe_release_buffers(state());
     amqp_frame_t frame{};
@@ -230,37 +294,39 @@ std::optional<Delivery> AmqpLink::receive() {
     if (frame.frame_type != AMQP_FRAME_METHOD) continue;
     if (frame.payload.method.id == AMQP_BASIC_DELIVER_METHOD) {
       const auto& deliver = *static_cast<amqp_basic_deliver_t*>(frame.payload.method.decoded);
-      return read_content({deliver.delivery_tag, deliver.redelivered != 0, std::string(view_of(deliver.exchange)),
-                           std::string(view_of(deliver.routing_key))});
+      return RawDelivery{deliver.delivery_tag, deliver.redelivered != 0,
+                         read_content(deliver.exchange, deliver.routing_key)};
     }
     handle(frame.payload.method);
   }
 }
 
-std::optional<Delivery> AmqpLink::await_delivery(Clock::time_point deadline) {
+std::optional<Delivery> AmqpLink::await_delivery(Clock::time_point deadline) { return decoded(await_raw(deadline)); }
+
+std::optional<RawDelivery> AmqpLink::await_raw(Clock::time_point deadline) {
   while (!is_stop_requested()) {
-    if (auto delivery = receive(); delivery || Clock::now() >= deadline) return delivery;
+    if (auto delivery = receive_raw(); delivery || Clock::now() >= deadline) return delivery;
     wait_for_input({descriptor(), stop_descriptor()}, deadline);
   }
   return std::nullopt;
 }
 
 // Not amqp_read_message(), which fails on a header with an empty name.
-Delivery AmqpLink::read_content(Delivery delivery) {
-  for (std::optional<std::uint64_t> size; !size || delivery.body.size() < *size;) {
+RawMessage AmqpLink::read_content(amqp_bytes_t exchange, amqp_bytes_t routing_key) {
+  RawMessage message{std::string(view_of(exchange)), std::string(view_of(routing_key))};
+  for (std::optional<std::uint64_t> size; !size || message.body.size() < *size;) {
     amqp_frame_t frame{};
     check(amqp_simple_wait_frame(state(), &frame));
     if (frame.frame_type == AMQP_FRAME_METHOD) {
       handle(frame.payload.method);
     } else if (frame.frame_type == AMQP_FRAME_HEADER) {
       size = frame.payload.properties.body_size;
-      delivery.properties = to_json(*static_cast<amqp_basic_properties_t*>(frame.payload.properties.decoded));
-      delivery.raw_properties = view_of(frame.payload.properties.raw);
+      message.properties = view_of(frame.payload.properties.raw);
     } else {
-      delivery.body += view_of(frame.payload.body_fragment);
+      message.body += view_of(frame.payload.body_fragment);
     }
   }
-  return delivery;
+  return message;
 }
 
 void AmqpLink::handle(const amqp_method_t& method) {
@@ -273,29 +339,39 @@ void AmqpLink::handle(const amqp_method_t& method) {
       const auto& nack = *static_cast<amqp_basic_nack_t*>(method.decoded);
       return confirm(nack.delivery_tag, nack.multiple != 0, true);
     }
-    case AMQP_BASIC_RETURN_METHOD: ++receipts_.returned; return;
+    case AMQP_BASIC_RETURN_METHOD: {
+      ++receipts_.returned;
+      const auto& returned = *static_cast<amqp_basic_return_t*>(method.decoded);
+      if (listener_.on_return) listener_.on_return(read_content(returned.exchange, returned.routing_key));
+      return;
+    }
     case AMQP_BASIC_CANCEL_METHOD:
       throw LinkError("the broker has cancelled the consumer, as it does when a queue is deleted");
     case AMQP_CONNECTION_BLOCKED_METHOD:
       return report(fmt::format("the broker holds up publishing: {}",
                                 view_of(static_cast<amqp_connection_blocked_t*>(method.decoded)->reason)));
-    case AMQP_CHANNEL_CLOSE_METHOD:
-      throw LinkError(std::string(view_of(static_cast<amqp_channel_close_t*>(method.decoded)->reply_text)), true);
+    case AMQP_CHANNEL_CLOSE_METHOD: {
+      const auto& close = *static_cast<amqp_channel_close_t*>(method.decoded);
+      throw LinkError(std::string(view_of(close.reply_text)), true, close.reply_code);
+    }
     case AMQP_CONNECTION_CLOSE_METHOD: {
       const auto& close = *static_cast<amqp_connection_close_t*>(method.decoded);
       amqp_connection_close_ok_t agreed{};
       amqp_send_method(state(), 0, AMQP_CONNECTION_CLOSE_OK_METHOD, &agreed);
       is_broken_ = true;
-      throw LinkError(std::string(view_of(close.reply_text)), close.reply_code != AMQP_CONNECTION_FORCED);
+      throw LinkError(std::string(view_of(close.reply_text)), close.reply_code != AMQP_CONNECTION_FORCED,
+                      close.reply_code);
     }
     default: return;
   }
 }
 
 void AmqpLink::confirm(std::uint64_t tag, bool multiple, bool refused) {
-  const std::size_t before = unconfirmed_.size();
-  unconfirmed_.erase(unconfirmed_.lower_bound(multiple ? 0 : tag), unconfirmed_.upper_bound(tag));
-  if (refused) receipts_.refused += before - unconfirmed_.size();
+  auto next = unconfirmed_.lower_bound(multiple ? 0 : tag);
+  for (; next != unconfirmed_.end() && *next <= tag; next = unconfirmed_.erase(next)) {
+    if (refused) ++receipts_.refused;
+    if (listener_.on_confirm) listener_.on_confirm(*next, refused);
+  }
 }
 
 void AmqpLink::check(int status) {

@@ -2,6 +2,7 @@
 
 #include <amqp.h>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -10,6 +11,7 @@
 
 #include "tools/leveretctl/address.h"
 #include "tools/leveretctl/delivery.h"
+#include "tools/leveretctl/raw_message.h"
 #include "tools/leveretctl/waiting.h"
 
 namespace leveret::ctl {
@@ -18,9 +20,11 @@ inline constexpr std::string_view direct_reply_queue = "amq.rabbitmq.reply-to";
 
 // After one, the link is of no more use.
 struct LinkError : std::runtime_error {
-  explicit LinkError(const std::string& cause, bool refusal = false) : std::runtime_error(cause), is_refusal(refusal) {}
+  explicit LinkError(const std::string& cause, bool refusal = false, int reply_code = 0)
+      : std::runtime_error(cause), is_refusal(refusal), code(reply_code) {}
 
   bool is_refusal;  // The broker has said no, and so would say it again.
+  int code;         // The reply code, if the broker has closed the channel or the connection.
 };
 
 // A connection with one channel, to Leveret or RabbitMQ. It is for one thread.
@@ -38,6 +42,17 @@ class AmqpLink {
     std::uint64_t returned = 0;
   };
 
+  // Is told the fate of each publish. They are numbered from 1, and a return comes before its confirm.
+  struct Listener {
+    std::function<void(std::uint64_t number, bool is_refused)> on_confirm;
+    std::function<void(const RawMessage&)> on_return;
+  };
+
+  struct QueueCounts {
+    std::uint64_t ready = 0;
+    std::uint64_t consumers = 0;
+  };
+
   // With a heartbeat, receive() must be called several times in each.
   explicit AmqpLink(const Address& address, const std::string& name = "leveretctl",
                     std::chrono::seconds heartbeat = {});
@@ -48,13 +63,25 @@ class AmqpLink {
   // What a broker says of itself before any login.
   [[nodiscard]] static json::object server_properties(const Address& address);
   [[nodiscard]] bool is_to_leveret() const;
+  [[nodiscard]] bool has_capability(std::string_view name) const;
 
+  void declare_queue(const std::string& queue, bool durable, const json::object& arguments);
+  // Gives the name of a new queue that lasts as long as the link.
+  [[nodiscard]] std::string declare_own_queue(const json::object& arguments = {});
+  // These two fail if it does not exist.
+  QueueCounts inspect_queue(const std::string& queue);
+  void inspect_exchange(const std::string& exchange);
+  void delete_queue(const std::string& queue);
+  void bind(const std::string& queue, const std::string& exchange, const std::string& key,
+            const json::object& arguments = {});
+  void unbind(const std::string& queue, const std::string& exchange, const std::string& key);
   void declare_cache(const std::string& exchange, bool durable, const json::object& arguments);
   // Starts to consume, with no acknowledgements, from a queue of its own that is bound with these arguments.
   void subscribe(const std::string& exchange, const std::string& key, const json::object& queue_arguments,
                  const json::object& binding_arguments);
+  void consume_without_acknowledging(std::string_view queue);
   // Starts to receive the answers to messages whose reply_to is `direct_reply_queue`.
-  void consume_replies();
+  void consume_replies() { consume_without_acknowledging(direct_reply_queue); }
   // Gives the consumer's tag. The argument named `timestamp` is sent as a time.
   std::string consume(const std::string& queue, std::uint16_t prefetch_count, const json::object& arguments,
                       std::optional<std::string_view> timestamp = {});
@@ -64,22 +91,28 @@ class AmqpLink {
   void cancel(const std::string& consumer_tag);
   // Nothing if the queue is empty.
   [[nodiscard]] std::optional<Delivery> get(const std::string& queue);
+  [[nodiscard]] std::optional<RawDelivery> get_raw(const std::string& queue);
   void acknowledge(std::uint64_t tag);
+  void acknowledge_through(std::uint64_t tag);
   void reject(std::uint64_t tag, bool requeue);
   // For one that has not been tried.
   void hand_back(std::uint64_t tag);
 
-  void use_confirms();
+  void use_confirms(Listener listener = {});
   void publish(const Destination& destination, std::string_view body, const json::object& properties);
-  void publish(const Destination& destination, std::string_view body, amqp_basic_properties_t encoded);
+  void publish(const Destination& destination, std::string_view body, amqp_basic_properties_t properties);
+  // `properties` are as in a RawMessage. Gives the number of the publish, if confirms are in use.
+  std::uint64_t publish_raw(const Destination& destination, std::string_view body, std::string_view properties);
   [[nodiscard]] std::size_t unconfirmed_count() const { return unconfirmed_.size(); }
   // Until no more than that many are unconfirmed. Requires that there is no consumer.
   const Receipts& await_confirms(std::uint64_t most_unconfirmed = 0);
 
   // Handles what has come, as far as the first delivery. It does not wait, except for the rest of one.
   [[nodiscard]] std::optional<Delivery> receive();
+  [[nodiscard]] std::optional<RawDelivery> receive_raw();
   // Nothing at the deadline, or once a stop is requested.
   [[nodiscard]] std::optional<Delivery> await_delivery(Clock::time_point deadline = Clock::time_point::max());
+  [[nodiscard]] std::optional<RawDelivery> await_raw(Clock::time_point deadline);
   // Waiting on the descriptor is right only if there is no input in hand.
   [[nodiscard]] bool has_input() const {
     return amqp_frames_enqueued(state()) != 0 || amqp_data_in_buffer(state()) != 0;
@@ -99,14 +132,14 @@ class AmqpLink {
   void check_reply() { check(amqp_get_rpc_reply(state())); }
   void handle(const amqp_method_t& method);
   void confirm(std::uint64_t tag, bool multiple, bool refused);
-  [[nodiscard]] Delivery read_content(Delivery delivery);
+  [[nodiscard]] RawMessage read_content(amqp_bytes_t exchange, amqp_bytes_t routing_key);
 
   std::string peer_;
   State state_;
   std::size_t largest_body_frame_ = 0;
   bool is_broken_ = false;
-  bool has_paused_consumers_ = false;
   bool uses_confirms_ = false;
+  Listener listener_;
   Receipts receipts_;
   std::set<std::uint64_t> unconfirmed_;
 };

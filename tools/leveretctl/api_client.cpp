@@ -60,13 +60,13 @@ json::value ApiClient::send(const char* method, const Path& path, const json::va
 }
 
 std::string ApiClient::send_text(const char* method, const Path& path, std::optional<std::string_view> body,
-                                 const Query& query, const std::string& doing) {
+                                 const Query& query, const std::string& doing, const HttpClient::OnBody& on_body) {
   std::string url = origin() + address_.path + "/api";
   for (const std::string& segment : path) url += '/' + percent_encoded(segment);
   char separator = '?';
   for (const auto& [name, value] : query) url += std::exchange(separator, '&') + name + '=' + percent_encoded(value);
 
-  auto [status, text] = await_answer(method, url, body, doing, may_take_long(method, path));
+  auto [status, text] = await_answer(method, url, body, doing, may_take_long(method, path), on_body);
   if (status / 100 == 2) return std::move(text);
   if (status == 0) throw std::runtime_error(fmt::format("no answer from {}: {}", origin(), text));
 
@@ -91,25 +91,49 @@ std::string ApiClient::send_text(const char* method, const Path& path, std::opti
   throw std::runtime_error(reason);
 }
 
+void ApiClient::get_each(const Path& path, const Query& query, const std::function<void(json::object)>& on_item) {
+  json::stream_parser parser({}, deep_json());
+  bool is_in_item = false;
+  bool has_ended = false;
+  send_text("GET", path, std::nullopt, query, "", [&](std::string_view part) {
+    while (!part.empty() && !has_ended) {
+      if (!is_in_item) {
+        part.remove_prefix(std::min(part.find_first_not_of("[, \r\n"), part.size()));
+        has_ended = part.starts_with(']');
+        is_in_item = !part.empty() && !has_ended;
+        continue;
+      }
+      part.remove_prefix(parser.write_some(part.data(), part.size()));
+      is_in_item = !parser.done();
+      if (is_in_item) continue;
+      on_item(std::move(parser.release().as_object()));
+      parser.reset();
+    }
+  });
+  if (!has_ended) throw std::runtime_error(fmt::format("the list from {} broke off", origin()));
+}
+
 std::string ApiClient::origin() const { return fmt::format("{}://{}", address_.scheme(), address_.host_and_port()); }
 
 HttpClient::Answer ApiClient::await_answer(const char* method, const std::string& url,
-                                           std::optional<std::string_view> body, const std::string& doing,
-                                           bool is_long) {
+                                           std::optional<std::string_view> body, const std::string& doing, bool is_long,
+                                           const HttpClient::OnBody& on_body) {
   Progress progress(doing);
   Clock::time_point last_heard = Clock::now();
   std::int64_t last_bytes = 0;
   bool has_timed_out = false;
-  HttpClient::Answer answer =
-      http_.request(method, url, {"Content-Type: application/json"}, body, [&](std::int64_t bytes) {
-        progress.show();
+  HttpClient::Answer answer = http_.request(
+      method, url, {"Content-Type: application/json"}, body,
+      [&](std::int64_t bytes) {
+        if (!doing.empty()) progress.show();
         if (std::exchange(last_bytes, bytes) == bytes) {
           if (timeout_.count() == 0 || Clock::now() < last_heard + timeout_) return true;
           has_timed_out = has_timed_out || !is_long || !is_broker_alive();
         }
         last_heard = Clock::now();
         return !has_timed_out;
-      });
+      },
+      on_body);
   if (!has_timed_out) return answer;
   return {0, fmt::format("it has been silent for {} s{}; see --api-timeout",
                          std::chrono::duration<double>(timeout_).count(),
@@ -124,11 +148,15 @@ bool ApiClient::is_broker_alive() const {
   return probe.request("GET", origin() + address_.path + "/health", {}, std::nullopt).status == 200;
 }
 
+json::parse_options deep_json() {
+  json::parse_options options;
+  options.max_depth = 128;
+  return options;
+}
+
 json::value parse_answer(std::string_view text) {
   json::error_code error;
-  json::parse_options options;
-  options.max_depth = 128;  // Headers may be nested 100 deep.
-  json::value value = text.empty() ? json::value() : json::parse(text, error, {}, options);
+  json::value value = text.empty() ? json::value() : json::parse(text, error, {}, deep_json());
   if (error) throw std::runtime_error("the answer is not a broker's: it is not JSON");
   return value;
 }

@@ -23,15 +23,17 @@ class ApiClient {
   [[nodiscard]] json::value get(const Path& path, const Query& query = {}) { return send("GET", path, nullptr, query); }
   // A null body is none, and so is a null answer.
   json::value send(const char* method, const Path& path, const json::value& body = nullptr, const Query& query = {});
-  // `doing` is what its progress is shown as.
+  // `doing` is what its progress is shown as, unless it is empty.
   std::string send_text(const char* method, const Path& path, std::optional<std::string_view> body, const Query& query,
-                        const std::string& doing = "waiting for the broker");
+                        const std::string& doing = "waiting for the broker", const HttpClient::OnBody& on_body = {});
+  // Hands over the objects of a list as they come, so that its length does not matter.
+  void get_each(const Path& path, const Query& query, const std::function<void(json::object)>& on_item);
 
  private:
   [[nodiscard]] std::string origin() const;
   [[nodiscard]] HttpClient::Answer await_answer(const char* method, const std::string& url,
                                                 std::optional<std::string_view> body, const std::string& doing,
-                                                bool is_long);
+                                                bool is_long, const HttpClient::OnBody& on_body);
   [[nodiscard]] bool is_broker_alive() const;
 
   Address address_;
@@ -39,6 +41,8 @@ class ApiClient {
   HttpClient http_{true, address_.tls};
 };
 
+// For JSON with a message in it, whose headers may be nested 100 deep.
+[[nodiscard]] json::parse_options deep_json();
 [[nodiscard]] json::value parse_answer(std::string_view text);
 
 }  // namespace leveret::ctl

@@ -7,16 +7,16 @@
 namespace leveret::ctl {
 
 Address Context::given() const {
-  Address address = Address{.tls = tls}.overridden_by(uri, "--uri");
+  Address address = Address{.tls = tls}.overridden_by(uri, uri_option_);
   if (chosen_vhost) address.vhost = *chosen_vhost;
   return address;
 }
 
 Address Context::api_address() const {
   const Address amqp = given();
-  Address address = api_uri.empty() ? amqp : amqp.overridden_by(api_uri, "--api");
+  Address address = api_uri.empty() ? amqp : amqp.overridden_by(api_uri, api_option_);
   if (address.protocol == Address::Protocol::http) return address;
-  if (!api_uri.empty()) throw std::runtime_error("--api: expected http://HOST:PORT or https://HOST:PORT");
+  if (!api_uri.empty()) throw std::runtime_error(api_option_ + ": expected http://HOST:PORT or https://HOST:PORT");
 
   // Behind a port mapping, the port that it names may well be another broker's. A password that is given for TLS is
   // never sent without.
@@ -24,9 +24,8 @@ Address Context::api_address() const {
   address.protocol = Address::Protocol::http;
   const json::value port = broker[address.scheme() + "_port"];
   if (!port.is_number() || broker[amqp.scheme() + "_port"] != amqp.port) {
-    throw std::runtime_error(
-        fmt::format("the broker at {} does not say where its {} port is; give --api {}://HOST:PORT",
-                    amqp.host_and_port(), address.scheme(), address.scheme()));
+    throw std::runtime_error(fmt::format("the broker at {} does not say where its {} port is; give {} {}://HOST:PORT",
+                                         amqp.host_and_port(), address.scheme(), api_option_, address.scheme()));
   }
   address.port = port.to_number<std::uint16_t>();
   return address;
@@ -52,7 +51,7 @@ Address Context::amqp_address() {
     ports[listener.at("protocol").as_string()] = listener.at("port");
   const json::value port = ports[address.uses_tls ? "amqp/ssl" : "amqp"];
   if (!port.is_number() || ports[address.scheme()] != address.port)
-    throw std::runtime_error("this command needs an AMQP address in --uri");
+    throw std::runtime_error("this command needs an AMQP address in " + uri_option_);
   address.protocol = Address::Protocol::amqp;
   address.port = port.to_number<std::uint16_t>();
   return address;

@@ -12,6 +12,15 @@ namespace leveret::ctl {
 // The options that every command has, and the ways to the broker that they give.
 class Context {
  public:
+  Context() = default;
+  // For a second broker, whose URI is in the option of that name.
+  Context(std::string other_uri, const std::string& option, TlsFiles files, std::chrono::milliseconds timeout)
+      : uri(std::move(other_uri)),
+        tls(std::move(files)),
+        api_timeout(timeout),
+        uri_option_(option),
+        api_option_(option + "-api") {}
+
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   std::string api_uri;
   std::optional<std::string> chosen_vhost;
@@ -34,6 +43,8 @@ class Context {
  private:
   [[nodiscard]] Address given() const;
 
+  std::string uri_option_ = "--uri";
+  std::string api_option_ = "--api";
   std::optional<ApiClient> api_;
 };
 

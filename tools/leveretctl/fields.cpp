@@ -113,6 +113,8 @@ Basic FieldEncoder::properties(const json::object& object) {
     properties.delivery_mode = mode->to_number<std::uint8_t>();
   if (const auto* level = find("priority", AMQP_BASIC_PRIORITY_FLAG))
     properties.priority = level->to_number<std::uint8_t>();
+  if (const auto* time = find("timestamp", AMQP_BASIC_TIMESTAMP_FLAG))
+    properties.timestamp = time->to_number<std::uint64_t>();
   if (const auto* headers = find("headers", AMQP_BASIC_HEADERS_FLAG)) properties.headers = table(headers->as_object());
   return properties;
 }
@@ -127,6 +129,24 @@ amqp_field_value_t FieldEncoder::field(const json::value& value) {
   std::vector<amqp_field_value_t>& items = arrays_.emplace_back();
   for (const json::value& item : value.get_array()) items.push_back(field(item));
   return {AMQP_FIELD_KIND_ARRAY, {.array = {static_cast<int>(items.size()), items.data()}}};
+}
+
+DecodedProperties::DecodedProperties(std::string_view bytes) {
+  init_amqp_pool(&pool_, 1024);
+  if (amqp_decode_properties(AMQP_BASIC_CLASS, &pool_, bytes_of(bytes), &decoded_) >= 0) return;
+  empty_amqp_pool(&pool_);
+  throw std::runtime_error("a message's properties cannot be decoded");
+}
+
+std::string encode_properties(const json::object& object) {
+  FieldEncoder encoder;
+  Basic properties = encoder.properties(object);
+  // The shortest JSON for a field, a digit and a comma in an array, takes 9 bytes.
+  std::string bytes(16 + 5 * serialize(object).size(), '\0');
+  const int size = amqp_encode_properties(AMQP_BASIC_CLASS, &properties, bytes_of(bytes));
+  if (size < 0) throw std::runtime_error("a message's properties cannot be encoded");
+  bytes.resize(static_cast<std::size_t>(size));
+  return bytes;
 }
 
 json::object parse_assignments(const std::vector<std::string>& assignments) {

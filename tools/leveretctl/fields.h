@@ -38,6 +38,25 @@ class FieldEncoder {
   std::deque<std::vector<amqp_field_value_t>> arrays_;
 };
 
+// Properties as they are on the wire, in the form from which rabbitmq-c writes the same bytes again.
+class DecodedProperties {
+ public:
+  // The result points into `bytes`. Throws std::runtime_error if they are malformed.
+  explicit DecodedProperties(std::string_view bytes);
+  DecodedProperties(const DecodedProperties&) = delete;
+  DecodedProperties& operator=(const DecodedProperties&) = delete;
+  ~DecodedProperties() { empty_amqp_pool(&pool_); }
+
+  [[nodiscard]] const amqp_basic_properties_t& get() const { return *static_cast<amqp_basic_properties_t*>(decoded_); }
+
+ private:
+  amqp_pool_t pool_{};
+  void* decoded_ = nullptr;
+};
+
+// Returns properties as they are on the wire.
+[[nodiscard]] std::string encode_properties(const json::object& object);
+
 // From NAME=VALUE. A value that is JSON, such as 5000 or "5000", has that type, and any other is text.
 [[nodiscard]] json::object parse_assignments(const std::vector<std::string>& assignments);
 

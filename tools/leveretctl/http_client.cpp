@@ -1,10 +1,37 @@
 #include "tools/leveretctl/http_client.h"
 
+#include <exception>
 #include <new>
 
 #include "common/version.h"
 
 namespace leveret::ctl {
+namespace {
+
+// Takes an answer's body from libcurl, through which no exception may pass.
+struct BodySink {
+  CURL* curl;
+  std::string* kept;
+  const HttpClient::OnBody& on_body;
+  std::exception_ptr failure;
+
+  bool take(std::string_view part) {
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    try {
+      if (on_body && status / 100 == 2) {
+        on_body(part);
+      } else if (kept != nullptr) {
+        kept->append(part);
+      }
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    return !failure;
+  }
+};
+
+}  // namespace
 
 HttpClient::HttpClient(bool keeps_bodies, TlsFiles tls)
     : curl_(curl_easy_init(), curl_easy_cleanup), keeps_bodies_(keeps_bodies), tls_(std::move(tls)) {
@@ -17,9 +44,8 @@ HttpClient::HttpClient(bool keeps_bodies, TlsFiles tls)
   // A name may be "..".
   set(CURLOPT_PATH_AS_IS, 1L);
   set(
-      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, void* body) {
-        if (body != nullptr) static_cast<std::string*>(body)->append(bytes, count);
-        return count;
+      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, void* sink) {
+        return static_cast<BodySink*>(sink)->take({bytes, count}) ? count : 0;
       });
   set(
       CURLOPT_XFERINFOFUNCTION, +[](void* on_wait, curl_off_t, curl_off_t received, curl_off_t, curl_off_t sent) {
@@ -40,7 +66,7 @@ HttpClient::HttpClient(bool keeps_bodies, TlsFiles tls)
 
 HttpClient::Answer HttpClient::request(const char* method, const std::string& url,
                                        const std::vector<std::string>& headers, std::optional<std::string_view> body,
-                                       OnWait on_wait) {
+                                       OnWait on_wait, const OnBody& on_body) {
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> list(curl_slist_append(nullptr, "Expect:"),
                                                                 curl_slist_free_all);
   for (const std::string& header : headers) curl_slist_append(list.get(), header.c_str());
@@ -55,11 +81,13 @@ HttpClient::Answer HttpClient::request(const char* method, const std::string& ur
   set(CURLOPT_CUSTOMREQUEST, method);
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_HTTPHEADER, list.get());
-  set(CURLOPT_WRITEDATA, keeps_bodies_ ? &answer.body : nullptr);
+  BodySink sink{curl_.get(), keeps_bodies_ ? &answer.body : nullptr, on_body};
+  set(CURLOPT_WRITEDATA, &sink);
   set(CURLOPT_XFERINFODATA, &on_wait);
   set(CURLOPT_ERRORBUFFER, cause.data());
   const CURLcode result = curl_easy_perform(curl_.get());
   set(CURLOPT_ERRORBUFFER, nullptr);
+  if (sink.failure) std::rethrow_exception(sink.failure);
   if (auto failure = take_tls_failure(); failure && result != CURLE_OK) return {0, std::move(*failure)};
   // OpenSSL has accepted the certificate, and libcurl's own check is of the host.
   if (result == CURLE_PEER_FAILED_VERIFICATION) return {0, wrong_host_text};

@@ -25,6 +25,9 @@ class HttpClient {
   // Is called about once a second, with the bytes of both bodies so far. Returns false to abandon the request.
   using OnWait = std::function<bool(std::int64_t bytes)>;
 
+  // Is given the body of a success as it comes, in place of the Answer. What it throws is thrown from request().
+  using OnBody = std::function<void(std::string_view part)>;
+
   // Unless it `keeps_bodies`, it reads and drops them.
   HttpClient(bool keeps_bodies, TlsFiles tls);
   HttpClient(const HttpClient&) = delete;
@@ -33,7 +36,8 @@ class HttpClient {
   void set(CURLoption option, auto value) { curl_easy_setopt(curl_.get(), option, value); }
   [[nodiscard]] Answer request(
       const char* method, const std::string& url, const std::vector<std::string>& headers,
-      std::optional<std::string_view> body, OnWait on_wait = [](std::int64_t) { return true; });
+      std::optional<std::string_view> body, OnWait on_wait = [](std::int64_t) { return true; },
+      const OnBody& on_body = {});
 
  private:
   std::unique_ptr<CURL, void (*)(CURL*)> curl_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <stdexcept>
 #include <sys/stat.h>
 #include <system_error>
@@ -11,7 +12,6 @@
 namespace leveret::ctl {
 namespace {
 
-constexpr std::size_t most_line_bytes = 128U << 20U;
 constexpr std::size_t read_bytes = 65536;
 constexpr std::size_t most_recent_bytes = 4096;
 
@@ -32,11 +32,13 @@ void LineReader::take(std::string_view bytes) {
     finish();
   }
   partial_ += rest;
-  if (partial_.size() > most_line_bytes)
-    throw std::runtime_error(source_ + " has a line longer than the limit of 128 MiB");
+  if (partial_.size() > most_line_mebibytes_ << 20U)
+    throw std::runtime_error(
+        fmt::format("{} has a line longer than the limit of {} MiB", source_, most_line_mebibytes_));
 }
 
 void LineReader::finish() {
+  ++line_number_;
   if (partial_.ends_with('\r')) partial_.pop_back();
   if (!partial_.empty()) on_line_(partial_);
   partial_.clear();

@@ -13,7 +13,8 @@ class LineReader {
   using Handler = std::function<void(std::string_view)>;
 
   // `source` is how errors name it.
-  LineReader(std::string source, Handler on_line) : source_(std::move(source)), on_line_(std::move(on_line)) {}
+  LineReader(std::string source, Handler on_line, std::size_t most_line_mebibytes = 128)
+      : source_(std::move(source)), on_line_(std::move(on_line)), most_line_mebibytes_(most_line_mebibytes) {}
 
   // Reads once. False at the end of what there is.
   bool read_from(int descriptor);
@@ -21,11 +22,15 @@ class LineReader {
   void take(std::string_view bytes);
   // Hands over a last line that has no end.
   void finish();
+  // Of the line that is being handed over, from 1.
+  [[nodiscard]] std::size_t line_number() const { return line_number_; }
 
  private:
   std::string source_;
   Handler on_line_;
+  std::size_t most_line_mebibytes_;
   std::string partial_;
+  std::size_t line_number_ = 0;
 };
 
 // Reads the lines that are added to whichever file has a path, through renaming and truncation.

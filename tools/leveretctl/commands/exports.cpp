@@ -1,15 +1,13 @@
 #include <fstream>
 #include <sys/stat.h>
 
-#include "common/text_file.h"
 #include "tools/leveretctl/commands/commands.h"
+#include "tools/leveretctl/definitions_file.h"
 
 namespace leveret::ctl {
 
 // Definitions and backups.
 namespace {
-
-constexpr std::size_t most_definitions_mebibytes = 64;
 
 struct FileOptions {
   std::string path = "-";
@@ -39,8 +37,7 @@ void require_dry_run_support(Context& context) {
 }
 
 void import_definitions(Context& context, const FileOptions& options) {
-  const std::string text =
-      read_text_file(options.path == "-" ? "/dev/stdin" : options.path, most_definitions_mebibytes);
+  const std::string text = read_definitions_text(options.path);
   ApiClient::Query query{{"warnings", "true"}};
   if (options.is_dry_run) {
     require_dry_run_support(context);

@@ -1,0 +1,109 @@
+"""leveretctl dump and load."""
+import json
+import stat
+
+import pytest
+
+from broker_process import drain, last_value, persistent
+from leveretctl_process import Leveretctl
+from raw_messages import EVERY_FIELD_TYPE, RawClient, RawMessage, every_property, long, only_headers, short
+
+CC = only_headers(short(b"CC") + b"A" + long(b"S" + long(b"audit")))
+
+
+@pytest.fixture
+def ctl(program, broker):
+    ctl = Leveretctl(program, broker.uri)
+    for queue in "jobs", "copy":
+        ctl("declare", "queue", queue)
+    ctl("declare", "binding", "amq.fanout", "jobs", "")
+    return ctl
+
+
+def test_a_queue_comes_back_byte_for_byte(ctl, api, broker, tmp_path):
+    api.put("users", "guest", password="guest", tags="administrator,impersonator")
+    ctl("declare", "queue", "audit")
+    messages = [RawMessage(b"amq.fanout", b"\xff.\0", every_property(b"ann"), bytes(range(256))),
+                RawMessage(b"amq.fanout", b"", only_headers(b""), b""),
+                RawMessage(b"amq.fanout", "é".encode(), CC, 'text\r\n"\0é'.encode())]
+    client = RawClient(broker)
+    for message in messages:
+        client.put(*message)
+    file = tmp_path / "jobs.jsonl"
+    assert ctl("dump", "queue", "jobs", file) == "dumped 3\n"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert ctl("load", "queue", "copy", file) == "loaded 3\n"
+    assert ctl.output("dump", "queue", "copy") == file.read_bytes()
+    assert client.take_all("copy") == client.take_all("jobs") == messages
+    assert client.take_all("audit") == []
+
+
+def test_a_cache_comes_back_byte_for_byte(ctl, broker):
+    for cache in "prices", "copy":
+        ctl("declare", "exchange", cache, "--type", "x-lvc", "-a", "x-lvc-revisions=true")
+    client = RawClient(broker)
+    client.put("prices", b"\xff\xfe", only_headers(EVERY_FIELD_TYPE), bytes(range(256)))
+    client.put("prices", b"", b"\0\0", b"")
+    dump = ctl.output("dump", "cache", "prices")
+    assert ctl("load", "cache", "copy", given=dump) == "loaded 2\n"
+    assert sorted(ctl.output("dump", "cache", "copy").splitlines()) == sorted(dump.splitlines())
+    assert last_value(broker.channel(), "copy", b"\xff\xfe") == bytes(range(256))
+
+
+def test_a_long_queue_is_dumped_in_order_with_its_waiting_retries(ctl, broker):
+    ctl("declare", "queue", "work", "-a", "x-delayed-retry-type=all", "-a", "x-delayed-retry-min=600000")
+    bodies = [b"waiting", *(b"%d" % number * 20 for number in range(5000)), b"x" * 1_000_000]
+    ctl("publish", "work", given=b"\n".join(bodies))
+    channel = broker.channel()
+    channel.basic_reject(channel.basic_get("work")[0].delivery_tag)
+    channel.queue_declare("work", passive=True)
+    ctl("load", "queue", "copy", "--no-impersonate", given=ctl.output("dump", "queue", "work"))
+    assert drain(channel, "copy") == bodies[1:] + bodies[:1]
+
+
+def test_nothing_is_loaded_if_a_message_would_change(ctl, broker):
+    broker.channel().basic_publish("amq.fanout", "photo.new", "body", persistent())
+    dump = ctl.output("dump", "queue", "jobs")
+    assert "line 1: it would lose its exchange and routing key; give user 'guest'" \
+        in ctl.failure("load", "queue", "copy", given=dump)
+    ctl("load", "queue", "copy", "--no-impersonate", given=dump)
+    assert [message["routing_key"] for message in ctl.json("peek", "copy")] == ["copy"]
+
+
+def test_a_file_may_be_written_by_hand_on_windows(ctl, broker, tmp_path):
+    lines = ['{"routing_key": "copy", "payload": "one"} ', "  ", "",
+             '{"routing_key": "copy", "payload": "two", "properties": {"timestamp": 7, "headers": {"n": [1, 2]}}}']
+    (tmp_path / "typed").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    ctl("load", "queue", "copy", tmp_path / "typed")
+    assert [(message["payload"], message["properties"]) for message in ctl.json("peek", "copy")] \
+        == [("one", {"delivery_mode": 2}), ("two", {"timestamp": 7, "headers": {"n": [1, 2]}})]
+    assert "not UTF-8" in ctl.failure("load", "queue", "copy", given=lines[0].encode("utf-16"))
+
+
+def test_a_bad_line_is_named_and_nothing_is_loaded(ctl):
+    good = {"routing_key": "copy", "payload": "body"}
+    for line, cause in [('{"routing_key": "copy", "payl', "not valid JSON"),
+                        ("[]", "expected a JSON object"),
+                        (json.dumps({"payload": "body"}), "routing_key: expected a string"),
+                        (json.dumps(good | {"payload_encoding": "base64", "payload": "?"}), "payload: not base64"),
+                        (json.dumps(good | {"raw_properties": "gAA="}), "raw_properties: cannot be decoded"),
+                        (json.dumps(good | {"properties": {"priority": "high"}}), "properties: expected"),
+                        (json.dumps(good | {"properties": {"user_id": "ann"}}), "it has another user's user_id")]:
+        given = f"{json.dumps(good)}\n\n{line}\n".encode()
+        assert ctl.failure("load", "queue", "copy", given=given).startswith(f"standard input, line 3: {cause}")
+    assert ctl.json("peek", "copy") == []
+
+
+def test_a_load_that_is_refused_says_how_far_it_got(ctl):
+    ctl("declare", "queue", "small", "-a", "x-max-length=1", "-a", "x-overflow=reject-publish")
+    given = b'{"routing_key": "small", "payload": "body"}\n' * 3
+    assert ctl.failure("load", "queue", "small", given=given).startswith("stopped after 1 of 3 were confirmed")
+    assert "not of type x-lvc" in ctl.failure("load", "cache", "amq.fanout", given=given)
+
+
+def test_a_dump_that_fails_leaves_the_earlier_file(ctl, tmp_path):
+    (tmp_path / "dumps").mkdir()
+    file = tmp_path / "dumps/earlier"
+    file.write_text("precious")
+    assert "amq.fanout" in ctl.failure("dump", "cache", "amq.fanout", file)
+    assert [(found, found.read_text()) for found in file.parent.iterdir()] == [(file, "precious")]

@@ -1,0 +1,104 @@
+#include "tools/leveretctl/moving/probes.h"
+
+#include <fmt/format.h>
+
+#include "tools/leveretctl/moving/outage.h"
+#include "tools/leveretctl/stream_reading.h"
+
+namespace leveret::ctl {
+namespace {
+
+// Returns the broker's refusal of what `attempt` does. A failure to connect is thrown.
+std::optional<LinkError> refusal_of(const Address& broker, const std::function<void(AmqpLink&)>& attempt) {
+  AmqpLink link(broker);
+  try {
+    attempt(link);
+  } catch (const LinkError& error) {
+    if (!error.is_refusal) throw;
+    return error;
+  }
+  return std::nullopt;
+}
+
+void throw_if_absent(const std::optional<LinkError>& refusal) {
+  if (refusal && refusal->code == AMQP_NOT_FOUND) throw LinkError(*refusal);
+}
+
+// A refused redeclaration names the first setting that differs: the type, then the flags, and then the arguments.
+// Returns that name, an empty one if none differs, or nullopt if the broker does not say.
+std::optional<std::string> first_difference(const Address& broker,
+                                            const std::function<void(AmqpLink&, bool durable)>& redeclare) {
+  constexpr std::string_view lead = "inequivalent arg '";
+  for (const bool durable : {true, false}) {
+    const auto refusal = refusal_of(broker, [&](AmqpLink& link) { redeclare(link, durable); });
+    if (!refusal) return "";
+    std::string_view text = refusal->what();
+    if (refusal->code != AMQP_PRECONDITION_FAILED || text.find(lead) == std::string_view::npos) break;
+    text.remove_prefix(text.find(lead) + lead.size());
+    if (!text.starts_with("durable'")) return std::string(text.substr(0, text.find('\'')));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Answer is_impersonator(const Address& broker) {
+  const auto refusal = refusal_of(broker, [&](AmqpLink& link) {
+    link.use_confirms();
+    link.publish({.mandatory = true}, "", json::object{{"user_id", "leveretctl probe"}});
+    const Clock::time_point deadline = Clock::now() + std::chrono::seconds(10);
+    for (std::ignore = link.receive(); link.unconfirmed_count() > 0; std::ignore = link.receive()) {
+      if (Clock::now() >= deadline) throw LinkError(broker.host_and_port() + " does not confirm messages");
+      wait_for_input({link.descriptor()}, deadline);
+    }
+  });
+  if (!refusal) return Answer::yes;
+  return refusal->code == AMQP_PRECONDITION_FAILED ? Answer::no : Answer::unknown;
+}
+
+void require_queue(const Address& broker, const std::string& queue) {
+  throw_if_absent(refusal_of(broker, [&](AmqpLink& link) { link.inspect_queue(queue); }));
+}
+
+void require_exchange(const Address& broker, const std::string& exchange) {
+  if (!exchange.empty()) throw_if_absent(refusal_of(broker, [&](AmqpLink& link) { link.inspect_exchange(exchange); }));
+}
+
+void declare_queue_if_absent(const Address& broker, const std::string& queue, const json::object& arguments) {
+  const auto refusal = refusal_of(broker, [&](AmqpLink& link) { link.inspect_queue(queue); });
+  if (refusal && refusal->code == AMQP_NOT_FOUND) AmqpLink(broker).declare_queue(queue, true, arguments);
+}
+
+Answer is_auto_delete(const Address& broker, const std::string& queue) {
+  const auto difference =
+      first_difference(broker, [&](AmqpLink& link, bool durable) { link.declare_queue(queue, durable, {}); });
+  if (!difference) return Answer::unknown;
+  return *difference == "auto_delete" ? Answer::yes : Answer::no;
+}
+
+Answer cache_matches_topics(const Address& broker, const std::string& exchange) {
+  require_exchange(broker, exchange);
+  const auto difference = first_difference(
+      broker, [&](AmqpLink& link, bool durable) { link.declare_cache(exchange, durable, {{"x-lvc-match", "topic"}}); });
+  if (difference == "type")
+    throw std::runtime_error(fmt::format("exchange '{}' at {} is not of type x-lvc", exchange, broker.host_and_port()));
+  if (difference == "x-lvc-match") return Answer::no;
+  return difference && (difference->empty() || difference->starts_with("x-lvc-")) ? Answer::yes : Answer::unknown;
+}
+
+// RabbitMQ's counts of a stream are seconds old, and it answers "last" with a whole chunk whose end it does not mark.
+std::optional<RawMessage> last_in_stream(const Address& broker, const std::string& stream) {
+  using namespace std::chrono_literals;
+  AmqpLink link(broker);
+  link.consume(stream, 100, {{stream_offset_field, "last"}});
+  const Clock::time_point deadline = Clock::now() + 2s;
+  std::optional<RawMessage> last;
+  while (auto delivery = link.await_raw(last ? Clock::now() + 250ms : deadline)) {
+    link.acknowledge(delivery->tag);
+    last = std::move(delivery->message);
+    if (Clock::now() >= deadline) break;
+  }
+  return last;
+}
+
+}  // namespace leveret::ctl
