@@ -131,37 +131,35 @@ def test_a_cycle_of_delivery_limits_still_ends(broker, ctl, channel, work):
     ctl("publish", "loop", "job")
     worker = work("loop", *FAILING)
     broker.wait_for_log("dead letter")
-    assert stop(worker) == "0 succeeded, 2 retried, 0 rejected"
+    assert stop(worker) == "0 succeeded, 1 retried, 0 rejected"
     assert drain(channel, "loop") == []
 
 
-def test_a_dead_letter_that_no_queue_takes_is_left_to_the_broker_to_hold(ctl, channel, work):
+def test_a_held_dead_letter_keeps_its_cause_over_a_restart(broker, ctl, work):
     ctl("declare", "policy", "hold", "^jobs$", "dead-letter-strategy=at-least-once")
     ctl("delete", "queue", "parked")
-    ctl("publish", "jobs", "job")
+    broker.channel().basic_publish("", "jobs", "job", persistent())
     worker = work("jobs", *REJECTING)
-    wait_for_log(worker, "will not say why its job failed: no queue takes the dead letter")
+    wait_for_log(worker, "is rejected")
     stop(worker)
-    ctl("declare", "queue", "parked")
-    assert await_message(channel)[2] == b"job"
+    broker.restart()
+    channel = broker.channel()
+    channel.queue_declare("parked")
+    assert await_failure(channel) == ("exit status 3", "no such photo")
 
 
-@pytest.mark.parametrize("tags, write, obstacle", [("", ".*", "needs the management tag"),
-                                                   ("management", "", "ACCESS_REFUSED")])
-def test_a_worker_that_lacks_a_right_still_parks(broker, api, ctl, channel, work, tags, write, obstacle):
-    api.add_user("ann", tags, {"configure": "", "write": write, "read": ".*"})
-    ctl("publish", "jobs", given=b"1\n2\n")
-    worker = work("jobs", "--uri", broker.uri.replace("guest", "ann"), *REJECTING)
-    wait_for_log(worker, f"will not say why its job failed: .*{obstacle}")
-    assert [await_failure(channel) for _ in range(2)] == [(None, None)] * 2
-    assert stop(worker) == "0 succeeded, 0 retried, 2 rejected"
+def test_a_worker_needs_only_to_read_its_queue(broker, api, ctl, channel, work):
+    api.add_user("ann", "", {"configure": "", "write": "", "read": "^jobs$"})
+    ctl("publish", "jobs", "job")
+    work("jobs", "--uri", broker.uri.replace("guest", "ann"), *REJECTING)
+    assert await_failure(channel) == ("exit status 3", "no such photo")
 
 
 def test_a_job_with_cc_is_not_sent_to_those_queues_again(channel, work):
     channel.queue_declare("audit")
     channel.basic_publish("", "jobs", "job", pika.BasicProperties(headers={"CC": ["audit"]}))
     work("jobs", *REJECTING)
-    assert await_message(channel)[2] == b"job"
+    assert await_failure(channel) == ("exit status 3", "no such photo")
     assert drain(channel, "audit") == [b"job"]
 
 

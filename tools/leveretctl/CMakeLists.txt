@@ -51,8 +51,6 @@ add_executable(leveretctl
   worker/http_handler.cpp
   worker/intake.cpp
   worker/job_pool.cpp
-  worker/parked_copy.cpp
-  worker/parking.cpp
   worker/settings.cpp
   worker/worker.cpp)
 target_link_libraries(leveretctl PRIVATE

@@ -2,6 +2,7 @@
 
 #include <amqp_ssl_socket.h>
 #include <amqp_tcp_socket.h>
+#include <ctime>
 #include <fmt/format.h>
 #include <openssl/ssl.h>
 
@@ -49,13 +50,8 @@ std::optional<Delivery> decoded(std::optional<RawDelivery> raw) {
   if (!raw) return std::nullopt;
   RawMessage& message = raw->message;
   json::object properties = to_json(DecodedProperties(message.properties).get());
-  return Delivery{raw->tag,
-                  raw->redelivered,
-                  std::move(message.exchange),
-                  std::move(message.routing_key),
-                  std::move(properties),
-                  std::move(message.body),
-                  std::move(message.properties)};
+  return Delivery{raw->tag, raw->redelivered, std::move(message.exchange), std::move(message.routing_key),
+                  std::move(properties), std::move(message.body)};
 }
 
 }  // namespace
@@ -233,6 +229,19 @@ void AmqpLink::acknowledge_through(std::uint64_t tag) { check(amqp_basic_ack(sta
 
 void AmqpLink::reject(std::uint64_t tag, bool requeue) {
   check(amqp_basic_reject(state(), channel, tag, requeue ? 1 : 0));
+}
+
+void AmqpLink::reject(std::uint64_t tag, bool requeue, std::string_view reason, std::string_view output) {
+  if (!has_capability("reject_with_cause")) return reject(tag, requeue);
+  const json::object headers{{"requeue", requeue},
+                             {"x-failure-reason", reason},
+                             {"x-failure-output", output},
+                             {"x-failure-time", std::time(nullptr)}};
+  FieldEncoder encoder;
+  amqp_basic_properties_t properties{};
+  properties._flags = AMQP_BASIC_HEADERS_FLAG;
+  properties.headers = encoder.table(headers, "x-failure-time");
+  publish({"amq.leveret.reject", std::to_string(tag)}, {}, properties);
 }
 
 void AmqpLink::hand_back(std::uint64_t tag) { check(amqp_basic_nack(state(), channel, tag, 0, 1)); }

@@ -95,12 +95,13 @@ class AmqpLink {
   void acknowledge(std::uint64_t tag);
   void acknowledge_through(std::uint64_t tag);
   void reject(std::uint64_t tag, bool requeue);
+  // Where the broker can, it adds the reason and the output to any dead letter that it makes of the message.
+  void reject(std::uint64_t tag, bool requeue, std::string_view reason, std::string_view output);
   // For one that has not been tried.
   void hand_back(std::uint64_t tag);
 
   void use_confirms(Listener listener = {});
   void publish(const Destination& destination, std::string_view body, const json::object& properties);
-  void publish(const Destination& destination, std::string_view body, amqp_basic_properties_t properties);
   // `properties` are as in a RawMessage. Gives the number of the publish, if confirms are in use.
   std::uint64_t publish_raw(const Destination& destination, std::string_view body, std::string_view properties);
   [[nodiscard]] std::size_t unconfirmed_count() const { return unconfirmed_.size(); }
@@ -127,6 +128,7 @@ class AmqpLink {
   void log_in(const Address& address, const std::string& name, std::chrono::seconds heartbeat);
   std::string start_consumer(const std::string& queue, const json::object& arguments,
                              std::optional<std::string_view> timestamp = {});
+  void publish(const Destination& destination, std::string_view body, amqp_basic_properties_t properties);
   void check(int status);
   void check(const amqp_rpc_reply_t& reply);
   void check_reply() { check(amqp_get_rpc_reply(state())); }

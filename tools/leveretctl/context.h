@@ -31,7 +31,6 @@ class Context {
   [[nodiscard]] std::string vhost() const { return given().vhost; }
   // Each asks the broker for its other port, if the URI is for the other protocol.
   [[nodiscard]] Address amqp_address();
-  [[nodiscard]] Address api_address() const;
   [[nodiscard]] ApiClient& api();
   // Returns the API's object, or an empty one if it cannot be had. It is for commands that need no right to the API.
   [[nodiscard]] json::object try_get(const ApiClient::Path& path);
@@ -42,6 +41,7 @@ class Context {
 
  private:
   [[nodiscard]] Address given() const;
+  [[nodiscard]] Address api_address() const;
 
   std::string uri_option_ = "--uri";
   std::string api_option_ = "--api";

@@ -15,7 +15,6 @@ struct Delivery {
   std::string routing_key;
   json::object properties;
   std::string body;
-  std::string raw_properties;  // As they were on the wire, flags first.
 
   // Each is null if it is absent.
   [[nodiscard]] json::value property(std::string_view name) const {

@@ -157,9 +157,9 @@ void work(Context& context, const WorkOptions& options) {
   std::vector<std::future<void>> running;
   running.reserve(workers.size());
   for (const WorkerOptions& worker : workers) {
-    running.push_back(std::async(std::launch::async, [&context, &address, &worker] {
+    running.push_back(std::async(std::launch::async, [&address, &worker] {
       try {
-        Worker(context, address, worker).run();
+        Worker(address, worker).run();
       } catch (const std::exception& error) {
         request_stop();
         throw std::runtime_error(worker.name.empty() ? error.what() : fmt::format("{}: {}", worker.name, error.what()));

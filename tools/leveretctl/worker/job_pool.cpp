@@ -39,8 +39,6 @@ void JobPool::serve(const std::stop_token& stop) {
     lock.unlock();
     try {
       work.outcome = handle(work.job);
-      if (work.outcome.verdict != Outcome::Verdict::succeeded)
-        work.parked = parking_.park(work.job, work.outcome, work.link_number);
     } catch (const std::exception&) {
       work.failure = std::current_exception();
     }

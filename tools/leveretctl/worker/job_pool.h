@@ -4,13 +4,11 @@
 #include <deque>
 #include <exception>
 #include <mutex>
-#include <set>
 #include <thread>
 #include <vector>
 
 #include "tools/leveretctl/waiting.h"
 #include "tools/leveretctl/worker/job.h"
-#include "tools/leveretctl/worker/parking.h"
 
 namespace leveret::ctl {
 
@@ -22,11 +20,10 @@ class JobPool {
     Job job;
     std::uint64_t link_number;  // Its delivery tags mean something only on that connection.
     Outcome outcome{};
-    std::set<std::uint64_t> parked{};  // The tags of the messages whose dead letters are already published.
     std::exception_ptr failure{};
   };
 
-  JobPool(const WorkerOptions& options, Parking& parking) : options_(options), parking_(parking) {}
+  explicit JobPool(const WorkerOptions& options) : options_(options) {}
 
   // Those started, and not yet taken back.
   [[nodiscard]] std::size_t running() const { return running_; }
@@ -39,7 +36,6 @@ class JobPool {
   void serve(const std::stop_token& stop);
 
   const WorkerOptions& options_;
-  Parking& parking_;
   std::size_t running_ = 0;
   Bell bell_;
   std::mutex mutex_;

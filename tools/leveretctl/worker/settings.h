@@ -56,8 +56,6 @@ struct WorkerOptions {
   std::chrono::seconds heartbeat{30};
   Tuning tuning;
 
-  // What its log lines start with.
-  [[nodiscard]] const std::string& label() const { return name.empty() ? queue : name; }
   [[nodiscard]] bool passes_input_as_argument() const { return std::ranges::count(command, input_placeholder) > 0; }
 };
 

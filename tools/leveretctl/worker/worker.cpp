@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
 namespace leveret::ctl {
@@ -63,7 +64,6 @@ void Worker::connect() {
     link_ = std::make_unique<AmqpLink>(address_, options_.name.empty() ? "leveretctl work" : options_.name,
                                        options_.heartbeat);
     ++link_number_;
-    if (link_->is_to_leveret()) parking_.set_link_number(link_number_);
     if (!options_.name.empty() && !control_ && link_->is_to_leveret()) control_.emplace(address_, options_);
   }
   if (link_ && control_) control_->connect();
@@ -71,7 +71,6 @@ void Worker::connect() {
 
 // Jobs that are running go on, and their messages come again.
 void Worker::lose_link(const LinkError& error) {
-  parking_.set_link_number(0);
   link_.reset();
   consumer_.clear();
   paused_consumer_.reset();
@@ -108,22 +107,22 @@ void Worker::settle(const JobPool::Finished& finished) {
     failure_ = finished.failure;
     return follow_orders();
   }
-  const Outcome::Verdict verdict = finished.outcome.verdict;
+  const auto& [verdict, cause, error_output] = finished.outcome;
   const std::vector<Attempt>& attempts = finished.job.attempts;
   if (verdict != succeeded) {
     const std::string what = finished.job.is_batch ? fmt::format("a batch of {}", attempts.size())
                                                    : fmt::format("'{}'", attempts.front().delivery.routing_key);
     log(fmt::format("{} is {} after attempt {}: {}", what, verdict == retried ? "to be retried" : "rejected",
-                    attempts.front().number, finished.outcome.cause));
+                    attempts.front().number, cause));
   }
   counts_[verdict] += attempts.size();
   intake_.note_outcome(finished.job, verdict, Clock::now());
   if (!link_ || finished.link_number != link_number_) return;
   for (const Attempt& attempt : attempts) {
-    if (verdict == succeeded || finished.parked.contains(attempt.delivery.tag)) {
+    if (verdict == succeeded) {
       link_->acknowledge(attempt.delivery.tag);
     } else {
-      link_->reject(attempt.delivery.tag, verdict == retried);
+      link_->reject(attempt.delivery.tag, verdict == retried, as_utf8(cause), boost::trim_right_copy(as_utf8(error_output)));
     }
   }
 }
@@ -215,6 +214,8 @@ void Worker::wait() {
                  deadline);
 }
 
-void Worker::log(std::string_view text) const { report(fmt::format("{}: {}", options_.label(), text)); }
+void Worker::log(std::string_view text) const {
+  report(fmt::format("{}: {}", options_.name.empty() ? options_.queue : options_.name, text));
+}
 
 }  // namespace leveret::ctl

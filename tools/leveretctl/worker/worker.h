@@ -12,15 +12,12 @@
 
 namespace leveret::ctl {
 
-// Feeds one queue to one handler. A message is acknowledged only when its job has succeeded or its dead letter is
-// confirmed, so whenever the worker or its connection dies, the broker still has all the rest.
+// Feeds one queue to one handler. A message is acknowledged only when its job has succeeded, so whenever the worker or
+// its connection dies, the broker still has all the rest.
 class Worker {
  public:
-  Worker(const Context& context, Address address, WorkerOptions options)
-      : address_(std::move(address)),
-        options_(std::move(options)),
-        tuning_(options_.tuning),
-        parking_(context, address_, options_) {}
+  Worker(Address address, WorkerOptions options)
+      : address_(std::move(address)), options_(std::move(options)), tuning_(options_.tuning) {}
 
   // Until it is told to stop, and has finished what it holds. Throws if the broker refuses it at the start, or if its
   // handler cannot work at all.
@@ -64,8 +61,7 @@ class Worker {
   bool has_warned_of_resting_ = false;
   std::optional<Control> control_;
   Intake intake_{options_, tuning_};
-  Parking parking_;
-  JobPool pool_{options_, parking_};
+  JobPool pool_{options_};
   bool is_stopping_ = false;
   std::exception_ptr failure_;
   std::map<Outcome::Verdict, std::uint64_t> counts_;
