@@ -15,7 +15,6 @@ add_executable(leveret-perf
   perf/stream_reader.cpp
   perf/streams.cpp
   perf/traffic.cpp
-  scaling/api.cpp
   scaling/backlogs.cpp
   scaling/caches.cpp
   scaling/client.cpp
@@ -26,7 +25,9 @@ add_executable(leveret-perf
   scaling/stall_probe.cpp
   scaling/topology.cpp
   scaling/trial.cpp
+  scenarios/api.cpp
   scenarios/fairness.cpp
+  scenarios/isolation.cpp
   scenarios/memory.cpp
   scenarios/own_broker.cpp
   scenarios/replay.cpp)

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace leveret::perf {
@@ -16,6 +18,11 @@ class Histogram {
     const auto shift = static_cast<unsigned>(std::bit_width(value >> precision_bits));
     ++counts_[(std::size_t{shift} << precision_bits) + (value >> shift)];
     ++total_;
+  }
+
+  void add(const Histogram& other) {
+    std::ranges::transform(counts_, other.counts_, counts_.begin(), std::plus());
+    total_ += other.total_;
   }
 
   // The upper edge of the bucket that holds this fraction of the records; zero if there are none.

@@ -144,6 +144,7 @@ int run_from_arguments(int argc, char** argv) {
   const CLI::App& drain = add_backlog_command(app, "drain", "Consumes what fill left, whole and in order", backlog);
   std::vector<Scenario> scenarios = memory_scenarios();
   std::ranges::copy(fairness_scenarios(), std::back_inserter(scenarios));
+  std::ranges::copy(isolation_scenarios(), std::back_inserter(scenarios));
   std::ranges::copy(replay_scenarios(), std::back_inserter(scenarios));
   for (Scenario& scenario : scenarios) add_scenario(app, scenario);
   scaling::Options scaling_options;

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <future>
 
-#include "bench/scaling/api.h"
+#include "bench/scenarios/api.h"
 
 namespace leveret::perf::scaling {
 namespace {

@@ -26,6 +26,7 @@ struct Scenario {
 
 [[nodiscard]] std::vector<Scenario> memory_scenarios();
 [[nodiscard]] std::vector<Scenario> fairness_scenarios();
+[[nodiscard]] std::vector<Scenario> isolation_scenarios();
 [[nodiscard]] std::vector<Scenario> replay_scenarios();
 
 }  // namespace leveret::perf

@@ -227,6 +227,13 @@ def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
     assert max(report.values()) > 0
 
 
+@pytest.mark.parametrize("scenario", ["beside-stored-limit", "beside-key-limit"])
+def test_a_flood_meets_its_limit_in_each_way_of_going_on(program, scenario):
+    command = [ROOT / "build/bin/leveret-perf", scenario, "--count", "2", "--seconds", "0", "--program", program]
+    report = json.loads(subprocess.check_output([*command, "--json"]))
+    assert min(report["reopening_refusals"], report["reconnecting_refusals"]) >= 2
+
+
 def scaling(program, *arguments):
     return subprocess.run([ROOT / "build/bin/leveret-perf", "scaling", *arguments, "--program", program],
                           capture_output=True, text=True)

@@ -50,8 +50,12 @@ std::optional<Delivery> decoded(std::optional<RawDelivery> raw) {
   if (!raw) return std::nullopt;
   RawMessage& message = raw->message;
   json::object properties = to_json(DecodedProperties(message.properties).get());
-  return Delivery{raw->tag, raw->redelivered, std::move(message.exchange), std::move(message.routing_key),
-                  std::move(properties), std::move(message.body)};
+  return Delivery{raw->tag,
+                  raw->redelivered,
+                  std::move(message.exchange),
+                  std::move(message.routing_key),
+                  std::move(properties),
+                  std::move(message.body)};
 }
 
 }  // namespace

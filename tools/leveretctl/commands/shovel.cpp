@@ -73,12 +73,13 @@ Shovel shovel_in(Context& context, const ShovelOptions& options) {
   const Target target = target_in(context, options);
   const Address from = shovel_end(context, options.from, "--from");
   Shovel shovel{.name = options.from_exchange.value_or(options.from_queue),
- .source = {.brokers = {from},
+                .source = {.brokers = {from},
                            .queue = options.from_queue,
                            .exchange = options.from_exchange,
                            .stream_start = options.offset,
                            .prefetch = options.moving.prefetch,
-                           .is_backlog_only = options.is_backlog_only}, .target = target};
+                           .is_backlog_only = options.is_backlog_only},
+                .target = target};
   Source& source = shovel.source;
   if (options.consumes) source.may_consume = true;
   if (source.exchange) {

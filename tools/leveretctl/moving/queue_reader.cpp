@@ -131,8 +131,8 @@ bool QueueReader::has_had_enough(Session& session) const {
   return next == "next" || (!source_.stream_start->is_timestamp && next.is_int64() && next.get_int64() > last_offset_);
 }
 
-// RabbitMQ counts an attempt for a delivery that is on its way to a consumer when that is cancelled. So acknowledgements
-// stop first, and the cancel waits for the deliveries that the earlier ones have made room for.
+// RabbitMQ counts an attempt for a delivery that is on its way to a consumer when that is cancelled. So
+// acknowledgements stop first, and the cancel waits for the deliveries that the earlier ones have made room for.
 void QueueReader::stop() {
   if (std::exchange(is_stopping_, true) || !session_) return;
   session_->limit = std::min(session_->limit, session_->acknowledged + session_->prefetch);

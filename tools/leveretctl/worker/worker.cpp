@@ -122,7 +122,8 @@ void Worker::settle(const JobPool::Finished& finished) {
     if (verdict == succeeded) {
       link_->acknowledge(attempt.delivery.tag);
     } else {
-      link_->reject(attempt.delivery.tag, verdict == retried, as_utf8(cause), boost::trim_right_copy(as_utf8(error_output)));
+      link_->reject(attempt.delivery.tag, verdict == retried, as_utf8(cause),
+                    boost::trim_right_copy(as_utf8(error_output)));
     }
   }
 }

@@ -1,10 +1,10 @@
-#include "bench/scaling/api.h"
+#include "bench/scenarios/api.h"
 
 #include <curl/curl.h>
 #include <fmt/core.h>
 #include <memory>
 
-namespace leveret::perf::scaling {
+namespace leveret::perf {
 
 std::string call_api(const OwnBroker& broker, const char* method, std::string_view path, std::string_view body) {
   const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
@@ -34,4 +34,4 @@ std::string call_api(const OwnBroker& broker, const char* method, std::string_vi
   return answer;
 }
 
-}  // namespace leveret::perf::scaling
+}  // namespace leveret::perf
