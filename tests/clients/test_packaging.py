@@ -79,9 +79,18 @@ def test_the_settings_of_a_cluster_pass_the_check_with_all_the_others(program, t
     assert check.returncode == 0, check.stderr
 
 
-def test_installed_programs_and_manuals_have_the_one_version(tmp_path):
+def install(prefix):
     # The folder's own script, because that of the whole build would overwrite the record of a real installation.
-    printed("cmake", f"-DCMAKE_INSTALL_PREFIX={tmp_path}", "-P", BUILD / "tools/packaging/cmake_install.cmake")
+    printed("cmake", f"-DCMAKE_INSTALL_PREFIX={prefix}", "-P", BUILD / "tools/packaging/cmake_install.cmake")
+
+
+def test_the_alert_rules_are_installed(tmp_path):
+    install(tmp_path)
+    assert (tmp_path / "share/leveret/alerts.yml").read_text() == (PACKAGING / "alerts.yml").read_text()
+
+
+def test_installed_programs_and_manuals_have_the_one_version(tmp_path):
+    install(tmp_path)
     for name, section in MANUALS.items():
         assert printed(tmp_path / "bin" / name, "--version") == f"{name} {VERSION}\n"
         assert f'"Leveret {VERSION}"' in (tmp_path / f"share/man/man{section}/{name}.{section}").read_text()

@@ -24,6 +24,7 @@ set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/leveret)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md copyright DESTINATION ${documents})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${documents})
 install(FILES leveret.conf leveret.service DESTINATION ${documents}/examples)
+install(FILES alerts.yml DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/leveret)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME leveret)
