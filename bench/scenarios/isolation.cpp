@@ -53,6 +53,7 @@ class Flooder {
 
   [[noreturn]] static void publish_until_refused(Link& link) {
     static std::atomic<std::uint64_t> next_key = 0;
+    link.call<ConfirmSelectOk>(ConfirmSelect{});
     Batch batch{.exchange = "x"};
     const std::string body(batch.body_bytes, 'x');
     for (Counter counter;; link.take_events(counter)) {
@@ -60,7 +61,12 @@ class Flooder {
         batch.queue = std::to_string(next_key++);
         append_publish(link, batch, body);
       }
-      link.wait();
+      link.write();
+      if (link.output().empty()) {
+        link.read();
+      } else {
+        link.wait();
+      }
     }
   }
 

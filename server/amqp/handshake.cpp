@@ -90,6 +90,7 @@ MaybeError Handshake::handle(const ConnectionTuneOk& tune) {
 
 MaybeError Handshake::handle(const ConnectionOpen& open) {
   if (auto error = open_virtual_host(connection_, open.virtual_host)) return error;
+  connection_.held_until = connection_.access->host().quota().pacer.next_turn();
   connection_.outbox.send(0, ConnectionOpenOk{});
   return std::nullopt;
 }

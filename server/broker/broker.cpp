@@ -65,6 +65,7 @@ void Broker::remove_host(VirtualHost& host) {
   }
   const Operation operation(scheduler_);
   host.mark_being_removed();
+  if (!host.quota().limits().empty()) events::host_limits_cleared(host);
   events::host_changed(host, "down");
   events::host_changed(host, "deleted");
   jobs().run([this, &host, removal = Removal(host)](Slice& slice) mutable {

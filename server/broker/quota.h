@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "protocol/error.h"
+#include "server/broker/refusal_pacer.h"
 #include "server/paging/usage.h"
 #include "server/topology/tenant_limits.h"
 
@@ -44,6 +45,7 @@ class Quota {
   Usage others;  // In queues, streams, histories and delays.
   std::uint64_t connections = 0;
   std::uint64_t queues = 0;  // Those for direct replies are left out.
+  RefusalPacer pacer;
 
  private:
   VirtualHost& host_;

@@ -50,6 +50,11 @@ void emit_as_parameter(const VirtualHost& host, std::string_view component, std:
           [&](Fields& out) { out.name("component").text(component); });
 }
 
+void write_policy(Fields& out, const Policy& policy) {
+  out.name("pattern").text(policy.pattern.text()).name("definition").table(policy.definition.view());
+  out.name("priority").integer(policy.priority).name("apply-to").text(policy.apply_to);
+}
+
 }  // namespace
 
 void host_changed(const VirtualHost& host, std::string_view change) {
@@ -63,19 +68,21 @@ void host_changed(const VirtualHost& host, std::string_view change) {
 }
 
 void host_limits_changed(const VirtualHost& host) {
-  const TenantLimits& limits = host.quota().limits();
-  emit_in(host, limits.empty() ? "vhost.limits.cleared" : "vhost.limits.set", Weight::change, "limits",
-          [&](Fields& out) {
-            for (const protocol::Field& limit : limits.view()) out.copy(limit);
-          });
-  emit_as_parameter(host, "vhost-limits", "limits", !limits.empty());
+  emit_in(host, "vhost.limits.set", Weight::change, "limits", [&](Fields& out) {
+    for (const protocol::Field& limit : host.quota().limits().view()) out.copy(limit);
+  });
+  emit_as_parameter(host, "vhost-limits", "limits", true);
+}
+
+void host_limits_cleared(const VirtualHost& host) {
+  emit_in(host, "vhost.limits.cleared", Weight::routine, "limits", [](Fields&) {});
+  emit_as_parameter(host, "vhost-limits", "limits", false);
 }
 
 void policy_set(const VirtualHost& host, const Policy& policy) {
   const bool is_operators = policy.kind == Policy::Kind::operators;
   emit_in(host, "policy.set", Weight::change, policy.name, [&](Fields& out) {
-    out.name("pattern").text(policy.pattern.text()).name("definition").table(policy.definition.view());
-    out.name("priority").integer(policy.priority).name("apply-to").text(policy.apply_to);
+    write_policy(out, policy);
     if (is_operators) out.name("operator").boolean(true);
   });
   if (is_operators) emit_as_parameter(host, "operator_policy", policy.name, true);
@@ -140,6 +147,7 @@ void queue_policy_changed(const Queue& queue) {
     out.name("type").text(type_of(queue)).name("policy").text(regular != nullptr ? regular->name : "");
     out.name("operator_policy").text(operators != nullptr ? operators->name : "");
     out.name("effective_policy_definition").table(merged_definition(regular, operators).view());
+    if (const Policy* shown = regular != nullptr ? regular : operators) write_policy(out, *shown);
   });
 }
 

@@ -20,6 +20,7 @@ namespace leveret::events {
 // `change` is created, updated, down or deleted.
 void host_changed(const VirtualHost& host, std::string_view change);
 void host_limits_changed(const VirtualHost& host);
+void host_limits_cleared(const VirtualHost& host);
 void policy_set(const VirtualHost& host, const Policy& policy);
 void policy_cleared(const VirtualHost& host, const Policy& policy);
 // `change` is set or cleared.

@@ -1,4 +1,4 @@
-"""leveretctl migrate, from a real RabbitMQ. Its package lacks the x-lvc plugin, so for last values a Leveret stands in."""
+"""leveretctl migrate, from a real RabbitMQ. Its package lacks x-lvc, so for last values a Leveret stands in."""
 import collections
 import contextlib
 import json
@@ -64,7 +64,8 @@ def test_every_message_arrives_though_migrate_is_killed_partway(ctl, api, broker
     sent["shop", "urgent"][:0] = fill(ctl, rabbitmq, "shop", "urgent", 100, "--priority", "7", arguments=priorities)
 
     # Jobs that have failed once come back from "wait" throughout the migration, on whichever broker they are.
-    fill(ctl, rabbitmq, "shop", "jobs", 0, arguments={"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "wait"})
+    fill(ctl, rabbitmq, "shop", "jobs", 0,
+         arguments={"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "wait"})
     fill(ctl, rabbitmq, "shop", "wait", 0,
          arguments={"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "jobs", "x-message-ttl": 3000})
     worker, jobs = channel_in(rabbitmq, "shop"), [b"job %d" % number for number in range(200)]
@@ -207,7 +208,8 @@ def test_a_shovel_outlasts_an_outage_without_using_up_a_delivery_limit(ctl, rabb
 def test_a_shovel_leaves_an_auto_delete_queue_in_place(ctl, broker, rabbitmq):
     fill(ctl, rabbitmq, "/", "jobs", 3, auto_delete=True)
     fill(ctl, broker, "/", "jobs", 0)
-    assert ctl("shovel", "--from", rabbitmq.uri, "--from-queue", "jobs", "--to-queue", "jobs", "--backlog") == "moved 3\n"
+    output = ctl("shovel", "--from", rabbitmq.uri, "--from-queue", "jobs", "--to-queue", "jobs", "--backlog")
+    assert output == "moved 3\n"
     assert ready(rabbitmq, "/", "jobs") == 0
 
 

@@ -99,9 +99,9 @@ def test_max_connections(compare, steps):
 
 def test_max_channels(compare):
     def naming_the_user(refusal):
-        """RabbitMQ 4.2 puts its node's name where the user's belongs."""
-        code, text, method = refusal
-        return code, re.sub("user '.*'", "user 'ann'", text), method
+        """RabbitMQ 4.2 puts its node's name where the user's belongs, and no version names the method."""
+        code, text, _ = refusal
+        return code, re.sub("user '.*'", "user 'ann'", text), (20, 10)
 
     seen = compare(limits.channels, instead=dict.fromkeys(["third", "at a limit of 0"], naming_the_user))
     assert (seen["third"][0], seen["after a close"]) == (530, ACCEPTED)
@@ -156,7 +156,8 @@ def test_events_of_hosts_and_their_limits(compare):
     classic, in_lab = with_headers(default_queue_type="classic"), with_headers(vhost="lab")
     seen = compare(events.hosts, in_version_4={
         "add a host: vhost.created": classic, "describe a host: vhost.updated": classic,
-        "limit a host: vhost.limits.set": in_lab})
+        "limit a host: vhost.limits.set": in_lab},
+        instead={"delete a host: vhost.down": with_headers(user_who_performed_action="guest")})
     assert seen["limit a host: vhost.limits.set"]["max-queues"] == 3
 
 
@@ -170,7 +171,9 @@ def test_events_of_clients_and_what_they_declare(compare):
     seen = compare(events.clients,
                    in_version_4={"declare a queue: queue.created": classic, "delete a queue: queue.deleted": classic},
                    # RabbitMQ 4.2 loses the binding's event, which 3.10 sends.
-                   instead={"delete a bound exchange": ["binding.deleted", "exchange.deleted"]})
+                   instead={"delete a bound exchange": ["binding.deleted", "exchange.deleted"],
+                            "fail to log in": ["user.authentication.failure"],
+                            "disconnect: queue.deleted": with_headers(user_who_performed_action="ann")})
     assert (seen["consume: consumer.created"]["prefetch_count"], seen["declare them again"]) == (7, [])
 
 

@@ -13,9 +13,6 @@ using namespace protocol;
 // The most memory that is reserved for a body before its bytes arrive.
 constexpr std::size_t reserved_body_bytes = 4096;
 
-// A client that keeps running into a limit takes few turns from the others.
-constexpr Milliseconds hold_at_limit{50};
-
 }  // namespace
 
 MaybeError Publishing::handle(const BasicPublish& publish) {
@@ -174,8 +171,11 @@ MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, boo
 
 const MaybeError& Publishing::error_of(const PublishResult& result) {
   const MaybeError& error = context_.host().router().error();
-  if (result.forbidden && error && error->code == ReplyCode::precondition_failed)
-    context_.connection().held_until = context_.broker().now() + hold_at_limit;
+  if (result.forbidden && error && error->code == ReplyCode::precondition_failed) {
+    RefusalPacer& pacer = context_.host().quota().pacer;
+    pacer.note_refusal(context_.broker().now());
+    context_.connection().held_until = pacer.next_turn();
+  }
   return error;
 }
 

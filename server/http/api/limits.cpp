@@ -55,6 +55,7 @@ Task list_user_limits(Call& call) {
 
 void change_user_limit(Call& call) {
   const std::shared_ptr<User> user = call.broker().users().find(call.target["user"]);
+  if (!user && call.request.method() == Verb::delete_) throw not_found();
   if (!user) throw bad_request("no user '{}'", call.target["user"]);
   const TenantLimits limits = changed_limits(call, user->limits, TenantLimits::of_user);
   UserEdit(call.broker(), *user).set_limits(limits);

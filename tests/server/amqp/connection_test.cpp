@@ -17,7 +17,7 @@ TEST_F(Connections, TheGreetingNamesLeveretAndItsCapabilities) {
       "{publisher_confirms: true, exchange_exchange_bindings: true, basic.nack: true, consumer_cancel_notify: true, "
       "connection.blocked: true, consumer_priorities: true, authentication_failure_close: true, per_consumer_qos: "
       "true, "
-      "direct_reply_to: true, paused_consumers: true}");
+      "direct_reply_to: true, paused_consumers: true, original_address: true, reject_with_cause: true}");
   EXPECT_EQ(start.mechanisms.bytes, "PLAIN AMQPLAIN");
 }
 

@@ -19,7 +19,7 @@ class Quotas : public Scenario {
   }
   Quota& quota() { return broker.core().find_host("/")->quota(); }
   std::string publish(std::string_view exchange, std::string_view key, const Fields& headers = {}) {
-    broker.advance(50ms);
+    broker.advance(RefusalPacer::interval);
     return refusal([&] {
       client.publish(exchange, key, "12345", {.headers = headers});
       std::ignore = client.message_count("q");
@@ -49,7 +49,8 @@ TEST_F(Quotas, AFullHostRefusesPublishesUntilSomeAreSettledAndOthersGoOn) {
   EXPECT_THAT(publish("cache", "k"), HasSubstr("max-stored-bytes")) << "an unacknowledged message is still stored";
   other.ack(tag);
   EXPECT_EQ(publish("", "q"), "");
-  EXPECT_EQ(publish("cache", "k", deletes) + publish("", "q"), "") << "a full host must be able to delete";
+  EXPECT_EQ(publish("cache", "k", deletes), "") << "a full host must be able to delete";
+  EXPECT_EQ(publish("", "q"), "");
 }
 
 TEST_F(Quotas, AFullHostLosesNoDeadLetterOrDelayedMessage) {
@@ -71,22 +72,39 @@ TEST_F(Quotas, AtTheKeyLimitOnlyNewKeysAreRefusedByWhateverWay) {
   broker.fail_over();
   EXPECT_THAT(publish("amq.fanout", "c"), HasSubstr("max-cached-keys"));
   EXPECT_EQ(publish("cache", "a") + publish("", "q") + publish("cache", "absent", deletes), "");
-  EXPECT_EQ(publish("cache", "a", deletes) + publish("cache", "c"), "");
+  EXPECT_EQ(publish("cache", "a", deletes), "");
+  EXPECT_EQ(publish("cache", "c"), "");
   EXPECT_EQ(quota().values.messages, 2U);
 }
 
-TEST_F(Quotas, ARefusedPublisherIsNotReadFromForAMoment) {
+TEST_F(Quotas, RepeatedRefusalsHoldUpTheRefusedAndNewConnectionsOnly) {
   set_limit("max-stored-bytes", 0);
-  client.use_channel(2);
-  client.declare_queue("q");
-  client.use_channel(1);
-  client.publish("", "q", "refused");
-  client.use_channel(2);
-  client.send(QueueDeclare{.queue = "next"});
-  broker.advance(49ms);
-  EXPECT_FALSE(other.has_queue("next"));
+  other.connect();
+  TestClient late(broker);
+  const auto is_refused = [&] { return !refusal([&] { client.publish("", "q", "refused"); }).empty(); };
+  for (int count = 0; count <= RefusalPacer::free_refusals; ++count) ASSERT_TRUE(is_refused()) << count;
+  late.connect();
+  for (TestClient* held : {&client, &late}) {
+    protocol::Buffer frames;
+    write_method(frames, 2, ChannelOpen{});
+    write_method(frames, 2, QueueDeclare{.queue = held == &late ? "new" : "refused"});
+    held->wire().write(frames.view());
+  }
+  broker.advance(RefusalPacer::interval - 1ms);
+  EXPECT_FALSE(other.has_queue("refused") || other.has_queue("new"));
   broker.advance(1ms);
-  EXPECT_TRUE(other.has_queue("next"));
+  EXPECT_TRUE(other.has_queue("refused") && other.has_queue("new"));
+}
+
+TEST(RefusalPacer, AFewRefusalsASecondAreFreeAndNoHoldIsLong) {
+  RefusalPacer pacer;
+  TimePoint now = TimePoint() + 1h;
+  for (int count = 0; count < 100; ++count, now += RefusalPacer::interval) {
+    pacer.note_refusal(now);
+    ASSERT_LE(pacer.next_turn(), now);
+  }
+  for (int count = 0; count < 100; ++count) pacer.note_refusal(now);
+  EXPECT_EQ(pacer.next_turn(), now + RefusalPacer::longest_hold);
 }
 
 TEST_F(Quotas, ConnectionsChannelsAndQueuesAreCountedOnlyWhileTheyExist) {
