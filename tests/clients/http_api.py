@@ -32,14 +32,14 @@ def authorization(user, password):
 class Api:
     """Logs in as `user`, or not at all if that is None. Uses HTTPS if `tls` is an SSLContext."""
 
-    def __init__(self, broker, user="guest", password="guest", tls=None):
-        self.broker, self.tls = broker, tls
+    def __init__(self, broker, user="guest", password="guest", tls=None, source="127.0.0.1"):
+        self.broker, self.tls, self.source = broker, tls, source
         self.headers = {"Authorization": authorization(user, password)} if user else {}
 
     def connect(self):
         if self.tls:
             return http.client.HTTPSConnection("127.0.0.1", self.broker.https_port, context=self.tls)
-        return http.client.HTTPConnection("127.0.0.1", self.broker.http_port)
+        return http.client.HTTPConnection("127.0.0.1", self.broker.http_port, source_address=(self.source, 0))
 
     def request(self, method, target, body=None, headers=None):
         """The reply, whatever its status. A dict or a list is sent as JSON."""

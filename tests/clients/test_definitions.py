@@ -122,11 +122,11 @@ def test_an_unreadable_file_is_named(program, tmp_path):
 def test_each_unused_part_draws_a_warning(start):
     document = export()
     document["parameters"] = [{"component": "shovel", "vhost": "shop", "name": "move", "value": {}}]
-    document["users"][1]["limits"] = {"max-connections": 5}
+    document["users"][1]["limits"] = {"max-sessions": 5}
     document["policies"][0]["definition"]["ha-mode"] = "all"
     broker = start(document)
-    assert warnings(broker) == [f"{place}: not used by Leveret"
-                                for place in ("users[1].limits", "policies[0].definition.ha-mode", "parameters")]
+    assert warnings(broker) == [f"{place}: not used by Leveret" for place in (
+        "users[1].limits.max-sessions", "policies[0].definition.ha-mode", "parameters")]
     assert_is_as_exported(broker)
 
 

@@ -23,17 +23,22 @@ DESCRIPTIONS = re.compile(r"/api/(queues|exchanges)/\{vhost\}(/\{\w+\}(/bindings
                           r"|/api/(bindings|consumers|policies|operator-policies|vhost-limits|aliveness-test)/.*"
                           r"|/api/vhosts/\{vhost\}/(connections|channels)")
 NAMES = {"vhost": "shop", "queue": "jobs", "exchange": "prices", "source": "orders", "key": "gold", "policy": "cap",
-         "user": "clerk", "properties": "gold", "count": "1", "unit": "days", "port": "1", "protocols": "amqp"}
+         "user": "clerk", "properties": "gold", "count": "1", "unit": "days", "port": "1", "protocols": "amqp",
+         "name": "kept", "component": "team", "limit": "max-connections"}
 # Enough for any route to act on, were it to let the user in.
 BODY = {"type": "x-lvc", "durable": True, "routing_key": "gold", "payload": "2", "ackmode": "ack_requeue_false",
         "destination": "spare", "pattern": "^$", "definition": {"max-length": 9}, "tags": "", "password": "new",
-        "path": "copy", "vhosts": [{"name": "added"}]} | EVERYTHING
+        "path": "copy", "vhosts": [{"name": "added"}], "value": 99, "exchange": "prices"} | EVERYTHING
 
 
 def furnish(api):
     api.put("vhosts", "shop")
     api.add_user("clerk", "", NOTHING, "shop")
     api.put("policies", "shop", "cap", pattern="^$", definition={"max-length": 5})
+    api.put("operator-policies", "shop", "kept", pattern="^$", definition={"max-length": 5})
+    api.put("parameters", "team", "shop", "kept", value=1)
+    api.put("global-parameters", "kept", value=1)
+    api.put("topic-permissions", "shop", "clerk", exchange="prices", write="", read="")
     api.put("exchanges", "shop", "orders", type="direct", durable=True)
     api.put("exchanges", "shop", "prices", type="x-lvc", durable=True)
     api.put("exchanges", "shop", "later", type="x-delayed-message", arguments={"x-delayed-type": "direct"})
@@ -96,7 +101,9 @@ def test_every_route_wants_a_login(broker, admin):
     authorization("guest", "guest").replace("Basic", "Bearer"),
 ], ids=["password", "empty password", "user", "not base64", "scheme"])
 def test_every_route_refuses_a_wrong_login(broker, admin, header):
-    assert not_refused(Api(broker, None), GUARDED, headers={"Authorization": header}) == {}
+    # Each comes from an address of its own, since repeated failures from one are slowed.
+    for number, route in enumerate(GUARDED, 2):
+        assert attempt(Api(broker, None, source=f"127.0.0.{number}"), route, {"Authorization": header}).status == 401
 
 
 @pytest.mark.parametrize("user, allowed", [
@@ -120,6 +127,8 @@ def test_every_route_into_a_virtual_host_refuses_an_outsider(broker, admin):
 
 def test_every_route_to_messages_or_changes_needs_a_permission(broker, admin):
     routes = [route for route in IN_A_HOST if route.method != "GET" or not DESCRIPTIONS.fullmatch(route.path)]
+    # It tells no more than the bindings do.
+    routes = [route for route in routes if not route.path.endswith("/explain")]
     assert not_refused(Api(broker, "onlooker", "onlooker"), routes) == {}
 
 

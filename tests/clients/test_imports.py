@@ -38,9 +38,9 @@ def test_errors_and_warnings_are_bounded(api):
     errors = complaint(api, {"queues": [{"name": "q", "vhost": "absent"}] * 250}).split("; ")
     assert errors[99:] == ["queues[99]: no vhost 'absent'", "and 150 more"]
     warnings = api.call("POST", path("definitions", warnings="true"), {
-        "queues": [{"name": "amq.gen"}] * 250, "topic_permissions": [{"user": "guest"}]})["warnings"]
-    assert warnings[100:] == ["topic_permissions: not used by Leveret, so these users may use any routing key",
-                              "and 150 more warnings"]
+        "queues": [{"name": "amq.gen"}] * 250,
+        "parameters": [{"component": "federation-upstream", "vhost": "/", "name": "far", "value": {}}]})["warnings"]
+    assert warnings[100:] == ["parameters: not used by Leveret", "and 150 more warnings"]
 
 
 def test_a_put_names_each_of_its_errors(api):

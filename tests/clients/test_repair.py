@@ -158,7 +158,7 @@ def test_a_stream_whose_queue_is_lost_is_kept_as_a_stream(broker, data):
 def test_a_lost_virtual_host_is_made_anew_for_its_queues(broker, data):
     api = Api(broker)
     api.put("vhosts", "shop")
-    api.put("permissions", "shop", "guest", configure=".*", write=".*", read=".*")
+    api.put("permissions", "shop", "guest", configure="^q$", write=".*", read=".*")
     api.put("queues", "shop", "q", durable=True)
     api.post("bindings", "shop", "e", "amq.fanout", "q", "q")
     assert "made vhost 'shop' anew" in lose_commits(broker, data, b"shop")

@@ -20,9 +20,7 @@ REJECTING = ["--reject-exit-code", 3, *FAILING]
 
 @pytest.fixture
 def channel(broker, ctl):
-    channel = broker.channel()
-    channel.confirm_delivery()
-    return channel
+    return broker.channel()
 
 
 def await_message(channel, queue="parked"):
@@ -142,7 +140,7 @@ def test_a_held_dead_letter_keeps_its_cause_over_a_restart(broker, ctl, work):
     worker = work("jobs", *REJECTING)
     wait_for_log(worker, "is rejected")
     stop(worker)
-    broker.restart()
+    broker.restart(signal.SIGTERM)
     channel = broker.channel()
     channel.queue_declare("parked")
     assert await_failure(channel) == ("exit status 3", "no such photo")

@@ -142,7 +142,7 @@ HttpClient::Answer ApiClient::await_answer(const char* method, const std::string
 
 bool ApiClient::is_broker_alive() const {
   // NOLINTNEXTLINE(misc-const-correctness): each of the calls below changes it.
-  HttpClient probe(false, address_.tls);
+  HttpClient probe(address_.tls, 0);
   probe.set(CURLOPT_PROXY, "");
   probe.set(CURLOPT_TIMEOUT_MS, static_cast<long>(timeout_.count()));
   return probe.request("GET", origin() + address_.path + "/health", {}, std::nullopt).status == 200;

@@ -38,7 +38,7 @@ class ApiClient {
 
   Address address_;
   std::chrono::milliseconds timeout_;
-  HttpClient http_{true, address_.tls};
+  HttpClient http_{address_.tls};
 };
 
 // For JSON with a message in it, whose headers may be nested 100 deep.

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "common/version.h"
+#include "tools/leveretctl/output.h"
 
 namespace leveret::ctl {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 // Takes an answer's body from libcurl, through which no exception may pass.
 struct BodySink {
   CURL* curl;
-  std::string* kept;
+  std::string& kept;
+  std::size_t kept_bytes;
   const HttpClient::OnBody& on_body;
   std::exception_ptr failure;
 
@@ -21,8 +23,8 @@ struct BodySink {
     try {
       if (on_body && status / 100 == 2) {
         on_body(part);
-      } else if (kept != nullptr) {
-        kept->append(part);
+      } else {
+        append_keeping_end(kept, part, kept_bytes);
       }
     } catch (...) {
       failure = std::current_exception();
@@ -33,8 +35,8 @@ struct BodySink {
 
 }  // namespace
 
-HttpClient::HttpClient(bool keeps_bodies, TlsFiles tls)
-    : curl_(curl_easy_init(), curl_easy_cleanup), keeps_bodies_(keeps_bodies), tls_(std::move(tls)) {
+HttpClient::HttpClient(TlsFiles tls, std::size_t kept_bytes)
+    : curl_(curl_easy_init(), curl_easy_cleanup), kept_bytes_(kept_bytes), tls_(std::move(tls)) {
   if (!curl_) throw std::bad_alloc();
   set(CURLOPT_USERAGENT, ("leveretctl/" + std::string(version)).c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -81,7 +83,7 @@ HttpClient::Answer HttpClient::request(const char* method, const std::string& ur
   set(CURLOPT_CUSTOMREQUEST, method);
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_HTTPHEADER, list.get());
-  BodySink sink{curl_.get(), keeps_bodies_ ? &answer.body : nullptr, on_body};
+  BodySink sink{curl_.get(), answer.body, kept_bytes_, on_body};
   set(CURLOPT_WRITEDATA, &sink);
   set(CURLOPT_XFERINFODATA, &on_wait);
   set(CURLOPT_ERRORBUFFER, cause.data());

@@ -28,8 +28,8 @@ class HttpClient {
   // Is given the body of a success as it comes, in place of the Answer. What it throws is thrown from request().
   using OnBody = std::function<void(std::string_view part)>;
 
-  // Unless it `keeps_bodies`, it reads and drops them.
-  HttpClient(bool keeps_bodies, TlsFiles tls);
+  // Of a body that is longer than `kept_bytes`, an Answer has the end.
+  explicit HttpClient(TlsFiles tls, std::size_t kept_bytes = std::string::npos);
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
 
@@ -41,7 +41,7 @@ class HttpClient {
 
  private:
   std::unique_ptr<CURL, void (*)(CURL*)> curl_;
-  bool keeps_bodies_;
+  std::size_t kept_bytes_;
   TlsFiles tls_;
 };
 

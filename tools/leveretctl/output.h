@@ -52,4 +52,9 @@ class Progress {
   bool has_line_to_clear_ = false;
 };
 
+inline void append_keeping_end(std::string& kept, std::string_view more, std::size_t most_bytes) {
+  kept += more;
+  if (kept.size() > most_bytes) kept.erase(0, kept.size() - most_bytes);
+}
+
 }  // namespace leveret::ctl

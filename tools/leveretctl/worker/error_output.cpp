@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/descriptor_limit.h"
+#include "tools/leveretctl/output.h"
 
 namespace leveret::ctl {
 
@@ -29,7 +30,7 @@ struct ErrorPipe::Reader {
     std::string bytes(static_cast<std::size_t>(available), '\0');
     if (::read(descriptor, bytes.data(), bytes.size()) != available) return false;
     std::fwrite(bytes.data(), 1, bytes.size(), stderr);
-    append_keeping_end(kept, bytes);
+    append_keeping_end(kept, bytes, error_output_bytes);
     return true;
   }
 

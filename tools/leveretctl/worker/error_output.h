@@ -2,17 +2,11 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 
 namespace leveret::ctl {
 
 // How much of a failed job's error output is kept.
 inline constexpr std::size_t error_output_bytes = 2048;
-
-inline void append_keeping_end(std::string& kept, std::string_view more) {
-  kept += more;
-  if (kept.size() > error_output_bytes) kept.erase(0, kept.size() - error_output_bytes);
-}
 
 // A pipe for a command's standard error. A thread copies it to the worker's own for as long as anything has it open,
 // which a process that the command leaves behind may do.

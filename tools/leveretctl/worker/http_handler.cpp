@@ -30,12 +30,7 @@ std::vector<std::string> request_headers(const Job& job, const std::string& queu
 }  // namespace
 
 Handler http_handler(const WorkerOptions& options) {
-  auto client = std::make_shared<HttpClient>(true, TlsFiles{options.url_authorities});
-  client->set(
-      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, void* body) {
-        append_keeping_end(*static_cast<std::string*>(body), {bytes, count});
-        return count;
-      });
+  auto client = std::make_shared<HttpClient>(TlsFiles{options.url_authorities}, error_output_bytes);
   if (options.timeout) client->set(CURLOPT_TIMEOUT_MS, static_cast<long>(options.timeout->count()));
   return [client, &options](const Job& job) -> Outcome {
     using enum Outcome::Verdict;
