@@ -24,7 +24,7 @@ DESCRIPTIONS = re.compile(r"/api/(queues|exchanges)/\{vhost\}(/\{\w+\}(/bindings
                           r"|/api/vhosts/\{vhost\}/(connections|channels)")
 NAMES = {"vhost": "shop", "queue": "jobs", "exchange": "prices", "source": "orders", "key": "gold", "policy": "cap",
          "user": "clerk", "properties": "gold", "count": "1", "unit": "days", "port": "1", "protocols": "amqp",
-         "name": "kept", "component": "team", "limit": "max-connections"}
+         "name": "kept", "component": "federation-upstream", "limit": "max-connections"}
 # Enough for any route to act on, were it to let the user in.
 BODY = {"type": "x-lvc", "durable": True, "routing_key": "gold", "payload": "2", "ackmode": "ack_requeue_false",
         "destination": "spare", "pattern": "^$", "definition": {"max-length": 9}, "tags": "", "password": "new",
@@ -36,8 +36,8 @@ def furnish(api):
     api.add_user("clerk", "", NOTHING, "shop")
     api.put("policies", "shop", "cap", pattern="^$", definition={"max-length": 5})
     api.put("operator-policies", "shop", "kept", pattern="^$", definition={"max-length": 5})
-    api.put("parameters", "team", "shop", "kept", value=1)
-    api.put("global-parameters", "kept", value=1)
+    api.put("parameters", "federation-upstream", "shop", "kept", value={})
+    api.put("global-parameters", "kept", value={})
     api.put("topic-permissions", "shop", "clerk", exchange="prices", write="", read="")
     api.put("exchanges", "shop", "orders", type="direct", durable=True)
     api.put("exchanges", "shop", "prices", type="x-lvc", durable=True)
