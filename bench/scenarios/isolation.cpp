@@ -22,14 +22,14 @@ class Flooder {
       : address_(std::move(address)), limit_(std::move(limit)), after_(after) {}
   Flooder(const Flooder&) = delete;
   Flooder& operator=(const Flooder&) = delete;
-  ~Flooder() { running_ = false; }
+  ~Flooder() { stop(); }
 
   void await_refusal() {
     while (refusals_ == 0 && done_.wait_for(std::chrono::milliseconds(1)) == std::future_status::timeout) continue;
   }
-  // Returns how often it was refused.
+  void stop() { running_ = false; }
+  // Requires stop(). Returns how often it was refused.
   std::uint64_t finish() {
-    running_ = false;
     done_.get();
     return refusals_;
   }
@@ -96,6 +96,7 @@ void measure(Phase& phase, const OwnBroker& broker, const Address& noisy, const 
   std::this_thread::sleep_for(std::chrono::duration<double>(scale.seconds));
   phase.delivery.add(delivered.finish());
   phase.synced_confirm.add(synced.finish());
+  for (Flooder& flooder : flooders) flooder.stop();
   for (Flooder& flooder : flooders) phase.refusals += flooder.finish();
 }
 
