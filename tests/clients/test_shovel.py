@@ -215,6 +215,23 @@ def test_a_stream_is_copied_from_an_offset(ctl, broker, far):
     assert drain(far.channel(), "jobs") == numbered(15, start=5)
 
 
+@pytest.mark.parametrize("auto_delete, options", [(False, []), (False, ["--consume"]), (True, [])])
+def test_an_offset_takes_nothing_from_a_queue_that_is_not_a_stream(ctl, broker, far, auto_delete, options):
+    declare(broker, auto_delete=auto_delete)
+    declare(far)
+    fill(ctl, numbered(20))
+    assert ctl.failure("shovel", *JOBS, "--offset", "first", "--backlog", *options) == "queue 'jobs' is not a stream"
+    assert depth(broker) == 20
+
+
+def test_a_silent_stream_is_not_taken_for_an_empty_one(ctl, broker, far):
+    declare(broker, arguments={"x-queue-type": "stream"})
+    declare(far)
+    fill(ctl, numbered(20))
+    ctl("pause", "jobs")
+    assert "has messages, but has given none" in ctl.failure("shovel", *JOBS, "--offset", "first", "--backlog")
+
+
 def test_a_mistake_is_named_and_nothing_is_taken(ctl, broker, far):
     declare(broker, arguments={"x-queue-type": "quorum"})
     fill(ctl, [b"body"])

@@ -76,6 +76,13 @@ Answer is_auto_delete(const Address& broker, const std::string& queue) {
   return *difference == "auto_delete" ? Answer::yes : Answer::no;
 }
 
+bool may_be_stream(const Address& broker, const std::string& queue) {
+  const auto redeclare = [&](AmqpLink& link, bool durable) {
+    link.declare_queue(queue, durable, {{"x-queue-type", "stream"}});
+  };
+  return is_auto_delete(broker, queue) != Answer::yes && first_difference(broker, redeclare) != "x-queue-type";
+}
+
 Answer cache_matches_topics(const Address& broker, const std::string& exchange) {
   require_exchange(broker, exchange);
   const auto difference = first_difference(
@@ -86,18 +93,21 @@ Answer cache_matches_topics(const Address& broker, const std::string& exchange) 
   return difference && (difference->empty() || difference->starts_with("x-lvc-")) ? Answer::yes : Answer::unknown;
 }
 
-// RabbitMQ's counts of a stream are seconds old, and it answers "last" with a whole chunk whose end it does not mark.
+// RabbitMQ answers "last" with a whole chunk whose end it does not mark. Its count of a stream is seconds old, so a
+// zero proves nothing. No delivery is acknowledged, since that would remove it from a queue that is not a stream.
 std::optional<RawMessage> last_in_stream(const Address& broker, const std::string& stream) {
   using namespace std::chrono_literals;
+  constexpr std::uint16_t most_in_chunk = 65535;
   AmqpLink link(broker);
-  link.consume(stream, 100, {{stream_offset_field, "last"}});
+  const bool has_messages = link.inspect_queue(stream).ready > 0;
+  link.consume(stream, most_in_chunk, {{stream_offset_field, "last"}});
+  auto delivery = link.await_raw(Clock::now() + (has_messages ? 10s : 2s));
+  if (!delivery && has_messages && !is_stop_requested())
+    throw LinkError(fmt::format("stream '{}' has messages, but has given none for 10 s", stream));
   const Clock::time_point deadline = Clock::now() + 2s;
   std::optional<RawMessage> last;
-  while (auto delivery = link.await_raw(last ? Clock::now() + 250ms : deadline)) {
-    link.acknowledge(delivery->tag);
+  for (; delivery && Clock::now() < deadline; delivery = link.await_raw(Clock::now() + 250ms))
     last = std::move(delivery->message);
-    if (Clock::now() >= deadline) break;
-  }
   return last;
 }
 

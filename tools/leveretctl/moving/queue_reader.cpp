@@ -15,6 +15,10 @@ constexpr std::chrono::milliseconds look_interval{100};
 constexpr std::chrono::seconds delivery_time{1};
 constexpr std::chrono::milliseconds own_queue_expiry = std::chrono::hours(1);
 
+std::runtime_error not_a_stream(const std::string& queue) {
+  return std::runtime_error(fmt::format("queue '{}' is not a stream", queue));
+}
+
 }  // namespace
 
 void Source::use_own_queue() {
@@ -48,10 +52,10 @@ void QueueReader::connect() {
 void QueueReader::connect_to(const Address& address) {
   if (source_.exchange) require_exchange(address, *source_.exchange);
   if (source_.queue_arguments) declare_queue_if_absent(address, source_.queue, *source_.queue_arguments);
-  if (source_.stream_start) source_.may_consume = true;
   if (!source_.may_consume) {
     require_queue(address, source_.queue);
-    source_.may_consume = is_auto_delete(address, source_.queue) == Answer::no;
+    if (source_.stream_start && !may_be_stream(address, source_.queue)) throw not_a_stream(source_.queue);
+    source_.may_consume = source_.stream_start || is_auto_delete(address, source_.queue) == Answer::no;
   }
   Session& session = session_.emplace(address, connection_name_);
   for (const std::string& key : source_.keys) session.link.bind(source_.queue, source_.exchange.value_or(""), key);
@@ -86,7 +90,7 @@ std::optional<RawDelivery> QueueReader::next() {
     session_->received = delivery->tag;
     if (source_.stream_start) {
       const auto offset = header_of(delivery->message, stream_offset_field).as_integer();
-      if (!offset) throw std::runtime_error(fmt::format("queue '{}' is not a stream", source_.queue));
+      if (!offset) throw not_a_stream(source_.queue);
       source_.stream_start = StreamStart{*offset + 1};
       if (last_offset_ && offset >= last_offset_) stop();
     }

@@ -77,8 +77,10 @@ class RunningShovel {
   [[nodiscard]] std::string cause_of_silence(Clock::duration silence) const {
     const auto seconds = std::chrono::floor<std::chrono::seconds>(silence).count();
     if (sender_.held().empty())
-      return fmt::format("the queue has given nothing for {} s, as when it has another, single active consumer",
-                         seconds);
+      return fmt::format(
+          "the queue has given nothing for {} s, as when it has another, single active consumer, "
+          "or is a stream with nothing after --offset",
+          seconds);
     return fmt::format("{} has confirmed nothing for {} s", sender_.broker().host_and_port(), seconds);
   }
 
