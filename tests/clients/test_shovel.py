@@ -232,6 +232,20 @@ def test_a_silent_stream_is_not_taken_for_an_empty_one(ctl, broker, far):
     assert "has messages, but has given none" in ctl.failure("shovel", *JOBS, "--offset", "first", "--backlog")
 
 
+def test_it_waits_for_room_in_a_full_virtual_host(ctl, broker, far):
+    Api(far).put("users", "guest", password="guest", tags="administrator,impersonator")
+    Api(far).put("vhost-limits", "/", "max-stored-bytes", value=0)
+    declare(broker)
+    declare(far)
+    broker.channel().queue_bind("jobs", "amq.direct", "photo")
+    broker.channel().basic_publish("amq.direct", "photo", "resize")
+    with ctl.running("shovel", *JOBS, "--backlog") as shovel:
+        assert shovel.stderr.readline().endswith("is reached; trying again\n")
+        Api(far).delete("vhost-limits", "/", "max-stored-bytes")
+        assert shovel.communicate()[0] == "moved 1\n"
+    assert far.channel().basic_get("jobs")[0].routing_key == "photo"
+
+
 def test_a_mistake_is_named_and_nothing_is_taken(ctl, broker, far):
     declare(broker, arguments={"x-queue-type": "quorum"})
     fill(ctl, [b"body"])

@@ -42,6 +42,11 @@ std::optional<std::string> first_difference(const Address& broker,
 
 }  // namespace
 
+bool is_at_limit(const LinkError& error) {
+  return error.code == AMQP_PRECONDITION_FAILED &&
+         std::string_view(error.what()).find(" limit in vhost '") != std::string_view::npos;
+}
+
 Answer is_impersonator(const Address& broker) {
   const auto refusal = refusal_of(broker, [&](AmqpLink& link) {
     link.use_confirms();
@@ -52,7 +57,8 @@ Answer is_impersonator(const Address& broker) {
       wait_for_input({link.descriptor()}, deadline);
     }
   });
-  if (!refusal) return Answer::yes;
+  // Leveret checks the user_id before the limits.
+  if (!refusal || is_at_limit(*refusal)) return Answer::yes;
   return refusal->code == AMQP_PRECONDITION_FAILED ? Answer::no : Answer::unknown;
 }
 

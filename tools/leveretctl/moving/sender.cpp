@@ -9,6 +9,7 @@ namespace {
 constexpr std::size_t most_bytes_between_reads = 64U << 10U;
 
 bool is_lasting_refusal(const LinkError& error) {
+  if (is_at_limit(error)) return false;
   return error.code == AMQP_ACCESS_REFUSED || error.code == AMQP_PRECONDITION_FAILED || error.code == AMQP_FRAME_ERROR;
 }
 
