@@ -329,6 +329,14 @@ class TestCacheCopy:
         assert ctl(*self.COPY, "--backlog") == "moved 2\n"
         assert self.values(far) == {"a": "2", "c": "1", "d": "1", "e": "1"}
 
+    def test_nothing_is_copied_until_its_source_is_on_record(self, ctl, far):
+        self.set("a", "1")
+        channel = far.channel()
+        channel.exchange_declare("leveretctl.shovels", "x-lvc", durable=True)
+        Api(far).put("topic-permissions", "/", "guest", exchange="leveretctl.shovels", write="^$", read=".*")
+        assert "leveretctl.shovels" in ctl.failure(*self.COPY, "--backlog")
+        assert self.values(far) == {}
+
     def test_it_follows_every_kind_of_change_through_an_outage(self, ctl, broker, far):
         with contextlib.closing(Proxy(far.port)) as proxy:
             with ctl.running(*self.COPY, "--to", f"amqp://127.0.0.1:{proxy.port}") as shovel:

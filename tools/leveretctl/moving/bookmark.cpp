@@ -25,6 +25,7 @@ std::string bookmark_key(const std::string& copy) {
 Bookmark::Bookmark(const Address& broker, const std::string& copy, const std::string& source)
     : key_(bookmark_key(copy)), source_(as_utf8(source)), link_(broker, "leveretctl shovel", moving_heartbeat) {
   link_.declare_cache(bookmark_exchange, true, {});
+  link_.use_confirms();
 }
 
 std::optional<std::int64_t> Bookmark::read() {
@@ -37,6 +38,12 @@ std::optional<std::int64_t> Bookmark::read() {
   const json::value value = saved ? json::parse(saved->message.body, not_json) : json::value();
   if (text_member(value, "source") != source_ || !member(value, "revision").is_int64()) return std::nullopt;
   return member(value, "revision").get_int64();
+}
+
+void Bookmark::reset() {
+  write(0);
+  if (link_.await_confirms().refused > 0)
+    throw LinkError(fmt::format("exchange '{}' refuses a value", bookmark_exchange));
 }
 
 void Bookmark::write(std::int64_t revision) {

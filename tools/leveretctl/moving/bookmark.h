@@ -17,6 +17,8 @@ class Bookmark {
 
   // Returns nullopt unless the copy was last made from this source.
   [[nodiscard]] std::optional<std::int64_t> read();
+  // Waits for the confirm, since an older revision that survived would make a resumed copy skip values.
+  void reset();
   // Does not wait for the confirm. A write that is lost only makes the next run repeat some changes.
   void write(std::int64_t revision);
   void keep_alive() { std::ignore = link_.receive_raw(); }

@@ -113,7 +113,7 @@ class CopySession {
           "exchange '{}' at {} has values that did not come from this source; --overwrite replaces or deletes them all",
           target_name(), sender_.broker().host_and_port()));
     }
-    bookmark_.write(0);
+    bookmark_.reset();
     state_.must_start_over = false;
     return 0;
   }
