@@ -246,6 +246,14 @@ def test_it_waits_for_room_in_a_full_virtual_host(ctl, broker, far):
     assert far.channel().basic_get("jobs")[0].routing_key == "photo"
 
 
+def test_a_conflating_queue_is_not_sent_messages_without_their_keys(ctl, broker, far):
+    declare(broker)
+    declare(far, arguments={"x-conflate": True})
+    fill(ctl, numbered(20))
+    assert "would replace each other" in ctl.failure("shovel", *JOBS, "--backlog")
+    assert depth(broker) == 20
+
+
 def test_a_mistake_is_named_and_nothing_is_taken(ctl, broker, far):
     declare(broker, arguments={"x-queue-type": "quorum"})
     fill(ctl, [b"body"])

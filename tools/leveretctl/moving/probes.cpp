@@ -89,6 +89,11 @@ bool may_be_stream(const Address& broker, const std::string& queue) {
   return is_auto_delete(broker, queue) != Answer::yes && first_difference(broker, redeclare) != "x-queue-type";
 }
 
+bool is_known_to_conflate(const Address& broker, const std::string& queue) {
+  return first_difference(broker, [&](AmqpLink& link, bool durable) { link.declare_queue(queue, durable, {}); }) ==
+         "x-conflate";
+}
+
 Answer cache_matches_topics(const Address& broker, const std::string& exchange) {
   require_exchange(broker, exchange);
   const auto difference = first_difference(

@@ -23,6 +23,7 @@ void declare_queue_if_absent(const Address& broker, const std::string& queue, co
 // These require that the queue exists.
 [[nodiscard]] Answer is_auto_delete(const Address& broker, const std::string& queue);
 [[nodiscard]] bool may_be_stream(const Address& broker, const std::string& queue);
+[[nodiscard]] bool is_known_to_conflate(const Address& broker, const std::string& queue);
 // Throws if the exchange is absent, or is known not to be a cache.
 [[nodiscard]] Answer cache_matches_topics(const Address& broker, const std::string& exchange);
 // Returns nullopt if the stream is empty. While it is being written to, the result is a recent message.

@@ -73,6 +73,12 @@ void Sender::connect_to(const Address& address) {
   const bool takes_address = target_.kind == Target::Kind::queue && link.has_capability("original_address");
   keeps_address_ = takes_address && is_impersonator_ == Answer::yes;
   lacks_tag_for_address_ = takes_address && is_impersonator_ == Answer::no;
+  if (lacks_tag_for_address_ && is_known_to_conflate(address, name)) {
+    throw LinkError(
+        fmt::format("queue '{}' conflates, so without their routing keys the messages would replace each other; {}",
+                    name, impersonator_advice(address)),
+        true, AMQP_ACCESS_REFUSED);
+  }
 }
 
 void Sender::publish_waiting() {
