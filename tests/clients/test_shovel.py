@@ -254,6 +254,24 @@ def test_a_conflating_queue_is_not_sent_messages_without_their_keys(ctl, broker,
     assert depth(broker) == 20
 
 
+def test_a_backlog_is_counted_again_after_a_reconnection(ctl, broker, far):
+    declare(broker)
+    declare(far, arguments={"x-max-length": 10, "x-overflow": "reject-publish"})
+    fill(ctl, numbered(30))
+    channel = far.channel()
+    with contextlib.closing(Proxy(broker.port)) as proxy:
+        source = f"amqp://127.0.0.1:{proxy.port}"
+        with ctl.running("shovel", *JOBS, "--from", source, "--backlog", "--prefetch", 10) as shovel:
+            assert "refuses a message" in shovel.stderr.readline()
+            proxy.fail(Fault.CUT)
+            # These stand in for messages whose acknowledgements were lost.
+            fill(ctl, numbered(25, start=30))
+            proxy.heal()
+            wait_until(lambda: channel.queue_purge("jobs") and shovel.poll() is not None, "the shovel has ended")
+            assert shovel.returncode == 0
+    assert depth(broker) == 0
+
+
 def test_a_mistake_is_named_and_nothing_is_taken(ctl, broker, far):
     declare(broker, arguments={"x-queue-type": "quorum"})
     fill(ctl, [b"body"])

@@ -32,7 +32,6 @@ void Source::use_own_queue() {
 QueueReader::QueueReader(Source source, std::string connection_name)
     : source_(std::move(source)), connection_name_(std::move(connection_name)), remaining_(source_.most_messages) {
   connect();
-  if (remaining_ != no_limit) total_ = remaining_;
 }
 
 void QueueReader::connect() {
@@ -59,10 +58,14 @@ void QueueReader::connect_to(const Address& address) {
   }
   Session& session = session_.emplace(address, connection_name_);
   for (const std::string& key : source_.keys) session.link.bind(source_.queue, source_.exchange.value_or(""), key);
-  if (source_.is_backlog_only && is_first_connection_) {
-    if (!source_.stream_start) {
-      remaining_ = std::min(remaining_, session.link.inspect_queue(source_.queue).ready);
-    } else if (const auto last = last_in_stream(address, source_.queue)) {
+  if (source_.is_backlog_only && !source_.stream_start) {
+    // Acknowledgements may have been lost with the last connection, so the backlog is counted again. It only grows,
+    // since the queue may not have taken that connection's deliveries back yet.
+    const std::uint64_t ready = session.link.inspect_queue(source_.queue).ready;
+    remaining_ =
+        std::min(source_.most_messages - acknowledged_, std::max(ready, is_first_connection_ ? 0 : remaining_));
+  } else if (source_.is_backlog_only && is_first_connection_) {
+    if (const auto last = last_in_stream(address, source_.queue)) {
       last_offset_ = header_of(*last, stream_offset_field).as_integer();
     } else {
       remaining_ = 0;
@@ -161,6 +164,7 @@ void QueueReader::acknowledge_settled(Session& session) {
   if (tag == session.acknowledged) return;
   session.link.acknowledge_through(tag);
   if (remaining_ != no_limit) remaining_ -= tag - session.acknowledged;
+  acknowledged_ += tag - session.acknowledged;
   session.acknowledged = tag;
   session.last_acknowledged = Clock::now();
 }

@@ -29,7 +29,7 @@ struct Source {
   std::optional<bool> may_consume;
   std::uint64_t prefetch = usual_prefetch;
   std::uint64_t most_messages = no_limit;
-  bool is_backlog_only = false;  // Takes no more than the queue has at the start.
+  bool is_backlog_only = false;  // Takes no more than the queue has when it connects.
 
   // Reads the exchange through a queue that outlasts a lost connection, but not a shovel that never comes back.
   void use_own_queue();
@@ -53,7 +53,7 @@ class QueueReader {
 
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   // Zero if it is not known.
-  [[nodiscard]] std::uint64_t total() const { return total_; }
+  [[nodiscard]] std::uint64_t total() const { return remaining_ == no_limit ? 0 : acknowledged_ + remaining_; }
   [[nodiscard]] const Outage& outage() const { return outage_; }
   [[nodiscard]] int descriptor() const { return session_ ? session_->link.descriptor() : -1; }
 
@@ -86,8 +86,8 @@ class QueueReader {
   std::string connection_name_;
   std::size_t broker_index_ = 0;
   bool is_first_connection_ = true;
-  std::uint64_t remaining_;  // How many more may be acknowledged.
-  std::uint64_t total_ = 0;
+  std::uint64_t remaining_;                  // How many more may be acknowledged.
+  std::uint64_t acknowledged_ = 0;           // On all connections.
   std::optional<std::int64_t> last_offset_;  // Where a stream's backlog ends.
   bool is_stopping_ = false;
   bool has_ended_ = false;
