@@ -189,9 +189,10 @@ MigrationPlan plan_migration(const Migration& migration, std::optional<json::obj
   plan.definitions = definitions ? std::move(*definitions) : migration.from.api().get({"definitions"}).as_object();
   if (migration.to.chosen_vhost) keep_one_vhost(plan.definitions, *migration.to.chosen_vhost);
   spare_operator(migration, plan);
-  // These two name the old cluster.
+  // These describe the old cluster.
   erase_entries(plan.definitions, "global_parameters", [](const json::value& entry) {
-    return member(entry, "name") == "internal_cluster_id" || member(entry, "name") == "cluster_name";
+    const std::string name = text_member(entry, "name");
+    return name == "internal_cluster_id" || name == "cluster_name" || name == "cluster_tags";
   });
   const json::value document = plan.definitions;
   const json::array queues = listed_queues(migration);
