@@ -160,12 +160,23 @@ def test_what_cannot_move_stays_and_is_reported(ctl, broker, rabbitmq):
     next(worker.consume("busy"))
     counts = migrate(ctl, rabbitmq, status=1)["counts"]
     assert [counts["bounded"][name] for name in ("moved", "left", "note")] == [3, 2, "it is at its length limit here"]
-    assert "has consumers" in counts["busy"]["note"]
+    assert any(cause in counts["busy"]["note"] for cause in ("has consumers", "holds 1"))
 
     worker.connection.close()
     arrived = drain(broker.channel(), "bounded")
     assert migrate(ctl, rabbitmq)["counts"]["busy"]["moved"] == 1
     assert arrived[2:] + drain(broker.channel(), "bounded") == bodies
+
+
+def test_a_message_that_a_client_holds_is_reported(ctl, rabbitmq):
+    fill(ctl, rabbitmq, "/", "jobs", 3)
+    worker = rabbitmq.channel()
+    worker.basic_get("jobs")
+    wait_until(lambda: Api(rabbitmq).get("queues", "/", "jobs").get("messages_unacknowledged"), "the API shows it")
+    jobs = migrate(ctl, rabbitmq, "--timeout", "2s", status=1)["counts"]["jobs"]
+    assert (jobs["moved"], jobs["note"]) == (2, "a client there holds 1 unacknowledged")
+    worker.connection.close()
+    assert migrate(ctl, rabbitmq)["counts"]["jobs"]["moved"] == 1
 
 
 def test_a_stream_is_copied_once(ctl, api, rabbitmq):

@@ -15,6 +15,8 @@ namespace {
 constexpr int most_passes = 10;
 // A dead letter is in neither of its queues for a moment, so the source must be found empty twice, this far apart.
 constexpr std::chrono::milliseconds settling_time{500};
+// RabbitMQ renews the figures in its API every 5 s.
+constexpr std::chrono::milliseconds statistics_age = std::chrono::seconds(12);
 constexpr std::string_view source_offset_header = "x-original-stream-offset";
 
 // Asks over AMQP, since the counts in RabbitMQ's API are seconds old.
@@ -117,6 +119,28 @@ bool make_pass(const Migration& migration, std::vector<MigratedQueue>& queues) {
   return has_moved;
 }
 
+// Only the API counts messages that a client holds without a consumer. Its figures are seconds old, and may be of an
+// interrupted run's own messages, so they are given time to fall to zero.
+void find_held_messages(const Migration& migration, std::vector<MigratedQueue>& queues) {
+  const Clock::time_point deadline =
+      Clock::now() + std::min(statistics_age, migration.patience.value_or(statistics_age));
+  for (MigratedQueue& queue : queues) {
+    if (queue.type == "stream" || !queue.problem.empty()) continue;
+    try {
+      while (queue.unacknowledged > 0 && !is_stop_requested()) {
+        const json::value there = migration.from.api().get({"queues", queue.vhost, queue.name});
+        queue.unacknowledged = count_member(there, "messages_unacknowledged").value_or(0);
+        if (queue.unacknowledged == 0 || Clock::now() >= deadline) break;
+        wait_for_input({stop_descriptor()}, Clock::now() + settling_time);
+      }
+      if (queue.unacknowledged > 0)
+        queue.problem = fmt::format("a client there holds {} unacknowledged", queue.unacknowledged);
+    } catch (const std::runtime_error& error) {
+      queue.problem = error.what();
+    }
+  }
+}
+
 void add_later_queues(const Migration& migration, std::vector<MigratedQueue>& queues) {
   std::set<std::pair<std::string, std::string>> known;
   for (const MigratedQueue& queue : queues) known.emplace(queue.vhost, queue.name);
@@ -155,6 +179,7 @@ void migrate_queues(const Migration& migration, std::vector<MigratedQueue>& queu
   } catch (const std::runtime_error& error) {
     report(fmt::format("cannot look for queues that were declared meanwhile: {}", error.what()));
   }
+  find_held_messages(migration, queues);
   count_queues(migration, queues);
   for (MigratedQueue& queue : queues) {
     if (queue.type == "stream") queue.note = "copied, and still there too";

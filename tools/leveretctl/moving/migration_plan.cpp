@@ -20,7 +20,8 @@ ApiClient::Path in_scope(const Migration& migration, const char* list) {
 
 json::array listed_queues(const Migration& migration) {
   constexpr const char* columns =
-      "vhost,name,type,exclusive,auto_delete,arguments,effective_policy_definition,messages,message_bytes";
+      "vhost,name,type,exclusive,auto_delete,arguments,effective_policy_definition,messages,message_bytes,"
+      "messages_unacknowledged";
   return migration.from.api().get(in_scope(migration, "queues"), {{"columns", columns}}).as_array();
 }
 
@@ -33,6 +34,7 @@ std::vector<MigratedQueue> queues_in(const Migration& migration, const json::arr
     queue.name = text_member(entry, "name");
     queue.type = member(entry, "type").is_string() ? text_member(entry, "type") : "classic";
     queue.is_auto_delete = member(entry, "auto_delete") == true;
+    queue.unacknowledged = count_member(entry, "messages_unacknowledged").value_or(0);
     if (queue.type == "quorum")
       queue.delivery_limit = queue_setting(entry, "delivery-limit").value_or(default_delivery_limit);
     const std::uint64_t average_bytes = count_member(entry, "message_bytes").value_or(0) /

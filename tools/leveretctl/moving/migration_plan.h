@@ -24,6 +24,7 @@ struct MigratedItem {
 
 struct MigratedQueue : MigratedItem {
   bool is_auto_delete = false;
+  std::uint64_t unacknowledged = 0;  // On the source, by its API, when the queue was listed.
   std::uint64_t delivery_limit = no_limit;
   std::uint64_t prefetch = usual_prefetch;
 };
