@@ -1,5 +1,6 @@
 """leveretctl dump and load."""
 import json
+import signal
 import stat
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from broker_process import drain, last_value, persistent
 from leveretctl_process import Leveretctl
 from raw_messages import EVERY_FIELD_TYPE, RawClient, RawMessage, every_property, long, only_headers, short
+from waiting import wait_until
 
 CC = only_headers(short(b"CC") + b"A" + long(b"S" + long(b"audit")))
 
@@ -99,6 +101,34 @@ def test_a_load_that_is_refused_says_how_far_it_got(ctl):
     given = b'{"routing_key": "small", "payload": "body"}\n' * 3
     assert ctl.failure("load", "queue", "small", given=given).startswith("stopped after 1 of 3 were confirmed")
     assert "not of type x-lvc" in ctl.failure("load", "cache", "amq.fanout", given=given)
+
+
+def test_joined_files_load_and_a_misspelt_property_does_not(ctl):
+    file = '{"routing_key": "jobs", "payload": "body"}\r\n'.encode("utf-8-sig")
+    assert ctl("load", "queue", "jobs", given=file * 2) == "loaded 2\n"
+    misspelt = b'{"routing_key": "jobs", "payload": "body", "properties": {"deliverymode": 2}}'
+    assert ctl.failure("load", "queue", "jobs", given=misspelt).endswith("no property 'deliverymode'")
+
+
+def test_an_interrupted_load_names_its_line_and_an_interrupted_dump_leaves_no_file(ctl, api, tmp_path):
+    def depth():
+        return api.get("queues", "/", "jobs")["messages"]
+
+    def interrupt(has_begun, *arguments):
+        with ctl.running(*arguments) as process:
+            wait_until(has_begun, "it has begun")
+            process.send_signal(signal.SIGINT)
+            return process.communicate()[1]
+
+    file, folder = tmp_path / "jobs", tmp_path / "dumps"
+    file.write_text('{"routing_key": "jobs", "payload": "body"}\n' * 200_000)
+    errors = interrupt(depth, "load", "queue", "jobs", file)
+    assert f"line {depth() + 1}: interrupted" in errors
+
+    ctl("load", "queue", "jobs", file)
+    folder.mkdir()
+    assert "interrupted" in interrupt(lambda: any(folder.iterdir()), "dump", "queue", "jobs", folder / "jobs")
+    assert not any(folder.iterdir())
 
 
 def test_a_dump_that_fails_leaves_the_earlier_file(ctl, tmp_path):

@@ -19,6 +19,8 @@ void dump(Context& context, const DumpOptions& options) {
   const bool is_queue = options.kind == Target::Kind::queue;
   const ApiClient::Path owner{is_queue ? "queues" : "exchanges", context.vhost(), options.name};
   const json::value before = context.api().get(owner);
+  // A signal must not leave the partial file behind.
+  if (options.path != "-") catch_stop_signals();
   DumpWriter file(options.path);
   std::uint64_t count = 0;
   {
@@ -28,6 +30,7 @@ void dump(Context& context, const DumpOptions& options) {
       path.emplace_back(list);
       const std::string all = std::to_string(std::numeric_limits<std::int64_t>::max());
       context.api().get_each(path, {{"raw", "true"}, {"count", all}}, [&](json::object item) {
+        if (is_stop_requested()) throw std::runtime_error("interrupted");
         file.write(dump_line(std::move(item)));
         progress.show(++count);
       });
@@ -63,6 +66,7 @@ void load(Context& context, const DumpOptions& options) {
     if (++total % 1000 == 0) std::ignore = sender.advance();
   });
 
+  catch_stop_signals();
   Progress progress("loaded");
   std::uint64_t added = 0;
   std::uint64_t loaded = 0;
@@ -76,11 +80,16 @@ void load(Context& context, const DumpOptions& options) {
       if (arrived == 0) wait_for_input({sender.descriptor()}, Clock::now() + moving_tick);
     }
   };
+  const auto is_unconfirmed = [&] { return !sender.held().empty(); };
   file.read([&](RawMessage message) {
+    if (is_stop_requested()) {
+      advance_while(is_unconfirmed);
+      throw std::runtime_error(fmt::format("interrupted; the {} messages before this line are loaded", loaded));
+    }
     sender.add(++added, std::move(message));
     advance_while([&] { return sender.is_full(); });
   });
-  advance_while([&] { return !sender.held().empty(); });
+  advance_while(is_unconfirmed);
   context.show_result({{"loaded", loaded}}, fmt::format("loaded {}", loaded));
 }
 

@@ -44,11 +44,19 @@ std::string properties_field(const json::value& line) {
     return bytes;
   }
   const json::value& properties = member(line, "properties");
+  if (properties.is_null()) return encode_properties({{"delivery_mode", 2}});
+  std::string bytes;
   try {
-    return encode_properties(properties.is_null() ? json::object{{"delivery_mode", 2}} : properties.as_object());
+    bytes = encode_properties(properties.as_object());
   } catch (const std::exception&) {
     throw std::runtime_error("properties: expected an object of a message's properties, each of its own type");
   }
+  // The encoder skips a name that it does not know.
+  for (const auto& property : properties.get_object()) {
+    if (encode_properties({{property.key(), property.value()}}) == encode_properties({}))
+      throw std::runtime_error(fmt::format("properties: a message has no property '{}'", property.key()));
+  }
+  return bytes;
 }
 
 }  // namespace
