@@ -10,7 +10,9 @@ std::optional<TimePoint> LoginThrottle::take_turn(std::string_view address, std:
   const auto found = records_.find(address);
   if (found == records_.end()) return now;
   Record& record = found->second;
-  const bool is_suspect = record.names.size() == most_names || std::ranges::count(record.names, NameHash()(user)) > 0;
+  const std::size_t name = NameHash()(user);
+  const bool is_suspect = record.names.size() == most_names ? std::ranges::count(record.proven_names, name) == 0
+                                                            : std::ranges::count(record.names, name) > 0;
   if (!is_suspect || record.failures < free_failures || now - record.last_failure >= memory) return now;
 
   const std::uint32_t doublings = std::min(record.failures - free_failures, 10U);
@@ -29,6 +31,7 @@ void LoginThrottle::note_failure(std::string_view address, std::string_view user
   ++record.failures;
   record.last_failure = now;
   const std::size_t name = NameHash()(user);
+  std::erase(record.proven_names, name);
   if (record.names.size() < most_names && std::ranges::count(record.names, name) == 0) record.names.push_back(name);
 }
 
@@ -36,8 +39,13 @@ void LoginThrottle::note_failure(std::string_view address, std::string_view user
 void LoginThrottle::note_success(std::string_view address, std::string_view user) {
   const auto found = records_.find(address);
   if (found == records_.end()) return;
-  std::erase(found->second.names, NameHash()(user));
-  if (found->second.names.empty()) records_.erase(found);
+  Record& record = found->second;
+  const std::size_t name = NameHash()(user);
+  std::erase(record.names, name);
+  std::erase(record.proven_names, name);
+  if (record.proven_names.size() == most_names) record.proven_names.erase(record.proven_names.begin());
+  record.proven_names.push_back(name);
+  if (record.names.empty()) records_.erase(found);
 }
 
 // Half of the records go at once, the idlest first, so that this is seldom needed.

@@ -14,7 +14,8 @@ namespace leveret {
 
 // Slows the guessing of passwords from one address. Once an address has failed a few times, its logins take turns, a
 // while apart. The wait comes before the password is checked, so a guesser learns nothing by hanging up early. Names
-// that have not failed from the address do not wait, unless it has tried many.
+// that have not failed from the address do not wait, unless it has tried many; then each waits until it has succeeded
+// once.
 class LoginThrottle {
  public:
   static constexpr std::uint32_t free_failures = 5;
@@ -37,7 +38,8 @@ class LoginThrottle {
  private:
   struct Record {
     std::uint32_t failures = 0;
-    std::vector<std::size_t> names;  // The hashes of those that have failed.
+    std::vector<std::size_t> names;         // The hashes of those that have failed.
+    std::vector<std::size_t> proven_names;  // The hashes of the latest to succeed, unless they have failed since.
     TimePoint last_failure;
     TimePoint last_turn;
   };

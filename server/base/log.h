@@ -17,6 +17,7 @@ enum class Format : std::uint8_t { text, json };
 struct Actor {
   std::string user;
   std::string address;  // Empty unless the actor is a client.
+  bool uses_api = false;
 };
 
 // Lines below `least` are not written. Requires that no other thread is running.

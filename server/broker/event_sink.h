@@ -17,8 +17,9 @@ class Broker;
 class EventSink {
  public:
   // A `routine` event is logged only at the debug level. A `change` is audited unless the broker made it by itself, as
-  // when it loads definitions at its start. A `loss` is audited whoever caused it.
-  enum class Weight : std::uint8_t { routine, change, loss };
+  // when it loads definitions at its start. A `loss` is audited whoever caused it. A `temporary` one is of something
+  // that comes and goes with its client, and is audited only if it was done through the API.
+  enum class Weight : std::uint8_t { routine, temporary, change, loss };
 
   // While it lives, events are put down to `actor`.
   class Acting {
@@ -45,7 +46,9 @@ class EventSink {
 
  private:
   [[nodiscard]] log::Level level_of(Weight weight) const {
-    const bool is_audited = weight == Weight::loss || (weight == Weight::change && actor_ != nullptr);
+    const bool is_audited =
+        weight == Weight::loss ||
+        (actor_ != nullptr && (weight == Weight::change || (weight == Weight::temporary && actor_->uses_api)));
     return is_audited ? log::Level::info : log::Level::debug;
   }
   [[nodiscard]] bool has_listener() const;

@@ -18,7 +18,7 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
       kept_(host.paging(), id, definition_.durable),
       type_(make_type(*this)),
       keeps_values_(type_->keeps_values()) {
-  kept_.count_in(keeps_values_ ? host.quota().values : host.quota().others);
+  kept_.count_in(keeps_values_ ? host.quota().values : host.quota().queued);
   choose_alternate();
   invalidate_routes();
 }
@@ -32,21 +32,28 @@ void Exchange::invalidate_routes() {
   ignores_keys_ = basis == ExchangeType::Basis::nothing;
 }
 
-ExchangeType::Basis Exchange::widest_basis() const {
-  ExchangeType::Basis widest = type_->basis();
-  if (bindings_per_exchange_.empty() && !alternate_) return widest;
+void Exchange::for_each_reachable(const std::function<bool(const Exchange&)>& visit) const {
   boost::unordered_flat_set<const Exchange*> seen{this};
   std::vector unvisited{this};
   const auto reach = [&](const Exchange* next) {
     if (next != nullptr && seen.insert(next).second) unvisited.push_back(next);
   };
-  while (!unvisited.empty() && widest != ExchangeType::Basis::message) {
+  while (!unvisited.empty()) {
     const Exchange& exchange = *unvisited.back();
     unvisited.pop_back();
-    if (const auto basis = exchange.type_->basis(); basis != ExchangeType::Basis::nothing) widest = basis;
+    if (!visit(exchange)) return;
     for (const auto& bound : exchange.bindings_per_exchange_) reach(static_cast<const Exchange*>(bound.first));
     if (exchange.alternate_) reach(host_.find_exchange(*exchange.alternate_));
   }
+}
+
+ExchangeType::Basis Exchange::widest_basis() const {
+  ExchangeType::Basis widest = type_->basis();
+  if (bindings_per_exchange_.empty() && !alternate_) return widest;
+  for_each_reachable([&](const Exchange& exchange) {
+    if (const auto basis = exchange.type_->basis(); basis != ExchangeType::Basis::nothing) widest = basis;
+    return widest != ExchangeType::Basis::message;
+  });
   return widest;
 }
 

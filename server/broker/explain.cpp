@@ -17,10 +17,10 @@ class Explainer {
   }
 
   Explanation finish() && {
-    for (std::size_t next = 0; next < result_.hops.size(); ++next) visit(next);
+    visit_all();
     using enum Explanation::Outcome;
     if (!refusal_.empty()) return conclude(refused, refusal_);
-    if (!result_.queues.empty() && !is_delayed_) return conclude(routed, "");
+    if (is_routed_at_once_) return conclude(routed, "");
     if (!keeping_.empty()) return conclude(kept, keeping_);
     return conclude(unroutable,
                     dead_end_.empty() ? "its bindings lead only to exchanges that it has been through" : dead_end_);
@@ -31,6 +31,23 @@ class Explainer {
     result_.outcome = outcome;
     result_.reason = std::move(reason);
     return std::move(result_);
+  }
+
+  // What the message would reach at once comes first, and then what it would reach after a delay.
+  void visit_all() {
+    std::vector<std::size_t> delaying;
+    std::size_t next = 0;
+    for (; next < result_.hops.size(); ++next) {
+      if (result_.hops[next].exchange->type().delays(message_)) {
+        delaying.push_back(next);
+      } else {
+        visit(next);
+      }
+    }
+    is_routed_at_once_ = !result_.queues.empty();
+    is_delayed_ = true;
+    for (const std::size_t position : delaying) visit(position);
+    for (; next < result_.hops.size(); ++next) visit(next);
   }
 
   void reach(Destination& destination, Explanation::Way way) {
@@ -54,7 +71,7 @@ class Explainer {
       result_.hops[position].note = refusal_ = error->cause();
       return;
     }
-    std::string note = note_keeping(exchange, position == 0);
+    std::string note = note_keeping(exchange);
     const std::size_t matched = exchange.is_default() ? follow_names(exchange) : follow_bindings(exchange);
     if (matched == 0) {
       const std::string why = why_unmatched(exchange);
@@ -66,10 +83,9 @@ class Explainer {
     result_.hops[position].note = std::move(note);
   }
 
-  [[nodiscard]] std::string note_keeping(const Exchange& exchange, bool is_first) {
+  [[nodiscard]] std::string note_keeping(const Exchange& exchange) {
     const char* action = nullptr;
     if (exchange.type().delays(message_)) {
-      is_delayed_ |= is_first;
       action = "would delay it, and then use the bindings that it has by then";
     } else if (exchange.keeps_values()) {
       action = exchange.type().only_removes(message_) ? "would delete the key" : "would keep it as the key's value";
@@ -126,7 +142,8 @@ class Explainer {
   std::vector<std::string_view> keys_;
   boost::unordered_flat_set<const Destination*> seen_;
   Explanation result_;
-  bool is_delayed_ = false;  // Whether the first exchange delays the message, so that no queue would get it yet.
+  bool is_delayed_ = false;  // Whether what is being visited would get the message only later.
+  bool is_routed_at_once_ = false;
   std::string refusal_;
   std::string keeping_;
   std::string dead_end_;

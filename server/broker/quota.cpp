@@ -33,8 +33,12 @@ protocol::MaybeError Quota::check_queue(std::string_view name) const {
                 "cannot declare queue '{}': queue limit in vhost '{}' ({}) is reached", name, host_.name(), limit);
 }
 
-protocol::MaybeError Quota::check_bytes(const Exchange& exchange, const Message& message) const {
-  if (!is_out_of_bytes() || exchange.type().only_removes(message)) return std::nullopt;
+// A delete goes on to the subscribers' queues, so only one that frees more than it brings is let through.
+protocol::MaybeError Quota::check_bytes(Exchange& exchange, const Message& message) const {
+  if (!is_out_of_bytes()) return std::nullopt;
+  if (message.body_size() == 0 && exchange.type().only_removes(message) &&
+      exchange.kept_messages().find(message.routing_key()) != nullptr)
+    return std::nullopt;
   return refuse(protocol::ReplyCode::precondition_failed, "cannot publish: {} limit in vhost '{}' ({}) is reached",
                 TenantLimits::stored_bytes, host_.name(), most_stored_bytes_);
 }

@@ -27,7 +27,7 @@ class Quota {
   void set_limits(TenantLimits limits);
 
   [[nodiscard]] std::uint64_t stored_bytes() const {
-    return values.body_bytes + others.body_bytes + (values.messages + others.messages) * bytes_per_message;
+    return values.body_bytes + queued.body_bytes + (values.messages + queued.messages) * bytes_per_message;
   }
   // Returns how much is used of one of TenantLimits::of_host.
   [[nodiscard]] std::uint64_t used(std::string_view limit) const;
@@ -37,12 +37,12 @@ class Quota {
   // Each returns an error that names the limit, if there is no room for what it is given.
   [[nodiscard]] protocol::MaybeError check_connection(std::string_view user) const;
   [[nodiscard]] protocol::MaybeError check_queue(std::string_view name) const;
-  [[nodiscard]] protocol::MaybeError check_bytes(const Exchange& exchange, const Message& message) const;
+  [[nodiscard]] protocol::MaybeError check_bytes(Exchange& exchange, const Message& message) const;
   [[nodiscard]] protocol::MaybeError check_keys(Exchange& exchange, const Message& message,
                                                 std::span<const std::string_view> keys) const;
 
   Usage values;  // In caches.
-  Usage others;  // In queues, streams, histories and delays.
+  Usage queued;  // In queues, streams, histories and delays.
   std::uint64_t connections = 0;
   std::uint64_t queues = 0;  // Those for direct replies are left out.
   RefusalPacer pacer;

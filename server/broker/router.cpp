@@ -225,6 +225,7 @@ void Router::collect_keys(const Message& message) {
     error = host_.quota().check_keys(*hop.destination, *hop.message, keys_);
     if (!error) return true;
     ++statistics_.limit_refusals[TenantLimits::cached_keys];
+    result.over_limit = true;
   }
   error_ = std::move(error);
   result.refused = result.invalid = result.forbidden = true;

@@ -27,6 +27,7 @@ struct PublishResult {
   bool kept : 1 = false;        // The message passed through an exchange that keeps messages.
   bool multiplies : 1 = false;  // The message is a dead letter that skipped some queues, so as not to multiply.
   bool forbidden : 1 = false;   // The error is a limit or a permission, which a nack would hide from the publisher.
+  bool over_limit : 1 = false;  // The error is a limit.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
 };

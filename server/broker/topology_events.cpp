@@ -24,7 +24,8 @@ bool is_temporary(const Destination& destination) {
 }
 
 Weight weight_for(const Destination& destination, Weight weight) {
-  return is_temporary(destination) ? Weight::routine : weight;
+  if (!is_temporary(destination)) return weight;
+  return destination.kind() == Destination::Kind::queue ? Weight::temporary : Weight::routine;
 }
 
 std::string type_of(const Queue& queue) { return fmt::format("rabbit_{}_queue", queue.definition().type); }

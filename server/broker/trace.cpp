@@ -18,7 +18,8 @@ void write_list(FieldWriter& out, std::string_view name, const std::vector<std::
   out.name(name).array([&] {
     std::size_t bytes = 0;
     for (const std::string_view item : items) {
-      if ((bytes += item.size() + 5) > most_listed_bytes) return;
+      bytes += item.size() + 5;
+      if (bytes > most_listed_bytes) return;
       out.text(item);
     }
   });
@@ -67,7 +68,7 @@ class Step {
   // The routing key is `kind`, a dot, and as much of `name` as fits.
   void send(std::string_view kind, std::string_view name, const std::function<void(FieldWriter&)>& add_headers) const {
     const Exchange* exchange = host_.find_exchange(trace_exchange);
-    if (exchange == nullptr || !exchange->has_bindings() || message_.exchange() == trace_exchange) return;
+    if (exchange == nullptr || !exchange->has_bindings() || annotation::has(message_, annotation::trace)) return;
     const auto headers = protocol::Table::build([&](FieldWriter& out) {
       out.name("exchange_name").text(message_.exchange());
       write_list(out, "routing_keys", annotation::all_keys(message_));
@@ -80,8 +81,13 @@ class Step {
     protocol::Buffer encoded;
     properties.write(encoded);
     const std::string key = fmt::format("{}.{}", kind, name).substr(0, protocol::max_short_string);
-    host_.deferred_publisher().insert(position_,
-                                      Message::with_body_of(message_, {trace_exchange, key, encoded.view(), {}}, {}));
+    static const auto annotations =
+        protocol::Table::build([](FieldWriter& out) { out.name(annotation::trace).array([] {}); });
+    const Envelope envelope{trace_exchange, key, encoded.view(), annotations.view()};
+    // Otherwise a full host would store the bodies that it refuses.
+    host_.deferred_publisher().insert(position_, host_.quota().is_out_of_bytes()
+                                                     ? Message::create(envelope, {}, "")
+                                                     : Message::with_body_of(message_, envelope, {}));
   }
 
  private:

@@ -38,7 +38,7 @@ class VirtualHost final : public QueueHost {
   }
   [[nodiscard]] Quota& quota() { return quota_; }
   [[nodiscard]] const Quota& quota() const { return quota_; }
-  [[nodiscard]] Usage& usage() override { return quota_.others; }
+  [[nodiscard]] Usage& usage() override { return quota_.queued; }
   [[nodiscard]] DeferredPublisher& deferred_publisher() { return deferred_publisher_; }
   [[nodiscard]] Broker& broker() const { return broker_; }
   [[nodiscard]] PagingContext& paging() override;

@@ -25,7 +25,7 @@ PublishResult route_moved(Exchange& exchange, const Message& message) {
 PublishResult screen(Exchange& exchange, const MessagePtr& message, const HostAccess* access) {
   VirtualHost& host = exchange.host();
   Router& router = host.router();
-  const bool checks_keys = access != nullptr && access->has_topic_permissions();
+  const bool checks_keys = access->has_topic_permissions();
   // The router asks about a cache, wherever it is on the message's way.
   if (checks_keys && !exchange.keeps_values() && access->topic_permission(exchange) != nullptr) {
     if (auto error = access->authorize_writes(exchange, annotation::all_keys(*message)))
@@ -33,7 +33,9 @@ PublishResult screen(Exchange& exchange, const MessagePtr& message, const HostAc
   }
   if (auto error = host.quota().check_bytes(exchange, *message)) {
     ++host.broker().statistics().limit_refusals[TenantLimits::stored_bytes];
-    return router.forbid(std::move(*error));
+    PublishResult result = router.forbid(std::move(*error));
+    result.over_limit = true;
+    return result;
   }
   if (annotation::has(*message, annotation::original_address)) return route_moved(exchange, *message);
   if (!checks_keys) return router.publish(exchange, message);
@@ -47,7 +49,7 @@ PublishResult screen(Exchange& exchange, const MessagePtr& message, const HostAc
   const auto route = [&] { return screen(exchange, message, publisher.access); };
   if (!exchange.host().is_tracing()) return route();
   trace::Party party;
-  if (publisher.access != nullptr) party = {publisher.peer->name(), publisher.channel, publisher.access->user().name};
+  if (publisher.peer != nullptr) party = {publisher.peer->name(), publisher.channel, publisher.access->user().name};
   return trace::publish(exchange.host(), party, *message, route);
 }
 

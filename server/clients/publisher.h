@@ -9,9 +9,9 @@
 
 namespace leveret {
 
-// Who publishes a message. Both pointers are null for what is left of a transaction whose channel has closed.
+// Who publishes a message. There is no peer for what is left of a transaction whose channel has closed.
 struct Publisher {
-  const HostAccess* access = nullptr;
+  const HostAccess* access;
   const Peer* peer = nullptr;
   std::uint16_t channel = 0;
 };
@@ -25,7 +25,7 @@ struct Publisher {
                                               const Publisher& publisher) {
   VirtualHost& host = exchange.host();
   const bool needs_screening = host.is_tracing() || host.quota().is_out_of_bytes() ||
-                               (publisher.access != nullptr && publisher.access->has_topic_permissions()) ||
+                               publisher.access->has_topic_permissions() ||
                                message->may_have_annotation(annotation::original_address);
   const std::uint64_t moves_before = host.dead_letters().durable_moves();
   host.broker().statistics().published_body_bytes.record(message->body_size());

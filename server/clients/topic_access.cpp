@@ -34,12 +34,23 @@ protocol::MaybeError HostAccess::authorize_new_binding(const Exchange& source, c
 // not build a way into it. RabbitMQ allows such a way into a topic exchange, where nothing is overwritten.
 protocol::MaybeError HostAccess::authorize_forwarding(std::string_view exchange,
                                                       std::optional<std::string_view> key) const {
-  const TopicPermission* permission = user_->topic_permission(host_->name(), exchange);
+  if (!has_topic_permissions()) return std::nullopt;
+  const auto authorize_cache = [&](std::string_view cache) -> protocol::MaybeError {
+    const TopicPermission* permission = user_->topic_permission(host_->name(), cache);
+    if (permission == nullptr || (key ? permission->allows(Right::write, *key) : permission->allows_all(Right::write)))
+      return std::nullopt;
+    return refuse(protocol::ReplyCode::access_refused, "write access to topic '{}' in {} refused for user '{}'",
+                  key.value_or("#"), host_->describe("exchange", cache), user_->name);
+  };
   const Exchange* target = host_->find_exchange(exchange);
-  if (permission == nullptr || (target != nullptr && !target->keeps_values())) return std::nullopt;
-  if (key ? permission->allows(Right::write, *key) : permission->allows_all(Right::write)) return std::nullopt;
-  return refuse(protocol::ReplyCode::access_refused, "write access to topic '{}' in {} refused for user '{}'",
-                key.value_or("#"), host_->describe("exchange", exchange), user_->name);
+  // An exchange that does not exist may yet be declared as a cache.
+  if (target == nullptr) return authorize_cache(exchange);
+  protocol::MaybeError error;
+  target->for_each_reachable([&](const Exchange& reached) {
+    if (reached.keeps_values()) error = authorize_cache(reached.name());
+    return !error;
+  });
+  return error;
 }
 
 }  // namespace leveret

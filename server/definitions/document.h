@@ -32,6 +32,7 @@ struct DefinitionsDocument {
     PasswordHash password;
     std::vector<std::string> tags;
     std::optional<TenantLimits> limits;  // If absent, an existing user keeps the limits that it has.
+    std::string plain_password;          // Empty if the file has a hash.
   };
   struct Grant {
     std::string user;

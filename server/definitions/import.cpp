@@ -143,7 +143,10 @@ void Import::put_user(const UserEntries& entries) {
     return edit ? *edit : edit.emplace(broker_, broker_.users().find_or_add(name));
   };
   if (const DefinitionsDocument::Account* account = entries.account) {
-    edit_of(account->name).set_account(account->password, account->tags);
+    // A new salt would make every reload look like a change of password.
+    const PasswordHash old = broker_.users().find_or_add(account->name).password;
+    const bool is_same = old.algorithm == account->password.algorithm && old.verifies(account->plain_password);
+    edit_of(account->name).set_account(is_same ? old : account->password, account->tags);
     if (account->limits) edit_of(account->name).set_limits(*account->limits);
   }
   for (Entry<DefinitionsDocument::Grant>* grant : entries.grants) {

@@ -130,12 +130,19 @@ JsonEntry JsonEntry::entry(std::string_view field) {
   return {object(field).empty() ? empty_object() : *find(field), place_of(field), errors_};
 }
 
-// A number such as 1e999 is read as infinity, which JSON has no way to write.
+// The text must be readable again as part of an export, where it is two levels down. A number such as 1e999 is read as
+// infinity, which JSON has no way to write.
 std::string JsonEntry::serialized() {
   std::string text = serialize(*object_);
   boost::system::error_code error;
-  std::ignore = json::parse(text, error);
-  if (error) reject("", "a number in it is too large");
+  json::parse_options options;
+  options.max_depth = most_json_depth - 2;
+  std::ignore = json::parse(text, error, {}, options);
+  if (error == json::error::too_deep) {
+    reject("", fmt::format("nested deeper than the limit of {}", options.max_depth));
+  } else if (error) {
+    reject("", "it has a number that is too large, or a name that is not UTF-8");
+  }
   return text;
 }
 

@@ -15,6 +15,8 @@
 
 namespace leveret {
 
+inline constexpr std::size_t most_json_depth = 32;
+
 // One object in a definitions document, or the body of a request. Each reader rejects a field that is of the wrong
 // kind, or missing and without a default. Null counts as missing. A flag or a number may be given as text, as
 // rabbitmqadmin sends them.

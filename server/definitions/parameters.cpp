@@ -55,6 +55,10 @@ Parameters::key_type ParameterName::key() const {
           serialize(boost::json::array{host, "", component, name, ""})};
 }
 
+Parameters::key_type ParameterName::first_key_in(std::string_view host) {
+  return {"parameters", '[' + serialize(boost::json::string(host))};
+}
+
 void adopt_stored_parameters(Broker& broker) {
   for (auto next = broker.parameters().begin(); next != broker.parameters().end();) {
     const Parameter& parameter = next++->second;

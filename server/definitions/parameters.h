@@ -21,6 +21,8 @@ struct ParameterName {
 
   [[nodiscard]] static ParameterName of(const Parameter& parameter);
   [[nodiscard]] Parameters::key_type key() const;
+  // A virtual host's parameters are next to each other, and none of them has a lower key than this.
+  [[nodiscard]] static Parameters::key_type first_key_in(std::string_view host);
 };
 
 // Formats before 4 kept topic permissions, limits and operator policies only for export. This puts them into effect,

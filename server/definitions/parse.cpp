@@ -16,7 +16,6 @@
 namespace leveret {
 namespace {
 
-constexpr std::size_t most_json_depth = 32;
 constexpr std::size_t most_warnings = 100;
 
 std::string needed_name(JsonEntry& entry) {
@@ -154,6 +153,8 @@ class DocumentReader {
   void add_user(JsonEntry& entry) {
     document_.users.push_back({entry.place(), "", {needed_name(entry), read_password(entry), entry.words("tags")}});
     DefinitionsDocument::Account& account = document_.users.back().value;
+    if (const auto* plain = entry.find("password"); plain != nullptr && plain->is_string())
+      account.plain_password = plain->get_string();
     if (entry.find("limits") != nullptr) account.limits = read_limits(entry, "limits", TenantLimits::of_user);
     if (account.password.algorithm == "md5" && !account.password.bytes.empty())
       warn("{}.password_hash: MD5 is weak; set a new password for user '{}'", entry.place(), account.name);

@@ -137,7 +137,7 @@ void Call::resume() {
   if (broker().is_stopping()) throw unavailable("the broker is stopping");
   if (node.cluster != nullptr && !node.cluster->serves_here()) throw unavailable("this node is not the leader");
   node.begin_work();
-  if (user && actor_.user.empty()) actor_ = {user->name, peer.address};
+  if (user && actor_.user.empty()) actor_ = {user->name, peer.address, true};
   acting_.emplace(broker().events(), actor_);
   operation_.emplace(broker().scheduler());
   if (!jobs_before_) jobs_before_ = broker().jobs().last_started();

@@ -23,6 +23,8 @@ inline constexpr std::string_view whole = "w";
 inline constexpr std::string_view original_address = "o";
 // The annotations from here on are empty. This one means that the publisher may not have replies sent to its reply-to.
 inline constexpr std::string_view unanswerable = "u";
+// A copy that tracing made. It is neither traced nor dead-lettered, since either could make copies without end.
+inline constexpr std::string_view trace = "t";
 // These mean that an exchange made the message itself. A marker marks a point among its messages, and is never kept or
 // conflated. A barrier is a marker that no later message may overtake by conflation. A notice reports a change.
 inline constexpr std::string_view marker = "m";

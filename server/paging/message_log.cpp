@@ -68,7 +68,7 @@ Offset MessageLog::append(const Message& message, std::string_view note) {
   stored_bytes_ += summary.stored_bytes;
   body_bytes_ += record.body_bytes;
   ++records_;
-  usage_.set(records_, body_bytes_);
+  update_usage();
   // A log that fills blocks is counted as it writes them, and must not be counted twice.
   store_.defer(*this, written_in_ == store_.open_commit() ? 0 : size);
   if (record.blob != 0 || summary.stored_bytes >= block_bytes_) close_block();
@@ -234,7 +234,7 @@ void MessageLog::write_summary(const Block& block) {
 void MessageLog::add_to_totals(const storage::BlockSummary& summary) {
   records_ += summary.records;
   body_bytes_ += summary.body_bytes;
-  usage_.set(records_, body_bytes_);
+  update_usage();
   stored_bytes_ += summary.stored_bytes;
 }
 
@@ -250,7 +250,7 @@ MessageLog::Blocks::iterator MessageLog::erase(Blocks::iterator block) {
   paging_.block_cache.erase({owner_, first});
   records_ -= summary.records;
   body_bytes_ -= summary.body_bytes;
-  usage_.set(records_, body_bytes_);
+  update_usage();
   stored_bytes_ -= summary.stored_bytes;
   return blocks_.erase(block);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -34,6 +36,11 @@ class MessageLog final : private storage::CommitContributor {
   // A transient log is on disk too, and is dropped at the next start.
   MessageLog(PagingContext& paging, Usage& usage, storage::Id owner, bool durable);
 
+  // From now on the log adds no more than this to its Usage, for an owner that knows some records to be dead.
+  void count_at_most(Usage live) {
+    most_counted_ = live;
+    update_usage();
+  }
   // A block is closed when it has this many bytes, or when its records span this much time.
   void limit_blocks(std::size_t bytes, Milliseconds span = Milliseconds::max());
 
@@ -98,6 +105,9 @@ class MessageLog final : private storage::CommitContributor {
   void write_open_block(std::uint32_t most_chunks);
   void replace_chunks(Block& block, storage::Value bytes);
   void write_summary(const Block& block);
+  void update_usage() {
+    usage_.set(std::min(records_, most_counted_.messages), std::min(body_bytes_, most_counted_.body_bytes));
+  }
   void add_to_totals(const storage::BlockSummary& summary);
   // Leaves the block's blob to the caller.
   Blocks::iterator erase(Blocks::iterator block);
@@ -105,6 +115,7 @@ class MessageLog final : private storage::CommitContributor {
   PagingContext& paging_;
   storage::Store& store_;
   UsageShare usage_;
+  Usage most_counted_{UINT64_MAX, UINT64_MAX};
   storage::Id owner_;
   bool durable_;
   std::size_t block_bytes_;

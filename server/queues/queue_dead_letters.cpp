@@ -1,5 +1,6 @@
 // The ways in which a queue's messages die, and where its dead letters wait.
 
+#include "server/message/annotations.h"
 #include "server/queues/queue.h"
 
 namespace leveret {
@@ -48,7 +49,8 @@ void Queue::discard(const DeliveryHandle& handle, DeathReason reason, protocol::
 }
 
 void Queue::dead_letter(MessagePtr message, DeathReason reason) {
-  if (!settings_.dead_letter) return note_drop(message, static_cast<DropReason>(reason));
+  if (!settings_.dead_letter || annotation::has(*message, annotation::trace))
+    return note_drop(message, drop_for(reason));
   count_loss(reason);
   host_.add_dead_letter(*this, std::move(message), reason);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <string_view>
@@ -24,6 +25,11 @@ enum class DropReason : std::uint8_t {
 
 inline constexpr std::array<std::string_view, 8> drop_reasons{
     "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "refused", "conflated", "dead_letter_not_taken"};
+
+[[nodiscard]] constexpr DropReason drop_for(DeathReason reason) {
+  static_assert(std::equal(death_reasons.begin(), death_reasons.end(), drop_reasons.begin()));
+  return static_cast<DropReason>(reason);
+}
 
 // What one queue, or all of a broker's queues, have dropped or dead-lettered.
 struct Losses {

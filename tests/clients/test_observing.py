@@ -56,6 +56,16 @@ def test_the_audit_log_says_who_did_what_from_where(json_broker):
     assert "hunter2" not in "".join(json_broker.log)
 
 
+def test_an_operator_is_audited_even_on_a_temporary_queue_and_not_for_an_unchanged_password(json_broker):
+    api, channel = Api(json_broker), json_broker.channel()
+    channel.queue_declare("brief", auto_delete=True)
+    channel.basic_publish("", "brief", "m")
+    api.post("queues", "/", "brief", "get", ackmode="ack_requeue_false")
+    api.delete("queues", "/", "brief")
+    api.put("users", "guest", password="guest", tags="administrator")
+    assert [line["event"] for line in audited(json_broker)][2:] == ["queue.taken", "queue.deleted"]
+
+
 def test_a_queue_that_expires_is_put_down_to_the_broker(json_broker):
     json_broker.channel().queue_declare("brief", arguments={"x-expires": 1})
     json_broker.wait_for_log("queue.deleted")
@@ -135,6 +145,12 @@ def test_explain_tells_of_full_queues_limits_delays_and_the_callers_rights(api):
     assert explain(api, "amq.default", "full")["reason"] == "queue 'full' is full"
     assert "no queue is named 'absent'" in explain(api, "amq.default", "absent")["reason"]
     assert explain(api, "later", "", **{"x-delay": 5})["outcome"] == "kept"
+    api.put("queues", "/", "q")
+    api.post("bindings", "/", "e", "later", "q", "q")
+    api.post("bindings", "/", "e", "amq.fanout", "e", "later")
+    assert explain(api, "amq.fanout", "", **{"x-delay": 5})["outcome"] == "kept"
+    api.post("bindings", "/", "e", "amq.fanout", "q", "q")
+    assert explain(api, "amq.fanout", "", **{"x-delay": 5})["outcome"] == "routed"
     reader = api.add_user("reader", "management", EVERYTHING | {"write": ""})
     assert "you could not publish it" in explain(reader, "later", "")["hops"][0]["note"]
     api.put("vhost-limits", "/", "max-stored-bytes", value=0)

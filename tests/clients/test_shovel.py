@@ -309,6 +309,15 @@ def test_the_shovels_in_a_definitions_file_run(ctl, broker, far):
     assert properties.headers["x-shovelled"][0]["shovel-name"] == "mail"
 
 
+def test_a_wrong_login_names_its_broker_and_no_part_of_its_password(ctl, far):
+    def failure(password):
+        uri = far.uri.replace(":guest@", f":{password}@")
+        return ctl.run("shovel", "--from-queue", "jobs", "--to", uri, "--to-queue", "jobs").stderr.decode()
+
+    assert f"127.0.0.1:{far.port}: ACCESS_REFUSED" in failure("wrong")
+    assert "percent-encoded" in failure("se@127.0.0.1")
+
+
 def test_a_faulty_shovel_in_a_file_is_named(ctl, far):
     good = {"src-uri": "amqp://", "src-queue": "jobs", "dest-uri": far.uri, "dest-queue": "jobs"}
     for change, cause in [({"src-protocol": "amqp10"}, "src-protocol: expected amqp091, not amqp10"),

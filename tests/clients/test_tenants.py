@@ -1,5 +1,6 @@
 """Limits, topic permissions, parameters and failed logins, where they meet HTTP, restarts and failovers."""
 import http.client
+import json
 import signal
 
 import pika
@@ -76,6 +77,18 @@ def test_parameters_are_listed_by_host_and_go_with_it(api):
     assert [entry["vhost"] for entry in api.get("shovels")] == ["a b", 'a"']
     assert api.get("global-parameters") == [{"name": "site", "value": {"floor": 3}}]
     assert "not a component" in api.request("PUT", path("parameters", "shovle", "/", "s"), {"value": {}}).reason
+
+
+def test_a_parameter_is_refused_if_it_would_lift_a_limit_by_a_slip_or_spoil_the_export(api):
+    def refusal(*segments, value):
+        return api.request("PUT", path(*segments), {"value": value}).reason
+
+    assert "'max-queue' is not a limit" in refusal("parameters", "vhost-limits", "/", "limits", value={"max-queue": 1})
+    assert "nested deeper" in refusal("global-parameters", "deep", value=json.loads("[" * 30 + "]" * 30))
+    api.put("global-parameters", "deep", value=json.loads("[" * 29 + "]" * 29))
+    api.put("parameters", "shovel", "/", "a\0b", value={})
+    assert api.get("parameters", "shovel", "/", "a\0b")["value"] == {}
+    api.call("POST", path("definitions"), api.get("definitions"))
 
 
 def test_deprecated_features_are_listed_as_used_once_they_are(api):

@@ -13,7 +13,9 @@ Address Address::overridden_by(std::string_view uri, std::string_view option) co
       {"amqp", 5672}, {"amqps", 5671}, {"http", 15672}, {"https", 15671}};
   const auto url = boost::urls::parse_uri(uri);
   const auto usual = usual_ports.find(url ? boost::to_lower_copy(std::string(url->scheme())) : "");
-  if (usual == usual_ports.end() || !url->has_authority() || url->has_fragment() ||
+  // Boost.URL 1.81 takes what follows a second '@' for the path, and so part of a password for the host.
+  const bool has_stray_at = url && url->encoded_path().starts_with('@');
+  if (usual == usual_ports.end() || has_stray_at || !url->has_authority() || url->has_fragment() ||
       (url->has_port() && url->port_number() == 0)) {
     throw std::runtime_error(
         fmt::format("{}: expected amqp[s]://USER:PASSWORD@HOST:PORT/VHOST or http[s]://HOST:PORT, "

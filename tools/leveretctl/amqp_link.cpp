@@ -97,7 +97,12 @@ void AmqpLink::log_in(const Address& address, const std::string& name, std::chro
     throw LinkError(
         peer_ + " offers no login by certificate, or no user has its common name; put a user and password in --uri",
         true);
-  check(reply);
+  try {
+    check(reply);
+  } catch (const LinkError& error) {
+    if (error.code == 0) throw;
+    throw LinkError(fmt::format("{}: {}", peer_, error.what()), error.is_refusal, error.code);
+  }
 }
 
 // The broker answers a close only after it has taken every acknowledgement.

@@ -1,5 +1,6 @@
 #include "server/amqp/channel/channel_context.h"
 
+#include "server/base/operation.h"
 #include "server/clients/client_events.h"
 
 namespace leveret {
@@ -69,6 +70,11 @@ void ChannelContext::on_job_end() {
   std::exchange(awaited_jobs_, nullptr)->then();
 }
 
+void ChannelContext::fail_after_sync(protocol::ProtocolError error, protocol::MethodId cause) {
+  pending_failure_ = std::make_unique<Failure>(Failure{std::move(error), cause});
+  pause_until(broker().store().open_commit());
+}
+
 void ChannelContext::pause_until(storage::CommitNumber commit) {
   awaited_ = commit;
   pause();
@@ -79,6 +85,10 @@ void ChannelContext::on_sync() {
   if (!broker().store().is_synced(awaited_)) return broker().store().await(*this);
   connection_.outbox.back().append(std::exchange(pending_reply_, {}).view());
   resume();
+  if (const std::unique_ptr<Failure> failure = std::move(pending_failure_)) {
+    const Operation operation(broker_.scheduler());
+    fail(failure->error, failure->cause);
+  }
 }
 
 }  // namespace leveret

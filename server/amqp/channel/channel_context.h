@@ -61,6 +61,8 @@ class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
 
   // Destroys the channel, and this object with it.
   void fail(const protocol::ProtocolError& error, protocol::MethodId cause = 0) { owner_.fail(number_, error, cause); }
+  // Like fail(), once the open commit is synced. The channel is paused until then.
+  void fail_after_sync(protocol::ProtocolError error, protocol::MethodId cause);
   // Returns a token that expires with the channel. A job must check it before touching any part of the channel.
   [[nodiscard]] std::weak_ptr<const void> lifetime();
 
@@ -85,6 +87,11 @@ class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
     std::function<void()> then;
   };
 
+  struct Failure {
+    protocol::ProtocolError error;
+    protocol::MethodId cause;
+  };
+
   void pause_until(storage::CommitNumber commit);
   void on_sync() override;
   void pause_for_jobs(AwaitedJobs jobs);
@@ -99,6 +106,7 @@ class ChannelContext final : private storage::SyncWaiter, private JobWaiter {
   std::string last_declared_queue_;
   bool paused_ = false;
   protocol::Buffer pending_reply_;
+  std::unique_ptr<Failure> pending_failure_;
   storage::CommitNumber awaited_{};
   std::unique_ptr<AwaitedJobs> awaited_jobs_;
   std::shared_ptr<const void> lifetime_;

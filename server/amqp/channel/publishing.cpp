@@ -75,7 +75,7 @@ MaybeError Publishing::take_rejection(std::string_view payload, Rejection& rejec
   PublishedProperties properties;
   std::string_view known_properties;
   KeyPrefetcher prefetcher;
-  while (!slice.is_over() && !connection.outbox.is_overflowing()) {
+  while (!slice.is_over() && !connection.outbox.is_overflowing() && !context_.is_paused()) {
     const auto publish = WholePublish::parse(input, context_.number(), max_payload);
     if (!publish) break;
     const bool is_first = exchange == nullptr;
@@ -113,7 +113,8 @@ MaybeError Publishing::begin_transactions() {
 MaybeError Publishing::commit(const Uncommitted& publish) {
   const auto& [message, mandatory] = publish;
   const PublishResult result = route(context_.host().find_exchange(message->exchange()), message, mandatory);
-  if (result.invalid) return error_of(result);
+  if (result.over_limit) hold_connection();
+  if (result.invalid) return context_.host().router().error();
   if (result.refused) return refuse(ReplyCode::precondition_failed, "partial tx completion");
   return std::nullopt;
 }
@@ -159,24 +160,32 @@ MaybeError Publishing::finish() {
 
 MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, bool mandatory) {
   const PublishResult result = route(&exchange, message, mandatory);
-  if (result.invalid) [[unlikely]] {
-    const MaybeError& error = error_of(result);
-    if (!confirms_ || result.forbidden) return error;
-    // A nack has no room for the cause.
-    if (error) log::peer_warning("refusing a message from {}: {}", context_.connection().peer.address, error->cause());
-  }
+  if (result.invalid) [[unlikely]]
+    return refuse_invalid(result);
   if (confirms_) confirms_->record(result);
   return std::nullopt;
 }
 
-const MaybeError& Publishing::error_of(const PublishResult& result) {
+[[gnu::noinline]] MaybeError Publishing::refuse_invalid(const PublishResult& result) {
+  if (result.over_limit) hold_connection();
   const MaybeError& error = context_.host().router().error();
-  if (result.forbidden && error && error->code == ReplyCode::precondition_failed) {
-    RefusalPacer& pacer = context_.host().quota().pacer;
-    pacer.note_refusal(context_.broker().now());
-    context_.connection().held_until = pacer.next_turn();
+  if (!confirms_) return error;
+  if (!result.forbidden || !error) {
+    // A nack has no room for the cause.
+    if (error) log::peer_warning("refusing a message from {}: {}", context_.connection().peer.address, error->cause());
+    confirms_->record(result);
+    return std::nullopt;
   }
-  return error;
+  if (confirms_->unconfirmed() == 0) return error;
+  // The earlier publishes are confirmed first, or their publisher would send them again.
+  context_.fail_after_sync(*error, BasicPublish::id);
+  return std::nullopt;
+}
+
+void Publishing::hold_connection() {
+  RefusalPacer& pacer = context_.host().quota().pacer;
+  pacer.note_refusal(context_.broker().now());
+  context_.connection().held_until = pacer.next_turn();
 }
 
 PublishResult Publishing::route(Exchange* exchange, const MessagePtr& message, bool mandatory) {

@@ -81,8 +81,9 @@ class Publishing {
   }
   [[nodiscard]] protocol::MaybeError accept(Exchange& exchange, const MessagePtr& message, bool mandatory);
 
-  // Returns the error of a publish whose result is `invalid`.
-  [[nodiscard]] const protocol::MaybeError& error_of(const PublishResult& result);
+  [[nodiscard]] protocol::MaybeError refuse_invalid(const PublishResult& result);
+  // Makes a connection that has run into a limit wait for its turn.
+  void hold_connection();
   // `exchange` is null if it was deleted during a transaction.
   PublishResult route(Exchange* exchange, const MessagePtr& message, bool mandatory);
 

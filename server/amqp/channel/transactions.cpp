@@ -1,6 +1,5 @@
 #include "server/amqp/channel/transactions.h"
 
-#include "server/base/operation.h"
 #include "server/clients/publisher.h"
 
 namespace leveret {
@@ -11,7 +10,7 @@ class Transactions::Commit {
   explicit Commit(Transactions& owner)
       : owner_(&owner),
         channel_lifetime_(owner.context_.lifetime()),
-        host_(&owner.context_.host()),
+        access_(owner.context_.access()),
         deduplicated_acks_(owner.consuming_.commit_deduplicated_acks()),
         publishes_(owner.publishing_.take_uncommitted()),
         settlements_(owner.consuming_.commit()) {}
@@ -30,14 +29,14 @@ class Transactions::Commit {
     if (!channel_lifetime_.expired()) {
       protocol::MaybeError failure = owner_->publishing_.commit(publish);
       if (!owner_->failure_) owner_->failure_ = std::move(failure);
-    } else if (Exchange* exchange = host_->find_exchange(publish.message->exchange())) {
-      std::ignore = publish_to(*exchange, publish.message, {});
+    } else if (Exchange* exchange = access_.host().find_exchange(publish.message->exchange())) {
+      std::ignore = publish_to(*exchange, publish.message, {&access_});
     }
   }
 
   Transactions* owner_;
   std::weak_ptr<const void> channel_lifetime_;
-  VirtualHost* host_;
+  HostAccess access_;  // A copy, so that the user's topic permissions outlast the connection.
   SettlementJob deduplicated_acks_;
   std::deque<Publishing::Uncommitted> publishes_;
   SettlementJob settlements_;
@@ -60,18 +59,8 @@ protocol::MaybeError Transactions::answer_commit() {
   storage::Store& store = context_.broker().store();
   if (!failure_) context_.send_after(store.open_commit(), protocol::TxCommitOk{});
   if (!failure_ || !store.is_replicated()) return std::exchange(failure_, std::nullopt);
-  failed_in_ = store.open_commit();
-  context_.pause();
-  store.await(*this);
+  context_.fail_after_sync(std::move(*failure_), protocol::TxCommit::id);
   return std::nullopt;
-}
-
-void Transactions::on_sync() {
-  storage::Store& store = context_.broker().store();
-  if (!store.is_synced(failed_in_)) return store.await(*this);
-  const Operation operation(context_.broker().scheduler());
-  context_.resume();
-  if (const auto failure = std::exchange(failure_, std::nullopt)) context_.fail(*failure, protocol::TxCommit::id);
 }
 
 }  // namespace leveret

@@ -10,7 +10,7 @@ namespace leveret {
 
 // A channel's tx.* methods. A commit is an atomic job, and so lands in one commit of the store: after a crash, all of
 // its durable publishes and acknowledgements have happened, or none.
-class Transactions final : private storage::SyncWaiter {
+class Transactions {
  public:
   Transactions(ChannelContext& context, Publishing& publishing, Consuming& consuming)
       : context_(context), publishing_(publishing), consuming_(consuming) {}
@@ -37,7 +37,6 @@ class Transactions final : private storage::SyncWaiter {
   class Commit;
 
   [[nodiscard]] protocol::MaybeError answer_commit();
-  void on_sync() override;
   [[nodiscard]] static protocol::ProtocolError not_transactional() {
     return refuse(protocol::ReplyCode::precondition_failed, "channel is not transactional");
   }
@@ -46,7 +45,6 @@ class Transactions final : private storage::SyncWaiter {
   Publishing& publishing_;
   Consuming& consuming_;
   protocol::MaybeError failure_;  // The first failure of the commit that is running.
-  storage::CommitNumber failed_in_{};
 };
 
 }  // namespace leveret

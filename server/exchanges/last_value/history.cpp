@@ -37,7 +37,10 @@ struct History::Note {
   }
 };
 
-History::History(MessageLog& log, Keys keys) : log_(log), keys_(keys) { log_.limit_blocks(history_block_bytes); }
+History::History(MessageLog& log, Keys keys) : log_(log), keys_(keys) {
+  log_.limit_blocks(history_block_bytes);
+  log_.count_at_most(past_);
+}
 
 void History::set_depth(std::uint32_t depth) {
   const bool is_lower = depth < std::exchange(depth_, depth);
@@ -222,6 +225,11 @@ void History::write(Chain& chain, KeyState state, const Message& message) {
 void History::set_length(Chain& chain, std::uint32_t length) {
   if (chain.length > 0) present_bytes_ -= chain.body_bytes;
   if (length > 0) present_bytes_ += chain.body_bytes;
+  const std::uint64_t before = std::max(chain.length, 1U) - 1;
+  const std::uint64_t after = std::max(length, 1U) - 1;
+  past_.messages = past_.messages - before + after;
+  past_.body_bytes = past_.body_bytes - before * chain.body_bytes + after * chain.body_bytes;
+  log_.count_at_most(past_);
   live_records_ = live_records_ - std::exchange(chain.length, length) + length;
 }
 
@@ -230,6 +238,8 @@ void History::clear() {
   keys_.values.write_postponed();
   log_.close_block();
   chains_.reset();
+  past_ = {};
+  log_.count_at_most(past_);
   floor_ = {log_.end()};
   records_ = live_records_ = body_bytes_ = present_bytes_ = swept_bytes_ = sweep_next_ = sweep_end_ = 0;
 }

@@ -126,6 +126,9 @@ class History {
   std::uint64_t live_records_ = 0;
   std::uint64_t body_bytes_ = 0;
   std::uint64_t present_bytes_ = 0;
+  // What counts towards the host's limit: the live records before each key's newest, each taken to be of that one's
+  // size. Dead records must not count, since a full host makes no append that would start their sweep.
+  Usage past_;
 
   Offset sweep_next_ = 0;
   Offset sweep_end_ = 0;

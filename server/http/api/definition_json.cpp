@@ -105,11 +105,10 @@ std::vector<boost::json::object> parameters_json(const Broker& broker, const Vir
     for (const char* field : {"vhost", "name"}) value.erase(field);
     add(operator_policy_component, policy.name, std::move(value));
   }
-  // An identity starts with its virtual host, so one host's parameters are next to each other.
-  auto [section, start] = ParameterName{host.name()}.key();
-  start.resize(start.size() - std::string_view(R"("","","",""])").size());
-  for (auto next = broker.parameters().lower_bound({section, start});
-       next != broker.parameters().end() && next->second.section == section && next->second.host == host.name(); ++next)
+  const Parameters::key_type first = ParameterName::first_key_in(host.name());
+  for (auto next = broker.parameters().lower_bound(first);
+       next != broker.parameters().end() && next->second.section == first.first && next->second.host == host.name();
+       ++next)
     entries.push_back(definition_json(next->second));
   return entries;
 }

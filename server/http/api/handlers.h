@@ -163,6 +163,9 @@ void show_permissions(Call& call);
 void put_permissions(Call& call);
 void delete_permissions(Call& call);
 [[nodiscard]] User& user_in_path(const Call& call);
+// Imports the body as an entry of `section`, for the user and the virtual host in the path.
+void import_grant(Call& call, const char* section);
+void require_known_limit(std::string_view name, std::span<const std::string_view> known);
 
 // topic_permissions.cpp
 Task list_topic_permissions(Call& call);

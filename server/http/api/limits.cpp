@@ -13,8 +13,7 @@ namespace {
 TenantLimits changed_limits(Call& call, const TenantLimits& limits, std::span<const std::string_view> known) {
   const std::string& name = call.target["limit"];
   if (call.request.method() == Verb::delete_) return limits.with(name, std::nullopt);
-  if (std::ranges::count(known, name) == 0)
-    throw bad_request("'{}' is not a limit; expected one of {}", name, fmt::join(known, ", "));
+  require_known_limit(name, known);
   const json::value* value = call.fields().find("value");
   if (value == nullptr || !value->is_int64()) throw bad_request("value: expected a whole number, or -1 for no limit");
   return limits.with(name, value->get_int64());
@@ -30,6 +29,11 @@ Task list_host_limits(Call& call) {
       listing.add(name, [&] { return json::object{{"vhost", name}, {"value", to_json(limits.view())}}; });
   }
   co_await listing.finish();
+}
+
+void require_known_limit(std::string_view name, std::span<const std::string_view> known) {
+  if (std::ranges::count(known, name) == 0)
+    throw bad_request("'{}' is not a limit; expected one of {}", name, fmt::join(known, ", "));
 }
 
 void change_host_limit(Call& call) {

@@ -31,7 +31,8 @@ const Parameter* stored_parameter(const Call& call) {
 
 std::optional<json::object> find_parameter(const Call& call) {
   for (json::object& entry : parameters_json(call.broker(), call.host())) {
-    if (entry["component"] == call.target["component"].c_str() && entry["name"] == call.target["name"].c_str())
+    if (entry["component"] == json::string(call.target["component"]) &&
+        entry["name"] == json::string(call.target["name"]))
       return std::move(entry);
   }
   return std::nullopt;
@@ -43,7 +44,7 @@ Task list_component(Call& call, std::string component, std::function<json::objec
   for (const std::string& name : call.host_names()) {
     for (json::object& entry : parameters_json(call.broker(), *call.broker().find_host(name))) {
       const json::string* own_name = entry["name"].if_string();
-      if (own_name != nullptr && (component.empty() || entry["component"] == component.c_str()))
+      if (own_name != nullptr && (component.empty() || entry["component"] == json::string(component)))
         listing.add(std::string(*own_name), [&] { return render(entry); });
     }
   }
@@ -81,6 +82,9 @@ void put_parameter(Call& call) {
     if (!value.is_object()) throw bad_request("value: expected an object");
     call.document() = std::move(value.get_object());
     return put_operator_policy(call);
+  }
+  if (name.component == limits_component && value.is_object()) {
+    for (const auto& limit : value.get_object()) require_known_limit(limit.key(), TenantLimits::of_host);
   }
   const bool existed = find_parameter(call).has_value();
   call.document() = json::object{

@@ -33,11 +33,8 @@ void show_topic_permissions(Call& call) {
 
 void put_topic_permissions(Call& call) {
   const std::shared_ptr<User> user = call.broker().users().find(call.target["user"]);
-  if (!user || call.broker().find_host(call.target["vhost"]) == nullptr) throw bad_request("vhost_or_user_not_found");
-  const bool existed = user->topic_permissions.contains(call.target["vhost"]);
-  call.document()["vhost"] = call.target["vhost"];
-  call.document()["user"] = user->name;
-  import_entry(call, "topic_permissions");
+  const bool existed = user && user->topic_permissions.contains(call.target["vhost"]);
+  import_grant(call, "topic_permissions");
   call.answer_put(existed);
 }
 

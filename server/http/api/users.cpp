@@ -62,13 +62,18 @@ void show_permissions(Call& call) {
   reply_with_columns(call, definition_json(user, granted->first, *granted->second));
 }
 
+void import_grant(Call& call, const char* section) {
+  if (!call.broker().users().find(call.target["user"]) || call.broker().find_host(call.target["vhost"]) == nullptr)
+    throw bad_request("vhost_or_user_not_found");
+  call.document()["vhost"] = call.target["vhost"];
+  call.document()["user"] = call.target["user"];
+  import_entry(call, section);
+}
+
 void put_permissions(Call& call) {
   const std::shared_ptr<User> user = call.broker().users().find(call.target["user"]);
-  if (!user || call.broker().find_host(call.target["vhost"]) == nullptr) throw bad_request("vhost_or_user_not_found");
-  const bool existed = user->permissions.contains(call.target["vhost"]);
-  call.document()["vhost"] = call.target["vhost"];
-  call.document()["user"] = user->name;
-  import_entry(call, "permissions");
+  const bool existed = user && user->permissions.contains(call.target["vhost"]);
+  import_grant(call, "permissions");
   call.answer_put(existed);
 }
 

@@ -35,6 +35,15 @@ TEST_F(LoginThrottles, GuessesAtOnceTakeTurnsUntilTooManyWait) {
   for (const std::int64_t expected : {2000, 4000, 6000, 8000, -1, -1}) EXPECT_EQ(wait(), expected);
 }
 
+TEST_F(LoginThrottles, AfterManyNamesHaveFailedOneThatSucceedsWaitsNoMoreUntilItFails) {
+  for (const std::string& name : numbers(0, 20)) fail(1, name);
+  EXPECT_EQ(wait(), 2000);
+  throttle.note_success("a", "ann");
+  EXPECT_EQ(wait(), 0);
+  fail(1);
+  EXPECT_GT(wait(), 0);
+}
+
 TEST_F(LoginThrottles, OtherAddressesAndOtherNamesDoNotWait) {
   fail(50);
   EXPECT_EQ(wait("ann", "b"), 0);

@@ -79,6 +79,25 @@ TEST_P(TopicRights, OnlyACacheIsGuardedAgainstWaysRound) {
   EXPECT_EQ(publish("amq.fanout", "a.n/1"), "");
   EXPECT_EQ(publish("amq.fanout", "bob/1").empty(), !is_cache);
   EXPECT_EQ(client.drain("all").size(), is_cache ? 1U : 2U);
+
+  client.bind_exchange("amq.fanout", "amq.match", "");
+  EXPECT_EQ(refusal([&] { ann.declare_queue("far", {{"x-dead-letter-exchange", "amq.match"}}); }).empty(), !is_cache);
+  EXPECT_EQ(refusal([&] { ann.bind_exchange("amq.fanout", "amq.topic", "#"); }).empty(), !is_cache);
+}
+
+TEST_P(TopicRights, ACacheIsGuardedAgainstACommitThatOutlastsItsConnection) {
+  client.bind_exchange("x", "amq.fanout", "");
+  ann.call<TxSelectOk>(TxSelect{});
+  const std::size_t allowed = 2 * Limits().work_per_slice;
+  for (std::size_t count = 0; count < allowed; ++count) ann.publish("amq.fanout", "a.n/1", "");
+  ann.publish("amq.fanout", "bob/1", "");
+  broker.step_by_hand();
+  ann.send(TxCommit{});
+  ASSERT_TRUE(broker.run_turn());
+  ann.wire().disconnect();
+  broker.step_by_hand(false);
+  broker.settle();
+  EXPECT_EQ(client.message_count("all"), allowed + (GetParam() == std::string_view("x-lvc") ? 0 : 1));
 }
 
 TEST_P(TopicRights, ADirectExchangeIgnoresThem) {

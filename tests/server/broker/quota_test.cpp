@@ -18,12 +18,32 @@ class Quotas : public Scenario {
         fmt::format(R"({{"parameters": [{{"component": "vhost-limits", "value": {{"{}": {}}}}}]}})", name, value));
   }
   Quota& quota() { return broker.core().find_host("/")->quota(); }
-  std::string publish(std::string_view exchange, std::string_view key, const Fields& headers = {}) {
+  std::string publish(std::string_view exchange, std::string_view key, const Fields& headers = {},
+                      std::string_view body = "12345") {
     broker.advance(RefusalPacer::interval);
     return refusal([&] {
-      client.publish(exchange, key, "12345", {.headers = headers});
+      client.publish(exchange, key, body, {.headers = headers});
       std::ignore = client.message_count("q");
     });
+  }
+
+  void take_random_step(std::minstd_rand& random, const std::string& queue, int step) {
+    const std::string key = std::to_string(random() % 6);
+    const std::string body(random() % 300, 'x');
+    const auto delay = static_cast<std::int64_t>(random() % 3 * 20);
+    const auto action = random() % 12;
+    if (action < 3)
+      client.publish("later", key, body,
+                     {.headers = {{"x-delay", delay}}, .priority = static_cast<std::uint8_t>(step % 4)});
+    if (action == 3 || action == 4)
+      client.publish(step % 2 == 0 ? "past" : "cache", key, body, {.headers = step % 5 == 0 ? deletes : Fields()});
+    if (action == 5) broker.advance(10ms);
+    if (action == 6 && step % 4 == 0) client.call<QueuePurgeOk>(QueuePurge{.queue = queue});
+    if (const auto taken = action > 6 ? client.get(queue, false) : std::nullopt) {
+      if (action == 7) client.reject(taken->tag);
+      if (action == 8) client.requeue(taken->tag);
+      if (action > 9) client.ack(taken->tag);
+    }
   }
 
   static constexpr std::uint64_t one_message = 5 + Quota::bytes_per_message;
@@ -49,8 +69,30 @@ TEST_F(Quotas, AFullHostRefusesPublishesUntilSomeAreSettledAndOthersGoOn) {
   EXPECT_THAT(publish("cache", "k"), HasSubstr("max-stored-bytes")) << "an unacknowledged message is still stored";
   other.ack(tag);
   EXPECT_EQ(publish("", "q"), "");
-  EXPECT_EQ(publish("cache", "k", deletes), "") << "a full host must be able to delete";
+  EXPECT_THAT(publish("cache", "k", deletes, "a body for the subscribers"), HasSubstr("max-stored-bytes"));
+  EXPECT_THAT(publish("cache", "absent", deletes, ""), HasSubstr("max-stored-bytes"));
+  EXPECT_EQ(publish("cache", "k", deletes, ""), "") << "a full host must be able to delete";
   EXPECT_EQ(publish("", "q"), "");
+}
+
+TEST_F(Quotas, WhatWasStoredIsConfirmedBeforeTheChannelIsClosed) {
+  set_limit("max-stored-bytes", 2 * one_message);
+  client.select_confirms();
+  broker.hold_disk();
+  for (int count = 0; count < 4; ++count) client.publish("", "q", "12345");
+  broker.release_disk();
+  EXPECT_THAT(refusal([&] { std::ignore = client.message_count("q"); }), HasSubstr("max-stored-bytes"));
+  EXPECT_THAT(client.take_notices(), testing::Contains(testing::EndsWith("2")));
+  EXPECT_EQ(other.message_count("q"), 2U);
+}
+
+TEST_F(Quotas, OnlyTheHistoryThatCanBeReadCounts) {
+  client.declare_exchange("past", "x-lvc", true, {{"x-lvc-history", 3}});
+  set_limit("max-stored-bytes", 4 * one_message);
+  for (int count = 0; count < 50; ++count) ASSERT_EQ(publish("past", "k"), "") << count;
+  EXPECT_EQ(quota().stored_bytes(), 3 * one_message);
+  broker.crash();
+  EXPECT_EQ(quota().stored_bytes(), 3 * one_message);
 }
 
 TEST_F(Quotas, AFullHostLosesNoDeadLetterOrDelayedMessage) {
@@ -148,22 +190,7 @@ TEST_F(Quotas, TheRunningCountAgreesWithARecountAndEndsAtZero) {
   std::minstd_rand random(1);
   for (int step = 1; step <= 1500; ++step) {
     const std::string& queue = queues[random() % queues.size()].first;
-    const std::string key = std::to_string(random() % 6);
-    const std::string body(random() % 300, 'x');
-    const auto delay = static_cast<std::int64_t>(random() % 3 * 20);
-    const auto action = random() % 12;
-    if (action < 3)
-      client.publish("later", key, body,
-                     {.headers = {{"x-delay", delay}}, .priority = static_cast<std::uint8_t>(step % 4)});
-    if (action == 3 || action == 4)
-      client.publish(step % 2 == 0 ? "past" : "cache", key, body, {.headers = step % 5 == 0 ? deletes : Fields()});
-    if (action == 5) broker.advance(10ms);
-    if (action == 6 && step % 4 == 0) client.call<QueuePurgeOk>(QueuePurge{.queue = queue});
-    if (const auto taken = action > 6 ? client.get(queue, false) : std::nullopt) {
-      if (action == 7) client.reject(taken->tag);
-      if (action == 8) client.requeue(taken->tag);
-      if (action > 9) client.ack(taken->tag);
-    }
+    take_random_step(random, queue, step);
     if (step % 250 != 0) continue;
     client.close_channel();
     broker.advance(2s);

@@ -44,6 +44,23 @@ TEST_F(Traces, AMessageIsFollowedThroughADelayAndARetryLoopInOrder) {
                               "drop.wait m dead_letter_not_taken"}));
 }
 
+TEST_F(Traces, ACopyIsNeverDeadLetteredAndSoFeedsNoFurtherTrace) {
+  client.declare_queue("parked", {{"x-max-length", 1}});
+  client.declare_queue("behind", dead_letters_to("parked", {{"x-max-length", 1}, {"x-message-ttl", 5}}));
+  client.bind("behind", "amq.rabbitmq.trace", "#");
+  client.publish("", "parked", "job");
+  for (const std::string& body : numbers(0, 3)) client.publish("", "absent", body);
+  broker.advance(10ms);
+  EXPECT_EQ(steps().size(), 4U);
+  EXPECT_EQ(client.drain("parked"), Strings{"job"});
+}
+
+TEST_F(Traces, InAFullHostACopyHasNoBody) {
+  broker.import(R"({"parameters": [{"component": "vhost-limits", "value": {"max-stored-bytes": 0}}]})");
+  EXPECT_THAT(refusal([&] { client.publish("", "q", "body"); }), HasSubstr("max-stored-bytes"));
+  EXPECT_THAT(steps(), testing::ElementsAre(testing::StartsWith("publish.  refused")));
+}
+
 TEST_F(Traces, EachKindOfDropNamesTheMessageAndTheReason) {
   const std::vector<std::pair<Fields, std::string>> cases{
       {{{"x-max-length", 1}}, "first maxlen"},
