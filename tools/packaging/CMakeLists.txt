@@ -32,7 +32,7 @@ set(CPACK_PACKAGE_VERSION ${LEVERET_VERSION})
 set(CPACK_PACKAGE_CONTACT "Local build <root@localhost>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "AMQP 0-9-1 broker with a last-value cache")
 set(CPACK_PACKAGE_DESCRIPTION "\
-Leveret is a single-node message broker for RabbitMQ's clients. It has a
+Leveret is a small, fast message broker for RabbitMQ's clients. It has a
 last-value cache exchange, TTL and dead-letter retries that survive crashes,
 a management API and a web console.
 
