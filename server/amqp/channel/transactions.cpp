@@ -56,7 +56,7 @@ protocol::MaybeError Transactions::handle(const protocol::TxCommit&) {
 
 // In a cluster a failure waits for a commit too, since only that shows that this node is still the leader.
 protocol::MaybeError Transactions::answer_commit() {
-  storage::Store& store = context_.broker().store();
+  const storage::Store& store = context_.broker().store();
   if (!failure_) context_.send_after(store.open_commit(), protocol::TxCommitOk{});
   if (!failure_ || !store.is_replicated()) return std::exchange(failure_, std::nullopt);
   context_.fail_after_sync(std::move(*failure_), protocol::TxCommit::id);
