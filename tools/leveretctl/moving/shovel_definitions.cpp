@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
+#include <map>
 #include <set>
 
 #include "tools/leveretctl/fields.h"
