@@ -1,13 +1,12 @@
 """What several files of cluster tests do to a cluster, or ask of it."""
 import contextlib
-import socket
 
 import pika.frame
 from pika import spec
 
 from broker_process import persistent
 from cluster_process import in_sync, names
-from frame_client import FrameClient
+from raw_messages import RawClient
 from test_metrics import samples, scrape
 from waiting import wait_until
 
@@ -55,14 +54,8 @@ def files_in(folder):
     return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.rglob("*") if path.is_file()}
 
 
-class RawPublisher(FrameClient):
+class RawPublisher(RawClient):
     """Publishes with confirms and does not wait, so that a test can read whatever the broker says next."""
-
-    def __init__(self, node):
-        super().__init__(socket.create_connection(("127.0.0.1", node.port)))
-        self.log_in("PLAIN", "\0guest\0guest")
-        self.ask(spec.Channel.Open(), 1)
-        self.ask(spec.Confirm.Select(), 1)
 
     def publish(self, body, exchange="", key="jobs", delivery_mode=2, headers=None):
         properties = spec.BasicProperties(delivery_mode=delivery_mode, headers=headers)

@@ -1,5 +1,4 @@
 """Limits, topic permissions, parameters and failed logins, where they meet HTTP, restarts and failovers."""
-import http.client
 import json
 import signal
 
@@ -7,7 +6,7 @@ import pika
 import pytest
 
 from broker_process import drain, last_value
-from http_api import EVERYTHING, Api, authorization, path
+from http_api import EVERYTHING, Api, path
 
 OWN_KEYS = {"exchange": "prices", "write": r"^{username}\.", "read": r"^({username}|public)\."}
 
@@ -146,12 +145,7 @@ def test_the_next_leader_keeps_limits_caps_and_topic_permissions(cluster):
 
 
 def login_status(broker, source, user, password):
-    connection = http.client.HTTPConnection("127.0.0.1", broker.http_port, source_address=(source, 0))
-    try:
-        connection.request("GET", "/api/whoami", headers={"Authorization": authorization(user, password)})
-        return connection.getresponse().status
-    finally:
-        connection.close()
+    return Api(broker, user, password, source=source).request("GET", "/api/whoami").status
 
 
 def slowed_logins(api):

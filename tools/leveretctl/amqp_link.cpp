@@ -72,6 +72,9 @@ AmqpLink::State AmqpLink::open(const Address& address) {
 AmqpLink::AmqpLink(const Address& address, const std::string& name, std::chrono::seconds heartbeat)
     : peer_(address.host_and_port()), state_(open(address)) {
   log_in(address, name, heartbeat);
+  json::object broker = to_json(*amqp_get_server_properties(state()));
+  is_to_leveret_ = broker["product"] == "Leveret";
+  if (json::object* capabilities = broker["capabilities"].if_object()) capabilities_ = std::move(*capabilities);
   largest_body_frame_ = static_cast<std::size_t>(amqp_get_frame_max(state())) - frame_overhead;
   check(amqp_tune_connection(state(), amqp_get_channel_max(state()), largest_received_frame,
                              amqp_get_heartbeat(state())));
@@ -124,13 +127,6 @@ json::object AmqpLink::server_properties(const Address& address) {
                                 address.host_and_port(), address.scheme(), address.uses_tls ? "https" : "http"));
   }
   return to_json(static_cast<amqp_connection_start_t*>(frame.payload.method.decoded)->server_properties);
-}
-
-bool AmqpLink::is_to_leveret() const { return to_json(*amqp_get_server_properties(state()))["product"] == "Leveret"; }
-
-bool AmqpLink::has_capability(std::string_view name) const {
-  const json::value capabilities = to_json(*amqp_get_server_properties(state()))["capabilities"];
-  return capabilities.is_object() && capabilities.get_object().contains(name);
 }
 
 void AmqpLink::declare_queue(const std::string& queue, bool durable, const json::object& arguments) {

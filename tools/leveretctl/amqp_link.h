@@ -62,8 +62,8 @@ class AmqpLink {
 
   // What a broker says of itself before any login.
   [[nodiscard]] static json::object server_properties(const Address& address);
-  [[nodiscard]] bool is_to_leveret() const;
-  [[nodiscard]] bool has_capability(std::string_view name) const;
+  [[nodiscard]] bool is_to_leveret() const { return is_to_leveret_; }
+  [[nodiscard]] bool has_capability(std::string_view name) const { return capabilities_.contains(name); }
 
   void declare_queue(const std::string& queue, bool durable, const json::object& arguments);
   // Gives the name of a new queue that lasts as long as the link.
@@ -139,6 +139,8 @@ class AmqpLink {
   std::string peer_;
   State state_;
   std::size_t largest_body_frame_ = 0;
+  json::object capabilities_;
+  bool is_to_leveret_ = false;
   bool is_broken_ = false;
   bool uses_confirms_ = false;
   Listener listener_;

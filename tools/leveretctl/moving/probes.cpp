@@ -40,6 +40,10 @@ std::optional<std::string> first_difference(const Address& broker,
   return std::nullopt;
 }
 
+std::optional<std::string> difference_from_plain_queue(const Address& broker, const std::string& queue) {
+  return first_difference(broker, [&](AmqpLink& link, bool durable) { link.declare_queue(queue, durable, {}); });
+}
+
 }  // namespace
 
 bool is_at_limit(const LinkError& error) {
@@ -76,8 +80,7 @@ void declare_queue_if_absent(const Address& broker, const std::string& queue, co
 }
 
 Answer is_auto_delete(const Address& broker, const std::string& queue) {
-  const auto difference =
-      first_difference(broker, [&](AmqpLink& link, bool durable) { link.declare_queue(queue, durable, {}); });
+  const auto difference = difference_from_plain_queue(broker, queue);
   if (!difference) return Answer::unknown;
   return *difference == "auto_delete" ? Answer::yes : Answer::no;
 }
@@ -90,8 +93,7 @@ bool may_be_stream(const Address& broker, const std::string& queue) {
 }
 
 bool is_known_to_conflate(const Address& broker, const std::string& queue) {
-  return first_difference(broker, [&](AmqpLink& link, bool durable) { link.declare_queue(queue, durable, {}); }) ==
-         "x-conflate";
+  return difference_from_plain_queue(broker, queue) == "x-conflate";
 }
 
 Answer cache_matches_topics(const Address& broker, const std::string& exchange) {
