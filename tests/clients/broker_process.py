@@ -36,7 +36,7 @@ class Broker:
         listening = self.wait_for_log(r"listening for .*")[0]
         ports = {protocol: int(port) for protocol, port in re.findall(r"(\w+) on \S+:(\d+)", listening)}
         self.port, self.tls_port, self.http_port = ports.get("AMQP"), ports.get("AMQPS"), ports["HTTP"]
-        self.https_port = ports.get("HTTPS")
+        self.https_port, self.mqtt_port, self.mqtts_port = ports.get("HTTPS"), ports.get("MQTT"), ports.get("MQTTS")
         self.uri = f"amqp://guest:guest@127.0.0.1:{self.port}"
 
     def _read_log(self):
