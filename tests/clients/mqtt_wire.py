@@ -3,6 +3,7 @@
 The builders send whatever they are given. The parser is strict, so every test also checks the form of what it receives.
 """
 import base64
+import contextlib
 import dataclasses
 import hashlib
 import os
@@ -258,6 +259,13 @@ class Stream:
             raise EOFError("the broker reset the connection") from None
         if len(data) < count:
             raise EOFError("the broker closed the connection")
+        return data
+
+    def read_to_end(self):
+        data = b""
+        with contextlib.suppress(EOFError):
+            while True:
+                data += self.read(1)
         return data
 
     def close(self):
