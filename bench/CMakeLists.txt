@@ -5,6 +5,10 @@ add_executable(leveret-perf
   perf/last_values.cpp
   perf/link.cpp
   perf/main.cpp
+  perf/mqtt_link.cpp
+  perf/mqtt_publisher.cpp
+  perf/mqtt_retained.cpp
+  perf/mqtt_run.cpp
   perf/probe.cpp
   perf/publisher.cpp
   perf/report.cpp
@@ -15,6 +19,7 @@ add_executable(leveret-perf
   perf/stream_reader.cpp
   perf/streams.cpp
   perf/traffic.cpp
+  perf/transport.cpp
   scaling/backlogs.cpp
   scaling/caches.cpp
   scaling/client.cpp
@@ -27,6 +32,7 @@ add_executable(leveret-perf
   scaling/trial.cpp
   scenarios/api.cpp
   scenarios/fairness.cpp
+  scenarios/idle_clients.cpp
   scenarios/isolation.cpp
   scenarios/memory.cpp
   scenarios/own_broker.cpp

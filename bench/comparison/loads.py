@@ -57,6 +57,11 @@ LOADS = [
     Load("amqplib", ["node", str(ROOT / "bench/clients/amqplib_pipe.js")], is_perf=False),
 ]
 
+MQTT_LOADS = [
+    *(Load(name, perf(name), is_charted=True) for name in ("mqtt-fanin", "mqtt-pipe")),
+    Load("mqtt-pipe, QoS 1", perf("mqtt-pipe --qos 1")),
+]
+
 # Each load of the cluster mode, and what RabbitMQ runs beside it. A last-value exchange with no subscriber only stores
 # its messages, so RabbitMQ's queue has no consumer either, and one fanout binding is its cheapest way in.
 CLUSTER_LOADS = {"durable": "durable --quorum", "lvc-fanin": "queue-fanin --quorum"}

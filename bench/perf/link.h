@@ -1,56 +1,29 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
-#include "bench/perf/tls.h"
+#include "bench/perf/transport.h"
 #include "protocol/method_codec.h"
 #include "protocol/properties.h"
 
 namespace leveret::perf {
 
-// The broker nacked a publish, or closed the channel or the connection with an error.
-struct Refusal : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-// The broker sent nothing for longer than the address's patience.
-struct Silence : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
-struct Address {
-  std::string host;
-  std::string port;
-  std::string user;
-  std::string password;
-  std::string virtual_host;
-  bool uses_tls = false;
-  std::chrono::seconds patience{20};  // With no progress for this long, a run fails.
-
-  [[nodiscard]] static Address parse(std::string_view uri);
-};
-
 // A connection with one channel, made for load: the caller appends frames, and says when to write and read.
 // Throws Refusal if the broker closes either.
-class Link {
+class Link : public Transport {
  public:
   static constexpr protocol::ChannelNumber channel = 1;
 
   explicit Link(const Address& address);
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  ~Link();
 
-  [[nodiscard]] int descriptor() const { return socket_; }
   [[nodiscard]] std::size_t frame_max() const { return frame_max_; }
   [[nodiscard]] const std::string& broker_name() const { return broker_name_; }
 
-  [[nodiscard]] protocol::Buffer& output() { return output_; }
-  void send(const auto& method) { write_method(output_, channel, method); }
+  void send(const auto& method) { write_method(output(), channel, method); }
   // Sends a request and waits for its reply, whose views last until the next read.
   template <typename Reply>
   Reply call(const auto& request) {
@@ -58,12 +31,6 @@ class Link {
     return await<Reply>();
   }
   void close();
-
-  // These two never block.
-  void write();
-  void read();
-  // Blocks until there is more to take, writing meanwhile.
-  void wait();
 
   // Gives `listener` each confirm and whole delivery that has been read:
   //   on_confirm(tag, multiple), on_delivery(tag, body)
@@ -86,7 +53,7 @@ class Link {
         partial_body_.clear();
       }
     }
-    if (unread_.size() <= most_bytes_moved && input_.capacity() > spare_input().capacity()) trade_input();
+    release_input();
   }
 
  private:
@@ -119,31 +86,17 @@ class Link {
   protocol::Reader await(protocol::MethodId wanted);
 
   std::optional<protocol::Frame> next_frame() {
-    const protocol::ParsedFrame parsed = protocol::parse_frame(unread_, frame_max_);
+    const protocol::ParsedFrame parsed = protocol::parse_frame(unread(), frame_max_);
     if (parsed.status == protocol::FrameStatus::incomplete) return std::nullopt;
     if (parsed.status != protocol::FrameStatus::complete)
       throw std::runtime_error("the peer is not speaking AMQP 0-9-1");
-    unread_.remove_prefix(parsed.size);
+    take(parsed.size);
     return parsed.frame;
   }
   [[noreturn]] static void reject_unexpected(protocol::MethodId id, protocol::Reader& arguments);
-  // A thread's links hand one large buffer round, which then stays in the processor's cache.
-  static constexpr std::size_t most_bytes_moved = 4096;
-  [[nodiscard]] static protocol::Buffer& spare_input();
-  void trade_input();
 
-  void connect(const Address& address);
-  [[nodiscard]] std::size_t read_plain(std::span<char> room) const;
-
-  int socket_ = -1;
-  std::chrono::seconds patience_;
-  std::optional<Tls> tls_;
   std::size_t frame_max_ = 131072;
   std::string broker_name_;
-  protocol::Buffer output_;
-  protocol::Buffer input_;
-  std::string_view unread_;
-  std::size_t bytes_read_ = 0;
   std::uint64_t delivery_tag_ = 0;
   std::uint64_t body_size_ = 0;
   std::string partial_body_;

@@ -19,6 +19,27 @@ namespace {
 
 std::atomic<bool> interrupted_by_signal = false;
 
+// The first signal ends the publishing, and a second ends the program.
+void catch_first_stop_signal() {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::signal(signal, [](int received) {
+      interrupted_by_signal = true;
+      std::signal(received, SIG_DFL);
+    });
+  }
+}
+
+void add_mqtt_options(CLI::App& app, Workload& load) {
+  app.add_option("--keys", load.keys, "Topics")->check(CLI::Range(1, 99'999'999));
+  app.add_option("--size", load.body_bytes, "Payload bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 27U));
+  app.add_option("--unconfirmed", load.unconfirmed, "Most messages of each publisher that await a PUBACK")
+      ->check(CLI::Range(1, 65'535));
+  if (load.counts_confirms()) return;
+  app.add_option("--qos", load.qos, "Of the messages and of the subscription")->check(CLI::Range(0, 1));
+  app.add_option("--in-flight", load.in_flight, "Most messages published and not delivered; 0 for no limit")
+      ->check(CLI::NonNegativeNumber);
+}
+
 void add_load_options(CLI::App& app, Workload& load) {
   app.option_defaults()->always_capture_default();
   app.add_option("--seconds", load.seconds, load.rereads_stream() ? "How long to read" : "How long to publish")
@@ -26,6 +47,7 @@ void add_load_options(CLI::App& app, Workload& load) {
   app.add_option("--messages", load.messages, "Publish this many, however long it takes")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--publishers", load.publishers, "Connections that publish")->check(CLI::Range(1, 10'000));
+  if (load.is_mqtt) return add_mqtt_options(app, load);
   if (load.history > 0)
     app.add_option("--history", load.history, "Changes that each key keeps")->check(CLI::Range(1, 1000));
   if (load.is_cache())
@@ -101,7 +123,7 @@ void add_scenario(CLI::App& app, Scenario& scenario) {
 }
 
 void run_scenario(const Scenario& scenario, const std::string& program, bool json) {
-  OwnBroker broker(program);
+  OwnBroker broker(program, scenario.needs_mqtt);
   boost::json::object report{{"scenario", scenario.name}};
   for (const auto& [name, value] : scenario.run(broker, scenario.scale)) {
     report[name] = value;
@@ -111,7 +133,8 @@ void run_scenario(const Scenario& scenario, const std::string& program, bool jso
 }
 
 int run_from_arguments(int argc, char** argv) {
-  CLI::App app("Load for any AMQP 0-9-1 broker. Fails if a message or last value is lost or wrong.", "leveret-perf");
+  CLI::App app("Load for any AMQP 0-9-1 or MQTT broker. Fails if a message or last value is lost or wrong.",
+               "leveret-perf");
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   std::chrono::seconds::rep patience = Address().patience.count();
   bool json = false;
@@ -119,7 +142,8 @@ int run_from_arguments(int argc, char** argv) {
   pid_t broker_process = 0;
   std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
   app.set_version_flag("--version", fmt::format("leveret-perf {}", version));
-  app.add_option("--uri", uri, "The broker, for a workload")->capture_default_str();
+  app.add_option("--uri", uri, "The broker, for a workload; mqtt://, with the port 1883, for an MQTT one")
+      ->capture_default_str();
   app.add_option("--patience", patience, "Seconds without progress after which a workload fails")
       ->capture_default_str()
       ->check(CLI::Range(1, 86'400));
@@ -130,8 +154,8 @@ int run_from_arguments(int argc, char** argv) {
   app.add_flag("--sweep", sweeps, "Run a workload with 1 to 1,000 publishers and 1 to a million keys, into a table");
   app.require_subcommand(1)->fallthrough();
   std::vector<Workload> choices = workloads;
-  for (Workload& choice : choices)
-    add_load_options(*app.add_subcommand(choice.name, choice.description)->group("Workloads"), choice);
+  for (Workload& each : choices)
+    add_load_options(*app.add_subcommand(each.name, each.description)->group("Workloads"), each);
   const std::vector<Rounds> rounds = round_loads();
   Workload round_load{.publishers = 0, .persistent = true};
   for (const Rounds& each : rounds) {
@@ -143,6 +167,7 @@ int run_from_arguments(int argc, char** argv) {
   const CLI::App& fill = add_backlog_command(app, "fill", "Leaves persistent messages in a durable queue", backlog);
   const CLI::App& drain = add_backlog_command(app, "drain", "Consumes what fill left, whole and in order", backlog);
   std::vector<Scenario> scenarios = memory_scenarios();
+  std::ranges::copy(idle_client_scenarios(), std::back_inserter(scenarios));
   std::ranges::copy(fairness_scenarios(), std::back_inserter(scenarios));
   std::ranges::copy(isolation_scenarios(), std::back_inserter(scenarios));
   std::ranges::copy(replay_scenarios(), std::back_inserter(scenarios));
@@ -162,7 +187,10 @@ int run_from_arguments(int argc, char** argv) {
     run_scenario(*scenario, program, json);
     return EXIT_SUCCESS;
   }
-  Address address = Address::parse(uri);
+  const auto choice = std::ranges::find(choices, chosen, &Workload::name);
+  const bool is_mqtt = choice != choices.end() && choice->is_mqtt;
+  if (is_mqtt && app.count("--uri") == 0) uri = "mqtt://127.0.0.1";
+  Address address = Address::parse(uri, is_mqtt ? "mqtt" : "amqp");
   address.patience = std::chrono::seconds(patience);
   if (fill.parsed() || drain.parsed()) {
     (fill.parsed() ? fill_queue : drain_queue)(address, backlog);
@@ -174,17 +202,12 @@ int run_from_arguments(int argc, char** argv) {
     (json ? print_json : print_text)(round_load, load->run(address, round_load));
     return EXIT_SUCCESS;
   }
-  Workload& workload = *std::ranges::find(choices, chosen, &Workload::name);
+  Workload& workload = *choice;
   workload.broker_process = broker_process;
   if (workload.counts_confirms() && workload.unconfirmed == 0) {
     throw std::runtime_error("this load counts confirms, so --unconfirmed cannot be 0");
   }
-  for (const int signal : {SIGINT, SIGTERM}) {
-    std::signal(signal, [](int received) {
-      interrupted_by_signal = true;
-      std::signal(received, SIG_DFL);
-    });
-  }
+  catch_first_stop_signal();
   if (sweeps) {
     sweep(address, workload, json, interrupted_by_signal);
   } else {

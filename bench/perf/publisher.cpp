@@ -6,12 +6,12 @@ namespace leveret::perf {
 
 Publisher::Publisher(const Address& address, const Workload& workload, const std::string& exchange,
                      const Payload& payload, std::size_t index, Histogram& confirm_times)
-    : link_(address), index_(index), confirm_times_(confirm_times), sent_at_(workload.unconfirmed) {
+    : link_(address),
+      index_(index),
+      confirm_times_(confirm_times),
+      keys_(workload, index),
+      sent_at_(workload.unconfirmed) {
   if (workload.unconfirmed > 0) link_.call<protocol::ConfirmSelectOk>(protocol::ConfirmSelect{});
-  for (std::size_t key = index % workload.keys; key < workload.keys; key += workload.publishers) {
-    keys_.push_back(key);
-    digits_ += routing_key(key).substr(key_prefix.size(), key_digits);
-  }
 
   protocol::Properties properties;
   if (workload.persistent) properties.set(protocol::Property::delivery_mode, "\2");
@@ -32,9 +32,8 @@ std::uint64_t Publisher::publish(std::uint64_t most, Clock::time_point now) {
   for (; count < most && output.size() < batch_bytes; ++count, ++published_) {
     const std::size_t start = output.size();
     output.append(frames_.view());
-    output.overwrite(start + digits_offset_).bytes({&digits_[next_key_ * key_digits], key_digits});
+    output.overwrite(start + digits_offset_).bytes(keys_.advance());
     Stamp{index_, published_, now}.write(output.overwrite(start + stamp_offset_));
-    if (++next_key_ == keys_.size()) next_key_ = 0;
     if (!sent_at_.empty()) sent_at_[published_ % sent_at_.size()] = now;
   }
   return count;

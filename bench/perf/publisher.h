@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "bench/perf/histogram.h"
+#include "bench/perf/key_share.h"
 #include "bench/perf/link.h"
 #include "bench/perf/payload.h"
 #include "bench/perf/workload.h"
 
 namespace leveret::perf {
 
-// Publishes numbered messages, going round its share of the keys: every one whose index is its own, modulo the
-// number of publishers.
+// Publishes numbered messages, going round its share of the keys.
 class Publisher {
  public:
   Publisher(const Address& address, const Workload& workload, const std::string& exchange, const Payload& payload,
@@ -30,7 +30,7 @@ class Publisher {
   void take_events(Clock::time_point now);
 
   [[nodiscard]] std::size_t key_count() const { return keys_.size(); }
-  [[nodiscard]] std::size_t key_of(std::uint64_t sequence) const { return keys_[sequence % keys_.size()]; }
+  [[nodiscard]] std::size_t key_of(std::uint64_t sequence) const { return keys_.key_of(sequence); }
 
   [[nodiscard]] std::uint64_t keys_used() const { return std::min<std::uint64_t>(published_, keys_.size()); }
   [[nodiscard]] bool is_last_for_its_key(std::uint64_t sequence) const { return sequence + keys_.size() >= published_; }
@@ -42,9 +42,7 @@ class Publisher {
   Link link_;
   std::size_t index_;
   Histogram& confirm_times_;
-  std::vector<std::size_t> keys_;
-  std::string digits_;  // Of each of those keys.
-  std::size_t next_key_ = 0;
+  KeyShare keys_;
   protocol::Buffer frames_;  // One whole publish, to be copied and stamped.
   std::size_t digits_offset_ = 0;
   std::size_t stamp_offset_ = 0;

@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 #include <future>
 #include <limits>
-#include <poll.h>
 
 #include "bench/perf/last_values.h"
 #include "bench/perf/loss.h"
+#include "bench/perf/mqtt_run.h"
+#include "bench/perf/poller.h"
+#include "bench/perf/progress.h"
 #include "bench/perf/publisher.h"
 #include "bench/perf/slow_subscriber.h"
 #include "bench/perf/stage.h"
@@ -39,14 +41,15 @@ class Run {
 
   Result measure(const std::atomic<bool>& interrupted) {
     const Stopwatch stopwatch(workload_.broker_process);
-    const Clock::time_point start = last_report_ = last_progress_ = Clock::now();
+    const Clock::time_point start = Clock::now();
+    progress_ = Progress(start);
     for (Clock::time_point now = start;; now = Clock::now()) {
       seconds_ = Seconds(now - start).count();
       const bool publishing = !interrupted && goes_on();
       if (!publishing && is_drained()) break;
       watch_progress(now);
       for (SlowSubscriber& subscriber : slow_subscribers_) subscriber.pace(now);
-      exchange_bytes(publishing && publish(now));
+      poller_.exchange_bytes(publishing && publish(now), [this](const auto& visit) { for_each_client(visit); });
     }
     result_.times = stopwatch.elapsed();
     require_every_message();
@@ -136,33 +139,9 @@ class Run {
     return result_.published != before;
   }
 
-  void exchange_bytes(bool has_more_to_publish) {
-    constexpr int longest_wait_ms = 100;
-    events_.clear();
-    for_each_client([&](auto& client) {
-      Link& link = client.link();
-      events_.push_back({link.descriptor(), static_cast<short>(link.output().empty() ? POLLIN : POLLIN | POLLOUT), 0});
-    });
-    if (::poll(events_.data(), events_.size(), has_more_to_publish ? 0 : longest_wait_ms) <= 0) return;
-    auto event = events_.begin();
-    for_each_client([&](auto& client) {
-      const short happened = (event++)->revents;
-      if ((happened & ~POLLOUT) != 0) {
-        client.link().read();
-        client.take_events(Clock::now());
-      }
-      if (happened != 0) client.link().write();
-    });
-  }
-
   void watch_progress(Clock::time_point now) {
-    if (now - last_report_ < std::chrono::seconds(1)) return;
-    const std::uint64_t done = completed() - reported_;
-    reported_ += done;
-    fmt::print(stderr, "{:6.1f} s {:12.0f}/s\n", seconds_,
-               static_cast<double>(done) / Seconds(now - std::exchange(last_report_, now)).count());
-    if (done > 0) last_progress_ = now;
-    if (now - last_progress_ < address_.patience + Seconds(workload_.delay_ms / 1000.0)) return;
+    if (!progress_.is_due(now)) return;
+    if (progress_.report(now, completed()) < address_.patience + Seconds(workload_.delay_ms / 1000.0)) return;
     if (const std::uint64_t unconfirmed = result_.published - settled(); unconfirmed > 0) {
       throw std::runtime_error(fmt::format("{} of {} messages were not confirmed in {} s", unconfirmed,
                                            result_.published, address_.patience.count()));
@@ -189,16 +168,15 @@ class Run {
   std::deque<Publisher> publishers_;
   std::deque<SlowSubscriber> slow_subscribers_;
   std::future<SnapshotResult> snapshot_;
-  std::vector<pollfd> events_;
-  Clock::time_point last_report_;
-  Clock::time_point last_progress_;
-  std::uint64_t reported_ = 0;
+  Poller poller_;
+  Progress progress_;
   double seconds_ = 0;
 };
 
 }  // namespace
 
 Result run(const Address& address, const Workload& workload, const std::atomic<bool>& interrupted) {
+  if (workload.is_mqtt) return run_mqtt(address, workload, interrupted);
   return Run(address, workload).measure(interrupted);
 }
 

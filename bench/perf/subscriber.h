@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <fmt/core.h>
 #include <string>
-#include <vector>
 
+#include "bench/perf/arrivals.h"
 #include "bench/perf/histogram.h"
 #include "bench/perf/link.h"
 #include "bench/perf/payload.h"
@@ -12,8 +11,7 @@
 
 namespace leveret::perf {
 
-// Consumes one queue, and requires every message of every publisher, once, whole and in order. A gap is counted as
-// lost, so that the run can go on and say how many were; a message that then comes late is an error.
+// Consumes one queue, and requires every message of every publisher, once, whole and in order.
 class Subscriber {
  public:
   Subscriber(const Address& address, const Workload& workload, const std::string& queue, const Payload& payload,
@@ -23,7 +21,7 @@ class Subscriber {
         delivery_times_(delivery_times),
         acknowledges_(workload.prefetch > 0),
         acknowledges_each_(acknowledges_ && workload.acknowledges_each),
-        expected_(workload.publishers) {
+        arrivals_(workload.publishers) {
     if (acknowledges_) link_.call<protocol::BasicQosOk>(protocol::BasicQos{.prefetch_count = workload.prefetch});
     link_.call<protocol::BasicConsumeOk>(
         protocol::BasicConsume{.queue = queue, .consumer_tag = "perf", .no_ack = !acknowledges_});
@@ -31,8 +29,8 @@ class Subscriber {
 
   [[nodiscard]] Link& link() { return link_; }
   // Includes the lost ones, since they are no longer in flight.
-  [[nodiscard]] std::uint64_t received() const { return received_; }
-  [[nodiscard]] std::uint64_t lost() const { return lost_; }
+  [[nodiscard]] std::uint64_t received() const { return arrivals_.received(); }
+  [[nodiscard]] std::uint64_t lost() const { return arrivals_.lost(); }
 
   // Acknowledges all that one read brought with one frame.
   [[gnu::flatten]] void take_events(Clock::time_point now) {
@@ -43,10 +41,7 @@ class Subscriber {
 
   void on_delivery(std::uint64_t tag, std::string_view body) {
     const Stamp stamp = payload_.check(body);
-    if (stamp.publisher >= expected_.size()) throw std::runtime_error("a message came from no known publisher");
-    if (stamp.sequence != expected_[stamp.publisher]) skip_to(stamp);
-    ++expected_[stamp.publisher];
-    ++received_;
+    arrivals_.add(stamp);
     if (acknowledges_each_) {
       link_.send(protocol::BasicAck{tag, false});
     } else {
@@ -57,25 +52,12 @@ class Subscriber {
   static void on_confirm(std::uint64_t, bool) { throw std::runtime_error("a consumer got a confirm"); }
 
  private:
-  [[gnu::noinline]] void skip_to(const Stamp& stamp) {
-    std::uint64_t& expected = expected_[stamp.publisher];
-    if (stamp.sequence < expected) {
-      throw std::runtime_error(fmt::format("publisher {}'s message {} came where its message {} was due",
-                                           stamp.publisher, stamp.sequence, expected));
-    }
-    lost_ += stamp.sequence - expected;
-    received_ += stamp.sequence - expected;
-    expected = stamp.sequence;
-  }
-
   Link link_;
   const Payload& payload_;
   Histogram& delivery_times_;
   bool acknowledges_;
   bool acknowledges_each_;
-  std::vector<std::uint64_t> expected_;  // By publisher.
-  std::uint64_t received_ = 0;
-  std::uint64_t lost_ = 0;
+  Arrivals arrivals_;
   std::uint64_t last_tag_ = 0;
   Clock::time_point now_;
 };

@@ -7,7 +7,7 @@
 
 namespace leveret::perf {
 
-// Every workload runs against a durable exchange and durable queues. Zero turns a feature off.
+// Every AMQP workload runs against a durable exchange and durable queues. Zero turns a feature off.
 struct Workload {
   // Says which use of a stream is timed. A stream is always written first and read afterwards.
   enum class Stream : std::uint8_t { none, write, read };
@@ -28,6 +28,8 @@ struct Workload {
   bool consumes = true;            // Otherwise the messages stay in their queues.
   bool quorum = false;             // Otherwise queues are of the broker's default type.
   Stream stream = Stream::none;
+  bool is_mqtt = false;  // Then `queues` is 1 for one subscriber, or 0 for retained messages and no subscriber.
+  unsigned qos = 0;
 
   std::uint32_t history = 0;   // The changes of each key that a cache keeps.
   std::size_t conflating = 0;  // Conflating queues, each with a slow consumer.
@@ -135,6 +137,20 @@ inline const std::vector<Workload> workloads{
      .persistent = true,
      .unconfirmed = 1,
      .consumes = false},
+    {.name = "mqtt-fanin",
+     .description = "Many MQTT publishers of retained messages at QoS 1",
+     .publishers = 32,
+     .queues = 0,
+     .keys = 10'000,
+     .unconfirmed = 200,
+     .is_mqtt = true,
+     .qos = 1},
+    {.name = "mqtt-pipe",
+     .description = "One MQTT publisher to one subscriber",
+     .body_bytes = 16,
+     .unconfirmed = 20'000,
+     .in_flight = 20'000,
+     .is_mqtt = true},
 };
 
 }  // namespace leveret::perf

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <vector>
 
 #include "bench/perf/payload.h"
 
@@ -56,6 +57,10 @@ void OwnBroker::restart(int signal) {
 
 void OwnBroker::start() {
   const Clock::time_point begin = Clock::now();
+  std::vector<const char*> arguments{"leveret", "--data-dir", folder_.path().c_str(), "--bind", "127.0.0.1"};
+  for (const char* option : {"--amqp-port", "--http-port"}) arguments.insert(arguments.end(), {option, "0"});
+  if (serves_mqtt_) arguments.insert(arguments.end(), {"--mqtt-port", "0"});
+  arguments.push_back(nullptr);
   std::array<int, 2> log{};
   process_ = ::pipe2(log.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
   if (process_ < 0) {
@@ -64,8 +69,7 @@ void OwnBroker::start() {
   if (process_ == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::dup2(log[1], STDERR_FILENO);
-    ::execl(program_.c_str(), "leveret", "--data-dir", folder_.path().c_str(), "--bind", "127.0.0.1", "--amqp-port",
-            "0", "--http-port", "0", nullptr);
+    ::execv(program_.c_str(), const_cast<char* const*>(arguments.data()));
     std::_Exit(EXIT_FAILURE);
   }
   ::close(log[1]);
@@ -75,6 +79,7 @@ void OwnBroker::start() {
   const std::string line = logged_ports.get();
   address_ = {"127.0.0.1", port_in(line, "AMQP"), "guest", "guest", "/"};
   http_port_ = port_in(line, "HTTP");
+  mqtt_port_ = port_in(line, "MQTT");
   if (address_.port.empty()) throw std::runtime_error(fmt::format("{} did not start", program_.string()));
   Link(address_).close();
   start_milliseconds_ = std::chrono::duration<double, std::milli>(Clock::now() - begin).count();

@@ -13,13 +13,18 @@ namespace leveret::perf {
 // A broker with default settings that a scenario starts for itself, on free ports and a temporary data directory.
 class OwnBroker {
  public:
-  explicit OwnBroker(std::filesystem::path program) : program_(std::move(program)) { start(); }
+  explicit OwnBroker(std::filesystem::path program, bool serves_mqtt = false)
+      : program_(std::move(program)), serves_mqtt_(serves_mqtt) {
+    start();
+  }
   OwnBroker(const OwnBroker&) = delete;
   OwnBroker& operator=(const OwnBroker&) = delete;
   ~OwnBroker();
 
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] const std::string& http_port() const { return http_port_; }
+  // It is empty unless the broker serves MQTT.
+  [[nodiscard]] const std::string& mqtt_port() const { return mqtt_port_; }
   [[nodiscard]] pid_t process() const { return process_; }
   void restart(int signal);
   // From its last start to its first open channel.
@@ -41,11 +46,13 @@ class OwnBroker {
   [[nodiscard]] double status_mb(std::string_view field) const;
 
   std::filesystem::path program_;
+  bool serves_mqtt_;
   TemporaryFolder folder_;
   pid_t process_ = 0;
   std::jthread log_reader_;
   Address address_;
   std::string http_port_;
+  std::string mqtt_port_;
   double start_milliseconds_ = 0;
 };
 

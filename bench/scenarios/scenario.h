@@ -22,9 +22,11 @@ struct Scenario {
   const char* description;
   Figures (*run)(OwnBroker& broker, const Scale& scale);
   Scale scale;
+  bool needs_mqtt = false;
 };
 
 [[nodiscard]] std::vector<Scenario> memory_scenarios();
+[[nodiscard]] std::vector<Scenario> idle_client_scenarios();
 [[nodiscard]] std::vector<Scenario> fairness_scenarios();
 [[nodiscard]] std::vector<Scenario> isolation_scenarios();
 [[nodiscard]] std::vector<Scenario> replay_scenarios();
