@@ -3,6 +3,7 @@ add_subdirectory(amqp)
 add_subdirectory(cluster)
 add_subdirectory(definitions)
 add_subdirectory(http)
+add_subdirectory(mqtt)
 add_subdirectory(net/cluster)
 
 add_library(leveret_net STATIC
@@ -13,13 +14,18 @@ add_library(leveret_net STATIC
   net/server.cpp
   net/service_manager.cpp
   net/session.cpp
+  net/socket_session.cpp
   net/socket_stream.cpp
-  net/tls.cpp)
-target_link_libraries(leveret_net PUBLIC leveret_amqp leveret_http PRIVATE leveret_definitions)
+  net/tls.cpp
+  net/websocket_session.cpp)
+target_link_libraries(leveret_net PUBLIC leveret_amqp leveret_http leveret_mqtt PRIVATE leveret_definitions)
+# Beast's WebSocket takes long to optimise fully, and a client's time goes to its system calls.
+set_source_files_properties(net/websocket_session.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
 
 add_library(leveret_server STATIC
   config/cluster_parser.cpp
   config/options.cpp
+  config/origins.cpp
   config/setting.cpp
   maintenance/check_config.cpp
   maintenance/repair.cpp

@@ -1,6 +1,7 @@
 add_library(leveret_core STATIC
   access/login_throttle.cpp
   access/password.cpp
+  access/secrets.cpp
   access/topic_permission.cpp
   base/followups.cpp
   base/generated_name.cpp

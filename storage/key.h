@@ -25,6 +25,8 @@ enum class Space : char {
   queue = 'Q',
   binding = 'B',
   parameter = 'X',
+  signing_key = 'T',
+  client_session = 'M',
   page_state = 'P',
   page_chunk = 'c',
   spilled_chunk = 's',

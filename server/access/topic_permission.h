@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,8 +12,22 @@ namespace leveret {
 // The keys that one user may publish to, and bind with, on one exchange.
 class TopicPermission {
  public:
-  // In both patterns, {username} and {vhost} stand for `user` and `host`, as plain text.
-  TopicPermission(std::string write, std::string read, std::string_view user, std::string_view host);
+  // What {username}, {vhost} and {client_id} stand for in both patterns, as plain text. Without a client's id, that
+  // variable stands for itself.
+  struct Variables {
+    std::string_view user;
+    std::string_view host;
+    std::optional<std::string_view> client_id{};
+  };
+
+  TopicPermission(std::string write, std::string read, const Variables& variables);
+  TopicPermission(std::string write, std::string read, std::string_view user, std::string_view host)
+      : TopicPermission(std::move(write), std::move(read), {user, host}) {}
+
+  [[nodiscard]] bool names_client() const { return names_client_; }
+  [[nodiscard]] bool has_same_texts(const TopicPermission& other) const {
+    return write_.text == other.write_.text && read_.text == other.read_.text;
+  }
 
   // These require `right` to be write or read. text() returns the pattern as it was given.
   [[nodiscard]] const std::string& text(Right right) const { return rule(right).text; }
@@ -25,7 +40,7 @@ class TopicPermission {
 
  private:
   struct Rule {
-    Rule(std::string given, std::string_view user, std::string_view host);
+    Rule(std::string given, const Variables& variables);
 
     std::string text;
     Pattern pattern;
@@ -36,6 +51,7 @@ class TopicPermission {
 
   Rule write_;
   Rule read_;
+  bool names_client_;
 };
 
 // By virtual host, and then by exchange. No inner map is empty.

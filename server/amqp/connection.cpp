@@ -28,7 +28,7 @@ bool may_write_messages(MethodId id) {
 }  // namespace
 
 Connection::Connection(Broker& its_broker, Transport& transport, AmqpContext& amqp, Peer peer)
-    : ClientConnection(its_broker, amqp.connections),
+    : ServedConnection(its_broker, amqp.connections),
       context_(its_broker, amqp, transport, std::move(peer)),
       heartbeat_(context_,
                  [this] {
@@ -49,20 +49,12 @@ Connection::~Connection() {
   enter(Phase::dead);
 }
 
-// Only a frame that straddles two reads is copied; the rest are handled where they lie.
 void Connection::receive(std::string_view bytes) {
   heartbeat_.note_received();
   read_ahead_.note_received(bytes.size());
   count_received(bytes.size());
   slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
-  while (!unread_.empty() && !bytes.empty() && !is_blocked_) {
-    const std::string_view missing = bytes.substr(0, needed_ - unread_.size());
-    unread_.append(missing);
-    bytes.remove_prefix(missing.size());
-    unread_.consume(process(unread_.view()));
-  }
-  if (unread_.empty()) bytes.remove_prefix(process(bytes));
-  unread_.append(bytes);
+  unread_.receive(bytes, is_blocked_, [this](std::string_view input) { return process(input); });
   after_frames();
 }
 
@@ -73,7 +65,7 @@ void Connection::resume() {
     context_.outbox.send(0, ConnectionUnblocked{});
   }
   slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
-  unread_.consume(process(unread_.view()));
+  unread_.offer_again([this](std::string_view input) { return process(input); });
   after_frames();
 }
 
@@ -81,7 +73,6 @@ void Connection::after_frames() {
   channels_.flush();
   context_.is_reading = !is_blocked_ || context_.outbox.is_overflowing();
   read_ahead_.update(is_blocked_ && broker().gate().is_waiting_for_disk(), unread_.size());
-  if (unread_.empty()) unread_ = {};
 }
 
 void Connection::sent(std::size_t count) {
@@ -112,7 +103,7 @@ std::size_t Connection::process(std::string_view input) {
     // Some clients count frame_max as the payload alone, so a frame may be 8 bytes over it.
     const ParsedFrame parsed = parse_frame(rest, handshake_.tuning().frame_max);
     if (parsed.status == FrameStatus::incomplete) {
-      needed_ = parsed.size;
+      unread_.set_needed(parsed.size);
       break;
     }
     if (parsed.status != FrameStatus::complete) {
@@ -142,8 +133,8 @@ bool Connection::take_publishes(std::string_view& input) {
 }
 
 std::size_t Connection::process_header(std::string_view input) {
-  needed_ = protocol_header.size();
-  if (input.size() < needed_) return 0;
+  unread_.set_needed(protocol_header.size());
+  if (input.size() < protocol_header.size()) return 0;
   const std::string_view header = input.substr(0, protocol_header.size());
   if (old_dialect::is_protocol_header(header)) context_.outbox.use_old_dialect();
   if (header == protocol_header || header == protocol_header_0_9 || context_.outbox.uses_old_dialect()) {

@@ -8,17 +8,14 @@
 #include "server/amqp/handshake.h"
 #include "server/amqp/heartbeat.h"
 #include "server/amqp/read_ahead.h"
-#include "server/clients/client_connection.h"
+#include "server/clients/served_connection.h"
+#include "server/clients/unread_input.h"
 
 namespace leveret {
 
-// One client's AMQP connection: bytes in, bytes out, and no I/O.
-//
-// The connection blocks at a frame that it cannot take yet: a frame for a paused channel, a publish while the gate is
-// shut, or any frame while the client is being slowed or is not reading its replies, or the slice is used up. It then
-// wants no more input until it has woken its transport and been resumed, so TCP carries the pressure back to the
-// client.
-class Connection final : public ClientConnection,
+// One client's AMQP connection. It blocks at a frame for a paused channel, at a publish while the gate is shut, and at
+// any frame while the client is being slowed or is not reading its replies, or the slice is used up.
+class Connection final : public ServedConnection,
                          private storage::SyncWaiter,
                          private PublishGate::Waiter,
                          private JobWaiter {
@@ -27,13 +24,13 @@ class Connection final : public ClientConnection,
     awaiting_header,
     handshake,
     open,
-    closing,   // The broker has sent connection.close.
-    finished,  // Nothing more will be sent after output(), and input is ignored.
-    dead,      // The transport should drop the connection now.
+    closing,  // The broker has sent connection.close.
+    finished,
+    dead,
   };
 
   Connection(Broker& its_broker, Transport& transport, AmqpContext& amqp, Peer peer);
-  ~Connection();
+  ~Connection() override;
 
   [[nodiscard]] const Client& client() const override { return context_; }
   [[nodiscard]] ConnectionDetails details() const override;
@@ -42,21 +39,21 @@ class Connection final : public ClientConnection,
   [[nodiscard]] std::vector<const Consumer*> channel_consumers(std::uint16_t number) const override;
   // Closes with reply code 320, CONNECTION_FORCED.
   void shut_down(std::string_view reason) override;
-  void shut_down() { shut_down("broker forced connection closure with reason 'shutdown'"); }
 
-  [[nodiscard]] Phase phase() const { return phase_; }
-
+  [[nodiscard]] State state() const override {
+    if (phase_ < Phase::finished) return State::running;
+    return phase_ == Phase::dead ? State::dead : State::finished;
+  }
   // True if the client asked to close, and so should hang up first. Go's client reports an error if the broker does.
-  [[nodiscard]] bool awaits_hang_up() const { return awaits_hang_up_; }
-  [[nodiscard]] bool is_blocked() const { return is_blocked_; }
-  [[nodiscard]] bool wants_input() const { return !is_blocked_ || read_ahead_.wants_input(); }
-  // Keeps no view of `bytes`.
-  void receive(std::string_view bytes);
-  void resume();
+  [[nodiscard]] bool awaits_hang_up() const override { return awaits_hang_up_; }
+  [[nodiscard]] bool is_blocked() const override { return is_blocked_; }
+  [[nodiscard]] bool wants_input() const override { return !is_blocked_ || read_ahead_.wants_input(); }
+  void receive(std::string_view bytes) override;
+  void resume() override;
 
-  [[nodiscard]] bool has_output() const { return !context_.outbox.empty(); }
-  [[nodiscard]] std::string_view output() { return context_.outbox.front(); }
-  void sent(std::size_t count);
+  [[nodiscard]] bool has_output() const override { return !context_.outbox.empty(); }
+  [[nodiscard]] std::string_view output() override { return context_.outbox.front(); }
+  void sent(std::size_t count) override;
 
  private:
   [[nodiscard]] std::size_t process(std::string_view input);
@@ -92,8 +89,7 @@ class Connection final : public ClientConnection,
   CallbackTimer deadline_;  // Limits the handshake, and later the close.
 
   Phase phase_ = Phase::awaiting_header;
-  protocol::Buffer unread_;  // Part of one frame; or, while blocked, any number of frames.
-  std::size_t needed_ = 0;   // The size that `unread_` must reach before its first frame is parsed again.
+  UnreadInput unread_;
   bool is_blocked_ = false;
   bool told_blocked_ = false;
   bool awaits_hang_up_ = false;

@@ -7,8 +7,8 @@
 
 #include "protocol/method_codec.h"
 #include "protocol/whole_delivery.h"
-#include "server/amqp/buffer_pool.h"
 #include "server/amqp/old_dialect.h"
+#include "server/base/buffer_pool.h"
 #include "server/clients/transport.h"
 #include "server/message/message.h"
 

@@ -2,8 +2,6 @@
 
 #include <optional>
 
-#include "server/base/log.h"
-#include "server/clients/client_events.h"
 #include "server/clients/sign_in.h"
 
 namespace leveret::sasl {
@@ -69,18 +67,9 @@ protocol::MaybeError Login::attempt(std::string_view mechanism, std::string_view
 
   connection_.mechanism = mechanism;
   const std::string_view protocol = connection_.outbox.uses_old_dialect() ? "AMQP 0-8" : "AMQP 0-9-1";
-  const SignInResult result = sign_in(connection_.broker.users(), *credentials, peer.admits_guest);
-  if (result.user) {
-    connection_.user = result.user;
-    connection_.actor = {result.user->name, peer.address};
-    throttle.note_success(peer.remote.host, credentials->user);
-    events::login_succeeded(connection_, protocol);
-    return std::nullopt;
-  }
-  throttle.note_failure(peer.remote.host, credentials->user, now);
-  events::login_failed(connection_, protocol, result.known_name, result.cause);
+  const SignInResult result = log_in(connection_, throttle, *credentials, protocol);
+  if (result.user) return std::nullopt;
   if (result.is_remote_guest) return refused("User 'guest' can only connect via localhost.");
-  log::peer_warning("login from {} failed: {}", peer.address, result.cause);
   return refused("For details see the broker logfile.");
 }
 

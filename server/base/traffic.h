@@ -28,6 +28,7 @@ class Traffic {
       "publish", "confirm",    "return_unroutable", "drop_unroutable", "deliver", "deliver_no_ack",
       "get",     "get_no_ack", "get_empty",         "redeliver",       "ack"};
   using Readings = std::array<Reading, names.size()>;
+  using Totals = std::array<std::uint64_t, names.size()>;
 
   void add(Event event, TimePoint now, std::uint64_t count = 1) { meters_[event].add(now, count); }
   void add_to(Readings& sum, TimePoint now) const {

@@ -41,6 +41,12 @@ VirtualHost& Broker::put_host(HostDefinition definition) {
   return host;
 }
 
+void Broker::provide_exchange(ExchangeDefinition definition) {
+  const Operation operation(scheduler_);
+  provided_exchanges_.emplace(std::string(definition.name), std::move(definition));
+  for (const auto& [name, host] : hosts_) host->add_standard_exchanges();
+}
+
 void Broker::put_parameter(Parameter parameter) {
   Parameter& kept = parameters_[{parameter.section, parameter.identity}];
   if (parameter.id == 0) {

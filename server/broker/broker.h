@@ -58,6 +58,9 @@ class Broker {
 
   // Adds the virtual host, or redefines the existing host of that name.
   VirtualHost& put_host(HostDefinition definition);
+  // Gives every virtual host, now and later, this exchange beside the standard ones.
+  void provide_exchange(ExchangeDefinition definition);
+  [[nodiscard]] const NameMap<ExchangeDefinition>& provided_exchanges() const { return provided_exchanges_; }
   // A parameter that already has an id is being recovered, and is not stored again.
   void put_parameter(Parameter parameter);
   void remove_parameter(const Parameter& parameter);
@@ -107,6 +110,7 @@ class Broker {
   std::string node_name_ = "leveret";
   PendingReplies replies_{store_, scheduler_};
   std::minstd_rand jitter_{static_cast<std::uint32_t>(now().time_since_epoch().count())};
+  NameMap<ExchangeDefinition> provided_exchanges_;
   Users users_;
   Hosts hosts_;
   Parameters parameters_;

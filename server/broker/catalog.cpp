@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <vector>
 
+#include "server/access/secrets.h"
 #include "server/broker/broker.h"
 #include "server/broker/virtual_host.h"
 #include "server/paging/paged_backlog.h"
@@ -198,6 +199,13 @@ void Catalog::remove(const Parameter& parameter) { erase({Space::parameter, para
 void Catalog::remove(const User& user) { erase({Space::user, user.id}); }
 void Catalog::remove(const VirtualHost& host) { erase({Space::virtual_host, host.id()}); }
 
+void Catalog::make_signing_key() {
+  if (!signing_key_.empty()) return;
+  signing_key_ = random_bytes(32);
+  store_.put({Space::signing_key}, signing_key_);
+  note_change();
+}
+
 void Catalog::restore_user(Users& users, const Key& key, std::string_view bytes) {
   const Record record(key, bytes);
   User& user = users.find_or_add(record.text("name"));
@@ -218,6 +226,7 @@ void Catalog::restore_user(Users& users, const Key& key, std::string_view bytes)
 std::string Catalog::name_of_user(const Key& key, std::string_view bytes) { return Record(key, bytes).text("name"); }
 
 void Catalog::recover(Broker& broker) {
+  store_.scan(KeyRange::of(Space::signing_key), [&](const Key&, std::string_view bytes) { signing_key_ = bytes; });
   store_.scan(KeyRange::of(Space::user),
               [&](const Key& key, std::string_view bytes) { restore_user(broker.users(), key, bytes); });
   store_.scan(KeyRange::of(Space::virtual_host), [&](const Key& key, std::string_view bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <string>
 
 #include "storage/store.h"
 
@@ -39,6 +40,11 @@ class Catalog {
   void remove(const User& user);
   void remove(const VirtualHost& host);
 
+  // The secret that signs what the broker hands out and later checks. It is empty until make_signing_key() is called.
+  [[nodiscard]] const std::string& signing_key() const { return signing_key_; }
+  // Does nothing if there is one.
+  void make_signing_key();
+
   // Returns the commit of the latest change. Once it is synced, all the current topology is durable.
   [[nodiscard]] storage::CommitNumber last_change() const { return last_change_; }
   // Returns a commit after which the exchange, queue or binding with this id is durable. An old one waits for no newer
@@ -62,6 +68,7 @@ class Catalog {
   void note_change();
 
   storage::Store& store_;
+  std::string signing_key_;
   storage::CommitNumber last_change_{};
   storage::Id lowest_unsynced_id_ = no_id;
 };

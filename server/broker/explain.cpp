@@ -87,7 +87,7 @@ class Explainer {
     const char* action = nullptr;
     if (exchange.type().delays(message_)) {
       action = "would delay it, and then use the bindings that it has by then";
-    } else if (exchange.keeps_values()) {
+    } else if (exchange.keeps_values() && !exchange.type().only_routes(message_)) {
       action = exchange.type().only_removes(message_) ? "would delete the key" : "would keep it as the key's value";
     } else {
       return {};

@@ -51,7 +51,8 @@ protocol::MaybeError Quota::check_keys(Exchange& exchange, const Message& messag
   for (const std::string_view key : keys) {
     if (exchange.kept_messages().find(key) == nullptr) added.insert(key);
   }
-  if (added.size() <= room || exchange.type().only_removes(message)) return std::nullopt;
+  if (added.size() <= room || exchange.type().only_removes(message) || exchange.type().only_routes(message))
+    return std::nullopt;
   return refuse(protocol::ReplyCode::precondition_failed,
                 "cannot add a key to exchange '{}': {} limit in vhost '{}' ({}) is reached", exchange.name(),
                 TenantLimits::cached_keys, host_.name(), most_cached_keys_);

@@ -251,14 +251,14 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   arrival_.whole = hop.whole;
   arrival_.keys = keys_;
   arrival_.substitutes.clear();
-  arrival_.swallowed = arrival_.refused = false;
+  arrival_.swallowed = arrival_.refused = arrival_.is_only_routed = false;
   arrival_.has_alternate = exchange.alternate().has_value();
   exchange.type().on_arrival(arrival_);
 
   const Message* message = keep_alive(std::move(arrival_.message), hop.message);
   const Message* whole = keep_alive(std::move(arrival_.whole), hop.whole);
   result.needs_sync |= exchange.kept_messages().has_unsynced_changes();
-  result.kept |= exchange.keeps_values() || exchange.kept_messages().size() > 0;
+  result.kept |= (exchange.keeps_values() || exchange.kept_messages().size() > 0) && !arrival_.is_only_routed;
   result.routed |= arrival_.swallowed;
   if (arrival_.refused) [[unlikely]] {
     arrival_.held_until.reset();
@@ -294,7 +294,7 @@ void Router::add_hop(Destination* destination, const Message* message, const Mes
 }
 
 const Message& Router::form_for(const Hop<Queue>& hop) {
-  return *(hop.whole != nullptr && hop.destination->settings().conflates ? hop.whole : hop.message);
+  return *(hop.whole != nullptr && hop.destination->settings().takes_whole_values ? hop.whole : hop.message);
 }
 
 }  // namespace leveret

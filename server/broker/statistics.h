@@ -36,6 +36,8 @@ struct Statistics {
   std::uint64_t routed_copies = 0;
   std::uint64_t received_to_confirm = 0;
   std::map<std::string_view, std::uint64_t> limit_refusals;  // By the name of the limit.
+  // The part of the hosts' traffic that is not of the broker's own protocol or the API, by the protocol's label.
+  std::map<std::string_view, Traffic::Totals> traffic_by_protocol;
   Histogram<body_bytes_bounds> published_body_bytes;
   // The time from handing a commit to the storage thread until it is known to be synced.
   Histogram<commit_seconds_bounds> commit_seconds;

@@ -135,6 +135,9 @@ void VirtualHost::add_standard_exchanges() {
   for (const StandardExchange& standard : standard_exchanges) {
     if (standard.is_in(name()) && find_exchange(standard.name) == nullptr) add_exchange(standard.definition());
   }
+  for (const auto& [provided, definition] : broker_.provided_exchanges()) {
+    if (find_exchange(provided) == nullptr) add_exchange(definition);
+  }
 }
 
 void VirtualHost::remove_exchange(Exchange& exchange) {

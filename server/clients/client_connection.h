@@ -48,12 +48,14 @@ class ClientConnection {
 
   [[nodiscard]] virtual const Client& client() const = 0;
   [[nodiscard]] virtual ConnectionDetails details() const = 0;
-  // Returns the numbers of the open channels, in order.
-  [[nodiscard]] virtual std::vector<std::uint16_t> channel_numbers() const = 0;
+  // Returns the numbers of the open channels, in order. Not every protocol has channels.
+  [[nodiscard]] virtual std::vector<std::uint16_t> channel_numbers() const { return {}; }
   // Returns nullopt unless that channel is open.
-  [[nodiscard]] virtual std::optional<ChannelDetails> channel_details(std::uint16_t number) const = 0;
+  [[nodiscard]] virtual std::optional<ChannelDetails> channel_details(std::uint16_t /*number*/) const {
+    return std::nullopt;
+  }
   // Requires that the channel is open.
-  [[nodiscard]] virtual std::vector<const Consumer*> channel_consumers(std::uint16_t number) const = 0;
+  [[nodiscard]] virtual std::vector<const Consumer*> channel_consumers(std::uint16_t /*number*/) const { return {}; }
 
   // Tells the client why, and leaves the registry. Requires an open Operation: one for all the connections that close
   // together, so that none of them is given another's requeued messages.

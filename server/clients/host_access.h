@@ -13,13 +13,15 @@ namespace leveret {
 // its words.
 class HostAccess {
  public:
-  // `exclusive_queues` are those of the user's connection, or null if there is no connection.
+  // `exclusive_queues` are those of the user's connection, or null if there is no connection. `client_id` is what
+  // {client_id} stands for in a topic permission, and is empty if the protocol has none.
   HostAccess(VirtualHost& host, std::shared_ptr<const User> user, std::shared_ptr<Permissions> permissions,
-             QueueOwner* exclusive_queues)
+             QueueOwner* exclusive_queues, std::string client_id = {})
       : host_(&host),
         user_(std::move(user)),
         permissions_(std::move(permissions)),
-        exclusive_queues_(exclusive_queues) {}
+        exclusive_queues_(exclusive_queues),
+        client_id_(std::move(client_id)) {}
 
   [[nodiscard]] VirtualHost& host() const { return *host_; }
   [[nodiscard]] const User& user() const { return *user_; }
@@ -87,6 +89,8 @@ class HostAccess {
   std::shared_ptr<const User> user_;
   std::shared_ptr<Permissions> permissions_;
   QueueOwner* exclusive_queues_;
+  std::string client_id_;
+  mutable TopicPermissions::mapped_type for_this_client_;  // The user's permissions that name {client_id}, expanded.
 };
 
 }  // namespace leveret

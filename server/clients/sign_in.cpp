@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "server/clients/client_events.h"
+
 namespace leveret {
 namespace {
 
@@ -37,6 +39,23 @@ SignInResult sign_in(const Users& users, const Credentials& credentials, bool ad
   return {.user = std::move(user)};
 }
 
+SignInResult log_in(Client& client, LoginThrottle& throttle, const Credentials& credentials,
+                    std::string_view protocol) {
+  const Peer& peer = client.peer;
+  SignInResult result = sign_in(client.broker.users(), credentials, peer.admits_guest);
+  if (result.user) {
+    client.user = result.user;
+    client.actor = {result.user->name, peer.address};
+    throttle.note_success(peer.remote.host, credentials.user);
+    events::login_succeeded(client, protocol);
+  } else {
+    throttle.note_failure(peer.remote.host, credentials.user, client.broker.now());
+    events::login_failed(client, protocol, result.known_name, result.cause);
+    if (!result.is_remote_guest) log::peer_warning("login from {} failed: {}", peer.address, result.cause);
+  }
+  return result;
+}
+
 protocol::MaybeError check_channel_limit(const Client& client) {
   const std::uint64_t limit = client.user->limits[TenantLimits::channels];
   if (client.user->channels < limit) return std::nullopt;
@@ -46,7 +65,7 @@ protocol::MaybeError check_channel_limit(const Client& client) {
                 client.user->name, limit);
 }
 
-protocol::MaybeError open_virtual_host(Client& client, std::string_view name) {
+protocol::MaybeError open_virtual_host(Client& client, std::string_view name, std::string client_id) {
   using protocol::ReplyCode;
   if (!client.peer.refusal.empty()) return refuse(ReplyCode::not_allowed, "{}", client.peer.refusal);
   VirtualHost* host = client.broker.find_host(name);
@@ -60,7 +79,8 @@ protocol::MaybeError open_virtual_host(Client& client, std::string_view name) {
     ++client.broker.statistics().limit_refusals[TenantLimits::connections];
     return error;
   }
-  client.access = std::make_unique<HostAccess>(*host, client.user, permissions->second, &client.exclusive_queues);
+  client.access = std::make_unique<HostAccess>(*host, client.user, permissions->second, &client.exclusive_queues,
+                                               std::move(client_id));
   return std::nullopt;
 }
 

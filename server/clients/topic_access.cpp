@@ -6,7 +6,13 @@ namespace leveret {
 
 const TopicPermission* HostAccess::topic_permission(const Exchange& exchange) const {
   const TopicPermission* permission = user_->topic_permission(host_->name(), exchange.name());
-  return permission != nullptr && exchange.type().has_topic_keys() ? permission : nullptr;
+  if (permission == nullptr || !exchange.type().has_topic_keys()) return nullptr;
+  if (client_id_.empty() || !permission->names_client()) return permission;
+  const auto known = for_this_client_.find(exchange.name());
+  if (known != for_this_client_.end() && known->second.has_same_texts(*permission)) return &known->second;
+  TopicPermission expanded(permission->text(Right::write), permission->text(Right::read),
+                           {user_->name, host_->name(), client_id_});
+  return &for_this_client_.insert_or_assign(exchange.name(), std::move(expanded)).first->second;
 }
 
 protocol::MaybeError HostAccess::authorize_key(Right right, const Exchange& exchange, std::string_view key) const {

@@ -11,12 +11,17 @@ namespace leveret {
 class TrafficCounter {
  public:
   explicit TrafficCounter(VirtualHost& host) : host_(host), scheduler_(host.broker().scheduler()) {}
+  // Also counts for a protocol. `protocol` is a literal.
+  TrafficCounter(VirtualHost& host, std::string_view protocol) : TrafficCounter(host) {
+    of_protocol_ = &host.broker().statistics().traffic_by_protocol[protocol];
+  }
 
   [[nodiscard]] VirtualHost& host() const { return host_; }
 
   void count(Traffic::Event event, std::uint64_t times = 1) {
     own_.add(event, scheduler_.now(), times);
     host_.traffic().add(event, scheduler_.now(), times);
+    if (of_protocol_ != nullptr) (*of_protocol_)[event] += times;
   }
   void count(Traffic::Event event, Queue& queue) {
     count(event);
@@ -27,6 +32,7 @@ class TrafficCounter {
  private:
   VirtualHost& host_;
   const Scheduler& scheduler_;
+  Traffic::Totals* of_protocol_ = nullptr;
   Traffic own_;
 };
 

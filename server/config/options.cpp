@@ -16,6 +16,7 @@
 #include "common/version.h"
 #include "protocol/wire.h"
 #include "server/config/cluster_parser.h"
+#include "server/config/origins.h"
 #include "server/config/setting.h"
 
 namespace leveret {
@@ -38,7 +39,7 @@ std::optional<std::size_t> parse_size(const std::string& text) {
   return std::nullopt;
 }
 
-std::string require_user_name(const std::string& value) {
+std::string require_short_name(const std::string& value) {
   return value.size() > protocol::max_short_string ? "longer than the limit of 255 bytes" : "";
 }
 
@@ -93,6 +94,10 @@ void check_tls(const Options& options) {
   if (tls.certificate_file.empty() && (options.tls_only || options.https_port || !tls.client_authority_file.empty())) {
     throw std::runtime_error("--https-port, --tls-only and --tls-ca need --tls-cert and --tls-key");
   }
+  if (tls.certificate_file.empty() && options.mqtt.tls_port)
+    throw std::runtime_error("--mqtts-port needs --tls-cert and --tls-key");
+  if (options.tls_only && options.mqtt.port)
+    throw std::runtime_error("--tls-only forbids --mqtt-port; use --mqtts-port");
 }
 
 // CLI11 would repeat every argument that it does not know, and one may be a password.
@@ -143,6 +148,9 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   std::string data_directory = options.data_directory;
   std::string backup_directory;
   std::uint16_t https_port = 0;
+  std::uint16_t mqtt_port = 0;
+  std::uint16_t mqtts_port = 0;
+  std::vector<std::string> cors_origins;
   std::string config_file;
   const CLI::Validator port = port_number();
 
@@ -155,11 +163,20 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   add_setting(app, "amqp-port", options.amqp_port, "N", "AMQP port; 0 picks a free one")->transform(port);
   add_setting(app, "amqps-port", options.amqps_port, "N", "AMQPS port, used with --tls-cert")->transform(port);
   add_setting(app, "http-port", options.http_port, "N", "HTTP port; 0 picks a free one")->transform(port);
-  const CLI::Option* https = add_setting(app, "https-port", https_port, "N", "HTTPS port, used with --tls-cert")
-                                 ->transform(port)
-                                 ->default_str("none");
+  const auto add_optional_port = [&](const char* name, std::uint16_t& number, const char* help) {
+    return add_setting(app, name, number, "N", help)->transform(port)->default_str("none");
+  };
+  const CLI::Option* https = add_optional_port("https-port", https_port, "HTTPS port, used with --tls-cert");
+  const CLI::Option* mqtt = add_optional_port("mqtt-port", mqtt_port, "MQTT port, usually 1883; also opens /mqtt");
+  const CLI::Option* mqtts = add_optional_port("mqtts-port", mqtts_port, "MQTT port for TLS, usually 8883; likewise");
+  add_setting(app, "mqtt-exchange", options.mqtt.exchange, "NAME", "Exchange whose keys are MQTT's topics")
+      ->check(require_short_name);
+  add_setting(app, "cors-origin", cors_origins, "URL,...", "Other sites whose pages may read events or open /mqtt")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->allow_extra_args(false)
+      ->default_str("none");
   add_setting(app, "tls-cert", options.tls.certificate_file, "FILE",
-              "Certificate chain for AMQPS and HTTPS, in PEM; read again on SIGHUP");
+              "Certificate chain for the TLS ports, in PEM; read again on SIGHUP");
   add_setting(app, "tls-key", options.tls.key_file, "FILE", "Its private key");
   add_setting(app, "tls-ca", options.tls.client_authority_file, "FILE",
               "Authorities that client certificates are checked against");
@@ -170,12 +187,13 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
               "RabbitMQ definitions export to load; read again on SIGHUP");
   const CLI::Option* user =
       add_setting(app, "default-user", options.default_user, "NAME", "Administrator made on a first start")
-          ->check(require_user_name);
+          ->check(require_short_name);
   const CLI::Option* password =
       add_setting(app, "default-password", options.default_password, "TEXT", "That user's password");
   add_switch(app, "allow-remote-guest", options.allows_remote_guest, "Let guest log in from other machines");
-  add_setting(app, "anonymous-user", options.anonymous_user, "NAME", "User that SASL ANONYMOUS logs in as")
-      ->check(require_user_name);
+  add_setting(app, "anonymous-user", options.anonymous_user, "NAME",
+              "User for SASL ANONYMOUS, and MQTT with no user name")
+      ->check(require_short_name);
   add_size(app, "max-message-size", options.limits.max_message_bytes, 1, largest_message_limit,
            "Largest message body, in bytes or as 64KiB, 128MiB");
   add_size(app, "memory-limit", options.memory_limit, 1, largest_size,
@@ -218,6 +236,9 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   refuse_extras(app);
   if (!config_file.empty()) apply_config_file(app, config_file);
   if (https->count() > 0) options.https_port = https_port;
+  if (mqtt->count() > 0) options.mqtt.port = mqtt_port;
+  if (mqtts->count() > 0) options.mqtt.tls_port = mqtts_port;
+  options.cors_origins = read_origins(cors_origins);
   check_tls(options);
   if (options.default_user != "guest" && password->count() == 0)
     throw std::runtime_error("--default-user needs --default-password");

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "server/base/limits.h"
 #include "server/base/log.h"
@@ -20,6 +21,14 @@ struct TlsOptions {
   bool requires_client_certificate = false;
 };
 
+struct MqttOptions {
+  std::optional<std::uint16_t> port;
+  std::optional<std::uint16_t> tls_port;
+  std::string exchange = "amq.mqtt";
+
+  [[nodiscard]] bool is_on() const { return port || tls_port; }
+};
+
 struct Options {
   enum class Task : std::uint8_t { serve, check_config, repair };
 
@@ -31,6 +40,8 @@ struct Options {
   std::uint16_t amqps_port = 5671;
   std::uint16_t http_port = 15672;
   std::optional<std::uint16_t> https_port;
+  MqttOptions mqtt;
+  std::vector<std::string> cors_origins;  // Each is "*", or an origin in the form that a browser sends.
   TlsOptions tls;
   bool tls_only = false;
   std::string definitions_file;
@@ -38,7 +49,7 @@ struct Options {
   std::string default_password = "guest";
   bool default_user_was_given = false;  // True if --default-user or --default-password was given.
   bool allows_remote_guest = false;
-  std::string anonymous_user;  // Empty unless SASL ANONYMOUS is offered.
+  std::string anonymous_user;  // Empty if every client must give a name.
   std::size_t memory_limit = 0;
   std::size_t disk_free_limit = 50U << 20U;
   log::Format log_format = log::Format::text;

@@ -5,9 +5,13 @@
 namespace leveret {
 namespace {
 
-const StandardExchange* find_standard_exchange(std::string_view host, std::string_view name) {
+// Finds an exchange that a new virtual host would have.
+std::optional<ExchangeDefinition> find_standard_exchange(const Broker& broker, std::string_view host,
+                                                         std::string_view name) {
+  if (const auto provided = broker.provided_exchanges().find(name); provided != broker.provided_exchanges().end())
+    return provided->second;
   const auto* found = std::ranges::find(standard_exchanges, name, &StandardExchange::name);
-  return found != standard_exchanges.end() && found->is_in(host) ? found : nullptr;
+  return found != standard_exchanges.end() && found->is_in(host) ? std::optional(found->definition()) : std::nullopt;
 }
 
 // Returns null if there is no such entry, or it has an error of its own, for which no other entry should be blamed.
@@ -94,13 +98,13 @@ bool EntryCheck::has_queue(const std::string& name) const {
 bool EntryCheck::has_exchange(const std::string& name) const {
   if (expected_.exchanges.contains({host_name_, name})) return true;
   return real_host_ != nullptr ? real_host_->find_exchange(name) != nullptr
-                               : find_standard_exchange(host_name_, name) != nullptr;
+                               : find_standard_exchange(broker_, host_name_, name).has_value();
 }
 
 Exchange* EntryCheck::find_exchange(const std::string& name) {
   if (Exchange* existing = real_host_ != nullptr ? real_host_->find_exchange(name) : nullptr) return existing;
-  if (const StandardExchange* standard = find_standard_exchange(host_name_, name)) {
-    dry_run_exchange_ = host_->dry_run_exchange(standard->definition());
+  if (const auto standard = find_standard_exchange(broker_, host_name_, name)) {
+    dry_run_exchange_ = host_->dry_run_exchange(*standard);
   } else if (const ExchangeDefinition* expected = valid_entry(expected_.exchanges, {host_name_, name})) {
     // The exchange's entry may have been checked only against an exchange that has since been deleted.
     if (!host_->check_exchange(*expected)) dry_run_exchange_ = host_->dry_run_exchange(*expected);

@@ -7,6 +7,7 @@
 #include "server/base/log.h"
 #include "server/definitions/import.h"
 #include "server/definitions/parse.h"
+#include "server/exchanges/built_in.h"
 
 namespace leveret {
 namespace {
@@ -56,7 +57,10 @@ void log_import_warnings(Broker& broker, const Options& options, const Import& i
   }
 }
 
+// The file may bind to a reserved exchange that it cannot declare. It is free to declare one of any other name.
 void load_definitions(Broker& broker, const Options& options) {
+  if (options.mqtt.is_on() && options.mqtt.exchange.starts_with("amq."))
+    broker.provide_exchange(topic_cache(options.mqtt.exchange));
   const std::unique_ptr<Import> import = prepare_import(broker, options, broker.is_blank());
   try {
     std::ignore = import->run_slice([] { return false; });

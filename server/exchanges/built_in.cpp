@@ -33,6 +33,14 @@ ExchangeTypes built_in_exchange_types() {
   return types;
 }
 
+ExchangeDefinition topic_cache(std::string name) {
+  return {
+      .name = std::move(name),
+      .type = "x-lvc",
+      .durable = true,
+      .arguments = protocol::Table::build([](protocol::FieldWriter& out) { out.name("x-lvc-match").text("topic"); })};
+}
+
 bool is_exchange_policy_key(std::string_view key) {
   return std::ranges::count(last_value::Settings::policy_keys, key) > 0;
 }

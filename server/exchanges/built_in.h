@@ -19,6 +19,9 @@ namespace leveret {
 // The type of an exchange that is declared over HTTP without one.
 inline constexpr const char* default_exchange_type = "direct";
 
+// Returns the definition of a durable cache that matches patterns.
+[[nodiscard]] ExchangeDefinition topic_cache(std::string name);
+
 struct StandardExchange {
   const char* name;
   const char* type;

@@ -37,7 +37,8 @@ struct Arrival {
   // Meanwhile it is stored as a queue's messages are.
   std::optional<TimePoint> held_until;
   bool was_held = false;
-  bool has_alternate = false;  // If this is false, a message with no match goes no further.
+  bool is_only_routed = false;  // A type that keeps messages sets this for one that it does not keep.
+  bool has_alternate = false;   // If this is false, a message with no match goes no further.
   // If set, the message is routed no further and its publisher gets a nack. If the channel cannot be sent a nack,
   // `error`, if set, closes it.
   bool refused = false;
@@ -132,6 +133,10 @@ class ExchangeType {
 
   // Returns whether topic permissions govern the keys that users publish to, and bind with, on this exchange.
   [[nodiscard]] virtual bool has_topic_keys() const { return false; }
+  // Returns whether * and # in a binding's key are wildcards, as in a topic exchange.
+  [[nodiscard]] virtual bool matches_patterns() const { return false; }
+  // Returns whether on_arrival() would set `is_only_routed`, so that a limit on keys does not refuse the message.
+  [[nodiscard]] virtual bool only_routes(const Message& /*message*/) const { return false; }
   // Returns whether the message can only remove what the type keeps, and so is let through when a limit is reached.
   [[nodiscard]] virtual bool only_removes(const Message& /*message*/) const { return false; }
 

@@ -17,6 +17,7 @@ class TopicExchange final : public ExchangeType {
   void route(std::string_view key, const Message&, Matches& out) const override { match(key, out); }
   [[nodiscard]] Basis basis() const override { return Basis::key; }
   [[nodiscard]] bool has_topic_keys() const override { return true; }
+  [[nodiscard]] bool matches_patterns() const override { return true; }
   void match(std::string_view key, Matches& out) const;
 
  private:

@@ -32,6 +32,7 @@ add_library(leveret_http STATIC
   api/exchanges.cpp
   api/explain.cpp
   api/features.cpp
+  api/feeds.cpp
   api/health.cpp
   api/hosts.cpp
   api/last_values.cpp
@@ -49,6 +50,7 @@ add_library(leveret_http STATIC
   call.cpp
   console.cpp
   dispatch.cpp
+  event_stream.cpp
   guard.cpp
   json_text.cpp
   listing.cpp
@@ -57,7 +59,9 @@ add_library(leveret_http STATIC
   object_metrics.cpp
   routes.cpp
   session.cpp
+  sites.cpp
   target.cpp
+  token.cpp
   totals.cpp
   walks.cpp)
 target_link_libraries(leveret_http

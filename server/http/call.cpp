@@ -71,8 +71,8 @@ TimePoint Call::now() const {
   return uses_broker ? broker().now() : std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now());
 }
 
-VirtualHost& Call::host() const {
-  VirtualHost& host = found(broker().find_host(target["vhost"]));
+VirtualHost& Call::host_named(const std::string& name) const {
+  VirtualHost& host = found(broker().find_host(name));
   if (!is_administrator() && !user->permissions.contains(host.name()))
     throw not_authorised("User not authorised to access virtual host");
   return host;
@@ -92,12 +92,13 @@ std::vector<std::string> Call::hosts_where(bool sees_all) const {
   return names;
 }
 
-HostAccess Call::access() const {
-  const auto permissions = user->permissions.find(host().name());
+HostAccess Call::access_to(const std::string& host_name) const {
+  VirtualHost& host = host_named(host_name);
+  const auto permissions = user->permissions.find(host_name);
   if (permissions == user->permissions.end())
     throw not_authorised(
-        fmt::format("Access refused: user '{}' has no permissions in vhost '{}'", user->name, host().name()));
-  return {host(), user, permissions->second, nullptr};
+        fmt::format("Access refused: user '{}' has no permissions in vhost '{}'", user->name, host_name));
+  return {host, user, permissions->second, nullptr};
 }
 
 std::string Call::exchange_name(std::string_view part) const {

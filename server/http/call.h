@@ -13,6 +13,7 @@
 #include "server/http/failure.h"
 #include "server/http/node.h"
 #include "server/http/target.h"
+#include "server/http/token.h"
 
 namespace leveret::http {
 
@@ -30,8 +31,8 @@ class Call {
   // Sends the response as far as it has got, and empties its body.
   using Sender = std::function<Task(Response&)>;
 
-  Call(Node& running, const Peer& client, Request header, Sender send)
-      : node(running), peer(client), request(std::move(header)), send_(std::move(send)) {}
+  Call(Node& running, const Peer& client, Request header, Sender send, std::function<ReleasedSocket()> release)
+      : node(running), peer(client), request(std::move(header)), send_(std::move(send)), release_(std::move(release)) {}
 
   // Fails with a 503 if no broker is running.
   [[nodiscard]] Broker& broker() const;
@@ -41,14 +42,15 @@ class Call {
   [[nodiscard]] bool is_administrator() const { return user->has_tag("administrator"); }
   [[nodiscard]] bool is_monitor() const { return is_administrator() || user->has_tag("monitoring"); }
   // Returns the virtual host in the path. Fails unless it exists and the user may see it.
-  [[nodiscard]] VirtualHost& host() const;
+  [[nodiscard]] VirtualHost& host() const { return host_named(target["vhost"]); }
   // Returns the virtual host in the path or, if the path names none, every host that the user may see.
   [[nodiscard]] std::vector<std::string> host_names() const;
   // Returns the virtual hosts whose totals the user may see.
   [[nodiscard]] std::vector<std::string> watched_host_names() const;
   // Returns the user's access to the path's virtual host. Even an administrator needs permissions there to change
   // anything or to read messages.
-  [[nodiscard]] HostAccess access() const;
+  [[nodiscard]] HostAccess access() const { return access_to(target["vhost"]); }
+  [[nodiscard]] HostAccess access_to(const std::string& host_name) const;
   // Returns the exchange name that the path has as `part`. "amq.default" stands for the default exchange.
   [[nodiscard]] std::string exchange_name(std::string_view part = "exchange") const;
   [[nodiscard]] Queue& queue_for(Right right) const;
@@ -62,6 +64,12 @@ class Call {
   void write(std::string_view text) { response.body() += text; }
   void write_json(const json::value& value);
   void answer_put(bool existed) { response.result(existed ? Status::no_content : Status::created); }
+  // Gives up the socket, on which HTTP then sends nothing. The handler must not await anything afterwards.
+  [[nodiscard]] ReleasedSocket release_socket() {
+    has_released_socket_ = true;
+    return release_();
+  }
+  [[nodiscard]] bool has_released_socket() const { return has_released_socket_; }
 
   // resume() opens an Operation on the broker, and suspend() ends it. A call waits only while it is suspended.
   void resume();
@@ -92,6 +100,7 @@ class Call {
   std::string body;
   Target target;
   std::shared_ptr<User> user;
+  std::optional<Grant> grant;  // Set if the user is known by a token, and so may do only what that says.
   Response response;
   bool uses_broker = true;  // False if a cluster's node answers by itself. The call then never resumes or pauses.
   bool awaits_leadership = false;  // Whether each part of the answer waits for await_leadership().
@@ -101,10 +110,12 @@ class Call {
   class Wait;
 
   [[nodiscard]] Task await_jobs(JobRange range, const char* awaited);
+  [[nodiscard]] VirtualHost& host_named(const std::string& name) const;
   [[nodiscard]] json::value& document_of_body();
   [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
 
   Sender send_;
+  std::function<ReleasedSocket()> release_;
   log::Actor actor_;
   std::optional<EventSink::Acting> acting_;
   std::optional<Operation> operation_;
@@ -114,6 +125,7 @@ class Call {
   std::chrono::steady_clock::time_point turn_end_;
   std::optional<JobNumber> jobs_before_;
   bool has_paused_ = false;
+  bool has_released_socket_ = false;
 };
 
 }  // namespace leveret::http

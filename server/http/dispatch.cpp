@@ -27,6 +27,7 @@ Task dispatch(Call& call, const Route& route) {
     if (failure.status == Status::service_unavailable) throw;
     refusal = std::current_exception();
   }
+  if (call.has_released_socket()) co_return;
   if (route.method != Verb::get && !refusal) {
     co_await call.await_sync();
   } else if (call.awaits_leadership) {

@@ -3,32 +3,15 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/url/authority_view.hpp>
 
 #include "common/base64.h"
 #include "server/base/log.h"
 #include "server/clients/sign_in.h"
 #include "server/http/await_callback.h"
+#include "server/http/sites.h"
 
 namespace leveret::http {
 namespace {
-
-// A browser may add a remembered login to a request that another site's page makes. But its Sec-Fetch-Site and Origin
-// headers say where the request came from, and a page cannot forge them.
-bool is_from_another_site(const Call::Request& request) {
-  if (const std::string_view site = request["Sec-Fetch-Site"]; !site.empty())
-    return site != "same-origin" && site != "none";
-  const std::string_view origin = request[Header::origin];
-  return !origin.empty() && !boost::iends_with(origin, "://" + std::string(request[Header::host]));
-}
-
-// Guards against DNS rebinding: another site can point its name at loopback, and knows guest's password. Its reads
-// carry no Origin, so only the Host header shows them.
-bool is_for_a_named_site(const Call::Request& request) {
-  if (request[Header::host].empty()) return false;
-  const auto site = boost::urls::parse_authority(request[Header::host]);
-  return !site || (site->host_type() == boost::urls::host_type::name && !boost::iequals(site->host(), "localhost"));
-}
 
 // A node that has no broker signs users in too, so this cannot ask the broker.
 TimePoint time_of_day() { return std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now()); }
@@ -73,8 +56,6 @@ Task log_in(Call& call) {
   if (colon == std::string::npos)
     throw Failure(Status::unauthorized, "not_authorized", "a login is needed, by basic authentication");
 
-  const bool admits_guest =
-      call.node.options.allows_remote_guest || (call.peer.admits_guest && !is_for_a_named_site(call.request));
   const Credentials credentials{login.substr(0, colon), std::string_view(login).substr(colon + 1)};
   if (!call.user) co_await await_turn(call, credentials.user);
   std::shared_ptr<const Users> own_copy;
@@ -83,7 +64,7 @@ Task log_in(Call& call) {
         [&](auto done) { call.node.cluster->find_user(credentials.user, std::move(done)); });
     if (!own_copy) throw unavailable("this node cannot read its users");
   }
-  const SignInResult result = sign_in(own_copy ? *own_copy : call.broker().users(), credentials, admits_guest);
+  const SignInResult result = sign_in(own_copy ? *own_copy : call.broker().users(), credentials, admits_guest(call));
   call.user = result.user;
   if (call.user) {
     call.node.logins.note_success(call.peer.remote.host, credentials.user);
@@ -99,8 +80,7 @@ Task log_in(Call& call) {
 
 void check_tags(const Call& call, Route::Tag needed) {
   const bool makes_policies = call.is_administrator() || call.user->has_tag("policymaker");
-  if (!call.is_monitor() && !makes_policies && !call.user->has_tag("management"))
-    throw not_authorised("Not management user");
+  if (!may_use_api(*call.user)) throw not_authorised("Not management user");
   if (needed == Route::monitoring && !call.is_monitor()) throw not_authorised("Not monitor user");
   if (needed == Route::policymaker && !makes_policies) throw not_authorised("User not authorised to access object");
   if (needed == Route::administrator && !call.is_administrator()) throw not_authorised("Not administrator user");
@@ -115,7 +95,14 @@ Task admit(Call& call, const Route& route) {
   if (route.needs == Route::anyone) co_return;
   if (route.method != Verb::get && is_from_another_site(call.request))
     throw Failure(Status::forbidden, "forbidden", "a page on another site may not change anything");
-  co_await log_in(call);
+  if (route.needs == Route::feed) require_allowed_site(call);
+  if (const auto token = route.needs == Route::feed ? call.target.query("token") : std::nullopt) {
+    call.node.begin_work();
+    call.grant = read_token(*token, call.broker());
+    call.user = call.broker().users().find(call.grant->user);
+  } else {
+    co_await log_in(call);
+  }
   check_tags(call, route.needs);
 }
 

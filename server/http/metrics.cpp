@@ -26,31 +26,43 @@ void write_objects(const Call& call, Exposition& out, const QueueCounts& counts)
   out.single("rabbitmq_global_consumers", "Consumers", counts.consumers, protocol_label);
   out.single("rabbitmq_queues_created_total", "Queues created", total(totals.queues_created));
   out.single("rabbitmq_queues_deleted_total", "Queues deleted", total(totals.queues_deleted));
-  out.single("rabbitmq_connection_incoming_bytes_total", "Bytes received over AMQP", totals.bytes_received);
-  out.single("rabbitmq_connection_outgoing_bytes_total", "Bytes sent over AMQP", totals.bytes_sent);
+  out.single("rabbitmq_connection_incoming_bytes_total", "Bytes received from clients", totals.bytes_received);
+  out.single("rabbitmq_connection_outgoing_bytes_total", "Bytes sent to clients", totals.bytes_sent);
 }
 
 void write_traffic(const Call& call, Exposition& out) {
   const Statistics& totals = call.broker().statistics();
   Traffic::Readings traffic = totals.deleted_hosts;
   for (const auto& [name, host] : call.broker().hosts()) host->traffic().add_to(traffic, call.now());
-  const auto global = [&](std::string_view name, std::string_view help, std::uint64_t count) {
-    out.single(fmt::format("rabbitmq_global_messages_{}_total", name), help, count, protocol_label);
+  const auto global = [&](std::string_view name, std::string_view help, std::uint64_t count,
+                          std::initializer_list<Traffic::Event> by_protocol = {}) {
+    out.family(fmt::format("rabbitmq_global_messages_{}_total", name), help);
+    for (const auto& [protocol, events] : totals.traffic_by_protocol) {
+      std::uint64_t part = 0;
+      for (const Traffic::Event event : by_protocol) part += events.at(event);
+      if (by_protocol.size() > 0) out.sample(part, label("protocol", protocol));
+      count -= part;
+    }
+    out.sample(count, protocol_label);
   };
-  global("received", "Messages published", traffic[Traffic::publish].total);
+  const auto of_event = [&](std::string_view name, std::string_view help, Traffic::Event event) {
+    global(name, help, traffic.at(event).total, {event});
+  };
+  of_event("received", "Messages published", Traffic::publish);
   global("received_confirm", "Messages published on channels with confirms", totals.received_to_confirm);
   global("routed", "Copies offered to queues", totals.routed_copies);
-  global("confirmed", "Publishes confirmed", traffic[Traffic::confirm].total);
-  global("unroutable_dropped", "Unroutable messages dropped", traffic[Traffic::drop_unroutable].total);
-  global("unroutable_returned", "Unroutable messages returned", traffic[Traffic::return_unroutable].total);
-  global("delivered", "Deliveries of every kind", all_deliveries(traffic).total);
-  global("delivered_consume_manual_ack", "Deliveries to consumers that acknowledge", traffic[Traffic::deliver].total);
-  global("delivered_consume_auto_ack", "Deliveries to consumers that do not", traffic[Traffic::deliver_no_ack].total);
-  global("delivered_get_manual_ack", "Gets to be acknowledged", traffic[Traffic::get].total);
-  global("delivered_get_auto_ack", "Gets not to be acknowledged", traffic[Traffic::get_no_ack].total);
-  global("get_empty", "Gets that found nothing", traffic[Traffic::get_empty].total);
-  global("redelivered", "Deliveries marked redelivered", traffic[Traffic::redeliver].total);
-  global("acknowledged", "Deliveries acknowledged", traffic[Traffic::ack].total);
+  of_event("confirmed", "Publishes confirmed", Traffic::confirm);
+  of_event("unroutable_dropped", "Unroutable messages dropped", Traffic::drop_unroutable);
+  of_event("unroutable_returned", "Unroutable messages returned", Traffic::return_unroutable);
+  global("delivered", "Deliveries of every kind", all_deliveries(traffic).total,
+         {Traffic::deliver, Traffic::deliver_no_ack});
+  of_event("delivered_consume_manual_ack", "Deliveries to consumers that acknowledge", Traffic::deliver);
+  of_event("delivered_consume_auto_ack", "Deliveries to consumers that do not", Traffic::deliver_no_ack);
+  of_event("delivered_get_manual_ack", "Gets to be acknowledged", Traffic::get);
+  of_event("delivered_get_auto_ack", "Gets not to be acknowledged", Traffic::get_no_ack);
+  of_event("get_empty", "Gets that found nothing", Traffic::get_empty);
+  of_event("redelivered", "Deliveries marked redelivered", Traffic::redeliver);
+  of_event("acknowledged", "Deliveries acknowledged", Traffic::ack);
 
   for (std::size_t reason = 0; reason < death_reasons.size(); ++reason) {
     out.single(fmt::format("rabbitmq_global_messages_dead_lettered_{}_total", death_reasons.at(reason)),
@@ -115,6 +127,11 @@ Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
     if (channel.traffic[Traffic::publish].total > 0) ++publishers;
   });
   out.single("rabbitmq_global_publishers", "Channels that have published", publishers, protocol_label);
+  std::map<std::string_view, std::uint64_t> connections;
+  co_await each_connection(call,
+                           [&](const ClientConnection& connection) { ++connections[connection.details().protocol]; });
+  out.family("leveret_connections", "Open connections, by protocol");
+  for (const auto& [protocol, count] : connections) out.sample(count, label("protocol", protocol));
   write_due_time(out, "leveret_next_retry_timestamp_seconds", "When the next waiting retry is due", counts.next_due);
   TimePoint next_delayed = never;
   co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/beast/http/message.hpp>
 #include <functional>
 #include <map>
+#include <openssl/types.h>
 #include <optional>
 #include <vector>
 
@@ -10,6 +13,7 @@
 #include "server/broker/broker.h"
 #include "server/clients/connection_registry.h"
 #include "server/clients/peer.h"
+#include "server/clients/served_connection.h"
 #include "server/config/options.h"
 #include "server/http/cluster.h"
 #include "server/http/running_calls.h"
@@ -18,6 +22,14 @@ namespace leveret::http {
 
 // The RabbitMQ release whose protocol and API Leveret follows.
 inline constexpr std::string_view rabbitmq_version = "4.2.5";
+
+// A socket on which a request has been read, and that HTTP has let go of. Whoever is given it owns the descriptor and
+// `tls`, which is null for a plain socket.
+struct ReleasedSocket {
+  boost::asio::ip::tcp protocol;
+  int descriptor;
+  SSL* tls;
+};
 
 // The server, as the HTTP side sees it. Belongs to the broker thread.
 struct Node {
@@ -35,7 +47,7 @@ struct Node {
   // Both pointers are null while no broker is running, and do not change while a handler runs.
   Broker* broker = nullptr;
   storage::Database* database = nullptr;
-  const ConnectionRegistry& connections;
+  ConnectionRegistry& connections;
   LoginThrottle& logins;
   const Options& options;
   // Called before each run of work on the broker. It updates the broker's time, and schedules the end of the turn.
@@ -44,6 +56,12 @@ struct Node {
   std::string name;
   TimePoint started_at;
   std::vector<Port> ports{};
+  // These take over a socket for as long as it stays open. They require a running broker, and the second that MQTT is
+  // on.
+  std::function<void(ReleasedSocket, const ConnectionFactory&)> serve_directly{};
+  std::function<void(ReleasedSocket, Peer, const boost::beast::http::request_header<>& upgrade,
+                     std::string subprotocol)>
+      serve_mqtt{};
   TimePoint certificate_expiry = never;
   RunningCalls running_calls{};
   // When each user's sign-in from each address was last audited.

@@ -21,6 +21,7 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/health/leader", anyone, check_leader, node},
     {Verb::get, "/metrics", anyone, write_metrics, either},
     {Verb::get, "/metrics/per-object", monitoring, write_metrics_per_object, either},
+    {Verb::get, "/mqtt", anyone, open_mqtt_websocket},
 
     {Verb::get, "/api/overview", management, show_overview},
     {Verb::get, "/api/cluster-name", management, show_cluster_name, node},
@@ -78,6 +79,9 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::put, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, put_value, leader, large_body_bytes},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/values/{key}/history", management, show_history},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, delete_value},
+    {Verb::get, "/api/exchanges/{vhost}/{exchange}/events", feed, stream_events},
+    {Verb::options, "/api/exchanges/{vhost}/{exchange}/events", anyone, answer_preflight, node},
+    {Verb::post, "/api/tokens", management, make_token},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/delayed", management, peek_delayed},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/delayed", management, purge_delayed},
 

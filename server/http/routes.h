@@ -8,7 +8,8 @@ namespace leveret::http {
 
 struct Route {
   // The user tag that a route needs. Monitoring and policymaker each include management; administrator includes all.
-  enum Tag : std::uint8_t { anyone, management, monitoring, policymaker, administrator };
+  // A feed needs management, or a token of a user who has that.
+  enum Tag : std::uint8_t { anyone, feed, management, monitoring, policymaker, administrator };
   // Which node of a cluster answers: the leader, to which the others relay; the node that was asked, without a broker;
   // or the node that was asked, with its broker if it leads. A standalone broker answers all three alike.
   enum Scope : std::uint8_t { leader, node, either };

@@ -12,8 +12,10 @@
 
 #include "server/definitions/import.h"
 #include "server/http/dispatch.h"
+#include "server/http/event_stream.h"
 #include "server/http/guard.h"
 #include "server/http/relay.h"
+#include "server/http/sites.h"
 
 namespace leveret::http {
 namespace {
@@ -46,10 +48,17 @@ void start_response(Call& call) {
 }
 
 void answer_failure(Call& call, const Failure& failure) {
+  // A browser's EventSource tries again after a stream has ended, but never after an error.
+  if (failure.status == Status::service_unavailable && call.request[Header::accept] == event_stream_type) {
+    call.response.set(Header::content_type, event_stream_type);
+    call.response.result(Status::ok);
+    call.response.body() = fmt::format("{}: {}\n\n", event_stream_start, failure.what());
+    return;
+  }
   call.response.set(Header::content_type, "application/json");
   call.reply({{"error", failure.error}, {"reason", failure.what()}}, failure.status);
   // The console has its own login form, which the browser's login dialog would cover.
-  if (failure.status == Status::unauthorized && call.request["X-Requested-With"].empty())
+  if (failure.status == Status::unauthorized && call.request["X-Requested-With"].empty() && !call.target.query("token"))
     call.response.set(Header::www_authenticate, R"(Basic realm="Leveret")");
 }
 
@@ -68,7 +77,7 @@ class ReadDeadline {
   asio::steady_timer timer_;
 };
 
-enum class Outcome : std::uint8_t { keep_alive, close, truncated };
+enum class Outcome : std::uint8_t { keep_alive, close, truncated, released };
 
 // One request and its response.
 template <typename Stream>
@@ -81,7 +90,9 @@ class RequestHandler {
 
   asio::awaitable<Outcome> run(Node& node, const Peer& peer) {
     co_await read_header();
-    Call call(node, peer, parser_.get().base(), [this](Call::Response& response) { return send(response, false); });
+    Call call(
+        node, peer, parser_.get().base(), [this](Call::Response& response) { return send(response, false); },
+        [this] { return release_socket(); });
     start_response(call);
     std::optional<Failure> failure;
     try {
@@ -95,6 +106,7 @@ class RequestHandler {
     }
     node.begin_work();
     call.suspend();
+    if (call.has_released_socket()) co_return Outcome::released;
     // Once part of an answer has gone, only its missing end can show that it failed.
     if (serializer_ && (is_cut_off_ || failure)) co_return Outcome::truncated;
     if (is_cut_off_ || is_relayed_) co_return Outcome::close;
@@ -130,6 +142,7 @@ class RequestHandler {
     check_read(0);
     call.target = Target(call.request.target());
     const Route& route = find_route(call);
+    if (route.needs == Route::feed) share_with_allowed_site(call);
     Cluster* cluster = call.node.cluster;
     if (cluster != nullptr && route.scope == Route::leader && !cluster->serves_here()) {
       co_await relay(*cluster, call.peer);
@@ -163,6 +176,16 @@ class RequestHandler {
     is_relayed_ = co_await relay.run(start.str());
     must_close_ = true;
     if (!is_relayed_) throw unavailable("the leader went away, and may or may not have acted on the request");
+  }
+
+  // The stream frees its own reference to the TLS session. A client sends nothing more before it has its answer, so no
+  // input is left behind.
+  ReleasedSocket release_socket() {
+    asio::ip::tcp::socket& socket = beast::get_lowest_layer(stream_).socket();
+    error_code peer_is_gone;
+    ReleasedSocket released{socket.local_endpoint(peer_is_gone).protocol(), socket.release()};
+    if constexpr (std::is_same_v<Stream, HttpsStream>) SSL_up_ref(released.tls = stream_.native_handle());
+    return released;
   }
 
   // A client that is not reading its answer could otherwise keep the handler waiting for minutes.
@@ -256,6 +279,7 @@ Task serve_connection(Node& node, Stream stream, Peer peer) {
       RequestHandler<Stream> handler(stream, input);
       outcome = co_await handler.run(node, peer);
     }
+    if (outcome == Outcome::released) co_return;
     if constexpr (uses_tls) {
       if (outcome == Outcome::close) co_await send_close_notify(stream);
     }

@@ -35,6 +35,8 @@ void check_ports_differ(const Options& options) {
   if (!options.tls.certificate_file.empty()) take("--amqps-port", options.amqps_port);
   take("--http-port", options.http_port);
   if (options.https_port) take("--https-port", *options.https_port);
+  if (options.mqtt.port) take("--mqtt-port", *options.mqtt.port);
+  if (options.mqtt.tls_port) take("--mqtts-port", *options.mqtt.tls_port);
   if (options.cluster) take("--cluster-port", options.cluster->port);
 }
 

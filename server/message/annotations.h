@@ -21,6 +21,8 @@ inline constexpr std::string_view cached_as = "k";
 inline constexpr std::string_view whole = "w";
 // The exchange and routing key that a moved message had. Present only until the message is routed.
 inline constexpr std::string_view original_address = "o";
+// The name of the client that published the message. Present only if that client asked not to get its own messages.
+inline constexpr std::string_view origin = "f";
 // The annotations from here on are empty. This one means that the publisher may not have replies sent to its reply-to.
 inline constexpr std::string_view unanswerable = "u";
 // A copy that tracing made. It is neither traced nor dead-lettered, since either could make copies without end.

@@ -30,7 +30,6 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, A
                      const Options& options, Replicate replicate)
     : io_(io),
       options_(options),
-      amqp_(amqp),
       store_(database, clock_.now(), replicate ? storage::Store::Mode::replicated : storage::Store::Mode::alone),
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
       monitor_(broker_, options),
@@ -44,6 +43,10 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, A
       }),
       replicate_(std::move(replicate)) {
   load_first_definitions();
+  if (options.mqtt.is_on()) {
+    mqtt_ = std::make_unique<mqtt::Service>(
+        broker_, mqtt::Service::Settings{options.mqtt.exchange, options.anonymous_user, amqp.connections, amqp.logins});
+  }
   if (!replicate_) {
     store_.sync_now();
     writer_.emplace(database, [this] { boost::asio::post(io_, lifetime_.guard([this] { schedule_end_of_turn(); })); });
@@ -64,11 +67,6 @@ void EventLoop::load_first_definitions() {
     store_.sync_now();
     throw;
   }
-}
-
-void EventLoop::accept(SocketStream stream, Peer peer) {
-  update_time();
-  sessions_.insert(std::make_shared<Session>(*this, std::move(stream), std::move(peer)));
 }
 
 // Publishes already taken are synced and confirmed first, or their publishers would have to send them again.
@@ -94,7 +92,8 @@ void EventLoop::abandon() {
 void EventLoop::close_connections(Milliseconds grace_time) {
   update_time();
   const Operation operation(broker_.scheduler());
-  for (const auto& session : sessions_) session->shut_down();
+  for (const auto& session : sessions_) session->stop();
+  if (mqtt_) mqtt_->stop();
   broker_.scheduler().timers().arm(stop_grace_, broker_.now() + grace_time);
 }
 

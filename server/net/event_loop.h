@@ -12,6 +12,7 @@
 #include "server/amqp/amqp_context.h"
 #include "server/base/lifetime.h"
 #include "server/broker/broker.h"
+#include "server/mqtt/service.h"
 #include "server/net/definitions_reloader.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
@@ -31,7 +32,9 @@ class EventLoop final : private storage::SyncWaiter {
   EventLoop(boost::asio::io_context& io, storage::Database& database, AmqpContext& amqp, const Options& options,
             Replicate replicate);
 
-  void accept(SocketStream stream, Peer peer);
+  void add(std::shared_ptr<Session> session) { sessions_.insert(std::move(session)); }
+  // Returns null unless MQTT is on.
+  [[nodiscard]] mqtt::Service* mqtt() { return mqtt_.get(); }
   // Call this before any work on the broker that does not come from a Session.
   void begin_work() {
     update_time();
@@ -51,7 +54,6 @@ class EventLoop final : private storage::SyncWaiter {
 
   // Sessions call the functions in this group.
   [[nodiscard]] Broker& broker() { return broker_; }
-  [[nodiscard]] AmqpContext& amqp() { return amqp_; }
   [[nodiscard]] std::span<char> read_buffer();
   void update_time() {
     broker_.set_time(clock_.now());
@@ -81,12 +83,12 @@ class EventLoop final : private storage::SyncWaiter {
 
   boost::asio::io_context& io_;
   const Options& options_;
-  AmqpContext& amqp_;
   Lifetime lifetime_;
   SystemClock clock_;
   MonotonicClock slice_clock_;
   storage::Store store_;
   Broker broker_;
+  std::unique_ptr<mqtt::Service> mqtt_;
   ResourceMonitor monitor_;
 
   std::vector<char> read_buffer_;

@@ -6,10 +6,14 @@
 #include <filesystem>
 #include <fmt/core.h>
 
+#include "server/amqp/connection.h"
 #include "server/base/log.h"
 #include "server/http/session.h"
+#include "server/mqtt/connection.h"
 #include "server/net/event_loop.h"
 #include "server/net/service_manager.h"
+#include "server/net/socket_session.h"
+#include "server/net/websocket_session.h"
 
 namespace leveret {
 
@@ -27,11 +31,21 @@ Server::Server(boost::asio::io_context& io, const Options& options)
             .usage = [this] { return usage(); },
             .name = options.cluster ? options.cluster->node : "leveret@" + boost::asio::ip::host_name(),
             .started_at = SystemClock().now()} {
-  if (tls_) listen({"AMQPS", "amqp/ssl", false, true}, options.amqps_port);
-  if (!options.tls_only) listen({"AMQP", "amqp", false, false}, options.amqp_port);
-  if (options.https_port) listen({"HTTPS", "https", true, true}, *options.https_port);
-  listen({"HTTP", "http", true, false}, options.http_port);
+  if (tls_) listen({"AMQPS", "amqp/ssl", WireProtocol::amqp, true}, options.amqps_port);
+  if (!options.tls_only) listen({"AMQP", "amqp", WireProtocol::amqp, false}, options.amqp_port);
+  if (options.mqtt.tls_port) listen({"MQTTS", "mqtt/ssl", WireProtocol::mqtt, true}, *options.mqtt.tls_port);
+  if (options.mqtt.port) listen({"MQTT", "mqtt", WireProtocol::mqtt, false}, *options.mqtt.port);
+  if (options.https_port) listen({"HTTPS", "https", WireProtocol::http, true}, *options.https_port);
+  listen({"HTTP", "http", WireProtocol::http, false}, options.http_port);
   if (tls_) node_.certificate_expiry = tls_->expiry();
+
+  node_.serve_directly = [this](http::ReleasedSocket socket, const ConnectionFactory& make_connection) {
+    loop_->add(std::make_shared<SocketSession>(*loop_, adopt(socket), make_connection));
+  };
+  node_.serve_mqtt = [this](http::ReleasedSocket socket, Peer peer, const auto& upgrade, std::string subprotocol) {
+    loop_->add(
+        make_websocket_session(*loop_, adopt(socket), mqtt_connection(peer, true), upgrade, std::move(subprotocol)));
+  };
 
   amqp_.anonymous_user = options.anonymous_user;
   // The ports are advertised so that leveretctl needs only the AMQP address.
@@ -52,7 +66,7 @@ std::vector<std::string> Server::describe_ports() const {
   return addresses;
 }
 
-void Server::join(http::Cluster& cluster, std::function<void(SocketStream, Peer)> relay) {
+void Server::join(http::Cluster& cluster, Relay relay) {
   node_.cluster = &cluster;
   relay_ = std::move(relay);
 }
@@ -102,20 +116,38 @@ void Server::accept(Socket socket, const Service& service) {
   if (!peer) return;
   SocketStream stream(std::move(socket));
   if (service.uses_tls && tls_) stream.start_tls(tls_->new_server());
-  if (service.is_http) return serve_http(std::move(stream), std::move(*peer));
-  if (node_.cluster == nullptr || node_.cluster->serves_here()) return serve_amqp(std::move(stream), std::move(*peer));
-  if (peer->socket < descriptors_.first_refused) return relay_(std::move(stream), std::move(*peer));
+  if (service.speaks == WireProtocol::http || node_.cluster == nullptr || node_.cluster->serves_here())
+    return serve(service.speaks, std::move(stream), std::move(*peer));
+  if (peer->socket < descriptors_.first_refused) return relay_(service.speaks, std::move(stream), std::move(*peer));
   log::peer_warning("dropping {}: {}", peer->address, descriptors_.refusal());
 }
 
-void Server::serve_amqp(SocketStream stream, Peer peer) {
-  if (!loop_ || loop_->broker().is_stopping()) return;
+void Server::serve(WireProtocol protocol, SocketStream stream, Peer peer) {
   if (peer.socket >= descriptors_.first_refused) peer.refusal = descriptors_.refusal();
-  loop_->accept(std::move(stream), std::move(peer));
+  if (protocol == WireProtocol::http)
+    return http::serve(node_, std::move(stream.socket()), stream.release_tls(), std::move(peer));
+  if (!loop_ || loop_->broker().is_stopping()) return;
+  if (protocol == WireProtocol::mqtt && loop_->mqtt() == nullptr)
+    return log::peer_warning("dropping {}: its node relays MQTT, which is off on this node", peer.address);
+  const ConnectionFactory amqp_connection = [&](Transport& transport) {
+    return std::make_unique<Connection>(loop_->broker(), transport, amqp_, std::move(peer));
+  };
+  loop_->update_time();
+  loop_->add(std::make_shared<SocketSession>(
+      *loop_, std::move(stream), protocol == WireProtocol::mqtt ? mqtt_connection(peer, false) : amqp_connection));
 }
 
-void Server::serve_http(SocketStream stream, Peer peer) {
-  http::serve(node_, std::move(stream.socket()), stream.release_tls(), std::move(peer));
+ConnectionFactory Server::mqtt_connection(Peer& peer, bool uses_websocket) {
+  return [this, &peer, uses_websocket](Transport& transport) {
+    return std::make_unique<mqtt::Connection>(*loop_->mqtt(), transport, std::move(peer), uses_websocket);
+  };
+}
+
+SocketStream Server::adopt(http::ReleasedSocket released) {
+  SocketStream stream(Socket(io_, released.protocol, released.descriptor));
+  stream.socket().non_blocking(true);
+  if (released.tls != nullptr) stream.start_tls(released.tls);
+  return stream;
 }
 
 void Server::reload_certificate() {

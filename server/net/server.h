@@ -14,13 +14,14 @@
 #include "server/net/listener.h"
 #include "server/net/resource_usage.h"
 #include "server/net/tls.h"
+#include "server/net/wire_protocol.h"
 
 namespace leveret {
 
 class EventLoop;
 
 // The listening ports, and the broker that answers on them. One broker can be stopped and another started while the
-// ports stay open. In between, unless a cluster takes them, AMQP sockets are closed and HTTP requests get a 503.
+// ports stay open. In between, unless a cluster takes them, other sockets are closed and HTTP requests get a 503.
 // Belongs to the thread that runs `io`, which must not run again once this object has been destroyed.
 class Server {
  public:
@@ -34,11 +35,11 @@ class Server {
   [[nodiscard]] const DescriptorBudget& descriptors() const { return descriptors_; }
   [[nodiscard]] const protocol::Table& advertised() const { return amqp_.advertised; }
 
-  // From now on, `relay` takes the AMQP clients that come while this node does not serve as the cluster's leader.
-  void join(http::Cluster& cluster, std::function<void(SocketStream, Peer)> relay);
-  // These take a client that is to be served by this node.
-  void serve_amqp(SocketStream stream, Peer peer);
-  void serve_http(SocketStream stream, Peer peer);
+  using Relay = std::function<void(WireProtocol, SocketStream, Peer)>;
+  // From now on, `relay` takes the clients, other than HTTP's, that come while this node is not the cluster's leader.
+  void join(http::Cluster& cluster, Relay relay);
+  // Takes a client that is to be served by this node.
+  void serve(WireProtocol protocol, SocketStream stream, Peer peer);
 
   // Recovers a broker from `database`, which must last until that broker has stopped. Requires that none is running.
   // If it throws, the server is left without a broker. EventLoop describes `replicate`.
@@ -57,7 +58,7 @@ class Server {
   struct Service {
     const char* title;
     const char* protocol;  // As RabbitMQ's API names it.
-    bool is_http;
+    WireProtocol speaks;
     bool uses_tls;
   };
   struct Port {
@@ -70,6 +71,8 @@ class Server {
 
   void listen(const Service& service, std::uint16_t number);
   void accept(Socket socket, const Service& service);
+  [[nodiscard]] SocketStream adopt(http::ReleasedSocket released);
+  [[nodiscard]] ConnectionFactory mqtt_connection(Peer& peer, bool uses_websocket);
   void destroy_broker();
   void reload_certificate();
   [[nodiscard]] http::Node::Usage usage();
@@ -80,7 +83,7 @@ class Server {
   DescriptorBudget descriptors_ = DescriptorBudget::claim();
   std::list<Port> ports_;
   ResourceUsage usage_{options_.data_directory};
-  std::function<void(SocketStream, Peer)> relay_;
+  Relay relay_;
   ConnectionRegistry connections_;
   AmqpContext amqp_{connections_};
   std::unique_ptr<EventLoop> loop_;  // Null while no broker is running.

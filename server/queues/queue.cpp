@@ -208,6 +208,7 @@ void Queue::destroy() {
   unused_timer_.cancel();
   catch_up_timer_.cancel();
   ListHook<Exclusive>::unlink();
+  while (!watchers_.empty()) take_first(watchers_).on_queue_destroyed();
 }
 
 void Queue::cancel_any_consumer() {

@@ -28,6 +28,15 @@ struct Exclusive;
 using QueueOwner = List<Queue, Exclusive>;
 using QueuePtr = boost::intrusive_ptr<Queue>;
 
+class QueueWatcher : public ListHook<QueueWatcher> {
+ public:
+  // The queue's virtual host may go next, so the watcher must drop its references to queues now.
+  virtual void on_queue_destroyed() = 0;
+
+ protected:
+  ~QueueWatcher() = default;
+};
+
 // Joins a list of messages to its consumers, under the queue's settings. Whoever keeps a handle also keeps a QueuePtr:
 // the object outlives the queue's deletion, and then ignores handles. A stream's list stays empty, and its
 // messages and consumers go to a Stream.
@@ -107,6 +116,7 @@ class Queue final : public Destination,
   void add_consumer(Consumer& consumer);
   void remove_consumer(Consumer& consumer);
   void wake(Consumer& consumer);
+  void add_watcher(QueueWatcher& watcher) { watchers_.push_back(watcher); }
   // Starts the x-expires period again.
   void mark_used();
 
@@ -184,6 +194,7 @@ class Queue final : public Destination,
   std::unique_ptr<ColdRejections> cold_rejections_;
   std::unique_ptr<WaitingRetries> retries_;
   std::unique_ptr<PagedBacklog> awaiting_room_;
+  List<QueueWatcher> watchers_;
   CallbackTimer unused_timer_;
   CallbackTimer catch_up_timer_;
   std::uint32_t suspensions_ = 0;

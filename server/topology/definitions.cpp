@@ -104,7 +104,7 @@ MaybeError check_equivalent(const QueueDefinition& received, const QueueDefiniti
   }
   for (const char* name : compared_queue_arguments) compare.argument(name, received.arguments, current.arguments);
   compare.property("x-queue-type", received.type, current.type);
-  for (const char* name : {"x-conflate", "x-message-deduplication"}) {
+  for (const char* name : {"x-conflate", "x-whole-values", "x-message-deduplication"}) {
     const auto is_on = [name](const QueueDefinition& queue) {
       return loose_boolean(queue.arguments.view()[name]) == true;
     };

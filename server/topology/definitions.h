@@ -35,6 +35,7 @@ struct QueueDefinition {
   protocol::Table arguments;
   bool exclusive = false;
   std::string type = "classic";
+  bool ignores_policies = false;  // Only a front end's exclusive queue may, since this is not stored.
 
   [[nodiscard]] bool is_quorum() const { return type == "quorum"; }
   [[nodiscard]] bool is_stream() const { return type == "stream"; }

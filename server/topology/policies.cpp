@@ -121,7 +121,7 @@ void Policies::erase(const Policy& policy) {
 }
 
 const Policy* Policies::for_queue(const QueueDefinition& queue) const {
-  if (is_reply_address(queue.name)) return nullptr;
+  if (queue.ignores_policies || is_reply_address(queue.name)) return nullptr;
   return first_that([&](const Policy& policy) { return applies_to(policy, queue); });
 }
 

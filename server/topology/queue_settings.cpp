@@ -88,6 +88,7 @@ class Layers {
 void read_fixed_arguments(ArgumentReader& arguments, QueueSettings& settings) {
   settings.single_active_consumer = arguments.flag("single-active-consumer").value_or(false);
   settings.conflates = arguments.loose_flag("conflate");
+  settings.takes_whole_values = arguments.loose_flag("whole-values") || settings.conflates;
   settings.deduplicates = arguments.loose_flag("message-deduplication");
   settings.newest_first = arguments.choice("queue-order", {"fifo", "lifo"}) == 1;
   const std::int64_t priority = arguments.count("max-priority").value_or(0);

@@ -43,6 +43,7 @@ struct QueueSettings {
   bool is_stream = false;
   bool single_active_consumer = false;
   bool conflates = false;
+  bool takes_whole_values = false;  // If set, the queue gets a value in place of a patch to it.
   bool deduplicates = false;
   bool newest_first = false;
   std::uint8_t max_priority = 0;

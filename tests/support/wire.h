@@ -29,10 +29,12 @@ class Wire final : private Transport {
   }
   void disconnect() { connection_.reset(); }
   void shut_down() {
-    if (connection_) connection_->shut_down();
+    if (connection_) connection_->stop();
   }
   [[nodiscard]] bool is_connected() const { return connection_ != nullptr; }
-  [[nodiscard]] bool has_ended() const { return !connection_ || connection_->phase() >= Connection::Phase::finished; }
+  [[nodiscard]] bool has_ended() const {
+    return !connection_ || connection_->state() != ServedConnection::State::running;
+  }
 
   void write(std::string_view bytes) {
     unsent_.append(bytes);
@@ -54,7 +56,7 @@ class Wire final : private Transport {
   void serve() {
     if (!connection_) return;
     connection_->resume();
-    if (connection_->phase() == Connection::Phase::dead) return disconnect();
+    if (connection_->state() == ServedConnection::State::dead) return disconnect();
     if (!reading_ || !connection_->has_output()) return;
     const std::string_view output = connection_->output();
     received_.append(output);

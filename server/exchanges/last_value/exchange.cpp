@@ -14,6 +14,12 @@ using last_value::Request;
 // A merge refuses a body over the limit, so reading one byte past the limit is enough.
 std::string_view json_in(const Message& message) { return message.body_start(last_value::most_json_bytes + 1); }
 
+bool asks_for(Request::Operation operation, const Message& message) {
+  Request request;
+  MessagePtr copy(&message);
+  return !request.read(copy) && request.operation == operation;
+}
+
 }  // namespace
 
 protocol::MaybeError LastValueExchange::check_declaration() const {
@@ -64,6 +70,12 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
     return;
   }
 
+  if (request.operation == Request::Operation::pass) {
+    if (request.wants_reply) [[unlikely]]
+      reply(arrival, request, 0);
+    return pass(arrival);
+  }
+
   const bool erases = request.operation == Request::Operation::erase;
   const MessagePtr deletion = erases ? last_value::without_body(arrival.message) : nullptr;
   const std::uint64_t revision = cache_.next_revision();
@@ -81,10 +93,11 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
 }
 
 bool LastValueExchange::only_removes(const Message& message) const {
-  Request request;
-  MessagePtr copy(&message);
-  return annotation::has(message, annotation::marker) ||
-         (!request.read(copy) && request.operation == Request::Operation::erase);
+  return annotation::has(message, annotation::marker) || asks_for(Request::Operation::erase, message);
+}
+
+bool LastValueExchange::only_routes(const Message& message) const {
+  return asks_for(Request::Operation::pass, message);
 }
 
 std::vector<KeyChange> LastValueExchange::changes_of(std::string_view key) {
@@ -206,6 +219,14 @@ bool LastValueExchange::erase(std::string_view key, const MessagePtr& deletion, 
   if (!is_removing_) ++counts_.applied;
   cache_.erase(*value, deletion, revision, is_evicting_);
   return true;
+}
+
+void LastValueExchange::pass(Arrival& arrival) {
+  arrival.is_only_routed = true;
+  for (const std::string_view key : arrival.keys) subscribers_.add_matches_of_passing(key, arrival);
+  const auto conflates = [](const Binding* binding) { return binding->destination.conflates(); };
+  if (std::ranges::none_of(arrival.matches, conflates)) return;
+  arrival.whole = last_value::passing_through(*arrival.message, host_.name(), arrival.keys.front());
 }
 
 void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> followed_key,

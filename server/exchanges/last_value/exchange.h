@@ -29,7 +29,9 @@ class LastValueExchange final : public ExchangeType {
   void on_arrival(Arrival& arrival) override;
 
   [[nodiscard]] bool has_topic_keys() const override { return true; }
+  [[nodiscard]] bool matches_patterns() const override { return cache_.declared().matches_topics; }
   [[nodiscard]] bool only_removes(const Message& message) const override;
+  [[nodiscard]] bool only_routes(const Message& message) const override;
   [[nodiscard]] bool keeps_values() const override { return true; }
   [[nodiscard]] UpdateCounts update_counts() const override { return counts_; }
   [[nodiscard]] MessagePtr deletion_of(std::string_view key) const override {
@@ -52,6 +54,7 @@ class LastValueExchange final : public ExchangeType {
   // Both return whether the key has changed.
   bool put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival);
   bool erase(std::string_view key, const MessagePtr& deletion, std::uint64_t revision, Arrival& arrival);
+  void pass(Arrival& arrival);
   // Adds what subscribers need to the message: its conflation key and its revision.
   void label(Arrival& arrival, std::optional<std::string_view> followed_key, std::uint64_t revision) const;
   // `revision` is zero unless the update has changed its routing key.

@@ -5,6 +5,7 @@
 
 #include "protocol/field_writer.h"
 #include "server/base/log.h"
+#include "server/exchanges/last_value/headers.h"
 #include "server/exchanges/last_value/settings.h"
 #include "server/message/annotations.h"
 
@@ -17,14 +18,8 @@ using protocol::Properties;
 using protocol::Property;
 using protocol::TableView;
 
-constexpr std::string_view operation_header = "x-lvc-op";
-constexpr std::string_view condition_header = "x-lvc-if-revision";
-constexpr std::string_view reply_header = "x-lvc-reply";
-constexpr std::string_view replay_header = "x-lvc-replay";
-constexpr std::string_view revision_header = "x-lvc-revision";
-constexpr std::string_view end_header = "x-lvc-snapshot-end";
-constexpr std::string_view reset_header = "x-lvc-reset";
-constexpr std::string_view reason_header = "x-lvc-reason";
+// Most messages that are only routed have just this header, and are spared the walk.
+constexpr std::string_view only_pass_header{"\x08x-lvc-opS\0\0\0\x04pass", 18};
 
 // Returns the encoded properties with more headers appended.
 Buffer add_headers(std::string_view encoded, std::uint64_t revision, const auto& write) {
@@ -60,6 +55,7 @@ std::optional<Request::Operation> operation_named(std::string_view name) {
   if (name == "delete") return Request::Operation::erase;
   if (name == "merge") return Request::Operation::merge;
   if (name == "increment") return Request::Operation::increment;
+  if (name == "pass") return Request::Operation::pass;
   return std::nullopt;
 }
 
@@ -83,6 +79,10 @@ protocol::MaybeError check_other_header(std::string_view name) {
 
 protocol::MaybeError Request::read_headers(MessagePtr& message) {
   const Properties properties = Properties::of(message->properties());
+  if (properties.headers().bytes() == only_pass_header) {
+    operation = Operation::pass;
+    return std::nullopt;
+  }
   const std::string_view forged_reason = annotation::has(*message, annotation::notice) ? end_header : reason_header;
   const std::initializer_list<std::string_view> removed{condition_header, reply_header, replay_header, revision_header,
                                                         end_header,       reset_header, forged_reason};
@@ -93,7 +93,7 @@ protocol::MaybeError Request::read_headers(MessagePtr& message) {
     must_remove |= std::ranges::count(removed, name) > 0;
     if (name == operation_header) {
       const auto named = operation_named(value.as_text().value_or(""));
-      if (!named) return bad_header(name, "expected delete, merge or increment");
+      if (!named) return bad_header(name, "expected delete, merge, increment or pass");
       operation = *named;
     } else if (name == condition_header) {
       const std::int64_t revision = loose_integer(value).value_or(-1);
@@ -164,6 +164,10 @@ MessagePtr without_body(const MessagePtr& message) {
 MessagePtr cached_as(const MessagePtr& message, std::string_view cache, std::string_view key) {
   if (message->exchange() == cache && message->routing_key() == key) return message;
   return annotation::replace(*message, annotation::cached_as, {cache, key});
+}
+
+MessagePtr passing_through(const Message& message, std::string_view cache, std::string_view key) {
+  return annotation::replace(message, annotation::cached_as, {cache, std::string(key) + '\0'});
 }
 
 MessagePtr with_revision(const MessagePtr& message, std::uint64_t revision) {

@@ -10,7 +10,7 @@
 namespace leveret::last_value {
 
 struct Request {
-  enum class Operation : std::uint8_t { put, erase, merge, increment };
+  enum class Operation : std::uint8_t { put, erase, merge, increment, pass };
 
   Operation operation = Operation::put;
   std::optional<std::uint64_t> if_revision;
@@ -45,6 +45,8 @@ struct Outcome {
 
 // Returns the message, annotated so that conflating queues treat it as the value of `key` in `cache`.
 [[nodiscard]] MessagePtr cached_as(const MessagePtr& message, std::string_view cache, std::string_view key);
+// Like cached_as(), for a message that is not kept. It conflates with others of its kind, and never replaces a value.
+[[nodiscard]] MessagePtr passing_through(const Message& message, std::string_view cache, std::string_view key);
 
 // The next three functions add no revision header if `revision` is zero.
 [[nodiscard]] MessagePtr with_revision(const MessagePtr& message, std::uint64_t revision);

@@ -47,6 +47,7 @@ struct BindingSettings {
   bool marks_end = false;
   std::uint32_t history = 1;
   std::optional<std::uint64_t> since;
+  bool wants_only_values = false;  // Only a conflating queue's binding is asked, since that is rare and asking is slow.
 
   [[nodiscard]] static BindingSettings of(protocol::TableView arguments);
   [[nodiscard]] static BindingSettings read(ArgumentReader& arguments);

@@ -132,6 +132,26 @@ void Subscribers::add_matches_amid_snapshots(std::string_view key, const KeptMes
   }
 }
 
+// A binding that is still owed the key's value would get that older message after this one, and so is skipped.
+void Subscribers::add_matches_of_passing(std::string_view key, Arrival& arrival) {
+  const std::size_t before = arrival.matches.size();
+  match(key, arrival.matches);
+  const auto is_skipped = [&](const Binding* binding) {
+    return !binding->is_kept || (!running_.empty() && owes_value(*binding, key)) ||
+           (binding->destination.conflates() && BindingSettings::of(binding->arguments.view()).wants_only_values);
+  };
+  const auto added = arrival.matches.begin() + static_cast<std::ptrdiff_t>(before);
+  arrival.matches.erase(std::remove_if(added, arrival.matches.end(), is_skipped), arrival.matches.end());
+}
+
+bool Subscribers::owes_value(const Binding& binding, std::string_view key) const {
+  const auto found = running_.find(&binding);
+  const KeptMessage* value = found != running_.end() ? cache_.keys().values.find(key) : nullptr;
+  if (value == nullptr) return false;
+  const Running& running = *found->second;
+  return running.is_sending(key) || running.snapshot.has_deferred(value) || running.snapshot.has_yet_to_reach(key);
+}
+
 // A key's history is left unfinished only when the slice is over, so the snapshot visits no other before that key is
 // done.
 bool Subscribers::advance(const Binding& binding, Running& running, Slice& slice) {

@@ -37,6 +37,8 @@ class Subscribers {
     if (running_.empty()) return match(key, arrival.matches);
     add_matches_amid_snapshots(key, value, erases, arrival);
   }
+  // Adds the bindings that are to get a message which changes nothing.
+  void add_matches_of_passing(std::string_view key, Arrival& arrival);
   // One of these must be called before the cache forgets a deletion, or all of them, that a snapshot may still need.
   void send_before_forgetting(const KeptMessage& deletion);
   void reset_resuming();
@@ -62,6 +64,7 @@ class Subscribers {
   }
   [[nodiscard]] bool can_resume(const Binding& binding, std::uint64_t revision) const;
   void add_matches_amid_snapshots(std::string_view key, const KeptMessage* value, bool erases, Arrival& arrival);
+  [[nodiscard]] bool owes_value(const Binding& binding, std::string_view key) const;
   [[nodiscard]] bool advance(const Binding& binding, Running& running, Slice& slice);
   // Returns false if the slice ended first.
   [[nodiscard]] bool send_history(const Binding& binding, KeyHistory& current, Slice& slice);

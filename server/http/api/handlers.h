@@ -65,6 +65,12 @@ void delete_exchange(Call& call);
 // Returns the exchange in the path. Fails, naming the types that would do, unless `is_suitable` holds for it.
 [[nodiscard]] Exchange& suitable_exchange(const Call& call, Right right, bool (*is_suitable)(const Exchange&));
 
+// feeds.cpp
+void stream_events(Call& call);
+void make_token(Call& call);
+void answer_preflight(Call& call);
+void open_mqtt_websocket(Call& call);
+
 // queues.cpp
 Task list_queues(Call& call);
 void show_queue(Call& call);

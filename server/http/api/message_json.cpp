@@ -57,13 +57,11 @@ boost::json::object json_with_payload(const Message& message, std::string_view p
     if (properties.has(property)) shown[property_names.at(index)] = property_json(property, properties[property]);
   }
 
-  const auto text = form.always_base64 ? std::nullopt : as_whole_text(payload, payload.size() < message.body_size());
   boost::json::object object{{"exchange", message.exchange()},
                              {"routing_key", message.routing_key()},
                              {"properties", std::move(shown)},
-                             {"payload_bytes", message.body_size()},
-                             {"payload", text ? std::string(*text) : to_base64(payload)},
-                             {"payload_encoding", text ? "string" : "base64"}};
+                             {"payload_bytes", message.body_size()}};
+  add_payload(object, payload, form.always_base64, payload.size() < message.body_size());
   if (!form.is_raw) return object;
   object["raw_properties"] = to_base64(message.properties());
   add_unless_text(object, "raw_exchange", message.exchange());
@@ -72,6 +70,12 @@ boost::json::object json_with_payload(const Message& message, std::string_view p
 }
 
 }  // namespace
+
+void add_payload(boost::json::object& object, std::string_view payload, bool always_base64, bool is_cut) {
+  const auto text = always_base64 ? std::nullopt : as_whole_text(payload, is_cut);
+  object["payload"] = text ? std::string(*text) : to_base64(payload);
+  object["payload_encoding"] = text ? "string" : "base64";
+}
 
 void add_unless_text(boost::json::object& object, std::string_view name, std::string_view bytes) {
   if (!as_whole_text(bytes, false)) object[name] = to_base64(bytes);

@@ -24,6 +24,10 @@ struct PayloadForm {
 // Adds `bytes` in base64, if they are not UTF-8.
 void add_unless_text(boost::json::object& object, std::string_view name, std::string_view bytes);
 
+// Adds "payload" and "payload_encoding". `is_cut` says that the payload is only the start of a body.
+void add_payload(boost::json::object& object, std::string_view payload, bool always_base64 = false,
+                 bool is_cut = false);
+
 [[nodiscard]] boost::json::object message_json(const Message& message, const PayloadForm& form);
 // Like message_json(), for a call that can pause: a large payload is read in slices and encoded on the helper thread.
 // `more` is added to the object, which is then passed to `write` on either thread.

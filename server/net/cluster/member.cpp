@@ -20,11 +20,11 @@ ClusterMember::ClusterMember(boost::asio::io_context& io, Server& server, const 
       disk_(io, options.data_directory, database),
       etcd_(io, settings, credentials_, [this] { node_.on_etcd_changed(); }),
       relays_(io, protocol_, server.advertised(),
-              {[this] { return node_.route(); }, std::bind_front(&Server::serve_amqp, &server)}),
+              {[this] { return node_.route(); }, std::bind_front(&Server::serve, &server)}),
       node_(node_settings(), {*this, etcd_, *this, disk_}, cluster::DiskId{disk_.directory().disk_id()},
             peek_at_disk()) {
   users_.read_definitions(options, node_.context().replica.has_data());
-  server.join(*this, std::bind_front(&Relays::relay_amqp, &relays_));
+  server.join(*this, std::bind_front(&Relays::relay, &relays_));
   listener_.start(server.descriptors(), [this](Socket socket) {
     if (prepare_socket(socket, false, false)) spawn(io_, take_call(SocketStream(std::move(socket))));
   });
@@ -86,8 +86,9 @@ Async<> ClusterMember::take_call(SocketStream stream) {
   client.socket = stream.socket().native_handle();
   switch (request.kind) {
     case NodeRequest::Kind::follow: node_.accept(adopt_link(io_, std::move(stream))); break;
-    case NodeRequest::Kind::relay_amqp: server_.serve_amqp(std::move(stream), std::move(client)); break;
-    case NodeRequest::Kind::relay_http: server_.serve_http(std::move(stream), std::move(client)); break;
+    case NodeRequest::Kind::relay_amqp: server_.serve(WireProtocol::amqp, std::move(stream), std::move(client)); break;
+    case NodeRequest::Kind::relay_http: server_.serve(WireProtocol::http, std::move(stream), std::move(client)); break;
+    case NodeRequest::Kind::relay_mqtt: server_.serve(WireProtocol::mqtt, std::move(stream), std::move(client)); break;
   }
 }
 

@@ -3,10 +3,8 @@
 #include <boost/url/authority_view.hpp>
 #include <fmt/core.h>
 #include <netinet/tcp.h>
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
-#include <openssl/rand.h>
 
+#include "server/access/secrets.h"
 #include "storage/coding.h"
 #include "storage/data_directory.h"
 
@@ -20,14 +18,7 @@ using storage::put_numbers;
 constexpr std::string_view greeting_mark = "LEVERET\n";
 constexpr char protocol_version = 1;
 constexpr std::size_t challenge_bytes = 32;
-constexpr std::size_t proof_bytes = 32;
 constexpr std::size_t largest_request = 16U << 10U;
-
-unsigned char* unsigned_bytes(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
-
-bool are_equal(const std::string& proof, const std::string& expected) {
-  return CRYPTO_memcmp(proof.data(), expected.data(), proof_bytes) == 0;
-}
 
 Async<std::string> read_greeting(SocketStream& stream) {
   std::string greeting = co_await read_exactly(stream, greeting_mark.size());
@@ -56,7 +47,7 @@ std::string encode(const NodeRequest& request) {
 // Returns nullopt until the request is whole. Bytes after the known fields are ignored, so that a release can add some.
 std::optional<NodeRequest> decode_request(std::string_view frame) try {
   storage::Decoder in(storage::Decoder(frame).bytes());
-  NodeRequest request{static_cast<NodeRequest::Kind>(in.number_below(3))};
+  NodeRequest request{static_cast<NodeRequest::Kind>(in.number_below(4))};
   if (request.kind == NodeRequest::Kind::follow) return request;
   Peer& client = request.client;
   for (Endpoint* end : {&client.remote, &client.local})
@@ -93,8 +84,9 @@ Async<bool> NodeProtocol::call(SocketStream& stream, std::string address, NodeRe
   co_await write_all(stream, reply);
   // This follows the reply, so that the other node can name a mismatch too.
   check_greeting(theirs, request.kind == NodeRequest::Kind::follow);
-  const std::string proof = co_await read_exactly(stream, proof_bytes);
-  if (!are_equal(proof, prove("callee", theirs + ours))) throw StreamError("it has another secret or --cluster-name");
+  const std::string proof = co_await read_exactly(stream, signature_bytes);
+  if (!are_same_secret(proof, prove("callee", theirs + ours)))
+    throw StreamError("it has another secret or --cluster-name");
 
   if (tls_) stream.start_tls(tls_->new_client(remote.host));
   const std::string frame = encode(request);
@@ -110,10 +102,10 @@ Async<NodeRequest> NodeProtocol::receive_call(SocketStream& stream) const {
   const std::string ours = make_greeting();
   co_await write_all(stream, ours);
   const std::string theirs = co_await read_greeting(stream);
-  const std::string proof = co_await read_exactly(stream, proof_bytes);
+  const std::string proof = co_await read_exactly(stream, signature_bytes);
   check_greeting(theirs, false);
-  const bool is_proved = are_equal(proof, prove("caller", ours + theirs));
-  const std::string reply = is_proved ? prove("callee", ours + theirs) : std::string(proof_bytes, '\0');
+  const bool is_proved = are_same_secret(proof, prove("caller", ours + theirs));
+  const std::string reply = is_proved ? prove("callee", ours + theirs) : std::string(signature_bytes, '\0');
   co_await write_all(stream, reply);
   if (!is_proved) throw StreamError("it has another secret or --cluster-name");
 
@@ -128,10 +120,8 @@ Async<NodeRequest> NodeProtocol::receive_call(SocketStream& stream) const {
 Async<> NodeProtocol::answer(SocketStream& stream, bool accepts) { return write_all(stream, accepts ? "y" : "n"); }
 
 std::string NodeProtocol::make_greeting() const {
-  std::string challenge(challenge_bytes, '\0');
-  if (RAND_bytes(unsigned_bytes(challenge), challenge_bytes) != 1) throw StreamError("no random bytes are to be had");
   return std::string(greeting_mark) + protocol_version + char{storage::format_version} + (tls_ ? '\1' : '\0') +
-         challenge;
+         random_bytes(challenge_bytes);
 }
 
 // A node can open data of an earlier format but not of a later one, so followers are upgraded before their leader.
@@ -148,13 +138,7 @@ void NodeProtocol::check_greeting(std::string_view greeting, bool may_receive_re
 }
 
 std::string NodeProtocol::prove(std::string_view purpose, std::string_view greetings) const {
-  std::string message = fmt::format("{} {} {}", purpose, options_.name, greetings);
-  std::string proof(proof_bytes, '\0');
-  if (HMAC(EVP_sha256(), secret_.data(), static_cast<int>(secret_.size()), unsigned_bytes(message), message.size(),
-           unsigned_bytes(proof), nullptr) == nullptr) {
-    throw std::bad_alloc();
-  }
-  return proof;
+  return signature_of(fmt::format("{} {} {}", purpose, options_.name, greetings), secret_);
 }
 
 // A relayed client may have no heartbeats, and must not keep its messages for ever after its node's machine has died.

@@ -11,7 +11,7 @@ namespace leveret {
 
 // What a connection between two nodes is for.
 struct NodeRequest {
-  enum class Kind : std::uint8_t { follow, relay_amqp, relay_http };
+  enum class Kind : std::uint8_t { follow, relay_amqp, relay_http, relay_mqtt };
 
   Kind kind = Kind::follow;
   Peer client;  // For a relay: its `remote`, `local`, `uses_tls` and `relayed` are sent.

@@ -11,7 +11,7 @@ namespace {
 using RouteKind = cluster::Node::Route::Kind;
 
 // This outlasts a failover with the default lease, and is within common clients' time for a handshake.
-constexpr std::chrono::seconds amqp_hold_time{5};
+constexpr std::chrono::seconds client_hold_time{5};
 constexpr std::chrono::seconds http_hold_time{1};
 constexpr std::chrono::seconds tls_handshake_time{10};
 // How long a client has to read the leader's last bytes and hang up.
@@ -55,7 +55,9 @@ Relays::Relays(boost::asio::io_context& io, const NodeProtocol& protocol, const 
 
 Relays::~Relays() = default;
 
-void Relays::relay_amqp(SocketStream client, Peer peer) { spawn(io_, carry_amqp(std::move(client), std::move(peer))); }
+void Relays::relay(WireProtocol protocol, SocketStream client, Peer peer) {
+  spawn(io_, carry(protocol, std::move(client), std::move(peer)));
+}
 
 Async<std::unique_ptr<http::Upstream>> Relays::open_http(const Peer& peer) {
   NodeRequest request = request_for(NodeRequest::Kind::relay_http, peer, "");
@@ -66,8 +68,8 @@ void Relays::close_all() {
   for (Upstream& upstream : upstreams_) upstream.stream.close();
 }
 
-Async<> Relays::carry_amqp(SocketStream client, Peer peer) {
-  const Time until = std::chrono::steady_clock::now() + amqp_hold_time;
+Async<> Relays::carry(WireProtocol protocol, SocketStream client, Peer peer) {
+  const Time until = std::chrono::steady_clock::now() + client_hold_time;
   try {
     const Deadline deadline(client, tls_handshake_time);
     co_await finish_handshake(client);
@@ -75,13 +77,14 @@ Async<> Relays::carry_amqp(SocketStream client, Peer peer) {
     if (!client.tls_failure().empty()) log::peer_warning("dropping {}: {}", peer.address, error.what());
     co_return;
   }
-  NodeRequest request = request_for(NodeRequest::Kind::relay_amqp, peer, client.certificate_name());
+  const auto kind = protocol == WireProtocol::mqtt ? NodeRequest::Kind::relay_mqtt : NodeRequest::Kind::relay_amqp;
+  NodeRequest request = request_for(kind, peer, client.certificate_name());
   std::unique_ptr<Upstream> leader = co_await open(std::move(request), until);
   if (leader) {
     const auto pipe = std::make_shared<Pipe>(std::move(client), std::move(leader));
     for (const bool is_from_client : {true, false}) spawn(io_, copy(pipe, is_from_client));
   } else if (hooks_.route().kind == RouteKind::here) {
-    hooks_.serve_amqp(std::move(client), std::move(peer));
+    hooks_.serve(protocol, std::move(client), std::move(peer));
   } else {
     log::peer_warning("dropping {}: no leader is serving", peer.address);
   }

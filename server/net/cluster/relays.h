@@ -7,6 +7,7 @@
 #include "server/cluster/node.h"
 #include "server/http/cluster.h"
 #include "server/net/cluster/node_protocol.h"
+#include "server/net/wire_protocol.h"
 
 namespace leveret {
 
@@ -16,7 +17,7 @@ class Relays {
   struct Hooks {
     std::function<cluster::Node::Route()> route;
     // Takes a client that was held until this node became the leader.
-    std::function<void(SocketStream, Peer)> serve_amqp;
+    std::function<void(WireProtocol, SocketStream, Peer)> serve;
   };
 
   // `advertised` has this node's ports.
@@ -24,7 +25,7 @@ class Relays {
   ~Relays();
 
   // Holds the client for a while if no leader serves, so that one that reconnects at a failover need not try again.
-  void relay_amqp(SocketStream client, Peer peer);
+  void relay(WireProtocol protocol, SocketStream client, Peer peer);
   // Returns null if no leader could be reached in time, or if this node has become the leader.
   [[nodiscard]] Async<std::unique_ptr<http::Upstream>> open_http(const Peer& peer);
 
@@ -37,7 +38,7 @@ class Relays {
   struct Pipe;
   using Time = std::chrono::steady_clock::time_point;
 
-  Async<> carry_amqp(SocketStream client, Peer peer);
+  Async<> carry(WireProtocol protocol, SocketStream client, Peer peer);
 
   Async<std::unique_ptr<Upstream>> open(NodeRequest request, Time until);
   Async<> copy(std::shared_ptr<Pipe> pipe, bool is_from_client);

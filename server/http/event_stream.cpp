@@ -1,0 +1,240 @@
+#include "server/http/event_stream.h"
+
+#include <boost/json/object.hpp>
+
+#include "server/base/generated_name.h"
+#include "server/base/operation.h"
+#include "server/base/table_json.h"
+#include "server/clients/client_consumer.h"
+#include "server/clients/client_events.h"
+#include "server/clients/sign_in.h"
+#include "server/exchanges/last_value/headers.h"
+#include "server/exchanges/last_value/messages.h"
+#include "server/exchanges/last_value/snapshot.h"
+#include "server/http/api/message_json.h"
+#include "server/http/token.h"
+#include "server/message/annotations.h"
+
+namespace leveret::http {
+namespace {
+
+using protocol::ReplyCode;
+
+// Events are conflated only while they wait in the queue, so little is taken from it at a time.
+constexpr std::size_t congested_bytes = 32U << 10U;
+// A payload is encoded for each reader, on the broker's thread.
+constexpr std::size_t largest_payload = 1U << 20U;
+constexpr std::chrono::seconds comment_interval{15};
+constexpr std::chrono::seconds stream_closing_time{5};
+
+void add_value(boost::json::object& data, const Message& message, const protocol::Properties& properties) {
+  if (message.body_size() > largest_payload) {
+    data["payload_bytes"] = message.body_size();
+  } else {
+    add_payload(data, message.body());
+  }
+  if (properties.has(protocol::Property::content_type))
+    data["content_type"] = properties[protocol::Property::content_type];
+}
+
+}  // namespace
+
+protocol::MaybeError authorize_feed(const HostAccess& access, const std::string& cache_name, std::string_view pattern,
+                                    Exchange*& cache) {
+  if (auto error = access.authorize_exchange(Right::read, cache_name)) return error;
+  if (auto error = access.find_exchange(cache_name, cache)) return error;
+  if (!cache->keeps_values()) return refuse(ReplyCode::precondition_failed, "{} keeps no values", cache->subject());
+  if (pattern.size() > protocol::max_short_string)
+    return refuse(ReplyCode::precondition_failed, "the pattern is longer than the limit of 255 bytes");
+  if (last_value::has_wildcard(pattern) && !cache->type().matches_patterns()) {
+    return refuse(ReplyCode::precondition_failed,
+                  "{} matches keys exactly, so the pattern must be one key; for wildcards, declare it with "
+                  "x-lvc-match=topic",
+                  cache->subject());
+  }
+  return access.authorize_key(Right::read, *cache, pattern);
+}
+
+// The counter is a base, so that it is made before the consumer that refers to it.
+class EventStream::Reader final : private TrafficCounter, public ClientConsumer {
+ public:
+  Reader(EventStream& stream, Queue& queue)
+      : TrafficCounter(host_of(queue), "sse"),
+        ClientConsumer(stream.client_, *this, queue, stream.request_.pattern,
+                       {.acknowledges = false, .exclusive = true}),
+        stream_(stream) {}
+
+ private:
+  bool has_room() override { return stream_.output_.size() < congested_bytes; }
+  bool has_spare_room() override { return has_room(); }
+  [[nodiscard]] bool has_prefetch_room() const override { return true; }
+  void deliver(const MessagePtr& message, const DeliveryHandle&, bool) override {
+    if (stream_.write_event(*message, queue().ready_count() == 0)) count_delivery(*message, false);
+  }
+  void on_queue_deleted() override { stream_.end_soon("its queue was deleted"); }
+
+  EventStream& stream_;
+};
+
+EventStream::EventStream(Broker& its_broker, ConnectionRegistry& registry, Peer peer, Request request)
+    : ServedConnection(its_broker, registry), client_(its_broker, std::move(peer)), request_(std::move(request)) {
+  client_.user = request_.user;
+  client_.actor = {request_.user->name, client_.peer.address};
+  client_.mechanism = request_.mechanism;
+}
+
+EventStream::~EventStream() {
+  const Operation operation(broker().scheduler());
+  shut_down({});
+}
+
+// The queue is the broker's own affair, so the user needs no right to it, and no policy may make it drop a value.
+protocol::MaybeError EventStream::open() {
+  const EventSink::Acting acting(broker().events(), client_.actor);
+  if (auto error = open_virtual_host(client_, request_.host)) return error;
+  Exchange* cache = nullptr;
+  if (auto error = authorize_feed(*client_.access, request_.cache, request_.pattern, cache)) return error;
+  cache_id_ = cache->id();
+  VirtualHost& host = client_.access->host();
+  QueueDefinition definition{
+      .name = generate_name("amq.events-"),
+      .arguments = protocol::Table::build([](protocol::FieldWriter& out) { out.name("x-conflate").boolean(true); }),
+      .exclusive = true,
+      .ignores_policies = true};
+  if (auto error = host.quota().check_queue(definition.name)) {
+    ++broker().statistics().limit_refusals[TenantLimits::queues];
+    return refuse(ReplyCode::not_allowed, "{}", error->cause());
+  }
+  reader_ = std::make_unique<Reader>(*this, host.add_queue(std::move(definition), &client_.exclusive_queues));
+  join_registry();
+  return std::nullopt;
+}
+
+void EventStream::start(Transport& transport, std::string_view header) {
+  const EventSink::Acting acting(broker().events(), client_.actor);
+  transport_ = &transport;
+  write(fmt::format("{}{}\n", header, event_stream_start));
+  reader_->queue().add_consumer(*reader_);
+  events::consumer_created(*reader_);
+  if (Exchange* cache = readable_cache()) bind(*cache, reader_->queue());
+  broker().scheduler().timers().arm(timer_, std::min(request_.expires_at, broker().now() + comment_interval));
+}
+
+// A cache without revisions cannot resume, so the stream resets the reader itself.
+void EventStream::bind(Exchange& cache, Queue& queue) {
+  const auto arguments_since = [](std::optional<std::uint64_t> since) {
+    return protocol::Table::build([&](protocol::FieldWriter& out) {
+      out.name("x-lvc-end-marker").boolean(true).name("x-lvc-values-only").boolean(true);
+      if (since) out.name("x-lvc-since").integer(static_cast<std::int64_t>(*since));
+    });
+  };
+  protocol::Table arguments = arguments_since(request_.since);
+  event_id_ = request_.since.value_or(0);
+  if (cache.type().check_client_binding(request_.pattern, arguments.view())) {
+    arguments = arguments_since(std::nullopt);
+    write_event(*last_value::reset_marker(cache.name(), request_.pattern), false);
+  }
+  VirtualHost::bind(cache, queue, request_.pattern, arguments.view());
+}
+
+void EventStream::write(std::string_view text) {
+  output_.append(text);
+  transport_->wake();
+}
+
+// Conflation takes changes out of the order of their revisions. So the id moves on only at the snapshot's end, and
+// whenever the queue is empty, since then nothing older is still to come.
+bool EventStream::write_event(const Message& message, bool is_last_in_queue) {
+  Exchange* cache = readable_cache();
+  const auto [source, key] = annotation::conflation_key(message);
+  if (cache == nullptr || source != request_.cache) return false;
+  const auto properties = protocol::Properties::of(message.properties());
+  const protocol::TableView headers = properties.headers();
+  const auto revision = static_cast<std::uint64_t>(headers[last_value::revision_header].as_integer().value_or(0));
+  newest_revision_ = std::max(newest_revision_, revision);
+
+  boost::json::object data{{"key", key}, {"payload", nullptr}, {"revision", revision}};
+  std::string_view event = "value";
+  if (annotation::has(message, annotation::barrier)) {
+    event = "reset";
+    event_id_ = newest_revision_ = 0;
+    has_snapshot_ended_ = false;
+  } else if (annotation::has(message, annotation::marker)) {
+    event = "snapshot-end";
+    event_id_ = revision;
+    has_snapshot_ended_ = true;
+  } else if (headers[last_value::operation_header].as_text() == "delete") {
+    event = "delete";
+    if (const auto reason = headers[last_value::reason_header].as_text()) data["reason"] = *reason;
+  } else {
+    add_value(data, message, properties);
+    // A conflating queue has only a key's newest value, so that is the one that the cache has.
+    if (const KeptMessage* kept = revision == 0 ? cache->kept_messages().find(key) : nullptr)
+      data["revision"] = kept->revision();
+  }
+  if (has_snapshot_ended_ && is_last_in_queue) event_id_ = newest_revision_;
+  write(fmt::format("event: {}\nid: {}\ndata: {}\n\n", event, event_id_, to_text(data)));
+  return true;
+}
+
+// The broker's time moves on for each piece of work, so the rights cannot have changed unless it has.
+Exchange* EventStream::readable_cache() {
+  const TimePoint now = broker().now();
+  Exchange* cache = client_.access->host().find_exchange(request_.cache);
+  if (cache == nullptr || cache->id() != cache_id_) {
+    end_soon("the exchange was deleted");
+  } else if (std::exchange(authorized_at_, now) != now) {
+    if (now >= request_.expires_at) end_soon("the token has expired");
+    if (!may_use_api(*client_.user)) end_soon("the user may no longer use the API");
+    if (const auto error = authorize_feed(*client_.access, request_.cache, request_.pattern, cache))
+      end_soon(std::string(error->cause()));
+  }
+  return end_reason_.empty() ? cache : nullptr;
+}
+
+void EventStream::end_soon(std::string reason) {
+  if (end_reason_.empty()) end_reason_ = std::move(reason);
+  transport_->wake();
+}
+
+void EventStream::resume() {
+  if (end_reason_.empty() || !reader_) return;
+  const Operation operation(broker().scheduler());
+  shut_down(end_reason_);
+}
+
+void EventStream::sent(std::size_t count) {
+  output_.consume(count);
+  count_sent(count);
+  if (!output_.empty()) return;
+  output_ = {};
+  const Operation operation(broker().scheduler());
+  if (reader_) reader_->wake();
+}
+
+void EventStream::on_timer() {
+  if (!reader_) {
+    state_ = State::dead;
+    return transport_->wake();
+  }
+  if (readable_cache() != nullptr && output_.empty()) write(":\n\n");
+  broker().scheduler().timers().arm(timer_, std::min(request_.expires_at, broker().now() + comment_interval));
+  if (!end_reason_.empty()) shut_down(end_reason_);
+}
+
+// The reason goes as a comment, in JSON's quotes so that it stays one line.
+void EventStream::shut_down(std::string_view reason) {
+  if (!reader_) return;
+  const EventSink::Acting acting(broker().events(), client_.actor);
+  if (reader_->SetHook<Subscribed>::is_linked()) reader_->queue().remove_consumer(*reader_);
+  events::consumer_deleted(*reader_);
+  reader_.reset();
+  client_.access->host().remove_queues(client_.exclusive_queues);
+  leave_registry();
+  state_ = State::finished;
+  if (reason.empty()) return;
+  write(fmt::format(": {}\n\n", to_text(boost::json::string(reason))));
+  broker().scheduler().timers().arm(timer_, broker().now() + stream_closing_time);
+}
+
+}  // namespace leveret::http

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "server/clients/served_connection.h"
+
+namespace leveret::http {
+
+inline constexpr std::string_view event_stream_type = "text/event-stream";
+// This tells a browser how many milliseconds to wait before it connects again.
+inline constexpr std::string_view event_stream_start = "retry: 1000\n";
+
+// Checks that the user may follow the pattern, and finds the cache.
+[[nodiscard]] protocol::MaybeError authorize_feed(const HostAccess& access, const std::string& cache_name,
+                                                  std::string_view pattern, Exchange*& cache);
+
+// One reader of a cache's changes as server-sent events; see docs/events.md. It is a consumer of a conflating queue of
+// its own, so a slow reader costs no more than its keys.
+class EventStream final : public ServedConnection {
+ public:
+  struct Request {
+    std::shared_ptr<const User> user;
+    std::string host;
+    std::string cache;
+    std::string pattern;
+    std::optional<std::uint64_t> since;
+    TimePoint expires_at = never;
+    const char* mechanism;
+  };
+
+  EventStream(Broker& its_broker, ConnectionRegistry& registry, Peer peer, Request request);
+  ~EventStream() override;
+
+  // Takes the connection and the queue that the stream needs, if the limits allow. These two require an open Operation.
+  [[nodiscard]] protocol::MaybeError open();
+  // Requires that open() has succeeded. `header` is the start of the HTTP response.
+  void start(Transport& transport, std::string_view header);
+
+  [[nodiscard]] const Client& client() const override { return client_; }
+  [[nodiscard]] ConnectionDetails details() const override { return {.protocol = "SSE"}; }
+  void shut_down(std::string_view reason) override;
+
+  [[nodiscard]] State state() const override { return state_; }
+  [[nodiscard]] bool is_blocked() const override { return false; }
+  void receive(std::string_view bytes) override { count_received(bytes.size()); }
+  void resume() override;
+
+  [[nodiscard]] bool has_output() const override { return !output_.empty(); }
+  [[nodiscard]] std::string_view output() override { return output_.view(); }
+  void sent(std::size_t count) override;
+
+ private:
+  class Reader;
+
+  void bind(Exchange& cache, Queue& queue);
+  void write(std::string_view text);
+  // Returns false if the message is no event, or the reader may not have it.
+  bool write_event(const Message& message, bool is_last_in_queue);
+  // Returns null, and has the stream end, once the user has lost the right to read.
+  [[nodiscard]] Exchange* readable_cache();
+  void end_soon(std::string reason);
+  void on_timer();
+
+  Client client_;
+  Request request_;
+  Transport* transport_ = nullptr;
+  std::unique_ptr<Reader> reader_;  // Null unless the stream is in the registry.
+  protocol::Buffer output_;
+  std::string end_reason_;
+  CallbackTimer timer_{[this] { on_timer(); }};
+  TimePoint authorized_at_;
+  storage::Id cache_id_ = 0;
+  std::uint64_t newest_revision_ = 0;
+  std::uint64_t event_id_ = 0;  // The reader has been sent every change up to this revision.
+  bool has_snapshot_ended_ = false;
+  State state_ = State::running;
+};
+
+}  // namespace leveret::http

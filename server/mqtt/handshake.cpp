@@ -1,0 +1,182 @@
+#include "server/mqtt/handshake.h"
+
+#include "server/base/generated_name.h"
+#include "server/base/log.h"
+#include "server/clients/sign_in.h"
+#include "server/mqtt/publishing.h"
+#include "server/mqtt/queues.h"
+#include "server/mqtt/topics.h"
+
+namespace leveret::mqtt {
+namespace {
+
+constexpr std::size_t longest_client_id = protocol::max_short_string - session_queue_prefix.size();
+
+void take_over(const Session* session) {
+  if (SessionClient* client = session != nullptr ? session->client() : nullptr)
+    client->close({Reason::session_taken_over, "another connection has the same client identifier"});
+}
+
+}  // namespace
+
+MaybeFailure Handshake::handle(const Packet& packet) {
+  Request request;
+  if (auto refusal = read(packet, request)) return refusal;
+  if (auto refusal = log_in(request); refusal || !connection_.user) return refusal;
+  const EventSink::Acting acting(connection_.broker.events(), connection_.actor);
+  if (auto refusal = open_host(request)) return refusal;
+  if (auto refusal = read_will(request)) return refusal;
+  return open_session(request);
+}
+
+void Handshake::refuse(const Failure& why) {
+  if (knows_version_) write_refusal(connection_.outbox.back(), connection_.dialect, why);
+}
+
+MaybeFailure Handshake::read(const Packet& packet, Request& request) {
+  Connect& connect = request.connect;
+  MaybeFailure refusal = connect.read(packet);
+  knows_version_ = connect.version.has_value();
+  connection_.dialect = {connect.version.value_or(Version::v3_1_1),
+                         connect.properties.number(PropertyId::maximum_packet_size).value_or(UINT32_MAX)};
+  if (refusal) return refusal;
+
+  const bool is_v5 = connect.version == Version::v5;
+  if (connect.properties.has(PropertyId::authentication_method))
+    return failure(Reason::bad_authentication_method, "enhanced authentication is not supported");
+  if (connect.client_id.size() > longest_client_id) {
+    return failure(Reason::client_identifier_not_valid, "the client identifier is longer than the limit of {} bytes",
+                   longest_client_id);
+  }
+  if (connect.client_id.empty() && !connect.clean_start && !is_v5)
+    return failure(Reason::client_identifier_not_valid, "a persistent session needs a client identifier");
+  request.client_id = connect.client_id.empty() ? generate_name("auto-") : connect.client_id;
+  request.queue_name = std::string(session_queue_prefix) + request.client_id;
+  request.expiry_seconds = connect.properties.number(PropertyId::session_expiry)
+                               .value_or(is_v5 || connect.clean_start ? 0 : Session::never_expires);
+  connection_.asked_for_expiry = request.expiry_seconds > 0;
+  connection_.keep_alive = std::chrono::seconds(connect.keep_alive);
+  connection_.receive_maximum =
+      static_cast<std::uint16_t>(connect.properties.number(PropertyId::receive_maximum).value_or(UINT16_MAX));
+  return std::nullopt;
+}
+
+MaybeFailure Handshake::log_in(Request& request) {
+  const Users& users = connection_.broker.users();
+  const Service::Settings& settings = connection_.service.settings();
+  Credentials credentials;
+  request.host_name = "/";
+  if (const std::string_view name = request.connect.user_name.value_or(""); !name.empty()) {
+    const std::size_t colon = users.find(name) ? std::string_view::npos : name.rfind(':');
+    if (colon != std::string_view::npos) request.host_name = name.substr(0, colon);
+    credentials = {std::string(name.substr(colon + 1)), request.connect.password.value_or("")};
+    connection_.mechanism = "PLAIN";
+  } else if (std::string certified = connection_.transport.certificate_name(); users.find(certified)) {
+    credentials.user = std::move(certified);
+    connection_.mechanism = "EXTERNAL";
+  } else if (!settings.anonymous_user.empty()) {
+    credentials.user = settings.anonymous_user;
+    connection_.mechanism = "ANONYMOUS";
+  } else {
+    return failure(Reason::not_authorized, "a user name is needed");
+  }
+  if (connection_.user) return std::nullopt;
+
+  if (const TimePoint now = connection_.broker.now(); !std::exchange(has_turn_, true)) {
+    const std::optional<TimePoint> turn =
+        settings.logins.take_turn(connection_.peer.remote.host, credentials.user, now);
+    if (!turn) return failure(Reason::connection_rate_exceeded, "too many logins from this address have failed");
+    connection_.held_until = *turn;
+    if (*turn > now) return std::nullopt;
+  }
+  const SignInResult result = leveret::log_in(connection_, settings.logins, credentials, connection_.protocol());
+  if (result.user) return std::nullopt;
+  if (result.is_remote_guest) return failure(Reason::not_authorized, "user 'guest' can only connect via localhost");
+  return failure(credentials.password ? Reason::bad_user_name_or_password : Reason::not_authorized, "login refused");
+}
+
+// A device that comes back before its old connection is known to be dead must not be refused for that one's sake.
+MaybeFailure Handshake::open_host(const Request& request) {
+  const VirtualHost* host = connection_.broker.find_host(request.host_name);
+  const bool may_enter = host != nullptr && connection_.user->permissions.contains(request.host_name);
+  const Session* session = may_enter ? connection_.service.find(*host, request.client_id) : nullptr;
+  if (session != nullptr && session->client() != nullptr && &session->client()->user() == connection_.user.get())
+    take_over(session);
+  if (const auto error = open_virtual_host(connection_, request.host_name, word_of(request.client_id)))
+    return failure_of(*error, may_enter ? Reason::quota_exceeded : Reason::not_authorized);
+  return std::nullopt;
+}
+
+MaybeFailure Handshake::read_will(Request& request) {
+  const HostAccess& access = *connection_.access;
+  Exchange* exchange = &connection_.service.exchange_in(access.host());
+  const std::optional<Publish>& will = request.connect.will;
+  if (!will) return std::nullopt;
+  NameBuffer buffer;
+  std::string_view key;
+  if (auto refusal = key_of(will->topic, buffer, key)) return refusal;
+  if (auto refusal = check_retain(*will, *exchange, connection_.dialect.version)) return refusal;
+  if (const auto error = access.find_exchange_to_publish(exchange->name(), exchange)) return failure_of(*error);
+  if (const auto error = access.authorize_key(Right::write, *exchange, key)) return failure_of(*error);
+  request.will.delay = std::chrono::seconds(will->properties.number(PropertyId::will_delay).value_or(0));
+  return connection_.service.maker().make(*will, {exchange->name(), key}, request.will.message);
+}
+
+// Each step may end the session, so it is looked up again after each. A queue without a session has been imported.
+MaybeFailure Handshake::open_session(Request& request) {
+  Service& service = connection_.service;
+  const HostAccess& access = *connection_.access;
+  VirtualHost& host = access.host();
+  const auto find_session = [&] { return service.find(host, request.client_id); };
+  const auto find_durable_queue = [&] {
+    Queue* queue = find_mqtt_queue(host, request.queue_name);
+    return queue != nullptr && queue->is_stored() ? queue : nullptr;
+  };
+  const MaybeFailure lack_of_rights = authorize_queue(access, request.queue_name);
+  if (lack_of_rights && find_durable_queue() != nullptr) return lack_of_rights;
+  if (lack_of_rights && std::exchange(request.expiry_seconds, 0) > 0)
+    log::peer_warning("the session of MQTT client '{}' will not last: {}", request.client_id, lack_of_rights->cause);
+
+  had_durable_queue_ |= find_durable_queue() != nullptr;
+  take_over(find_session());
+  if (Session* session = find_session()) session->catch_up();
+  if (request.connect.clean_start) {
+    if (Session* session = find_session()) session->end();
+    if (Queue* imported = find_durable_queue()) host.remove_queue(*imported);
+  }
+  if ((request.expiry_seconds > 0 || had_durable_queue_) && is_being_removed(host, request.queue_name))
+    return std::nullopt;
+
+  Queue* queue = find_durable_queue();
+  const bool has_session = queue != nullptr;
+  if (!has_session && request.expiry_seconds > 0) {
+    if (auto refusal = declare_queue(access, request.queue_name, true, queue)) return refusal;
+  }
+  Session& session = find_session() != nullptr ? *find_session() : service.add(host, request.client_id);
+  if (queue != nullptr && session.queue() == nullptr) session.set_queue(*queue);
+  session.attach(connection_.owner, request.expiry_seconds, std::move(request.will));
+  connection_.session = &session;
+  if (session.is_stored() || had_durable_queue_) connection_.outbox.hold_until_synced();
+  accept(request, has_session);
+  return std::nullopt;
+}
+
+void Handshake::accept(const Request& request, bool has_session) {
+  const Exchange& exchange = connection_.service.exchange_in(connection_.access->host());
+  protocol::Buffer properties;
+  PropertyWriter out(properties);
+  out.number(PropertyId::maximum_packet_size, static_cast<std::uint32_t>(largest_publish(connection_.broker.limits())));
+  out.number(PropertyId::topic_alias_maximum, Publishing::most_aliases);
+  if (request.connect.client_id.empty()) out.string(PropertyId::assigned_client_identifier, request.client_id);
+  if (connection_.asked_for_expiry && request.expiry_seconds == 0)
+    out.number(PropertyId::session_expiry, std::uint32_t{0});
+  if (!exchange.keeps_values()) out.number(PropertyId::retain_available, std::uint8_t{0});
+  if (!exchange.type().matches_patterns()) out.number(PropertyId::wildcard_subscription_available, std::uint8_t{0});
+  write_connack(connection_.outbox.back(), connection_.dialect.version, has_session, properties.view());
+
+  connection_.properties = protocol::Table::build([&](protocol::FieldWriter& fields) {
+    fields.name("client_id").text(request.client_id).name("connection_name").text(request.client_id);
+  });
+}
+
+}  // namespace leveret::mqtt

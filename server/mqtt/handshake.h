@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "server/mqtt/connection_context.h"
+
+namespace leveret::mqtt {
+
+// Answers CONNECT: it signs the client in, and gives it a session.
+class Handshake {
+ public:
+  explicit Handshake(ConnectionContext& connection) : connection_(connection) {}
+
+  // On success the connection has a session. If there is neither a session nor a failure, the packet must be offered
+  // again, after `held_until` or the end of a job.
+  [[nodiscard]] MaybeFailure handle(const Packet& packet);
+  // Sends the refusal, if the client has shown which version it would understand.
+  void refuse(const Failure& why);
+
+ private:
+  struct Request {
+    Connect connect;
+    std::string host_name;
+    std::string client_id;
+    std::string queue_name;
+    std::uint32_t expiry_seconds = 0;
+    Will will;
+  };
+
+  [[nodiscard]] MaybeFailure read(const Packet& packet, Request& request);
+  [[nodiscard]] MaybeFailure log_in(Request& request);
+  [[nodiscard]] MaybeFailure open_host(const Request& request);
+  [[nodiscard]] MaybeFailure read_will(Request& request);
+  [[nodiscard]] MaybeFailure open_session(Request& request);
+  void accept(const Request& request, bool has_session);
+
+  ConnectionContext& connection_;
+  bool knows_version_ = false;
+  bool has_turn_ = false;
+  bool had_durable_queue_ = false;  // If so, CONNACK waits until whatever became of that is synced.
+};
+
+}  // namespace leveret::mqtt

@@ -1,0 +1,187 @@
+#include "server/mqtt/subscribing.h"
+
+#include "server/base/log.h"
+#include "server/mqtt/queues.h"
+
+namespace leveret::mqtt {
+namespace {
+
+// `snapshot` is a value of x-lvc-snapshot, or empty for the default.
+protocol::Table binding_arguments(const SubscriptionOptions& options, std::string_view snapshot) {
+  return protocol::Table::build([&](protocol::FieldWriter& out) {
+    write_options(out, options);
+    if (!snapshot.empty()) out.name("x-lvc-snapshot").text(snapshot);
+  });
+}
+
+}  // namespace
+
+// The user may be another than before, or have lost rights.
+void Subscribing::resume_session() {
+  Session& session = *connection_.session;
+  const auto drop = [&](std::string_view name, const Failure& why) {
+    log::peer_warning("MQTT client '{}' loses its subscription to '{}': {}", session.client_id(), name, why.cause);
+  };
+  if (Queue* queue = session.queue()) {
+    std::vector<Binding*> forbidden;
+    for (Binding& binding : queue->inbound_bindings()) {
+      if (binding.source.name() != connection_.service.settings().exchange || !binding.is_kept) continue;
+      Exchange* exchange = nullptr;
+      if (const auto refusal = authorize({binding.key}, exchange)) {
+        drop(binding.key, *refusal);
+        forbidden.push_back(&binding);
+      } else {
+        connection_.subscriptions.put(binding.key, binding.arguments.view());
+      }
+    }
+    for (Binding* binding : forbidden) host_of(*queue).unbind(*binding);
+    delivering_.consume(*queue, true);
+  }
+  for (const auto& [share, options] : Session::Shares(session.shares())) {
+    Filter filter;
+    MaybeFailure refusal = filter.read("$share/" + share);
+    if (!refusal) refusal = subscribe_to_share(filter, options);
+    if (!refusal) continue;
+    drop(share, *refusal);
+    session.leave_share(share);
+  }
+  delivering_.start();
+}
+
+MaybeFailure Subscribing::start(const Packet& packet) {
+  auto request = std::make_unique<Request>();
+  if (auto refusal = request->list.read(packet, connection_.dialect.version)) return refusal;
+  for (const FilterList::Item& item : request->list.items) {
+    Filter filter;
+    if (auto refusal = filter.read(item.filter); refusal && refusal->reason != Reason::topic_filter_invalid)
+      return refusal;
+    if (item.options.no_local && !filter.share.empty())
+      return failure(Reason::protocol_error, "a shared subscription cannot have the option No Local");
+  }
+  request_ = std::move(request);
+  delivering_.set_paused(true);
+  return std::nullopt;
+}
+
+bool Subscribing::advance(Slice& slice) {
+  Broker& broker = connection_.broker;
+  auto& [list, answers] = *request_;
+  while (!BindingWaiter::is_linked() && answers.size() < list.items.size()) {
+    if (!slice.take_step()) {
+      connection_.transport.wake();
+      return false;
+    }
+    const std::optional<Reason> reason = answer(list.items[answers.size()]);
+    if (!reason) {
+      broker.jobs().await(*this);
+      return false;
+    }
+    answers.push_back(*reason);
+  }
+  if (BindingWaiter::is_linked()) return false;
+  connection_.hold_until_session_synced();
+  write_filter_answers(connection_.outbox.back(), connection_.dialect.version, list, answers);
+  request_.reset();
+  delivering_.set_paused(false);
+  return true;
+}
+
+std::optional<Reason> Subscribing::answer(const FilterList::Item& item) {
+  const Session& session = *connection_.session;
+  Filter filter;
+  MaybeFailure refusal = filter.read(item.filter);
+  if (!request_->list.subscribes)
+    return !refusal && unsubscribe(filter) ? Reason::success : Reason::no_subscription_existed;
+
+  const bool is_shared = !filter.share.empty();
+  const std::string queue_name = is_shared ? std::string(shared_queue_prefix) + filter.share
+                                           : std::string(session_queue_prefix) + session.client_id();
+  if (is_being_removed(connection_.access->host(), queue_name)) return std::nullopt;
+  const bool is_new =
+      is_shared ? !session.shares().contains(filter.share) : connection_.subscriptions.find(filter.pattern) == nullptr;
+  if (is_new && connection_.subscriptions.size() + session.shares().size() >= most_subscriptions)
+    refusal = failure(Reason::quota_exceeded, "a session may have {} subscriptions", most_subscriptions);
+  if (!refusal) refusal = is_shared ? subscribe_to_share(filter, item.options) : subscribe(filter, item, queue_name);
+  if (!refusal) return static_cast<Reason>(item.options.qos);
+  log::peer_warning("refusing a subscription of {}: {}", connection_.peer.address, refusal->cause);
+  return refusal->reason;
+}
+
+MaybeFailure Subscribing::authorize(const Filter& filter, Exchange*& exchange) const {
+  const HostAccess& access = *connection_.access;
+  const std::string& name = connection_.service.settings().exchange;
+  if (const auto error = access.authorize_exchange(Right::read, name)) return failure_of(*error);
+  if (const auto error = access.find_exchange(name, exchange)) return failure_of(*error);
+  if (const auto error = access.authorize_key(Right::read, *exchange, filter.pattern)) return failure_of(*error);
+  if (!filter.has_wildcard || exchange->type().matches_patterns()) return std::nullopt;
+  return failure(Reason::wildcard_subscriptions_not_supported, "{} does not match patterns", exchange->subject());
+}
+
+// A subscription that is replaced must miss nothing. A snapshot holds back live updates, so it is then a separate read.
+MaybeFailure Subscribing::subscribe(const Filter& filter, const FilterList::Item& item, const std::string& queue_name) {
+  Exchange* exchange = nullptr;
+  if (auto refusal = authorize(filter, exchange)) return refusal;
+  Session& session = *connection_.session;
+  Queue* queue = session.queue();
+  if (auto refusal = queue != nullptr ? authorize_queue(*connection_.access, queue_name)
+                                      : declare_queue(*connection_.access, queue_name, false, queue))
+    return refusal;
+  if (session.queue() == nullptr) session.set_queue(*queue);
+  delivering_.consume(*queue, item.options.qos > 0);
+
+  const Subscriptions::Entry* old = connection_.subscriptions.find(filter.pattern);
+  const bool replaces = old != nullptr;
+  if (replaces) unbind(filter.pattern, old->arguments);
+  const bool has_snapshot = !replaces && item.retain_handling != RetainHandling::never;
+  const protocol::Table arguments = binding_arguments(item.options, has_snapshot ? "" : "none");
+  connection_.subscriptions.put(filter.pattern, arguments.view());
+  bind(*exchange, *queue, filter.pattern, arguments);
+  if (replaces && item.retain_handling == RetainHandling::always && exchange->keeps_values())
+    bind(*exchange, *queue, filter.pattern, binding_arguments({}, "only"));
+  return std::nullopt;
+}
+
+MaybeFailure Subscribing::subscribe_to_share(const Filter& filter, const SubscriptionOptions& options) {
+  if (constexpr std::size_t longest = protocol::max_short_string - shared_queue_prefix.size();
+      filter.share.size() > longest)
+    return failure(Reason::topic_filter_invalid, "a group and its filter are longer than the limit of {} bytes",
+                   longest);
+  Exchange* exchange = nullptr;
+  Queue* queue = nullptr;
+  if (auto refusal = authorize(filter, exchange)) return refusal;
+  if (auto refusal = declare_queue(*connection_.access, std::string(shared_queue_prefix) + filter.share, true, queue))
+    return refusal;
+  if (queue->is_being_removed()) return failure(Reason::implementation_specific_error, "its queue is being deleted");
+  bind(*exchange, *queue, filter.pattern, binding_arguments({}, "none"));
+  connection_.session->join_share(filter.share, options);
+  delivering_.consume_share(*queue, filter, options);
+  return std::nullopt;
+}
+
+bool Subscribing::unsubscribe(const Filter& filter) {
+  if (!filter.share.empty()) {
+    delivering_.cancel_share(filter.share);
+    return connection_.session->leave_share(filter.share);
+  }
+  const Subscriptions::Entry* old = connection_.subscriptions.find(filter.pattern);
+  if (old == nullptr) return false;
+  unbind(filter.pattern, old->arguments);
+  connection_.subscriptions.erase(filter.pattern);
+  return true;
+}
+
+void Subscribing::bind(Exchange& exchange, Queue& queue, const std::string& pattern, const protocol::Table& arguments) {
+  if (Binding* unfinished = VirtualHost::bind(exchange, queue, pattern, arguments.view()))
+    enlist(unfinished->waiters, *this);
+}
+
+// An operator may have removed the binding, or the exchange.
+void Subscribing::unbind(const std::string& pattern, const protocol::Table& arguments) {
+  VirtualHost& host = connection_.access->host();
+  Exchange* exchange = host.find_exchange(connection_.service.settings().exchange);
+  Queue* queue = connection_.session->queue();
+  if (exchange == nullptr || queue == nullptr) return;
+  if (Binding* binding = exchange->find_binding({*exchange, *queue, pattern, arguments.view()})) host.unbind(*binding);
+}
+
+}  // namespace leveret::mqtt
