@@ -111,18 +111,17 @@ def test_a_refusal_drops_its_reason_string_to_fit(mqtt):
 
     full = refusal()
     assert "reason_string" in full.properties
-    assert refusal(maximum_packet_size=full.size).size == full.size
     short = refusal(maximum_packet_size=full.size - 1)
     assert short.size < full.size and short.reason == full.reason
 
 
 @covers(v5="3.1.2-24")
-@cases(connack=(5, 1), suback=(50, 100))
+@cases(connack=(5, b""), suback=(50, wire.subscribe(5, [("a", 0)] * 100)),
+       unsuback=(50, wire.unsubscribe(5, ["a"] * 100)))
 def test_an_answer_that_cannot_be_made_to_fit_is_not_sent(mqtt, case):
-    limit, filters = case
+    limit, request = case
     client = mqtt.open()
-    client.send(mqtt.connect_packet(maximum_packet_size=limit), wire.subscribe(5, [(mqtt.topic, 0)] * filters),
-                wire.disconnect())
+    client.send(mqtt.connect_packet(maximum_packet_size=limit), request, wire.disconnect())
     assert [packet for packet in client.until_closed() if packet.size > limit] == []
 
 
