@@ -10,11 +10,21 @@
 #include "server/access/password.h"
 #include "server/access/permissions.h"
 #include "server/access/topic_permission.h"
+#include "server/base/intrusive.h"
 #include "server/base/name_map.h"
 #include "server/topology/tenant_limits.h"
 #include "storage/key.h"
 
 namespace leveret {
+
+class RightsWatcher : public ListHook<RightsWatcher> {
+ public:
+  // Called when anything about the user has changed. Must not change the broker.
+  virtual void on_rights_changed() = 0;
+
+ protected:
+  ~RightsWatcher() = default;
+};
 
 // Connections share a user and its permissions. Both are changed in place, so connections see a change at once.
 struct User {
@@ -29,6 +39,7 @@ struct User {
   // How many the user has open.
   mutable std::uint64_t connections = 0;
   mutable std::uint64_t channels = 0;
+  mutable List<RightsWatcher> watchers;
 
   [[nodiscard]] bool has_tag(std::string_view tag) const { return std::ranges::count(tags, tag) > 0; }
 

@@ -7,7 +7,9 @@ namespace leveret {
 using protocol::FieldWriter;
 
 UserEdit::~UserEdit() {
-  if (is_changed_) broker_.catalog().add(user_);
+  if (!is_changed_) return;
+  broker_.catalog().add(user_);
+  for (RightsWatcher& watcher : user_.watchers) watcher.on_rights_changed();
 }
 
 void UserEdit::emit(std::string_view key, std::string_view name_header, const auto& fill) {

@@ -94,7 +94,6 @@ protocol::MaybeError EventStream::open() {
   if (auto error = open_virtual_host(client_, request_.host)) return error;
   Exchange* cache = nullptr;
   if (auto error = authorize_feed(*client_.access, request_.cache, request_.pattern, cache)) return error;
-  cache_id_ = cache->id();
   VirtualHost& host = client_.access->host();
   QueueDefinition definition{
       .name = generate_name("amq.events-"),
@@ -116,8 +115,9 @@ void EventStream::start(Transport& transport, std::string_view header) {
   write(fmt::format("{}{}\n", header, event_stream_start));
   reader_->queue().add_consumer(*reader_);
   events::consumer_created(*reader_);
-  if (Exchange* cache = readable_cache()) bind(*cache, reader_->queue());
-  broker().scheduler().timers().arm(timer_, std::min(request_.expires_at, broker().now() + comment_interval));
+  client_.user->watchers.push_back(*this);
+  bind(*client_.access->host().find_exchange(request_.cache), reader_->queue());
+  arm_timer();
 }
 
 // A cache without revisions cannot resume, so the stream resets the reader itself.
@@ -145,9 +145,10 @@ void EventStream::write(std::string_view text) {
 // Conflation takes changes out of the order of their revisions. So the id moves on only at the snapshot's end, and
 // whenever the queue is empty, since then nothing older is still to come.
 bool EventStream::write_event(const Message& message, bool is_last_in_queue) {
-  Exchange* cache = readable_cache();
+  Exchange* cache = client_.access->host().find_exchange(request_.cache);
   const auto [source, key] = annotation::conflation_key(message);
-  if (cache == nullptr || source != request_.cache) return false;
+  if (cache == nullptr || source != request_.cache || !end_reason_.empty() || broker().now() >= request_.expires_at)
+    return false;
   const auto properties = protocol::Properties::of(message.properties());
   const protocol::TableView headers = properties.headers();
   const auto revision = static_cast<std::uint64_t>(headers[last_value::revision_header].as_integer().value_or(0));
@@ -177,19 +178,11 @@ bool EventStream::write_event(const Message& message, bool is_last_in_queue) {
   return true;
 }
 
-// The broker's time moves on for each piece of work, so the rights cannot have changed unless it has.
-Exchange* EventStream::readable_cache() {
-  const TimePoint now = broker().now();
-  Exchange* cache = client_.access->host().find_exchange(request_.cache);
-  if (cache == nullptr || cache->id() != cache_id_) {
-    end_soon("the exchange was deleted");
-  } else if (std::exchange(authorized_at_, now) != now) {
-    if (now >= request_.expires_at) end_soon("the token has expired");
-    if (!may_use_api(*client_.user)) end_soon("the user may no longer use the API");
-    if (const auto error = authorize_feed(*client_.access, request_.cache, request_.pattern, cache))
-      end_soon(std::string(error->cause()));
-  }
-  return end_reason_.empty() ? cache : nullptr;
+void EventStream::on_rights_changed() {
+  Exchange* cache = nullptr;
+  if (!may_use_api(*client_.user)) end_soon("the user may no longer use the API");
+  if (const auto error = authorize_feed(*client_.access, request_.cache, request_.pattern, cache))
+    end_soon(std::string(error->cause()));
 }
 
 void EventStream::end_soon(std::string reason) {
@@ -197,8 +190,15 @@ void EventStream::end_soon(std::string reason) {
   transport_->wake();
 }
 
+// A binding's waiter is told when it is finished, and after waiting again, when it is removed.
 void EventStream::resume() {
-  if (end_reason_.empty() || !reader_) return;
+  if (!reader_) return;
+  if (InboundBindings& bindings = reader_->queue().inbound_bindings(); bindings.empty()) {
+    end_soon("its exchange, binding or queue was deleted");
+  } else {
+    enlist(bindings.begin()->waiters, *this);
+  }
+  if (end_reason_.empty()) return;
   const Operation operation(broker().scheduler());
   shut_down(end_reason_);
 }
@@ -217,9 +217,13 @@ void EventStream::on_timer() {
     state_ = State::dead;
     return transport_->wake();
   }
-  if (readable_cache() != nullptr && output_.empty()) write(":\n\n");
+  if (broker().now() >= request_.expires_at) return shut_down("the token has expired");
+  if (output_.empty()) write(":\n\n");
+  arm_timer();
+}
+
+void EventStream::arm_timer() {
   broker().scheduler().timers().arm(timer_, std::min(request_.expires_at, broker().now() + comment_interval));
-  if (!end_reason_.empty()) shut_down(end_reason_);
 }
 
 // The reason goes as a comment, in JSON's quotes so that it stays one line.
@@ -229,6 +233,8 @@ void EventStream::shut_down(std::string_view reason) {
   if (reader_->SetHook<Subscribed>::is_linked()) reader_->queue().remove_consumer(*reader_);
   events::consumer_deleted(*reader_);
   reader_.reset();
+  RightsWatcher::unlink();
+  BindingWaiter::unlink();
   client_.access->host().remove_queues(client_.exclusive_queues);
   leave_registry();
   state_ = State::finished;

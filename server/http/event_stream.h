@@ -18,7 +18,7 @@ inline constexpr std::string_view event_stream_start = "retry: 1000\n";
 
 // One reader of a cache's changes as server-sent events; see docs/events.md. It is a consumer of a conflating queue of
 // its own, so a slow reader costs no more than its keys.
-class EventStream final : public ServedConnection {
+class EventStream final : public ServedConnection, private RightsWatcher, private BindingWaiter {
  public:
   struct Request {
     std::shared_ptr<const User> user;
@@ -35,7 +35,7 @@ class EventStream final : public ServedConnection {
 
   // Takes the connection and the queue that the stream needs, if the limits allow. These two require an open Operation.
   [[nodiscard]] protocol::MaybeError open();
-  // Requires that open() has succeeded. `header` is the start of the HTTP response.
+  // Must directly follow an open() that has succeeded. `header` is the start of the HTTP response.
   void start(Transport& transport, std::string_view header);
 
   [[nodiscard]] const Client& client() const override { return client_; }
@@ -56,11 +56,12 @@ class EventStream final : public ServedConnection {
 
   void bind(Exchange& cache, Queue& queue);
   void write(std::string_view text);
-  // Returns false if the message is no event, or the reader may not have it.
+  // Returns false if the message is no event, or the stream is ending.
   bool write_event(const Message& message, bool is_last_in_queue);
-  // Returns null, and has the stream end, once the user has lost the right to read.
-  [[nodiscard]] Exchange* readable_cache();
+  void on_rights_changed() override;
+  void on_binding_done() override { transport_->wake(); }
   void end_soon(std::string reason);
+  void arm_timer();
   void on_timer();
 
   Client client_;
@@ -70,8 +71,6 @@ class EventStream final : public ServedConnection {
   protocol::Buffer output_;
   std::string end_reason_;
   CallbackTimer timer_{[this] { on_timer(); }};
-  TimePoint authorized_at_;
-  storage::Id cache_id_ = 0;
   std::uint64_t newest_revision_ = 0;
   std::uint64_t event_id_ = 0;  // The reader has been sent every change up to this revision.
   bool has_snapshot_ended_ = false;

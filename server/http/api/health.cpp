@@ -33,10 +33,10 @@ std::uint16_t number_in_path(const Call& call, std::string_view part) {
 // RabbitMQ's other names for what Leveret serves. Its names for AMQP 1.0 are left out, as Leveret does not speak that.
 std::string listener_protocol(const std::string& name) {
   static const std::map<std::string_view, std::string_view> aliases{
-      {"amqp091", "amqp"},          {"amqp0.9.1", "amqp"},     {"amqp0-9-1", "amqp"}, {"amqp0_9_1", "amqp"},
-      {"amqps", "amqp/ssl"},        {"http1", "http"},         {"http1.1", "http"},   {"http_api", "http"},
-      {"management", "http"},       {"management_ui", "http"}, {"ui", "http"},        {"http/prometheus", "http"},
-      {"https/prometheus", "https"}};
+      {"amqp091", "amqp"},           {"amqp0.9.1", "amqp"},     {"amqp0-9-1", "amqp"}, {"amqp0_9_1", "amqp"},
+      {"amqps", "amqp/ssl"},         {"http1", "http"},         {"http1.1", "http"},   {"http_api", "http"},
+      {"management", "http"},        {"management_ui", "http"}, {"ui", "http"},        {"http/prometheus", "http"},
+      {"https/prometheus", "https"}, {"mqtts", "mqtt/ssl"}};
   const auto alias = aliases.find(name);
   return alias != aliases.end() ? std::string(alias->second) : name;
 }
