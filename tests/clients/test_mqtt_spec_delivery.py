@@ -104,6 +104,21 @@ def test_deliveries_in_flight_have_different_identifiers(mqtt):
     assert len(set(held + later)) == 6
 
 
+@covers(v5="2.2.1-4")
+def test_identifiers_wrap_around_those_still_in_flight(mqtt):
+    subscriber, publisher, batch = mqtt.subscriber(), mqtt.connect(), range(1, 1025)
+    for qos in 1, 2:
+        mqtt.publish("held", qos)
+    held = {subscriber.expect(PUBLISH).packet_id for _ in range(2)}
+    publishes = [wire.publish(5, mqtt.topic, qos=1, packet_id=packet_id) for packet_id in batch]
+    for _ in range(65):
+        publisher.send(*publishes)
+        ids = {subscriber.receive().packet_id for _ in batch}
+        assert len(ids - held) == len(batch)
+        subscriber.send(*(ack(PUBACK, packet_id) for packet_id in ids))
+        assert {publisher.receive().kind for _ in batch} == {PUBACK}
+
+
 @covers(v3="2.3.1-4 3.3.1-1 4.3.2-1 4.3.3-1 4.4.0-1 4.6.0-1", v5="3.3.1-1 4.3.2-3 4.3.3-3 4.4.0-1")
 @acknowledged_qos
 def test_what_is_unacknowledged_is_sent_again_in_order_with_the_same_identifiers(mqtt, case):
