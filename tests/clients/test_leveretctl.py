@@ -38,6 +38,8 @@ def test_a_wrong_command_line_exits_with_2_and_points_to_help(ctl):
         ("declare policy p . max-length=1 --priority 0x1", "'0x1' is not a whole number"),
         ("move jobs", "give a DESTINATION, or --to-origin; see leveretctl move --help"),
         ("lvc delete prices", "give a KEY, or --pattern"),
+        ("token", "EXCHANGE is required"),
+        ("token prices --ttl 0", "it must be more than 0"),
     ]:
         assert cause in ctl.failure(*line.split(), status=2)
 

@@ -18,6 +18,7 @@ add_executable(leveretctl
   commands/shovel.cpp
   commands/status.cpp
   commands/tenants.cpp
+  commands/token.cpp
   commands/trace.cpp
   commands/work.cpp
   commands/workers.cpp

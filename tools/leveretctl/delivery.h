@@ -25,6 +25,9 @@ struct Delivery {
     return headers != nullptr && headers->as_object().contains(name) ? headers->at(name) : json::value();
   }
 
+  // A cache routes such a message and does not keep it, so it is no value and has no revision.
+  [[nodiscard]] bool is_only_routed() const { return header("x-lvc-op") == "pass"; }
+
   // In the form that the HTTP API has for a message.
   [[nodiscard]] json::object to_json() const {
     const bool is_text = as_utf8(body) == body;

@@ -21,6 +21,7 @@ class CacheEvents {
   }
 
   void print(const Delivery& delivery) {
+    if (delivery.is_only_routed()) return;
     // A cache that feeds this one sends markers too, and their revisions are its own.
     if (is_marker(delivery) && delivery.exchange != exchange_) return;
     const std::string_view event = event_of(delivery);

@@ -16,6 +16,7 @@ void add_object_commands(CLI::App& app, Context& context);
 void add_publish_command(CLI::App& app, Context& context);
 void add_consume_command(CLI::App& app, Context& context);
 void add_last_value_commands(CLI::App& app, Context& context);
+void add_token_command(CLI::App& app, Context& context);
 void add_queue_commands(CLI::App& app, Context& context);
 void add_tenant_commands(CLI::App& app, Context& context);
 void add_trace_command(CLI::App& app, Context& context);

@@ -179,7 +179,7 @@ void watch_values(Context& context, const ValueOptions& options) {
   }
   catch_stop_signals();
   if (replays) return print_cache_events(context, link, options, true);
-  link.subscribe(options.exchange, pattern, {{"x-conflate", true}}, {});
+  link.subscribe(options.exchange, pattern, {{"x-conflate", true}}, {{"x-lvc-values-only", true}});
   while (const auto update = link.await_delivery()) {
     const bool is_deleted = update->header("x-lvc-op") == "delete";
     print_line(context.wants_json

@@ -147,6 +147,8 @@ class CopySession {
   }
 
   void handle(RawMessage message) {
+    // Such a message is no value, so it must not save a key of that name from being deleted after a reset.
+    if (header_of(message, "x-lvc-op").as_text() == "pass") return;
     const auto revision = header_of(message, "x-lvc-revision").as_integer();
     const bool is_reset = has_flag(message, "x-lvc-reset");
     if (is_reset || has_flag(message, "x-lvc-snapshot-end")) {

@@ -33,8 +33,9 @@ void declare_worker_exchanges(AmqpLink& link) {
 // A conflating queue gets whole documents, where another would get the patches.
 std::vector<json::object> read_documents(AmqpLink& link, const std::string& exchange, const std::string& key,
                                          bool follows) {
-  link.subscribe(exchange, key, {{"x-conflate", true}},
-                 {{"x-lvc-snapshot", follows ? "first" : "only"}, {"x-lvc-end-marker", true}});
+  link.subscribe(
+      exchange, key, {{"x-conflate", true}},
+      {{"x-lvc-snapshot", follows ? "first" : "only"}, {"x-lvc-end-marker", true}, {"x-lvc-values-only", true}});
   std::vector<json::object> documents;
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(10);
   while (const auto delivery = link.await_delivery(deadline)) {
