@@ -3,6 +3,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <functional>
 #include <memory>
+#include <openssl/types.h>
 #include <string>
 #include <string_view>
 
@@ -30,8 +31,10 @@ class Cluster {
   [[nodiscard]] virtual bool serves_here() const = 0;
   // Whether clients are served, here or through a relay.
   [[nodiscard]] virtual bool has_route() const = 0;
-  // Returns null if no leader could be reached in time, or if this node has become the leader meanwhile.
-  [[nodiscard]] virtual boost::asio::awaitable<std::unique_ptr<Upstream>> open_relay(const Peer& peer) = 0;
+  // Returns null if no leader could be reached in time, or if this node has become the leader meanwhile. `tls` is the
+  // client's, or null.
+  [[nodiscard]] virtual boost::asio::awaitable<std::unique_ptr<Upstream>> open_relay(const Peer& peer,
+                                                                                     const SSL* tls) = 0;
   // Passes on a list that has the named user if this node's copy has, or null if that cannot be read.
   virtual void find_user(const std::string& name, std::function<void(std::shared_ptr<const Users>)> done) = 0;
   // Asks etcd whether this node is still the leader.

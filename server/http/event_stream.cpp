@@ -102,7 +102,7 @@ protocol::MaybeError EventStream::open() {
       .ignores_policies = true};
   if (auto error = host.quota().check_queue(definition.name)) {
     ++broker().statistics().limit_refusals[TenantLimits::queues];
-    return refuse(ReplyCode::not_allowed, "{}", error->cause());
+    return error;
   }
   reader_ = std::make_unique<Reader>(*this, host.add_queue(std::move(definition), &client_.exclusive_queues));
   join_registry();
@@ -152,7 +152,9 @@ bool EventStream::write_event(const Message& message, bool is_last_in_queue) {
   const auto properties = protocol::Properties::of(message.properties());
   const protocol::TableView headers = properties.headers();
   const auto revision = static_cast<std::uint64_t>(headers[last_value::revision_header].as_integer().value_or(0));
-  newest_revision_ = std::max(newest_revision_, revision);
+  // The keys of one update come as replays that share its revision, and more of them may follow.
+  const bool shares_revision = has_snapshot_ended_ && revision > 0 && headers.find(last_value::replay_header);
+  newest_revision_ = std::max(newest_revision_, shares_revision ? revision - 1 : revision);
 
   boost::json::object data{{"key", key}, {"payload", nullptr}, {"revision", revision}};
   std::string_view event = "value";

@@ -117,6 +117,10 @@ class RequestHandler {
 
  private:
   auto token() { return asio::redirect_error(asio::use_awaitable, error_); }
+  SSL* tls() {
+    if constexpr (std::is_same_v<Stream, HttpsStream>) return stream_.native_handle();
+    return nullptr;
+  }
   void expire_after(std::chrono::seconds time) { beast::get_lowest_layer(stream_).expires_after(time); }
 
   // The stream's own timeout is a fallback, for when the ReadDeadline falls between two reads and cancels neither.
@@ -164,7 +168,7 @@ class RequestHandler {
   // round.
   Task relay(Cluster& cluster, const Peer& peer) {
     std::unique_ptr<Upstream> leader;
-    if (!peer.relayed) leader = co_await cluster.open_relay(peer);
+    if (!peer.relayed) leader = co_await cluster.open_relay(peer, tls());
     if (!leader && cluster.serves_here()) co_return;
     if (!leader) throw unavailable("no leader is serving; see /api/cluster");
 
@@ -183,9 +187,8 @@ class RequestHandler {
   ReleasedSocket release_socket() {
     asio::ip::tcp::socket& socket = beast::get_lowest_layer(stream_).socket();
     error_code peer_is_gone;
-    ReleasedSocket released{socket.local_endpoint(peer_is_gone).protocol(), socket.release()};
-    if constexpr (std::is_same_v<Stream, HttpsStream>) SSL_up_ref(released.tls = stream_.native_handle());
-    return released;
+    if (tls() != nullptr) SSL_up_ref(tls());
+    return {socket.local_endpoint(peer_is_gone).protocol(), socket.release(), tls()};
   }
 
   // A client that is not reading its answer could otherwise keep the handler waiting for minutes.

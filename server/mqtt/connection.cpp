@@ -124,6 +124,8 @@ bool Connection::take_next(std::string_view& input) {
 MaybeFailure Connection::check_header(const Packet& packet) const {
   if (packet.status == Packet::Status::malformed)
     return failure(Reason::malformed_packet, "a packet's length has more than four bytes");
+  if (packet.has_padded_length && context_.dialect.version == Version::v5)
+    return failure(Reason::malformed_packet, "a packet's length is padded");
   if (phase_ == Phase::handshake && packet.type != PacketType::connect)
     return failure(Reason::protocol_error, "it did not open with MQTT's CONNECT");
   const bool is_publish = packet.type == PacketType::publish;

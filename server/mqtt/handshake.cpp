@@ -136,6 +136,8 @@ MaybeFailure Handshake::open_session(Request& request) {
   if (lack_of_rights && find_durable_queue() != nullptr) return lack_of_rights;
   if (lack_of_rights && std::exchange(request.expiry_seconds, 0) > 0)
     log::peer_warning("the session of MQTT client '{}' will not last: {}", request.client_id, lack_of_rights->cause);
+  const protocol::Buffer properties = connack_properties(request);
+  if (auto refusal = connection_.dialect.check_fits(PacketType::connack, 3 + properties.size())) return refusal;
 
   had_durable_queue_ |= find_durable_queue() != nullptr;
   take_over(find_session());
@@ -157,11 +159,14 @@ MaybeFailure Handshake::open_session(Request& request) {
   session.attach(connection_.owner, request.expiry_seconds, std::move(request.will));
   connection_.session = &session;
   if (session.is_stored() || had_durable_queue_) connection_.outbox.hold_until_synced();
-  accept(request, has_session);
+  write_connack(connection_.outbox.back(), connection_.dialect.version, has_session, properties.view());
+  connection_.properties = protocol::Table::build([&](protocol::FieldWriter& fields) {
+    fields.name("client_id").text(request.client_id).name("connection_name").text(request.client_id);
+  });
   return std::nullopt;
 }
 
-void Handshake::accept(const Request& request, bool has_session) {
+protocol::Buffer Handshake::connack_properties(const Request& request) const {
   const Exchange& exchange = connection_.service.exchange_in(connection_.access->host());
   protocol::Buffer properties;
   PropertyWriter out(properties);
@@ -172,11 +177,7 @@ void Handshake::accept(const Request& request, bool has_session) {
     out.number(PropertyId::session_expiry, std::uint32_t{0});
   if (!exchange.keeps_values()) out.number(PropertyId::retain_available, std::uint8_t{0});
   if (!exchange.type().matches_patterns()) out.number(PropertyId::wildcard_subscription_available, std::uint8_t{0});
-  write_connack(connection_.outbox.back(), connection_.dialect.version, has_session, properties.view());
-
-  connection_.properties = protocol::Table::build([&](protocol::FieldWriter& fields) {
-    fields.name("client_id").text(request.client_id).name("connection_name").text(request.client_id);
-  });
+  return properties;
 }
 
 }  // namespace leveret::mqtt

@@ -32,7 +32,7 @@ class Handshake {
   [[nodiscard]] MaybeFailure open_host(const Request& request);
   [[nodiscard]] MaybeFailure read_will(Request& request);
   [[nodiscard]] MaybeFailure open_session(Request& request);
-  void accept(const Request& request, bool has_session);
+  [[nodiscard]] protocol::Buffer connack_properties(const Request& request) const;
 
   ConnectionContext& connection_;
   bool knows_version_ = false;

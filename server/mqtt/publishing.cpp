@@ -15,8 +15,8 @@ namespace leveret::mqtt {
     if (auto refusal = take(packet, exchange)) return refusal;
     packet = Packet::parse(input);
   } while (packet.status == Packet::Status::complete && packet.type == PacketType::publish && packet.size <= largest &&
-           !slice.is_over() && !is_full() && connection_.held_until <= connection_.broker.now() &&
-           connection_.may_publish(packet.size));
+           !packet.has_padded_length && !slice.is_over() && !is_full() &&
+           connection_.held_until <= connection_.broker.now() && connection_.may_publish(packet.size));
   return std::nullopt;
 }
 

@@ -58,6 +58,8 @@ MaybeFailure Subscribing::start(const Packet& packet) {
     if (item.options.no_local && !filter.share.empty())
       return failure(Reason::protocol_error, "a shared subscription cannot have the option No Local");
   }
+  const PacketType answer_type = request->list.subscribes ? PacketType::suback : PacketType::unsuback;
+  if (auto refusal = connection_.dialect.check_fits(answer_type, 3 + request->list.items.size())) return refusal;
   request_ = std::move(request);
   delivering_.set_paused(true);
   return std::nullopt;

@@ -175,9 +175,9 @@ void TlsStream::end_output() {
 }
 
 // Several names are joined with commas, as RabbitMQ joins them. A zero byte stays in the name and does not end it.
-std::string TlsStream::certificate_name() const {
-  const X509* certificate = SSL_get0_peer_certificate(stream_.get());
-  if (certificate == nullptr || SSL_get_verify_result(stream_.get()) != X509_V_OK) return {};
+std::string certificate_name_of(const SSL* stream) {
+  const X509* certificate = SSL_get0_peer_certificate(stream);
+  if (certificate == nullptr || SSL_get_verify_result(stream) != X509_V_OK) return {};
   const X509_NAME* subject = X509_get_subject_name(certificate);
   std::vector<std::string> names;
   for (int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1); index >= 0;

@@ -47,6 +47,9 @@ class TlsContext {
   std::shared_ptr<std::string> shared_key_;  // OpenSSL has its address.
 };
 
+// Returns the common name of the client's verified certificate, in UTF-8, or "" if there is none.
+[[nodiscard]] std::string certificate_name_of(const SSL* stream);
+
 // One end of TLS on a non-blocking socket, which must outlive it. An unfinished handshake goes on within read().
 class TlsStream {
  public:
@@ -64,8 +67,7 @@ class TlsStream {
   // Bytes that are not taken must be offered again, with or without more bytes after them.
   [[nodiscard]] Transfer write(std::string_view bytes);
   void end_output();
-  // Returns the common name of the client's verified certificate, in UTF-8, or "" if there is none.
-  [[nodiscard]] std::string certificate_name() const;
+  [[nodiscard]] std::string certificate_name() const { return certificate_name_of(stream_.get()); }
   // Returns why TLS itself failed, or "" if it has not.
   [[nodiscard]] const std::string& failure() const { return failure_; }
   [[nodiscard]] SSL* release() { return stream_.release(); }

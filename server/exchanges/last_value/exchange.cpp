@@ -89,6 +89,8 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   }
   if (request.wants_reply) [[unlikely]]
     reply(arrival, request, changes_routing_key ? revision : 0);
+  if (arrival.keys.size() > 1) [[unlikely]]
+    subscribers_.postpone_each_key(arrival);
   label(arrival, followed_key, revision);
 }
 
@@ -122,6 +124,7 @@ void LastValueExchange::on_policy_change() {
 
 // Values that cannot fit go first, so that the history does not give way to them.
 void LastValueExchange::on_follow_up() {
+  subscribers_.send_each_key();
   Slice slice = host_.start_slice();
   while (cache_.next_evicted() != nullptr && slice.take_step()) remove(*cache_.next_evicted(), true);
   cache_.shrink_history(slice);

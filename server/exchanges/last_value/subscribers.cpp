@@ -11,6 +11,10 @@ namespace {
 constexpr std::size_t most_keys_deferred = 1U << 20U;
 constexpr std::size_t fewest_keys_deferred = 1024;
 
+bool wants_only_values(const Binding* binding) {
+  return binding->destination.conflates() && BindingSettings::of(binding->arguments.view()).wants_only_values;
+}
+
 }  // namespace
 
 void Subscribers::bind(const Binding& binding) {
@@ -137,11 +141,32 @@ void Subscribers::add_matches_of_passing(std::string_view key, Arrival& arrival)
   const std::size_t before = arrival.matches.size();
   match(key, arrival.matches);
   const auto is_skipped = [&](const Binding* binding) {
-    return !binding->is_kept || (!running_.empty() && owes_value(*binding, key)) ||
-           (binding->destination.conflates() && BindingSettings::of(binding->arguments.view()).wants_only_values);
+    return !binding->is_kept || (!running_.empty() && owes_value(*binding, key)) || wants_only_values(binding);
   };
   const auto added = arrival.matches.begin() + static_cast<std::ptrdiff_t>(before);
   arrival.matches.erase(std::remove_if(added, arrival.matches.end(), is_skipped), arrival.matches.end());
+}
+
+void Subscribers::postpone_each_key(Arrival& arrival) {
+  if (std::erase_if(arrival.matches, wants_only_values) == 0) return;
+  arrival.swallowed = true;
+  postponed_keys_.insert(postponed_keys_.end(), arrival.keys.begin(), arrival.keys.end());
+  host_.follow_up();
+}
+
+void Subscribers::send_each_key() {
+  for (const std::string& key : std::exchange(postponed_keys_, {})) {
+    Matches matches;
+    match(key, matches);
+    for (const Binding* binding : matches) {
+      if (!binding->is_kept || !wants_only_values(binding) || owes_value(*binding, key)) continue;
+      if (const KeyState state = cache_.keys().find(key); state.entry != nullptr) {
+        send_present(*binding, state);
+      } else {
+        host_.send(*binding, removal_notice(host_.name(), key, "deleted"));
+      }
+    }
+  }
 }
 
 bool Subscribers::owes_value(const Binding& binding, std::string_view key) const {

@@ -39,6 +39,10 @@ class Subscribers {
   }
   // Adds the bindings that are to get a message which changes nothing.
   void add_matches_of_passing(std::string_view key, Arrival& arrival);
+  // A queue gets one copy of an update that has several keys. So a binding that wants values is taken out of its
+  // matches, and is sent each key's state by send_each_key(), which must follow in the same operation.
+  void postpone_each_key(Arrival& arrival);
+  void send_each_key();
   // One of these must be called before the cache forgets a deletion, or all of them, that a snapshot may still need.
   void send_before_forgetting(const KeptMessage& deletion);
   void reset_resuming();
@@ -80,6 +84,7 @@ class Subscribers {
   std::size_t pattern_count_ = 0;
   boost::unordered_flat_map<const Binding*, std::unique_ptr<Running>> running_;
   std::deque<const Binding*> turns_;  // The bindings in `running_`, in the order in which they advance.
+  std::vector<std::string> postponed_keys_;
   Matches scratch_;
 };
 

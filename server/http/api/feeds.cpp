@@ -40,12 +40,14 @@ std::optional<std::uint64_t> revision_to_resume(const Call& call) {
 }
 
 std::string_view mqtt_subprotocol(const Call::Request& request) {
+  std::string_view chosen;
   for (auto [field, end] = request.equal_range(Header::sec_websocket_protocol); field != end; ++field) {
     for (const std::string_view offered : boost::beast::http::token_list(field->value())) {
-      if (offered == "mqtt" || offered == "mqttv3.1") return offered;
+      if (offered == "mqtt" || (offered == "mqttv3.1" && chosen.empty())) chosen = offered;
     }
   }
-  throw bad_request("the WebSocket must offer the subprotocol mqtt");
+  if (chosen.empty()) throw bad_request("the WebSocket must offer the subprotocol mqtt");
+  return chosen;
 }
 
 }  // namespace
@@ -64,8 +66,7 @@ void stream_events(Call& call) {
   if (call.request.method() == Verb::head) return call.response.set(Header::content_type, event_stream_type);
 
   auto stream = std::make_unique<EventStream>(call.broker(), call.node.connections, call.peer, std::move(request));
-  if (const auto error = stream->open())
-    throw Failure(Status::too_many_requests, "too_many_requests", std::string(error->cause()));
+  require(stream->open());
   call.response.set(Header::content_type, event_stream_type);
   call.response.set(Header::connection, "close");
   call.response.set("X-Accel-Buffering", "no");  // Otherwise nginx holds events back.

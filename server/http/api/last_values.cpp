@@ -167,7 +167,10 @@ Task put_value(Call& call) {
     throw bad_request("the key is longer than the limit of 255 bytes");
   const MessagePtr message = co_await message_in_body(call, call.target["key"]);
   co_await call.await_room();
-  const MessageMap& values = cache_for_key(call, Right::write).kept_messages();
+  Exchange& cache = cache_for_key(call, Right::write);
+  if (cache.type().only_routes(*message))
+    throw bad_request("the cache would not keep this message; publish it instead");
+  const MessageMap& values = cache.kept_messages();
   const std::uint64_t before = check_conditions(call, values);
   const bool is_refused = publish_in_path(call, message).refused;
   const KeptMessage* entry = values.find(message->routing_key());

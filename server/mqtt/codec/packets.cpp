@@ -9,10 +9,20 @@ constexpr std::uint8_t bits(std::uint8_t byte, unsigned lowest, unsigned count =
   return static_cast<std::uint8_t>((unsigned{byte} >> lowest) & ((1U << count) - 1));
 }
 
+// Returns the reason codes, besides success, that a client may send in a packet.
+std::string_view reasons_of(PacketType type) {
+  if (type == PacketType::disconnect) return "\x04\x80\x81\x82\x83\x90\x93\x94\x95\x96\x97\x98\x99";
+  return type == PacketType::puback || type == PacketType::pubrec ? "\x10\x80\x83\x87\x90\x91\x97\x99" : "\x92";
+}
+
 // In version 5 these packets may end before their reason code, or before their properties.
-Properties read_reason(PacketReader& reader, Version version, Properties::Place place, Reason& reason) {
+Properties read_reason(PacketReader& reader, Version version, PacketType type, Reason& reason) {
   if (version != Version::v5 || reader.rest().empty()) return {};
   reason = static_cast<Reason>(reader.byte());
+  if (reason != Reason::success && reasons_of(type).find(static_cast<char>(reason)) == std::string_view::npos)
+    reader.forbid("its reason code belongs to another packet");
+  const auto place =
+      type == PacketType::disconnect ? Properties::Place::disconnect : Properties::Place::acknowledgement;
   return reader.rest().empty() ? Properties() : Properties::read(reader, version, place);
 }
 
@@ -56,7 +66,7 @@ MaybeFailure Connect::read(const Packet& packet) {
   if (!reader.ok() || (name != "MQTT" && name != "MQIsdp"))
     return failure(Reason::malformed_packet, "its CONNECT does not name the protocol MQTT");
   if (name == "MQTT" ? level != Version::v3_1_1 && level != Version::v5 : level != Version::v3_1) {
-    version = level > Version::v5 ? Version::v5 : Version::v3_1_1;
+    version = Version::v3_1_1;
     return failure(Reason::unsupported_protocol_version, "unsupported protocol level {}", static_cast<int>(level));
   }
   version = level;
@@ -87,7 +97,7 @@ MaybeFailure Connect::read(const Packet& packet) {
 MaybeFailure Acknowledgement::read(const Packet& packet, Version version) {
   PacketReader reader(packet.body);
   id = reader.packet_id();
-  read_reason(reader, version, Properties::Place::acknowledgement, reason);
+  read_reason(reader, version, packet.type, reason);
   return reader.finish(name_of(packet.type));
 }
 
@@ -110,8 +120,7 @@ MaybeFailure FilterList::read(const Packet& packet, Version version) {
 MaybeFailure Disconnect::read(const Packet& packet, Version version) {
   PacketReader reader(packet.body);
   Reason reason = Reason::success;
-  session_expiry =
-      read_reason(reader, version, Properties::Place::disconnect, reason).number(PropertyId::session_expiry);
+  session_expiry = read_reason(reader, version, packet.type, reason).number(PropertyId::session_expiry);
   wants_will = reason != Reason::success;
   return reader.finish("DISCONNECT");
 }

@@ -44,7 +44,8 @@ struct Packet {
   Status status = Status::lacks_length;
   PacketType type{};
   std::uint8_t flags = 0;
-  std::size_t size = 0;  // The whole packet's, or while the length is lacking, one more than the input's.
+  bool has_padded_length = false;  // Only version 3 allows that.
+  std::size_t size = 0;            // The whole packet's, or while the length is lacking, one more than the input's.
   std::string_view body;
 
   [[nodiscard]] static Packet parse(std::string_view input) {
@@ -59,6 +60,7 @@ struct Packet {
       length |= std::size_t{next & 0x7FU} << (7 * (at - 1));
       if (next < 0x80) {
         packet.size = at + 1 + length;
+        packet.has_padded_length = next == 0 && at > 1;
         packet.status = packet.size <= input.size() ? Status::complete : Status::lacks_body;
         packet.body = input.substr(at + 1, length);
         break;

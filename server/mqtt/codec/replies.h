@@ -14,6 +14,12 @@ namespace leveret::mqtt {
 struct Dialect {
   Version version = Version::v3_1_1;
   std::uint32_t largest_packet = UINT32_MAX;
+
+  // Fails unless the client can take an answer with `length` bytes after its fixed header.
+  [[nodiscard]] MaybeFailure check_fits(PacketType answer, std::size_t length) const {
+    if (1 + size_of_variable_integer(length) + length <= largest_packet) return std::nullopt;
+    return failure(Reason::packet_too_large, "{} would exceed the client's Maximum Packet Size", name_of(answer));
+  }
 };
 
 // `properties` are encoded, and are sent only in version 5.

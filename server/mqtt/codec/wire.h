@@ -38,6 +38,7 @@ class PacketReader : public protocol::Reader {
     for (unsigned shift = 0; shift < 28; shift += 7) {
       const std::uint8_t next = byte();
       number |= (next & 0x7FU) << shift;
+      if (next == 0 && shift > 0) fail("a variable-length integer is padded");
       if (next < 0x80) return number;
     }
     fail("a variable-length integer has more than four bytes");

@@ -49,8 +49,8 @@ class ClusterMember final : private cluster::Host, private cluster::Network, pri
   [[nodiscard]] cluster::Commands& commands() override { return commands_; }
   [[nodiscard]] bool serves_here() const override { return node_.route().kind == cluster::Node::Route::Kind::here; }
   [[nodiscard]] bool has_route() const override { return node_.route().kind != cluster::Node::Route::Kind::nowhere; }
-  [[nodiscard]] Async<std::unique_ptr<http::Upstream>> open_relay(const Peer& peer) override {
-    return relays_.open_http(peer);
+  [[nodiscard]] Async<std::unique_ptr<http::Upstream>> open_relay(const Peer& peer, const SSL* tls) override {
+    return relays_.open_http(peer, tls);
   }
   void find_user(const std::string& name, std::function<void(std::shared_ptr<const Users>)> done) override;
   void verify_leadership(std::function<void(bool)> done) override;

@@ -59,8 +59,9 @@ void Relays::relay(WireProtocol protocol, SocketStream client, Peer peer) {
   spawn(io_, carry(protocol, std::move(client), std::move(peer)));
 }
 
-Async<std::unique_ptr<http::Upstream>> Relays::open_http(const Peer& peer) {
-  NodeRequest request = request_for(NodeRequest::Kind::relay_http, peer, "");
+Async<std::unique_ptr<http::Upstream>> Relays::open_http(const Peer& peer, const SSL* tls) {
+  NodeRequest request =
+      request_for(NodeRequest::Kind::relay_http, peer, tls != nullptr ? certificate_name_of(tls) : "");
   co_return co_await open(std::move(request), std::chrono::steady_clock::now() + http_hold_time);
 }
 

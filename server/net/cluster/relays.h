@@ -27,7 +27,7 @@ class Relays {
   // Holds the client for a while if no leader serves, so that one that reconnects at a failover need not try again.
   void relay(WireProtocol protocol, SocketStream client, Peer peer);
   // Returns null if no leader could be reached in time, or if this node has become the leader.
-  [[nodiscard]] Async<std::unique_ptr<http::Upstream>> open_http(const Peer& peer);
+  [[nodiscard]] Async<std::unique_ptr<http::Upstream>> open_http(const Peer& peer, const SSL* tls);
 
   // Call this when the route changes, and at each tick, so that held clients try again or give up.
   void wake_held() { next_chance_.cancel(); }
