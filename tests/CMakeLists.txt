@@ -3,6 +3,7 @@ add_executable(leveret-tests
   fuzz/fuzz_test.cpp
   model/last_value_model_test.cpp
   model/model_test.cpp
+  model/mqtt_model_test.cpp
   model/resume_model_test.cpp
   model/stream_model_test.cpp
   protocol/codec_test.cpp
@@ -41,6 +42,7 @@ add_executable(leveret-tests
   server/exchanges/last_value/forgetting_test.cpp
   server/exchanges/last_value/history_test.cpp
   server/exchanges/last_value/merge_test.cpp
+  server/exchanges/last_value/passing_test.cpp
   server/exchanges/last_value/policy_test.cpp
   server/exchanges/last_value/replay_test.cpp
   server/exchanges/last_value/reply_test.cpp
@@ -50,6 +52,8 @@ add_executable(leveret-tests
   server/exchanges/last_value/subscribers_test.cpp
   server/exchanges/many_keys_test.cpp
   server/exchanges/routing_test.cpp
+  server/mqtt/sessions_test.cpp
+  server/mqtt/topics_test.cpp
   server/queues/backoff_test.cpp
   server/queues/conflation_test.cpp
   server/queues/consumer_order_test.cpp
@@ -64,20 +68,21 @@ add_executable(leveret-tests
   storage/data_directory_test.cpp
   storage/store_test.cpp)
 target_link_libraries(leveret-tests PRIVATE leveret_fuzz_targets GTest::gmock GTest::gtest_main rapidcheck)
-set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
+set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
 # Optimising the tests' own code would take far longer than running it.
 target_compile_options(leveret-tests PRIVATE -O0)
 
-add_library(leveret_test_support STATIC support/tables.cpp support/test_broker.cpp support/test_client.cpp)
-target_link_libraries(leveret_test_support PUBLIC leveret_amqp leveret_definitions)
+add_library(leveret_test_support STATIC
+  support/mqtt_client.cpp support/tables.cpp support/test_broker.cpp support/test_client.cpp)
+target_link_libraries(leveret_test_support PUBLIC leveret_amqp leveret_definitions leveret_mqtt)
 
 add_executable(leveret-faulty faults/faulty_disk.cpp faults/main.cpp)
 target_link_libraries(leveret-faulty PRIVATE leveret_server RocksDB::rocksdb-shared)
 
-add_library(leveret_fuzz_targets STATIC fuzz/connection.cpp fuzz/decoders.cpp)
+add_library(leveret_fuzz_targets STATIC fuzz/connection.cpp fuzz/decoders.cpp fuzz/mqtt.cpp)
 target_link_libraries(leveret_fuzz_targets PUBLIC leveret_test_support)
 if(LEVERET_FUZZ)
-  foreach(target frames table connection)
+  foreach(target frames table connection mqtt_packets mqtt_connection)
     add_executable(fuzz-${target} fuzz/entry.cpp)
     target_compile_definitions(fuzz-${target} PRIVATE LEVERET_FUZZ_TARGET=${target})
     target_link_libraries(fuzz-${target} PRIVATE leveret_fuzz_targets -fsanitize=fuzzer)

@@ -1,5 +1,6 @@
 #include <cstddef>
 
+#include "tests/support/mqtt_client.h"
 #include "tests/support/scenario.h"
 
 namespace {
@@ -83,6 +84,24 @@ TEST_F(Allocations, AndSoIsALastValue) {
   client.declare_exchange("prices", "x-lvc");
   subscribe("live", "prices", "key");
   EXPECT_THAT(per_message("prices", {}), is_one_at_most);
+}
+
+TEST_F(Allocations, AnMqttMessageTakesNoneOfItsOwn) {
+  broker.start_mqtt();
+  MqttClient sender(broker, "sender");
+  MqttClient receiver(broker, "receiver");
+  sender.connect();
+  receiver.connect();
+  receiver.subscribe("a/+");
+  std::string publishes;
+  for (std::uint16_t id = 1; id <= std::uint16_t{batch}; ++id)
+    publishes += MqttClient::publish_packet({"a/b", body, 1, id % 2 == 0, id});
+  sender.wire().write(publishes);
+  receiver.take_packets();
+  const std::uint64_t before = allocation_count;
+  sender.wire().write(publishes);
+  EXPECT_LT(allocation_count - before, batch / 10);
+  EXPECT_EQ(receiver.take_packets().size(), batch);
 }
 
 }  // namespace

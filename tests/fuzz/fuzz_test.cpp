@@ -17,5 +17,14 @@ TEST(Fuzz, ARandomScriptLeavesDataThatLoads) {
   }
 }
 
+TEST(Fuzz, ARandomMqttScriptLeavesDataThatLoads) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::string input(1000, '\0');
+    std::ranges::generate(input, [&] { return static_cast<char>(random() % (random() % 8 == 0 ? 32 : 24)); });
+    EXPECT_NO_THROW(fuzz::mqtt_connection(input)) << round;
+  }
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -8,5 +8,7 @@ namespace leveret::fuzz {
 void frames(std::string_view input);
 void table(std::string_view input);
 void connection(std::string_view input);
+void mqtt_packets(std::string_view input);
+void mqtt_connection(std::string_view input);
 
 }  // namespace leveret::fuzz

@@ -26,6 +26,12 @@ TestBroker::TestBroker(storage::Database& database, const Limits& limits, Exchan
   start();
 }
 
+void TestBroker::start_mqtt() {
+  mqtt_ = std::make_unique<mqtt::Service>(*broker_,
+                                          mqtt::Service::Settings{"amq.mqtt", "guest", connections_, amqp_.logins});
+  settle();
+}
+
 void TestBroker::import(std::string_view definitions) {
   import_definitions(*broker_, parse_definitions(definitions));
   settle();
@@ -93,10 +99,12 @@ void TestBroker::crash(Milliseconds downtime) {
   for (Wire* wire : wires_) wire->disconnect();
   writing_ = nullptr;
   disk_held_ = by_hand_ = false;
+  const bool had_mqtt = std::exchange(mqtt_, nullptr) != nullptr;
   broker_.reset();
   store_.reset();
   now_ += downtime;
   start();
+  if (had_mqtt) start_mqtt();
 }
 
 void TestBroker::restart_as_leader() {
@@ -115,6 +123,7 @@ void TestBroker::fail_over(Milliseconds downtime) {
 void TestBroker::shut_down_connections() {
   const Operation operation(broker_->scheduler());
   for (Wire* wire : wires_) wire->shut_down();
+  if (mqtt_) mqtt_->stop();
 }
 
 void TestBroker::start() {

@@ -7,6 +7,7 @@
 #include "server/amqp/amqp_context.h"
 #include "server/broker/broker.h"
 #include "server/exchanges/built_in.h"
+#include "server/mqtt/service.h"
 
 namespace leveret::test {
 
@@ -26,6 +27,9 @@ class TestBroker {
   [[nodiscard]] Broker& core() { return *broker_; }
   [[nodiscard]] AmqpContext& amqp() { return amqp_; }
   [[nodiscard]] TimePoint now() const { return now_; }
+
+  // Turns MQTT on, for this broker and the later ones. A client with no user name is guest.
+  void start_mqtt();
 
   // Loads a definitions document.
   void import(std::string_view definitions);
@@ -73,6 +77,7 @@ class TestBroker {
   AmqpContext amqp_{connections_};
   std::unique_ptr<storage::Store> store_;
   std::unique_ptr<Broker> broker_;
+  std::unique_ptr<mqtt::Service> mqtt_;
   std::vector<Wire*> wires_;
   std::vector<Wire*> woken_;
 };

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "server/amqp/connection.h"
+#include "server/mqtt/connection.h"
 #include "tests/support/test_broker.h"
 
 namespace leveret::test {
@@ -22,10 +23,13 @@ class Wire final : private Transport {
   }
 
   void connect(const Peer& peer) {
-    unsent_.clear();
-    received_.clear();
-    disconnect();
+    start_afresh();
     connection_ = std::make_unique<Connection>(broker_.core(), static_cast<Transport&>(*this), broker_.amqp_, peer);
+  }
+  // Requires TestBroker::start_mqtt().
+  void connect_mqtt(const Peer& peer) {
+    start_afresh();
+    connection_ = std::make_unique<mqtt::Connection>(*broker_.mqtt_, static_cast<Transport&>(*this), peer, false);
   }
   void disconnect() { connection_.reset(); }
   void shut_down() {
@@ -72,6 +76,11 @@ class Wire final : private Transport {
   }
 
  private:
+  void start_afresh() {
+    unsent_.clear();
+    received_.clear();
+    disconnect();
+  }
   void wake() override {
     if (std::ranges::count(broker_.woken_, this) == 0) broker_.woken_.push_back(this);
   }
@@ -82,7 +91,7 @@ class Wire final : private Transport {
   std::size_t read_size_ = 128U << 10U;
   bool reading_ = true;
 
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<ServedConnection> connection_;
 };
 
 }  // namespace leveret::test

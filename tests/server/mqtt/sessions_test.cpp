@@ -1,0 +1,149 @@
+#include "tests/support/mqtt_scenario.h"
+
+namespace leveret::test {
+namespace {
+
+using mqtt::PacketType;
+using MqttSessions = MqttScenario;
+
+TEST_F(MqttSessions, BytesSplitAnywhereHaveTheSameEffect) {
+  const std::string bytes = device.connect_packet({}) + MqttClient::subscribe_packet("a/+", 0) +
+                            MqttClient::publish_packet({"a/b", std::string(200, 'x')}) +
+                            MqttClient::packet(PacketType::pingreq, "");
+  for (std::size_t size = 1; size <= bytes.size(); ++size) {
+    device.open();
+    device.wire().set_read_size(size);
+    device.wire().write(bytes);
+    ASSERT_EQ(device.take_texts(), (Strings{"CONNACK", "SUBACK", "PUBLISH a/b=" + std::string(200, 'x'), "PINGRESP"}))
+        << size;
+  }
+}
+
+TEST_F(MqttSessions, PubackWaitsForTheSyncAndADeliveryDoesNot) {
+  listen(device, "a");
+  broker.hold_disk();
+  device.publish({"a", "1", 1, true, 7});
+  device.publish({"b", "2", 1, false, 8});
+  EXPECT_EQ(device.take_texts(), Strings{"PUBLISH a=1"});
+  broker.release_disk();
+  EXPECT_EQ(device.take_texts(), (Strings{"PUBACK 7", "PUBACK 8 0x10"}));
+}
+
+TEST_F(MqttSessions, APersistentSessionsAnswersWaitForTheSync) {
+  broker.hold_disk();
+  device.connect(persistent);
+  EXPECT_THAT(device.take_texts(), IsEmpty());
+  broker.release_disk();
+  broker.hold_disk();
+  device.subscribe("a", 1);
+  EXPECT_EQ(device.take_texts(), Strings{"CONNACK"});
+  broker.release_disk();
+  EXPECT_EQ(device.take_texts(), Strings{"SUBACK 0x1"});
+}
+
+TEST_F(MqttSessions, EarlierPublishesAreAcknowledgedBeforeAFaultCloses) {
+  listen(device, "unused");
+  broker.hold_disk();
+  device.wire().write(MqttClient::publish_packet({"a", "1", 1, true, 1}) + MqttClient::publish_packet({"a/#", "2"}));
+  EXPECT_THAT(device.take_texts(), IsEmpty());
+  broker.release_disk();
+  EXPECT_EQ(device.take_texts(), (Strings{"PUBACK 1", "DISCONNECT 0x90"}));
+}
+
+TEST_F(MqttSessions, SilenceForOneAndAHalfKeepAlivesClosesAndPublishesTheWill) {
+  listen(reader, "state");
+  listen(device, "unused", 0, {.keep_alive = 10, .will_topic = "state"});
+  broker.advance(14'999ms);
+  EXPECT_THAT(device.take_texts(), IsEmpty());
+  broker.advance(1ms);
+  EXPECT_EQ(device.take_texts(), Strings{"DISCONNECT 0x8d"});
+  EXPECT_EQ(reader.take_texts(), Strings{"PUBLISH state=gone"});
+}
+
+TEST_F(MqttSessions, KeepAliveDoesNotRunOutDuringAnAlarm) {
+  listen(device, "unused", 0, {.keep_alive = 10});
+  broker.core().gate().set_alarm(Alarm::memory, true);
+  device.publish({"a", "1", 1, true, 1});
+  broker.advance(60s);
+  broker.core().gate().set_alarm(Alarm::memory, false);
+  broker.settle();
+  EXPECT_EQ(device.take_texts(), Strings{"PUBACK 1"});
+}
+
+TEST_F(MqttSessions, AWillsDelayAndASessionsExpiryGoOnThroughACrash) {
+  device.connect({.session_expiry = 100, .will_topic = "state", .will_delay = 30});
+  device.wire().disconnect();
+  broker.advance(10s);
+  broker.crash(10s);
+  listen(reader, "state");
+  broker.advance(9999ms);
+  EXPECT_THAT(reader.take_texts(), IsEmpty());
+  broker.advance(1ms);
+  EXPECT_EQ(reader.take_texts(), Strings{"PUBLISH state=gone"});
+  broker.crash(69s);
+  EXPECT_TRUE(client.has_queue("mqtt-subscription-device"));
+  broker.advance(1s);
+  EXPECT_FALSE(client.has_queue("mqtt-subscription-device"));
+}
+
+TEST_F(MqttSessions, TheWillOfAClientThatWasConnectedIsPublishedOnceAfterARestart) {
+  listen(reader, "state", 1, persistent);
+  device.connect({.will_topic = "state"});
+  broker.restart();
+  broker.restart();
+  EXPECT_EQ(client.drain("mqtt-subscription-reader"), Strings{"gone"});
+}
+
+TEST_F(MqttSessions, AnEndedSessionLeavesNoRecord) {
+  listen(device, "$share/g/a", 2, {.session_expiry = 5, .will_topic = "state"});
+  device.publish({"a", "1", 2, false, 1});
+  const auto count_records = [this] {
+    int count = 0;
+    disk.scan(storage::KeyRange::of(storage::Space::client_session),
+              [&](const storage::Key&, std::string_view) { ++count; });
+    return count;
+  };
+  EXPECT_EQ(count_records(), 2);
+  device.wire().disconnect();
+  broker.advance(5s);
+  EXPECT_EQ(count_records(), 0);
+  EXPECT_FALSE(client.has_queue("mqtt-shared-g/a"));
+}
+
+TEST_F(MqttSessions, DeletingTheQueueEndsTheSessionWithItsDeliveriesInFlight) {
+  listen(device, "a", 2, persistent);
+  device.publish({"a", "1", 2, false, 1});
+  device.wire().disconnect();
+  client.call<QueueDeleteOk>(QueueDelete{.queue = "mqtt-subscription-device"});
+  device.connect(persistent);
+  EXPECT_EQ(device.take_texts(), Strings{"CONNACK"});
+}
+
+TEST_F(MqttSessions, ASubscriberIsToldTheTimeThatAMessageHasLeft) {
+  listen(reader, "a", 1, persistent);
+  reader.wire().disconnect();
+  device.connect();
+  device.publish({.topic = "a", .payload = "1", .qos = 1, .retain = true, .id = 1, .expiry = 100});
+  broker.crash(30s);
+  reader.connect(persistent);
+  EXPECT_EQ(reader.take_packets().back().message.expiry, 70U);
+  broker.advance(20s);
+  device.connect();
+  device.subscribe("a");
+  EXPECT_EQ(device.take_packets().back().message.expiry, 50U);
+  broker.advance(50s);
+  EXPECT_THAT(device.take_texts(), IsEmpty());
+}
+
+TEST_F(MqttSessions, ALargeBodyKeepsItsPlaceAmongOtherPackets) {
+  listen(reader, "#", 2, persistent);
+  device.connect();
+  const std::string large(700'000, 'x');
+  device.wire().write(MqttClient::publish_packet({"a", large}) + MqttClient::publish_packet({"b", "1", 2, false, 1}) +
+                      MqttClient::publish_packet({"c", large, 1, false, 2}) + MqttClient::publish_packet({"d", "2"}));
+  EXPECT_TRUE(reader.take_texts() ==
+              (Strings{"PUBLISH a=" + large, "PUBLISH b=1", "PUBLISH c=" + large, "PUBLISH d=2"}));
+}
+
+}  // namespace
+}  // namespace leveret::test
