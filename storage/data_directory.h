@@ -6,7 +6,7 @@
 
 namespace leveret::storage {
 
-inline constexpr int format_version = 4;
+inline constexpr int format_version = 5;
 
 // Creates or checks a data directory, and keeps other processes out of it while this object lives.
 // Throws Error, leaving the directory as it was, if it is in use, unwritable, or in a newer format.

@@ -68,7 +68,7 @@ def test_the_settings_that_are_commented_out_start_a_broker_too(start_broker, tm
     # A cluster's node would call the example's etcd.
     (tmp_path / "all.conf").write_text(re.sub(r"^cluster-.*", "", with_every_setting(tmp_path), flags=re.MULTILINE))
     broker = start_broker("--config", tmp_path / "all.conf", "--data-dir", tmp_path / "data", *FREE_PORTS,
-                          "--amqps-port", 0, "--https-port", 0)
+                          "--amqps-port", 0, "--https-port", 0, "--mqtt-port", 0, "--mqtts-port", 0)
     assert broker.channel().is_open
 
 

@@ -13,8 +13,9 @@ import pika
 import pytest
 
 from broker_process import FREE_PORTS, ROOT, Broker, drain, last_value, persistent
-from http_api import Api
+from http_api import Api, path
 from logs import changes_of, read_stream
+from mqtt_wire import PUBLISH, PUBREC, PUBREL, Client, Stream, Will, ack, publish
 from refusal import refusal
 
 SAMPLES = ROOT / "tests/storage/formats"
@@ -39,6 +40,36 @@ DEFINITIONS = {
 
 def dead_letters_to(name):
     return {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": name}
+
+
+def mqtt_session(broker, **fields):
+    return Client(Stream(broker.mqtt_port), 5).connect("device", clean=False, session_expiry=0xFFFFFFFF, **fields)
+
+
+def write_mqtt_sample(broker):
+    """Leaves a client connected, with a will, and with QoS 2 exchanges unfinished in both directions."""
+    device = mqtt_session(broker, will=Will("state", b"gone", retain=True))
+    assert [device.subscribe(topic_filter, 2) for topic_filter in ("own", "$share/group/shared")] == [2, 2]
+    device.publish("own", b"released", 2)
+    device.send(ack(PUBREC, device.expect(PUBLISH).packet_id), publish(5, "own", b"published", 2, packet_id=9))
+    for kind in PUBREL, PUBLISH, PUBREC:
+        device.expect(kind)
+    token = Api(broker).post("tokens", exchange="amq.mqtt", ttl=1)["token"]
+    broker.channel().basic_publish("amq.mqtt", "token", token)
+    return device
+
+
+def check_mqtt_sample(broker):
+    device = mqtt_session(broker)
+    assert device.expect(PUBREL).packet_id == 1
+    again = device.message()
+    assert (again.packet_id, again.payload, again.dup) == (2, b"published", True)
+    device.send(publish(5, "own", b"published", 2, dup=True, packet_id=9), publish(5, "shared", b"next"))
+    assert device.message().payload == b"next"
+    channel = broker.channel()
+    assert last_value(channel, "amq.mqtt", "state") == b"gone"
+    events = path("exchanges", "/", "amq.mqtt", "events", token=last_value(channel, "amq.mqtt", "token"))
+    assert Api(broker, user=None).request("GET", events).reason == "the token has expired"
 
 
 def write_sample(broker):
@@ -100,6 +131,7 @@ def write_sample(broker):
     channel.queue_bind("marker", "past", "absent", {"x-lvc-end-marker": True})
     broker.restart(signal.SIGTERM)
 
+    device = write_mqtt_sample(broker)
     channel = broker.channel()
     channel.basic_publish("prices", "eur", b"new")
     channel.basic_publish("", "log", b"last")
@@ -112,12 +144,14 @@ def write_sample(broker):
         channel.basic_publish("timer", "", b"%d" % delay, persistent(headers={"x-delay": delay}))
     channel.basic_publish("", "delayed", b"overdue", persistent(expiration="1000"))
     broker.stop(signal.SIGKILL)
+    device.close()
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda file: file.name)
 def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     subprocess.run(["tar", "-xzf", sample, "-C", tmp_path], check=True)
-    broker = start_broker("--data-dir", tmp_path / "data", *FREE_PORTS)
+    version = int((tmp_path / "data/FORMAT").read_text().split()[1])
+    broker = start_broker("--data-dir", tmp_path / "data", *FREE_PORTS, "--mqtt-port", 0)
     channel = broker.channel()
     channel.exchange_declare("events", "topic", durable=True, arguments={"alternate-exchange": "amq.fanout"})
     channel.queue_declare("orders", durable=True, arguments={"x-max-length": 5000})
@@ -146,11 +180,11 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
     assert channel.queue_purge("retrying").method.message_count == 1
     channel.queue_declare("later")
     assert next(channel.consume("later"))[2] == b"held"
-    if sample.name != "format-1.tar.gz":
+    if version >= 2:
         _, properties, body = channel.basic_get("replayed")
         assert (properties.headers, body) == ({"x-lvc-replay": True}, LARGE)
         assert drain(channel, "full") == [b"first", b"awaits room"]
-    if sample.name in ("format-1.tar.gz", "format-2.tar.gz"):
+    if version < 3:
         assert changes_of(channel, "leases", "b", {"x-lvc-since": revision})[0] == "reset"
     else:
         assert read_stream(broker.channel(), "log") == dict(enumerate([LARGE] + BODIES[:50] + [b"last"]))
@@ -158,7 +192,9 @@ def test_everything_in_a_stored_sample_is_found(start_broker, tmp_path, sample):
         since = {"x-lvc-since": channel.basic_get("marker")[1].headers["x-lvc-revision"]}
         assert [changes_of(channel, "past", key, since) for key in ("a", "gone")] == [[b"3"], ["deleted"]]
     assert Api(broker).get("exchanges", "/", "amq.rabbitmq.event")["internal"]
-    if sample.name not in ("format-1.tar.gz", "format-2.tar.gz", "format-3.tar.gz"):
+    if version >= 5:
+        check_mqtt_sample(broker)
+    if version >= 4:
         exported = Api(broker).get("definitions")
         assert all(exported[section] == DEFINITIONS[section] for section in ("topic_permissions", "parameters"))
 
@@ -195,7 +231,7 @@ def test_the_current_format_has_a_sample(broker, tmp_path):
 
 
 def damage(folder, pattern):
-    file = max((folder / "data/db").glob(pattern), key=lambda path: path.stat().st_size)
+    file = max((folder / "data/db").glob(pattern), key=lambda file: file.stat().st_size)
     content = bytearray(file.read_bytes())
     content[len(content) // 8] ^= 0x55
     file.write_bytes(content)
@@ -262,8 +298,8 @@ def add_sample():
         data = pathlib.Path(folder) / "data"
         definitions = data.with_name("definitions.json")
         definitions.write_text(json.dumps(DEFINITIONS))
-        write_sample(Broker(ROOT / "build/bin/leveret",
-                            ["--data-dir", data, "--definitions", definitions, "--default-user", "guest", *FREE_PORTS]))
+        write_sample(Broker(ROOT / "build/bin/leveret", ["--data-dir", data, "--definitions", definitions,
+                                                         "--default-user", "guest", "--mqtt-port", 0, *FREE_PORTS]))
         with tarfile.open(sample_path(data), "x:gz") as archive:
             archive.add(data, "data")
 
