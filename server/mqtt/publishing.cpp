@@ -1,16 +1,44 @@
 #include "server/mqtt/publishing.h"
 
 #include "server/base/log.h"
+#include "server/clients/key_prefetcher.h"
 #include "server/clients/publisher.h"
 
 namespace leveret::mqtt {
+namespace {
+
+using KeyRoom = std::array<char, 2048>;
+
+bool is_retained_publish(const Packet& packet) {
+  return packet.status == Packet::Status::complete && packet.type == PacketType::publish && packet.flags % 2 == 1;
+}
+
+// A wrong key only wastes its prefetch, so the topics are neither checked nor escaped.
+void guess_keys(std::string_view input, KeyRoom& room, KeyPrefetcher::Keys& keys) {
+  char* next = room.data();
+  for (Packet packet = Packet::parse(input);
+       is_retained_publish(packet) && keys.size() < KeyPrefetcher::Keys::static_capacity;
+       packet = Packet::parse(input)) {
+    const std::string_view topic = PacketReader(packet.body).binary();
+    if (topic.size() > static_cast<std::size_t>(room.end() - next)) return;
+    keys.emplace_back(next, topic.size());
+    next = std::ranges::transform(topic, next, [](char character) { return character == '/' ? '.' : character; }).out;
+    input.remove_prefix(packet.size);
+  }
+}
+
+}  // namespace
 
 // No publish can remove an exchange or change a permission, so consecutive publishes share one exchange lookup.
 [[gnu::flatten]] MaybeFailure Publishing::take_publishes(std::string_view& input, const Slice& slice) {
   const std::size_t largest = largest_publish(connection_.broker.limits());
   Exchange* exchange = nullptr;
   Packet packet = Packet::parse(input);
+  KeyPrefetcher prefetcher;
+  KeyRoom room;
   do {
+    if (exchange != nullptr && is_retained_publish(packet))
+      prefetcher.advance(exchange->kept_messages(), [&room, input](auto& keys) { guess_keys(input, room, keys); });
     input.remove_prefix(packet.size);
     if (auto refusal = take(packet, exchange)) return refusal;
     packet = Packet::parse(input);

@@ -1,8 +1,8 @@
 #include "server/amqp/channel/publishing.h"
 
 #include "protocol/whole_publish.h"
-#include "server/amqp/channel/key_prefetcher.h"
 #include "server/base/log.h"
+#include "server/clients/key_prefetcher.h"
 #include "server/clients/publisher.h"
 
 namespace leveret {
@@ -12,6 +12,15 @@ using namespace protocol;
 
 // The most memory that is reserved for a body before its bytes arrive.
 constexpr std::size_t reserved_body_bytes = 4096;
+
+void list_keys(std::string_view input, ChannelNumber channel, KeyPrefetcher::Keys& keys) {
+  while (keys.size() < KeyPrefetcher::Keys::static_capacity) {
+    const auto publish = WholePublish::parse(input, channel, input.size());
+    if (!publish) return;
+    keys.push_back(publish->routing_key);
+    input.remove_prefix(publish->size);
+  }
+}
 
 }  // namespace
 
@@ -87,7 +96,8 @@ MaybeError Publishing::take_rejection(std::string_view payload, Rejection& rejec
     known_properties = publish->properties;
     const std::size_t bytes = ContentHeader::size + publish->properties.size() + publish->body.size();
     if (!connection.may_publish(bytes)) break;
-    prefetcher.advance(exchange->kept_messages(), input, context_.number());
+    prefetcher.advance(exchange->kept_messages(),
+                       [input, this](auto& keys) { list_keys(input, context_.number(), keys); });
     input.remove_prefix(publish->size);
     const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
                                                properties.traits(), publish->body);
