@@ -80,13 +80,6 @@ PublishResult Router::follow(const RouteCache::Route& route, Exchange& exchange,
   return result;
 }
 
-PublishResult Router::publish_checked(Exchange& start, const MessagePtr& message, const KeyCheck& check) {
-  key_check_ = &check;
-  const PublishResult result = publish(start, message);
-  key_check_ = nullptr;
-  return result;
-}
-
 PublishResult Router::forbid(protocol::ProtocolError error) {
   error_ = std::move(error);
   return {.refused = true, .invalid = true, .forbidden = true};

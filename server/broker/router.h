@@ -51,6 +51,18 @@ class Router {
     Router& router_;
   };
 
+  // While it lives, `check`, unless it is null, is asked before a message enters any cache on its way.
+  class KeyChecking {
+   public:
+    KeyChecking(Router& router, const KeyCheck* check) : router_(router) { router.key_check_ = check; }
+    KeyChecking(const KeyChecking&) = delete;
+    KeyChecking& operator=(const KeyChecking&) = delete;
+    ~KeyChecking() { router_.key_check_ = nullptr; }
+
+   private:
+    Router& router_;
+  };
+
   Router(VirtualHost& host, Scheduler& scheduler, RouteCache& cache, Statistics& statistics)
       : host_(host), scheduler_(scheduler), cache_(cache), statistics_(statistics) {}
 
@@ -58,8 +70,6 @@ class Router {
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
-  // Like publish(), and asks `check` before the message enters any cache on its way.
-  PublishResult publish_checked(Exchange& start, const MessagePtr& message, const KeyCheck& check);
   // Routes a message that the exchange has delayed until now. If a queue is full, the message waits there for room.
   PublishResult release(Exchange& exchange, const MessagePtr& delayed);
   // If any queue would refuse the message, no queue gets it, and no exchange keeps or delays it.

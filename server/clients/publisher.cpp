@@ -22,7 +22,8 @@ PublishResult route_moved(Exchange& exchange, const Message& message) {
   return host.router().publish(*queue, Message::with_body_of(*bare, envelope, bare->traits()));
 }
 
-PublishResult screen(Exchange& exchange, const MessagePtr& message, const HostAccess* access) {
+PublishResult screen(Exchange& exchange, const MessagePtr& message, const Publisher& publisher) {
+  const HostAccess* access = publisher.access;
   VirtualHost& host = exchange.host();
   Router& router = host.router();
   const bool checks_keys = access->has_topic_permissions();
@@ -38,15 +39,18 @@ PublishResult screen(Exchange& exchange, const MessagePtr& message, const HostAc
     return result;
   }
   if (annotation::has(*message, annotation::original_address)) return route_moved(exchange, *message);
-  if (!checks_keys) return router.publish(exchange, message);
-  return router.publish_checked(
-      exchange, message, [access](const Exchange& cache, auto keys) { return access->authorize_writes(cache, keys); });
+  const Router::KeyCheck check = [access](const Exchange& cache, auto keys) {
+    return access->authorize_writes(cache, keys);
+  };
+  const Router::KeyChecking checking(router, checks_keys ? &check : nullptr);
+  return publisher.wants_all_or_none ? router.publish_to_all_or_none(exchange, message)
+                                     : router.publish(exchange, message);
 }
 
 }  // namespace
 
 [[gnu::noinline]] PublishResult screen_and_route(Exchange& exchange, const MessagePtr& message, Publisher publisher) {
-  const auto route = [&] { return screen(exchange, message, publisher.access); };
+  const auto route = [&] { return screen(exchange, message, publisher); };
   if (!exchange.host().is_tracing()) return route();
   trace::Party party;
   if (publisher.peer != nullptr) party = {publisher.peer->name(), publisher.channel, publisher.access->user().name};

@@ -14,6 +14,7 @@ struct Publisher {
   const HostAccess* access;
   const Peer* peer = nullptr;
   std::uint16_t channel = 0;
+  bool wants_all_or_none = false;  // If set and any queue is full, no queue gets the message and no cache keeps it.
 };
 
 // The slow path of publish_to(): it applies limits, topic permissions and an original address, and traces.
@@ -25,7 +26,7 @@ struct Publisher {
                                               const Publisher& publisher) {
   VirtualHost& host = exchange.host();
   const bool needs_screening = host.is_tracing() || host.quota().is_out_of_bytes() ||
-                               publisher.access->has_topic_permissions() ||
+                               publisher.access->has_topic_permissions() || publisher.wants_all_or_none ||
                                message->may_have_annotation(annotation::original_address);
   const std::uint64_t moves_before = host.dead_letters().durable_moves();
   host.broker().statistics().published_body_bytes.record(message->body_size());

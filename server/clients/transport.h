@@ -11,6 +11,8 @@ class Transport {
   virtual void wake() = 0;
   // Returns the common name in the client's certificate, or "" unless it showed one that was verified and has a name.
   [[nodiscard]] virtual std::string certificate_name() const { return {}; }
+  // Whether the client has hung up, even if input from before that is still unread.
+  [[nodiscard]] virtual bool has_peer_left() { return false; }
 
  protected:
   ~Transport() = default;

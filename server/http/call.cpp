@@ -5,8 +5,8 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <poll.h>
 
+#include "common/hang_up.h"
 #include "server/base/lifetime.h"
 #include "server/definitions/parse.h"
 #include "server/http/json_text.h"
@@ -246,9 +246,6 @@ void Call::interrupt() {
   if (waiting_ != nullptr) waiting_->wake();
 }
 
-bool Call::has_caller_left() const {
-  pollfd hang_up{.fd = peer.socket, .events = POLLRDHUP};
-  return has_paused_ && ::poll(&hang_up, 1, 0) > 0;
-}
+bool Call::has_caller_left() const { return has_paused_ && has_hung_up(peer.socket); }
 
 }  // namespace leveret::http

@@ -25,6 +25,9 @@ constexpr std::size_t congested_bytes = 32U << 10U;
 // A payload is encoded for each reader, on the broker's thread.
 constexpr std::size_t largest_payload = 1U << 20U;
 constexpr std::chrono::seconds comment_interval{15};
+constexpr std::chrono::seconds lag_interval{1};
+constexpr std::chrono::seconds longest_stall{60};
+constexpr std::uint64_t most_extra_events = 20'000;
 constexpr std::chrono::seconds stream_closing_time{5};
 
 void add_value(boost::json::object& data, const Message& message, const protocol::Properties& properties) {
@@ -65,7 +68,11 @@ class EventStream::Reader final : private TrafficCounter, public ClientConsumer 
         stream_(stream) {}
 
  private:
-  bool has_room() override { return stream_.output_.size() < congested_bytes; }
+  bool has_room() override {
+    if (stream_.output_.size() < congested_bytes) return true;
+    stream_.arm_timer(lag_interval);
+    return false;
+  }
   bool has_spare_room() override { return has_room(); }
   [[nodiscard]] bool has_prefetch_room() const override { return true; }
   void deliver(const MessagePtr& message, const DeliveryHandle&, bool) override {
@@ -99,7 +106,8 @@ protocol::MaybeError EventStream::open() {
       .name = generate_name("amq.events-"),
       .arguments = protocol::Table::build([](protocol::FieldWriter& out) { out.name("x-conflate").boolean(true); }),
       .exclusive = true,
-      .ignores_policies = true};
+      .ignores_policies = true,
+      .paces_snapshots = true};
   if (auto error = host.quota().check_queue(definition.name)) {
     ++broker().statistics().limit_refusals[TenantLimits::queues];
     return error;
@@ -117,7 +125,7 @@ void EventStream::start(Transport& transport, std::string_view header) {
   events::consumer_created(*reader_);
   client_.user->watchers.push_back(*this);
   bind(*client_.access->host().find_exchange(request_.cache), reader_->queue());
-  arm_timer();
+  arm_timer(comment_interval);
 }
 
 // A cache without revisions cannot resume, so the stream resets the reader itself.
@@ -138,6 +146,7 @@ void EventStream::bind(Exchange& cache, Queue& queue) {
 }
 
 void EventStream::write(std::string_view text) {
+  if (output_.empty()) sent_at_ = broker().now();
   output_.append(text);
   transport_->wake();
 }
@@ -208,6 +217,7 @@ void EventStream::resume() {
 void EventStream::sent(std::size_t count) {
   output_.consume(count);
   count_sent(count);
+  if (count > 0) sent_at_ = broker().now();
   if (!output_.empty()) return;
   output_ = {};
   const Operation operation(broker().scheduler());
@@ -220,12 +230,25 @@ void EventStream::on_timer() {
     return transport_->wake();
   }
   if (broker().now() >= request_.expires_at) return shut_down("the token has expired");
+  if (is_too_far_behind()) return shut_down("the reader is too far behind");
+  arm_timer(output_.empty() ? comment_interval : lag_interval);
   if (output_.empty()) write(":\n\n");
-  arm_timer();
 }
 
-void EventStream::arm_timer() {
-  broker().scheduler().timers().arm(timer_, std::min(request_.expires_at, broker().now() + comment_interval));
+// Keys that come and go each leave a delete in the queue, which can therefore outgrow the cache. A reader that is cut
+// off loses nothing, since it resumes.
+bool EventStream::is_too_far_behind() const {
+  if (output_.empty()) return false;
+  Exchange* cache = client_.access->host().find_exchange(request_.cache);
+  const std::uint64_t keys = cache != nullptr ? cache->kept_messages().size() : 0;
+  const bool needs_memory = broker().gate().is_on(Alarm::memory);
+  return broker().now() - sent_at_ > (needs_memory ? lag_interval : longest_stall) ||
+         reader_->queue().ready_count() > keys + most_extra_events;
+}
+
+void EventStream::arm_timer(std::chrono::seconds wait) {
+  const TimePoint due = std::min(request_.expires_at, broker().now() + wait);
+  if (due < timer_.due()) broker().scheduler().timers().arm(timer_, due);
 }
 
 // The reason goes as a comment, in JSON's quotes so that it stays one line.

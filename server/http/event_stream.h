@@ -61,7 +61,9 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   void on_rights_changed() override;
   void on_binding_done() override { transport_->wake(); }
   void end_soon(std::string reason);
-  void arm_timer();
+  [[nodiscard]] bool is_too_far_behind() const;
+  // Never puts the timer off.
+  void arm_timer(std::chrono::seconds wait);
   void on_timer();
 
   Client client_;
@@ -71,6 +73,7 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   protocol::Buffer output_;
   std::string end_reason_;
   CallbackTimer timer_{[this] { on_timer(); }};
+  TimePoint sent_at_;  // When the socket last took some output, or there began to be any.
   std::uint64_t newest_revision_ = 0;
   std::uint64_t event_id_ = 0;  // The reader has been sent every change up to this revision.
   bool has_snapshot_ended_ = false;

@@ -51,9 +51,8 @@ void Connection::receive(std::string_view bytes) {
 }
 
 void Connection::resume() {
-  if (is_blocked_ || (farewell_ && phase_ == Phase::open)) {
-    if (!context_.outbox.is_overflowing()) last_heard_ = broker().now();
-    is_blocked_ = false;
+  if (is_blocked_ || (phase_ == Phase::open && (farewell_ || is_subscribing()))) {
+    if (std::exchange(is_blocked_, false) && !context_.outbox.is_overflowing()) last_heard_ = broker().now();
     slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
     unread_.offer_again([this](std::string_view input) { return process(input); });
     after_packets();
@@ -98,17 +97,16 @@ bool Connection::take_next(std::string_view& input) {
     fail(*farewell_);
     return true;
   }
-  if (parts_ && parts_->subscribing->is_busy()) {
-    is_blocked_ = must_block(nullptr) || !parts_->subscribing->advance(slice_);
-    return !is_blocked_;
-  }
+  if (is_subscribing()) parts_->subscribing->advance(slice_);
   const Packet packet = Packet::parse(input);
-  MaybeFailure refusal = packet.status != Packet::Status::lacks_length ? check_header(packet) : std::nullopt;
+  unread_.set_needed(packet.size);
+  if (packet.status == Packet::Status::lacks_length) return false;
+  MaybeFailure refusal = check_header(packet);
   if (!refusal) {
-    unread_.set_needed(packet.size);
-    if (packet.status != Packet::Status::complete) return false;
-    is_blocked_ = must_block(&packet);
+    is_blocked_ = must_block(packet);
     if (is_blocked_) return false;
+    has_passed_gate_ = packet.status != Packet::Status::complete;
+    if (has_passed_gate_) return false;
     if (packet.type == PacketType::publish) {
       refusal = parts_->publishing.take_publishes(input, slice_);
     } else {
@@ -138,8 +136,9 @@ MaybeFailure Connection::check_header(const Packet& packet) const {
                  packet.size, limit);
 }
 
-// `next` is null for a subscription that is under way, whose retained messages may have to be written.
-bool Connection::must_block(const Packet* next) {
+// A PUBLISH passes the gate at its header, so that an alarm neither lets a large one in nor leaves one half read.
+bool Connection::must_block(const Packet& next) {
+  if (is_subscribing() && next.type != PacketType::pingreq) return true;
   if (context_.held_until > broker().now()) [[unlikely]] {
     broker().scheduler().timers().arm(end_of_hold_, context_.held_until);
     return true;
@@ -149,12 +148,12 @@ bool Connection::must_block(const Packet* next) {
     context_.transport.wake();
     return true;
   }
-  const bool is_publish = next != nullptr && next->type == PacketType::publish;
-  if (next == nullptr ? broker().gate().is_flooded() : is_publish && parts_->publishing.is_full()) {
+  if (next.type != PacketType::publish) return false;
+  if (parts_->publishing.is_full()) {
     broker().store().await(*this);
     return true;
   }
-  if (!is_publish || context_.may_publish(next->size)) return false;
+  if (has_passed_gate_ || context_.may_publish(next.size)) return false;
   broker().gate().await(*this);
   return true;
 }
@@ -224,7 +223,9 @@ void Connection::on_deadline() {
     phase_ = Phase::dead;
     return;
   }
-  // The broker is not reading, so the client's silence shows nothing.
+  // While the broker is not reading, the client's silence shows nothing.
+  if (is_blocked_ && context_.transport.has_peer_left())
+    return fail(failure(Reason::keep_alive_timeout, "it hung up while it was blocked"));
   if (is_blocked_ && !context_.outbox.is_overflowing()) last_heard_ = broker().now();
   watch_keep_alive();
   if (deadline_.due() > broker().now()) return;

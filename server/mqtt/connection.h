@@ -64,7 +64,8 @@ class Connection final : public ServedConnection,
   // Returns false if it can take nothing more of `input` for now.
   [[nodiscard]] bool take_next(std::string_view& input);
   [[nodiscard]] MaybeFailure check_header(const Packet& packet) const;
-  [[nodiscard]] bool must_block(const Packet* next);
+  [[nodiscard]] bool must_block(const Packet& next);
+  [[nodiscard]] bool is_subscribing() const { return phase_ == Phase::open && parts_->subscribing->is_busy(); }
   [[nodiscard]] MaybeFailure connect(const Packet& packet);
   [[nodiscard]] MaybeFailure handle(const Packet& packet);
   [[nodiscard]] MaybeFailure disconnect(const Packet& packet);
@@ -76,7 +77,6 @@ class Connection final : public ServedConnection,
   void detach_session();
   void finish();
 
-  [[nodiscard]] const User& user() const override { return *context_.user; }
   void close(const Failure& why) override;
   void close_soon(Failure why) override;
   void on_sync() override { context_.transport.wake(); }
@@ -94,6 +94,7 @@ class Connection final : public ServedConnection,
   TimePoint last_heard_;
   Phase phase_ = Phase::handshake;
   bool is_blocked_ = false;
+  bool has_passed_gate_ = false;  // True while the rest of a packet is awaited.
   Slice slice_ = broker().scheduler().start_untimed_slice(0);
 };
 

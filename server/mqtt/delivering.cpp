@@ -96,13 +96,15 @@ void Delivering::set_paused(bool paused) {
   wake();
 }
 
-// A consumer that is woken sends nothing before the operation ends, so all are woken.
+// A consumer that is woken sends nothing before the operation ends, so all are woken. The first takes the room, and
+// stalls first again, so they rotate.
 void Delivering::wake() {
   while (!unsent_.empty() && sent_count_ < window_ && !connection_.outbox.is_congested()) {
     send_again(unsent_.back());
     unsent_.pop_back();
   }
   if (!may_send() || connection_.outbox.is_congested()) return;
+  if (!stalled_.empty()) stalled_.push_back(take_first(stalled_));
   while (!stalled_.empty()) take_first(stalled_).wake();
 }
 

@@ -5,6 +5,7 @@
 #include "server/clients/sign_in.h"
 #include "server/mqtt/publishing.h"
 #include "server/mqtt/queues.h"
+#include "server/mqtt/subscribing.h"
 #include "server/mqtt/topics.h"
 
 namespace leveret::mqtt {
@@ -26,6 +27,7 @@ MaybeFailure Handshake::handle(const Packet& packet) {
   const EventSink::Acting acting(connection_.broker.events(), connection_.actor);
   if (auto refusal = open_host(request)) return refusal;
   if (auto refusal = read_will(request)) return refusal;
+  if (auto refusal = authorize_takeover(request)) return refusal;
   return open_session(request);
 }
 
@@ -100,8 +102,7 @@ MaybeFailure Handshake::open_host(const Request& request) {
   const VirtualHost* host = connection_.broker.find_host(request.host_name);
   const bool may_enter = host != nullptr && connection_.user->permissions.contains(request.host_name);
   const Session* session = may_enter ? connection_.service.find(*host, request.client_id) : nullptr;
-  if (session != nullptr && session->client() != nullptr && &session->client()->user() == connection_.user.get())
-    take_over(session);
+  if (session != nullptr && session->user_name() == connection_.user->name) take_over(session);
   if (const auto error = open_virtual_host(connection_, request.host_name, word_of(request.client_id)))
     return failure_of(*error, may_enter ? Reason::quota_exceeded : Reason::not_authorized);
   return std::nullopt;
@@ -120,6 +121,25 @@ MaybeFailure Handshake::read_will(Request& request) {
   if (const auto error = access.authorize_key(Right::write, *exchange, key)) return failure_of(*error);
   request.will.delay = std::chrono::seconds(will->properties.number(PropertyId::will_delay).value_or(0));
   return connection_.service.maker().make(*will, {exchange->name(), key}, request.will.message);
+}
+
+// Another user's session is ended only by one who could delete its queue, and resumed only by one who could have made
+// every one of its subscriptions.
+MaybeFailure Handshake::authorize_takeover(const Request& request) const {
+  const Session* session = connection_.service.find(connection_.access->host(), request.client_id);
+  if (session == nullptr || session->user_name() == connection_.user->name) return std::nullopt;
+  const Failure refusal{Reason::not_authorized, "another user has a session with this client identifier"};
+  if (authorize_queue(*connection_.access, request.queue_name)) return refusal;
+  if (request.connect.clean_start || !session->is_persistent()) return std::nullopt;
+  std::vector<Filter> filters;
+  for (const Binding* binding : subscriptions_of(*session->queue(), connection_.service))
+    filters.push_back({binding->key});
+  for (const auto& [share, options] : session->shares()) std::ignore = filters.emplace_back().read("$share/" + share);
+  Exchange* exchange = nullptr;
+  const auto is_refused = [&](const Filter& filter) {
+    return authorize_filter(connection_, filter, exchange).has_value();
+  };
+  return std::ranges::any_of(filters, is_refused) ? MaybeFailure(refusal) : std::nullopt;
 }
 
 // Each step may end the session, so it is looked up again after each. A queue without a session has been imported.
@@ -156,7 +176,7 @@ MaybeFailure Handshake::open_session(Request& request) {
   }
   Session& session = find_session() != nullptr ? *find_session() : service.add(host, request.client_id);
   if (queue != nullptr && session.queue() == nullptr) session.set_queue(*queue);
-  session.attach(connection_.owner, request.expiry_seconds, std::move(request.will));
+  session.attach(connection_.owner, *connection_.user, request.expiry_seconds, std::move(request.will));
   connection_.session = &session;
   if (session.is_stored() || had_durable_queue_) connection_.outbox.hold_until_synced();
   write_connack(connection_.outbox.back(), connection_.dialect.version, has_session, properties.view());

@@ -31,6 +31,7 @@ class Handshake {
   [[nodiscard]] MaybeFailure log_in(Request& request);
   [[nodiscard]] MaybeFailure open_host(const Request& request);
   [[nodiscard]] MaybeFailure read_will(Request& request);
+  [[nodiscard]] MaybeFailure authorize_takeover(const Request& request) const;
   [[nodiscard]] MaybeFailure open_session(Request& request);
   [[nodiscard]] protocol::Buffer connack_properties(const Request& request) const;
 

@@ -14,9 +14,6 @@ using protocol::FieldWriter;
 using protocol::max_short_string;
 using BasicProperty = protocol::Property;
 
-// With this, a message's header fits the frame size that AMQP clients usually agree to.
-constexpr std::size_t most_property_bytes = 120U << 10U;
-
 constexpr std::string_view qos_header = "x-mqtt-qos";
 constexpr std::string_view format_header = "x-mqtt-payload-format";
 constexpr std::string_view escaped_header = "x-mqtt-property";

@@ -81,7 +81,8 @@ MaybeFailure Publishing::take(const Packet& packet, Exchange*& exchange) {
   }
   if (auto refusal = check_retain(publish, *exchange, connection_.dialect.version)) return refusal;
 
-  PublishResult result = publish_to(*exchange, message, {&access, &connection_.peer});
+  // A refused message may be sent again, and at QoS 2 must not then reach the other queues twice.
+  PublishResult result = publish_to(*exchange, message, {&access, &connection_.peer, 0, publish.qos == 2});
   count_publish(traffic_, result, false);
   if (result.refused) [[unlikely]]
     return refuse(publish, result);

@@ -33,9 +33,9 @@ bool Session::leave_share(const std::string& share) {
   return true;
 }
 
-void Session::attach(SessionClient& client, std::uint32_t expiry_seconds, Will will) {
+void Session::attach(SessionClient& client, const User& user, std::uint32_t expiry_seconds, Will will) {
   client_ = &client;
-  user_name_ = client.user().name;
+  user_name_ = user.name;
   expiry_seconds_ = expiry_seconds;
   will_ = std::move(will);
   left_at_ = never;

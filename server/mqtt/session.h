@@ -16,7 +16,6 @@ class Service;
 // The connection that a session is attached to.
 class SessionClient {
  public:
-  [[nodiscard]] virtual const User& user() const = 0;
   // Closes the connection, which detaches the session before this returns.
   virtual void close(const Failure& why) = 0;
   // Like close(), for when the broker is in the middle of something.
@@ -44,6 +43,7 @@ class Session final : private Timer, private QueueWatcher, private storage::Comm
   Session(Service& service, const VirtualHost& host, std::string client_id, storage::Id id);
 
   [[nodiscard]] const std::string& client_id() const { return client_id_; }
+  [[nodiscard]] const std::string& user_name() const { return user_name_; }
   [[nodiscard]] storage::Id host_id() const { return host_id_; }
   [[nodiscard]] SessionClient* client() const { return client_; }
   [[nodiscard]] Queue* queue() const { return queue_; }
@@ -64,7 +64,7 @@ class Session final : private Timer, private QueueWatcher, private storage::Comm
   bool leave_share(const std::string& share);
 
   // Cancels a will that is waiting for its delay.
-  void attach(SessionClient& client, std::uint32_t expiry_seconds, Will will);
+  void attach(SessionClient& client, const User& user, std::uint32_t expiry_seconds, Will will);
   // These two take what a DISCONNECT says, and must be followed by detach().
   void set_expiry(std::uint32_t seconds) { expiry_seconds_ = seconds; }
   void discard_will() { will_ = {}; }

@@ -16,25 +16,40 @@ protocol::Table binding_arguments(const SubscriptionOptions& options, std::strin
 
 }  // namespace
 
-// The user may be another than before, or have lost rights.
+MaybeFailure authorize_filter(const ConnectionContext& connection, const Filter& filter, Exchange*& exchange) {
+  const HostAccess& access = *connection.access;
+  const std::string& name = connection.service.settings().exchange;
+  if (const auto error = access.authorize_exchange(Right::read, name)) return failure_of(*error);
+  if (const auto error = access.find_exchange(name, exchange)) return failure_of(*error);
+  if (const auto error = access.authorize_key(Right::read, *exchange, filter.pattern)) return failure_of(*error);
+  if (!filter.has_wildcard || exchange->type().matches_patterns()) return std::nullopt;
+  return failure(Reason::wildcard_subscriptions_not_supported, "{} does not match patterns", exchange->subject());
+}
+
+std::vector<Binding*> subscriptions_of(Queue& queue, const Service& service) {
+  std::vector<Binding*> bindings;
+  for (Binding& binding : queue.inbound_bindings()) {
+    if (binding.is_kept && binding.source.name() == service.settings().exchange) bindings.push_back(&binding);
+  }
+  return bindings;
+}
+
+// The user may have lost rights.
 void Subscribing::resume_session() {
   Session& session = *connection_.session;
   const auto drop = [&](std::string_view name, const Failure& why) {
     log::peer_warning("MQTT client '{}' loses its subscription to '{}': {}", session.client_id(), name, why.cause);
   };
   if (Queue* queue = session.queue()) {
-    std::vector<Binding*> forbidden;
-    for (Binding& binding : queue->inbound_bindings()) {
-      if (binding.source.name() != connection_.service.settings().exchange || !binding.is_kept) continue;
+    for (Binding* binding : subscriptions_of(*queue, connection_.service)) {
       Exchange* exchange = nullptr;
-      if (const auto refusal = authorize({binding.key}, exchange)) {
-        drop(binding.key, *refusal);
-        forbidden.push_back(&binding);
+      if (const auto refusal = authorize_filter(connection_, {binding->key}, exchange)) {
+        drop(binding->key, *refusal);
+        host_of(*queue).unbind(*binding);
       } else {
-        connection_.subscriptions.put(binding.key, binding.arguments.view());
+        connection_.subscriptions.put(binding->key, binding->arguments.view());
       }
     }
-    for (Binding* binding : forbidden) host_of(*queue).unbind(*binding);
     delivering_.consume(*queue, true);
   }
   for (const auto& [share, options] : Session::Shares(session.shares())) {
@@ -61,31 +76,30 @@ MaybeFailure Subscribing::start(const Packet& packet) {
   const PacketType answer_type = request->list.subscribes ? PacketType::suback : PacketType::unsuback;
   if (auto refusal = connection_.dialect.check_fits(answer_type, 3 + request->list.items.size())) return refusal;
   request_ = std::move(request);
+  counted_length_ = queue_length();
   delivering_.set_paused(true);
   return std::nullopt;
 }
 
-bool Subscribing::advance(Slice& slice) {
+void Subscribing::advance(Slice& slice) {
   Broker& broker = connection_.broker;
   auto& [list, answers] = *request_;
-  while (!BindingWaiter::is_linked() && answers.size() < list.items.size()) {
-    if (!slice.take_step()) {
-      connection_.transport.wake();
-      return false;
-    }
+  while (!BindingWaiter::is_linked() && !broker.is_stopping()) {
+    count_replays();
+    if (answers.size() == list.items.size()) return finish();
+    if (broker.gate().is_flooded()) return broker.store().await(*this);
+    if (!slice.take_step()) return connection_.transport.wake();
     const std::optional<Reason> reason = answer(list.items[answers.size()]);
-    if (!reason) {
-      broker.jobs().await(*this);
-      return false;
-    }
+    if (!reason) return broker.jobs().await(*this);
     answers.push_back(*reason);
   }
-  if (BindingWaiter::is_linked()) return false;
+}
+
+void Subscribing::finish() {
   connection_.hold_until_session_synced();
-  write_filter_answers(connection_.outbox.back(), connection_.dialect.version, list, answers);
+  write_filter_answers(connection_.outbox.back(), connection_.dialect.version, request_->list, request_->answers);
   request_.reset();
   delivering_.set_paused(false);
-  return true;
 }
 
 std::optional<Reason> Subscribing::answer(const FilterList::Item& item) {
@@ -99,30 +113,51 @@ std::optional<Reason> Subscribing::answer(const FilterList::Item& item) {
   const std::string queue_name = is_shared ? std::string(shared_queue_prefix) + filter.share
                                            : std::string(session_queue_prefix) + session.client_id();
   if (is_being_removed(connection_.access->host(), queue_name)) return std::nullopt;
-  const bool is_new =
-      is_shared ? !session.shares().contains(filter.share) : connection_.subscriptions.find(filter.pattern) == nullptr;
-  if (is_new && connection_.subscriptions.size() + session.shares().size() >= most_subscriptions)
-    refusal = failure(Reason::quota_exceeded, "a session may have {} subscriptions", most_subscriptions);
+  if (!refusal) refusal = check_limits(filter);
   if (!refusal) refusal = is_shared ? subscribe_to_share(filter, item.options) : subscribe(filter, item, queue_name);
   if (!refusal) return static_cast<Reason>(item.options.qos);
   log::peer_warning("refusing a subscription of {}: {}", connection_.peer.address, refusal->cause);
   return refusal->reason;
 }
 
-MaybeFailure Subscribing::authorize(const Filter& filter, Exchange*& exchange) const {
-  const HostAccess& access = *connection_.access;
-  const std::string& name = connection_.service.settings().exchange;
-  if (const auto error = access.authorize_exchange(Right::read, name)) return failure_of(*error);
-  if (const auto error = access.find_exchange(name, exchange)) return failure_of(*error);
-  if (const auto error = access.authorize_key(Right::read, *exchange, filter.pattern)) return failure_of(*error);
-  if (!filter.has_wildcard || exchange->type().matches_patterns()) return std::nullopt;
-  return failure(Reason::wildcard_subscriptions_not_supported, "{} does not match patterns", exchange->subject());
+MaybeFailure Subscribing::check_limits(const Filter& filter) const {
+  const Subscriptions& own = connection_.subscriptions;
+  const Session::Shares& shares = connection_.session->shares();
+  const bool is_shared = !filter.share.empty();
+  if (!is_shared && unsent_replays_ > most_snapshots_unsent * cached_keys())
+    return failure(Reason::quota_exceeded, "too many retained messages are still to be sent to it");
+  if (is_shared ? shares.contains(filter.share) : own.find(filter.pattern) != nullptr) return std::nullopt;
+  if (own.size() + shares.size() >= most_subscriptions)
+    return failure(Reason::quota_exceeded, "a session may have {} subscriptions", most_subscriptions);
+  if (is_shared && shares.size() >= most_shares)
+    return failure(Reason::quota_exceeded, "a session may have {} shared subscriptions", most_shares);
+  if (!is_shared && own.wildcard_levels() + Subscriptions::wildcard_levels_of(filter.pattern) > most_wildcard_levels)
+    return failure(Reason::quota_exceeded, "a session's filters with wildcards may have {} levels",
+                   most_wildcard_levels);
+  return std::nullopt;
+}
+
+std::uint64_t Subscribing::queue_length() const {
+  const Queue* queue = connection_.session->queue();
+  return queue != nullptr ? queue->ready_count() : 0;
+}
+
+std::uint64_t Subscribing::cached_keys() const {
+  Exchange* exchange = connection_.access->host().find_exchange(connection_.service.settings().exchange);
+  return exchange != nullptr ? exchange->kept_messages().size() : 0;
+}
+
+// Nothing is sent during a request, so what the queue has gained from one filter is its snapshot and live messages.
+void Subscribing::count_replays() {
+  const std::uint64_t length = queue_length();
+  const std::uint64_t gained = length - std::min(length, std::exchange(counted_length_, length));
+  unsent_replays_ = std::min(unsent_replays_ + std::min(gained, cached_keys()), length);
 }
 
 // A subscription that is replaced must miss nothing. A snapshot holds back live updates, so it is then a separate read.
 MaybeFailure Subscribing::subscribe(const Filter& filter, const FilterList::Item& item, const std::string& queue_name) {
   Exchange* exchange = nullptr;
-  if (auto refusal = authorize(filter, exchange)) return refusal;
+  if (auto refusal = authorize_filter(connection_, filter, exchange)) return refusal;
   Session& session = *connection_.session;
   Queue* queue = session.queue();
   if (auto refusal = queue != nullptr ? authorize_queue(*connection_.access, queue_name)
@@ -150,7 +185,7 @@ MaybeFailure Subscribing::subscribe_to_share(const Filter& filter, const Subscri
                    longest);
   Exchange* exchange = nullptr;
   Queue* queue = nullptr;
-  if (auto refusal = authorize(filter, exchange)) return refusal;
+  if (auto refusal = authorize_filter(connection_, filter, exchange)) return refusal;
   if (auto refusal = declare_queue(*connection_.access, std::string(shared_queue_prefix) + filter.share, true, queue))
     return refusal;
   if (queue->is_being_removed()) return failure(Reason::implementation_specific_error, "its queue is being deleted");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/exchanges/last_value/snapshot.h"
 #include "server/mqtt/topics.h"
 
 namespace leveret::mqtt {
@@ -40,19 +41,29 @@ void Subscriptions::put(const std::string& pattern, protocol::TableView argument
   erase(pattern);
   const auto& added = *by_pattern_.emplace(pattern, Entry{options_in(arguments), protocol::Table(arguments)}).first;
   if (added.second.options.no_local) ++no_local_count_;
+  wildcard_levels_ += wildcard_levels_of(pattern);
   if (trie_) {
-    (*trie_)[pattern] = {&added};
+    add_to_trie(added);
   } else if (size() > most_without_trie) {
     trie_ = std::make_unique<Trie>();
-    for (const auto& each : by_pattern_) (*trie_)[each.first] = {&each};
+    for (const auto& each : by_pattern_) add_to_trie(each);
   }
+}
+
+void Subscriptions::add_to_trie(const Map::value_type& subscription) {
+  if (wildcard_levels_of(subscription.first) > 0) (*trie_)[subscription.first] = {&subscription};
+}
+
+std::size_t Subscriptions::wildcard_levels_of(std::string_view pattern) {
+  return last_value::has_wildcard(pattern) ? 1 + static_cast<std::size_t>(std::ranges::count(pattern, '.')) : 0;
 }
 
 void Subscriptions::erase(const std::string& pattern) {
   const auto found = by_pattern_.find(pattern);
   if (found == by_pattern_.end()) return;
   if (found->second.options.no_local) --no_local_count_;
-  if (trie_) {
+  wildcard_levels_ -= wildcard_levels_of(pattern);
+  if (trie_ && wildcard_levels_of(pattern) > 0) {
     (*trie_)[pattern].clear();
     trie_->erase_if_empty(pattern);
   }
@@ -61,6 +72,9 @@ void Subscriptions::erase(const std::string& pattern) {
 
 void Subscriptions::match(std::string_view key, bool is_own, Match& match) const {
   if (trie_) {
+    // A key that looks like a pattern is found in the trie.
+    if (const Entry* exact = find(key); exact != nullptr && wildcard_levels_of(key) == 0)
+      match.add(key, exact->options, key, is_own);
     return trie_->match(key, [&](const auto& found) {
       for (const Map::value_type* each : found) match.add(each->first, each->second.options, key, is_own);
     });

@@ -38,6 +38,9 @@ class Subscriptions {
 
   [[nodiscard]] std::size_t size() const { return by_pattern_.size(); }
   [[nodiscard]] bool has_no_local() const { return no_local_count_ > 0; }
+  // Counts the levels of the patterns that have a wildcard.
+  [[nodiscard]] std::size_t wildcard_levels() const { return wildcard_levels_; }
+  [[nodiscard]] static std::size_t wildcard_levels_of(std::string_view pattern);
   [[nodiscard]] const Entry* find(std::string_view pattern) const;
 
   // Replaces any subscription with that pattern.
@@ -53,8 +56,11 @@ class Subscriptions {
   // A trie takes kilobytes, so up to this many subscriptions are tried one by one.
   static constexpr std::size_t most_without_trie = 8;
 
+  void add_to_trie(const Map::value_type& subscription);
+
   Map by_pattern_;
-  std::unique_ptr<Trie> trie_;
+  std::unique_ptr<Trie> trie_;  // It has only the patterns with a wildcard.
+  std::size_t wildcard_levels_ = 0;
   std::size_t no_local_count_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "common/hang_up.h"
 #include "server/base/intrusive.h"
 #include "server/clients/served_connection.h"
 #include "server/net/socket_stream.h"
@@ -35,6 +36,7 @@ class Session : public std::enable_shared_from_this<Session>, public ListHook<Wo
 
  private:
   [[nodiscard]] std::string certificate_name() const final;
+  [[nodiscard]] bool has_peer_left() final { return has_hung_up(stream_.socket().native_handle()); }
 };
 
 }  // namespace leveret

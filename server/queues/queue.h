@@ -50,6 +50,7 @@ class Queue final : public Destination,
   [[nodiscard]] QueueHost& host() const { return host_; }
   [[nodiscard]] const std::string& name() const override { return definition_.name; }
   [[nodiscard]] bool conflates() const override { return settings_.conflates; }
+  [[nodiscard]] bool is_backed_up() const override { return definition_.paces_snapshots && ready_count() > 1000; }
   [[nodiscard]] const QueueDefinition& definition() const { return definition_; }
   [[nodiscard]] const QueueSettings& settings() const { return settings_; }
   [[nodiscard]] const QueueOwner* exclusive_owner() const { return exclusive_owner_; }

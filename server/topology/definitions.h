@@ -35,7 +35,10 @@ struct QueueDefinition {
   protocol::Table arguments;
   bool exclusive = false;
   std::string type = "classic";
-  bool ignores_policies = false;  // Only a front end's exclusive queue may, since this is not stored.
+  // Only a front end's own exclusive queue has these two, which are not stored. The second has a cache's snapshot wait
+  // while the queue is long, and so needs a consumer from the start.
+  bool ignores_policies = false;
+  bool paces_snapshots = false;
 
   [[nodiscard]] bool is_quorum() const { return type == "quorum"; }
   [[nodiscard]] bool is_stream() const { return type == "stream"; }

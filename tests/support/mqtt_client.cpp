@@ -47,8 +47,11 @@ std::string MqttClient::packet(PacketType type, std::string_view body, unsigned 
 
 std::string MqttClient::connect_packet(const MqttLogin& login) const {
   const auto flags = static_cast<char>((login.clean_start ? 0x02 : 0) + (login.will_topic.empty() ? 0 : 0x2C));
-  std::string body = with_length("MQTT") + '\5' + flags + two_bytes(login.keep_alive) +
-                     one_property(PropertyId::session_expiry, login.session_expiry) + with_length(client_id_);
+  std::string properties = one_property(PropertyId::session_expiry, login.session_expiry) +
+                           static_cast<char>(PropertyId::receive_maximum) + two_bytes(login.receive_maximum);
+  properties.front() = static_cast<char>(properties.size() - 1);
+  std::string body =
+      with_length("MQTT") + '\5' + flags + two_bytes(login.keep_alive) + properties + with_length(client_id_);
   if (!login.will_topic.empty())
     body +=
         one_property(PropertyId::will_delay, login.will_delay) + with_length(login.will_topic) + with_length("gone");

@@ -16,6 +16,7 @@ struct MqttLogin {
   std::uint16_t keep_alive = 0;
   std::string will_topic;  // Empty for no will. A will is retained, and its payload is "gone".
   std::uint32_t will_delay = 0;
+  std::uint16_t receive_maximum = 1000;
 };
 
 struct MqttMessage {

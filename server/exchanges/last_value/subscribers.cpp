@@ -10,6 +10,8 @@ namespace {
 // never less than `fewest_keys_deferred`.
 constexpr std::size_t most_keys_deferred = 1U << 20U;
 constexpr std::size_t fewest_keys_deferred = 1024;
+// A snapshot whose destination is backed up is looked at again after this long.
+constexpr Milliseconds backed_up_interval{5};
 
 bool wants_only_values(const Binding* binding) {
   return binding->destination.conflates() && BindingSettings::of(binding->arguments.view()).wants_only_values;
@@ -24,7 +26,7 @@ void Subscribers::bind(const Binding& binding) {
 }
 
 void Subscribers::unbind(const Binding& binding) {
-  if (running_.erase(&binding) > 0) std::erase(turns_, &binding);
+  if (running_.erase(&binding) > 0 && std::erase(turns_, &binding) == 0) std::erase(waiting_, &binding);
   if (!is_pattern(binding)) return keys_.unbind(binding);
   patterns_.unbind(binding);
   --pattern_count_;
@@ -68,9 +70,15 @@ bool Subscribers::can_resume(const Binding& binding, std::uint64_t revision) con
 }
 
 void Subscribers::advance_snapshots() {
+  const auto ready =
+      std::ranges::partition(waiting_, [](const Binding* each) { return each->destination.is_backed_up(); });
+  turns_.insert(turns_.end(), ready.begin(), ready.end());
+  waiting_.erase(ready.begin(), ready.end());
   for (Slice slice = host_.start_slice(); !turns_.empty() && slice.take_step(); turns_.pop_front()) {
     const Binding& binding = *turns_.front();
-    if (advance(binding, *running_.at(&binding), slice)) {
+    if (binding.destination.is_backed_up()) {
+      waiting_.push_back(&binding);
+    } else if (advance(binding, *running_.at(&binding), slice)) {
       mark_end(binding);
       running_.erase(&binding);
       host_.finish(binding);
@@ -79,6 +87,7 @@ void Subscribers::advance_snapshots() {
     }
   }
   if (!turns_.empty()) host_.wake_by(host_.now());
+  if (!waiting_.empty()) host_.wake_by(host_.now() + backed_up_interval);
 }
 
 void Subscribers::mark_end(const Binding& binding) {
@@ -184,7 +193,7 @@ bool Subscribers::advance(const Binding& binding, Running& running, Slice& slice
   running.current.reset();
   const Selection& selection = running.snapshot.selection();
   const std::size_t share =
-      std::max(most_keys_deferred / std::max<std::size_t>(turns_.size(), 1), fewest_keys_deferred);
+      std::max(most_keys_deferred / std::max<std::size_t>(running_.size(), 1), fewest_keys_deferred);
   const bool is_done = running.snapshot.advance(slice, share, [&](KeyState state) {
     if (!is_shown(state, selection)) return;
     if (selection.history == 1) return send_present(binding, state);

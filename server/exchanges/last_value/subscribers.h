@@ -83,7 +83,8 @@ class Subscribers {
   TopicExchange patterns_;
   std::size_t pattern_count_ = 0;
   boost::unordered_flat_map<const Binding*, std::unique_ptr<Running>> running_;
-  std::deque<const Binding*> turns_;  // The bindings in `running_`, in the order in which they advance.
+  std::deque<const Binding*> turns_;     // Bindings in `running_`, in the order in which they advance.
+  std::vector<const Binding*> waiting_;  // The rest of `running_`, whose destinations are backed up.
   std::vector<std::string> postponed_keys_;
   Matches scratch_;
 };

@@ -75,6 +75,8 @@ Property Properties::read_one(PacketReader& reader) {
 Properties Properties::validate(std::string_view encoded, Place place, PacketReader& packet) {
   Properties properties;
   PacketReader reader(encoded);
+  if (encoded.size() > most_property_bytes)
+    reader.forbid("its properties take more than the limit of 120 KiB", Reason::packet_too_large);
   while (!reader.rest().empty()) {
     const PropertyId id = read_one(reader).id;
     if (!reader.ok()) break;

@@ -35,6 +35,10 @@ enum class PropertyId : std::uint8_t {
   wildcard_subscription_available = 0x28,
 };
 
+// The limit on a packet's properties, and on a message's as AMQP encodes them. With it, a message's header fits the
+// frame size that AMQP clients usually agree to.
+inline constexpr std::size_t most_property_bytes = 120U << 10U;
+
 struct Property {
   PropertyId id{};
   std::uint32_t number = 0;

@@ -56,8 +56,8 @@ class PacketReader : public protocol::Reader {
     return id;
   }
 
-  void forbid(const char* why) {
-    if (ok()) reason_ = Reason::protocol_error;
+  void forbid(const char* why, Reason reason = Reason::protocol_error) {
+    if (ok()) reason_ = reason;
     fail(why);
   }
   // Takes on the failure of a reader of some of this reader's bytes.

@@ -145,5 +145,67 @@ TEST_F(MqttSessions, ALargeBodyKeepsItsPlaceAmongOtherPackets) {
               (Strings{"PUBLISH a=" + large, "PUBLISH b=1", "PUBLISH c=" + large, "PUBLISH d=2"}));
 }
 
+TEST_F(MqttSessions, AnAlarmStopsALargePublishAtItsHeaderButLetsOneThatHasBegunFinish) {
+  listen(reader, "a");
+  listen(device, "unused");
+  const std::string packet = MqttClient::publish_packet({"a", std::string(1'000'000, 'x')});
+  device.wire().write(packet.substr(0, 100));
+  broker.core().gate().set_alarm(Alarm::memory, true);
+  device.wire().write(packet.substr(100) + packet);
+  EXPECT_EQ(reader.take_packets().size(), 1U);
+  EXPECT_GT(device.wire().unsent_bytes(), 800'000U);
+}
+
+TEST_F(MqttSessions, AQos2MessageThatOneFullQueueRefusesReachesNoOther) {
+  broker.import(
+      R"({"policies": [{"name": "p", "pattern": "-device$", "definition": {"max-length": 0, "overflow": "reject-publish"}}]})");
+  listen(device, "a", 2, persistent);
+  listen(reader, "a", 2);
+  device.publish({"a", "1", 2, true, 1});
+  EXPECT_EQ(device.take_texts(), Strings{"PUBREC 1 0x97"});
+  reader.subscribe("a");
+  EXPECT_EQ(reader.take_texts(), Strings{"SUBACK"});
+}
+
+TEST_F(MqttSessions, ASessionsQueuesTakeTurnsAtAFullWindow) {
+  listen(reader, "own", 1, {.receive_maximum = 1});
+  reader.subscribe("$share/g/shared", 1);
+  device.connect();
+  for (const char* topic : {"own", "own", "own", "own", "shared", "shared", "shared"})
+    device.publish({topic, "", 1, false, 1});
+  std::string order;
+  for (int count = 0; count < 7; ++count) {
+    const MqttMessage message = reader.take_packets().back().message;
+    order += message.topic.front();
+    reader.answer(PacketType::puback, message.id);
+  }
+  EXPECT_EQ(order, "osososo");
+}
+
+TEST_F(MqttSessions, RepeatedFiltersCannotFillTheQueueWithSnapshots) {
+  device.connect();
+  for (const std::string& topic : numbers(0, 100)) device.publish({topic, "x", 0, true});
+  std::string body("\0\1\0", 3);
+  for (int count = 0; count < 1000; ++count) body.append("\0\1#\0", 4);
+  listen(reader, "unused");
+  reader.wire().write(MqttClient::packet(PacketType::subscribe, body));
+  EXPECT_EQ(reader.take_packets().size(), 1 + 9 * 100U);
+  reader.subscribe("#");
+  EXPECT_EQ(reader.take_packets().size(), 1 + 100U);
+}
+
+TEST_F(MqttSessions, WildcardsHaveALimitOfLevelsAndExactFiltersDoNot) {
+  listen(reader, "unused");
+  const std::string levels(199, '/');
+  for (const std::string& first : numbers(0, 150)) reader.subscribe(first + levels + '+');
+  EXPECT_EQ(reader.take_texts(), Strings(150, "SUBACK"));
+  reader.subscribe("+");
+  reader.subscribe(levels);
+  reader.publish({levels, "1"});
+  reader.publish({"7" + levels, "2"});
+  EXPECT_EQ(reader.take_texts(),
+            (Strings{"SUBACK 0x97", "SUBACK", "PUBLISH " + levels + "=1", "PUBLISH 7" + levels + "=2"}));
+}
+
 }  // namespace
 }  // namespace leveret::test
