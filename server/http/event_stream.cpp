@@ -22,7 +22,8 @@ using protocol::ReplyCode;
 
 // Events are conflated only while they wait in the queue, so little is taken from it at a time.
 constexpr std::size_t congested_bytes = 32U << 10U;
-// A payload is encoded for each reader, on the broker's thread.
+constexpr std::size_t smallest_shared_payload = 4096;
+// A payload is encoded in one step, on the broker's thread.
 constexpr std::size_t largest_payload = 1U << 20U;
 constexpr std::chrono::seconds comment_interval{15};
 constexpr std::chrono::seconds lag_interval{1};
@@ -30,14 +31,31 @@ constexpr std::chrono::seconds longest_stall{60};
 constexpr std::uint64_t most_extra_events = 20'000;
 constexpr std::chrono::seconds stream_closing_time{5};
 
-void add_value(boost::json::object& data, const Message& message, const protocol::Properties& properties) {
-  if (message.body_size() > largest_payload) {
-    data["payload_bytes"] = message.body_size();
-  } else {
-    add_payload(data, message.body());
+enum class EventKind : std::uint8_t { value, deletion, snapshot_end, reset };
+constexpr std::array<std::string_view, 4> event_names{"value", "delete", "snapshot-end", "reset"};
+
+EventKind kind_of(const Message& message, protocol::TableView headers) {
+  if (annotation::has(message, annotation::barrier)) return EventKind::reset;
+  if (annotation::has(message, annotation::marker)) return EventKind::snapshot_end;
+  return headers[last_value::operation_header].as_text() == "delete" ? EventKind::deletion : EventKind::value;
+}
+
+// Returns the event's data, and the empty line that ends it.
+std::string data_of(const Message& message, EventKind kind, std::uint64_t revision) {
+  using protocol::Property;
+  const auto properties = protocol::Properties::of(message.properties());
+  boost::json::object data{
+      {"key", annotation::conflation_key(message).second}, {"payload", nullptr}, {"revision", revision}};
+  if (const auto reason = properties.headers()[last_value::reason_header].as_text()) data["reason"] = *reason;
+  if (kind == EventKind::value) {
+    if (message.body_size() > largest_payload) {
+      data["payload_bytes"] = message.body_size();
+    } else {
+      add_payload(data, message.body());
+    }
+    if (properties.has(Property::content_type)) data["content_type"] = properties[Property::content_type];
   }
-  if (properties.has(protocol::Property::content_type))
-    data["content_type"] = properties[protocol::Property::content_type];
+  return to_text(data) + "\n\n";
 }
 
 }  // namespace
@@ -69,22 +87,25 @@ class EventStream::Reader final : private TrafficCounter, public ClientConsumer 
 
  private:
   bool has_room() override {
-    if (stream_.output_.size() < congested_bytes) return true;
+    if (stream_.output_.size() < congested_bytes && !stream_.shared_) return true;
     stream_.arm_timer(lag_interval);
     return false;
   }
   bool has_spare_room() override { return has_room(); }
   [[nodiscard]] bool has_prefetch_room() const override { return true; }
   void deliver(const MessagePtr& message, const DeliveryHandle&, bool) override {
-    if (stream_.write_event(*message, queue().ready_count() == 0)) count_delivery(*message, false);
+    if (stream_.write_event(message, queue().ready_count() == 0)) count_delivery(*message, false);
   }
   void on_queue_deleted() override { stream_.end_soon("its queue was deleted"); }
 
   EventStream& stream_;
 };
 
-EventStream::EventStream(Broker& its_broker, ConnectionRegistry& registry, Peer peer, Request request)
-    : ServedConnection(its_broker, registry), client_(its_broker, std::move(peer)), request_(std::move(request)) {
+EventStream::EventStream(Node& node, Peer peer, Request request)
+    : ServedConnection(*node.broker, node.connections),
+      node_(node),
+      client_(*node.broker, std::move(peer)),
+      request_(std::move(request)) {
   client_.user = request_.user;
   client_.actor = {request_.user->name, client_.peer.address};
   client_.mechanism = request_.mechanism;
@@ -140,7 +161,7 @@ void EventStream::bind(Exchange& cache, Queue& queue) {
   event_id_ = request_.since.value_or(0);
   if (cache.type().check_client_binding(request_.pattern, arguments.view())) {
     arguments = arguments_since(std::nullopt);
-    write_event(*last_value::reset_marker(cache.name(), request_.pattern), false);
+    write_event(last_value::reset_marker(cache.name(), request_.pattern), false);
   }
   VirtualHost::bind(cache, queue, request_.pattern, arguments.view());
 }
@@ -153,39 +174,36 @@ void EventStream::write(std::string_view text) {
 
 // Conflation takes changes out of the order of their revisions. So the id moves on only at the snapshot's end, and
 // whenever the queue is empty, since then nothing older is still to come.
-bool EventStream::write_event(const Message& message, bool is_last_in_queue) {
+bool EventStream::write_event(const MessagePtr& message, bool is_last_in_queue) {
   Exchange* cache = client_.access->host().find_exchange(request_.cache);
-  const auto [source, key] = annotation::conflation_key(message);
+  const auto [source, key] = annotation::conflation_key(*message);
   if (cache == nullptr || source != request_.cache || !end_reason_.empty() || broker().now() >= request_.expires_at)
     return false;
-  const auto properties = protocol::Properties::of(message.properties());
-  const protocol::TableView headers = properties.headers();
-  const auto revision = static_cast<std::uint64_t>(headers[last_value::revision_header].as_integer().value_or(0));
+  const protocol::TableView headers = protocol::Properties::of(message->properties()).headers();
+  const EventKind kind = kind_of(*message, headers);
+  auto revision = static_cast<std::uint64_t>(headers[last_value::revision_header].as_integer().value_or(0));
   // The keys of one update come as replays that share its revision, and more of them may follow.
   const bool shares_revision = has_snapshot_ended_ && revision > 0 && headers.find(last_value::replay_header);
-  newest_revision_ = std::max(newest_revision_, shares_revision ? revision - 1 : revision);
-
-  boost::json::object data{{"key", key}, {"payload", nullptr}, {"revision", revision}};
-  std::string_view event = "value";
-  if (annotation::has(message, annotation::barrier)) {
-    event = "reset";
-    event_id_ = newest_revision_ = 0;
-    has_snapshot_ended_ = false;
-  } else if (annotation::has(message, annotation::marker)) {
-    event = "snapshot-end";
+  newest_revision_ =
+      kind == EventKind::reset ? 0 : std::max(newest_revision_, shares_revision ? revision - 1 : revision);
+  if (kind == EventKind::reset || kind == EventKind::snapshot_end) {
     event_id_ = revision;
-    has_snapshot_ended_ = true;
-  } else if (headers[last_value::operation_header].as_text() == "delete") {
-    event = "delete";
-    if (const auto reason = headers[last_value::reason_header].as_text()) data["reason"] = *reason;
-  } else {
-    add_value(data, message, properties);
-    // A conflating queue has only a key's newest value, so that is the one that the cache has.
-    if (const KeptMessage* kept = revision == 0 ? cache->kept_messages().find(key) : nullptr)
-      data["revision"] = kept->revision();
+    has_snapshot_ended_ = kind == EventKind::snapshot_end;
   }
   if (has_snapshot_ended_ && is_last_in_queue) event_id_ = newest_revision_;
-  write(fmt::format("event: {}\nid: {}\ndata: {}\n\n", event, event_id_, to_text(data)));
+  // A conflating queue has only a key's newest value, so that is the one that the cache has.
+  if (const KeptMessage* kept = kind == EventKind::value && revision == 0 ? cache->kept_messages().find(key) : nullptr)
+    revision = kept->revision();
+
+  write(fmt::format("event: {}\nid: {}\ndata: ", event_names.at(static_cast<std::size_t>(kind)), event_id_));
+  if (message->body_size() < smallest_shared_payload) {
+    write(data_of(*message, kind, revision));
+  } else {
+    shared_ = node_.last_shared_event.lock();
+    if (!shared_ || shared_->message != message)
+      node_.last_shared_event = shared_ =
+          std::make_shared<SharedEvent>(SharedEvent{message, data_of(*message, kind, revision)});
+  }
   return true;
 }
 
@@ -214,11 +232,23 @@ void EventStream::resume() {
   shut_down(end_reason_);
 }
 
+std::string_view EventStream::output() {
+  return output_.empty() && shared_ ? std::string_view(shared_->text).substr(shared_sent_) : output_.view();
+}
+
 void EventStream::sent(std::size_t count) {
-  output_.consume(count);
+  if (output_.empty()) {
+    shared_sent_ += count;
+  } else {
+    output_.consume(count);
+  }
+  if (shared_ && shared_sent_ == shared_->text.size()) {
+    shared_.reset();
+    shared_sent_ = 0;
+  }
   count_sent(count);
   if (count > 0) sent_at_ = broker().now();
-  if (!output_.empty()) return;
+  if (has_output()) return;
   output_ = {};
   const Operation operation(broker().scheduler());
   if (reader_) reader_->wake();
@@ -231,14 +261,14 @@ void EventStream::on_timer() {
   }
   if (broker().now() >= request_.expires_at) return shut_down("the token has expired");
   if (is_too_far_behind()) return shut_down("the reader is too far behind");
-  arm_timer(output_.empty() ? comment_interval : lag_interval);
-  if (output_.empty()) write(":\n\n");
+  arm_timer(has_output() ? lag_interval : comment_interval);
+  if (!has_output()) write(":\n\n");
 }
 
 // Keys that come and go each leave a delete in the queue, which can therefore outgrow the cache. A reader that is cut
 // off loses nothing, since it resumes.
 bool EventStream::is_too_far_behind() const {
-  if (output_.empty()) return false;
+  if (!has_output()) return false;
   Exchange* cache = client_.access->host().find_exchange(request_.cache);
   const std::uint64_t keys = cache != nullptr ? cache->kept_messages().size() : 0;
   const bool needs_memory = broker().gate().is_on(Alarm::memory);
@@ -264,7 +294,8 @@ void EventStream::shut_down(std::string_view reason) {
   leave_registry();
   state_ = State::finished;
   if (reason.empty()) return;
-  write(fmt::format(": {}\n\n", to_text(boost::json::string(reason))));
+  if (!shared_) write(fmt::format(": {}\n\n", to_text(boost::json::string(reason))));
+  transport_->wake();
   broker().scheduler().timers().arm(timer_, broker().now() + stream_closing_time);
 }
 

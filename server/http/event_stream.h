@@ -5,6 +5,7 @@
 #include <string>
 
 #include "server/clients/served_connection.h"
+#include "server/http/node.h"
 
 namespace leveret::http {
 
@@ -30,7 +31,8 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
     const char* mechanism;
   };
 
-  EventStream(Broker& its_broker, ConnectionRegistry& registry, Peer peer, Request request);
+  // Requires a running broker.
+  EventStream(Node& node, Peer peer, Request request);
   ~EventStream() override;
 
   // Takes the connection and the queue that the stream needs, if the limits allow. These two require an open Operation.
@@ -47,8 +49,8 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   void receive(std::string_view bytes) override { count_received(bytes.size()); }
   void resume() override;
 
-  [[nodiscard]] bool has_output() const override { return !output_.empty(); }
-  [[nodiscard]] std::string_view output() override { return output_.view(); }
+  [[nodiscard]] bool has_output() const override { return !output_.empty() || shared_ != nullptr; }
+  [[nodiscard]] std::string_view output() override;
   void sent(std::size_t count) override;
 
  private:
@@ -57,7 +59,7 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   void bind(Exchange& cache, Queue& queue);
   void write(std::string_view text);
   // Returns false if the message is no event, or the stream is ending.
-  bool write_event(const Message& message, bool is_last_in_queue);
+  bool write_event(const MessagePtr& message, bool is_last_in_queue);
   void on_rights_changed() override;
   void on_binding_done() override { transport_->wake(); }
   void end_soon(std::string reason);
@@ -66,11 +68,14 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   void arm_timer(std::chrono::seconds wait);
   void on_timer();
 
+  Node& node_;
   Client client_;
   Request request_;
   Transport* transport_ = nullptr;
   std::unique_ptr<Reader> reader_;  // Null unless the stream is in the registry.
   protocol::Buffer output_;
+  std::shared_ptr<const SharedEvent> shared_;  // If set, it follows `output_`, and nothing may be written.
+  std::size_t shared_sent_ = 0;
   std::string end_reason_;
   CallbackTimer timer_{[this] { on_timer(); }};
   TimePoint sent_at_;  // When the socket last took some output, or there began to be any.

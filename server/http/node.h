@@ -17,6 +17,7 @@
 #include "server/config/options.h"
 #include "server/http/cluster.h"
 #include "server/http/running_calls.h"
+#include "server/http/shared_event.h"
 
 namespace leveret::http {
 
@@ -66,6 +67,7 @@ struct Node {
   RunningCalls running_calls{};
   // When each user's sign-in from each address was last audited.
   std::map<std::pair<std::string, std::string>, TimePoint> audited_logins{};
+  std::weak_ptr<const SharedEvent> last_shared_event{};
   Cluster* cluster = nullptr;                        // Null for a standalone broker.
   std::optional<boost::asio::thread_pool> helper{};  // Started when it is first needed.
 

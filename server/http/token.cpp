@@ -38,8 +38,10 @@ bool has_word(std::string_view pattern, char word) {
 }  // namespace
 
 // Taken as a key, the wanted pattern's wildcards are words that only a wildcard matches. But * must not match #.
+// A last # grants whatever follows a key that the pattern matches.
 bool Grant::covers(std::string_view wanted) const {
   if (wanted == pattern) return true;
+  if (pattern.ends_with(".#") && wanted.ends_with(".#")) wanted.remove_suffix(2);
   return !(has_word(pattern, '*') && has_word(wanted, '#')) && TopicPattern(pattern).matches(wanted);
 }
 

@@ -86,8 +86,8 @@ void Delivering::start() {
   std::vector<Queue*> queues;
   if (own_) queues.push_back(&own_->queue());
   for (const auto& [share, consumer] : shared_) queues.push_back(&consumer->queue());
-  unsent_ = in_flight().resume(queues);
-  std::ranges::reverse(unsent_);
+  to_resend_ = in_flight().resume(queues);
+  std::ranges::reverse(to_resend_);
   set_paused(false);
 }
 
@@ -99,9 +99,9 @@ void Delivering::set_paused(bool paused) {
 // A consumer that is woken sends nothing before the operation ends, so all are woken. The first takes the room, and
 // stalls first again, so they rotate.
 void Delivering::wake() {
-  while (!unsent_.empty() && sent_count_ < window_ && !connection_.outbox.is_congested()) {
-    send_again(unsent_.back());
-    unsent_.pop_back();
+  while (!to_resend_.empty() && sent_count_ < window_ && !connection_.outbox.is_congested()) {
+    send_again(to_resend_.back());
+    to_resend_.pop_back();
   }
   if (!may_send() || connection_.outbox.is_congested()) return;
   if (!stalled_.empty()) stalled_.push_back(take_first(stalled_));
@@ -168,7 +168,7 @@ bool Delivering::prepare(PublishHeader& header, const Message& message, const De
     properties.append(header.properties);
     header.properties = properties.view();
   }
-  return !translation.is_unsent && !header.topic.empty() && header.remaining_length() <= largest_variable_integer &&
+  return !translation.is_withheld && !header.topic.empty() && header.remaining_length() <= largest_variable_integer &&
          header.packet_size() <= connection_.dialect.largest_packet;
 }
 
@@ -176,7 +176,7 @@ bool Delivering::prepare(PublishHeader& header, const Message& message, const De
 void Delivering::send(const PublishHeader& header, const MessagePtr& message) {
   Outbox& outbox = connection_.outbox;
   const bool was_congested = outbox.is_congested();
-  if (header.payload_size < Outbox::congested_bytes) [[likely]] {
+  if (header.payload_size < Outbox::large_body_bytes) [[likely]] {
     header.write(outbox.back(), message->body_start(header.payload_size));
   } else {
     header.write(outbox.back(), {});

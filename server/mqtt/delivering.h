@@ -42,7 +42,7 @@ class Delivering {
 
   [[nodiscard]] InFlight& in_flight() const { return connection_.session->in_flight(); }
   [[nodiscard]] bool has_window_room() const { return sent_count_ < window_ && in_flight().size() < UINT16_MAX; }
-  [[nodiscard]] bool may_send() const { return !is_paused_ && unsent_.empty() && has_window_room(); }
+  [[nodiscard]] bool may_send() const { return !is_paused_ && to_resend_.empty() && has_window_room(); }
   // Returns the key by which the message matches.
   [[nodiscard]] std::string_view match(const Message& message, const QueueConsumer* consumer, Match& match) const;
   // Returns false if the message is not sent.
@@ -59,7 +59,7 @@ class Delivering {
   std::unique_ptr<QueueConsumer> own_;
   std::map<std::string, std::unique_ptr<QueueConsumer>> shared_;
   List<QueueConsumer> stalled_;
-  std::vector<PacketId> unsent_;  // What is to be sent again, last first.
+  std::vector<PacketId> to_resend_;  // The last is sent first.
   std::size_t window_;
   std::size_t sent_count_ = 0;  // The entries in flight that this connection has sent.
   bool is_paused_ = true;

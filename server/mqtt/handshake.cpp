@@ -166,8 +166,8 @@ MaybeFailure Handshake::open_session(Request& request) {
     if (Session* session = find_session()) session->end();
     if (Queue* imported = find_durable_queue()) host.remove_queue(*imported);
   }
-  if ((request.expiry_seconds > 0 || had_durable_queue_) && is_being_removed(host, request.queue_name))
-    return std::nullopt;
+  const bool needs_name = request.expiry_seconds > 0 || had_durable_queue_ || find_session() != nullptr;
+  if (needs_name && is_being_removed(host, request.queue_name)) return std::nullopt;
 
   Queue* queue = find_durable_queue();
   const bool has_session = queue != nullptr;

@@ -100,26 +100,26 @@ void add_string_property(PropertyWriter& out, const protocol::Properties& basic,
 }  // namespace
 
 MessageMaker::MessageMaker() {
-  for (const Operation operation : {Operation::pass, Operation::put, Operation::erase}) {
+  for (const Effect effect : {Effect::pass, Effect::put, Effect::erase}) {
     for (std::uint8_t qos = 0; qos < 3; ++qos)
-      std::ignore = encode({.qos = qos}, operation, plain_.at(static_cast<std::size_t>(operation)).at(qos));
+      std::ignore = encode({.qos = qos}, effect, plain_.at(static_cast<std::size_t>(effect)).at(qos));
   }
 }
 
 MaybeFailure MessageMaker::make(const Publish& publish, Envelope envelope, MessagePtr& message) const {
-  Operation operation = Operation::pass;
-  if (publish.retain) operation = publish.payload.empty() ? Operation::erase : Operation::put;
+  Effect effect = Effect::pass;
+  if (publish.retain) effect = publish.payload.empty() ? Effect::erase : Effect::put;
   if (publish.properties.has_other_than(PropertyId::topic_alias))
-    return make_with_properties(publish, operation, envelope, message);
-  envelope.properties = plain_[static_cast<std::size_t>(operation)][publish.qos].view();
+    return make_with_properties(publish, effect, envelope, message);
+  envelope.properties = plain_[static_cast<std::size_t>(effect)][publish.qos].view();
   message = Message::create(envelope, {.persistent = publish.qos > 0}, publish.payload);
   return std::nullopt;
 }
 
-[[gnu::noinline]] MaybeFailure MessageMaker::make_with_properties(const Publish& publish, Operation operation,
+[[gnu::noinline]] MaybeFailure MessageMaker::make_with_properties(const Publish& publish, Effect effect,
                                                                   Envelope envelope, MessagePtr& message) {
   protocol::Buffer properties;
-  if (auto refusal = encode(publish, operation, properties)) return refusal;
+  if (auto refusal = encode(publish, effect, properties)) return refusal;
   envelope.properties = properties.view();
   MessageTraits traits{.persistent = publish.qos > 0};
   if (const auto expiry = publish.properties.number(PropertyId::message_expiry))
@@ -128,12 +128,12 @@ MaybeFailure MessageMaker::make(const Publish& publish, Envelope envelope, Messa
   return std::nullopt;
 }
 
-MaybeFailure MessageMaker::encode(const Publish& publish, Operation operation, protocol::Buffer& out) {
+MaybeFailure MessageMaker::encode(const Publish& publish, Effect effect, protocol::Buffer& out) {
   protocol::Properties basic;
   protocol::Buffer table;
   FieldWriter headers(table);
-  if (operation != Operation::put)
-    headers.name(last_value::operation_header).text(operation == Operation::pass ? "pass" : "delete");
+  if (effect != Effect::put)
+    headers.name(last_value::operation_header).text(effect == Effect::pass ? "pass" : "delete");
   if (publish.qos > 0) basic.set(BasicProperty::delivery_mode, "\2");
   if (publish.qos == 2) headers.name(qos_header).int32(2);
 
@@ -168,8 +168,8 @@ MaybeFailure MessageMaker::encode(const Publish& publish, Operation operation, p
   last_.was_retained = operation != "pass";
   last_.is_replay = headers[last_value::replay_header].as_boolean() == true;
   last_.is_deletion = operation == "delete";
-  last_.is_unsent = headers[last_value::reason_header].as_text().value_or("deleted") != "deleted" ||
-                    headers.find(last_value::end_header) || headers.find(last_value::reset_header);
+  last_.is_withheld = headers[last_value::reason_header].as_text().value_or("deleted") != "deleted" ||
+                      headers.find(last_value::end_header) || headers.find(last_value::reset_header);
 
   last_.properties.clear();
   PropertyWriter out(last_.properties);

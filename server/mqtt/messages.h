@@ -19,13 +19,13 @@ class MessageMaker {
   [[nodiscard]] MaybeFailure make(const Publish& publish, Envelope envelope, MessagePtr& message) const;
 
  private:
-  enum class Operation : std::uint8_t { pass, put, erase };
+  enum class Effect : std::uint8_t { pass, put, erase };
 
-  [[nodiscard]] static MaybeFailure encode(const Publish& publish, Operation operation, protocol::Buffer& out);
-  [[nodiscard]] static MaybeFailure make_with_properties(const Publish& publish, Operation operation, Envelope envelope,
+  [[nodiscard]] static MaybeFailure encode(const Publish& publish, Effect effect, protocol::Buffer& out);
+  [[nodiscard]] static MaybeFailure make_with_properties(const Publish& publish, Effect effect, Envelope envelope,
                                                          MessagePtr& message);
 
-  std::array<std::array<protocol::Buffer, 3>, 3> plain_;  // By operation, and then by QoS.
+  std::array<std::array<protocol::Buffer, 3>, 3> plain_;  // By effect, and then by QoS.
 };
 
 // What a message's properties mean to a subscriber.
@@ -34,7 +34,7 @@ struct Translation {
   bool was_retained = true;  // Whether it was published with the retain flag, or might as well have been.
   bool is_replay = false;
   bool is_deletion = false;
-  bool is_unsent = false;         // MQTT has no such message.
+  bool is_withheld = false;       // MQTT has no such message.
   protocol::Buffer properties{};  // Version 5's, but for the expiry and the subscription identifiers.
 };
 

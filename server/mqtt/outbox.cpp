@@ -11,7 +11,7 @@ namespace leveret::mqtt {
 
 void Outbox::append_body(const MessagePtr& message) {
   stops_.push_back({.position = consumed_ + bytes_.size(), .message = message});
-  ++bodies_;
+  body_bytes_ += message->body_size();
 }
 
 void Outbox::hold_until_synced() {
@@ -23,7 +23,7 @@ void Outbox::hold_until_synced() {
 
 void Outbox::on_sync() {
   std::erase_if(stops_, [this](const Stop& stop) { return !stop.message && store_.is_synced(stop.commit); });
-  if (stops_.size() > bodies_) store_.await(*this);
+  if (std::ranges::any_of(stops_, [](const Stop& stop) { return !stop.message; })) store_.await(*this);
   transport_.wake();
 }
 
@@ -46,8 +46,7 @@ void Outbox::consume(std::size_t count) {
   body_sent_ += count;
   if (body_sent_ < stops_.front().message->body_size()) return;
   stops_.erase(stops_.begin());
-  --bodies_;
-  body_sent_ = 0;
+  body_bytes_ -= std::exchange(body_sent_, 0);
 }
 
 }  // namespace leveret::mqtt

@@ -17,8 +17,7 @@ class Outbox final : private storage::SyncWaiter {
  public:
   using Pool = BufferPool<protocol::Buffer, 8U << 20U>;
 
-  // Deliveries wait in their queues above this size, and a body of this size is not copied.
-  static constexpr std::size_t congested_bytes = 256U << 10U;
+  static constexpr std::size_t large_body_bytes = 16U << 10U;
 
   Outbox(Transport& transport, storage::Store& store, Pool& pool) : transport_(transport), store_(store), pool_(pool) {}
 
@@ -31,19 +30,21 @@ class Outbox final : private storage::SyncWaiter {
   // What is appended from now on is sent only when every change so far is synced.
   void hold_until_synced();
 
-  [[nodiscard]] bool empty() const { return bytes_.empty() && bodies_ == 0; }
+  [[nodiscard]] bool empty() const { return bytes_.empty() && body_bytes_ == 0; }
   // Whether front() has anything.
   [[nodiscard]] bool is_ready() const;
   [[nodiscard]] std::string_view front();
   void consume(std::size_t count);
 
-  [[nodiscard]] bool is_congested() const { return bytes_.size() >= congested_bytes || bodies_ > 0; }
+  // Deliveries wait in their queues while the outbox is congested.
+  [[nodiscard]] bool is_congested() const { return bytes_.size() + body_bytes_ >= congested_bytes; }
   // Whether the outbox, even if congested, takes a delivery that would otherwise be dropped.
-  [[nodiscard]] bool can_take_more() const { return bytes_.size() < overflowing_bytes / 2 && bodies_ < 2; }
+  [[nodiscard]] bool can_take_more() const { return bytes_.size() + body_bytes_ < overflowing_bytes / 2; }
   // Deliveries never cause this, so it means that the client sends requests and does not read the answers.
   [[nodiscard]] bool is_overflowing() const { return bytes_.size() >= overflowing_bytes; }
 
  private:
+  static constexpr std::size_t congested_bytes = 256U << 10U;
   static constexpr std::size_t overflowing_bytes = 8U << 20U;
 
   struct Stop {
@@ -62,8 +63,8 @@ class Outbox final : private storage::SyncWaiter {
   protocol::Buffer bytes_;
   std::uint64_t consumed_ = 0;
   std::vector<Stop> stops_;
-  std::size_t bodies_ = 0;
-  std::size_t body_sent_ = 0;  // Of the first stop's message.
+  std::size_t body_bytes_ = 0;  // Of all the stops' messages.
+  std::size_t body_sent_ = 0;   // Of the first stop's message.
 };
 
 }  // namespace leveret::mqtt

@@ -21,7 +21,7 @@ Service::Service(Broker& broker, Settings settings) : broker_(broker), settings_
                         if (last == nullptr || key.owner != last_id) return broker.store().erase(key);
                         if (key.item != 0) last->restore_identifiers(record);
                       });
-  for (const auto& [name, session] : sessions_) session->resume_timer();
+  for (const auto& [name, session] : sessions_) session->arm_timer();
   for (const auto& [name, host] : broker.hosts()) {
     remove_shares_without_members(*host);
     if (const Exchange& exchange = exchange_in(*host);
@@ -32,7 +32,7 @@ Service::Service(Broker& broker, Settings settings) : broker_(broker), settings_
   }
 }
 
-// Only a repair can bring back a second session for one client.
+// Only --repair can bring back a second session for one client.
 Session* Service::restore(storage::Id id, protocol::TableView record) {
   const VirtualHost* host = broker_.find_host(record["vhost"].payload);
   const std::string client_id(record["client-id"].payload);

@@ -68,21 +68,25 @@ void Session::catch_up() {
     publish_will();
     store();
   }
-  resume_timer();
+  arm_timer();
 }
 
-void Session::resume_timer() { service_.broker().scheduler().timers().arm(*this, std::min(end_time(), will_time())); }
+void Session::arm_timer() { service_.broker().scheduler().timers().arm(*this, std::min(end_time(), will_time())); }
 
-// The will goes last, so that the session's own queue does not take it.
+// The will goes after the queue, so that the session does not get its own. Removing a long queue takes many commits,
+// and until the last the session stays, expired, so that a crash cannot leave part of it behind for good.
 void Session::end() {
   in_flight_.clear();
-  for (const auto& [share, options] : shares_) service_.remove_member(host(), host_id_, share);
-  QueueWatcher::unlink();
-  if (Queue* queue = std::exchange(queue_, nullptr); queue != nullptr && !queue->is_being_removed()) {
-    if (queue->exclusive_owner() != nullptr) queue->disown();
-    host_of(*queue).remove_queue(*queue);
+  for (const auto& [share, options] : std::exchange(shares_, {})) service_.remove_member(host(), host_id_, share);
+  if (queue_ != nullptr && !queue_->is_being_removed()) {
+    if (queue_->exclusive_owner() != nullptr) queue_->disown();
+    host_of(*queue_).remove_queue(*queue_);
   }
   publish_will();
+  if (is_persistent()) {
+    expiry_seconds_ = 0;
+    return store();
+  }
   erase_records();
   service_.forget(*this);
 }
@@ -107,7 +111,7 @@ void Session::on_queue_destroyed() {
   in_flight_.clear();
   queue_ = nullptr;
   has_lost_queue_ = true;
-  if (client_ == nullptr) return resume_timer();
+  if (client_ == nullptr) return arm_timer();
   client_->close_soon({Reason::administrative_action, "the session's queue was deleted"});
 }
 

@@ -73,11 +73,11 @@ class Session final : private Timer, private QueueWatcher, private storage::Comm
   void catch_up();
   void end();
 
-  // Recovery calls restore() with each record, and then resume_timer(). The first returns false if the session has no
+  // Recovery calls restore() with each record, and then arm_timer(). The first returns false if the session has no
   // use any more.
   [[nodiscard]] bool restore(const VirtualHost& host, protocol::TableView record);
   void restore_identifiers(std::string_view record);
-  void resume_timer();
+  void arm_timer();
   void erase_records();
 
  private:

@@ -89,7 +89,7 @@ void Subscribing::advance(Slice& slice) {
     if (answers.size() == list.items.size()) return finish();
     if (broker.gate().is_flooded()) return broker.store().await(*this);
     if (!slice.take_step()) return connection_.transport.wake();
-    const std::optional<Reason> reason = answer(list.items[answers.size()]);
+    const std::optional<Reason> reason = carry_out(list.items[answers.size()]);
     if (!reason) return broker.jobs().await(*this);
     answers.push_back(*reason);
   }
@@ -102,7 +102,7 @@ void Subscribing::finish() {
   delivering_.set_paused(false);
 }
 
-std::optional<Reason> Subscribing::answer(const FilterList::Item& item) {
+std::optional<Reason> Subscribing::carry_out(const FilterList::Item& item) {
   const Session& session = *connection_.session;
   Filter filter;
   MaybeFailure refusal = filter.read(item.filter);

@@ -44,7 +44,7 @@ class Subscribing final : private BindingWaiter, private JobWaiter, private stor
   };
 
   // Returns nullopt if the item must wait for a queue to go.
-  [[nodiscard]] std::optional<Reason> answer(const FilterList::Item& item);
+  [[nodiscard]] std::optional<Reason> carry_out(const FilterList::Item& item);
   [[nodiscard]] MaybeFailure check_limits(const Filter& filter) const;
   [[nodiscard]] std::uint64_t queue_length() const;
   [[nodiscard]] std::uint64_t cached_keys() const;

@@ -58,6 +58,7 @@ def test_a_token_reads_its_pattern_by_default(broker, api, ann):
 @pytest.mark.parametrize("granted, narrower, wider", [
     ("eq.#", ["eq", "eq.#", "eq.*.bid", "eq.#.bid", "eq.A"], ["#", "*.A", "fx.#", "eq2.A", "#.eq", ""]),
     ("eq.*.bid", ["eq.*.bid", "eq.A.bid"], ["eq.#.bid", "eq.*.*", "eq.bid", "eq.A.bid.#", "eq.A.B.bid"]),
+    ("eq.*.#", ["eq.A.#", "eq.*.bid.#", "eq.A"], ["eq.#", "eq.#.#", "eq"]),
     ("#.bid", ["bid", "*.bid", "eq.#.bid"], ["#", "bid.#", "eq.*"]),
     ("eq.A", ["eq.A"], ["eq.*", "eq.A.#", "eq.a"]),
 ], ids=lambda value: value if isinstance(value, str) else "")

@@ -4,6 +4,7 @@ import itertools
 import json
 import socket
 
+import amqp
 import pytest
 
 from broker_process import FREE_PORTS, Broker, persistent
@@ -224,6 +225,38 @@ def test_a_snapshot_that_is_larger_than_the_buffers_is_whole(broker, api):
         channel.basic_publish("prices", str(number), "x" * 1500)
     channel.close()
     assert len(applied(EventStream(api, slow=True).snapshot())) == 5000
+
+
+def test_a_snapshot_waits_for_a_reader_that_takes_nothing(broker, api):
+    declare_cache(api, durable=False)
+    channel = broker.connect_with_py_amqp().channel()
+    for number in range(25_000):
+        channel.basic_publish(amqp.Message("x" * 1000), "prices", str(number))
+    channel.close()
+    stalled = EventStream(api, slow=True)
+    assert len(applied(EventStream(api).snapshot())) == 25_000
+    assert max(queue["messages_ready"] for queue in api.get("queues")) < 10_000
+    assert len(applied(stalled.snapshot())) == 25_000
+
+
+def test_a_reader_is_cut_off_before_keys_that_come_and_go_fill_its_queue(broker, api):
+    declare_cache(api, durable=False)
+    stalled, channel = following(api, slow=True), broker.connect_with_py_amqp().channel()
+    for number in range(10):
+        channel.basic_publish(amqp.Message("x" * 1_000_000), "prices", f"large.{number}")
+    for number in range(21_000):
+        channel.basic_publish(amqp.Message(application_headers={"x-lvc-op": "delete"}), "prices", str(number))
+    channel.close()
+    wait_until(lambda: not api.get("queues"), "the stream has ended")
+    stalled.close()
+
+
+def test_readers_of_one_large_value_each_get_it_with_their_own_id(api, prices):
+    streams = [following(api), following(api, pattern="a")]
+    revisions = [set_value(api, "a", letter * 5000) for letter in "xy"]
+    for stream in streams:
+        assert [(event.id, event.data["payload"]) for event in itertools.islice(stream, 2)] == [
+            (revisions[0], "x" * 5000), (revisions[1], "y" * 5000)]
 
 
 def test_a_stream_is_a_connection_and_an_exclusive_queue_until_its_reader_goes(api, prices):

@@ -163,6 +163,21 @@ def test_a_user_without_rights_on_the_queue_neither_keeps_nor_touches_a_session(
     assert waiting(device(broker, "sleeper", persistent=True)) == [("orders", "tea")]
 
 
+def test_another_user_takes_a_session_only_with_the_rights_to_all_of_it(broker, api):
+    add_ann(api, configure="^mqtt-subscription-device$")
+    api.put("topic-permissions", "/", "ann", exchange=CACHE, write="", read="^public")
+    bystander = device(broker, "bystander")
+    assert connect_refusal(broker, "bystander", **ANN).reason == NOT_AUTHORIZED
+    subscriber(broker, "private", "device", persistent=True).disconnect()
+    bystander.publish("private", "secret", 1)
+    assert connect_refusal(broker, clean=False, session_expiry=60, **ANN).reason == NOT_AUTHORIZED
+
+    owner = device(broker, persistent=True)
+    assert heard(owner) == ("private", "secret")
+    assert owner.subscribe("public", 1) == 1 and owner.unsubscribe("private") == [0]
+    assert device(broker, persistent=True, **ANN).connack.session_present
+
+
 def test_a_resumed_session_loses_the_subscriptions_that_its_user_may_not_make(broker, api):
     add_ann(api)
     client = subscriber(broker, "public/#", persistent=True, **ANN)
@@ -237,6 +252,14 @@ def test_during_an_alarm_publishes_wait_and_subscribers_are_served(broker, api, 
     client.send(wire.publish(5, "door", "open", 1, retain=True))
     wait_until(lambda: Api(broker).get("connections", columns="state") == [{"state": "blocked"}], "it is blocked")
     assert heard(subscriber(broker, "door")) == ("door", "shut")
+
+
+def test_a_client_that_hangs_up_during_an_alarm_is_noticed(start, tmp_path):
+    broker = start("--disk-free-limit", shutil.disk_usage(tmp_path).total)
+    reader, client = subscriber(broker, "state"), device(broker, keep_alive=1, will=wire.Will("state"))
+    client.send(wire.publish(5, "door", "open"))
+    client.close()
+    assert heard(reader) == ("state", "gone")
 
 
 @pytest.mark.parametrize("qos, answer", [(1, wire.PUBACK), (2, wire.PUBREC)])

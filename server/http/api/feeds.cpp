@@ -65,7 +65,7 @@ void stream_events(Call& call) {
   require(authorize_feed(call.access(), request.cache, request.pattern, cache));
   if (call.request.method() == Verb::head) return call.response.set(Header::content_type, event_stream_type);
 
-  auto stream = std::make_unique<EventStream>(call.broker(), call.node.connections, call.peer, std::move(request));
+  auto stream = std::make_unique<EventStream>(call.node, call.peer, std::move(request));
   require(stream->open());
   call.response.set(Header::content_type, event_stream_type);
   call.response.set(Header::connection, "close");

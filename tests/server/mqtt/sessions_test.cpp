@@ -110,6 +110,23 @@ TEST_F(MqttSessions, AnEndedSessionLeavesNoRecord) {
   EXPECT_FALSE(client.has_queue("mqtt-shared-g/a"));
 }
 
+class MqttLongQueues : public MqttScenario {
+ protected:
+  MqttLongQueues() : MqttScenario(tiny_limits()) {}
+};
+
+TEST_F(MqttLongQueues, ACrashWhileASessionsQueueIsBeingRemovedStillEndsTheSession) {
+  device.connect({.session_expiry = 5});
+  for (const std::string& topic : numbers(0, 200)) device.subscribe(topic);
+  device.wire().disconnect();
+  broker.step_by_hand();
+  broker.jump(5s);
+  for (int turn = 0; turn < 3; ++turn) broker.run_turn();
+  ASSERT_TRUE(broker.core().find_host("/")->find_queue("mqtt-subscription-device")->is_being_removed());
+  broker.crash();
+  EXPECT_FALSE(client.has_queue("mqtt-subscription-device"));
+}
+
 TEST_F(MqttSessions, DeletingTheQueueEndsTheSessionWithItsDeliveriesInFlight) {
   listen(device, "a", 2, persistent);
   device.publish({"a", "1", 2, false, 1});
