@@ -18,6 +18,11 @@ void take_over(const Session* session) {
     client->close({Reason::session_taken_over, "another connection has the same client identifier"});
 }
 
+Queue* find_durable_queue(const VirtualHost& host, std::string_view name) {
+  Queue* queue = find_mqtt_queue(host, name);
+  return queue != nullptr && queue->is_stored() ? queue : nullptr;
+}
+
 }  // namespace
 
 MaybeFailure Handshake::handle(const Packet& packet) {
@@ -128,7 +133,7 @@ MaybeFailure Handshake::read_will(Request& request) {
 MaybeFailure Handshake::authorize_takeover(const Request& request) const {
   const Session* session = connection_.service.find(connection_.access->host(), request.client_id);
   if (session == nullptr || session->user_name() == connection_.user->name) return std::nullopt;
-  const Failure refusal{Reason::not_authorized, "another user has a session with this client identifier"};
+  MaybeFailure refusal = Failure{Reason::not_authorized, "another user has a session with this client identifier"};
   if (authorize_queue(*connection_.access, request.queue_name)) return refusal;
   if (request.connect.clean_start || !session->is_persistent()) return std::nullopt;
   std::vector<Filter> filters;
@@ -139,42 +144,45 @@ MaybeFailure Handshake::authorize_takeover(const Request& request) const {
   const auto is_refused = [&](const Filter& filter) {
     return authorize_filter(connection_, filter, exchange).has_value();
   };
-  return std::ranges::any_of(filters, is_refused) ? MaybeFailure(refusal) : std::nullopt;
+  return std::ranges::any_of(filters, is_refused) ? refusal : std::nullopt;
 }
 
-// Each step may end the session, so it is looked up again after each. A queue without a session has been imported.
-MaybeFailure Handshake::open_session(Request& request) {
-  Service& service = connection_.service;
-  const HostAccess& access = *connection_.access;
-  VirtualHost& host = access.host();
-  const auto find_session = [&] { return service.find(host, request.client_id); };
-  const auto find_durable_queue = [&] {
-    Queue* queue = find_mqtt_queue(host, request.queue_name);
-    return queue != nullptr && queue->is_stored() ? queue : nullptr;
-  };
-  const MaybeFailure lack_of_rights = authorize_queue(access, request.queue_name);
-  if (lack_of_rights && find_durable_queue() != nullptr) return lack_of_rights;
-  if (lack_of_rights && std::exchange(request.expiry_seconds, 0) > 0)
-    log::peer_warning("the session of MQTT client '{}' will not last: {}", request.client_id, lack_of_rights->cause);
-  const protocol::Buffer properties = connack_properties(request);
-  if (auto refusal = connection_.dialect.check_fits(PacketType::connack, 3 + properties.size())) return refusal;
-
-  had_durable_queue_ |= find_durable_queue() != nullptr;
+// Closes the client's earlier connection, and ends a session that is not to be resumed. Each step may end the session,
+// so it is looked up again after each. A queue without a session has been imported.
+bool Handshake::make_way(const Request& request) {
+  VirtualHost& host = connection_.access->host();
+  const auto find_session = [&] { return connection_.service.find(host, request.client_id); };
+  had_durable_queue_ |= find_durable_queue(host, request.queue_name) != nullptr;
   take_over(find_session());
   if (Session* session = find_session()) session->catch_up();
   if (request.connect.clean_start) {
     if (Session* session = find_session()) session->end();
-    if (Queue* imported = find_durable_queue()) host.remove_queue(*imported);
+    if (Queue* imported = find_durable_queue(host, request.queue_name)) host.remove_queue(*imported);
   }
   const bool needs_name = request.expiry_seconds > 0 || had_durable_queue_ || find_session() != nullptr;
-  if (needs_name && is_being_removed(host, request.queue_name)) return std::nullopt;
+  return !needs_name || !is_being_removed(host, request.queue_name);
+}
 
-  Queue* queue = find_durable_queue();
+MaybeFailure Handshake::open_session(Request& request) {
+  Service& service = connection_.service;
+  const HostAccess& access = *connection_.access;
+  const VirtualHost& host = access.host();
+  if (auto refusal = authorize_queue(access, request.queue_name)) {
+    if (find_durable_queue(host, request.queue_name) != nullptr) return refusal;
+    if (std::exchange(request.expiry_seconds, 0) > 0)
+      log::peer_warning("the session of MQTT client '{}' will not last: {}", request.client_id, refusal->cause);
+  }
+  const protocol::Buffer properties = connack_properties(request);
+  if (auto refusal = connection_.dialect.check_fits(PacketType::connack, 3 + properties.size())) return refusal;
+  if (!make_way(request)) return std::nullopt;
+
+  Queue* queue = find_durable_queue(host, request.queue_name);
   const bool has_session = queue != nullptr;
   if (!has_session && request.expiry_seconds > 0) {
     if (auto refusal = declare_queue(access, request.queue_name, true, queue)) return refusal;
   }
-  Session& session = find_session() != nullptr ? *find_session() : service.add(host, request.client_id);
+  Session* resumed = service.find(host, request.client_id);
+  Session& session = resumed != nullptr ? *resumed : service.add(host, request.client_id);
   if (queue != nullptr && session.queue() == nullptr) session.set_queue(*queue);
   session.attach(connection_.owner, *connection_.user, request.expiry_seconds, std::move(request.will));
   connection_.session = &session;

@@ -32,6 +32,8 @@ class Handshake {
   [[nodiscard]] MaybeFailure open_host(const Request& request);
   [[nodiscard]] MaybeFailure read_will(Request& request);
   [[nodiscard]] MaybeFailure authorize_takeover(const Request& request) const;
+  // Returns false if the old queue has yet to go.
+  [[nodiscard]] bool make_way(const Request& request);
   [[nodiscard]] MaybeFailure open_session(Request& request);
   [[nodiscard]] protocol::Buffer connack_properties(const Request& request) const;
 

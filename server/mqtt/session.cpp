@@ -61,7 +61,7 @@ TimePoint Session::end_time() const {
 TimePoint Session::will_time() const { return will_.message ? deadline_after(left_at_, will_.delay) : never; }
 
 void Session::catch_up() {
-  Broker& broker = service_.broker();
+  const Broker& broker = service_.broker();
   if (broker.is_stopping()) return;
   if (end_time() <= broker.now()) return end();
   if (will_time() <= broker.now()) {

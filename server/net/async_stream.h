@@ -40,7 +40,7 @@ class AsyncStream {
  private:
   // The first attempt is posted, since a handler must not be called from within the call that takes it.
   template <typename Handler>
-  auto transfer(auto attempt, Handler& handler) {
+  auto transfer(const auto& attempt, Handler& handler) {
     auto step = [this, attempt, has_started = false](auto& self, boost::system::error_code = {}) mutable {
       if (!std::exchange(has_started, true)) return boost::asio::post(get_executor(), std::move(self));
       const Transfer done = attempt();
