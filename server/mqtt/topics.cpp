@@ -13,15 +13,21 @@ constexpr std::string_view share_prefix = "$share/";
 constexpr std::string_view escaped_in_keys = ".*%";
 constexpr std::string_view escaped_in_topics{"/+#\0", 4};
 
-// True for the bytes that are the same in a topic and its key, and that need no check.
-constexpr auto is_plain = [] {
-  std::array<bool, 256> table{};
-  for (std::size_t byte = 0; byte < 0x80; ++byte) {
-    table.at(byte) = escaped_in_keys.find(static_cast<char>(byte)) == std::string_view::npos &&
-                     escaped_in_topics.find(static_cast<char>(byte)) == std::string_view::npos;
+// What each byte of a name becomes, or zero if it must be escaped or checked.
+using ByteMap = std::array<char, 256>;
+
+constexpr ByteMap map_with(char separator, char new_separator) {
+  ByteMap map{};
+  for (std::size_t byte = 0; byte < 0x80; ++byte) map.at(byte) = static_cast<char>(byte);
+  for (const std::string_view escaped : {escaped_in_keys, escaped_in_topics}) {
+    for (const char character : escaped) map.at(static_cast<std::uint8_t>(character)) = 0;
   }
-  return table;
-}();
+  map.at(static_cast<std::uint8_t>(separator)) = new_separator;
+  return map;
+}
+
+constexpr ByteMap topic_to_key = map_with('/', '.');
+constexpr ByteMap key_to_topic = map_with('.', '/');
 
 constexpr std::array<char, 3> escape_of(char character) {
   constexpr std::string_view digits = "0123456789ABCDEF";
@@ -41,15 +47,16 @@ Output write_character(Output out, char character, std::string_view escaped) {
   return out;
 }
 
-// Copies a name with another separator. Returns false if it has any byte that needs more than that.
-bool copy_plain(std::string_view name, char separator, char new_separator, NameBuffer& buffer) {
-  bool all_plain = true;
+// Returns false if the name has any byte that the map does not cover.
+bool copy_plain(std::string_view name, const ByteMap& map, NameBuffer& buffer) {
+  std::uint8_t least = UINT8_MAX;
   char* out = buffer.data();
   for (const char character : name) {
-    all_plain &= is_plain[static_cast<std::uint8_t>(character)] || character == separator;
-    *out++ = character == separator ? new_separator : character;
+    const char mapped = map[static_cast<std::uint8_t>(character)];
+    least = std::min(least, static_cast<std::uint8_t>(mapped));
+    *out++ = mapped;
   }
-  return all_plain;
+  return least != 0;
 }
 
 Failure topic_too_long() {
@@ -100,13 +107,14 @@ std::string_view take_word(std::string_view& name, char separator, bool& is_last
 MaybeFailure key_of(std::string_view topic, NameBuffer& buffer, std::string_view& key) {
   if (topic.empty()) return failure(Reason::protocol_error, "a topic is empty");
   if (topic.size() > max_short_string) return topic_too_long();
-  if (!copy_plain(topic, '/', '.', buffer)) return escape_topic(topic, buffer, key);
+  if (!copy_plain(topic, topic_to_key, buffer)) return escape_topic(topic, buffer, key);
   key = {buffer.data(), topic.size()};
   return std::nullopt;
 }
 
 std::string_view topic_of(std::string_view key, NameBuffer& buffer) {
-  return copy_plain(key, '.', '/', buffer) ? std::string_view(buffer.data(), key.size()) : unescape_key(key, buffer);
+  return copy_plain(key, key_to_topic, buffer) ? std::string_view(buffer.data(), key.size())
+                                               : unescape_key(key, buffer);
 }
 
 std::string word_of(std::string_view text) {

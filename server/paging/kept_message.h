@@ -5,6 +5,7 @@
 #include <string>
 
 #include "server/base/intrusive.h"
+#include "server/base/prefetch.h"
 #include "server/message/message.h"
 #include "storage/journal.h"
 
@@ -57,6 +58,13 @@ class KeptMessage final : public ListHook<KeptMessage> {
     std::uint32_t attempts = 0;
     bool transient = false;
   };
+
+  // Requires that the entry itself is in the processor's cache.
+  void prefetch_parts() const {
+    prefetch(message_.get(), likely_message_bytes);
+    prefetch(key_.data(), 1);
+    if (links_) prefetch(links_.get(), sizeof(Links) + cache_line_bytes - 1);
+  }
 
   // Any other value of `unwritten_at_` is the entry's position in MessageMap::unwritten_.
   static constexpr std::uint32_t written = -1U;

@@ -52,7 +52,7 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
     const auto found = entries_.find(HashOnly{hash_of(key)});
     if (found != entries_.end()) prefetch(likely.emplace_back(&slab_[found->index]), sizeof(KeptMessage));
   }
-  for (const KeptMessage* entry : likely) prefetch(entry->message_.get(), likely_message_bytes);
+  for (const KeptMessage* entry : likely) entry->prefetch_parts();
 }
 
 [[gnu::flatten]] const KeptMessage& MessageMap::put(std::string_view key, const MessagePtr& message,
@@ -260,7 +260,7 @@ void MessageMap::write_deferred() {
   };
   for (std::size_t position = 0; position < unwritten_.size(); ++position) {
     prefetch(at(position + 2 * prefetch_lead), sizeof(KeptMessage));
-    if (const KeptMessage* soon = at(position + prefetch_lead)) prefetch(soon->message_.get(), likely_message_bytes);
+    if (const KeptMessage* soon = at(position + prefetch_lead)) soon->prefetch_parts();
     if (KeptMessage* entry = at(position)) write(*entry);
   }
   unwritten_.clear();

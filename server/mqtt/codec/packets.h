@@ -42,10 +42,10 @@ struct Packet {
   enum class Status : std::uint8_t { complete, lacks_length, lacks_body, malformed };
 
   Status status = Status::lacks_length;
+  std::size_t size = 0;  // The whole packet's, or while the length is lacking, one more than the input's.
   PacketType type{};
   std::uint8_t flags = 0;
   bool has_padded_length = false;  // Only version 3 allows that.
-  std::size_t size = 0;            // The whole packet's, or while the length is lacking, one more than the input's.
   std::string_view body;
 
   [[nodiscard]] static Packet parse(std::string_view input) {
