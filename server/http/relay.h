@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -32,12 +33,13 @@ class Relay {
     return boost::asio::redirect_error(boost::asio::use_awaitable, error);
   }
 
-  // This ends only when it is cancelled, because a client may end its input and still wait for the response.
+  // This ends only when it is cancelled, because a client may end its input and still wait for the response. The
+  // buffer follows the size of the last read, since an event stream or a WebSocket may be quiet for days.
   boost::asio::awaitable<void> send_request(std::string bytes) {
     boost::system::error_code error;
     while (!error) {
       if (!co_await leader_.write(bytes)) break;
-      bytes.resize(64U << 10U);
+      bytes = std::string(std::clamp<std::size_t>(4 * bytes.size(), 256, 64U << 10U), '\0');
       const std::size_t count = co_await client_.async_read_some(boost::asio::buffer(bytes), token(error));
       bytes.resize(count);
     }
@@ -49,7 +51,8 @@ class Relay {
   boost::asio::awaitable<void> return_response() {
     using boost::asio::experimental::awaitable_operators::operator||;
     boost::system::error_code error;
-    for (std::string bytes; !error; bytes.clear()) {
+    while (!error) {
+      std::string bytes;
       if (!co_await leader_.read(bytes)) break;
       has_answered_ = true;
       boost::asio::steady_timer timer(client_.get_executor(), write_time_);

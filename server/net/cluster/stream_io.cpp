@@ -1,5 +1,6 @@
 #include "server/net/cluster/stream_io.h"
 
+#include <array>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/read.hpp>
@@ -15,6 +16,14 @@ using boost::system::error_code;
 [[noreturn]] void fail_as_ended(const SocketStream& stream) {
   const std::string failure = stream.tls_failure();
   throw StreamError(failure.empty() ? "the connection was closed" : failure);
+}
+
+// The room is on the stack, so that a coroutine which waits for a quiet stream keeps none.
+Transfer read_and_append(SocketStream& stream, std::string& input) {
+  std::array<char, 2 * TlsStream::record_bytes> room;
+  const Transfer read = stream.read(room);
+  input.append(room.data(), read.count);
+  return read;
 }
 
 }  // namespace
@@ -64,11 +73,8 @@ Async<> await_event(SocketStream& stream, Transfer::Next next) {
 }
 
 Async<> read_more(SocketStream& stream, std::string& input) {
-  const std::size_t before = input.size();
   while (true) {
-    input.resize(before + 2 * TlsStream::record_bytes);
-    const Transfer read = stream.read(std::span(input).subspan(before));
-    input.resize(before + read.count);
+    const Transfer read = read_and_append(stream, input);
     if (read.count > 0) co_return;
     co_await await_event(stream, read.next);
   }
