@@ -58,7 +58,7 @@ def test_a_standalone_brokers_directory_founds_a_cluster_whole(start_cluster, st
 @pytest.mark.parametrize("sample", sorted(test_stored_data.SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
 def test_everything_in_a_stored_sample_reaches_the_other_nodes(start_cluster, tmp_path, sample):
     def found_and_fail_over(_, data, *ports):
-        cluster = start_cluster(nodes="")
+        cluster = start_cluster("--mqtt-port", 0, nodes="")
         data.rename(cluster.folder / "a")
         for name in "abc":
             cluster.add(name)

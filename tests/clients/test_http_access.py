@@ -11,10 +11,11 @@ from http_api import EVERYTHING, Api, authorization, path
 
 Route = collections.namedtuple("Route", "method path tag")
 TABLE = (ROOT / "server/http/routes.cpp").read_text()
-ROUTES = [Route(method.upper(), pattern, tag)
+# Without a token, a feed needs the same tag as most routes.
+ROUTES = [Route(method.upper(), pattern, tag.replace("feed", "management"))
           for method, pattern, tag in re.findall(r'\{Verb::([a-z]+)_?,\s*"([^"]+)",\s*(\w+),', TABLE)]
 GUARDED = [route for route in ROUTES if route.tag != "anyone"]
-CHANGING = [route for route in ROUTES if route.method != "GET"]
+CHANGING = [route for route in ROUTES if route.method not in ("GET", "OPTIONS")]
 IN_A_HOST = [route for route in GUARDED if "{vhost}" in route.path]
 
 NOTHING = {"configure": "", "write": "", "read": ""}
@@ -29,6 +30,7 @@ NAMES = {"vhost": "shop", "queue": "jobs", "exchange": "prices", "source": "orde
 BODY = {"type": "x-lvc", "durable": True, "routing_key": "gold", "payload": "2", "ackmode": "ack_requeue_false",
         "destination": "spare", "pattern": "^$", "definition": {"max-length": 9}, "tags": "", "password": "new",
         "path": "copy", "vhosts": [{"name": "added"}], "value": 99, "exchange": "prices"} | EVERYTHING
+TOKEN_BODY = {"vhost": "shop", "exchange": "prices", "pattern": "gold", "ttl": 1000}
 
 
 def furnish(api):
@@ -72,7 +74,11 @@ def admin(broker):
 def attempt(api, route, headers=None):
     names = NAMES | ({"exchange": "later"} if route.path.endswith("/delayed") else {})
     target = re.sub(r"\{(\w+)\}", lambda part: names.get(part[1], "absent"), route.path)
-    return api.request(route.method, target, BODY if route.method in ("PUT", "POST") else None, headers)
+    if route.method == "GET" and route.path.endswith("/events"):
+        # The stream itself would never end.
+        return api.request("HEAD", target + "?pattern=gold", None, headers)
+    body = TOKEN_BODY if route.path == "/api/tokens" else BODY
+    return api.request(route.method, target, body if route.method in ("PUT", "POST") else None, headers)
 
 
 def not_refused(api, routes, status=401, headers=None):
@@ -85,10 +91,11 @@ def test_every_route_in_the_table_is_understood():
     assert {route.tag for route in GUARDED} == {"management", "monitoring", "policymaker", "administrator"}
 
 
-def test_only_the_console_health_and_totals_are_open_to_anyone():
+def test_only_the_console_health_totals_and_steps_before_a_login_are_open_to_anyone():
     assert {route[:2] for route in ROUTES if route.tag == "anyone"} == {
         ("GET", "/"), ("GET", "/console/{file}"), ("GET", "/health"), ("GET", "/health/ready"),
-        ("GET", "/health/leader"), ("GET", "/metrics")}
+        ("GET", "/health/leader"), ("GET", "/metrics"), ("GET", "/mqtt"),
+        ("OPTIONS", "/api/exchanges/{vhost}/{exchange}/events")}
 
 
 def test_every_route_wants_a_login(broker, admin):
@@ -152,6 +159,8 @@ def test_every_route_serves_an_administrator(broker):
     ("POST /api/exchanges/{vhost}/{exchange}/publish", ["write"]),
     ("DELETE /api/exchanges/{vhost}/{exchange}/values", ["write"]),
     ("GET /api/exchanges/{vhost}/{exchange}/values", ["read"]),
+    ("GET /api/exchanges/{vhost}/{exchange}/events", ["read"]),
+    ("POST /api/tokens", ["read"]),
     ("PUT /api/exchanges/{vhost}/{exchange}/values/{key}", ["write"]),
     ("GET /api/exchanges/{vhost}/{exchange}/values/{key}/history", ["read"]),
     ("GET /api/queues/{vhost}/{queue}/peek", ["read"]),
