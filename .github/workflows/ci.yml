@@ -25,3 +25,4 @@ jobs:
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
       - run: .ci/run
+      - run: tools/compile-alone
