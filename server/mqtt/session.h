@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "server/access/users.h"
 #include "server/broker/virtual_host.h"
 #include "server/mqtt/codec/packets.h"
 #include "server/mqtt/in_flight.h"
