@@ -8,7 +8,8 @@ class ReservedPort:
     def __init__(self):
         self._socket = socket.socket()
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._socket.bind(("127.0.0.1", 0))
+        # RabbitMQ wants its node's port free on every address, and some tests connect from 127.0.0.2 and others.
+        self._socket.bind(("", 0))
         self.number = self._socket.getsockname()[1]
 
     def close(self):
