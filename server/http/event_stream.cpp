@@ -120,8 +120,6 @@ EventStream::~EventStream() {
 protocol::MaybeError EventStream::open() {
   const EventSink::Acting acting(broker().events(), client_.actor);
   if (auto error = open_virtual_host(client_, request_.host)) return error;
-  Exchange* cache = nullptr;
-  if (auto error = authorize_feed(*client_.access, request_.cache, request_.pattern, cache)) return error;
   VirtualHost& host = client_.access->host();
   QueueDefinition definition{
       .name = generate_name("amq.events-"),

@@ -31,7 +31,7 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
     const char* mechanism;
   };
 
-  // Requires a running broker.
+  // Requires a running broker, and that authorize_feed() has just passed the request.
   EventStream(Node& node, Peer peer, Request request);
   ~EventStream() override;
 

@@ -58,7 +58,7 @@ MaybeFailure Handshake::read(const Packet& packet, Request& request) {
   if (connect.client_id.empty() && !connect.clean_start && !is_v5)
     return failure(Reason::client_identifier_not_valid, "a persistent session needs a client identifier");
   request.client_id = connect.client_id.empty() ? generate_name("auto-") : connect.client_id;
-  request.queue_name = std::string(session_queue_prefix) + request.client_id;
+  request.queue_name = session_queue_name(request.client_id);
   request.expiry_seconds = connect.properties.number(PropertyId::session_expiry)
                                .value_or(is_v5 || connect.clean_start ? 0 : Session::never_expires);
   connection_.asked_for_expiry = request.expiry_seconds > 0;

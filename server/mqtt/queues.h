@@ -13,6 +13,13 @@ namespace leveret::mqtt {
 inline constexpr std::string_view session_queue_prefix = "mqtt-subscription-";
 inline constexpr std::string_view shared_queue_prefix = "mqtt-shared-";
 
+[[nodiscard]] inline std::string session_queue_name(const std::string& client_id) {
+  return std::string(session_queue_prefix) + client_id;
+}
+[[nodiscard]] inline std::string shared_queue_name(const std::string& share) {
+  return std::string(shared_queue_prefix) + share;
+}
+
 // Whether MQTT declared the queue, here or on the broker whose definitions were imported.
 [[nodiscard]] bool is_mqtt_queue(const Queue& queue);
 // Returns null unless there is such a queue that is not being removed.

@@ -77,7 +77,7 @@ void Service::remove_member(VirtualHost* host, storage::Id host_id, const std::s
   const auto count = members_.find({host_id, share});
   if (--count->second > 0) return;
   members_.erase(count);
-  if (Queue* queue = host != nullptr ? find_mqtt_queue(*host, std::string(shared_queue_prefix) + share) : nullptr)
+  if (Queue* queue = host != nullptr ? find_mqtt_queue(*host, shared_queue_name(share)) : nullptr)
     host->remove_queue(*queue);
 }
 

@@ -54,7 +54,7 @@ void Session::detach() {
 }
 
 TimePoint Session::end_time() const {
-  if (has_lost_queue_ || !is_persistent() || queue_->is_being_removed()) return left_at_;
+  if (!is_persistent() || queue_->is_being_removed()) return left_at_;
   return expiry_seconds_ == never_expires ? never : deadline_after(left_at_, std::chrono::seconds(expiry_seconds_));
 }
 
@@ -94,9 +94,10 @@ void Session::end() {
 // The user's rights are checked again, since the will may be old.
 void Session::publish_will() {
   const MessagePtr message = std::exchange(will_, {}).message;
+  if (!message) return;
   VirtualHost* own_host = host();
   const std::shared_ptr<User> user = service_.broker().users().find(user_name_);
-  if (!message || own_host == nullptr || !user || !user->permissions.contains(host_name_)) return;
+  if (own_host == nullptr || !user || !user->permissions.contains(host_name_)) return;
   const HostAccess access(*own_host, user, user->permissions.at(host_name_), nullptr, word_of(client_id_));
   Exchange* exchange = nullptr;
   protocol::MaybeError error = access.find_exchange_to_publish(message->exchange(), exchange);
@@ -110,7 +111,6 @@ void Session::publish_will() {
 void Session::on_queue_destroyed() {
   in_flight_.clear();
   queue_ = nullptr;
-  has_lost_queue_ = true;
   if (client_ == nullptr) return arm_timer();
   client_->close_soon({Reason::administrative_action, "the session's queue was deleted"});
 }

@@ -106,7 +106,6 @@ class Session final : private Timer, private QueueWatcher, private storage::Comm
   boost::unordered_flat_set<PacketId> received_;
   TimePoint left_at_ = never;  // It is `never` while a client is attached.
   std::uint32_t expiry_seconds_ = 0;
-  bool has_lost_queue_ = false;
   bool is_stored_ = false;
   bool has_stored_identifiers_ = false;
 };

@@ -38,7 +38,7 @@ bool Session::restore(const VirtualHost& host, protocol::TableView record) {
   left_at_ = std::min(from_stored(number("left-at")), service_.broker().now());
   if (const auto will = record["will"].as_text())
     will_ = {Message::from_image(*will), std::chrono::seconds(number("will-delay"))};
-  Queue* queue = find_mqtt_queue(host, std::string(session_queue_prefix) + client_id_);
+  Queue* queue = find_mqtt_queue(host, session_queue_name(client_id_));
   if (queue == nullptr || queue->id() != number("queue")) return will_.message != nullptr;
   set_queue(*queue);
   expiry_seconds_ = static_cast<std::uint32_t>(number("expiry"));

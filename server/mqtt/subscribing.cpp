@@ -110,8 +110,7 @@ std::optional<Reason> Subscribing::carry_out(const FilterList::Item& item) {
     return !refusal && unsubscribe(filter) ? Reason::success : Reason::no_subscription_existed;
 
   const bool is_shared = !filter.share.empty();
-  const std::string queue_name = is_shared ? std::string(shared_queue_prefix) + filter.share
-                                           : std::string(session_queue_prefix) + session.client_id();
+  const std::string queue_name = is_shared ? shared_queue_name(filter.share) : session_queue_name(session.client_id());
   if (is_being_removed(connection_.access->host(), queue_name)) return std::nullopt;
   if (!refusal) refusal = check_limits(filter);
   if (!refusal) refusal = is_shared ? subscribe_to_share(filter, item.options) : subscribe(filter, item, queue_name);
@@ -186,8 +185,7 @@ MaybeFailure Subscribing::subscribe_to_share(const Filter& filter, const Subscri
   Exchange* exchange = nullptr;
   Queue* queue = nullptr;
   if (auto refusal = authorize_filter(connection_, filter, exchange)) return refusal;
-  if (auto refusal = declare_queue(*connection_.access, std::string(shared_queue_prefix) + filter.share, true, queue))
-    return refusal;
+  if (auto refusal = declare_queue(*connection_.access, shared_queue_name(filter.share), true, queue)) return refusal;
   if (queue->is_being_removed()) return failure(Reason::implementation_specific_error, "its queue is being deleted");
   bind(*exchange, *queue, filter.pattern, binding_arguments({}, "none"));
   connection_.session->join_share(filter.share, options);
