@@ -3,11 +3,13 @@ add_library(leveret_core STATIC
   access/password.cpp
   access/secrets.cpp
   access/topic_permission.cpp
+  base/audit_trail.cpp
   base/followups.cpp
   base/generated_name.cpp
   base/jobs.cpp
   base/log.cpp
   base/table_json.cpp
+  base/time_series.cpp
   broker/broker.cpp
   broker/catalog.cpp
   broker/dead_letter_router.cpp
@@ -20,6 +22,7 @@ add_library(leveret_core STATIC
   broker/quota.cpp
   broker/removal.cpp
   broker/router.cpp
+  broker/sampler.cpp
   broker/topology_events.cpp
   broker/trace.cpp
   broker/user_edit.cpp

@@ -22,4 +22,9 @@ void write_backup(Database& database, const std::filesystem::path& path) {
   }
 }
 
+bool is_backup(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  return path.extension() != ".partial" && std::filesystem::is_regular_file(path / format_file, unreadable);
+}
+
 }  // namespace leveret::storage

@@ -10,4 +10,7 @@ namespace leveret::storage {
 // only when it is complete. Throws Error.
 void write_backup(Database& database, const std::filesystem::path& path);
 
+// Returns whether `path` is a complete data directory.
+[[nodiscard]] bool is_backup(const std::filesystem::path& path);
+
 }  // namespace leveret::storage

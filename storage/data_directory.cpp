@@ -16,7 +16,6 @@
 namespace leveret::storage {
 namespace {
 
-constexpr const char* format_file = "FORMAT";
 constexpr const char* unfinished_format_file = "FORMAT.new";
 constexpr const char* repair_folder = "repair.partial";
 constexpr const char* replaced_folder = "db.replaced";

@@ -7,6 +7,7 @@
 namespace leveret::storage {
 
 inline constexpr int format_version = 5;
+inline constexpr const char* format_file = "FORMAT";
 
 // Creates or checks a data directory, and keeps other processes out of it while this object lives.
 // Throws Error, leaving the directory as it was, if it is in use, unwritable, or in a newer format.

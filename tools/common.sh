@@ -61,6 +61,30 @@ unpack_program() {
   )
 }
 
+# Unpacks the console's graph library into build/unpacked/dagre, with the terms of the libraries that it bundles.
+# Installing it would bring Node.js and some 200 packages, none of which the build needs.
+unpack_dagre() {
+  local folder=$root/build/unpacked/dagre package
+  [[ ! -d $folder ]] || return 0
+  if ! command -v apt-get > /dev/null; then
+    echo "There is no apt-get here: give CMake -DDAGRE_JS with the path of dagre 0.8's dagre.min.js" >&2
+    return
+  fi
+  rm -rf "$folder.partial"
+  mkdir -p "$folder.partial"
+  (
+    cd "$folder.partial" || exit
+    for package in node-dagre-layout node-graphlibrary node-lodash; do
+      download_packages $package
+      dpkg-deb --extract "$package"_*.deb .
+      cp "usr/share/doc/$package/copyright" "$package.txt"
+    done
+    cp usr/share/nodejs/dagre/dist/dagre.min.js .
+    rm -r usr ./*.deb
+  )
+  mv "$folder.partial" "$folder"
+}
+
 # Unpacks RabbitMQ and its Erlang into build/unpacked/rabbitmq, unless RABBITMQ_SERVER names another installation.
 # Installing them would start a service for each.
 unpack_rabbitmq() {
@@ -93,6 +117,7 @@ install_node_packages() {
 
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
 configure() {
+  unpack_dagre
   CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -S "$root" -B "$root/$1" "${@:2}" >&2
 }
 

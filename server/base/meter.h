@@ -33,6 +33,7 @@ class Meter {
     total_ += count;
   }
 
+  [[nodiscard]] std::uint64_t total() const { return total_; }
   [[nodiscard]] Reading read(TimePoint now) const {
     Meter current = *this;
     current.add(now, 0);

@@ -10,10 +10,20 @@
 namespace leveret {
 namespace {
 
+std::size_t utf8_prefix_size(std::string_view bytes) {
+  namespace utf = boost::nowide::utf;
+  for (const char* next = bytes.begin(); next != bytes.end();) {
+    const char* start = next;
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, bytes.end())))
+      return static_cast<std::size_t>(start - bytes.begin());
+  }
+  return bytes.size();
+}
+
 // Boost's own serializer would pass on bytes that are not UTF-8, and writes 12.5 as 1.25E1.
 class TextWriter {
  public:
-  explicit TextWriter(std::string& out) : out_(out) {}
+  TextWriter(std::string& out, InvalidBytes invalid) : out_(out), invalid_(invalid) {}
 
   void write(const boost::json::value& value) {
     boost::json::visit([this](const auto& content) { write_value(content); }, value);
@@ -56,12 +66,28 @@ class TextWriter {
     const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
     if (std::ranges::all_of(text, is_plain)) {
       out_.append(1, '"').append(text).append(1, '"');
-    } else {
+    } else if (invalid_ == InvalidBytes::replaced) {
       out_ += serialize(boost::json::string(as_utf8(text)));
+    } else {
+      write_with_escapes(text);
     }
   }
 
+  void write_with_escapes(std::string_view text) {
+    out_ += '"';
+    while (!text.empty()) {
+      const std::size_t valid = utf8_prefix_size(text);
+      const std::string quoted = serialize(boost::json::string(text.substr(0, valid)));
+      out_.append(quoted, 1, quoted.size() - 2);
+      if (valid == text.size()) break;
+      out_ += fmt::format("\\udc{:02x}", static_cast<unsigned char>(text[valid]));
+      text.remove_prefix(valid + 1);
+    }
+    out_ += '"';
+  }
+
   std::string& out_;
+  InvalidBytes invalid_;
 };
 
 boost::json::value field_json(const protocol::FieldValue& value) {
@@ -85,9 +111,9 @@ boost::json::value field_json(const protocol::FieldValue& value) {
 
 }  // namespace
 
-std::string to_text(const boost::json::value& value) {
+std::string to_text(const boost::json::value& value, InvalidBytes invalid) {
   std::string text;
-  TextWriter(text).write(value);
+  TextWriter(text, invalid).write(value);
   return text;
 }
 

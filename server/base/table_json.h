@@ -1,14 +1,18 @@
 #pragma once
 
 #include <boost/json/fwd.hpp>
+#include <cstdint>
 #include <string>
 
 #include "protocol/field_table.h"
 
 namespace leveret {
 
-// Names and headers may contain any bytes, so whatever is not UTF-8 is replaced here.
-[[nodiscard]] std::string to_text(const boost::json::value& value);
+// What becomes of bytes that are not UTF-8: U+FFFD, or an escape from \udc80 to \udcff that keeps each one's value.
+enum class InvalidBytes : std::uint8_t { replaced, escaped };
+
+// Names and headers may contain any bytes, and the text is always UTF-8.
+[[nodiscard]] std::string to_text(const boost::json::value& value, InvalidBytes invalid = InvalidBytes::replaced);
 
 [[nodiscard]] boost::json::object to_json(protocol::TableView table);
 

@@ -1,5 +1,6 @@
 #include "server/broker/event_sink.h"
 
+#include "server/base/audit_trail.h"
 #include "server/broker/broker.h"
 #include "server/exchanges/built_in.h"
 
@@ -14,6 +15,7 @@ bool EventSink::has_listener() const {
 void EventSink::send(std::string_view key, log::Level level, protocol::TableView fields) {
   using protocol::Property;
   log::audit(level, key, actor_, fields);
+  if (is_kept(level)) trail_->add(broker_.now(), key, actor_, fields);
   if (!has_listener()) return;
 
   // A client's properties or arguments may be so large that the headers would not fit into a listener's frame.

@@ -10,6 +10,7 @@
 
 namespace leveret {
 
+class AuditTrail;
 class Broker;
 
 // Sends events to the event exchange and to the audit log; see docs/observing.md. An event that neither wants is never
@@ -36,10 +37,14 @@ class EventSink {
 
   explicit EventSink(Broker& broker) : broker_(broker) {}
 
+  // From now on, audited events are added to `trail` too, whatever the log's level.
+  void keep_in(AuditTrail& trail) { trail_ = &trail; }
+
   // `key` is the routing key, and `fill` writes the headers.
   void emit(std::string_view key, Weight weight, const std::invocable<protocol::FieldWriter&> auto& fill) {
     const log::Level level = level_of(weight);
-    if (log::is_enabled(level) || has_listener()) send(key, level, protocol::Table::build(fill).view());
+    if (log::is_enabled(level) || is_kept(level) || has_listener())
+      send(key, level, protocol::Table::build(fill).view());
   }
   // Like emit(), for an event that is logged at `level` whoever caused it.
   void send(std::string_view key, log::Level level, protocol::TableView fields);
@@ -51,10 +56,12 @@ class EventSink {
         (actor_ != nullptr && (weight == Weight::change || (weight == Weight::temporary && actor_->uses_api)));
     return is_audited ? log::Level::info : log::Level::debug;
   }
+  [[nodiscard]] bool is_kept(log::Level level) const { return trail_ != nullptr && level != log::Level::debug; }
   [[nodiscard]] bool has_listener() const;
 
   Broker& broker_;
   const log::Actor* actor_ = nullptr;
+  AuditTrail* trail_ = nullptr;
 };
 
 }  // namespace leveret

@@ -165,9 +165,11 @@ void value_changed(const Exchange& cache, std::string_view key, std::string_view
           [&](Fields& out) { out.name("key").text(key); });
 }
 
-void exchange_purged(const Exchange& exchange, std::string_view pattern) {
-  emit_in(exchange.host(), "exchange.purged", Weight::change, exchange.name(),
-          [&](Fields& out) { out.name("pattern").text(pattern); });
+void exchange_purged(const Exchange& exchange, std::string_view pattern, std::string_view part) {
+  emit_in(exchange.host(), "exchange.purged", Weight::change, exchange.name(), [&](Fields& out) {
+    out.name("pattern").text(pattern);
+    if (!part.empty()) out.name("containing").text(part);
+  });
 }
 
 }  // namespace leveret::events

@@ -39,6 +39,7 @@ void binding_deleted(const Binding& binding);
 void queue_handled(const Queue& queue, std::string_view action, std::uint64_t messages);
 // `change` is set or deleted.
 void value_changed(const Exchange& cache, std::string_view key, std::string_view change);
-void exchange_purged(const Exchange& exchange, std::string_view pattern);
+// With `part`, only the keys that contain it were purged.
+void exchange_purged(const Exchange& exchange, std::string_view pattern, std::string_view part = {});
 
 }  // namespace leveret::events

@@ -20,6 +20,11 @@ struct Client {
     return broker.gate().is_open() || broker.gate().try_overshoot(overshoot, bytes);
   }
 
+  // Returns the name that the client has given itself, or an empty one.
+  [[nodiscard]] std::string_view given_name() const {
+    return properties.view()["connection_name"].as_text().value_or("");
+  }
+
   Broker& broker;
   Peer peer;
 

@@ -19,6 +19,7 @@ struct ConnectionDetails {
   std::size_t channel_max = 0;
   std::size_t frame_max = 0;
   std::chrono::seconds heartbeat{};
+  std::uint64_t unacknowledged = 0;  // Deliveries that belong to no channel.
 };
 
 struct ChannelDetails {

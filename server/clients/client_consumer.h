@@ -50,10 +50,12 @@ class ClientConsumer : public Consumer {
             .tag = tag_,
             .user = client_.user->name,
             .connection = client_.peer.name(),
+            .client_name = client_.given_name(),
             .peer_host = client_.peer.remote.host,
             .peer_port = client_.peer.remote.port,
             .channel = channel_,
             .prefetch_count = window_.limit,
+            .unacknowledged = window_.used,
             .timeout = timeout_,
             .arguments = arguments_.view()};
   }

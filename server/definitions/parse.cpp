@@ -273,10 +273,11 @@ class DocumentReader {
 
 }  // namespace
 
-boost::json::value parse_json(std::string_view text) {
+boost::json::value parse_json(std::string_view text, bool takes_any_bytes) {
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   boost::json::parse_options options;
   options.max_depth = most_json_depth;
+  options.allow_invalid_utf8 = takes_any_bytes;
   boost::json::stream_parser parser({}, options);
   boost::system::error_code error;
   const std::string_view before = text.substr(0, parser.write(text.data(), text.size(), error));

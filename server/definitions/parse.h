@@ -12,7 +12,7 @@ namespace leveret {
 [[nodiscard]] DefinitionsDocument parse_definitions(std::string_view text);
 
 // These are the two steps of parse_definitions().
-[[nodiscard]] boost::json::value parse_json(std::string_view text);
+[[nodiscard]] boost::json::value parse_json(std::string_view text, bool takes_any_bytes = false);
 [[nodiscard]] DefinitionsDocument read_definitions(const boost::json::value& document);
 
 }  // namespace leveret

@@ -1,9 +1,15 @@
 # The console's files are assembled into the program as they are.
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js /usr/local/share/javascript/chart.js REQUIRED)
-file(GLOB console_files CONFIGURE_DEPENDS console/*.css console/*.html console/*.js console/*.svg)
-list(APPEND console_files ${CHART_JS})
+find_file(DAGRE_JS dagre.min.js REQUIRED
+  PATHS ${PROJECT_SOURCE_DIR}/build/unpacked/dagre /usr/share/nodejs/dagre/dist /usr/local/share/nodejs/dagre/dist)
+file(GLOB console_files CONFIGURE_DEPENDS console/*.html console/*.js console/*.svg console/base/*.js console/pages/*.js
+  console/parts/*.js console/styles/*.css console/topology/*.js)
+list(APPEND console_files ${CHART_JS} ${DAGRE_JS})
 foreach(path IN LISTS console_files)
-  get_filename_component(name ${path} NAME)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR}/console ${path})
+  if(name MATCHES "^\\.\\./")
+    get_filename_component(name ${path} NAME)
+  endif()
   string(MAKE_C_IDENTIFIER "console_${name}" symbol)
   string(APPEND embedded "asm(R\"(.pushsection .rodata; ${symbol}: .incbin \"${path}\"; .byte 0; .popsection)\");\n"
     "extern \"C\" const char ${symbol}[];\n")
@@ -22,8 +28,11 @@ set_target_properties(leveret_console PROPERTIES
   UNITY_BUILD OFF CXX_COMPILER_LAUNCHER "" EXPORT_COMPILE_COMMANDS OFF INTERPROCEDURAL_OPTIMIZATION OFF)
 
 add_library(leveret_http STATIC
+  api/account.cpp
+  api/audit.cpp
   api/backup.cpp
   api/bindings.cpp
+  api/chosen_messages.cpp
   api/cluster.cpp
   api/connections.cpp
   api/definition_json.cpp
@@ -31,10 +40,12 @@ add_library(leveret_http STATIC
   api/delayed.cpp
   api/exchanges.cpp
   api/explain.cpp
+  api/failed_jobs.cpp
   api/features.cpp
   api/feeds.cpp
   api/health.cpp
   api/hosts.cpp
+  api/job_failure.cpp
   api/last_values.cpp
   api/limits.cpp
   api/message_json.cpp
@@ -46,6 +57,7 @@ add_library(leveret_http STATIC
   api/policies.cpp
   api/queues.cpp
   api/topic_permissions.cpp
+  api/topology.cpp
   api/users.cpp
   call.cpp
   console.cpp
@@ -57,7 +69,9 @@ add_library(leveret_http STATIC
   metrics.cpp
   node_metrics.cpp
   object_metrics.cpp
+  queue_problems.cpp
   routes.cpp
+  samples.cpp
   session.cpp
   sites.cpp
   target.cpp

@@ -120,19 +120,23 @@ Exchange& Call::exchange_for(Right right) const {
 }
 
 json::value& Call::document_of_body() {
-  if (!document_) document_ = body.empty() ? json::object() : parse_json(body);
+  if (!document_) document_ = body.empty() ? json::object() : parse_json(body, escapes_bytes());
   if (!document_->is_object()) throw bad_request("the body must be a JSON object");
   return *document_;
 }
 
 json::object& Call::document() { return document_of_body().get_object(); }
 
-void Call::reply(const json::value& value, Status status) {
-  response.result(status);
-  response.body() = to_text(value);
+std::string Call::text_of(const json::value& value) const {
+  return to_text(value, escapes_bytes() ? InvalidBytes::escaped : InvalidBytes::replaced);
 }
 
-void Call::write_json(const json::value& value) { write(to_text(value)); }
+void Call::reply(const json::value& value, Status status) {
+  response.result(status);
+  response.body() = text_of(value);
+}
+
+void Call::write_json(const json::value& value) { write(text_of(value)); }
 
 void Call::resume() {
   if (broker().is_stopping()) throw unavailable("the broker is stopping");
@@ -146,7 +150,10 @@ void Call::resume() {
 }
 
 void Call::suspend() {
-  if (operation_) operation_->end();
+  if (operation_) {
+    operation_->end();
+    busy_time_ += std::chrono::steady_clock::now() - (turn_end_ - turn_time);
+  }
   operation_.reset();
   acting_.reset();
 }

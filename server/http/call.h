@@ -60,6 +60,10 @@ class Call {
   [[nodiscard]] json::object& document();
   [[nodiscard]] JsonEntry fields() { return {document_of_body(), ""}; }
 
+  // Whether the caller asks for more in the answer than RabbitMQ gives.
+  [[nodiscard]] bool wants_details() const { return target.flag("details"); }
+  // Returns the value as the answer is to have it.
+  [[nodiscard]] std::string text_of(const json::value& value) const;
   void reply(const json::value& value, Status status = Status::ok);
   void write(std::string_view text) { response.body() += text; }
   void write_json(const json::value& value);
@@ -75,6 +79,8 @@ class Call {
   void resume();
   void suspend();
   [[nodiscard]] bool is_turn_over() const { return std::chrono::steady_clock::now() >= turn_end_; }
+  // Returns how long the call has kept the broker's thread, up to its last suspend().
+  [[nodiscard]] std::chrono::steady_clock::duration busy_time() const { return busy_time_; }
   // Lets the broker's clients have a turn, and sends the response so far if it is large.
   [[nodiscard]] Task pause();
   // Waits for the running jobs, so that a declaration does not find an object that is still being deleted.
@@ -104,6 +110,7 @@ class Call {
   Response response;
   bool uses_broker = true;  // False if a cluster's node answers by itself. The call then never resumes or pauses.
   bool awaits_leadership = false;  // Whether each part of the answer waits for await_leadership().
+  bool changes_nothing = false;    // Set for a POST that only reads, so that it is answered even if the disk fails.
   bool shows_values = false;       // Whether the answer has cached values, which a failover must not take back.
 
  private:
@@ -111,6 +118,7 @@ class Call {
 
   [[nodiscard]] Task await_jobs(JobRange range, const char* awaited);
   [[nodiscard]] VirtualHost& host_named(const std::string& name) const;
+  [[nodiscard]] bool escapes_bytes() const { return target.flag("escape_bytes"); }
   [[nodiscard]] json::value& document_of_body();
   [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
 
@@ -123,6 +131,7 @@ class Call {
   std::atomic<bool> is_interrupted_ = false;  // The helper thread reads it too.
   std::optional<json::value> document_;
   std::chrono::steady_clock::time_point turn_end_;
+  std::chrono::steady_clock::duration busy_time_{};
   std::optional<JobNumber> jobs_before_;
   bool has_paused_ = false;
   bool has_released_socket_ = false;

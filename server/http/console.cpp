@@ -4,7 +4,9 @@
 namespace leveret::http {
 
 void serve_console(Call& call) {
-  const std::string name = call.target.has("file") ? call.target["file"] : "index.html";
+  const Target& path = call.target;
+  const std::string name =
+      (path.has("folder") ? path["folder"] + '/' : "") + (path.has("file") ? path["file"] : "index.html");
   const std::span files = console_files();
   const auto file = std::ranges::find(files, name, &ConsoleFile::name);
   if (file == files.end()) throw not_found();

@@ -10,7 +10,7 @@ struct ConsoleFile {
   std::string_view content;
 };
 
-// Returns the files that the build embeds: the contents of console/, and Chart.js.
+// Returns the files that the build embeds: the contents of console/, Chart.js and dagre.
 [[nodiscard]] std::span<const ConsoleFile> console_files();
 
 }  // namespace leveret::http

@@ -28,7 +28,7 @@ Task dispatch(Call& call, const Route& route) {
     refusal = std::current_exception();
   }
   if (call.has_released_socket()) co_return;
-  if (route.method != Verb::get && !refusal) {
+  if (route.method != Verb::get && !call.changes_nothing && !refusal) {
     co_await call.await_sync();
   } else if (call.awaits_leadership) {
     co_await call.await_leadership();

@@ -41,18 +41,17 @@ EventKind kind_of(const Message& message, protocol::TableView headers) {
 }
 
 // Returns the event's data, and the empty line that ends it.
-std::string data_of(const Message& message, EventKind kind, std::uint64_t revision) {
+std::string data_of(const Message& message, EventKind kind, std::uint64_t revision, std::uint64_t most_bytes) {
   using protocol::Property;
   const auto properties = protocol::Properties::of(message.properties());
   boost::json::object data{
       {"key", annotation::conflation_key(message).second}, {"payload", nullptr}, {"revision", revision}};
   if (const auto reason = properties.headers()[last_value::reason_header].as_text()) data["reason"] = *reason;
   if (kind == EventKind::value) {
-    if (message.body_size() > largest_payload) {
-      data["payload_bytes"] = message.body_size();
-    } else {
-      add_payload(data, message.body());
-    }
+    const std::uint64_t sent_bytes = std::min<std::uint64_t>(message.body_size(), most_bytes);
+    const bool is_cut = sent_bytes < message.body_size();
+    if (is_cut || sent_bytes > largest_payload) data["payload_bytes"] = message.body_size();
+    if (sent_bytes <= largest_payload) add_payload(data, message.body_start(sent_bytes), false, is_cut);
     if (properties.has(Property::content_type)) data["content_type"] = properties[Property::content_type];
   }
   return to_text(data) + "\n\n";
@@ -60,20 +59,24 @@ std::string data_of(const Message& message, EventKind kind, std::uint64_t revisi
 
 }  // namespace
 
-protocol::MaybeError authorize_feed(const HostAccess& access, const std::string& cache_name, std::string_view pattern,
-                                    Exchange*& cache) {
+protocol::MaybeError authorize_feed(const HostAccess& access, const std::string& cache_name,
+                                    std::span<const std::string> patterns) {
+  Exchange* cache = nullptr;
   if (auto error = access.authorize_exchange(Right::read, cache_name)) return error;
   if (auto error = access.find_exchange(cache_name, cache)) return error;
   if (!cache->keeps_values()) return refuse(ReplyCode::precondition_failed, "{} keeps no values", cache->subject());
-  if (pattern.size() > protocol::max_short_string)
-    return refuse(ReplyCode::precondition_failed, "the pattern is longer than the limit of 255 bytes");
-  if (last_value::has_wildcard(pattern) && !cache->type().matches_patterns()) {
-    return refuse(ReplyCode::precondition_failed,
-                  "{} matches keys exactly, so the pattern must be one key; for wildcards, declare it with "
-                  "x-lvc-match=topic",
-                  cache->subject());
+  for (const std::string& pattern : patterns) {
+    if (pattern.size() > protocol::max_short_string)
+      return refuse(ReplyCode::precondition_failed, "the pattern is longer than the limit of 255 bytes");
+    if (last_value::has_wildcard(pattern) && !cache->type().matches_patterns()) {
+      return refuse(ReplyCode::precondition_failed,
+                    "{} matches keys exactly, so the pattern must be one key; for wildcards, declare it with "
+                    "x-lvc-match=topic",
+                    cache->subject());
+    }
+    if (auto error = access.authorize_key(Right::read, *cache, pattern)) return error;
   }
-  return access.authorize_key(Right::read, *cache, pattern);
+  return std::nullopt;
 }
 
 // The counter is a base, so that it is made before the consumer that refers to it.
@@ -81,12 +84,13 @@ class EventStream::Reader final : private TrafficCounter, public ClientConsumer 
  public:
   Reader(EventStream& stream, Queue& queue)
       : TrafficCounter(host_of(queue), "sse"),
-        ClientConsumer(stream.client_, *this, queue, stream.request_.pattern,
+        ClientConsumer(stream.client_, *this, queue, stream.request_.patterns.front(),
                        {.acknowledges = false, .exclusive = true}),
         stream_(stream) {}
 
  private:
   bool has_room() override {
+    if (stream_.rest_.due() != never) return false;
     if (stream_.output_.size() < congested_bytes && !stream_.shared_) return true;
     stream_.arm_timer(lag_interval);
     return false;
@@ -94,7 +98,10 @@ class EventStream::Reader final : private TrafficCounter, public ClientConsumer 
   bool has_spare_room() override { return has_room(); }
   [[nodiscard]] bool has_prefetch_room() const override { return true; }
   void deliver(const MessagePtr& message, const DeliveryHandle&, bool) override {
-    if (stream_.write_event(message, queue().ready_count() == 0)) count_delivery(*message, false);
+    const bool is_last = queue().ready_count() == 0;
+    if (stream_.write_event(message, is_last)) count_delivery(*message, false);
+    if (is_last && stream_.request_.interval > Milliseconds::zero())
+      stream_.broker().scheduler().timers().arm(stream_.rest_, stream_.broker().now() + stream_.request_.interval);
   }
   void on_queue_deleted() override { stream_.end_soon("its queue was deleted"); }
 
@@ -143,12 +150,13 @@ void EventStream::start(Transport& transport, std::string_view header) {
   reader_->queue().add_consumer(*reader_);
   events::consumer_created(*reader_);
   client_.user->watchers.push_back(*this);
-  bind(*client_.access->host().find_exchange(request_.cache), reader_->queue());
+  for (const std::string& pattern : request_.patterns)
+    bind(*client_.access->host().find_exchange(request_.cache), reader_->queue(), pattern);
   arm_timer(comment_interval);
 }
 
 // A cache without revisions cannot resume, so the stream resets the reader itself.
-void EventStream::bind(Exchange& cache, Queue& queue) {
+void EventStream::bind(Exchange& cache, Queue& queue, const std::string& pattern) {
   const auto arguments_since = [](std::optional<std::uint64_t> since) {
     return protocol::Table::build([&](protocol::FieldWriter& out) {
       out.name("x-lvc-end-marker").boolean(true).name("x-lvc-values-only").boolean(true);
@@ -157,11 +165,11 @@ void EventStream::bind(Exchange& cache, Queue& queue) {
   };
   protocol::Table arguments = arguments_since(request_.since);
   event_id_ = request_.since.value_or(0);
-  if (cache.type().check_client_binding(request_.pattern, arguments.view())) {
+  if (cache.type().check_client_binding(pattern, arguments.view())) {
     arguments = arguments_since(std::nullopt);
-    write_event(last_value::reset_marker(cache.name(), request_.pattern), false);
+    write_event(last_value::reset_marker(cache.name(), pattern), false);
   }
-  VirtualHost::bind(cache, queue, request_.pattern, arguments.view());
+  VirtualHost::bind(cache, queue, pattern, arguments.view());
 }
 
 void EventStream::write(std::string_view text) {
@@ -193,22 +201,23 @@ bool EventStream::write_event(const MessagePtr& message, bool is_last_in_queue) 
   if (const KeptMessage* kept = kind == EventKind::value && revision == 0 ? cache->kept_messages().find(key) : nullptr)
     revision = kept->revision();
 
-  write(fmt::format("event: {}\nid: {}\ndata: ", event_names.at(static_cast<std::size_t>(kind)), event_id_));
-  if (message->body_size() < smallest_shared_payload) {
-    write(data_of(*message, kind, revision));
+  write(fmt::format("event: {}\nid: {}\ndata: ", event_names.at(static_cast<std::size_t>(kind)),
+                    request_.patterns.size() == 1 ? event_id_ : 0));
+  const std::uint64_t most_bytes = request_.most_payload_bytes;
+  if (message->body_size() < smallest_shared_payload || message->body_size() > most_bytes) {
+    write(data_of(*message, kind, revision, most_bytes));
   } else {
     shared_ = node_.last_shared_event.lock();
     if (!shared_ || shared_->message != message)
       node_.last_shared_event = shared_ =
-          std::make_shared<SharedEvent>(SharedEvent{message, data_of(*message, kind, revision)});
+          std::make_shared<SharedEvent>(SharedEvent{message, data_of(*message, kind, revision, most_bytes)});
   }
   return true;
 }
 
 void EventStream::on_rights_changed() {
-  Exchange* cache = nullptr;
   if (!may_use_api(*client_.user)) end_soon("the user may no longer use the API");
-  if (const auto error = authorize_feed(*client_.access, request_.cache, request_.pattern, cache))
+  if (const auto error = authorize_feed(*client_.access, request_.cache, request_.patterns))
     end_soon(std::string(error->cause()));
 }
 
@@ -261,6 +270,10 @@ void EventStream::on_timer() {
   if (is_too_far_behind()) return shut_down("the reader is too far behind");
   arm_timer(has_output() ? lag_interval : comment_interval);
   if (!has_output()) write(":\n\n");
+}
+
+void EventStream::on_rest_end() {
+  if (reader_) reader_->wake();
 }
 
 // Keys that come and go each leave a delete in the queue, which can therefore outgrow the cache. A reader that is cut

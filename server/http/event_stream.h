@@ -2,7 +2,9 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "server/clients/served_connection.h"
 #include "server/http/node.h"
@@ -13,9 +15,9 @@ inline constexpr std::string_view event_stream_type = "text/event-stream";
 // This tells a browser how many milliseconds to wait before it connects again.
 inline constexpr std::string_view event_stream_start = "retry: 1000\n";
 
-// Checks that the user may follow the pattern, and finds the cache.
+// Checks that the user may follow the patterns.
 [[nodiscard]] protocol::MaybeError authorize_feed(const HostAccess& access, const std::string& cache_name,
-                                                  std::string_view pattern, Exchange*& cache);
+                                                  std::span<const std::string> patterns);
 
 // One reader of a cache's changes as server-sent events; see docs/events.md. It is a consumer of a conflating queue of
 // its own, so a slow reader costs no more than its keys.
@@ -25,8 +27,10 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
     std::shared_ptr<const User> user;
     std::string host;
     std::string cache;
-    std::string pattern;
+    std::vector<std::string> patterns;  // Never empty. With more than one, events have no id to resume from.
     std::optional<std::uint64_t> since;
+    Milliseconds interval{};  // Once the reader is up to date, it is sent nothing for this long.
+    std::uint64_t most_payload_bytes = UINT64_MAX;
     TimePoint expires_at = never;
     const char* mechanism;
   };
@@ -56,7 +60,7 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
  private:
   class Reader;
 
-  void bind(Exchange& cache, Queue& queue);
+  void bind(Exchange& cache, Queue& queue, const std::string& pattern);
   void write(std::string_view text);
   // Returns false if the message is no event, or the stream is ending.
   bool write_event(const MessagePtr& message, bool is_last_in_queue);
@@ -67,6 +71,7 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   // Never puts the timer off.
   void arm_timer(std::chrono::seconds wait);
   void on_timer();
+  void on_rest_end();
 
   Node& node_;
   Client client_;
@@ -78,7 +83,8 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   std::size_t shared_sent_ = 0;
   std::string end_reason_;
   CallbackTimer timer_{[this] { on_timer(); }};
-  TimePoint sent_at_;  // When the socket last took some output, or there began to be any.
+  CallbackTimer rest_{[this] { on_rest_end(); }};  // Armed during the interval.
+  TimePoint sent_at_;                              // When the socket last took some output, or there began to be any.
   std::uint64_t newest_revision_ = 0;
   std::uint64_t event_id_ = 0;  // The reader has been sent every change up to this revision.
   bool has_snapshot_ended_ = false;

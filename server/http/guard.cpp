@@ -32,8 +32,9 @@ void audit_login(const Call& call, const SignInResult& result) {
     if (!result.user) out.name("error").text(result.cause);
   });
   const log::Actor actor{result.user ? result.user->name : result.known_name, call.peer.address};
-  log::audit(log::Level::info, result.user ? "user.authentication.success" : "user.authentication.failure", &actor,
-             details.view());
+  const char* event = result.user ? "user.authentication.success" : "user.authentication.failure";
+  log::audit(log::Level::info, event, &actor, details.view());
+  call.node.audit_trail.add(time_of_day(), event, &actor, details.view());
 }
 
 // Every request signs in, so a user's requests from one address are audited only now and then.

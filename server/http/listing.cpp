@@ -34,49 +34,67 @@ json::object columns_of(const Call& call, json::object object) {
 
 }  // namespace
 
+TextFilter::TextFilter(const Call& call, std::string_view parameter) {
+  const std::string text = call.target.query(parameter).value_or("");
+  if (text.empty()) return;
+  if (!call.target.flag("use_regex")) {
+    if (!pattern_.emplace(Pattern::containing(text)).error().empty())
+      throw bad_request("{}: {}", parameter, pattern_->error());
+  } else if (!pattern_.emplace("(?i)" + text).error().empty()) {
+    throw bad_request("{}: not a regular expression: {}", parameter, Pattern(text).error());
+  }
+}
+
+bool query_allows(const Call& call, std::string_view parameter, std::optional<std::string_view> value) {
+  const std::optional<std::string> wanted = call.target.query(parameter);
+  return !wanted || wanted == value;
+}
+
 Listing::Listing(Call& call)
     : call_(call),
-      name_(call.target.query("name").value_or("")),
+      filter_(call, "name"),
       sort_(call.target.query("sort")),
-      reversed_(call.target.flag("sort_reverse")),
       page_(call.target.number("page", 0)),
-      page_size_(call.target.number("page_size", 100)) {
+      page_size_(call.target.number("page_size", 100)),
+      sorted_(Order{call.target.flag("sort_reverse")}) {
   if (call.target.query("page") && (page_ == 0 || page_ >> 32U != 0 || page_size_ == 0 || page_size_ > largest_page)) {
     throw Failure(Status::bad_request, "invalid_pagination_parameters",
                   fmt::format("Invalid pagination parameters: page number {}, page size {}; the largest is {}", page_,
                               page_size_, largest_page));
   }
-  if (call.target.flag("use_regex") && !pattern_.emplace("(?i)" + name_).error().empty())
-    throw bad_request("name: not a regular expression: {}", Pattern(name_).error());
-  if (reversed_ && !sort_) sort_ = "name";
+  if (sorted_.key_comp().is_reversed && !sort_) sort_ = "name";
   call.write(page_ > 0 ? R"({"items":[)" : "[");
 }
 
-bool Listing::passes_filter(std::string_view name) const {
-  return name_.empty() || (pattern_ ? pattern_->matches(name) : boost::icontains(name, name_));
+Listing::SortKey Listing::sort_key(const json::value* value) {
+  if (value == nullptr) return {};
+  if (value->is_number()) return {value->to_number<double>(), ""};
+  return {0, value->is_string() ? std::string(value->get_string()) : to_text(*value)};
 }
 
-void Listing::add(std::string_view name, const std::function<json::object()>& render) {
+bool Listing::is_after_page(const SortKey& key) const {
+  return sorted_.size() == page_end() && !sorted_.key_comp()(key, sorted_.rbegin()->first);
+}
+
+void Listing::add(std::string_view name, const std::function<json::object()>& render, const FieldReader& read_field) {
   ++total_;
-  if (!passes_filter(name)) return;
+  if (!filter_.passes(name)) return;
   if (const std::uint64_t position = filtered_++; !sort_) {
-    if (is_on_page(position)) write(to_text(columns_of(call_, render())));
+    if (is_on_page(position)) write(call_.text_of(columns_of(call_, render())));
     return;
   }
+  const json::value field = read_field ? read_field(*sort_) : json::value();
+  if (!field.is_null() && is_after_page(sort_key(&field))) return;
   json::object item = render();
-  SortKey key;
-  if (const json::value* value = member_at(item, *sort_); value != nullptr && value->is_number()) {
-    key.first = value->to_number<double>();
-  } else if (value != nullptr) {
-    key.second = value->is_string() ? std::string(value->get_string()) : to_text(*value);
-  }
-  sorted_.emplace(std::move(key), to_text(columns_of(call_, std::move(item))));
-  if (page_ > 0 && sorted_.size() > page_end()) sorted_.erase(reversed_ ? sorted_.begin() : std::prev(sorted_.end()));
+  SortKey key = sort_key(member_at(item, *sort_));
+  if (is_after_page(key)) return;
+  sorted_.emplace(std::move(key), call_.text_of(columns_of(call_, std::move(item))));
+  if (page_ > 0 && sorted_.size() > page_end()) sorted_.erase(std::prev(sorted_.end()));
 }
 
 Task Listing::finish() {
   for (std::uint64_t position = 0; !sorted_.empty(); ++position) {
-    const auto next = sorted_.extract(reversed_ ? std::prev(sorted_.end()) : sorted_.begin());
+    const auto next = sorted_.extract(sorted_.begin());
     if (is_on_page(position)) write(next.mapped());
     if (call_.is_turn_over()) co_await call_.pause();
   }

@@ -10,7 +10,9 @@
 #include <vector>
 
 #include "server/access/login_throttle.h"
+#include "server/base/audit_trail.h"
 #include "server/broker/broker.h"
+#include "server/broker/sampler.h"
 #include "server/clients/connection_registry.h"
 #include "server/clients/peer.h"
 #include "server/clients/served_connection.h"
@@ -45,9 +47,10 @@ struct Node {
     std::uint64_t descriptor_limit;
   };
 
-  // Both pointers are null while no broker is running, and do not change while a handler runs.
+  // These three pointers are null while no broker is running, and do not change while a handler runs.
   Broker* broker = nullptr;
   storage::Database* database = nullptr;
+  const Sampler* sampler = nullptr;
   ConnectionRegistry& connections;
   LoginThrottle& logins;
   const Options& options;
@@ -67,6 +70,9 @@ struct Node {
   RunningCalls running_calls{};
   // When each user's sign-in from each address was last audited.
   std::map<std::pair<std::string, std::string>, TimePoint> audited_logins{};
+  AuditTrail audit_trail{};
+  // The queues whose first messages were not failed jobs, each with its counts of arrivals and ready messages then.
+  std::map<storage::Id, std::pair<std::uint64_t, std::uint64_t>> queues_without_failures{};
   std::weak_ptr<const SharedEvent> last_shared_event{};
   Cluster* cluster = nullptr;                        // Null for a standalone broker.
   std::optional<boost::asio::thread_pool> helper{};  // Started when it is first needed.

@@ -16,6 +16,7 @@ constexpr std::size_t large_body_bytes = 64U << 20U;
 constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/", anyone, serve_console, node},
     {Verb::get, "/console/{file}", anyone, serve_console, node},
+    {Verb::get, "/console/{folder}/{file}", anyone, serve_console, node},
     {Verb::get, "/health", anyone, report_role, node},
     {Verb::get, "/health/ready", anyone, check_ready, node},
     {Verb::get, "/health/leader", anyone, check_leader, node},
@@ -31,6 +32,8 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/auth", management, show_login_settings, node},
     {Verb::get, "/api/version", management, show_version, node},
     {Verb::get, "/api/whoami", management, show_self, node},
+    {Verb::get, "/api/whoami/vhosts", management, list_own_hosts},
+    {Verb::put, "/api/whoami/password", management, change_own_password},
     {Verb::get, "/api/feature-flags", management, list_feature_flags},
     {Verb::get, "/api/deprecated-features", management, list_deprecated_features},
     {Verb::get, "/api/deprecated-features/used", management, list_used_deprecated_features},
@@ -80,6 +83,7 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/values/{key}/history", management, show_history},
     {Verb::delete_, "/api/exchanges/{vhost}/{exchange}/values/{key}", management, delete_value},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/events", feed, stream_events},
+    {Verb::post, "/api/exchanges/{vhost}/{exchange}/events", management, stream_events},
     {Verb::options, "/api/exchanges/{vhost}/{exchange}/events", anyone, answer_preflight, node},
     {Verb::post, "/api/tokens", management, make_token},
     {Verb::get, "/api/exchanges/{vhost}/{exchange}/delayed", management, peek_delayed},
@@ -98,8 +102,14 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/queues/{vhost}/{queue}/delayed", management, peek_retries},
     {Verb::delete_, "/api/queues/{vhost}/{queue}/delayed", management, purge_retries},
     {Verb::post, "/api/queues/{vhost}/{queue}/move", management, move_messages},
+    {Verb::get, "/api/queues/{vhost}/{queue}/failed-jobs", management, list_queue_failed_jobs},
+    {Verb::post, "/api/queues/{vhost}/{queue}/discard", management, discard_messages},
+    {Verb::post, "/api/queues/{vhost}/{queue}/retry", management, retry_now},
     {Verb::post, "/api/queues/{vhost}/{queue}/pause", management, pause_queue},
     {Verb::post, "/api/queues/{vhost}/{queue}/resume", management, resume_queue},
+    {Verb::get, "/api/failed-jobs", management, list_failed_jobs},
+    {Verb::get, "/api/failed-jobs/{vhost}", management, list_failed_jobs},
+    {Verb::get, "/api/topology/{vhost}", management, show_topology},
 
     {Verb::get, "/api/bindings", management, list_bindings},
     {Verb::get, "/api/bindings/{vhost}", management, list_bindings},
@@ -130,11 +140,13 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::get, "/api/policies/{vhost}/{policy}", policymaker, show_policy},
     {Verb::put, "/api/policies/{vhost}/{policy}", policymaker, put_policy},
     {Verb::delete_, "/api/policies/{vhost}/{policy}", policymaker, delete_policy},
+    {Verb::post, "/api/policies/{vhost}/{policy}/preview", policymaker, preview_policy},
     {Verb::get, "/api/operator-policies", management, list_operator_policies},
     {Verb::get, "/api/operator-policies/{vhost}", management, list_operator_policies},
     {Verb::get, "/api/operator-policies/{vhost}/{name}", administrator, show_operator_policy},
     {Verb::put, "/api/operator-policies/{vhost}/{name}", administrator, put_operator_policy},
     {Verb::delete_, "/api/operator-policies/{vhost}/{name}", administrator, delete_operator_policy},
+    {Verb::post, "/api/operator-policies/{vhost}/{name}/preview", administrator, preview_operator_policy},
 
     {Verb::get, "/api/parameters", policymaker, list_parameters},
     {Verb::get, "/api/parameters/{component}", policymaker, list_parameters},
@@ -177,7 +189,9 @@ constexpr auto routes = std::to_array<Route>({
     {Verb::post, "/api/definitions", administrator, import_posted_definitions, leader, large_body_bytes},
     {Verb::get, "/api/definitions/{vhost}", administrator, export_definitions},
     {Verb::post, "/api/definitions/{vhost}", administrator, import_posted_definitions, leader, large_body_bytes},
+    {Verb::get, "/api/backups", administrator, list_backups},
     {Verb::post, "/api/backups", administrator, make_backup},
+    {Verb::get, "/api/audit", administrator, list_audit_trail},
 });
 
 }  // namespace

@@ -62,6 +62,12 @@ void answer_failure(Call& call, const Failure& failure) {
     call.response.set(Header::www_authenticate, R"(Basic realm="Leveret")");
 }
 
+// The console reads this, and asks less often for what is costly.
+void report_busy_time(Call& call) {
+  const std::chrono::duration<double, std::milli> busy = call.busy_time();
+  call.response.set("Server-Timing", fmt::format("broker;dur={:.2f}", busy.count()));
+}
+
 // Cancels the socket's reads once the time is up. A stream's own timeout would close it, too soon for close_notify.
 class ReadDeadline {
  public:
@@ -111,6 +117,7 @@ class RequestHandler {
     if (serializer_ && (is_cut_off_ || failure)) co_return Outcome::truncated;
     if (is_cut_off_ || is_relayed_) co_return Outcome::close;
     if (failure) answer_failure(call, *failure);
+    if (call.user) report_busy_time(call);
     co_await send(call.response, true);
     co_return reply_.keep_alive() ? Outcome::keep_alive : Outcome::close;
   }

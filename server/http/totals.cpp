@@ -51,8 +51,7 @@ json::object message_stats(const Traffic::Readings& readings, bool of_queue) {
 
 Reading all_deliveries(const Traffic::Readings& readings) {
   Reading sum;
-  for (const auto event : {Traffic::deliver, Traffic::deliver_no_ack, Traffic::get, Traffic::get_no_ack})
-    sum += readings.at(event);
+  for (const auto event : Traffic::deliveries) sum += readings.at(event);
   return sum;
 }
 

@@ -33,7 +33,8 @@ ConnectionDetails Connection::details() const {
   return {.protocol = context_.protocol(),
           .is_waiting_to_publish = PublishGate::Waiter::is_linked(),
           .frame_max = largest_publish(broker().limits()),
-          .heartbeat = context_.keep_alive};
+          .heartbeat = context_.keep_alive,
+          .unacknowledged = context_.session != nullptr ? context_.session->in_flight().size() : 0};
 }
 
 // Output that waits for a sync is still to come.

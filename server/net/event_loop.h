@@ -12,6 +12,7 @@
 #include "server/amqp/amqp_context.h"
 #include "server/base/lifetime.h"
 #include "server/broker/broker.h"
+#include "server/broker/sampler.h"
 #include "server/mqtt/service.h"
 #include "server/net/definitions_reloader.h"
 #include "server/net/resource_monitor.h"
@@ -35,6 +36,7 @@ class EventLoop final : private storage::SyncWaiter {
   void add(std::shared_ptr<Session> session) { sessions_.insert(std::move(session)); }
   // Returns null unless MQTT is on.
   [[nodiscard]] mqtt::Service* mqtt() { return mqtt_.get(); }
+  [[nodiscard]] const Sampler& sampler() const { return sampler_; }
   // Call this before any work on the broker that does not come from a Session.
   void begin_work() {
     update_time();
@@ -58,6 +60,7 @@ class EventLoop final : private storage::SyncWaiter {
   void update_time() {
     broker_.set_time(clock_.now());
     monitor_.check();
+    sampler_.check();
   }
   void wake(Session& session);
   // Keeps the storage thread busy through a long turn. If a commit has finished, it serves the woken sessions, and so
@@ -90,6 +93,7 @@ class EventLoop final : private storage::SyncWaiter {
   Broker broker_;
   std::unique_ptr<mqtt::Service> mqtt_;
   ResourceMonitor monitor_;
+  Sampler sampler_{broker_};
 
   std::vector<char> read_buffer_;
 

@@ -75,7 +75,9 @@ void Server::start_broker(storage::Database& database, EventLoop::Replicate repl
   loop_ = std::make_unique<EventLoop>(io_, database, amqp_, options_, std::move(replicate));
   node_.broker = &loop_->broker();
   node_.broker->set_node_name(node_.name);
+  node_.broker->events().keep_in(node_.audit_trail);
   node_.database = &database;
+  node_.sampler = &loop_->sampler();
 }
 
 // The last step is posted, so that neither the loop nor a request is running when the broker is destroyed.
@@ -90,6 +92,7 @@ void Server::stop_broker(std::function<void()> on_stopped) {
 void Server::destroy_broker() {
   node_.broker = nullptr;
   node_.database = nullptr;
+  node_.sampler = nullptr;
   loop_.reset();
 }
 

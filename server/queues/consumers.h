@@ -23,10 +23,12 @@ struct ConsumerDetails {
   std::string_view tag;
   std::string_view user;
   std::string connection;
+  std::string_view client_name;
   std::string_view peer_host;
   std::uint16_t peer_port;
   std::uint16_t channel;
   std::uint16_t prefetch_count;
+  std::uint64_t unacknowledged;  // Known only for a consumer on a channel.
   Milliseconds timeout;
   protocol::TableView arguments;
 };

@@ -98,12 +98,34 @@ void WaitingRetries::insert(Page& page, const storage::RetryWait& wait) {
     scheduler_.message_deadlines().arm(*this, time);
 }
 
-// The stored wait is not erased: after a restart it is overdue, so the message is put back at once anyway.
-DeliveryHandle WaitingRetries::take_soonest() {
-  PageRetries& waits = *pages_.begin();
-  const DeliveryHandle handle{&waits.page, soonest(waits).body_bytes, soonest(waits).slot};
+bool WaitingRetries::end_wait(const MessageId& id) {
+  const std::optional<DeliveryHandle> handle = take(id);
+  if (!handle) return false;
+  Page& page = *handle->page;
+  if (page.durable.contains(handle->slot)) queue_.host().paging().pager.mark_changed(page);
+  page.list.put_back(*handle);
+  return true;
+}
+
+bool WaitingRetries::discard(const MessageId& id) {
+  const std::optional<DeliveryHandle> handle = take(id);
+  if (handle) handle->page->list.settle(*handle);
+  return handle.has_value();
+}
+
+std::optional<DeliveryHandle> WaitingRetries::take(const MessageId& id) {
+  const auto waits = std::ranges::find_if(pages_, [&](const PageRetries& some) { return some.page.id == id.number; });
+  if (waits == pages_.end()) return std::nullopt;
+  const auto wait = std::ranges::find(waits->latest_first, id.slot, &storage::RetryWait::slot);
+  if (wait == waits->latest_first.end()) return std::nullopt;
+  return take(*waits, static_cast<std::size_t>(wait - waits->latest_first.begin()));
+}
+
+DeliveryHandle WaitingRetries::take(PageRetries& waits, std::size_t position) {
+  const auto wait = waits.latest_first.begin() + static_cast<std::ptrdiff_t>(position);
+  const DeliveryHandle handle{&waits.page, wait->body_bytes, wait->slot};
   waits.unlink();
-  waits.latest_first.pop_back();
+  waits.latest_first.erase(wait);
   if (waits.latest_first.empty()) {
     waits.page.waits.reset();
   } else {
@@ -114,9 +136,10 @@ DeliveryHandle WaitingRetries::take_soonest() {
   return handle;
 }
 
+// A stored wait is not erased: after a restart it is overdue, so the message is put back at once anyway.
 void WaitingRetries::on_due(TimePoint) {
   for (Slice slice = scheduler_.start_timer_slice(); next_due() <= scheduler_.now() && slice.take_step();) {
-    const DeliveryHandle handle = take_soonest();
+    const DeliveryHandle handle = take(*pages_.begin(), pages_.begin()->latest_first.size() - 1);
     handle.page->list.put_back(handle);
   }
   queue_.catch_up_soon();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "server/base/scheduler.h"
@@ -28,6 +29,9 @@ class WaitingRetries final : private Timer {
   void restore(Page& page, std::span<const storage::RetryWait> waits);
   // Works like Backlog::peek(), and shows the retry that is due soonest first.
   bool peek(PeekCursor& cursor, const Backlog::Viewer& view);
+  // These two return false unless the message is waiting. After end_wait(), the caller has the queue catch up.
+  [[nodiscard]] bool end_wait(const MessageId& id);
+  [[nodiscard]] bool discard(const MessageId& id);
   // Returns false if the slice ended before every retry was discarded.
   [[nodiscard]] bool purge(Slice& slice);
 
@@ -40,8 +44,8 @@ class WaitingRetries final : private Timer {
 
   [[nodiscard]] static const storage::RetryWait& soonest(const PageRetries& waits) { return waits.latest_first.back(); }
   void insert(Page& page, const storage::RetryWait& wait);
-  // Removes the retry that is due soonest in any page. Requires that a retry is waiting.
-  [[nodiscard]] DeliveryHandle take_soonest();
+  [[nodiscard]] std::optional<DeliveryHandle> take(const MessageId& id);
+  [[nodiscard]] DeliveryHandle take(PageRetries& waits, std::size_t position);
   void on_due(TimePoint) override;
 
   Queue& queue_;

@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "common/encodings.h"
 #include "server/base/log.h"
 #include "server/topology/pattern_syntax.h"
 
@@ -138,6 +139,26 @@ Pattern::Pattern(std::string_view text) : text_(text) {
     if (search) warn_of_boost_syntax(text_, std::exchange(error, {}));
   }
   compiled_ = std::make_shared<Compiled>(Compiled{std::move(search), std::move(error)});
+}
+
+// Text that is not UTF-8 is compared as bytes.
+Pattern Pattern::containing(std::string_view text) {
+  const std::uint32_t encoding = as_utf8(text) == text ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0;
+  Compilation compiled;
+  compiled.code.reset(pcre2_compile(code_units(text), text.size(), PCRE2_LITERAL | PCRE2_CASELESS | encoding,
+                                    &compiled.cause, &compiled.offset, nullptr),
+                      pcre2_code_free);
+  Compiled result;
+  if (compiled.code) {
+    pcre2_jit_compile(compiled.code.get(), PCRE2_JIT_COMPLETE);
+    result.search = [code = compiled.code](std::string_view name) { return run_match(*code, name, UINT32_MAX) >= 0; };
+  } else {
+    result.error = pcre2_error_text(compiled.cause);
+  }
+  Pattern pattern;
+  pattern.text_ = text;
+  pattern.compiled_ = std::make_shared<Compiled>(std::move(result));
+  return pattern;
 }
 
 bool Pattern::matches(std::string_view name) const {

@@ -13,6 +13,8 @@ class Pattern {
   // Accepts any text, so that a stored pattern cannot stop the broker starting. Check error() on a new pattern.
   explicit Pattern(std::string_view text);
   Pattern() : Pattern("") {}
+  // Returns a pattern that finds `text` itself, in any letter case of any script.
+  [[nodiscard]] static Pattern containing(std::string_view text);
 
   [[nodiscard]] const std::string& text() const { return text_; }
   // Returns why the text is not a regular expression, or an empty string if it is valid.

@@ -11,6 +11,8 @@ file(MAKE_DIRECTORY ${documents}/third-party)
 foreach(package libcli11-dev libjs-chart.js libxxhash-dev)
   file(COPY_FILE /usr/share/doc/${package}/copyright ${documents}/third-party/${package}.txt)
 endforeach()
+file(GLOB unpacked_terms ${CMAKE_CURRENT_LIST_DIR}/../../build/unpacked/dagre/*.txt)
+file(COPY ${unpacked_terms} DESTINATION ${documents}/third-party)
 
 string(TIMESTAMP now "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE ${documents}/changelog "leveret (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium\n\n"

@@ -2,6 +2,8 @@
 
 #include "server/base/log.h"
 #include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
+#include "server/http/listing.h"
 #include "storage/error.h"
 
 namespace leveret::http {
@@ -23,7 +25,42 @@ files::path backup_path(const files::path& configured_folder, const std::string&
   return path;
 }
 
+json::object backup_json(const std::string& name, const files::path& path) {
+  std::uint64_t bytes = 0;
+  for (const files::directory_entry& file : files::recursive_directory_iterator(path)) {
+    if (file.is_regular_file()) bytes += file.file_size();
+  }
+  const auto written = std::chrono::file_clock::to_sys(files::last_write_time(path));
+  return {{"name", name},
+          {"path", path.string()},
+          {"bytes", bytes},
+          {"modified_at", to_json(std::chrono::floor<TimePoint::duration>(written))}};
+}
+
 }  // namespace
+
+Task list_backups(Call& call) {
+  Listing listing(call);
+  std::map<std::string, json::object> backups;
+  co_await call.run_on_helper([&] {
+    try {
+      const files::path folder = files::weakly_canonical(files::absolute(call.node.options.backup_directory));
+      if (!files::exists(folder)) return;
+      const auto options = files::directory_options::skip_permission_denied;
+      for (files::recursive_directory_iterator entry(folder, options); entry != end(entry); ++entry) {
+        if (!storage::is_backup(entry->path())) continue;
+        entry.disable_recursion_pending();
+        const std::string name = entry->path().lexically_relative(folder);
+        backups[name] = backup_json(name, entry->path());
+      }
+    } catch (const files::filesystem_error& error) {
+      throw Failure(Status::internal_server_error, "backups_unreadable",
+                    fmt::format("cannot read {}: {}", error.path1().string(), error.code().message()));
+    }
+  });
+  for (auto& backup : backups) listing.add(backup.first, [&] { return std::move(backup.second); });
+  co_await listing.finish();
+}
 
 Task make_backup(Call& call) {
   const std::string asked = call.fields().text("path");

@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
@@ -24,6 +26,23 @@ bool is_listed(const Call& call, const ClientConnection& connection) {
          (!path.has("vhost") || client.access->host().name() == path["vhost"]) &&
          (!path.has("user") || client.user->name == path["user"]) &&
          (!path.has("connection") || connection.name() == path["connection"]);
+}
+
+bool is_sought(const Call& call, const TextFilter& search, const ClientConnection& connection) {
+  const Client& client = connection.client();
+  const std::optional<std::string> protocol = call.target.query("protocol");
+  return query_allows(call, "user", client.user->name) &&
+         (!protocol || boost::icontains(connection.details().protocol, *protocol)) &&
+         search.passes_any({connection.name(), client.user->name, client.given_name(),
+                            client.properties.view()["product"].as_text().value_or("")});
+}
+
+std::uint64_t unacknowledged_of(const ClientConnection& connection) {
+  std::uint64_t count = connection.details().unacknowledged;
+  for (const std::uint16_t number : connection.channel_numbers()) {
+    if (const auto channel = connection.channel_details(number)) count += channel->unacknowledged;
+  }
+  return count;
 }
 
 // Returns at least one connection, newest first. Only the newest can still have a client at its other end.
@@ -60,11 +79,12 @@ json::object connection_json(const Call& call, const ClientConnection& connectio
                       {"peer_port", peer.remote.port},
                       {"connected_at", to_json(connection.opened_at())},
                       {"channels", connection.channel_numbers().size()},
+                      {"messages_unacknowledged", unacknowledged_of(connection)},
                       {"channel_max", details.channel_max},
                       {"frame_max", details.frame_max},
                       {"timeout", details.heartbeat.count()},
                       {"client_properties", to_json(client.properties.view())}};
-  if (const auto name = client.properties.view()["connection_name"].as_text()) object["user_provided_name"] = *name;
+  if (!client.given_name().empty()) object["user_provided_name"] = client.given_name();
   add_reading(object, "recv_oct", connection.bytes_received().read(call.now()));
   add_reading(object, "send_oct", connection.bytes_sent().read(call.now()));
   return object;
@@ -83,6 +103,7 @@ json::object channel_json(const Call& call, const ClientConnection& connection, 
           {"state", "running"},
           {"connection_details",
            {{"name", name}, {"peer_host", client.peer.remote.host}, {"peer_port", client.peer.remote.port}}},
+          {"client_name", text_or_null(client.given_name())},
           {"confirm", channel.confirms},
           {"transactional", channel.is_transactional},
           {"consumer_count", channel.consumers},
@@ -104,6 +125,7 @@ json::object consumer_json(const Call& call, const Consumer& consumer) {
   const char* status_if_active = queue.settings().single_active_consumer ? "single_active" : "up";
   json::object object{{"consumer_tag", details.tag},
                       {"queue", {{"name", queue.name()}, {"vhost", host_of(queue).name()}}},
+                      {"client_name", text_or_null(details.client_name)},
                       {"ack_required", consumer.acknowledges()},
                       {"exclusive", consumer.is_exclusive()},
                       {"prefetch_count", details.prefetch_count},
@@ -118,6 +140,7 @@ json::object consumer_json(const Call& call, const Consumer& consumer) {
                         {"peer_host", details.peer_host},
                         {"peer_port", details.peer_port},
                         {"user", details.user}}}};
+  if (details.channel != 0) object["messages_unacknowledged"] = details.unacknowledged;
   if (const Stream* stream = queue.stream()) object["offset"] = stream->offset_of(consumer);
   object["consumer_timeout"] = details.timeout != Milliseconds::max() ? details.timeout.count() : 0;
   return object;
@@ -126,8 +149,11 @@ json::object consumer_json(const Call& call, const Consumer& consumer) {
 Task list_connections(Call& call) {
   if (call.target.has("vhost")) std::ignore = call.host();
   Listing listing(call);
+  const TextFilter search(call, "search");
   co_await each_connection(call, [&](const ClientConnection& connection) {
-    if (is_listed(call, connection)) listing.add(connection.name(), [&] { return connection_json(call, connection); });
+    if (!is_listed(call, connection)) return;
+    if (!is_sought(call, search, connection)) return listing.count_unshown(false);
+    listing.add(connection.name(), [&] { return connection_json(call, connection); });
   });
   co_await listing.finish();
 }
@@ -170,8 +196,10 @@ Task list_channels(Call& call) {
   if (call.target.has("vhost")) std::ignore = call.host();
   if (call.target.has("connection")) connections_named(call, call.target["connection"], call.is_monitor());
   Listing listing(call);
+  const TextFilter search(call, "search");
   co_await each_channel(call, [&](const ClientConnection& connection, const ChannelDetails& channel) {
     if (!is_listed(call, connection)) return;
+    if (!is_sought(call, search, connection)) return listing.count_unshown(false);
     listing.add(channel_name(connection.name(), channel.number),
                 [&] { return channel_json(call, connection, channel); });
   });
@@ -201,9 +229,16 @@ Task list_consumers(Call& call) {
                           ? Names(1, found(call.broker().find_host(call.target["vhost"])).name())
                           : call.host_names();
   Listing listing(call);
+  const TextFilter search(call, "search");
   co_await each_queue(call, hosts, [&](Queue& queue) {
     for (const Consumer& consumer : queue.consumers().all()) {
-      listing.add(queue.name(), [&] { return consumer_json(call, consumer); });
+      const ConsumerDetails details = consumer.details();
+      if (query_allows(call, "connection", details.connection) &&
+          search.passes_any({queue.name(), details.tag, details.connection, details.user, details.client_name})) {
+        listing.add(queue.name(), [&] { return consumer_json(call, consumer); });
+      } else {
+        listing.count_unshown(false);
+      }
     }
   });
   co_await listing.finish();

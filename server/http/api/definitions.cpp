@@ -162,6 +162,7 @@ Task export_definitions(Call& call) {
 Task import_posted_definitions(Call& call) {
   const std::string host = call.target.has("vhost") ? call.host().name() : "";
   const Import::Settings settings{call.user->name, call.target.strict_flag("dry_run")};
+  call.changes_nothing = settings.is_dry_run;
   std::unique_ptr<Import, FreeOnHelper> import(nullptr, {&call.node});
   co_await call.run_on_helper([&] {
     json::value document = parse_json(std::exchange(call.body, {}));

@@ -6,23 +6,26 @@
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
+#include "server/http/samples.h"
 #include "server/http/walks.h"
 #include "server/paging/paged_backlog.h"
 
 namespace leveret::http {
 namespace {
 
-json::object exchange_json(const Call& call, Exchange& exchange) {
+json::object exchange_json(const Call& call, Exchange& exchange, const SampleQuery& samples) {
   json::object object = definition_json(exchange);
   json::object stats;
   add_reading(stats, "publish_in", exchange.flow().in.read(call.now()));
   add_reading(stats, "publish_out", exchange.flow().out.read(call.now()));
+  samples.add_flow(stats, exchange.id());
   object["message_stats"] = std::move(stats);
   if (const Policy* policy = exchange.host().policies().for_exchange(exchange.name())) object["policy"] = policy->name;
   if (const auto& alternate = exchange.alternate()) object["alternate_exchange"] = *alternate;
   if (is_cache(exchange)) {
     object.insert({{"cached_keys", exchange.kept_messages().size()},
                    {"cached_bytes", exchange.kept_messages().body_bytes()},
+                   {"matches_patterns", exchange.type().matches_patterns()},
                    {"updates", exchange.type().update_counts().applied},
                    {"conflicts", exchange.type().update_counts().conflicts},
                    {"remembered_deletes", exchange.kept_deletions().size()},
@@ -40,14 +43,21 @@ json::object exchange_json(const Call& call, Exchange& exchange) {
 
 Task list_exchanges(Call& call) {
   Listing listing(call);
+  const SampleQuery samples(call);
   co_await each_exchange(call, call.host_names(), [&](Exchange& exchange) {
-    listing.add(exchange.name(), [&] { return exchange_json(call, exchange); });
+    if (!query_allows(call, "alternate_exchange", exchange.alternate()) ||
+        (call.target.flag("caches") && !is_cache(exchange)))
+      return listing.count_unshown(false);
+    listing.add(exchange.name(), [&] { return exchange_json(call, exchange, samples); });
   });
   co_await listing.finish();
 }
 
 void show_exchange(Call& call) {
-  reply_with_columns(call, exchange_json(call, found(call.host().find_exchange(call.exchange_name()))));
+  Exchange& exchange = found(call.host().find_exchange(call.exchange_name()));
+  json::object object = exchange_json(call, exchange, SampleQuery(call));
+  if (call.wants_details()) object["rights"] = rights_json(call, exchange.host(), exchange.name());
+  reply_with_columns(call, std::move(object));
 }
 
 void put_exchange(Call& call) {

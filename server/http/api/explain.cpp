@@ -2,6 +2,7 @@
 
 #include "server/clients/published_properties.h"
 #include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
 #include "server/message/annotations.h"
 
 namespace leveret::http {
@@ -9,8 +10,6 @@ namespace {
 
 // A longer answer would keep the broker's clients waiting while it is written.
 constexpr std::size_t most_explained = 1000;
-
-json::value text_or_null(std::string_view text) { return text.empty() ? json::value() : json::value(text); }
 
 json::object way_json(const Explanation::Way& way) {
   return {{"from", way.from != nullptr ? json::value(way.from->name()) : json::value()},
@@ -60,6 +59,7 @@ void note_callers_rights(const HostAccess& access, const Message& message, Expla
 }  // namespace
 
 void explain_message(Call& call) {
+  call.changes_nothing = true;
   const HostAccess access = call.access();
   Exchange* exchange = nullptr;
   require(access.find_exchange(call.exchange_name(), exchange));

@@ -4,6 +4,7 @@
 #include <boost/beast/http/rfc7230.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
+#include <boost/json/value_to.hpp>
 #include <charconv>
 #include <sstream>
 
@@ -24,6 +25,18 @@ std::string pattern_to_follow(const Call& call) {
   if (grant.host != call.target["vhost"] || grant.exchange != call.exchange_name() || (asked && !grant.covers(*asked)))
     throw not_authorised("the token is for another exchange or pattern");
   return asked.value_or(grant.pattern);
+}
+
+// A POST can name many patterns, for which a URL has no room.
+std::vector<std::string> patterns_in_body(Call& call) {
+  constexpr std::size_t most_patterns = 100;
+  JsonEntry fields = call.fields();
+  const json::value* given = fields.find("patterns");
+  const json::array* items = given != nullptr ? given->if_array() : nullptr;
+  if (items == nullptr || items->empty() || items->size() > most_patterns ||
+      !std::ranges::all_of(*items, &json::value::is_string))
+    fields.fail("patterns", fmt::format("expected an array of 1 to {} strings", most_patterns));
+  return json::value_to<std::vector<std::string>>(*given);
 }
 
 // A browser repeats its first URL when it connects again, so the header counts first. An id that is not ours cannot be
@@ -54,19 +67,25 @@ std::string_view mqtt_subprotocol(const Call::Request& request) {
 
 // The response ends with its connection, so it needs no framing.
 void stream_events(Call& call) {
+  constexpr std::uint64_t longest_interval = 60'000;
+  const bool is_posted = call.request.method() == Verb::post;
+  const std::uint64_t interval = call.target.number("interval", 0);
+  if (interval > longest_interval) throw bad_request("interval: more than the limit of {} ms", longest_interval);
   EventStream::Request request{.user = call.user,
                                .host = call.target["vhost"],
                                .cache = call.exchange_name(),
-                               .pattern = pattern_to_follow(call),
-                               .since = revision_to_resume(call),
+                               .patterns = is_posted ? patterns_in_body(call) : std::vector{pattern_to_follow(call)},
+                               .since = is_posted ? std::nullopt : revision_to_resume(call),
+                               .interval = Milliseconds(interval),
+                               .most_payload_bytes = call.target.number("truncate", UINT64_MAX),
                                .expires_at = call.grant ? call.grant->expires_at : never,
                                .mechanism = call.grant ? "TOKEN" : "PLAIN"};
-  Exchange* cache = nullptr;
-  require(authorize_feed(call.access(), request.cache, request.pattern, cache));
+  require(authorize_feed(call.access(), request.cache, request.patterns));
   if (call.request.method() == Verb::head) return call.response.set(Header::content_type, event_stream_type);
 
   auto stream = std::make_unique<EventStream>(call.node, call.peer, std::move(request));
   require(stream->open());
+  call.response.result(Status::ok);
   call.response.set(Header::content_type, event_stream_type);
   call.response.set(Header::connection, "close");
   call.response.set("X-Accel-Buffering", "no");  // Otherwise nginx holds events back.
@@ -91,8 +110,7 @@ void make_token(Call& call) {
   // A misspelt pattern would otherwise grant every key.
   if (const auto unknown = fields.unread(); !unknown.empty()) fields.fail(unknown.front(), "a token has no such field");
   grant.expires_at = deadline_after(call.now(), ttl);
-  Exchange* cache = nullptr;
-  require(authorize_feed(call.access_to(grant.host), grant.exchange, grant.pattern, cache));
+  require(authorize_feed(call.access_to(grant.host), grant.exchange, {&grant.pattern, 1}));
   call.reply(json::object({{"token", write_token(grant, call.broker())}, {"expires_at", to_json(grant.expires_at)}}));
 }
 

@@ -13,8 +13,14 @@ namespace leveret::http {
 Task show_overview(Call& call);
 void show_login_settings(Call& call);
 void show_cluster_name(Call& call);
-void show_self(Call& call);
 void show_version(Call& call);
+
+// account.cpp
+void show_self(Call& call);
+void list_own_hosts(Call& call);
+void change_own_password(Call& call);
+// Returns which of the three rights the user has to a queue or an exchange of that name.
+[[nodiscard]] json::object rights_json(const Call& call, const VirtualHost& host, std::string_view name);
 
 // features.cpp
 Task list_feature_flags(Call& call);
@@ -104,8 +110,15 @@ Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Vie
 [[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<PeekedMessage>& batch, std::uint64_t most);
 Task move_messages(Call& call);
 
-// explain.cpp
+// failed_jobs.cpp and chosen_messages.cpp
+Task list_failed_jobs(Call& call);
+Task list_queue_failed_jobs(Call& call);
+Task discard_messages(Call& call);
+Task retry_now(Call& call);
+
+// explain.cpp and topology.cpp
 void explain_message(Call& call);
+Task show_topology(Call& call);
 
 // delayed.cpp
 [[nodiscard]] inline bool is_delaying(const Exchange& exchange) { return exchange.type().may_delay(); }
@@ -141,10 +154,12 @@ void change_user_limit(Call& call);
 Task list_policies(Call& call);
 void show_policy(Call& call);
 void put_policy(Call& call);
+Task preview_policy(Call& call);
 void delete_policy(Call& call);
 Task list_operator_policies(Call& call);
 void show_operator_policy(Call& call);
 void put_operator_policy(Call& call);
+Task preview_operator_policy(Call& call);
 void delete_operator_policy(Call& call);
 
 // parameters.cpp
@@ -167,7 +182,7 @@ Task delete_user(Call& call);
 Task list_permissions(Call& call);
 void show_permissions(Call& call);
 void put_permissions(Call& call);
-void delete_permissions(Call& call);
+Task delete_permissions(Call& call);
 [[nodiscard]] User& user_in_path(const Call& call);
 // Imports the body as an entry of `section`, for the user and the virtual host in the path.
 void import_grant(Call& call, const char* section);
@@ -185,7 +200,11 @@ Task import_posted_definitions(Call& call);
 // Imports the request's body as the only entry of `section`.
 void import_entry(Call& call, std::string_view section);
 
+// audit.cpp
+Task list_audit_trail(Call& call);
+
 // backup.cpp
+Task list_backups(Call& call);
 Task make_backup(Call& call);
 
 // ../metrics.cpp and ../console.cpp

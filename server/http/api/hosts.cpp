@@ -2,6 +2,7 @@
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
 #include "server/http/listing.h"
+#include "server/http/samples.h"
 #include "server/http/totals.h"
 
 namespace leveret::http {
@@ -16,7 +17,12 @@ json::object host_json(const Call& call, VirtualHost& host, const QueueCounts& c
                  {"protected_from_deletion", false},
                  {"cluster_state", json::object({{call.node.name, "running"}})},
                  {"message_stats", message_stats(host.traffic().read(call.now()))}});
+  object.insert({{"queues", counts.queues}, {"connections", host.quota().connections}});
   counts.add_to(object);
+  const SampleQuery samples(call);
+  const std::array id{host.id()};
+  samples.add_lengths(object, id);
+  samples.add_traffic(object["message_stats"].get_object(), id);
   return object;
 }
 

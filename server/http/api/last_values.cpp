@@ -78,19 +78,23 @@ json::object value_json(const Call& call, MessageMap& values, const KeptMessage&
 }
 
 // Visits the values whose keys the user has `right` to, in no order. `visit` is told whether a value matches the
-// query's topic pattern, and may erase it.
+// query's topic pattern and `name`, and may erase it.
 Task each_value(Call& call, Right right, std::function<void(Exchange&, const KeptMessage&, bool matches)> visit) {
   const std::string text = call.target.query("pattern").value_or("#");
   if (text.size() > protocol::max_short_string) throw bad_request("the pattern is longer than the limit of 255 bytes");
   const TopicPattern pattern(text);
+  const bool takes_all = text == "#";
+  const TextFilter filter(call, "name");
+  // Reading the clock costs more than passing over a key.
+  constexpr std::size_t keys_between_checks = 16;
   for (std::size_t index = 0;;) {
     Exchange& cache = cache_for(call, right);
     const MessageMap& values = cache.kept_messages();
     const TopicPermission* permission = call.access().topic_permission(cache);
-    for (; index < values.end_index() && !call.is_turn_over(); ++index) {
+    for (; index < values.end_index() && (index % keys_between_checks != 0 || !call.is_turn_over()); ++index) {
       const KeptMessage* entry = current(call, values, values.at_index(index));
       if (entry != nullptr && (permission == nullptr || permission->allows(right, entry->key())))
-        visit(cache, *entry, pattern.matches(entry->key()));
+        visit(cache, *entry, (takes_all || pattern.matches(entry->key())) && filter.passes(entry->key()));
     }
     if (index >= values.end_index()) break;
     co_await call.pause();
@@ -108,7 +112,7 @@ Task list_values(Call& call) {
       call.target.query("sort") || call.target.flag("sort_reverse") ? std::nullopt : listing.page_end();
   std::set<std::string> first_keys;
   co_await each_value(call, Right::read, [&](Exchange& cache, const KeptMessage& entry, bool matches) {
-    if (!matches || !listing.passes_filter(entry.key())) return listing.count_unshown(false);
+    if (!matches) return listing.count_unshown(false);
     if (!kept) return listing.add(entry.key(), [&] { return value_json(call, cache.kept_messages(), entry); });
     if (first_keys.size() == *kept) {
       listing.count_unshown(true);
@@ -133,7 +137,13 @@ Task show_value(Call& call) {
   const MessageMap& values = cache_for_key(call, Right::read).kept_messages();
   const KeptMessage& entry = found(value_in_path(call, values));
   call.response.set(Header::etag, entity_tag(entry.revision()));
-  return write_message(call, values.message(entry), payload_form_in_query(call), entry_json(call, values, entry),
+  json::object more = entry_json(call, values, entry);
+  if (call.wants_details()) {
+    const Exchange& cache = cache_for(call, Right::read);
+    more["may_write"] = !call.access().authorize_exchange(Right::write, cache.name()) &&
+                        !call.access().authorize_key(Right::write, cache, entry.key());
+  }
+  return write_message(call, values.message(entry), payload_form_in_query(call), std::move(more),
                        [&call](json::object value) { reply_with_columns(call, std::move(value)); });
 }
 
@@ -190,7 +200,15 @@ void delete_value(Call& call) {
 }
 
 Task purge_values(Call& call) {
-  events::exchange_purged(cache_for(call, Right::write), call.target.query("pattern").value_or("#"));
+  if (call.target.query("at_most")) {
+    std::uint64_t matching = 0;
+    co_await each_value(call, Right::write,
+                        [&](Exchange&, const KeptMessage&, bool matches) { matching += matches ? 1 : 0; });
+    if (matching > call.target.number("at_most", 0))
+      throw Failure(Status::precondition_failed, "precondition_failed", fmt::format("{} keys match now", matching));
+  }
+  events::exchange_purged(cache_for(call, Right::write), call.target.query("pattern").value_or("#"),
+                          call.target.query("name").value_or(""));
   std::uint64_t deleted = 0;
   co_await each_value(call, Right::write, [&](Exchange& cache, const KeptMessage& entry, bool matches) {
     if (!matches) return;

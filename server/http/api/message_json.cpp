@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "common/base64.h"
+#include "server/http/api/job_failure.h"
 #include "server/http/failure.h"
 #include "server/http/json_text.h"
 
@@ -69,6 +70,14 @@ boost::json::object json_with_payload(const Message& message, std::string_view p
   return object;
 }
 
+MessageId read_message_id(const std::string& text) {
+  MessageId id;
+  char dot = 0;
+  std::istringstream(text) >> id.lane >> dot >> id.number >> dot >> id.slot;
+  if (id_text(id) != text) throw bad_request("'{}' is not the id of a message", text);
+  return id;
+}
+
 }  // namespace
 
 void add_payload(boost::json::object& object, std::string_view payload, bool always_base64, bool is_cut) {
@@ -119,14 +128,39 @@ protocol::Buffer read_properties(JsonEntry properties) {
   return encoded;
 }
 
+protocol::Buffer read_raw_properties(JsonEntry& fields) {
+  if (fields.find("properties") != nullptr) fields.fail("raw_properties", "give either this or properties");
+  const std::string bytes = from_base64(fields.text("raw_properties")).value_or("");
+  protocol::Reader reader(bytes);
+  const protocol::Properties read = protocol::Properties::read(reader);
+  if (!reader.ok()) fields.fail("raw_properties", "not the base64 of AMQP properties");
+  protocol::Buffer encoded;
+  read.write(encoded);
+  return encoded;
+}
+
 std::string id_text(const MessageId& id) { return fmt::format("{}.{}.{}", id.lane, id.number, id.slot); }
 
-MessageId read_message_id(const std::string& text) {
-  MessageId id;
-  char dot = 0;
-  std::istringstream(text) >> id.lane >> dot >> id.number >> dot >> id.slot;
-  if (id_text(id) != text) throw bad_request("'{}' is not the id of a message", text);
-  return id;
+json::object peeked_json(const Call& call, const PeekedMessage& peeked) {
+  json::object object{
+      {"id", id_text(peeked.id)}, {"attempts", peeked.attempts}, {"expires_at", to_json(peeked.deadline)}};
+  if (peeked.due != never) object["due_at"] = to_json(peeked.due);
+  const VirtualHost* host = call.target.has("queue") ? call.broker().find_host(call.target["vhost"]) : nullptr;
+  const Queue* holder = host != nullptr ? host->find_queue(call.target["queue"]) : nullptr;
+  if (const auto failure = holder != nullptr ? JobFailure::of(peeked, *holder) : std::nullopt) {
+    object["failure"] = {
+        {"origin", text_or_null(failure->origin)}, {"reason", failure->reason}, {"attempts", failure->attempts}};
+  }
+  return object;
+}
+
+std::vector<MessageId> ids_in_body(Call& call) {
+  constexpr std::size_t most_ids = 1000;
+  const std::vector<std::string> texts = call.fields().words("ids");
+  if (texts.size() > most_ids) throw bad_request("ids: more than the limit of {}", most_ids);
+  std::vector<MessageId> ids(texts.size());
+  std::ranges::transform(texts, ids.begin(), read_message_id);
+  return ids;
 }
 
 }  // namespace leveret::http

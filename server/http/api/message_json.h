@@ -37,9 +37,13 @@ void add_payload(boost::json::object& object, std::string_view payload, bool alw
 [[nodiscard]] Task write_item(Call& call, MessagePtr message, const PayloadForm& form, json::object more);
 // Returns the encoded properties that a JSON object describes. Throws InvalidDefinitions, naming the field.
 [[nodiscard]] protocol::Buffer read_properties(JsonEntry properties);
+// The same for the field "raw_properties", which has them in base64 as they are on the wire.
+[[nodiscard]] protocol::Buffer read_raw_properties(JsonEntry& fields);
 
 [[nodiscard]] std::string id_text(const MessageId& id);
-// Throws a Failure unless id_text() could have produced `text`.
-[[nodiscard]] MessageId read_message_id(const std::string& text);
+// Returns what a peek adds to a message. The path names the queue or the exchange that holds it.
+[[nodiscard]] json::object peeked_json(const Call& call, const PeekedMessage& peeked);
+// Returns the request's "ids". Throws a Failure if there are too many, or one is malformed.
+[[nodiscard]] std::vector<MessageId> ids_in_body(Call& call);
 
 }  // namespace leveret::http

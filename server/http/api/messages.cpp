@@ -77,18 +77,22 @@ class FetchedMessages {
   std::deque<DeliveryHandle> handles_;
 };
 
-json::object peeked_json(const PeekedMessage& peeked) {
-  json::object object{
-      {"id", id_text(peeked.id)}, {"attempts", peeked.attempts}, {"expires_at", to_json(peeked.deadline)}};
-  if (peeked.due != never) object["due_at"] = to_json(peeked.due);
-  return object;
+// Says whether some exchange kept the message and, if the one that it was published to is a cache, what its key has
+// now.
+void add_keeping(json::object& answer, Exchange& exchange, const Message& message, PublishResult result) {
+  const bool is_kept = result.kept && !exchange.type().only_routes(message);
+  answer["kept"] = is_kept;
+  if (!is_kept || !is_cache(exchange)) return;
+  const KeptMessage* entry = exchange.kept_messages().find(message.routing_key());
+  answer["revision"] = entry != nullptr ? entry->revision() : 0;
 }
 
 }  // namespace
 
 protocol::Buffer properties_in_body(Call& call) {
   JsonEntry fields = call.fields();
-  protocol::Buffer encoded = read_properties(fields.entry("properties"));
+  const bool is_raw = fields.find("raw_properties") != nullptr;
+  protocol::Buffer encoded = is_raw ? read_raw_properties(fields) : read_properties(fields.entry("properties"));
   if (encoded.size() > most_property_bytes) fields.fail("properties", "larger than the limit of 128 KiB");
   if (!MessageTraits::of(protocol::Properties::of(encoded.view())))
     fields.fail("properties.expiration", "expected a whole number of milliseconds");
@@ -146,7 +150,9 @@ Task publish_message(Call& call) {
   const PublishResult result = publish_in_path(call, message);
   if (result.refused) throw bad_request("the message was refused: a queue is full, or a condition did not hold");
   const bool routed = result.routed;
-  call.reply(json::object({{"routed", routed}}));
+  json::object answer{{"routed", routed}};
+  if (call.wants_details()) add_keeping(answer, call.exchange_for(Right::write), *message, result);
+  call.reply(answer);
 }
 
 Task get_messages(Call& call) {
@@ -200,14 +206,18 @@ Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Vie
   PeekCursor cursor{call.target.number("offset", 0)};
   const std::uint64_t count = call.target.number("count", 10);
   const PayloadForm form = payload_form_in_query(call);
+  const std::optional<std::string> only_id = call.target.query("id");
   call.write("[");
   bool is_at_end = false;
-  for (std::uint64_t shown = 0; shown < count && !is_at_end;) {
+  bool has_item = false;
+  for (std::uint64_t seen = 0; seen < count && !is_at_end && !(only_id && has_item);) {
     std::vector<PeekedMessage> batch;
-    is_at_end = peek(cursor, gather(call, batch, count - shown));
+    is_at_end = peek(cursor, gather(call, batch, count - seen));
+    seen += batch.size();
     for (const PeekedMessage& peeked : batch) {
-      if (shown++ > 0) call.write(",");
-      co_await write_item(call, peeked.message, form, peeked_json(peeked));
+      if (only_id && id_text(peeked.id) != *only_id) continue;
+      if (std::exchange(has_item, true)) call.write(",");
+      co_await write_item(call, peeked.message, form, peeked_json(call, peeked));
     }
     if (call.is_turn_over()) co_await call.pause();
   }

@@ -1,32 +1,20 @@
 #include "server/broker/topology_events.h"
 #include "server/http/api/handlers.h"
+#include "server/http/api/job_failure.h"
 #include "server/http/api/message_json.h"
 #include "server/message/annotations.h"
 
 namespace leveret::http {
 namespace {
 
-constexpr std::size_t most_ids = 1000;
+constexpr std::size_t most_reasons = 20;
+
 // Where a message is to go, and the address that it will have there.
 struct Address {
   std::string_view queue;
   std::string_view exchange;
   std::string_view routing_key;
 };
-
-// Returns the x-death entry of the latest death that a consumer caused, which names the queue where the message was
-// being worked on. Any later deaths were in queues where it only waited.
-protocol::TableView death_at_origin(const Message& message, const Queue& source) {
-  const auto deaths = protocol::Properties::of(message.properties()).headers()["x-death"].as_array();
-  if (!deaths || deaths->empty()) return {};
-  for (const protocol::FieldValue& entry : *deaths) {
-    const protocol::TableView death = entry.as_table().value_or(protocol::TableView());
-    const auto reason = death["reason"].as_text();
-    const bool by_consumer = reason == name_of(DeathReason::rejected) || reason == name_of(DeathReason::delivery_limit);
-    if (by_consumer && death["queue"].as_text() != source.name()) return death;
-  }
-  return (*deaths->begin()).as_table().value_or(protocol::TableView());
-}
 
 // The copy keeps only the annotations that conflation and replies use, so that the queues it has died in will take it
 // again.
@@ -43,7 +31,7 @@ MessagePtr readdressed(const Message& message, const Address& address) {
 }
 
 std::optional<Address> address_at_origin(const Message& message, const Queue& source) {
-  const protocol::TableView last = death_at_origin(message, source);
+  const protocol::TableView last = death_at_origin(message, source.name());
   const protocol::ArrayView keys = last["routing-keys"].as_array().value_or(protocol::ArrayView());
   const Address address{last["queue"].as_text().value_or(""), last["exchange"].as_text().value_or(message.exchange()),
                         keys.empty() ? message.routing_key() : (*keys.begin()).as_text().value_or("")};
@@ -71,9 +59,7 @@ class Move {
     cursor_.to_skip = std::min(fields.count("offset", 0), source.ready_count());
     left_ = std::min(fields.count("count", source.ready_count()), source.ready_count() - cursor_.to_skip);
     if (fields.find("ids") == nullptr) return;
-    std::vector<MessageId>& ids = ids_.emplace();
-    for (const std::string& id : fields.words("ids")) ids.push_back(read_message_id(id));
-    if (ids.size() > most_ids) throw bad_request("ids: more than the limit of {}", most_ids);
+    std::vector<MessageId>& ids = ids_.emplace(ids_in_body(call));
     std::ranges::reverse(ids);
     left_ = ids.size();
   }
@@ -108,6 +94,7 @@ class Move {
   [[nodiscard]] json::object outcome() const {
     json::object object{{"moved", moved_}, {"not_moved", not_moved_}};
     if (not_moved_ > 0) object["reason"] = first_reason_;
+    if (call_.wants_details()) object["reasons"] = reasons_;
     return object;
   }
 
@@ -146,6 +133,8 @@ class Move {
   void count_not_moved(std::string_view reason, std::uint64_t count = 1) {
     if (not_moved_ == 0) first_reason_ = reason;
     not_moved_ += count;
+    if (reasons_.size() < most_reasons || reasons_.contains(reason))
+      reasons_.emplace(reason, std::uint64_t{0}).first->value().get_uint64() += count;
   }
 
   Call& call_;
@@ -157,6 +146,7 @@ class Move {
   std::uint64_t moved_ = 0;
   std::uint64_t not_moved_ = 0;
   std::string first_reason_;
+  json::object reasons_;  // How many messages stayed for each.
 };
 
 }  // namespace

@@ -1,8 +1,12 @@
+#include <fmt/ranges.h>
+
 #include "server/definitions/parameters.h"
 #include "server/exchanges/built_in.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
+#include "server/http/json_text.h"
 #include "server/http/listing.h"
+#include "server/http/walks.h"
 
 namespace leveret::http {
 namespace {
@@ -36,6 +40,64 @@ void check_policy_keys(Call& call, bool (*is_known)(std::string_view)) {
   }
 }
 
+void check_regular_policy_keys(Call& call) {
+  check_policy_keys(call, [](std::string_view key) {
+    return Policy::uses(key) || is_exchange_policy_key(key) || std::ranges::count(tolerated_policy_keys, key) > 0;
+  });
+}
+
+Policy policy_in_body(Call& call, const std::string& name) {
+  JsonEntry fields = call.fields();
+  Policy policy{name, fields.pattern("pattern"), fields.text("apply-to", "all"), fields.integer("priority", 0),
+                fields.settings("definition")};
+  if (std::ranges::count(Policy::targets, policy.apply_to) == 0)
+    fields.fail("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
+  return policy;
+}
+
+// Lists what the policy in the body would match, and what has it now and would lose it.
+Task preview_policy_of_kind(Call& call, Policy::Kind kind, std::string name) {
+  const Policy draft = policy_in_body(call, name);
+  Policies alone;
+  Policies before;
+  Policies after;
+  for (const Policy& policy : call.host().policies(kind).all()) {
+    before.put(policy);
+    after.put(policy);
+  }
+  alone.put(draft);
+  after.put(draft);
+
+  call.changes_nothing = true;
+  call.response.result(Status::ok);
+  Listing listing(call);
+  const auto add = [&](const char* object_kind, const std::string& object, const auto& policy_from) {
+    const auto name_from = [&](const Policies& policies) {
+      const Policy* policy = policy_from(policies);
+      return text_or_null(policy != nullptr ? std::string_view(policy->name) : "");
+    };
+    const bool matches = policy_from(alone) != nullptr;
+    if (!matches && name_from(before) != json::value(name)) return;
+    listing.add(object, [&] {
+      return json::object{{"kind", object_kind},
+                          {"name", object},
+                          {"matches", matches},
+                          {"policy_before", name_from(before)},
+                          {"policy_after", name_from(after)}};
+    });
+  };
+  co_await each_queue(call, call.host_names(), [&](const Queue& queue) {
+    add("queue", queue.name(), [&](const Policies& policies) { return policies.for_queue(queue.definition()); });
+  });
+  if (kind == Policy::Kind::regular) {
+    co_await each_exchange(call, call.host_names(), [&](const Exchange& exchange) {
+      add("exchange", exchange.name(),
+          [&](const Policies& policies) { return policies.for_exchange(exchange.name()); });
+    });
+  }
+  co_await listing.finish();
+}
+
 }  // namespace
 
 Task list_policies(Call& call) { return list_policies_of_kind(call, Policy::Kind::regular); }
@@ -44,13 +106,16 @@ void show_policy(Call& call) { reply_with_columns(call, definition_json(call.hos
 
 void put_policy(Call& call) {
   const bool existed = policy_in_path(call) != nullptr;
-  check_policy_keys(call, [](std::string_view key) {
-    return Policy::uses(key) || is_exchange_policy_key(key) || std::ranges::count(tolerated_policy_keys, key) > 0;
-  });
+  check_regular_policy_keys(call);
   call.document()["vhost"] = call.target["vhost"];
   call.document()["name"] = call.target["policy"];
   import_entry(call, "policies");
   call.answer_put(existed);
+}
+
+Task preview_policy(Call& call) {
+  check_regular_policy_keys(call);
+  return preview_policy_of_kind(call, Policy::Kind::regular, call.target["policy"]);
 }
 
 void delete_policy(Call& call) { call.host().remove_policy(found(policy_in_path(call))); }
@@ -71,6 +136,11 @@ void put_operator_policy(Call& call) {
                                  {"value", call.document()}};
   import_entry(call, "parameters");
   call.answer_put(existed);
+}
+
+Task preview_operator_policy(Call& call) {
+  check_policy_keys(call, Policy::is_operator_key);
+  return preview_policy_of_kind(call, Policy::Kind::operators, call.target["name"]);
 }
 
 void delete_operator_policy(Call& call) { call.host().remove_policy(found(operator_policy_in_path(call))); }

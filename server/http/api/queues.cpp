@@ -3,6 +3,8 @@
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
+#include "server/http/queue_problems.h"
+#include "server/http/samples.h"
 #include "server/http/totals.h"
 
 namespace leveret::http {
@@ -27,7 +29,7 @@ json::object effective_settings_json(const QueueSettings& settings) {
   return object;
 }
 
-json::object queue_json(const Call& call, Queue& queue) {
+json::object queue_json(const Call& call, Queue& queue, const SampleQuery& samples) {
   const Policy* policy = host_of(queue).policies().for_queue(queue.definition());
   const Policy* operators = host_of(queue).policies(Policy::Kind::operators).for_queue(queue.definition());
   QueueCounts counts;
@@ -48,12 +50,42 @@ json::object queue_json(const Call& call, Queue& queue) {
                  {"message_bytes_unacknowledged", counts.unacknowledged_bytes},
                  {"message_stats", message_stats(queue.statistics().traffic.read(call.now()), true)}});
   counts.add_to(object);
+  const std::array id{queue.id()};
+  samples.add_lengths(object, id);
+  samples.add_traffic(object["message_stats"].get_object(), id);
+  json::array& problems = object["problems"].emplace_array();
+  for (const QueueProblem& problem : queue_problems) {
+    if (problem.is_found_in(call, queue)) problems.emplace_back(problem.name);
+  }
   if (const Stream* stream = queue.stream()) {
     const MessageLog& log = stream->log();
     object.insert(
         {{"first_offset", log.begin()}, {"next_offset", log.synced_end()}, {"stored_bytes", log.stored_bytes()}});
   }
   return object;
+}
+
+// Reads the fields by which queues are most often sorted, at a small part of the cost of queue_json().
+json::value queue_field(const Call& call, Queue& queue, std::string_view field) {
+  const Traffic& traffic = queue.statistics().traffic;
+  if (field == "name") return json::string(queue.name());
+  if (field == "messages_ready") return queue.ready_count();
+  if (field == "messages_unacknowledged") return queue.statistics().unacknowledged;
+  if (field == "messages_delayed") return queue.retries() != nullptr ? queue.retries()->count() : 0;
+  if (field == "consumers") return queue.consumers().count();
+  if (field == "oldest_message_at") return to_json(queue.backlog().oldest_arrival());
+  if (field == "message_stats.publish_details.rate")
+    return rounded(traffic.meter(Traffic::publish).read(call.now()).rate);
+  if (field == "message_stats.deliver_get_details.rate") return rounded(all_deliveries(traffic.read(call.now())).rate);
+  return nullptr;
+}
+
+// With `details`, a purge or a deletion says what it has met.
+void report_contents(Call& call, Queue& queue) {
+  if (!call.wants_details()) return;
+  call.reply(json::object({{"deleted", queue.undelivered_count() + queue.held_count()},
+                           {"unacknowledged", queue.statistics().unacknowledged},
+                           {"consumers", queue.consumers().count()}}));
 }
 
 void set_queue_paused(const Call& call, bool paused) {
@@ -67,14 +99,25 @@ void set_queue_paused(const Call& call, bool paused) {
 
 Task list_queues(Call& call) {
   Listing listing(call);
-  co_await each_queue(call, call.host_names(),
-                      [&](Queue& queue) { listing.add(queue.name(), [&] { return queue_json(call, queue); }); });
+  const SampleQuery samples(call);
+  const QueueProblem* problem = problem_in_query(call);
+  co_await each_queue(call, call.host_names(), [&](Queue& queue) {
+    const auto& target = queue.settings().dead_letter;
+    if (!query_allows(call, "type", queue.definition().type) ||
+        !query_allows(call, "dead_letter_exchange", target ? std::optional(target->exchange) : std::nullopt) ||
+        (problem != nullptr && !problem->is_found_in(call, queue)))
+      return listing.count_unshown(false);
+    listing.add(
+        queue.name(), [&] { return queue_json(call, queue, samples); },
+        [&](std::string_view field) { return queue_field(call, queue, field); });
+  });
   co_await listing.finish();
 }
 
 void show_queue(Call& call) {
   Queue& queue = queue_in_path(call);
-  json::object object = queue_json(call, queue);
+  json::object object = queue_json(call, queue, SampleQuery(call));
+  if (call.wants_details()) object["rights"] = rights_json(call, host_of(queue), queue.name());
   object.insert({{"exclusive_consumer_tag", nullptr}, {"single_active_consumer_tag", nullptr}});
   json::array consumers;
   for (const Consumer& consumer : queue.consumers().all()) {
@@ -100,7 +143,7 @@ void put_queue(Call& call) {
 }
 
 void delete_queue(Call& call) {
-  queue_in_path(call);
+  report_contents(call, queue_in_path(call));
   require(
       call.access().delete_queue(call.target["queue"], call.target.flag("if-unused"), call.target.flag("if-empty")));
 }
@@ -110,6 +153,7 @@ void purge_queue(Call& call) {
   Queue& queue = call.queue_for(Right::read);
   require(queue.check_not_stream("queue.purge"));
   events::queue_handled(queue, "purged", queue.undelivered_count());
+  report_contents(call, queue);
   queue.purge();
 }
 

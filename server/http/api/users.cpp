@@ -77,8 +77,20 @@ void put_permissions(Call& call) {
   call.answer_put(existed);
 }
 
-void delete_permissions(Call& call) {
-  if (!UserEdit(call.broker(), user_in_path(call)).revoke(call.target["vhost"])) throw not_found();
+// As on RabbitMQ, open connections and their consumers stay unless the caller asks otherwise.
+Task delete_permissions(Call& call) {
+  const bool closes = call.target.strict_flag("close_connections");
+  const std::string& host = call.target["vhost"];
+  if (!UserEdit(call.broker(), user_in_path(call)).revoke(host)) throw not_found();
+  if (!closes) co_return;
+  std::uint64_t closed = 0;
+  const std::string reason = fmt::format("access to vhost '{}' is revoked", host);
+  co_await close_connections_where(call, reason, [&](const Client& client) {
+    const bool is_chosen = client.user->name == call.target["user"] && client.access->host().name() == host;
+    closed += is_chosen ? 1 : 0;
+    return is_chosen;
+  });
+  call.reply(json::object({{"closed", closed}}));
 }
 
 }  // namespace leveret::http

@@ -7,7 +7,7 @@ const markupParsers = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLU
 export default [
   js.configs.recommended,
   {
-    languageOptions: { globals: { ...globals.browser, Chart: "readonly" } },
+    languageOptions: { globals: { ...globals.browser, Chart: "readonly", dagre: "readonly" } },
     rules: {
       eqeqeq: "error",
       "max-len": ["error", 120],

@@ -1,170 +1,139 @@
-// Logging in, going between pages, and keeping the one that is shown up to date.
-import {
-  get,
-  hasLogin,
-  isAbsent,
-  isAdministrator,
-  isClusterNode,
-  isWrongLogin,
-  lacksLeader,
-  logIn,
-  logOut,
-  session,
-} from "./api.js";
-import { destroyCharts } from "./charts.js";
-import { connectionsPage } from "./connections.js";
-import { card, h, href } from "./dom.js";
-import { exchangePage, exchangesPage } from "./exchanges.js";
-import { form, input, report } from "./forms.js";
-import { overviewPage } from "./overview.js";
-import { queuePage, queuesPage } from "./queues.js";
-import { topologyPage } from "./topology.js";
-import { usersPage } from "./users.js";
-import { cachesPage, valuesPage } from "./values.js";
+// Logging in, and going between pages.
+import { form, ignoreRepeats } from "./base/actions.js";
+import { address, changeSettings } from "./base/address.js";
+import { login } from "./base/api.js";
+import { destroyCharts } from "./base/charts.js";
+import { closeDialogs } from "./base/dialog.js";
+import { h } from "./base/dom.js";
+import { input } from "./base/inputs.js";
+import { card } from "./base/layout.js";
+import { visible } from "./base/names.js";
+import { clearOutcome, outcome, report } from "./base/outcome.js";
+import { hostNamed, pickedHost, pickHost, session } from "./base/session.js";
+import { check, readSession, refresh, watch } from "./base/status.js";
+import { brand, content, frame, updateFrame } from "./frame.js";
+import { pageAt } from "./sections.js";
 
-const refreshMilliseconds = 2000;
-const outcomeMilliseconds = 5000;
-const absence = "This does not exist.";
+let isLoggedIn = false;
+/** What the page that is shown was made for. It is made again if that changes. */
+let madeFor = "";
+const circumstances = () => JSON.stringify([session.user.tags, session.knowsHosts, pickedHost()]);
 
-/**
- * @typedef {object} Section
- * @property {string} title
- * @property {(...route: string[]) => View} list
- * @property {(vhost: string, name: string) => View} [one]
- */
-
-/** @type {Record<string, Section>} */
-const sections = {
-  overview: { title: "Overview", list: overviewPage },
-  queues: { title: "Queues", list: queuesPage, one: queuePage },
-  exchanges: { title: "Exchanges", list: exchangesPage, one: exchangePage },
-  values: { title: "Last values", list: cachesPage, one: valuesPage },
-  topology: { title: "Topology", list: topologyPage },
-  connections: { title: "Connections", list: connectionsPage },
-  users: { title: "Users", list: usersPage },
-};
-
-const trouble = h("p", { class: "trouble", role: "alert", hidden: true });
-const outcome = h("p", { class: "outcome", role: "status", hidden: true });
-const hideOutcome = () => (outcome.hidden = true);
-const brand = () => h("a", { class: "brand", href: "#/" }, h("img", { src: "console/icon.svg", alt: "" }), "Leveret");
-
-/** @type {View | undefined} */
-let page;
-let nextRefresh = 0;
-let outcomeEnd = 0;
-let areHostsMissing = false;
-
-/** Only a leader can list the virtual hosts, and a login must not wait for one. */
-async function readHosts() {
-  try {
-    session.hosts = (await get(["vhosts"], { columns: "name" })).map((/** @type {Named} */ host) => host.name);
-    areHostsMissing = false;
-  } catch (error) {
-    if (!lacksLeader(error)) throw error;
-    session.hosts = [];
-    areHostsMissing = true;
-  }
+/** An address that names a virtual host picks it, so that a link shows the same to everyone. */
+function followAddressToHost() {
+  const { route, query } = address();
+  const { hostInRoute, narrows } = pageAt(route);
+  const named = hostInRoute === undefined ? query.vhost : pickedHost() && hostInRoute;
+  if (named && (hostNamed(named) || !session.knowsHosts)) pickHost(named);
+  if (session.knowsHosts && !hostNamed(pickedHost() ?? "")) pickHost("");
+  changeSettings({ vhost: narrows ? pickedHost() : undefined });
 }
 
-/** A page that was made without the virtual hosts is made again once they are known. */
-async function recoverHosts() {
-  if (!areHostsMissing) return;
-  await readHosts();
-  if (!areHostsMissing) showPage();
+/** Going back returns to the link that was followed. @param {MouseEvent} event */
+function rememberPlace({ target }) {
+  const followed = target instanceof Element && target.closest("main a")?.getAttribute("href");
+  if (followed) history.replaceState({ followed, scrollY }, "");
 }
 
-async function refresh() {
-  const refreshed = page;
-  let problem = "";
-  try {
-    if (refreshed && !document.hidden)
-      await Promise.all([refreshed.refresh?.(), get(["health", "checks", "alarms"]), recoverHosts()]);
-  } catch (error) {
-    if (refreshed === page && isWrongLogin(error)) {
-      showLogin();
-      report("Your login is no longer valid.", true);
-    }
-    problem = isAbsent(error) ? absence : /** @type {Error} */ (error).message;
-  }
-  if (refreshed !== page) return;
-  trouble.textContent = problem;
-  trouble.hidden = !problem;
-  page?.element.classList.toggle("absent", problem === absence);
-  clearTimeout(nextRefresh);
-  nextRefresh = setTimeout(refresh, refreshMilliseconds);
-}
-
-/** @param {string} current */
-function navigation(current) {
-  const shown = Object.entries(sections).filter(([name]) => name !== "users" || isAdministrator());
-  const links = shown.map(([name, { title }]) =>
-    h("a", { href: href([name]), "aria-current": name === current && "page" }, title),
-  );
-  const account = h("span", { class: "account" }, session.user.name, h("button", { onclick: showLogin }, "Log out"));
-  return h("header", {}, brand(), h("nav", {}, links), account);
-}
-
-function currentRoute() {
-  try {
-    return location.hash.slice("#/".length).split("/").map(decodeURIComponent);
-  } catch {
-    return [];
-  }
-}
-
-function showPage() {
-  if (!hasLogin()) return;
-  const [asked, ...route] = currentRoute();
-  const name = Object.hasOwn(sections, asked) ? asked : "overview";
-  const { title, list, one } = sections[name];
+async function showPage() {
+  if (!isLoggedIn) return;
+  closeDialogs();
   destroyCharts();
-  page = one && route.length === 2 ? one(route[0], route[1]) : list(...route);
-  document.title = `${route[1] || title} · Leveret`;
-  trouble.hidden = true;
-  if (outcome.classList.contains("failed")) hideOutcome();
-  document.body.replaceChildren(navigation(name), h("main", {}, trouble, page.element), outcome);
-  void refresh();
+  followAddressToHost();
+  madeFor = circumstances();
+  const { route } = address();
+  const { title, make } = pageAt(route);
+  const page = make();
+  document.title = `${route.length > 1 ? visible(route[route.length - 1]) || title : title} · Leveret`;
+  const keepsFocus = document.activeElement?.matches("header select");
+  updateFrame(true);
+  content.replaceChildren(page.element);
+  scrollTo(0, 0);
+  const pageHeading = page.element.querySelector("h1");
+  if (!keepsFocus) pageHeading?.focus({ preventScroll: true });
+  await watch(page);
+
+  const place = history.state;
+  if (!place || !page.element.isConnected || document.activeElement !== pageHeading) return;
+  scrollTo(0, place.scrollY);
+  const links = [...page.element.querySelectorAll("a")];
+  links.find((link) => link.getAttribute("href") === place.followed)?.focus({ preventScroll: true });
+}
+
+/** Only a cluster's node has a role, and it says so even when there is no leader. */
+async function isClusterNode() {
+  const response = await fetch("health", { signal: AbortSignal.timeout(10_000) });
+  return "role" in (await response.json());
 }
 
 async function start() {
+  session.knowsHosts = false;
+  session.hosts = [];
   try {
-    [session.user, session.isClustered] = await Promise.all([get(["whoami"]), isClusterNode()]);
-    await readHosts();
+    await readSession();
+    session.isClustered = await isClusterNode();
   } catch (error) {
-    logOut();
-    throw isWrongLogin(error) ? new Error("Wrong user or password.") : error;
+    login.clear();
+    throw error;
   }
-  showPage();
+  isLoggedIn = true;
+  document.body.replaceChildren(...frame, outcome);
+  await showPage();
+  return undefined;
 }
 
 function showLogin() {
-  logOut();
-  page = undefined;
+  isLoggedIn = false;
+  login.clear();
+  void watch(undefined);
+  closeDialogs();
   destroyCharts();
+  clearOutcome();
+  content.replaceChildren();
   const inputs = [
-    input("User", "user", { required: true, autofocus: true, autocomplete: "username" }),
+    input("User", "user", { required: true, autocomplete: "username" }),
     input("Password", "password", { type: "password", autocomplete: "current-password" }),
   ];
-  const login = form("Log in", inputs, ({ user, password }) => {
-    logIn(user, password);
+  const logIn = form("Log in", inputs, ({ user, password }) => {
+    login.set(user, password);
     return start();
   });
   document.title = "Leveret";
-  document.body.replaceChildren(h("main", { class: "login" }, brand(), card("", login)), outcome);
+  document.body.replaceChildren(h("main", { class: "login" }, h("h1", {}, brand()), card("", logIn)), outcome);
+  logIn.querySelector("input")?.focus();
 }
 
-addEventListener("outcome", (event) => {
-  const { text, failed } = /** @type {CustomEvent<{text: string, failed: boolean}>} */ (event).detail;
-  outcome.textContent = text;
-  outcome.hidden = !text;
-  outcome.classList.toggle("failed", failed);
-  clearTimeout(outcomeEnd);
-  if (!failed) outcomeEnd = setTimeout(hideOutcome, outcomeMilliseconds);
+ignoreRepeats();
+history.scrollRestoration = "manual";
+addEventListener("click", rememberPlace, true);
+addEventListener("hashchange", () => {
+  if (outcome.querySelector(".failed")) clearOutcome();
+  void showPage();
 });
-outcome.addEventListener("click", hideOutcome);
-addEventListener("stale", refresh);
-addEventListener("hashchange", showPage);
-document.addEventListener("visibilitychange", refresh);
-if (hasLogin()) start().catch(showLogin);
-else showLogin();
+addEventListener("host-picked", showPage);
+addEventListener("log-out", showLogin);
+addEventListener("wrong-login", () => {
+  if (!isLoggedIn || session.isChangingPassword) return;
+  showLogin();
+  report("Your login is no longer valid.", "failed");
+});
+addEventListener("checked", () => {
+  const hasLostHost = session.knowsHosts && pickedHost() !== undefined && !hostNamed(pickedHost() ?? "");
+  if (hasLostHost || madeFor !== circumstances()) void showPage();
+  else updateFrame(false);
+});
+for (const [target, name] of /** @type {const} */ ([
+  [window, "stale"],
+  [document, "visibilitychange"],
+])) {
+  target.addEventListener(name, () => void Promise.all([refresh(), check()]));
+}
+
+if (login.get() === null) {
+  showLogin();
+} else {
+  start().catch((error) => {
+    showLogin();
+    report(error.message, "failed");
+  });
+}

@@ -1,9 +1,12 @@
-// The parts of the HTTP API's answers that the console reads.
+// The parts of the HTTP API's answers that the console reads, and what its modules share.
 
 type Fields = Record<string, unknown>;
-type Rated<Name extends string> = Record<Name, number> & Record<`${Name}_details`, { rate: number }>;
-type Traffic = Rated<"publish" | "deliver_get" | "ack" | "redeliver">;
-type Depth = Rated<"messages" | "messages_ready" | "messages_unacknowledged"> & { messages_delayed: number };
+type Details = { rate: number; samples?: { sample: number; timestamp: number }[] };
+type Rated<Name extends string> = Record<Name, number> & Record<`${Name}_details`, Details>;
+type Traffic = Rated<"publish" | "deliver_get" | "ack">;
+type Depth = Rated<"messages" | "messages_ready" | "messages_unacknowledged" | "messages_delayed">;
+type Rights = Record<"configure" | "write" | "read", boolean>;
+type Detailed = { rights: Rights };
 
 interface Named {
   name: string;
@@ -12,6 +15,7 @@ interface Named {
 interface Paged<Item> {
   items: Item[];
   filtered_count: number;
+  total_count: number;
   page_count: number;
 }
 
@@ -23,12 +27,25 @@ interface Queue extends Named, Depth {
   auto_delete: boolean;
   arguments: Fields;
   policy: string | null;
+  operator_policy: string | null;
+  effective_policy_definition: Fields;
+  problems: string[];
   consumers: number;
   message_bytes: number;
   message_stats: Traffic;
   next_due_at: number | null;
+  oldest_message_at: number | null;
+  first_offset?: number;
+  next_offset?: number;
+  stored_bytes?: number;
   consumer_details: Consumer[];
-  effective_settings: { message_ttl?: number; dead_letter_exchange?: string; dead_letter_routing_key?: string };
+  effective_settings: {
+    message_ttl?: number;
+    max_age_ms?: number;
+    max_length_bytes?: number;
+    dead_letter_exchange?: string;
+    dead_letter_routing_key?: string;
+  };
 }
 
 interface Exchange extends Named {
@@ -41,12 +58,14 @@ interface Exchange extends Named {
   alternate_exchange?: string;
   cached_keys?: number;
   cached_bytes?: number;
+  updates?: number;
   messages_delayed?: number;
   next_due_at?: number | null;
   message_stats: Rated<"publish_in" | "publish_out">;
 }
 
 interface Binding {
+  vhost: string;
   source: string;
   destination: string;
   destination_type: "queue" | "exchange";
@@ -55,55 +74,171 @@ interface Binding {
   properties_key: string;
 }
 
+interface BoxFigures {
+  name: string;
+  type: string;
+  rate_in?: number;
+  rate_out?: number;
+  cached_keys?: number;
+  messages_ready?: number;
+  messages_delayed?: number;
+  consumers?: number;
+  dead_lettered?: number;
+  paused?: boolean;
+  message_ttl?: number;
+  alternate_exchange?: string;
+  dead_letter_exchange?: string;
+  dead_letter_routing_key?: string;
+}
+interface Topology {
+  exchanges: BoxFigures[];
+  queues: BoxFigures[];
+  bindings: { source: string; queue?: string; exchange?: string; key: string }[];
+}
+interface Explanation {
+  outcome: string;
+  reason: string | null;
+  queue_count: number;
+  hops: { exchange: string; from: string | null; via: string; matched: number; note: string | null }[];
+  queues: { name: string; from: string; note: string | null }[];
+}
+
 interface Consumer {
+  queue: Named;
   consumer_tag: string;
+  client_name: string | null;
   ack_required: boolean;
+  active: boolean;
   prefetch_count: number;
-  activity_status: string;
-  channel_details: { name: string };
+  messages_unacknowledged?: number;
+  offset?: number;
+  channel_details: { name: string; connection_name: string; user: string };
 }
 
 interface Connection extends Named, Rated<"recv_oct" | "send_oct"> {
   user: string;
   user_provided_name?: string;
   state: string;
+  protocol: string;
+  auth_mechanism: string;
   ssl: boolean;
-  channels: number;
+  timeout: number;
+  messages_unacknowledged: number;
   connected_at: number;
   client_properties: Fields;
 }
 
-interface Message {
-  exchange: string;
-  routing_key: string;
+interface Channel extends Named {
+  number: number;
+  user: string;
+  client_name: string | null;
+  connection_details: { name: string };
+  confirm: boolean;
+  transactional: boolean;
+  consumer_count: number;
+  messages_unacknowledged: number;
+  messages_unconfirmed: number;
+  message_stats: Traffic;
+}
+
+interface Payload {
   payload: string;
   payload_bytes: number;
   payload_encoding: string;
+}
+interface Message extends Payload {
+  exchange: string;
+  routing_key: string;
   properties: Fields & { headers?: Fields };
 }
-
 interface PeekedMessage extends Message {
   id: string;
   attempts: number;
   due_at?: number;
+  expires_at: number | null;
+  failure?: { origin: string | null; reason: string; attempts: number };
 }
-interface LastValue extends Message {
+interface KeyChange extends Message {
   key: string;
   revision: number;
-  age_ms: number;
+  updated_at: number;
+  deleted?: boolean;
 }
+interface LastValue extends KeyChange {
+  expires_at: number | null;
+  raw_properties?: string;
+}
+interface ValueEvent {
+  key: string;
+  revision: number;
+  payload: string;
+}
+
+interface JobGroup {
+  origin: string | null;
+  reason: string;
+  jobs: number;
+}
+interface FailedQueue extends Named {
+  state: "parked" | "waiting" | "backing_off";
+  messages: number;
+  scanned: number;
+  jobs: number;
+  groups: JobGroup[];
+}
+
 interface User {
   name: string;
   tags: string[];
   password_hash?: string;
   hashing_algorithm?: string;
 }
-interface Permission {
+// A permission or, with an exchange, a topic permission.
+interface Grant extends Partial<Record<keyof Rights, string>> {
   user: string;
   vhost: string;
-  configure: string;
-  write: string;
-  read: string;
+  exchange?: string;
+}
+interface OwnHost {
+  name: string;
+  permissions: Grant | null;
+  default_exchange_rights: Rights;
+}
+interface Host extends Record<"messages" | "queues" | "connections" | "stored_bytes" | "cached_keys", number> {
+  name: string;
+  description: string;
+  tags: string[];
+  default_queue_type: string;
+  tracing: boolean;
+}
+
+interface Policy extends Named {
+  pattern: string;
+  "apply-to": string;
+  priority: number;
+  definition: Fields;
+}
+interface PolicyMatch {
+  kind: "queue" | "exchange";
+  name: string;
+  matches: boolean;
+  policy_before: string | null;
+  policy_after: string | null;
+}
+
+interface Backup {
+  name: string;
+  path: string;
+  bytes: number;
+  modified_at: number;
+}
+interface AuditEntry {
+  number: number;
+  time: number;
+  event: string;
+  user: string | null;
+  from: string | null;
+  details: Fields;
 }
 
 interface Overview {
@@ -112,6 +247,7 @@ interface Overview {
   queue_totals: Depth;
   object_totals: Record<"connections" | "channels" | "exchanges" | "queues" | "consumers", number>;
   listeners: { protocol: string; ip_address: string; port: number }[];
+  exchange_types: { name: string }[];
 }
 
 interface ClusterNode {
@@ -144,18 +280,12 @@ interface BrokerNode {
   fd_total: number;
 }
 
-// A part of a page. The console calls refresh() at once, and then every few seconds.
+// A part of a page. The console calls refresh() at once and then every few seconds, and close() when the page goes.
 interface View {
   element: HTMLElement;
   refresh?: () => Promise<void>;
+  close?: () => void;
 }
-type Content = Node | string | null | undefined | false | Content[];
-
-declare class Chart {
-  constructor(canvas: HTMLCanvasElement, configuration: object);
-  static instances: Record<string, Chart>;
-  data: { datasets: { data: { x: number; y: number }[] }[] };
-  options: { scales: { x: { min: number; max: number } } };
-  update(): void;
-  destroy(): void;
-}
+type Content = Node | string | null | undefined | false | 0 | Content[];
+type Query = Record<string, string | number | boolean | undefined>;
+type Values = Record<string, string>;

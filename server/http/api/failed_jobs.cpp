@@ -1,0 +1,201 @@
+// Finding the jobs that are parked or wait for a retry; see docs/retries.md.
+
+#include "server/broker/explain.h"
+#include "server/http/api/handlers.h"
+#include "server/http/api/job_failure.h"
+#include "server/http/api/message_json.h"
+#include "server/http/json_text.h"
+#include "server/http/listing.h"
+#include "server/http/walks.h"
+
+namespace leveret::http {
+namespace {
+
+constexpr std::uint64_t default_scan = 10'000;
+// A list of queues shares this many among them.
+constexpr std::uint64_t most_scanned_in_a_list = 50'000;
+constexpr std::uint64_t fewest_scanned = 20;
+constexpr std::size_t searched_body_bytes = 16U << 10U;
+constexpr std::size_t most_groups = 50;
+
+// `waiting` is in a queue that will dead-letter it back to work, and `backing_off` is a waiting retry of its own queue.
+enum class JobState : std::uint8_t { parked, waiting, backing_off };
+constexpr std::array<std::string_view, 3> job_state_names{"parked", "waiting", "backing_off"};
+
+bool has_had_consumers(Queue& queue) {
+  return queue.consumers().count() > 0 || std::ranges::any_of(Traffic::deliveries, [&](Traffic::Event event) {
+           return queue.statistics().traffic.meter(event).total() > 0;
+         });
+}
+
+// A message that expired where nobody consumes was being delayed, and has not failed.
+bool is_failure_elsewhere(const JobFailure& failure, const Queue& holder) {
+  if (failure.origin == holder.name()) return false;
+  Queue* origin = host_of(holder).find_queue(failure.origin);
+  return !failure.has_only_expired || (origin != nullptr && has_had_consumers(*origin));
+}
+
+bool returns_to(std::string_view origin, const Queue& holder, const PeekedMessage& peeked) {
+  const auto& target = holder.settings().dead_letter;
+  Exchange* exchange = target && peeked.deadline != never ? host_of(holder).find_exchange(target->exchange) : nullptr;
+  if (exchange == nullptr) return false;
+  const Message& message = *peeked.message;
+  const std::string key = target->routing_key.value_or(std::string(message.routing_key()));
+  const MessagePtr letter = Message::create({exchange->name(), key, message.properties(), {}}, message.traits(), "");
+  return std::ranges::any_of(explain(*exchange, *letter).queues,
+                             [&](const Explanation::Target& reached) { return reached.queue->name() == origin; });
+}
+
+// Judges a queue by its first few messages. Those may be only on disk, so a queue in which none had failed is not read
+// again until it changes.
+std::optional<JobState> state_of_ready_jobs(Node& node, Queue& queue) {
+  constexpr std::size_t most_remembered = 200'000;
+  const bool is_worked_off = queue.consumers().count() > 0 && !queue.consumers().are_paused();
+  if (queue.stream() != nullptr || queue.ready_count() == 0 || is_worked_off) return std::nullopt;
+  const std::pair counts(queue.statistics().traffic.meter(Traffic::publish).total(), queue.ready_count());
+  auto& remembered = node.queues_without_failures;
+  if (const auto found = remembered.find(queue.id()); found != remembered.end() && found->second == counts)
+    return std::nullopt;
+
+  std::vector<PeekedMessage> first;
+  PeekCursor cursor;
+  queue.backlog().peek(cursor, [&](PeekedMessage peeked) {
+    first.push_back(std::move(peeked));
+    return first.size() < 10;
+  });
+  bool has_deaths = false;
+  for (const PeekedMessage& peeked : first) {
+    const auto failure = JobFailure::of(peeked, queue);
+    has_deaths |= failure.has_value();
+    if (failure && is_failure_elsewhere(*failure, queue))
+      return returns_to(failure->origin, queue, peeked) ? JobState::waiting : JobState::parked;
+  }
+  if (remembered.size() == most_remembered) remembered.clear();
+  if (!has_deaths) remembered[queue.id()] = counts;
+  return std::nullopt;
+}
+
+// Visits the failed jobs that pass `search`, among the first `most` messages. Returns how many messages it read.
+boost::asio::awaitable<std::uint64_t> each_job(Call& call, QueuePtr queue, bool backing_off, std::uint64_t most,
+                                               const TextFilter& search,
+                                               std::function<void(const PeekedMessage&, const JobFailure&)> visit) {
+  std::uint64_t scanned = 0;
+  PeekCursor cursor;
+  for (bool is_at_end = false; scanned < most && !is_at_end && !queue->is_deleted();) {
+    std::vector<PeekedMessage> batch;
+    const Backlog::Viewer view = gather(call, batch, most - scanned);
+    is_at_end = backing_off ? queue->retries() == nullptr || queue->retries()->peek(cursor, view)
+                            : queue->backlog().peek(cursor, view);
+    scanned += batch.size();
+    for (const PeekedMessage& peeked : batch) {
+      const Message& message = *peeked.message;
+      const auto failure = JobFailure::of(peeked, *queue);
+      if (failure && (search.passes_any({queue->name(), message.routing_key(), message.properties()}) ||
+                      search.passes(message.body_start(searched_body_bytes))))
+        visit(peeked, *failure);
+    }
+    if (call.is_turn_over()) co_await call.pause();
+  }
+  co_return scanned;
+}
+
+// Counts jobs by their origin and reason.
+class JobGroups {
+ public:
+  void add(const JobFailure& failure) {
+    ++total_;
+    std::pair key(std::string(failure.origin), std::string(failure.reason));
+    if (counts_.size() < most_groups || counts_.contains(key)) ++counts_[std::move(key)];
+  }
+
+  [[nodiscard]] std::uint64_t total() const { return total_; }
+
+  [[nodiscard]] json::array largest_first() const {
+    std::multimap<std::uint64_t, json::object, std::greater<>> sorted;
+    for (const auto& [key, count] : counts_)
+      sorted.emplace(count, json::object{{"origin", text_or_null(key.first)}, {"reason", key.second}, {"jobs", count}});
+    json::array groups;
+    for (auto& entry : sorted) groups.emplace_back(std::move(entry.second));
+    return groups;
+  }
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::uint64_t> counts_;
+  std::uint64_t total_ = 0;
+};
+
+// A queue that holds failed jobs. It is known by name, since it may go while the call pauses.
+struct JobHolder {
+  std::string host;
+  std::string queue;
+  JobState state;
+
+  // Returns null if the queue has gone, or the user may not read it.
+  [[nodiscard]] Queue* find(const Call& call) const {
+    const VirtualHost* its_host = call.broker().find_host(host);
+    const bool may_read = its_host != nullptr && rights_json(call, *its_host, queue)["read"].as_bool();
+    return may_read ? its_host->find_queue(queue) : nullptr;
+  }
+};
+
+json::object holder_json(const JobHolder& holder, Queue& queue) {
+  return {{"vhost", holder.host},
+          {"name", holder.queue},
+          {"state", job_state_names.at(static_cast<std::size_t>(holder.state))},
+          {"messages", holder.state == JobState::backing_off ? queue.retries()->count() : queue.ready_count()}};
+}
+
+}  // namespace
+
+Task list_failed_jobs(Call& call) {
+  Listing listing(call);
+  const TextFilter search(call, "search");
+  std::vector<JobHolder> holders;
+  co_await each_queue(call, call.host_names(), [&](Queue& queue) {
+    const auto add = [&](JobState state) { holders.push_back({host_of(queue).name(), queue.name(), state}); };
+    if (const auto state = state_of_ready_jobs(call.node, queue)) add(*state);
+    if (queue.retries() != nullptr && queue.retries()->count() > 0) add(JobState::backing_off);
+  });
+  const std::uint64_t share = most_scanned_in_a_list / std::max<std::size_t>(holders.size(), 1);
+  const std::uint64_t most = call.target.number("scan", std::clamp(share, fewest_scanned, default_scan));
+  for (const JobHolder& holder : holders) {
+    if (call.is_turn_over()) co_await call.pause();
+    Queue* queue = holder.find(call);
+    if (queue == nullptr || (holder.state == JobState::backing_off && queue->retries() == nullptr)) continue;
+    json::object object = holder_json(holder, *queue);
+    JobGroups groups;
+    const std::uint64_t scanned =
+        co_await each_job(call, queue, holder.state == JobState::backing_off, most, search,
+                          [&](const PeekedMessage&, const JobFailure& failure) { groups.add(failure); });
+    // A queue that has been read only in part stays in the list, since the rest of it may have a match.
+    if (most > 0 && groups.total() == 0 && scanned >= object["messages"].to_number<std::uint64_t>()) continue;
+    object.insert({{"scanned", scanned}, {"jobs", groups.total()}, {"groups", groups.largest_first()}});
+    listing.add(holder.queue, [&] { return std::move(object); });
+  }
+  co_await listing.finish();
+}
+
+Task list_queue_failed_jobs(Call& call) {
+  constexpr std::uint64_t most_payload_bytes = 64U << 10U;
+  Queue& queue = call.queue_for(Right::read);
+  require(queue.check_not_stream("listing failed jobs"));
+  Listing listing(call);
+  const TextFilter search(call, "search");
+  PayloadForm form = payload_form_in_query(call);
+  form.most_bytes = std::min(form.most_bytes, most_payload_bytes);
+  co_await each_job(
+      call, &queue, call.target.flag("delayed"), call.target.number("scan", default_scan), search,
+      [&](const PeekedMessage& peeked, const JobFailure& failure) {
+        if (!query_allows(call, "origin", failure.origin) || !query_allows(call, "reason", failure.reason))
+          return listing.count_unshown(false);
+        listing.add(peeked.message->routing_key(), [&] {
+          json::object object = message_json(*peeked.message, form);
+          const json::object more = peeked_json(call, peeked);
+          object.insert(more.begin(), more.end());
+          return object;
+        });
+      });
+  co_await listing.finish();
+}
+
+}  // namespace leveret::http

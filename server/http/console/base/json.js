@@ -1,0 +1,29 @@
+// JSON whose numbers keep every digit, as JavaScript's own do not beyond 2^53.
+
+/** A whole number that is too large becomes a BigInt. @param {string} text */
+export function parseAnswer(text) {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_, value, { source = "" } = {}) =>
+    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value,
+  );
+}
+
+/** Each number keeps its very text, for jsonText(). So 5.0 stays a floating-point number. @param {string} text */
+export const parseVerbatim = (text) =>
+  JSON.parse(text, (_, value, { source = "" } = {}) => (typeof value === "number" ? JSON.rawJSON(source) : value));
+
+/** Returns undefined unless the text is JSON. @param {string} text @returns {unknown} */
+export function parseIfJson(text) {
+  try {
+    return parseVerbatim(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {unknown} value @param {number} [indent] */
+export const jsonText = (value, indent) =>
+  JSON.stringify(value, (_, item) => (typeof item === "bigint" ? JSON.rawJSON(String(item)) : item), indent);
+
+/** @param {unknown} value @returns {value is Fields} */
+export const isComposite = (value) => typeof value === "object" && value !== null && !JSON.isRawJSON(value);
