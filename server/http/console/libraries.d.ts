@@ -21,7 +21,7 @@ declare namespace dagre {
       setEdge(name: EdgeName, label: object): void;
       graph(): Size;
       node(name: string): Point & Size;
-      edge(name: EdgeName): Point & { points: Point[] };
+      edge(name: EdgeName): Point & Size & { points: Point[] };
     }
   }
   function layout(graph: graphlib.Graph): void;

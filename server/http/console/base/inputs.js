@@ -32,6 +32,9 @@ export const checkbox = (label, name, checked) =>
     h("label", {}, h("input", { name, type: "checkbox", checked }), h("span", {}, label)),
   );
 
+/** Tells a password manager whose password a form sets. @param {string} name */
+export const userHint = (name) => h("input", { hidden: true, autocomplete: "username", value: name });
+
 /** @typedef {string | [value: string, label: string]} Choice */
 
 /**

@@ -1,7 +1,7 @@
 import { FieldError, form } from "../base/actions.js";
 import { authorization, get, login, request } from "../base/api.js";
 import { h, update } from "../base/dom.js";
-import { input } from "../base/inputs.js";
+import { input, userHint } from "../base/inputs.js";
 import { card, objectHeading, tag } from "../base/layout.js";
 import { visible } from "../base/names.js";
 import { session } from "../base/session.js";
@@ -24,6 +24,7 @@ export async function changeOwnPassword(password, change) {
 function passwordForm() {
   const { name } = session.user;
   const inputs = [
+    userHint(name),
     input("Present password", "present", { type: "password", required: true, autocomplete: "current-password" }),
     input("New password", "password", { type: "password", required: true, autocomplete: "new-password" }),
     input("New password, again", "again", { type: "password", required: true, autocomplete: "new-password" }),
@@ -49,7 +50,7 @@ export function accountPage() {
     ...rights.map((right) => ({
       title: `May ${right}`,
       kind: "code",
-      cell: (/** @type {Grant} */ grant) => grant[right],
+      cell: (/** @type {Grant} */ grant) => grant[right] || tag("nothing"),
     })),
   ];
   async function refresh() {

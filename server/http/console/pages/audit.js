@@ -23,8 +23,8 @@ export function auditPage() {
     empty: "Nothing has happened yet.",
     columns: [
       { title: "What", cell: ({ event, time }) => [tag(event, toneOf(event)), h("small", {}, dateAndTime(time))] },
-      { title: "Who", kind: "wraps", cell: (entry) => [actor(entry), h("small", {}, entry.from)] },
-      { title: "Details", kind: "code", cell: (entry) => fields(entry.details) },
+      { title: "Who", kind: "who", cell: (entry) => [actor(entry), h("small", {}, entry.from)] },
+      { title: "Details", kind: "code", cell: (entry) => fields(entry.details).replaceAll("\n", ", ") },
     ],
     below: note("The last 1,000 changes and 1,000 logins since this node started. Its log has them all."),
   });

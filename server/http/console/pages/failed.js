@@ -173,7 +173,7 @@ export function failedJobsPage() {
     changeSettings({ page: undefined, jobs_page: undefined, host: undefined, queue: undefined });
     refreshPage();
   }
-  const search = searchInput("Search payloads, keys, reasons and queues", "search", onsearch);
+  const search = searchInput("Search payloads, reasons and queues", "search", onsearch);
   return {
     element: h("div", {}, heading("Failed jobs"), card("", toolbar(search, pager), rows), jobs.element),
     refresh,

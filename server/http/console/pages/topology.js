@@ -22,7 +22,7 @@ import { viewport } from "../topology/viewport.js";
 // In a larger picture, a way is drawn alone: among the rest, its parts would be too far apart.
 const mostBoxesBesideWay = 30;
 const mostUnfoldedOnWay = 40;
-const readableScale = 0.45;
+const readableScale = 0.7;
 
 /** The broker gives each queue's count of dead letters, and two readings make a rate. */
 function deadLetterMeter() {
@@ -211,7 +211,12 @@ function hostTopology(vhost) {
     await redraw();
   }
   return {
-    element: h("div", {}, card("", toolbar(search, tracing), story, remarks, view.element, legend()), panel.element),
+    element: h(
+      "div",
+      {},
+      card("", toolbar(search, tracing), story, remarks, view.element, legend(view.controls)),
+      panel.element,
+    ),
     refresh,
   };
 }

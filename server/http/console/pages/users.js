@@ -4,7 +4,7 @@ import { get, request, unlessAbsent } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h, update } from "../base/dom.js";
 import { counted, listed } from "../base/format.js";
-import { checkbox, controlOf, input } from "../base/inputs.js";
+import { checkbox, controlOf, input, userHint } from "../base/inputs.js";
 import { card, foldedCard, heading, joined, link, objectHeading, tag } from "../base/layout.js";
 import { quoted, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
@@ -61,7 +61,7 @@ const tagWords = (tags) => (tags.length > 0 ? listed(tags) : "none");
 function addForm() {
   const choices = tagChoices();
   const inputs = [
-    input("Name", "name", { required: true }),
+    input("Name", "name", { required: true, autocomplete: "username" }),
     input("Password", "password", { type: "password", autocomplete: "new-password" }),
     choices.element,
   ];
@@ -140,7 +140,7 @@ function accountForm(name) {
     autocomplete: "new-password",
     placeholder: "unchanged",
   });
-  const element = form("Save user", [choices.element, password], async (values) => {
+  const element = form("Save user", [choices.element, userHint(name), password], async (values) => {
     /** @type {User} */
     const user = await get(["users", name]);
     const tags = [...new Set([...user.tags, ...touched.keys()])].filter((one) => touched.get(one) ?? true);

@@ -5,7 +5,7 @@ import { ask } from "../base/dialog.js";
 import { h } from "../base/dom.js";
 import { counted } from "../base/format.js";
 import { checkbox, controlOf, hostSelect, input } from "../base/inputs.js";
-import { hostLine, link, note } from "../base/layout.js";
+import { hostLine, link, note, tag } from "../base/layout.js";
 import { quoted, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
 import { pickedHost, underHost } from "../base/session.js";
@@ -170,7 +170,7 @@ function grantsCard(kind, onlyUser) {
     ...kind.rights.map((right) => ({
       title: capitalised(right),
       kind: "code",
-      cell: (/** @type {Grant} */ grant) => grant[right],
+      cell: (/** @type {Grant} */ grant) => grant[right] || tag(kind.hasExchange ? "only the empty key" : "nothing"),
     })),
     {
       title: "",

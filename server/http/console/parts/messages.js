@@ -71,7 +71,7 @@ async function openInFull({ peekPath, reach }, { id }) {
 /** @param {PeekedMessage} message @param {Source} source */
 function labelsOf({ failure, attempts, due_at: dueAt, expires_at: expiresAt }, { areRetries }) {
   const failed = Math.max(failure?.attempts ?? 0, attempts);
-  const place = failure?.origin ? ` in ${visible(failure.origin)}` : "";
+  const place = failure?.origin ? ` · in ${visible(failure.origin)}` : "";
   return [
     failure && !areRetries && tag(`${reasonText(failure.reason)}${place}`, "warning"),
     failed > 0 && tag(counted(failed, "failed attempt")),

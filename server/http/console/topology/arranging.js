@@ -39,6 +39,24 @@ export function labelRows({ labels }) {
   return shown.flatMap(wrapped);
 }
 
+/**
+ * dagre aims a line at the centres of its boxes, so that a steep one passes over their neighbours. Here it leaves and
+ * arrives at their sides, and one that leads back does so a little lower.
+ * @param {Course & {width: number}} course @param {Place} from @param {Place} to @returns {Course}
+ */
+function fromSideToSide({ x, y, points, width }, from, to) {
+  if (from === to) return { x, y, points };
+  const direction = Math.sign(to.x - from.x);
+  /** @param {Place} box @param {number} side */
+  const port = (box, side) => ({ x: box.x + (side * box.width) / 2, y: box.y + (direction < 0 ? 10 : 0) });
+  const passed = points
+    .slice(1, -1)
+    .flatMap((point) =>
+      point.x === x ? [-1, 1].map((side) => ({ x: x + (side * direction * width) / 2, y })) : [point],
+    );
+  return { x, y, points: [port(from, direction), ...passed, port(to, -direction)] };
+}
+
 /** @param {Box[]} part @returns {Arrangement} */
 function arrangePart(part) {
   const graph = new dagre.graphlib.Graph({ multigraph: true });
@@ -46,7 +64,7 @@ function arrangePart(part) {
     rankdir: "LR",
     nodesep: 14,
     edgesep: 8,
-    ranksep: 56,
+    ranksep: Math.min(70 + 3 * part.length, 260),
     ranker: part.length > 60 ? "tight-tree" : "network-simplex",
   });
   // dagre keeps names as the keys of objects, so it is given numbers. It reverses the lines that lead back to where
@@ -73,10 +91,12 @@ function arrangePart(part) {
     graph.setEdge(nameOf(line), { ...size, labelpos: "c", weight: line.kind === "binding" ? 2 : 1 });
   }
   dagre.layout(graph);
+  /** @param {ReturnType<typeof nameOf>} name */
+  const courseOf = (name) => fromSideToSide(graph.edge(name), graph.node(name.v), graph.node(name.w));
   return {
     ...graph.graph(),
     boxes: new Map([...numbers].map(([box, number]) => [box.id, graph.node(number)])),
-    lines: new Map(lines.map((line) => [line.id, graph.edge(nameOf(line))])),
+    lines: new Map(lines.map((line) => [line.id, courseOf(nameOf(line))])),
   };
 }
 

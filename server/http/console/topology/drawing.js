@@ -57,18 +57,14 @@ export function drawBox(box, { x, y, width, height }, marks, onchoose) {
   );
 }
 
-/** Rounds the corners of dagre's line, which passes through its label. @param {Point[]} points */
+/** Leaves and reaches each point level, so that labels lie along their lines. @param {Point[]} points */
 function curve([first, ...rest]) {
-  const bends = rest.slice(0, -1).map(({ x, y }, index) => {
-    const [before, after] = [rest[index - 1] ?? first, rest[index + 1]];
-    /** @param {Point} other */
-    const toward = (other) => {
-      const part = Math.min(0.5, 30 / Math.hypot(other.x - x, other.y - y));
-      return `${x + (other.x - x) * part} ${y + (other.y - y) * part}`;
-    };
-    return `L ${toward(before)} Q ${x} ${y} ${toward(after)}`;
+  const steps = rest.map(({ x, y }, index) => {
+    const before = rest[index - 1] ?? first;
+    const middle = (before.x + x) / 2;
+    return `C ${middle} ${before.y} ${middle} ${y} ${x} ${y}`;
   });
-  return `M ${first.x} ${first.y} ${bends.join(" ")} L ${rest.at(-1)?.x} ${rest.at(-1)?.y}`;
+  return `M ${first.x} ${first.y} ${steps.join(" ")}`;
 }
 
 /** @param {Line} line @param {import("./arranging.js").Course} place @param {string[]} marks */
@@ -96,7 +92,8 @@ export const arrowheads = () =>
     );
   });
 
-export function legend() {
+/** @param {Content} controls */
+export function legend(controls) {
   const lines = { binding: "Binding", "dead-letter": "Dead letters", alternate: "Alternate" };
   /** @param {string} kind */
   const sample = (kind) =>
@@ -106,10 +103,11 @@ export function legend() {
       svg("line", { x2: 26, y1: 4, y2: 4 }),
     );
   return h(
-    "p",
+    "div",
     { class: "legend" },
     Object.entries(lines).map(([kind, name]) => h("span", {}, sample(kind), name)),
     h("span", {}, h("i", { class: "retrying" }), "Retrying jobs"),
     h("span", {}, h("i", { class: "parked" }), "Parked jobs"),
+    controls,
   );
 }

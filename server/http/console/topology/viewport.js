@@ -101,7 +101,8 @@ export function viewport(definitions) {
     viewButton("Fit", () => fit()),
   );
   return {
-    element: h("div", { class: "topology" }, canvas, controls),
+    element: h("div", { class: "topology" }, canvas),
+    controls,
     layer,
     fit,
     aspect: () => canvas.clientWidth / canvas.clientHeight || 2,
