@@ -23,6 +23,7 @@ add_executable(leveret-tests
   server/amqp/replicated_answers_test.cpp
   server/amqp/topology_test.cpp
   server/amqp/transactions_test.cpp
+  server/broker/audit_trail_test.cpp
   server/broker/dead_letter_test.cpp
   server/broker/jobs_test.cpp
   server/broker/route_cache_test.cpp
@@ -31,6 +32,7 @@ add_executable(leveret-tests
   server/broker/policies_test.cpp
   server/broker/quota_test.cpp
   server/broker/recovery_test.cpp
+  server/broker/samples_test.cpp
   server/broker/slices_test.cpp
   server/broker/trace_test.cpp
   server/definitions/import_test.cpp

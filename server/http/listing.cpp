@@ -54,6 +54,7 @@ Listing::Listing(Call& call)
     : call_(call),
       filter_(call, "name"),
       sort_(call.target.query("sort")),
+      only_reverses_(!sort_ && call.target.flag("sort_reverse")),
       page_(call.target.number("page", 0)),
       page_size_(call.target.number("page_size", 100)),
       sorted_(Order{call.target.flag("sort_reverse")}) {
@@ -62,14 +63,16 @@ Listing::Listing(Call& call)
                   fmt::format("Invalid pagination parameters: page number {}, page size {}; the largest is {}", page_,
                               page_size_, largest_page));
   }
-  if (sorted_.key_comp().is_reversed && !sort_) sort_ = "name";
+  if (only_reverses_) sort_ = "name";
   call.write(page_ > 0 ? R"({"items":[)" : "[");
 }
 
-Listing::SortKey Listing::sort_key(const json::value* value) {
-  if (value == nullptr) return {};
-  if (value->is_number()) return {value->to_number<double>(), ""};
-  return {0, value->is_string() ? std::string(value->get_string()) : to_text(*value)};
+// A list that is only reversed turns its ties round too, since its items may have no name.
+Listing::SortKey Listing::sort_key(const json::value* value) const {
+  const std::uint64_t tie = only_reverses_ ? filtered_ : 0;
+  if (value == nullptr) return {0, "", tie};
+  if (value->is_number()) return {value->to_number<double>(), "", tie};
+  return {0, value->is_string() ? std::string(value->get_string()) : to_text(*value), tie};
 }
 
 bool Listing::is_after_page(const SortKey& key) const {

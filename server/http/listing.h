@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "server/http/call.h"
 #include "server/topology/pattern.h"
@@ -50,7 +51,7 @@ class Listing {
   [[nodiscard]] Task finish();
 
  private:
-  using SortKey = std::pair<double, std::string>;
+  using SortKey = std::tuple<double, std::string, std::uint64_t>;
   struct Order {
     bool is_reversed;
     bool operator()(const SortKey& left, const SortKey& right) const {
@@ -58,7 +59,7 @@ class Listing {
     }
   };
 
-  [[nodiscard]] static SortKey sort_key(const json::value* value);
+  [[nodiscard]] SortKey sort_key(const json::value* value) const;
   [[nodiscard]] bool is_after_page(const SortKey& key) const;
 
   [[nodiscard]] bool is_on_page(std::uint64_t position) const {
@@ -69,6 +70,7 @@ class Listing {
   Call& call_;
   TextFilter filter_;
   std::optional<std::string> sort_;
+  bool only_reverses_;
   std::uint64_t page_;  // Zero for the whole list.
   std::uint64_t page_size_;
   std::multimap<SortKey, std::string, Order> sorted_;

@@ -11,11 +11,14 @@ bool is_wait_queue(const Queue& queue) {
 
 // One burst rises in only one half of the time, and a depth that wavers soon falls in one of them.
 bool is_growing(const Call& call, Queue& queue) {
-  const std::chrono::seconds half = std::min<std::chrono::seconds>(
-      std::chrono::seconds(30), std::chrono::floor<std::chrono::seconds>(call.now() - call.node.sampler->start()) / 2);
-  const TimeSeries& series = call.node.sampler->series_of(queue.id());
-  const std::uint64_t midway = series.at(call.now() - half)[Sampler::ready];
-  return queue.ready_count() > midway && midway > series.at(call.now() - 2 * half)[Sampler::ready];
+  constexpr std::int64_t rounds_in_half = 6;
+  const TimePoint start = call.node.sampler->start();
+  const std::int64_t rounds = (call.now() - start) / TimeSeries::interval;
+  const std::int64_t half = std::min(rounds_in_half, rounds / 2);
+  const auto ready_before = [&, &series = call.node.sampler->series_of(queue.id())](std::int64_t rounds_ago) {
+    return series.at(start + (rounds - rounds_ago) * TimeSeries::interval)[Sampler::ready];
+  };
+  return queue.ready_count() > ready_before(half) && ready_before(half) > ready_before(2 * half);
 }
 
 bool lacks_consumer(const Call&, Queue& queue) { return queue.consumers().count() == 0 && !is_wait_queue(queue); }

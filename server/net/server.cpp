@@ -93,6 +93,7 @@ void Server::destroy_broker() {
   node_.broker = nullptr;
   node_.database = nullptr;
   node_.sampler = nullptr;
+  node_.queues_without_failures.clear();
   loop_.reset();
 }
 

@@ -179,6 +179,8 @@ Task list_queue_failed_jobs(Call& call) {
   constexpr std::uint64_t most_payload_bytes = 64U << 10U;
   Queue& queue = call.queue_for(Right::read);
   require(queue.check_not_stream("listing failed jobs"));
+  // Sorting would keep every job in memory.
+  if (call.target.query("sort") || call.target.flag("sort_reverse")) throw bad_request("jobs cannot be sorted");
   Listing listing(call);
   const TextFilter search(call, "search");
   PayloadForm form = payload_form_in_query(call);

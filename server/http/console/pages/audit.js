@@ -28,5 +28,6 @@ export function auditPage() {
     ],
     below: note("The last 1,000 changes and 1,000 logins since this node started. Its log has them all."),
   });
+  list.element.classList.add("entries");
   return stacked(heading("Audit trail"), list);
 }

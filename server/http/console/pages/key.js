@@ -147,7 +147,7 @@ export function keyPage(vhost, name, key) {
       totals,
       value &&
         figures({
-          Revision: String(value.revision),
+          Revision: h("code", {}, String(value.revision)),
           Age: age(value.updated_at),
           Size: bytes(value.payload_bytes),
           Expires: value.expires_at !== null && due(value.expires_at),
