@@ -44,15 +44,18 @@ def applied(events, board=()):
 
 
 class EventStream:
-    """`status` and `headers` are the answer's. A slow reader has a small socket buffer, so the broker must wait."""
+    """`status` and `headers` are the answer's. A slow reader has a small socket buffer, so the broker must wait.
 
-    def __init__(self, api, exchange="prices", host="/", headers=None, slow=False, **query):
+    With `patterns`, the request is a POST."""
+
+    def __init__(self, api, exchange="prices", host="/", headers=None, slow=False, patterns=None, **query):
         self.connection = api.connect()
         self.connection.timeout = PATIENCE_SECONDS
         self.connection.connect()
         if slow:
             self.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 128 << 10)
-        self.connection.request("GET", path("exchanges", host, exchange, "events", **query), None,
+        method, body = ("GET", None) if patterns is None else ("POST", json.dumps({"patterns": patterns}))
+        self.connection.request(method, path("exchanges", host, exchange, "events", **query), body,
                                 api.headers | ACCEPT | (headers or {}))
         self.response = self.connection.getresponse()
         self.status, self.headers = self.response.status, self.response.headers

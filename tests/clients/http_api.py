@@ -41,14 +41,14 @@ class Api:
             return http.client.HTTPSConnection("127.0.0.1", self.broker.https_port, context=self.tls)
         return http.client.HTTPConnection("127.0.0.1", self.broker.http_port, source_address=(self.source, 0))
 
-    def request(self, method, target, body=None, headers=None):
+    def request(self, method, target, body=None, headers=None, reads_body=True):
         """The reply, whatever its status. A dict or a list is sent as JSON."""
         connection = self.connect()
         try:
             connection.request(method, target, json.dumps(body).encode() if isinstance(body, (dict, list)) else body,
                                self.headers | (headers or {}))
             response = connection.getresponse()
-            return Reply(response.status, response.headers, response.read())
+            return Reply(response.status, response.headers, response.read() if reads_body else b"")
         finally:
             connection.close()
 
@@ -60,6 +60,9 @@ class Api:
 
     def get(self, *segments, **query):
         return self.call("GET", path(*segments, **query))
+
+    def names(self, *segments, **query):
+        return [item["name"] for item in self.get(*segments, **query)]
 
     def put(self, *segments, **fields):
         return self.call("PUT", path(*segments), fields)

@@ -123,7 +123,7 @@ def test_a_faulty_request_is_refused_and_leaves_nothing(api, prices):
     for status, options in [(404, {"exchange": "absent"}), (404, {"host": "absent"}), (400, {"exchange": "amq.topic"}),
                             (400, {"pattern": "x" * 256}), (400, {"since": "soon"}), (400, {"since": -1})]:
         assert EventStream(api, **options).status == status, options
-    assert api.request("POST", path("exchanges", "/", "prices", "events")).status == 405
+    assert api.request("PUT", path("exchanges", "/", "prices", "events")).status == 405
     assert (api.get("queues"), api.get("connections")) == ([], [])
 
 

@@ -22,15 +22,18 @@ NOTHING = {"configure": "", "write": "", "read": ""}
 # Any permissions in a virtual host let a user see what it holds, though not its messages.
 DESCRIPTIONS = re.compile(r"/api/(queues|exchanges)/\{vhost\}(/\{\w+\}(/bindings.*)?)?"
                           r"|/api/(bindings|consumers|policies|operator-policies|vhost-limits|aliveness-test)/.*"
-                          r"|/api/vhosts/\{vhost\}/(connections|channels)")
+                          r"|/api/vhosts/\{vhost\}/(connections|channels)|/api/topology/.*")
 NAMES = {"vhost": "shop", "queue": "jobs", "exchange": "prices", "source": "orders", "key": "gold", "policy": "cap",
          "user": "clerk", "properties": "gold", "count": "1", "unit": "days", "port": "1", "protocols": "amqp",
          "name": "kept", "component": "federation-upstream", "limit": "max-connections"}
 # Enough for any route to act on, were it to let the user in.
 BODY = {"type": "x-lvc", "durable": True, "routing_key": "gold", "payload": "2", "ackmode": "ack_requeue_false",
         "destination": "spare", "pattern": "^$", "definition": {"max-length": 9}, "tags": "", "password": "new",
-        "path": "copy", "vhosts": [{"name": "added"}], "value": 99, "exchange": "prices"} | EVERYTHING
-TOKEN_BODY = {"vhost": "shop", "exchange": "prices", "pattern": "gold", "ttl": 1000}
+        "path": "copy", "vhosts": [{"name": "added"}], "value": 99, "exchange": "prices", "ids": ["0.1.0"],
+        "patterns": ["gold"]} | EVERYTHING
+# The password is guest's own, so that the administrator can still log in afterwards.
+OTHER_BODIES = {"/api/tokens": {"vhost": "shop", "exchange": "prices", "pattern": "gold", "ttl": 1000},
+                "/api/whoami/password": {"password": "guest"}}
 
 
 def furnish(api):
@@ -77,7 +80,9 @@ def attempt(api, route, headers=None):
     if route.method == "GET" and route.path.endswith("/events"):
         # The stream itself would never end.
         return api.request("HEAD", target + "?pattern=gold", None, headers)
-    body = TOKEN_BODY if route.path == "/api/tokens" else BODY
+    body = OTHER_BODIES.get(route.path, BODY)
+    if route.method == "POST" and route.path.endswith("/events"):
+        return api.request("POST", target, body, headers, reads_body=False)
     return api.request(route.method, target, body if route.method in ("PUT", "POST") else None, headers)
 
 
@@ -93,8 +98,8 @@ def test_every_route_in_the_table_is_understood():
 
 def test_only_the_console_health_totals_and_steps_before_a_login_are_open_to_anyone():
     assert {route[:2] for route in ROUTES if route.tag == "anyone"} == {
-        ("GET", "/"), ("GET", "/console/{file}"), ("GET", "/health"), ("GET", "/health/ready"),
-        ("GET", "/health/leader"), ("GET", "/metrics"), ("GET", "/mqtt"),
+        ("GET", "/"), ("GET", "/console/{file}"), ("GET", "/console/{folder}/{file}"), ("GET", "/health"),
+        ("GET", "/health/ready"), ("GET", "/health/leader"), ("GET", "/metrics"), ("GET", "/mqtt"),
         ("OPTIONS", "/api/exchanges/{vhost}/{exchange}/events")}
 
 
@@ -121,8 +126,8 @@ def test_every_route_refuses_too_low_a_tag(broker, admin, user, allowed):
     assert not_refused(Api(broker, user, user), [route for route in GUARDED if route.tag not in allowed]) == {}
 
 
-def test_accounts_definitions_and_backups_are_for_administrators():
-    kept = [route for route in ROUTES if re.match("/api/(users|permissions|definitions|backups)", route.path)]
+def test_accounts_definitions_backups_and_the_audit_log_are_for_administrators():
+    kept = [route for route in ROUTES if re.match("/api/(users|permissions|definitions|backups|audit)", route.path)]
     kept += [route for route in CHANGING if route.path.startswith("/api/vhosts")]
     assert {route.tag for route in kept} == {"administrator"}
     assert {route.tag for route in CHANGING if route.path.startswith("/api/policies")} == {"policymaker"}
@@ -136,6 +141,8 @@ def test_every_route_to_messages_or_changes_needs_a_permission(broker, admin):
     routes = [route for route in IN_A_HOST if route.method != "GET" or not DESCRIPTIONS.fullmatch(route.path)]
     # It tells no more than the bindings do.
     routes = [route for route in routes if not route.path.endswith("/explain")]
+    # This list is not refused, but leaves out the queues that the user may not read.
+    routes = [route for route in routes if route.path != "/api/failed-jobs/{vhost}"]
     assert not_refused(Api(broker, "onlooker", "onlooker"), routes) == {}
 
 
@@ -160,11 +167,15 @@ def test_every_route_serves_an_administrator(broker):
     ("DELETE /api/exchanges/{vhost}/{exchange}/values", ["write"]),
     ("GET /api/exchanges/{vhost}/{exchange}/values", ["read"]),
     ("GET /api/exchanges/{vhost}/{exchange}/events", ["read"]),
+    ("POST /api/exchanges/{vhost}/{exchange}/events", ["read"]),
     ("POST /api/tokens", ["read"]),
     ("PUT /api/exchanges/{vhost}/{exchange}/values/{key}", ["write"]),
     ("GET /api/exchanges/{vhost}/{exchange}/values/{key}/history", ["read"]),
     ("GET /api/queues/{vhost}/{queue}/peek", ["read"]),
     ("POST /api/queues/{vhost}/{queue}/get", ["read"]),
+    ("GET /api/queues/{vhost}/{queue}/failed-jobs", ["read"]),
+    ("POST /api/queues/{vhost}/{queue}/discard", ["read"]),
+    ("POST /api/queues/{vhost}/{queue}/retry", ["read"]),
     ("DELETE /api/queues/{vhost}/{queue}/contents", ["read"]),
     ("POST /api/queues/{vhost}/{queue}/move", ["read", "write"]),
     ("POST /api/bindings/{vhost}/e/{source}/q/{queue}", ["read", "write"]),
