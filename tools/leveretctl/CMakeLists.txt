@@ -5,11 +5,13 @@ add_executable(leveretctl
   address.cpp
   amqp_link.cpp
   api_client.cpp
+  commands/audit.cpp
   commands/cluster.cpp
   commands/consume.cpp
   commands/dumps.cpp
   commands/explain.cpp
   commands/exports.cpp
+  commands/failed_jobs.cpp
   commands/last_values.cpp
   commands/migrate.cpp
   commands/objects.cpp

@@ -16,9 +16,9 @@ std::string what_is_missing(std::string_view method, const ApiClient::Path& path
                                                              {"policies", "policy"},
                                                              {"permissions", "permissions for"},
                                                              {"operator-policies", "operator policy"}};
-  static const std::map<std::string, std::string> by_one_name{{"users", "user"},      {"connections", "connection"},
-                                                              {"vhosts", "vhost"},    {"bindings", "vhost"},
-                                                              {"consumers", "vhost"}, {"definitions", "vhost"}};
+  static const std::map<std::string, std::string> by_one_name{
+      {"users", "user"},      {"connections", "connection"}, {"vhosts", "vhost"},     {"bindings", "vhost"},
+      {"consumers", "vhost"}, {"definitions", "vhost"},      {"failed-jobs", "vhost"}};
   if (const auto kind = by_one_name.find(path[0]); kind != by_one_name.end() && path.size() == 2)
     return fmt::format("no {} '{}'", kind->second, path[1]);
   if (path[0] == "cluster" && path.size() == 3) return fmt::format("no node '{}'", path[2]);

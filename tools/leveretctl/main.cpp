@@ -85,9 +85,9 @@ int run(int argc, char** argv) {
   add_common_options(app, context);
   for (const auto add :
        {add_status_command, add_object_commands, add_publish_command, add_consume_command, add_last_value_commands,
-        add_token_command, add_queue_commands, add_tenant_commands, add_trace_command, add_explain_command,
-        add_export_commands, add_shovel_command, add_migrate_command, add_dump_commands, add_cluster_commands,
-        add_work_command, add_workers_commands}) {
+        add_token_command, add_queue_commands, add_failed_job_commands, add_tenant_commands, add_audit_command,
+        add_trace_command, add_explain_command, add_export_commands, add_shovel_command, add_migrate_command,
+        add_dump_commands, add_cluster_commands, add_work_command, add_workers_commands}) {
     add(app, context);
   }
   try {

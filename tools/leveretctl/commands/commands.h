@@ -18,7 +18,9 @@ void add_consume_command(CLI::App& app, Context& context);
 void add_last_value_commands(CLI::App& app, Context& context);
 void add_token_command(CLI::App& app, Context& context);
 void add_queue_commands(CLI::App& app, Context& context);
+void add_failed_job_commands(CLI::App& app, Context& context);
 void add_tenant_commands(CLI::App& app, Context& context);
+void add_audit_command(CLI::App& app, Context& context);
 void add_trace_command(CLI::App& app, Context& context);
 void add_explain_command(CLI::App& app, Context& context);
 void add_export_commands(CLI::App& app, Context& context);
@@ -64,6 +66,13 @@ inline CLI::Option* add_assignments(CLI::App& app, const std::string& name, std:
         return text.starts_with('=') || text.find('=') == std::string::npos ? "expected NAME=VALUE, not '" + text + "'"
                                                                             : "";
       });
+}
+
+// Adds --NAME, whose value is passed to the API as the query's parameter of that name.
+inline CLI::Option* add_query_option(CLI::App& app, const std::string& name, ApiClient::Query& query,
+                                     const std::string& help) {
+  return app.add_option_function<std::string>(
+      "--" + name, [&query, name](const std::string& value) { query[name] = value; }, help);
 }
 
 // `parse` throws std::invalid_argument.

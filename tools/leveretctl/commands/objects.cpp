@@ -1,9 +1,11 @@
+#include <boost/algorithm/string/replace.hpp>
+
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/fields.h"
 
 namespace leveret::ctl {
 
-// list, declare and delete.
+// list, declare, delete and password.
 namespace {
 
 struct Kind {
@@ -35,6 +37,7 @@ const std::vector<Kind>& kinds() {
       {"topic-permission", "topic-permissions", {"user", "vhost", "exchange", "write", "read"}, false},
       {"vhost-limit", "vhost-limits", {"vhost", "value"}, false},
       {"user-limit", "user-limits", {"user", "value"}, false},
+      {"backup", "backups", {"name", "modified_at", "bytes", "path"}, false},
   };
   return all;
 }
@@ -45,6 +48,7 @@ struct ListOptions {
   const Kind* kind = nullptr;
   std::vector<std::string> columns;
   bool all_vhosts = false;
+  ApiClient::Query query;
 };
 
 struct ObjectOptions {
@@ -78,9 +82,24 @@ void list_objects(Context& context, const ListOptions& options) {
   if (options.kind->is_in_a_vhost && !options.all_vhosts) path.push_back(context.vhost());
   if (options.all_vhosts && options.columns.empty())
     columns.insert(columns.begin(), columns.front() == "queue.name" ? "queue.vhost" : "vhost");
-  ApiClient::Query query;
+  ApiClient::Query query = options.query;
   if (!context.wants_json || !options.columns.empty()) query["columns"] = fmt::to_string(fmt::join(columns, ","));
-  context.show(context.api().get(path, query), columns);
+  json::value rows = context.api().get(path, query);
+  if (!context.wants_json) show_as_times(rows.as_array(), "modified_at");
+  context.show(rows, columns);
+}
+
+std::string password_from(const std::string& given) {
+  if (given != "-") return given;
+  std::string line;
+  std::getline(std::cin, line);
+  if (line.ends_with('\r')) line.pop_back();
+  if (line.empty()) throw std::runtime_error("standard input has no password");
+  return line;
+}
+
+void change_password(Context& context, const std::string& given) {
+  context.api().send("PUT", {"whoami", "password"}, json::object({{"password", password_from(given)}}));
 }
 
 // The API replaces the tags with each change, so a new password alone would cost an administrator the role.
@@ -108,20 +127,17 @@ void declare_object(Context& context, const ObjectOptions& options) {
   if (kind.ends_with("policy")) body["definition"] = parse_assignments(options.arguments);
   if (kind == "queue" || kind == "exchange") body["arguments"] = parse_assignments(options.arguments);
   if (kind == "queue" && body.contains("type")) body["arguments"].get_object()["x-queue-type"] = body["type"];
-  if (kind == "user" && body["password"] == "-") {
-    std::string line;
-    std::getline(std::cin, line);
-    if (line.ends_with('\r')) line.pop_back();
-    if (line.empty()) throw std::runtime_error("standard input has no password");
-    body["password"] = line;
-  }
+  if (kind == "user") body["password"] = password_from(plain_text(body["password"]));
   if (kind == "user" && !body.contains("tags")) body["tags"] = present_tags(context, options.name);
   if (kind == "permission") add_omitted_rights(context, options.name, body);
   context.api().send("PUT", options.path(context), body);
 }
 
 void delete_object(Context& context, const ObjectOptions& options) {
-  context.api().send("DELETE", options.path(context), nullptr, options.query);
+  const json::value answer = context.api().send("DELETE", options.path(context), nullptr, options.query);
+  if (!options.query.contains("close_connections")) return;
+  if (answer.is_null()) throw std::runtime_error("the permission is deleted, but this broker closed no connection");
+  context.show_result(answer, fmt::format("closed {}", plain_text(answer.at("closed"))));
 }
 
 void declare_binding(Context& context, const BindingOptions& options) {
@@ -186,9 +202,10 @@ class ObjectCommand {
     command_.app.add_flag_callback(
         option, [&fields = command_.options.fields, field, value] { fields[field] = value; }, help);
   }
-  void condition(const std::string& name, const std::string& help) {
+  void query_flag(const std::string& name, const std::string& help) {
     command_.app.add_flag_callback(
-        "--" + name, [&query = command_.options.query, name] { query[name] = "true"; }, help);
+        "--" + boost::replace_all_copy(name, "_", "-"),
+        [&query = command_.options.query, name] { query[name] = "true"; }, help);
   }
   CLI::Option* arguments(const std::string& option, const std::string& help) {
     return add_assignments(command_.app, option, command_.options.arguments, help);
@@ -244,16 +261,17 @@ void add_declare_commands(CLI::App& group, Context& context) {
 
 void add_delete_commands(CLI::App& group, Context& context) {
   ObjectCommand queue(group, "queue", "A queue, with its messages", context, delete_object);
-  queue.condition("if-empty", "Fail if it has messages");
-  queue.condition("if-unused", "Fail if it has consumers");
+  queue.query_flag("if-empty", "Fail if it has messages");
+  queue.query_flag("if-unused", "Fail if it has consumers");
   ObjectCommand(group, "exchange", "An exchange, with its bindings and what it keeps", context, delete_object)
-      .condition("if-unused", "Fail if it has bindings");
+      .query_flag("if-unused", "Fail if it has bindings");
   add_binding_command(group, context, delete_binding);
+  ObjectCommand(group, "permission", "A user's permissions in the virtual host", context, delete_object)
+      .query_flag("close_connections", "Close the user's connections to it, whose consumers would otherwise go on");
   for (const auto& [kind, help] : {std::pair{"policy", "A policy"},
                                    {"operator-policy", "An operator policy"},
                                    {"user", "A user, whose connections are closed"},
                                    {"vhost", "A virtual host, with all that is in it"},
-                                   {"permission", "A user's permissions in the virtual host"},
                                    {"connection", "A client's connection"}}) {
     std::ignore = ObjectCommand(group, kind, help, context, delete_object);
   }
@@ -272,10 +290,14 @@ void add_object_commands(CLI::App& app, Context& context) {
         ->delimiter(',')
         ->type_name("FIELDS");
     if (kind.is_in_a_vhost) command.add_flag("--all-vhosts", options.all_vhosts, "List those of every virtual host");
+    if (kind.singular == std::string_view("queue"))
+      add_query_option(command, "problem", options.query, "Only those with this: growing, no_consumer or old_messages");
   }
   add_declare_commands(add_group(app, "declare", "Make a queue, exchange, binding, policy, user, limit and so on"),
                        context);
   add_delete_commands(add_group(app, "delete", "Delete what declare makes, or close a connection"), context);
+  const Command password = add_command(app, "password", "Change your own password", context, change_password);
+  add_name(password.app, "PASSWORD", password.options, "The new one, or - to read it from standard input");
 }
 
 }  // namespace leveret::ctl

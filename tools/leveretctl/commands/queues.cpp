@@ -45,9 +45,8 @@ bool add_failure_reasons(json::array& messages) {
   for (json::value& message : messages) {
     json::error_code absent;
     const json::value* reason = message.find_pointer("/properties/headers/x-failure-reason", absent);
-    if (reason == nullptr) continue;
-    message.as_object().emplace("failure", json::value(*reason));
-    has_any = true;
+    has_any = has_any || reason != nullptr;
+    message.as_object().insert_or_assign("failure", reason != nullptr ? json::value(*reason) : json::value());
   }
   return has_any;
 }
