@@ -33,6 +33,11 @@ class Traffic {
 
   void add(Event event, TimePoint now, std::uint64_t count = 1) { meters_[event].add(now, count); }
   [[nodiscard]] const Meter& meter(Event event) const { return meters_[event]; }
+  [[nodiscard]] std::uint64_t delivered() const {
+    std::uint64_t total = 0;
+    for (const Event event : deliveries) total += meters_[event].total();
+    return total;
+  }
   void add_to(Readings& sum, TimePoint now) const {
     for (std::size_t event = 0; event < names.size(); ++event) sum[event] += meters_[event].read(now);
   }

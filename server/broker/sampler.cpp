@@ -12,8 +12,7 @@ TimePoint round_at_or_before(TimePoint time) { return time - time.time_since_epo
 void set_counts(TimeSeries::Figures& figures, const Traffic& traffic) {
   figures[Sampler::publish] = traffic.meter(Traffic::publish).total();
   figures[Sampler::ack] = traffic.meter(Traffic::ack).total();
-  figures[Sampler::deliver_get] = 0;
-  for (const auto event : Traffic::deliveries) figures[Sampler::deliver_get] += traffic.meter(event).total();
+  figures[Sampler::deliver_get] = traffic.delivered();
 }
 
 TimeSeries::Figures figures_of(Destination& destination) {

@@ -120,16 +120,13 @@ Exchange& Call::exchange_for(Right right) const {
 }
 
 json::value& Call::document_of_body() {
-  if (!document_) document_ = body.empty() ? json::object() : parse_json(body, escapes_bytes());
+  if (!document_)
+    document_ = body.empty() ? json::object() : parse_json(body, invalid_bytes() == InvalidBytes::escaped);
   if (!document_->is_object()) throw bad_request("the body must be a JSON object");
   return *document_;
 }
 
 json::object& Call::document() { return document_of_body().get_object(); }
-
-std::string Call::text_of(const json::value& value) const {
-  return to_text(value, escapes_bytes() ? InvalidBytes::escaped : InvalidBytes::replaced);
-}
 
 void Call::reply(const json::value& value, Status status) {
   response.result(status);

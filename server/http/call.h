@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "server/base/operation.h"
+#include "server/base/table_json.h"
 #include "server/clients/host_access.h"
 #include "server/definitions/json_entry.h"
 #include "server/http/failure.h"
@@ -62,8 +63,10 @@ class Call {
 
   // Whether the caller asks for more in the answer than RabbitMQ gives.
   [[nodiscard]] bool wants_details() const { return target.flag("details"); }
-  // Returns the value as the answer is to have it.
-  [[nodiscard]] std::string text_of(const json::value& value) const;
+  [[nodiscard]] InvalidBytes invalid_bytes() const {
+    return target.flag("escape_bytes") ? InvalidBytes::escaped : InvalidBytes::replaced;
+  }
+  [[nodiscard]] std::string text_of(const json::value& value) const { return to_text(value, invalid_bytes()); }
   void reply(const json::value& value, Status status = Status::ok);
   void write(std::string_view text) { response.body() += text; }
   void write_json(const json::value& value);
@@ -118,7 +121,6 @@ class Call {
 
   [[nodiscard]] Task await_jobs(JobRange range, const char* awaited);
   [[nodiscard]] VirtualHost& host_named(const std::string& name) const;
-  [[nodiscard]] bool escapes_bytes() const { return target.flag("escape_bytes"); }
   [[nodiscard]] json::value& document_of_body();
   [[nodiscard]] std::vector<std::string> hosts_where(bool sees_all) const;
 

@@ -41,20 +41,20 @@ EventKind kind_of(const Message& message, protocol::TableView headers) {
 }
 
 // Returns the event's data, and the empty line that ends it.
-std::string data_of(const Message& message, EventKind kind, std::uint64_t revision, std::uint64_t most_bytes) {
+std::string data_of(const Message& message, EventKind kind, std::uint64_t revision, const EventForm& form) {
   using protocol::Property;
   const auto properties = protocol::Properties::of(message.properties());
   boost::json::object data{
       {"key", annotation::conflation_key(message).second}, {"payload", nullptr}, {"revision", revision}};
   if (const auto reason = properties.headers()[last_value::reason_header].as_text()) data["reason"] = *reason;
   if (kind == EventKind::value) {
-    const std::uint64_t sent_bytes = std::min<std::uint64_t>(message.body_size(), most_bytes);
+    const std::uint64_t sent_bytes = std::min<std::uint64_t>(message.body_size(), form.most_payload_bytes);
     const bool is_cut = sent_bytes < message.body_size();
     if (is_cut || sent_bytes > largest_payload) data["payload_bytes"] = message.body_size();
     if (sent_bytes <= largest_payload) add_payload(data, message.body_start(sent_bytes), false, is_cut);
     if (properties.has(Property::content_type)) data["content_type"] = properties[Property::content_type];
   }
-  return to_text(data) + "\n\n";
+  return to_text(data, form.invalid_bytes) + "\n\n";
 }
 
 }  // namespace
@@ -100,7 +100,8 @@ class EventStream::Reader final : private TrafficCounter, public ClientConsumer 
   void deliver(const MessagePtr& message, const DeliveryHandle&, bool) override {
     const bool is_last = queue().ready_count() == 0;
     if (stream_.write_event(message, is_last)) count_delivery(*message, false);
-    if (is_last && stream_.request_.interval > Milliseconds::zero())
+    const bool is_up_to_date = is_last && stream_.snapshots_ended_ >= stream_.request_.patterns.size();
+    if (is_up_to_date && stream_.request_.interval > Milliseconds::zero())
       stream_.broker().scheduler().timers().arm(stream_.rest_, stream_.broker().now() + stream_.request_.interval);
   }
   void on_queue_deleted() override { stream_.end_soon("its queue was deleted"); }
@@ -196,6 +197,7 @@ bool EventStream::write_event(const MessagePtr& message, bool is_last_in_queue) 
     event_id_ = revision;
     has_snapshot_ended_ = kind == EventKind::snapshot_end;
   }
+  if (kind == EventKind::snapshot_end) ++snapshots_ended_;
   if (has_snapshot_ended_ && is_last_in_queue) event_id_ = newest_revision_;
   // A conflating queue has only a key's newest value, so that is the one that the cache has.
   if (const KeptMessage* kept = kind == EventKind::value && revision == 0 ? cache->kept_messages().find(key) : nullptr)
@@ -203,14 +205,14 @@ bool EventStream::write_event(const MessagePtr& message, bool is_last_in_queue) 
 
   write(fmt::format("event: {}\nid: {}\ndata: ", event_names.at(static_cast<std::size_t>(kind)),
                     request_.patterns.size() == 1 ? event_id_ : 0));
-  const std::uint64_t most_bytes = request_.most_payload_bytes;
-  if (message->body_size() < smallest_shared_payload || message->body_size() > most_bytes) {
-    write(data_of(*message, kind, revision, most_bytes));
+  const EventForm& form = request_.form;
+  if (std::min<std::uint64_t>(message->body_size(), form.most_payload_bytes) < smallest_shared_payload) {
+    write(data_of(*message, kind, revision, form));
   } else {
     shared_ = node_.last_shared_event.lock();
-    if (!shared_ || shared_->message != message)
+    if (!shared_ || shared_->message != message || shared_->form != form)
       node_.last_shared_event = shared_ =
-          std::make_shared<SharedEvent>(SharedEvent{message, data_of(*message, kind, revision, most_bytes)});
+          std::make_shared<SharedEvent>(SharedEvent{message, form, data_of(*message, kind, revision, form)});
   }
   return true;
 }

@@ -30,7 +30,7 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
     std::vector<std::string> patterns;  // Never empty. With more than one, events have no id to resume from.
     std::optional<std::uint64_t> since;
     Milliseconds interval{};  // Once the reader is up to date, it is sent nothing for this long.
-    std::uint64_t most_payload_bytes = UINT64_MAX;
+    EventForm form{};
     TimePoint expires_at = never;
     const char* mechanism;
   };
@@ -87,6 +87,7 @@ class EventStream final : public ServedConnection, private RightsWatcher, privat
   TimePoint sent_at_;                              // When the socket last took some output, or there began to be any.
   std::uint64_t newest_revision_ = 0;
   std::uint64_t event_id_ = 0;  // The reader has been sent every change up to this revision.
+  std::size_t snapshots_ended_ = 0;
   bool has_snapshot_ended_ = false;
   State state_ = State::running;
 };

@@ -71,7 +71,7 @@ struct Node {
   // When each user's sign-in from each address was last audited.
   std::map<std::pair<std::string, std::string>, TimePoint> audited_logins{};
   AuditTrail audit_trail{};
-  // The queues whose first messages were not failed jobs, each with its counts of arrivals and ready messages then.
+  // The queues whose first messages were not failed jobs, each with its counts of traffic and ready messages then.
   std::map<storage::Id, std::pair<std::uint64_t, std::uint64_t>> queues_without_failures{};
   std::weak_ptr<const SharedEvent> last_shared_event{};
   Cluster* cluster = nullptr;                        // Null for a standalone broker.

@@ -92,7 +92,7 @@ def test_an_expired_message_has_failed_only_if_its_origin_has_had_a_consumer(bro
         channel.basic_publish("", source, "job", pika.BasicProperties(expiration="1"))
     wait_until(lambda: all(api.get("queues", "/", name)["messages"] for name in ("due", "late")), "both have expired")
     assert groups(api) == [("late", "parked", "work", "expired", 1)]
-    assert jobs(api, "due") == []
+    assert [job["failure"]["reason"] for job in api.get("queues", "/", "due", "peek")] == ["expired"]
 
 
 def test_a_job_that_is_back_in_its_origin_has_not_failed(broker, api):

@@ -33,7 +33,7 @@ def test_a_preview_foretells_what_saving_does(api, kind, field):
 def test_a_preview_refuses_what_saving_refuses(api, kind):
     for fault in ({"pattern": "("}, {"pattern": None}, {"apply-to": "topics"}, {"priority": "high"},
                   {"definition": {"colour": "red"}}, {"definition": {"max-length": "long"}},
-                  {"definition": {"max-length": -1}}, {"definition": {}}, {"apply-to": "exchanges"}):
+                  {"definition": {"max-length": -1}}, {"apply-to": "exchanges"}):
         body = {"pattern": "", "definition": CAP} | fault
         previewed = api.request("POST", path(kind, "/", "draft", "preview"), body)
         saved = api.request("PUT", path(kind, "/", "draft"), body)

@@ -23,9 +23,7 @@ enum class JobState : std::uint8_t { parked, waiting, backing_off };
 constexpr std::array<std::string_view, 3> job_state_names{"parked", "waiting", "backing_off"};
 
 bool has_had_consumers(Queue& queue) {
-  return queue.consumers().count() > 0 || std::ranges::any_of(Traffic::deliveries, [&](Traffic::Event event) {
-           return queue.statistics().traffic.meter(event).total() > 0;
-         });
+  return queue.consumers().count() > 0 || queue.statistics().traffic.delivered() > 0;
 }
 
 // A message that expired where nobody consumes was being delayed, and has not failed.
@@ -52,7 +50,8 @@ std::optional<JobState> state_of_ready_jobs(Node& node, Queue& queue) {
   constexpr std::size_t most_remembered = 200'000;
   const bool is_worked_off = queue.consumers().count() > 0 && !queue.consumers().are_paused();
   if (queue.stream() != nullptr || queue.ready_count() == 0 || is_worked_off) return std::nullopt;
-  const std::pair counts(queue.statistics().traffic.meter(Traffic::publish).total(), queue.ready_count());
+  const Traffic& traffic = queue.statistics().traffic;
+  const std::pair counts(traffic.meter(Traffic::publish).total() + traffic.delivered(), queue.ready_count());
   auto& remembered = node.queues_without_failures;
   if (const auto found = remembered.find(queue.id()); found != remembered.end() && found->second == counts)
     return std::nullopt;
@@ -152,6 +151,7 @@ Task list_failed_jobs(Call& call) {
   const TextFilter search(call, "search");
   std::vector<JobHolder> holders;
   co_await each_queue(call, call.host_names(), [&](Queue& queue) {
+    if (queue.definition().exclusive) return;
     const auto add = [&](JobState state) { holders.push_back({host_of(queue).name(), queue.name(), state}); };
     if (const auto state = state_of_ready_jobs(call.node, queue)) add(*state);
     if (queue.retries() != nullptr && queue.retries()->count() > 0) add(JobState::backing_off);

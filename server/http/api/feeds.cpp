@@ -77,7 +77,7 @@ void stream_events(Call& call) {
                                .patterns = is_posted ? patterns_in_body(call) : std::vector{pattern_to_follow(call)},
                                .since = is_posted ? std::nullopt : revision_to_resume(call),
                                .interval = Milliseconds(interval),
-                               .most_payload_bytes = call.target.number("truncate", UINT64_MAX),
+                               .form = {call.target.number("truncate", UINT64_MAX), call.invalid_bytes()},
                                .expires_at = call.grant ? call.grant->expires_at : never,
                                .mechanism = call.grant ? "TOKEN" : "PLAIN"};
   require(authorize_feed(call.access(), request.cache, request.patterns));

@@ -52,6 +52,9 @@ Policy policy_in_body(Call& call, const std::string& name) {
                 fields.settings("definition")};
   if (std::ranges::count(Policy::targets, policy.apply_to) == 0)
     fields.fail("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
+  const std::string subject = call.host().describe("policy", name);
+  require(policy.check(subject));
+  require(check_exchange_policy(policy.definition.view(), subject));
   return policy;
 }
 

@@ -105,9 +105,9 @@ export function showIf(element, isShown) {
   refocus(lineage);
 }
 
-/** @param {Blob} blob @param {string} name */
-export function download(blob, name) {
-  const url = URL.createObjectURL(blob);
+/** @param {BlobPart} content @param {string} name */
+export function download(content, name) {
+  const url = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   h("a", { href: url, download: name }).click();
   URL.revokeObjectURL(url);
 }

@@ -9,7 +9,7 @@ const intervalMilliseconds = 500;
 /** @typedef {(kind: string, data: ValueEvent) => void} Listener */
 
 /** A key that has a wildcard would be taken for a pattern. @param {string} key */
-const canFollow = (key) => key.isWellFormed() && !key.split(".").some((word) => word === "*" || word === "#");
+const canFollow = (key) => !key.split(".").some((word) => word === "*" || word === "#");
 
 /** @param {Response} response @param {Listener} listener */
 async function readEvents(response, listener) {

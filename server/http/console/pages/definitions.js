@@ -88,7 +88,7 @@ export function definitionsPage() {
   const scope = host === undefined ? "the whole broker" : `virtual host ${quoted(host)}`;
   async function exportAll() {
     const text = await requestText("GET", path, { query: { escape_bytes: false }, seconds: longSeconds });
-    download(new Blob([text], { type: "application/json" }), "definitions.json");
+    download(text, "definitions.json");
     return `Exported the definitions of ${scope}.`;
   }
   const contents =

@@ -89,7 +89,7 @@ export function keyPage(vhost, name, key) {
     return undefined;
   }
   async function save() {
-    download(new Blob([payloadBytes(await get(path, { encoding: "base64" }))]), key.toWellFormed() || "value");
+    download(payloadBytes(await get(path, { encoding: "base64" })), key.toWellFormed() || "value");
     return undefined;
   }
 

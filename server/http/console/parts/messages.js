@@ -57,7 +57,7 @@ async function openInFull({ peekPath, reach }, { id }) {
     return found;
   }
   const message = await read({ truncate: mostShownBytes });
-  const save = async () => void download(new Blob([payloadBytes(await read({ encoding: "base64" }))]), "message");
+  const save = async () => void download(payloadBytes(await read({ encoding: "base64" })), "message");
   const size = message.payload_bytes > mostShownBytes ? `The first ${bytes(mostShownBytes)} of ` : "";
   display(`Message with the key ${quoted(message.routing_key)}`, [
     toolbar(note(size, bytes(message.payload_bytes)), actions(button("Download", save))),
