@@ -108,3 +108,30 @@ def furnish(broker, api):
     consuming.basic_qos(prefetch_count=2)
     consuming.basic_consume("price-board", lambda *_: None, consumer_tag="board")
     return worker
+
+
+def fill(channel, queue, *bodies, **arguments):
+    channel.queue_declare(queue, durable=True, arguments=arguments)
+    for body in bodies:
+        channel.basic_publish("", queue, body, persistent())
+
+
+def hold(broker, queue, count, name, user="guest", host="/"):
+    """Returns the channel of a client that has been sent `count` messages, and acknowledges none."""
+    connection = broker.connect(client_properties={"connection_name": name}, heartbeat=0, virtual_host=host,
+                                credentials=pika.PlainCredentials(user, user))
+    channel = connection.channel()
+    channel.basic_qos(prefetch_count=count)
+    deliveries = channel.consume(queue)
+    for _ in range(count):
+        next(deliveries)
+    return channel
+
+
+def closing_words(channel):
+    """Waits until the broker closes the channel's connection, and returns what the client is told."""
+    try:
+        while True:
+            channel.connection.process_data_events(None)
+    except pika.exceptions.ConnectionClosedByBroker as closing:
+        return closing.reply_text

@@ -1,101 +1,91 @@
 """The web console on a cluster's nodes, in a real browser."""
-import pytest
+from axe import serious_violations
+from browser import PHONE_WIDTH
+from console_scene import fill
 
-from browser import Console, start_chromium
-
-NAMES, ROLES, IN_SYNC = (f"td:nth-child({column})" for column in (1, 2, 3))
-FACTS = ".facts div"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with start_chromium() as driver:
-        yield driver
+pytest_plugins = ["console_fixtures"]
 
 
-@pytest.fixture
-def log_in(chromium):
-    """No test may leave an exception or a breach of the CSP in the browser's log."""
-    consoles = []
+def test_a_switchover_changes_the_leader_and_a_dead_node_is_forgotten(cluster, visit):
+    fill(cluster["a"].channel(), "jobs", "kept")
+    console = visit(cluster["c"])
+    console.log_in()
+    console.click("nav a", "Cluster")
+    console.expect_column("Node", "a", "b", "c")
+    console.expect_column("Role", "leader", "follower", "follower")
+    console.expect_column("Lag", "0 B", "0 B", "0 B")
+    console.expect_figures({"Seen from": "c", "Leader": "a", "Term": str(cluster["a"].status()["term"])})
+    assert serious_violations(console) == []
+    with console.on_a_phone():
+        assert console.run("return document.documentElement.scrollWidth") <= PHONE_WIDTH
 
-    def visit(node, *login):
-        consoles.append(Console(chromium, node))
-        consoles[-1].log_in(*login)
-        return consoles[-1]
-
-    yield visit
-    chromium.execute_script("sessionStorage.clear()")
-    chromium.get("about:blank")
-    for console in consoles:
-        console.requests()
-        assert [entry for entry in console.complaints() if entry["source"] != "network"] == []
-
-
-def refresh(console):
-    """Saves waiting for the page's next turn."""
-    console.driver.execute_script("dispatchEvent(new Event('stale'))")
-
-
-def test_the_overview_follows_the_leader(cluster, log_in):
-    console = log_in(cluster["c"])
-    console.expect(NAMES, "a", "b", "c")
-    console.expect(ROLES, "leader", "follower", "follower")
-    console.expect(IN_SYNC, "yes", "yes", "yes")
-    console.expect_among(FACTS, "Namea")
-    assert {"Seen fromc", "Leadera", f"Term{cluster['a'].status()['term']}"} < set(console.texts(FACTS))
-    assert console.complaints() == []
-
-    cluster["a"].api.post("cluster", "switchover", to="b")
+    console.press("Make leader", row="bfollower")
+    console.answer("Switch over", "Make “b” the leader", "“a” hands over")
+    console.expect_done("The leader is “b”")
+    assert cluster.leader() is cluster["b"]
     cluster.wait_until_in_sync()
     cluster["a"].kill()
     cluster.wait_until_in_sync()
-    refresh(console)
-    console.expect(ROLES, "unreachable", "leader", "follower")
-    console.expect(IN_SYNC, "no", "yes", "yes")
-    console.expect_among(FACTS, "Nameb")
-    console.expect(".trouble")
-    assert not any("NaN" in fact for fact in console.texts(FACTS))
+    console.refresh()
+    console.expect_column("Role", "unreachable", "leader", "follower")
+    console.expect_column("In sync", "no", "yes", "yes")
+    console.press("Forget")
+    console.answer("Forget", "node “a”")
+    console.expect_column("Node", "b", "c")
+    assert [node["name"] for node in cluster["b"].status()["nodes"]] == ["b", "c"]
+
+    console.go("overview")
+    console.expect_figures({"Leader": "b", "Name": "b", "Queued": "1"})
+    console.expect(".banner p")
+    assert not any("NaN" in fact for fact in console.texts("dd"))
 
 
-def test_too_few_copies_is_an_alarm(start_cluster, log_in):
+def test_too_few_copies_is_an_alarm(start_cluster, visit):
     cluster = start_cluster(nodes="")
     cluster.add("a")
-    console = log_in(cluster.leader())
-    console.expect_among(".trouble", "There are alarms in effect: too few copies")
-    console.expect_among(FACTS, "Problem")
+    console = visit(cluster.leader())
+    console.log_in()
+    console.go("overview")
+    console.expect_among(".banner p", "Alarm: too few copies")
+    console.expect_among("dt", "Problem")
 
     cluster.add("b")
     cluster.wait_until_in_sync()
-    refresh(console)
-    console.expect(".trouble")
-    console.expect(IN_SYNC, "yes", "yes")
+    console.refresh()
+    console.expect(".banner p")
+    console.expect_column("In sync", "yes", "yes")
 
 
-def test_logging_in_with_no_leader(cluster, log_in):
+def test_a_login_with_no_leader_shows_the_nodes_and_goes_on_once_there_is_one(cluster, visit):
     cluster.crash(cluster["a"], cluster["b"])
-    console = log_in(cluster["c"])
-    console.expect_among(FACTS, "LeaderNone")
-    console.expect_among(FACTS, "Problem")
-    console.expect(NAMES, "a", "b", "c")
-    console.expect_among(".trouble", "leader")
+    console = visit(cluster["c"])
+    console.log_in()
+    console.go("cluster")
+    console.expect_figures({"Leader": "None"})
+    console.expect_among("dt", "Problem")
+    console.expect_column("Node", "a", "b", "c")
+    console.expect_among(".banner p", "leader")
+    assert "Make leader" not in console.texts("button")
 
     console.go("queues")
     cluster["c"].api.post("cluster", "force-leader", node="c", confirm=True)
-    refresh(console)
+    console.fill("Add queue")
     console.expect_values(vhost="/")
 
 
-def test_a_user_who_may_not_monitor_sees_no_cluster(cluster, log_in):
-    cluster["a"].api.add_user("ann", "management")
-    console = log_in(cluster["b"], "ann", "ann")
-    console.expect_among(FACTS, "Version")
-    console.expect("td")
-    assert console.complaints() == []
+def test_only_an_administrator_steers_the_cluster_and_only_one_who_monitors_sees_it(cluster, visit):
+    for tag in "management", "monitoring":
+        cluster["a"].api.add_user(tag, tag)
+    console = visit(cluster["b"])
+    console.log_in("management")
+    console.go("overview")
+    console.refresh()
+    console.expect_among("dt", "Version")
+    assert "Cluster" not in console.texts("h2, nav a")
+    assert console.texts(".banner p") == []
 
-
-def test_a_standalone_broker_is_not_asked_for_a_cluster(broker, log_in):
-    console = log_in(broker)
-    console.expect_among(FACTS, "Memory")
-    assert "Cluster" not in console.texts("h2")
-    assert not any("api/cluster" in address for address in console.requests())
-    assert console.complaints() == []
+    console.press("Log out")
+    console.log_in("monitoring")
+    console.go("cluster")
+    console.expect_column("Role", "leader", "follower", "follower")
+    assert console.texts("main button") == []
