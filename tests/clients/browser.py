@@ -266,5 +266,6 @@ class Console:
         self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)})
         self.press(label)
         (saved,) = self.wait(lambda: list(folder.iterdir()), what="a download", holds=lambda files: (
-            len(files) == 1 and files[0].suffix != ".crdownload" and not files[0].name.startswith(".")))
+            len(files) == 1 and files[0].suffix != ".crdownload" and not files[0].name.startswith(".")
+            and files[0].stat().st_size > 0))
         return saved.name, saved.read_bytes()

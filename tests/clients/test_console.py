@@ -49,6 +49,17 @@ def test_the_overview_leads_to_the_queues_that_need_attention(console, broker, c
     assert worker.is_open
 
 
+def test_the_overview_leads_to_the_queues_with_old_messages(console, channel):
+    for name in "older", "empty", "newer":
+        fill(channel, name, *([] if name == "empty" else ["job"]))
+    # The broker would otherwise call a message old only after five minutes.
+    console.run("""const send = fetch;
+        window.fetch = (address, options) => send(address.replace("=old_messages", "$&&old_after=0"), options)""")
+    console.go("overview")
+    console.follow("older", card="Old messages (2)")
+    console.expect("h1", "older")
+
+
 def test_a_chart_shows_what_happened_before_the_page_was_opened(visitor, api, channel):
     fill(channel, "jobs", "one", "two")
 

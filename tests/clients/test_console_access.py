@@ -13,16 +13,14 @@ from http_api import EVERYTHING, Api
 pytest_plugins = ["console_fixtures"]
 
 NOTHING = {"configure": "", "write": "", "read": ""}
-# These only change the view.
-VIEWING = ":not([data-repeats])"
 
 
 def offers(console, *route):
-    """The buttons and folded forms of a page that must load without a refusal."""
+    """A page's folded forms, and its buttons that do more than change the view. It must load without a refusal."""
     console.go(*route)
     console.refresh()
-    assert console.texts(".banner p") == [], route
-    return set(console.texts(f"main button{VIEWING}, main details:has(form) > summary"))
+    console.expect(".banner p")
+    return set(console.texts("main button:not([data-repeats]), main details:has(form) > summary"))
 
 
 def test_a_user_with_no_rights_is_offered_nothing_that_would_be_refused(visitor, broker, api):

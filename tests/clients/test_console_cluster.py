@@ -15,7 +15,6 @@ def test_a_switchover_changes_the_leader_and_a_dead_node_is_forgotten(cluster, v
     console.expect_column("Role", "leader", "follower", "follower")
     console.expect_column("Lag", "0 B", "0 B", "0 B")
     console.expect_figures({"Seen from": "c", "Leader": "a", "Term": str(cluster["a"].status()["term"])})
-    assert serious_violations(console) == []
     with console.on_a_phone():
         assert console.run("return document.documentElement.scrollWidth") <= PHONE_WIDTH
 
@@ -29,6 +28,7 @@ def test_a_switchover_changes_the_leader_and_a_dead_node_is_forgotten(cluster, v
     console.refresh()
     console.expect_column("Role", "unreachable", "leader", "follower")
     console.expect_column("In sync", "no", "yes", "yes")
+    violations = serious_violations(console)
     console.press("Forget")
     console.answer("Forget", "node “a”")
     console.expect_column("Node", "b", "c")
@@ -38,6 +38,7 @@ def test_a_switchover_changes_the_leader_and_a_dead_node_is_forgotten(cluster, v
     console.expect_figures({"Leader": "b", "Name": "b", "Queued": "1"})
     console.expect(".banner p")
     assert not any("NaN" in fact for fact in console.texts("dd"))
+    assert violations == []
 
 
 def test_too_few_copies_is_an_alarm(start_cluster, visit):
@@ -82,7 +83,7 @@ def test_only_an_administrator_steers_the_cluster_and_only_one_who_monitors_sees
     console.refresh()
     console.expect_among("dt", "Version")
     assert "Cluster" not in console.texts("h2, nav a")
-    assert console.texts(".banner p") == []
+    console.expect(".banner p")
 
     console.press("Log out")
     console.log_in("monitoring")

@@ -14,7 +14,7 @@ def test_jobs_that_a_worker_parked_are_marked_explained_and_sent_back_to_their_w
     assert console.texts(".box.retrying") == []
     console.expect(".line.parking text", "parked by a worker")
     console.click(".box.parked")
-    console.expect("article .tag", *["rejected in work", "2 failed attempts"] * 2)
+    console.expect("article .tag", *["rejected · in work", "2 failed attempts"] * 2)
 
     console.follow("Its parked jobs")
     console.expect_column("Reason", "rejected")

@@ -10,6 +10,8 @@ from http_api import EVERYTHING
 from mqtt_devices import WITH_MQTT, subscriber
 
 pytest_plugins = ["console_fixtures"]
+# Each test goes through some thirty pages.
+pytestmark = pytest.mark.timeout(240)
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;/%2F?é"
 LONG = "W" * 200
@@ -50,7 +52,7 @@ def tour(console, broker, api):
             console.refresh()
             if route != ["definitions"]:
                 console.expect_among("main", backup if route == ["backups"] else name)
-            assert console.texts(".banner p, .outcome p") == [], route
+            console.expect(".banner p, .outcome p")
             console.run("for (const folded of document.querySelectorAll('details')) folded.open = true")
             yield [part[:20] for part in route]
         assert clients[0].is_open
@@ -89,7 +91,6 @@ def test_every_page_fits_a_phone_with_long_names_and_its_actions_in_view(console
         assert out_of_view() == []
 
 
-@pytest.mark.timeout(240)
 def test_axe_finds_nothing_serious_on_any_page_light_or_dark(console, tour):
     assert_none({"/".join(route): serious_violations(console) for route in tour("orders")})
 

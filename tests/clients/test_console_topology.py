@@ -1,5 +1,6 @@
 """The console's picture of a virtual host."""
 import itertools
+import re
 
 import pytest
 from selenium.webdriver import ActionChains
@@ -86,6 +87,31 @@ def test_a_routing_key_lights_its_way_and_publishes_nothing(shop, api):
     expect_boxes(shop, ".box.lit", "retry")
     shop.expect_among(".story p", "From “retry”, it is ")
     assert api.get("queues", columns="name,messages") == before
+
+
+def test_a_line_shows_its_rate_only_if_messages_take_it(console, channel):
+    for name in "busy", "idle":
+        fill(channel, name)
+        channel.queue_bind(name, "amq.direct", name)
+    console.go("topology")
+
+    def publish_and_look():
+        channel.basic_publish("amq.direct", "busy", "job")
+        console.refresh()
+        return console.texts(".line:has(.rate)")
+
+    (label,) = console.wait(publish_and_look)
+    assert re.fullmatch(r"busy[\d.,]+/s", label)
+
+
+def test_what_is_left_out_of_a_huge_picture_is_counted_and_found(console, api):
+    names = {f"events.{number}" for number in range(171)}
+    api.post("definitions", "/", exchanges=[{"name": name, "type": "fanout"} for name in names])
+    console.go("topology")
+    console.expect_among(".note", "11 more are left out")
+    missing = min(names - set(console.texts(".name")))
+    console.choose("search", missing)
+    console.expect_among(".box.found .name", missing)
 
 
 def test_the_picture_is_panned_and_zoomed_by_mouse_and_keyboard(shop):
