@@ -175,6 +175,12 @@ def test_jobs_past_the_fiftieth_group_are_still_counted(broker, api):
     assert jobs(api, page=3, page_size=140)["items"][-1]["failure"]["reason"] == "error 299"
 
 
+def test_a_queues_jobs_cannot_be_sorted(broker, api):
+    park(broker.channel(), "job")
+    for query in {"sort": "id"}, {"sort_reverse": "true"}:
+        assert api.request("GET", path("queues", "/", "parked", "failed-jobs", **query)).status == 400
+
+
 def test_a_user_is_shown_only_the_queues_that_they_may_read(broker, api):
     channel = broker.channel()
     park(channel, "job")
