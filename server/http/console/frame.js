@@ -40,7 +40,7 @@ const bar = h(
   { class: "bar" },
   skip,
   menuButton,
-  h("a", { href: "#/", "aria-label": "Overview" }, brand()),
+  h("a", { href: "#/" }, brand()),
   h("label", { class: "picker" }, h("span", {}, "Virtual host"), picker),
   h("span", { class: "account" }, account, logOut),
 );

@@ -1,6 +1,5 @@
 import { h, svg } from "../base/dom.js";
 import { brief, count, rate } from "../base/format.js";
-import { visible } from "../base/names.js";
 import { labelRows, lineHeight, nameRows } from "./arranging.js";
 
 /** @typedef {import("./graph.js").Box} Box */
@@ -44,7 +43,7 @@ export function drawBox(box, { x, y, width, height }, marks, onchoose) {
     transform: `translate(${x} ${y})`,
     role: "button",
     tabindex: 0,
-    "aria-label": `${box.kind} ${visible(box.name)}, ${summaryOf(box)}`,
+    "aria-description": box.kind,
     onclick: onchoose,
   };
   return svg(
