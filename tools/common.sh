@@ -61,52 +61,52 @@ unpack_program() {
   )
 }
 
-# Unpacks the console's graph library into build/unpacked/dagre, with the terms of the libraries that it bundles.
-# Installing it would bring Node.js and some 200 packages, none of which the build needs.
-unpack_dagre() {
-  local folder=$root/build/unpacked/dagre package
+# unpack_once NAME ADVICE COMMAND. Unless build/unpacked/NAME exists, COMMAND runs in a new folder, which then takes
+# that name. ADVICE says what to do where there are no Debian packages.
+unpack_once() {
+  local folder=$root/build/unpacked/$1
   [[ ! -d $folder ]] || return 0
   if ! command -v apt-get > /dev/null; then
-    echo "There is no apt-get here: give CMake -DDAGRE_JS with the path of dagre 0.8's dagre.min.js" >&2
+    echo "There is no apt-get here: $2" >&2
     return
   fi
   rm -rf "$folder.partial"
   mkdir -p "$folder.partial"
   (
     cd "$folder.partial" || exit
-    for package in node-dagre-layout node-graphlibrary node-lodash; do
-      download_packages $package
-      dpkg-deb --extract "$package"_*.deb .
-      cp "usr/share/doc/$package/copyright" "$package.txt"
-    done
-    cp usr/share/nodejs/dagre/dist/dagre.min.js .
-    rm -r usr ./*.deb
+    "$3"
   )
   mv "$folder.partial" "$folder"
 }
 
-# Unpacks RabbitMQ and its Erlang into build/unpacked/rabbitmq, unless RABBITMQ_SERVER names another installation.
-# Installing them would start a service for each.
+# The console's graph library, and the terms of those that it bundles. Installing it would bring Node.js and some 200
+# packages, none of which the build needs.
+extract_dagre() {
+  local package
+  for package in node-dagre-layout node-graphlibrary node-lodash; do
+    download_packages $package
+    dpkg-deb --extract "$package"_*.deb .
+    cp "usr/share/doc/$package/copyright" "$package.txt"
+  done
+  cp usr/share/nodejs/dagre/dist/dagre.min.js .
+  rm -r usr ./*.deb
+}
+
+# RabbitMQ and its Erlang. Installing them would start a service for each.
+extract_rabbitmq() {
+  local package erlang
+  download_packages rabbitmq-server
+  mapfile -t erlang < <(apt-cache depends --recurse --important rabbitmq-server | grep '^erlang-' | sort -u)
+  download_packages "${erlang[@]}"
+  for package in *.deb; do dpkg-deb --extract "$package" .; done
+  rm ./*.deb
+  # shellcheck disable=SC2016
+  sed -i 's|ROOTDIR=/usr/lib/erlang|ROOTDIR=$(dirname "$(realpath "$0")")/..|' usr/lib/erlang/bin/erl
+}
+
 unpack_rabbitmq() {
-  local folder=$root/build/unpacked/rabbitmq package erlang
-  [[ ! -d $folder && -z ${RABBITMQ_SERVER:-} ]] || return 0
-  if ! command -v apt-get > /dev/null; then
-    echo "There is no apt-get here: set RABBITMQ_SERVER to RabbitMQ's sbin/rabbitmq-server" >&2
-    return
-  fi
-  rm -rf "$folder.partial"
-  mkdir -p "$folder.partial"
-  (
-    cd "$folder.partial" || exit
-    download_packages rabbitmq-server
-    mapfile -t erlang < <(apt-cache depends --recurse --important rabbitmq-server | grep '^erlang-' | sort -u)
-    download_packages "${erlang[@]}"
-    for package in *.deb; do dpkg-deb --extract "$package" .; done
-    rm ./*.deb
-    # shellcheck disable=SC2016
-    sed -i 's|ROOTDIR=/usr/lib/erlang|ROOTDIR=$(dirname "$(realpath "$0")")/..|' usr/lib/erlang/bin/erl
-  )
-  mv "$folder.partial" "$folder"
+  [[ -n ${RABBITMQ_SERVER:-} ]] ||
+    unpack_once rabbitmq "set RABBITMQ_SERVER to RabbitMQ's sbin/rabbitmq-server" extract_rabbitmq
 }
 
 # install_node_packages FOLDER, unless they are newer than its lock file.
@@ -117,7 +117,7 @@ install_node_packages() {
 
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
 configure() {
-  unpack_dagre
+  unpack_once dagre "give CMake -DDAGRE_JS with the path of dagre 0.8's dagre.min.js" extract_dagre
   CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -S "$root" -B "$root/$1" "${@:2}" >&2
 }
 
