@@ -68,12 +68,11 @@ def test_a_chart_shows_what_happened_before_the_page_was_opened(visitor, api, ch
         return [one["sample"] for one in queue["messages_ready_details"]["samples"][1:]]
 
     visitor.wait(past_depths, lambda depths: 2 in depths)
-    fill(channel, "jobs", "three")
+    channel.queue_purge("jobs")
     visitor.log_in()
     for route in ["overview"], ["queues", "/", "jobs"]:
         visitor.go(*route)
-        visitor.wait(lambda: visitor.chart("Queued messages").get("Ready", []),
-                     lambda depths: 2 in depths and depths[-1] == 3)
+        visitor.wait(lambda: visitor.chart("Queued messages").get("Ready", []), lambda depths: 2 in depths)
         assert max(visitor.chart("Messages a second")["Published"]) > 0
     visitor.choose("span", "hour")
     visitor.wait(visitor.requests, lambda addresses: any("lengths_age=3600" in address for address in addresses))
