@@ -61,6 +61,7 @@ add_library(leveret_http STATIC
   api/users.cpp
   call.cpp
   console.cpp
+  dead_letter_path.cpp
   dispatch.cpp
   event_stream.cpp
   guard.cpp

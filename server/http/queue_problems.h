@@ -15,7 +15,7 @@ struct QueueProblem {
   [[nodiscard]] bool is_found_in(const Call& call, Queue& queue) const;
 };
 
-extern const std::array<QueueProblem, 3> queue_problems;
+extern const std::array<QueueProblem, 4> queue_problems;
 
 // Returns the problem that the query's `problem` names, or null if it names none.
 [[nodiscard]] const QueueProblem* problem_in_query(const Call& call);

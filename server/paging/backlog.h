@@ -34,6 +34,8 @@ struct MessageId {
   Lane lane = 0;
   std::uint64_t number = 0;
   Slot slot = 0;
+
+  bool operator==(const MessageId&) const = default;
 };
 
 // A message, seen without being taken.
@@ -73,6 +75,9 @@ class Backlog {
 
   // Returns when the message that has been here longest arrived, or `never`.
   [[nodiscard]] virtual TimePoint oldest_arrival() = 0;
+
+  // Returns false if no ready message will expire.
+  [[nodiscard]] virtual bool may_expire() const { return true; }
 
   virtual void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) = 0;
   // Returns the body size of the ready message that pushing this message would replace, if any.

@@ -18,6 +18,7 @@ class PagedBacklog final : public Backlog, private Timer {
   ~PagedBacklog() override;
 
   [[nodiscard]] TimePoint oldest_arrival() override;
+  [[nodiscard]] bool may_expire() const override { return next_deadline() != never; }
   void push(const MessagePtr& message, bool durable, TimePoint deadline, Lane lane) override;
   [[nodiscard]] bool has_duplicate_of(const Message& message) const override {
     return unique_ && unique_->contains_key_of(message);

@@ -7,6 +7,15 @@
 namespace leveret {
 namespace {
 
+// A message that replaces another takes its rank, so the rest of the id is the low bits of how much newer it is.
+MessageId id_of(const Stamp& stamp) {
+  const std::uint64_t lead = stamp.revision - stamp.rank;
+  return {static_cast<Lane>(lead >> 16U), stamp.rank, static_cast<Slot>(lead)};
+}
+
+}  // namespace
+namespace {
+
 // A marker's key is one of these bytes and a unique number.
 constexpr char marker_prefix = '\xFF';
 constexpr char barrier_prefix = '\xFE';
@@ -92,14 +101,14 @@ bool ConflatingList::peek(PeekCursor& cursor, const Viewer& view) {
 
 std::optional<PeekedMessage> ConflatingList::find(const MessageId& id) {
   const KeptMessage* entry = newest_.orders().first_rank_from(id.number);
-  return entry != nullptr && entry->stamp().rank == id.number ? std::optional(peek_at(*entry)) : std::nullopt;
+  return entry != nullptr && id_of(entry->stamp()) == id ? std::optional(peek_at(*entry)) : std::nullopt;
 }
 
 void ConflatingList::remove(const MessageId& id) { erase(*newest_.orders().first_rank_from(id.number)); }
 
 PeekedMessage ConflatingList::peek_at(const KeptMessage& entry) const {
   const Stamp stamp = entry.stamp();
-  return {{.number = stamp.rank}, newest_.message(entry), stamp.attempts, stamp.deadline};
+  return {id_of(stamp), newest_.message(entry), stamp.attempts, stamp.deadline};
 }
 
 void ConflatingList::settle(const DeliveryHandle& handle) {

@@ -118,3 +118,22 @@ def test_the_audit_trail_says_who_did_what_the_latest_first(console, api):
     console.filter("old-jobs")
     console.expect_among("tbody tr:first-child", "deleted", "ann", "127.0.0.1", "old-jobs")
     assert all("old-jobs" in row for row in console.texts("tbody tr"))
+
+
+def test_deleting_a_policy_warns_of_the_limits_of_the_one_that_takes_over(console, api, channel):
+    api.put("policies", "/", "high", pattern="jobs", priority=5, definition={"max-length": 1000})
+    api.put("policies", "/", "low", pattern="jobs", definition={"max-length": 1})
+    fill(channel, "jobs", "one", "two")
+    console.go("policies")
+    console.press("Delete", row="high")
+    console.answer("Cancel", "“low” takes over 1 queue", "“low” (max-length: 1)", "may discard")
+    assert drain(channel, "jobs") == [b"one", b"two"]
+
+
+def test_an_import_that_would_leave_no_administrator_is_refused(console, tmp_path):
+    file = tmp_path / "users.json"
+    file.write_text(json.dumps({"users": [{"name": "guest", "password": "guest", "tags": "management"}]}))
+    console.go("definitions")
+    console.submit("Check", file=file)
+    console.expect_error_beside("file", "no administrator")
+    assert "Import" not in console.texts("button")

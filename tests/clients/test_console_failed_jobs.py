@@ -137,3 +137,31 @@ def test_a_job_that_went_while_the_question_was_open_is_not_counted(console, cha
     console.answer("Discard")
     console.expect_done("Discarded 0 messages. 1 was no longer in the queue.")
     assert drain(channel, "parked") == [b"second"]
+
+
+def test_a_link_to_one_hosts_jobs_shows_those_whichever_host_was_picked(console, api, channel):
+    park(channel, "job")
+    api.put("vhosts", "shop")
+    console.refresh()
+    console.pick_host("shop")
+    console.go("failed", host="/", queue="parked")
+    console.expect(JOBS, "job")
+    console.expect_values(**{"picked-vhost": "/"})
+
+
+def test_held_dead_letters_are_shown_on_the_overview_the_failed_jobs_and_their_queue(console, channel):
+    park(channel, "job", **{"x-dead-letter-routing-key": "absent", "x-dead-letter-strategy": "at-least-once"})
+    console.go("overview")
+    console.expect_among("li", "shipping", "1 held", card="Held dead letters")
+    console.go("failed")
+    console.expect_among(".caution", "shipping", "holds 1 dead letter")
+    console.follow("shipping")
+    console.expect_figures({"Held dead letters": "1"})
+
+
+def test_a_user_who_may_not_read_every_queue_is_told_that_the_list_is_partial(console, api, channel):
+    park(channel, "job")
+    api.put("permissions", "/", "guest", configure="", write="", read="^other$")
+    console.refresh()
+    console.go("failed")
+    console.expect_among(".note", "Queues that you may not read are left out")

@@ -48,20 +48,37 @@ def test_a_frozen_broker_gets_a_banner_and_stale_figures_until_it_thaws(console,
     assert not is_stale(console)
 
 
-def test_an_action_with_no_answer_is_sent_once_and_said_to_be_in_doubt(console, broker, channel):
+def test_an_action_is_not_sent_to_a_frozen_broker(console, broker, channel):
     fill(channel, "jobs")
+    console.go("queues", "/", "jobs")
+    console.fill("Publish", payload="never")
+    with frozen(broker):
+        console.submit("Publish")
+        console.expect_among("form .error", "nothing was sent")
+    console.expect(".error, .banner p")
+    assert drain(channel, "jobs") == []
+
+
+def test_an_action_with_no_answer_stays_in_doubt_when_the_broker_is_back(faulty_broker, visit):
+    fill(faulty_broker.channel(), "jobs")
+    console = visit(faulty_broker)
+    console.log_in()
     console.go("queues", "/", "jobs")
     console.fill("Publish", payload="once")
     # The browser's clock is hurried for the long timeout alone.
     console.run("""const timeout = AbortSignal.timeout;
         AbortSignal.timeout = (milliseconds) => timeout(milliseconds === 30000 ? 1000 : milliseconds)""")
-    with frozen(broker):
+    faulty_broker.tell_disk("fail-syncs")
+    try:
         console.submit("Publish")
         console.expect_among("form .error", "has not answered in 30 s", "may or may not have been done")
-    console.refresh()
+        console.refresh()
+        console.expect_among(".banner p", "Alarm")
+    finally:
+        faulty_broker.tell_disk("heal")
     console.expect(".banner p")
     console.expect_among("form .error", "may or may not")
-    assert drain(channel, "jobs") in ([], [b"once"])
+    assert drain(faulty_broker.channel(), "jobs") == [b"once"]
 
 
 def test_the_warning_of_a_save_during_a_restart_goes_when_the_broker_is_back(console, broker, api):

@@ -148,3 +148,15 @@ def test_topic_permissions_are_set_and_removed_one_exchange_at_a_time(console, a
     console.expect_column("Exchange", "amq.topic")
     assert api.get("topic-permissions") == [
         {"user": "ann", "vhost": "/", "exchange": "amq.topic", "write": "^{username}", "read": ".*"}]
+
+
+def test_the_patterns_that_are_shown_are_those_that_another_user_is_granted(console, api):
+    narrow = {"configure": "", "write": "^ann$", "read": "^ann$"}
+    api.add_user("ann", "", narrow)
+    api.add_user("bob", "")
+    console.go("permissions")
+    console.press("Edit", row="ann")
+    console.expect_values(user="ann", **narrow)
+    console.submit("Set permissions", user="bob")
+    console.expect_done("“bob”", "write “^ann$”")
+    assert api.get("permissions", "/", "bob") == {"user": "bob", "vhost": "/"} | narrow

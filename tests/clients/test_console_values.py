@@ -143,3 +143,14 @@ def test_an_edit_keeps_the_properties_and_never_overwrites_a_newer_value(console
     ours = api.get("exchanges", "/", "prices", "values", "gold", raw="true")
     assert (ours["payload"], ours["raw_properties"]) == ("ours", theirs["raw_properties"])
     assert f"revision {ours['revision']}." in outcome
+
+
+def test_where_connections_are_limited_the_values_are_polled_and_take_no_place(console, broker, api):
+    declare_cache(api)
+    set_value(api, "gold", "1")
+    api.put("vhost-limits", "/", "max-connections", value=1)
+    console.go("values", "/", "prices")
+    console.expect_column("Value", "1")
+    set_value(api, "gold", "2")
+    console.expect_column("Value", "2")
+    assert api.get("connections") == []

@@ -128,3 +128,14 @@ def test_a_peek_shows_only_the_message_with_an_id_if_it_is_in_the_range(broker, 
     last = ids(api)["c"]
     assert ids(api, id=last) == ids(api, id=last, offset=2, count=1) == {"c": last}
     assert ids(api, id=last, count=2) == {}
+
+
+def test_the_id_of_a_conflated_message_does_not_name_the_one_that_replaced_it(broker, api):
+    channel = broker.channel()
+    channel.queue_declare("prices", arguments={"x-conflate": True})
+    channel.basic_publish("", "prices", "old")
+    (old,) = api.get("queues", "/", "prices", "peek")
+    channel.basic_publish("", "prices", "new")
+    assert api.post("queues", "/", "prices", "discard", ids=[old["id"]]) == {"discarded": 0, "not_found": 1}
+    (new,) = api.get("queues", "/", "prices", "peek")
+    assert api.post("queues", "/", "prices", "discard", ids=[new["id"]]) == {"discarded": 1, "not_found": 0}

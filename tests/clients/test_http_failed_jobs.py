@@ -103,14 +103,16 @@ def test_a_job_that_is_back_in_its_origin_has_not_failed(broker, api):
     assert api.get("failed-jobs") == jobs(api, "shipping") == []
 
 
-def test_a_queue_with_a_consumer_is_listed_only_while_it_is_paused(broker, api):
+def test_a_queue_with_a_consumer_is_listed_if_it_has_dead_letters_or_is_paused(broker, api):
     channel = broker.channel()
+    park_after_retries(channel, "a", "b")
     park(channel, "a", "b")
     channel.basic_qos(prefetch_count=1)
-    channel.basic_consume("parked", lambda *_: None)
-    assert groups(api) == []
-    api.post("queues", "/", "parked", "pause")
+    for name in "given-up", "parked":
+        channel.basic_consume(name, lambda *_: None)
     assert groups(api) == [("parked", "parked", "shipping", "rejected", 1)]
+    api.post("queues", "/", "given-up", "pause")
+    assert api.names("failed-jobs") == ["given-up", "parked"]
 
 
 @pytest.mark.parametrize("arrival", ["dead letter", "move"])

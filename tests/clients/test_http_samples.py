@@ -69,7 +69,7 @@ def test_a_queue_shows_its_problems_unless_it_is_empty_a_stream_or_a_wait_queue(
     channel = broker.channel()
     channel.queue_declare("empty")
     for name, arguments in {"alone": {}, "stuck": {}, "stream": {"x-queue-type": "stream"},
-                            "wait": dead_letters_to("", "alone") | {"x-message-ttl": HOUR}}.items():
+                            "wait": dead_letters_to("", "stuck") | {"x-message-ttl": HOUR}}.items():
         channel.queue_declare(name, durable=True, arguments=arguments)
         for _ in range(2):
             channel.basic_publish("", name, "job")

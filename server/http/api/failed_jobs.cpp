@@ -1,9 +1,9 @@
 // Finding the jobs that are parked or wait for a retry; see docs/retries.md.
 
-#include "server/broker/explain.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/job_failure.h"
 #include "server/http/api/message_json.h"
+#include "server/http/dead_letter_path.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/walks.h"
@@ -22,55 +22,54 @@ constexpr std::size_t most_groups = 50;
 enum class JobState : std::uint8_t { parked, waiting, backing_off };
 constexpr std::array<std::string_view, 3> job_state_names{"parked", "waiting", "backing_off"};
 
-bool has_had_consumers(Queue& queue) {
-  return queue.consumers().count() > 0 || queue.statistics().traffic.delivered() > 0;
+void add_samples(Queue& queue, std::uint64_t offset, std::size_t count, std::vector<PeekedMessage>& samples) {
+  const std::size_t end = samples.size() + count;
+  PeekCursor cursor{offset};
+  queue.backlog().peek(cursor, [&](PeekedMessage peeked) {
+    samples.push_back(std::move(peeked));
+    return samples.size() < end;
+  });
 }
 
-// A message that expired where nobody consumes was being delayed, and has not failed.
-bool is_failure_elsewhere(const JobFailure& failure, const Queue& holder) {
-  if (failure.origin == holder.name()) return false;
-  Queue* origin = host_of(holder).find_queue(failure.origin);
-  return !failure.has_only_expired || (origin != nullptr && has_had_consumers(*origin));
+// Any queue may get a job that was once retried, with its old headers. So unless the broker has dead-lettered them
+// there, failed jobs must be at least half of the samples, and have no consumer.
+std::optional<JobState> state_by_samples(Queue& queue, bool is_consumed, std::span<const PeekedMessage> samples) {
+  std::size_t failed = 0;
+  for (const PeekedMessage& peeked : samples) {
+    const auto failure = JobFailure::of(peeked, queue);
+    if (!failure || failure->may_be_only_delayed || failure->origin == queue.name()) continue;
+    const Message& message = *peeked.message;
+    const bool are_most = 2 * ++failed >= samples.size() && !is_consumed;
+    if (!are_most && !is_dead_lettered_to(message, queue)) continue;
+    const bool returns = peeked.deadline != never &&
+                         DeadLetterPath(queue, message.routing_key(), message.properties()).reaches(failure->origin);
+    return returns ? JobState::waiting : JobState::parked;
+  }
+  return std::nullopt;
 }
 
-bool returns_to(std::string_view origin, const Queue& holder, const PeekedMessage& peeked) {
-  const auto& target = holder.settings().dead_letter;
-  Exchange* exchange = target && peeked.deadline != never ? host_of(holder).find_exchange(target->exchange) : nullptr;
-  if (exchange == nullptr) return false;
-  const Message& message = *peeked.message;
-  const std::string key = target->routing_key.value_or(std::string(message.routing_key()));
-  const MessagePtr letter = Message::create({exchange->name(), key, message.properties(), {}}, message.traits(), "");
-  return std::ranges::any_of(explain(*exchange, *letter).queues,
-                             [&](const Explanation::Target& reached) { return reached.queue->name() == origin; });
-}
-
-// Judges a queue by its first few messages. Those may be only on disk, so a queue in which none had failed is not read
-// again until it changes.
+// Judges a queue by the messages at its ends. Those may be only on disk, so a queue in which none shows a failure is
+// not read again until it changes.
 std::optional<JobState> state_of_ready_jobs(Node& node, Queue& queue) {
   constexpr std::size_t most_remembered = 200'000;
-  const bool is_worked_off = queue.consumers().count() > 0 && !queue.consumers().are_paused();
-  if (queue.stream() != nullptr || queue.ready_count() == 0 || is_worked_off) return std::nullopt;
+  constexpr std::uint64_t samples_at_an_end = 10;
+  const std::uint64_t ready = queue.ready_count();
+  if (queue.stream() != nullptr || ready == 0) return std::nullopt;
   const Traffic& traffic = queue.statistics().traffic;
-  const std::pair counts(traffic.meter(Traffic::publish).total() + traffic.delivered(), queue.ready_count());
+  const std::pair counts(traffic.meter(Traffic::publish).total() + traffic.delivered(), ready);
   auto& remembered = node.queues_without_failures;
   if (const auto found = remembered.find(queue.id()); found != remembered.end() && found->second == counts)
     return std::nullopt;
 
-  std::vector<PeekedMessage> first;
-  PeekCursor cursor;
-  queue.backlog().peek(cursor, [&](PeekedMessage peeked) {
-    first.push_back(std::move(peeked));
-    return first.size() < 10;
-  });
-  bool has_deaths = false;
-  for (const PeekedMessage& peeked : first) {
-    const auto failure = JobFailure::of(peeked, queue);
-    has_deaths |= failure.has_value();
-    if (failure && is_failure_elsewhere(*failure, queue))
-      return returns_to(failure->origin, queue, peeked) ? JobState::waiting : JobState::parked;
-  }
+  const bool is_consumed = queue.consumers().count() > 0 && !queue.consumers().are_paused();
+  std::vector<PeekedMessage> samples;
+  add_samples(queue, 0, is_consumed ? 1 : samples_at_an_end, samples);
+  if (!is_consumed && ready > samples_at_an_end)
+    add_samples(queue, std::max(ready - samples_at_an_end, samples_at_an_end), samples_at_an_end, samples);
+  if (std::ranges::any_of(samples, [&](const PeekedMessage& one) { return JobFailure::of(one, queue).has_value(); }))
+    return state_by_samples(queue, is_consumed, samples);
   if (remembered.size() == most_remembered) remembered.clear();
-  if (!has_deaths) remembered[queue.id()] = counts;
+  if (!is_consumed) remembered[queue.id()] = counts;
   return std::nullopt;
 }
 
@@ -89,7 +88,8 @@ boost::asio::awaitable<std::uint64_t> each_job(Call& call, QueuePtr queue, bool 
     for (const PeekedMessage& peeked : batch) {
       const Message& message = *peeked.message;
       const auto failure = JobFailure::of(peeked, *queue);
-      if (failure && (search.passes_any({queue->name(), message.routing_key(), message.properties()}) ||
+      if (failure && (search.passes_any({queue->name(), failure->origin, failure->reason}) ||
+                      has_text(message, [&](std::string_view text) { return search.passes(text); }) ||
                       search.passes(message.body_start(searched_body_bytes))))
         visit(peeked, *failure);
     }

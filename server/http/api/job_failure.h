@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -8,20 +9,34 @@
 
 namespace leveret::http {
 
-// Returns the x-death entry of the latest death that a consumer caused in another queue than `holder`, which names the
-// queue where the message was being worked on. Any later deaths were in queues where it only waited. Without such a
-// death, it returns the latest of all, or an empty table.
-[[nodiscard]] protocol::TableView death_at_origin(const Message& message, std::string_view holder);
+// In each of these, `holder` is the queue that has the message now, and must not be deleted. The views that they return
+// last until the broker changes, and no longer than the message.
 
-// Why a job failed, as far as its message shows. The views last as long as the message and its queue.
+// Where a message is to go, and the exchange and key that it will have there.
+struct Address {
+  std::string_view queue;
+  std::string_view exchange;
+  std::string_view routing_key;
+};
+
+// Returns where the message was being worked on, or nullopt if its headers do not say.
+[[nodiscard]] std::optional<Address> address_at_origin(const Message& message, const Queue& holder);
+
+// Returns whether the broker itself has dead-lettered the message to its holder.
+[[nodiscard]] bool is_dead_lettered_to(const Message& message, const Queue& holder);
+
+// Why a job failed, as far as its message shows; see docs/retries.md.
 struct JobFailure {
-  std::string_view origin;  // The queue where it was being worked on. Empty if that is not known.
+  std::string_view origin;  // Empty if that is not known.
   std::string_view reason;
   std::uint64_t attempts = 0;
-  bool has_only_expired = false;
+  bool may_be_only_delayed = false;
 
-  // Returns nullopt if the message shows no failure. `holder` has it now, and must not be deleted.
-  [[nodiscard]] static std::optional<JobFailure> of(const PeekedMessage& peeked, const Queue& holder);
+  // Returns nullopt if the message shows no failure, or is back at work after one.
+  [[nodiscard]] static std::optional<JobFailure> of(const PeekedMessage& peeked, Queue& holder);
 };
+
+// Returns whether the message's key, or any text among its properties and headers, passes.
+[[nodiscard]] bool has_text(const Message& message, const std::function<bool(std::string_view)>& passes);
 
 }  // namespace leveret::http

@@ -67,6 +67,12 @@ json::object entry_json(const Call& call, const MessageMap& values, const KeptMe
                       {"age_ms", std::chrono::floor<Milliseconds>(call.now() - entry.put_at()).count()},
                       {"expires_at", to_json(values.deadline_of(entry))}};
   if (call.target.flag("raw")) add_unless_text(object, "raw_key", entry.key());
+  if (call.wants_details()) {
+    const HostAccess access = call.access();
+    const Exchange& cache = cache_for(call, Right::read);
+    object["may_write"] = !access.authorize_exchange(Right::write, cache.name()) &&
+                          !access.authorize_key(Right::write, cache, entry.key());
+  }
   return object;
 }
 
@@ -137,13 +143,7 @@ Task show_value(Call& call) {
   const MessageMap& values = cache_for_key(call, Right::read).kept_messages();
   const KeptMessage& entry = found(value_in_path(call, values));
   call.response.set(Header::etag, entity_tag(entry.revision()));
-  json::object more = entry_json(call, values, entry);
-  if (call.wants_details()) {
-    const Exchange& cache = cache_for(call, Right::read);
-    more["may_write"] = !call.access().authorize_exchange(Right::write, cache.name()) &&
-                        !call.access().authorize_key(Right::write, cache, entry.key());
-  }
-  return write_message(call, values.message(entry), payload_form_in_query(call), std::move(more),
+  return write_message(call, values.message(entry), payload_form_in_query(call), entry_json(call, values, entry),
                        [&call](json::object value) { reply_with_columns(call, std::move(value)); });
 }
 

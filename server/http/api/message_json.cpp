@@ -146,7 +146,7 @@ json::object peeked_json(const Call& call, const PeekedMessage& peeked) {
       {"id", id_text(peeked.id)}, {"attempts", peeked.attempts}, {"expires_at", to_json(peeked.deadline)}};
   if (peeked.due != never) object["due_at"] = to_json(peeked.due);
   const VirtualHost* host = call.target.has("queue") ? call.broker().find_host(call.target["vhost"]) : nullptr;
-  const Queue* holder = host != nullptr ? host->find_queue(call.target["queue"]) : nullptr;
+  Queue* holder = host != nullptr ? host->find_queue(call.target["queue"]) : nullptr;
   if (const auto failure = holder != nullptr ? JobFailure::of(peeked, *holder) : std::nullopt) {
     object["failure"] = {
         {"origin", text_or_null(failure->origin)}, {"reason", failure->reason}, {"attempts", failure->attempts}};

@@ -147,11 +147,14 @@ Task publish_message(Call& call) {
   if (const auto error =
           call.access().authorize_writes(call.exchange_for(Right::write), annotation::all_keys(*message)))
     throw bad_request("{}", error->text);
+  Exchange& first = call.exchange_for(Right::write);
+  const std::uint64_t delayed_before = is_delaying(first) ? first.delayed_messages().count() : 0;
   const PublishResult result = publish_in_path(call, message);
   if (result.refused) throw bad_request("the message was refused: a queue is full, or a condition did not hold");
   const bool routed = result.routed;
   json::object answer{{"routed", routed}};
-  if (call.wants_details()) add_keeping(answer, call.exchange_for(Right::write), *message, result);
+  if (call.wants_details()) add_keeping(answer, first, *message, result);
+  if (call.wants_details() && is_delaying(first)) answer["delayed"] = first.delayed_messages().count() > delayed_before;
   call.reply(answer);
 }
 

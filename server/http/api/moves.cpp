@@ -9,13 +9,6 @@ namespace {
 
 constexpr std::size_t most_reasons = 20;
 
-// Where a message is to go, and the address that it will have there.
-struct Address {
-  std::string_view queue;
-  std::string_view exchange;
-  std::string_view routing_key;
-};
-
 // The copy keeps only the annotations that conflation and replies use, so that the queues it has died in will take it
 // again.
 MessagePtr readdressed(const Message& message, const Address& address) {
@@ -28,16 +21,6 @@ MessagePtr readdressed(const Message& message, const Address& address) {
   });
   return Message::with_body_of(
       message, {address.exchange, address.routing_key, message.properties(), annotations.view()}, message.traits());
-}
-
-std::optional<Address> address_at_origin(const Message& message, const Queue& source) {
-  const protocol::TableView last = death_at_origin(message, source.name());
-  const protocol::ArrayView keys = last["routing-keys"].as_array().value_or(protocol::ArrayView());
-  const Address address{last["queue"].as_text().value_or(""), last["exchange"].as_text().value_or(message.exchange()),
-                        keys.empty() ? message.routing_key() : (*keys.begin()).as_text().value_or("")};
-  const bool is_usable = !address.queue.empty() &&
-                         std::max(address.exchange.size(), address.routing_key.size()) <= protocol::max_short_string;
-  return is_usable ? std::optional(address) : std::nullopt;
 }
 
 // Each message leaves one queue and enters the other within one commit. A message that cannot move stays where it is.

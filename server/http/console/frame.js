@@ -16,7 +16,7 @@ function onpick() {
   pickHost(picker.value);
   const { section, hostInRoute } = pageAt(address().route);
   if (hostInRoute !== undefined && picker.value && picker.value !== hostInRoute) return go([section]);
-  changeSettings({ vhost: pickedHost(), page: undefined });
+  changeSettings({ vhost: pickedHost(), page: undefined, host: undefined, queue: undefined });
   dispatchEvent(new Event("host-picked"));
 }
 

@@ -1,18 +1,20 @@
 // Logging in, and going between pages.
 import { form, ignoreRepeats } from "./base/actions.js";
 import { address, changeSettings } from "./base/address.js";
-import { login } from "./base/api.js";
+import { hasStatus, health, login } from "./base/api.js";
 import { destroyCharts } from "./base/charts.js";
-import { closeDialogs } from "./base/dialog.js";
+import { abandonAction } from "./base/dialog.js";
 import { h } from "./base/dom.js";
 import { input } from "./base/inputs.js";
 import { card } from "./base/layout.js";
 import { visible } from "./base/names.js";
-import { clearOutcome, outcome, report } from "./base/outcome.js";
+import { clearOutcome, outcome, removeAfterOutage, report } from "./base/outcome.js";
 import { hostNamed, pickedHost, pickHost, session } from "./base/session.js";
 import { check, readSession, refresh, watch } from "./base/status.js";
 import { brand, content, frame, updateFrame } from "./frame.js";
 import { pageAt } from "./sections.js";
+
+const retryMilliseconds = 2000;
 
 let isLoggedIn = false;
 /** What the page that is shown was made for. It is made again if that changes. */
@@ -23,7 +25,8 @@ const circumstances = () => JSON.stringify([session.user.tags, session.knowsHost
 function followAddressToHost() {
   const { route, query } = address();
   const { hostInRoute, narrows } = pageAt(route);
-  const named = hostInRoute === undefined ? query.vhost : pickedHost() && hostInRoute;
+  const ofObject = hostInRoute ?? query.host;
+  const named = (hostInRoute === undefined ? query.vhost : undefined) ?? (pickedHost() && ofObject);
   if (named && (hostNamed(named) || !session.knowsHosts)) pickHost(named);
   if (session.knowsHosts && !hostNamed(pickedHost() ?? "")) pickHost("");
   changeSettings({ vhost: narrows ? pickedHost() : undefined });
@@ -37,7 +40,7 @@ function rememberPlace({ target }) {
 
 async function showPage() {
   if (!isLoggedIn) return;
-  closeDialogs();
+  abandonAction();
   destroyCharts();
   followAddressToHost();
   madeFor = circumstances();
@@ -60,20 +63,18 @@ async function showPage() {
   links.find((link) => link.getAttribute("href") === place.followed)?.focus({ preventScroll: true });
 }
 
-/** Only a cluster's node has a role, and it says so even when there is no leader. */
-async function isClusterNode() {
-  const response = await fetch("health", { signal: AbortSignal.timeout(10_000) });
-  return "role" in (await response.json());
-}
+/** @param {unknown} error */
+const isOutage = (error) => hasStatus(error, "unreachable", "timeout", 503);
 
 async function start() {
   session.knowsHosts = false;
   session.hosts = [];
   try {
     await readSession();
-    session.isClustered = await isClusterNode();
+    // Only a cluster's node has a role, and it says so even when there is no leader.
+    session.isClustered = "role" in (await health());
   } catch (error) {
-    login.clear();
+    if (!isOutage(error)) login.clear();
     throw error;
   }
   isLoggedIn = true;
@@ -86,7 +87,7 @@ function showLogin() {
   isLoggedIn = false;
   login.clear();
   void watch(undefined);
-  closeDialogs();
+  abandonAction();
   destroyCharts();
   clearOutcome();
   content.replaceChildren();
@@ -129,11 +130,18 @@ for (const [target, name] of /** @type {const} */ ([
   target.addEventListener(name, () => void Promise.all([refresh(), check()]));
 }
 
-if (login.get() === null) {
-  showLogin();
-} else {
+/** A reload during an outage keeps the login, and tries again. */
+function resume() {
   start().catch((error) => {
-    showLogin();
-    report(error.message, "failed");
+    if (isOutage(error)) {
+      document.body.replaceChildren(outcome);
+      setTimeout(resume, retryMilliseconds);
+    } else {
+      showLogin();
+    }
+    removeAfterOutage(report(error.message, "failed"), error);
   });
 }
+
+if (login.get() === null) showLogin();
+else resume();

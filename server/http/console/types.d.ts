@@ -30,6 +30,8 @@ interface Queue extends Named, Depth {
   operator_policy: string | null;
   effective_policy_definition: Fields;
   problems: string[];
+  messages_dlx: number;
+  messages_awaiting_room: number;
   consumers: number;
   message_bytes: number;
   message_stats: Traffic;
@@ -167,11 +169,11 @@ interface KeyChange extends Message {
 interface LastValue extends KeyChange {
   expires_at: number | null;
   raw_properties?: string;
+  may_write?: boolean;
 }
-interface ValueEvent {
+interface ValueEvent extends Payload {
   key: string;
   revision: number;
-  payload: string;
 }
 
 interface JobGroup {

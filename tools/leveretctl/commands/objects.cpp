@@ -291,7 +291,8 @@ void add_object_commands(CLI::App& app, Context& context) {
         ->type_name("FIELDS");
     if (kind.is_in_a_vhost) command.add_flag("--all-vhosts", options.all_vhosts, "List those of every virtual host");
     if (kind.singular == std::string_view("queue"))
-      add_query_option(command, "problem", options.query, "Only those with this: growing, no_consumer or old_messages");
+      add_query_option(command, "problem", options.query,
+                       "Only those with this: growing, no_consumer, old_messages or held_dead_letters");
   }
   add_declare_commands(add_group(app, "declare", "Make a queue, exchange, binding, policy, user, limit and so on"),
                        context);

@@ -1,10 +1,13 @@
 // Buttons and forms that change something. Each does its work once, and says what came of it.
+import { go } from "./address.js";
 import { ApiError, sentence } from "./api.js";
+import { action } from "./dialog.js";
 import { h } from "./dom.js";
 import { clearOutcome, removeAfterOutage, report } from "./outcome.js";
 
 // A second press this soon after the first is a slip of the hand.
 const shortestBusyMilliseconds = 400;
+const slowRepeatMilliseconds = 1200;
 
 /** @typedef {Promise<string | undefined>} Work Gives the words for success, or undefined if there is nothing to say. */
 
@@ -20,6 +23,9 @@ export class FieldError extends Error {
 /** Has the page read its data now, without waiting for its turn. */
 export const refreshPage = () => void dispatchEvent(new Event("stale"));
 
+/** Goes on to another page once an action is done, unless the user has already left. @param {string[]} route */
+export const goOn = (route) => void (action.isAbandoned || go(route));
+
 /** @param {Error} error */
 const reportFailure = (error) => removeAfterOutage(report(error.message, "failed"), error);
 
@@ -32,6 +38,7 @@ async function act(control, work, fail) {
   control.ariaDisabled = "true";
   const pause = new Promise((resolve) => setTimeout(resolve, shortestBusyMilliseconds));
   clearOutcome();
+  action.isAbandoned = false;
   try {
     const words = await work();
     if (words) report(words, "done");
@@ -70,9 +77,10 @@ export const viewButton = (
 function faultyField(element, error) {
   if (error instanceof FieldError)
     return { field: element.querySelector(`[name="${error.field}"]`), text: error.message };
-  const [, name, rest] = (error instanceof ApiError && /^([a-z_-]+): (.*)/s.exec(error.reason)) || [];
+  const place = /^(?:properties\.(?=headers))?([a-z_-]+)(?:\.(\S+))?: (.*)/s;
+  const [, name, inner, rest] = (error instanceof ApiError && place.exec(error.reason)) || [];
   const field = name ? element.querySelector(`[name="${name}"]`) : null;
-  return { field, text: field ? sentence(rest) : error.message };
+  return { field, text: field ? sentence(inner ? `“${inner}”: ${rest}` : rest) : error.message };
 }
 
 let lastErrorNumber = 0;
@@ -125,19 +133,35 @@ export function form(label, inputs, work, otherButtons) {
   return element;
 }
 
-/** The second click of a double one may land on what the first has put there, such as the next row or a question. */
+/**
+ * The second click of a double one may land on what the first has put there, such as a question. So may a slower one,
+ * on the button of the next row, which has moved up.
+ */
 export function ignoreRepeats() {
-  /** @param {Event} event @param {boolean} isRepeat */
-  function ignore(event, isRepeat) {
-    if (!isRepeat || !(event.target instanceof Element) || !event.target.closest("button:not([data-repeats]), input"))
-      return;
+  /** @type {{x: number, y: number, timeStamp: number, row?: Element | null}} */
+  let last = { x: 0, y: 0, timeStamp: 0 };
+  /** @param {Event} event */
+  function stop(event) {
     event.preventDefault();
     event.stopPropagation();
   }
+  /** @param {Event} event @param {string} selector */
+  const within = ({ target }, selector) => (target instanceof Element ? target.closest(selector) : null);
+
+  /** @param {MouseEvent} event */
+  function onclick(event) {
+    const { x, y, timeStamp, detail } = event;
+    if (detail === 0 || !within(event, "button:not([data-repeats])")) return;
+    const row = within(event, "tr, article");
+    const isSameSpot = Math.hypot(x - last.x, y - last.y) < 10 && timeStamp - last.timeStamp < slowRepeatMilliseconds;
+    if (detail > 1 || (isSameSpot && row && last.row && row !== last.row)) stop(event);
+    else last = { x, y, timeStamp, row };
+  }
+  addEventListener("click", onclick, true);
   addEventListener(
-    "click",
-    (event) => ignore(event, event.detail > 1 && !(event.target instanceof HTMLInputElement)),
+    "keydown",
+    (event) =>
+      event.repeat && event.key === "Enter" && within(event, "button:not([data-repeats]), input") && stop(event),
     true,
   );
-  addEventListener("keydown", (event) => ignore(event, event.repeat && event.key === "Enter"), true);
 }

@@ -3,6 +3,7 @@ import { jsonText, parseAnswer } from "./json.js";
 import { bytesOf, percentEncoded } from "./names.js";
 
 const loginKey = "leveret-login";
+export const checkSeconds = 3;
 const readSeconds = 10;
 const changeSeconds = 30;
 
@@ -26,7 +27,7 @@ export function sentence(reason) {
 }
 
 export class ApiError extends Error {
-  /** @param {number | "unreachable" | "timeout"} status @param {string} reason */
+  /** @param {number | "unreachable" | "timeout" | "in doubt"} status @param {string} reason */
   constructor(status, reason) {
     super(sentence(reason));
     this.status = status;
@@ -90,15 +91,16 @@ async function refusalOf(response) {
   return new ApiError(response.status, answer?.reason ?? `The answer was HTTP ${response.status}`);
 }
 
+/** A browser resolves these even if escaped, and would then ask for something else. @param {string[]} path */
+export const isAskable = (path) => !path.includes(".") && !path.includes("..");
+
 /**
  * Returns a response that is a success, with its body unread.
  * @param {string} method @param {string[]} path The segments after /api.
  * @param {Parts} parts @param {AbortSignal} signal
  */
 export async function open(method, path, { query, body, headers }, signal) {
-  // A browser resolves these even when they are escaped, and the request would then be about something else.
-  if (path.includes(".") || path.includes(".."))
-    throw new ApiError(400, "A browser cannot ask for “.” or “..”: use leveretctl");
+  if (!isAskable(path)) throw new ApiError(400, "A browser cannot ask for “.” or “..”: use leveretctl");
   const used = login.get() ?? "";
   const isFile = body instanceof Blob;
   const url = `api/${path.map(percentEncoded).join("/")}?${queryText({ escape_bytes: !isFile, ...query })}`;
@@ -115,10 +117,26 @@ export async function open(method, path, { query, body, headers }, signal) {
   throw error;
 }
 
+/** Gives what the broker says of itself without a login. @returns {Promise<Fields>} */
+export async function health() {
+  try {
+    return await (await fetch("health", { signal: AbortSignal.timeout(checkSeconds * 1000) })).json();
+  } catch {
+    throw new ApiError("unreachable", "The broker does not answer");
+  }
+}
+
+/** A browser does not say whether a request that failed was sent, so a change waits until the broker has answered. */
+const awaitBroker = () =>
+  health().catch(() => {
+    throw new ApiError("unreachable", "The broker does not answer, so nothing was sent");
+  });
+
 /** @param {string} method @param {string[]} path @param {Parts} [parts] */
 export async function requestText(method, path, parts = {}) {
   const changes = method !== "GET" && !parts.onlyReads;
   const seconds = parts.seconds ?? (changes ? changeSeconds : readSeconds);
+  if (changes) await awaitBroker();
   const signal = AbortSignal.timeout(seconds * 1000);
   const start = performance.now();
   try {
@@ -130,10 +148,13 @@ export async function requestText(method, path, parts = {}) {
     return text;
   } catch (error) {
     if (error instanceof ApiError) throw error;
-    const doubt = changes ? ", so this may or may not have been done" : "";
-    throw signal.aborted
-      ? new ApiError("timeout", `The broker has not answered in ${seconds} s${doubt}`)
-      : new ApiError("unreachable", `The broker does not answer${doubt}`);
+    const words = signal.aborted ? `The broker has not answered in ${seconds} s` : "The broker does not answer";
+    if (changes)
+      throw new ApiError(
+        "in doubt",
+        `${signal.aborted ? words : "No answer came"}, so this may or may not have been done`,
+      );
+    throw new ApiError(signal.aborted ? "timeout" : "unreachable", words);
   }
 }
 

@@ -9,7 +9,13 @@ function show(title, content, kind) {
   return dialog;
 }
 
-export const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+/** An action may still be reading what it needs when the user leaves its page. It must then ask nothing. */
+export const action = { isAbandoned: false };
+
+export function abandonAction() {
+  action.isAbandoned = true;
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+}
 
 /**
  * @typedef {object} Question
@@ -26,6 +32,7 @@ export const closeDialogs = () => document.querySelectorAll("dialog").forEach((d
  * @param {Question} question @returns {Promise<Values | undefined>}
  */
 export function ask({ title, lines, warnings = [], inputs, yes, isHarmless }) {
+  if (action.isAbandoned) return Promise.resolve(undefined);
   const no = h("button", { type: "button", autofocus: !inputs, onclick: () => dialog.close() }, "Cancel");
   const form = h(
     "form",
@@ -48,6 +55,7 @@ export function ask({ title, lines, warnings = [], inputs, yes, isHarmless }) {
 
 /** @param {string} title @param {Content} content */
 export function display(title, content) {
+  if (action.isAbandoned) return;
   const close = h("button", { type: "button", autofocus: true, onclick: () => dialog.close() }, "Close");
   const dialog = show(title, [content, h("div", { class: "answers" }, close)], "wide");
 }

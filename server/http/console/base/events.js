@@ -1,5 +1,6 @@
 // Follows some keys of a cache as server-sent events. EventSource can send neither a login nor a list of keys.
-import { exchangePath, open } from "./api.js";
+import { exchangePath, get, open } from "./api.js";
+import { session } from "./session.js";
 
 const openingMilliseconds = 10_000;
 const retryMilliseconds = 10_000;
@@ -10,6 +11,15 @@ const intervalMilliseconds = 500;
 
 /** A key that has a wildcard would be taken for a pattern. @param {string} key */
 const canFollow = (key) => !key.split(".").some((word) => word === "*" || word === "#");
+
+/**
+ * A stream counts as a connection and a queue, and must not take the last place from a client.
+ * @param {string} vhost
+ */
+async function arePlacesLimited(vhost) {
+  const limits = (await Promise.all([get(["vhost-limits", vhost]), get(["user-limits", session.user.name])])).flat();
+  return limits.some(({ value }) => value["max-connections"] >= 0 || value["max-queues"] >= 0);
+}
 
 /** @param {Response} response @param {Listener} listener */
 async function readEvents(response, listener) {
@@ -40,6 +50,7 @@ export function keyFollower(cache, truncate, listener) {
   async function run(own, patterns) {
     const deadline = setTimeout(() => own.stopper.abort(), openingMilliseconds);
     try {
+      if (await arePlacesLimited(cache.vhost)) return;
       const parts = { query: { interval: intervalMilliseconds, truncate }, body: { patterns } };
       const response = await open("POST", [...exchangePath(cache), "events"], parts, own.stopper.signal);
       clearTimeout(deadline);
@@ -47,9 +58,10 @@ export function keyFollower(cache, truncate, listener) {
       await readEvents(response, listener);
     } catch {
       // The page reads its values by itself while there is no stream, and so finds out what is wrong.
+    } finally {
+      own.isOpen = false;
+      own.endedAt = performance.now();
     }
-    own.isOpen = false;
-    own.endedAt = performance.now();
   }
 
   // A browser has only a few connections to one site, for all of its tabs.

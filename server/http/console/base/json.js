@@ -21,9 +21,25 @@ export function parseIfJson(text) {
   }
 }
 
-/** @param {unknown} value @param {number} [indent] */
-export const jsonText = (value, indent) =>
-  JSON.stringify(value, (_, item) => (typeof item === "bigint" ? JSON.rawJSON(String(item)) : item), indent);
+/** @param {unknown} value */
+export const jsonText = (value) =>
+  JSON.stringify(value, (_, item) => (typeof item === "bigint" ? JSON.rawJSON(String(item)) : item));
+
+/** Changes only the spaces, where parsing would reorder some names and drop repeated ones. @param {string} json */
+export function indented(json) {
+  const deepest = 40;
+  let depth = 0;
+  const newLine = () => `\n${"  ".repeat(Math.min(depth, deepest))}`;
+  return json.replace(/"(?:[^"\\]|\\.)*"|\[\s*\]|\{\s*\}|[[\]{},:]|\s+/g, (token) => {
+    if (token === "[" || token === "{") ++depth;
+    if (token === "]" || token === "}") {
+      --depth;
+      return newLine() + token;
+    }
+    if (["[", "{", ","].includes(token)) return token + newLine();
+    return token === ":" ? ": " : token.trim();
+  });
+}
 
 /** @param {unknown} value @returns {value is Fields} */
 export const isComposite = (value) => typeof value === "object" && value !== null && !JSON.isRawJSON(value);

@@ -53,6 +53,9 @@ export const visible = (name) =>
     .replace(/[\p{Cc}\p{Cf}\p{Cs}␣]|[^\S ]|\\(?=[nrtux\\])/gu, escaped)
     .replace(/^ +| +$| {2,}/g, (spaces) => "␣".repeat(spaces.length));
 
+/** Returns a regular expression for exactly this text. @param {string} text */
+export const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
 /** @param {string} name */
 export const quoted = (name) => `“${visible(name)}”`;
 

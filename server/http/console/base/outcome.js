@@ -25,13 +25,14 @@ export function report(text, kind) {
 
 /**
  * Has the element go once the broker is well again, if the error only says that it was not. An action that got no
- * answer in time may still have been done, so the user must see that error.
+ * answer may still have been done, so the user must see that error.
  * @param {HTMLElement} element @param {unknown} error
  */
 export function removeAfterOutage(element, error) {
   const isRefusedOutright =
     hasStatus(error, 503) && /^(the broker is|publishing is|no leader|this node)/.test(error.reason);
-  if (hasStatus(error, "unreachable") || isRefusedOutright) element.dataset.outage = String(performance.now());
+  if (hasStatus(error, "unreachable", "timeout") || isRefusedOutright)
+    element.dataset.outage = String(performance.now());
 }
 
 /** Call it whenever the broker is found to be well. */

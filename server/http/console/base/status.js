@@ -1,12 +1,11 @@
 // Keeps the page that is shown up to date, and says at the top whenever it is not.
-import { brokerTime, hasStatus, request, sentence } from "./api.js";
+import { brokerTime, checkSeconds, hasStatus, health, request, sentence } from "./api.js";
 import { h, update } from "./dom.js";
 import { clockTime, duration } from "./format.js";
 import { noteHealth } from "./outcome.js";
 import { session } from "./session.js";
 
 const refreshMilliseconds = 2000;
-const checkSeconds = 3;
 // A page waits this many times as long as it kept the broker busy, which holds its share under 2%.
 const restFactor = 80;
 
@@ -49,7 +48,7 @@ export async function refresh() {
   state.isLate = false;
   state.failure = failure instanceof Error ? failure.message : "";
   state.isAbsent = hasStatus(failure, 401, 404);
-  if (!failure) state.freshAt = Date.now();
+  if (!failure && !session.isChangingPassword) state.freshAt = Date.now();
   draw();
   const wait = Math.max(refreshMilliseconds, (brokerTime.spent - spentBefore) * restFactor);
   update(
@@ -91,7 +90,7 @@ export async function check() {
   const thisCheck = ++latestCheck;
   if (!page || document.hidden) return;
   const read = session.isChangingPassword
-    ? Promise.resolve([undefined, state.alarm])
+    ? health().then(() => [undefined, state.alarm])
     : Promise.all([readSession(), readAlarm()]);
   const [failure, alarm] = await read.catch((error) => [error, ""]);
   if (thisCheck !== latestCheck) return;

@@ -1,4 +1,4 @@
-import { go } from "../base/address.js";
+import { goOn } from "../base/actions.js";
 import { get } from "../base/api.js";
 import { h, showIf, update } from "../base/dom.js";
 import { age, bytes, count, fields } from "../base/format.js";
@@ -88,7 +88,7 @@ export function connectionPage(name) {
     update(labels, stateTags(connection));
     update(
       buttons,
-      closeButton(connection, () => go(["connections"])),
+      closeButton(connection, () => goOn(["connections"])),
     );
     update(
       totals,

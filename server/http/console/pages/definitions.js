@@ -1,20 +1,35 @@
 import { button, FieldError, form } from "../base/actions.js";
-import { hasStatus, request, requestText } from "../base/api.js";
+import { get, hasStatus, request, requestText } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { download, h, update } from "../base/dom.js";
 import { count, counted, listed } from "../base/format.js";
 import { controlOf, input } from "../base/inputs.js";
 import { card, heading, note, stacked } from "../base/layout.js";
 import { quoted } from "../base/names.js";
-import { narrowed, pickedHost } from "../base/session.js";
+import { narrowed, pickedHost, session } from "../base/session.js";
 
 const longSeconds = 300;
 const hostSections = ["policies", "parameters", "exchanges", "queues", "bindings"];
 const allSections = ["vhosts", "users", "permissions", "topic_permissions", "global_parameters", ...hostSections];
 
-/** @param {Blob} file One that the broker has accepted. @param {string[]} sections */
-async function contentsOf(file, sections) {
-  const document = JSON.parse(await file.text());
+/**
+ * Throws if no administrator would be left. Otherwise gives a warning of the users that the file replaces.
+ * @param {{name: string, tags?: string | string[]}[]} imported
+ */
+async function checkUsers(imported) {
+  /** @type {User[]} */
+  const present = await get(["users"], { columns: "name,tags" });
+  const after = new Map([...present, ...imported].map(({ name, tags = [] }) => [name, String(tags).split(",")]));
+  if (![...after.values()].some((tags) => tags.some((tag) => tag.trim() === "administrator")))
+    throw new FieldError("file", "It would leave no administrator, so it cannot be imported here.");
+  const names = new Set(imported.map(({ name }) => name));
+  const replaced = present.filter(({ name }) => names.has(name));
+  const own = names.has(session.user.name) ? " One of them is you." : "";
+  return replaced.length > 0 ? [`It replaces the password and tags of ${counted(replaced.length, "user")}.${own}`] : [];
+}
+
+/** @param {Record<string, unknown[]>} document One that the broker has accepted. @param {string[]} sections */
+function contentsOf(document, sections) {
   const present = sections.filter((name) => document[name]?.length > 0);
   return listed(present.map((name) => `${name.replace("_", " ")} (${count(document[name].length)})`)) || "nothing";
 }
@@ -42,13 +57,14 @@ function importCard(path, scope, sections) {
       warnings.map((warning) => h("li", {}, warning)),
     );
 
-  /** @param {Blob} file @param {string} name @param {string} contents */
-  async function importFile(file, name, contents) {
+  /** @param {Blob} file @param {string} name @param {string} contents @param {string[]} cautions */
+  async function importFile(file, name, contents, cautions) {
     const lines = [
       `It has ${contents}.`,
-      "Users, permissions, policies and parameters of the same names are replaced, passwords too. Nothing is deleted.",
+      "What has the same name is replaced. No object is deleted, but a policy's limits apply to what is held now.",
     ];
-    if (!(await ask({ title: `Import ${quoted(name)} into ${scope}?`, lines, yes: "Import" }))) return undefined;
+    if (!(await ask({ title: `Import ${quoted(name)} into ${scope}?`, lines, warnings: cautions, yes: "Import" })))
+      return undefined;
     const warnings = await send(file, { warnings: true });
     update(findings, warningList(warnings));
     return `Imported ${quoted(name)} into ${scope}, with ${counted(warnings.length, "warning")}.`;
@@ -62,7 +78,9 @@ function importCard(path, scope, sections) {
     const warnings = await send(file, { dry_run: true }).catch((error) => {
       throw hasStatus(error, 400, 413) ? new FieldError("file", `It cannot be imported.\n${error.reason}`) : error;
     });
-    const contents = await contentsOf(file, sections);
+    const document = JSON.parse(await file.text());
+    const contents = contentsOf(document, sections);
+    const cautions = sections.includes("users") ? await checkUsers(document.users ?? []) : [];
     update(
       findings,
       h(
@@ -72,7 +90,7 @@ function importCard(path, scope, sections) {
         `It has ${contents}. Nothing has been changed yet.`,
       ),
       warningList(warnings),
-      button("Import", () => importFile(file, chosen.name, contents), "primary"),
+      button("Import", () => importFile(file, chosen.name, contents, cautions), "primary"),
     );
     return undefined;
   });

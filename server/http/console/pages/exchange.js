@@ -1,5 +1,4 @@
-import { button } from "../base/actions.js";
-import { go } from "../base/address.js";
+import { button, goOn } from "../base/actions.js";
 import { exchangePath, get, request } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h, showIf, update } from "../base/dom.js";
@@ -40,7 +39,7 @@ async function remove(named) {
   ];
   if (!(await ask({ title: `Delete ${inHost("exchange", named)}?`, lines, yes: "Delete" }))) return undefined;
   await request("DELETE", path);
-  go(["exchanges"]);
+  goOn(["exchanges"]);
   return `Deleted ${inHost("exchange", named)}.`;
 }
 

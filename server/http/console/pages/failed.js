@@ -1,18 +1,18 @@
 // The jobs that are parked or wait for a retry: their groups above, and the jobs of the chosen one below.
 import { refreshPage, viewButton } from "../base/actions.js";
 import { changeSettings, setting } from "../base/address.js";
-import { get, queuePath, unlessAbsent } from "../base/api.js";
+import { get, isAskable, queuePath, unlessAbsent } from "../base/api.js";
 import { h, showIf, update } from "../base/dom.js";
 import { count, counted } from "../base/format.js";
 import { searchInput } from "../base/inputs.js";
 import { actions, card, heading, hostLine, note, queueLink, toolbar } from "../base/layout.js";
-import { quoted, visible } from "../base/names.js";
+import { visible } from "../base/names.js";
 import { pageTurner, readPage } from "../base/paging.js";
-import { narrowed, pickedHost } from "../base/session.js";
+import { narrowed } from "../base/session.js";
 import { table } from "../base/table.js";
-import { messageList, messagesOnPage, reasonText, shownBytes } from "../parts/messages.js";
-import { jobsQuery, jobStateTag } from "../parts/queues.js";
-import { rescueButtons } from "../parts/rescue.js";
+import { messageList, messagesOnPage, shownBytes } from "../parts/messages.js";
+import { jobsQuery, jobStateTag, unreadNote } from "../parts/queues.js";
+import { chosenColumns, rescueButtons } from "../parts/rescue.js";
 
 const queuesOnPage = 10;
 const usualScan = 10_000;
@@ -53,7 +53,7 @@ const groupColumns = (onchoose) => [
           h("small", {}, `the first ${count(queue.scanned)} of ${count(queue.messages)} were read`),
       ],
   },
-  { title: "Reason", kind: "wraps", cell: ({ group }) => (group ? reasonText(group.reason) : "any") },
+  { title: "Reason", kind: "wraps", cell: ({ group }) => (group ? visible(group.reason) : "any") },
   {
     title: "Failed in",
     kind: "minor wraps",
@@ -66,6 +66,16 @@ const groupColumns = (onchoose) => [
     cell: (row) => viewButton("Show", () => onchoose(row), { "aria-pressed": String(isChosen(row)) }),
   },
 ];
+
+/** @param {Queue} queue */
+const heldLetters = (queue) =>
+  h(
+    "p",
+    { class: "caution" },
+    queueLink(queue),
+    ` in virtual host ${visible(queue.vhost)} holds ${counted(queue.messages_dlx, "dead letter")} `,
+    "that no queue takes. They go on once its dead-letter route leads somewhere.",
+  );
 
 /** The jobs that the address chooses. */
 function jobsCard() {
@@ -80,6 +90,7 @@ function jobsCard() {
     const [vhost, name, origin, reason] = ["host", "queue", "origin", "reason"].map(setting);
     if (vhost === undefined || name === undefined) return showIf(element, false);
     const queue = { vhost, name };
+    if (!isAskable(queuePath(queue))) return showIf(element, false);
     const areRetries = setting("retries") === "true";
     const scan = setting("deep") ? deepScan : usualScan;
     const path = [...queuePath(queue), "failed-jobs"];
@@ -99,11 +110,12 @@ function jobsCard() {
     const why =
       reason === undefined
         ? ""
-        : ` for ${quoted(reasonText(reason))}${origin && origin !== name ? ` in ${visible(origin)}` : ""}`;
+        : ` for “${visible(reason)}”${origin && origin !== name ? ` in ${visible(origin)}` : ""}`;
     update(title, `${counted(found, "job")} in `, queueLink(queue), why, hostLine(vhost));
     update(pager, pageTurner("jobs_page", pages, refreshPage));
+    const total = areRetries ? depths.messages_delayed : depths.messages_ready;
     const haveOrigin = items.some(({ failure }) => failure?.origin);
-    const all = () => get(path, { ...query, columns: "id,failure.origin", truncate: 0 });
+    const all = () => get(path, { ...query, ...chosenColumns });
     const key = JSON.stringify([path, query]);
     update(
       bulk,
@@ -111,13 +123,18 @@ function jobsCard() {
         h(
           "div",
           { class: "toolbar", "data-key": key },
-          actions(rescueButtons(queue, { areRetries, haveOrigin, suffix: " all" }, all)),
+          actions(
+            rescueButtons(
+              queue,
+              { areRetries, haveOrigin, suffix: total > scan ? ` these ${count(found)}` : " all" },
+              all,
+            ),
+          ),
         ),
     );
     const peekPath = [...queuePath(queue), areRetries ? "delayed" : "peek"];
     list.show({ peekPath, reach: () => ({ count: scan }), queue, areRetries }, items, "There are none left.");
 
-    const total = areRetries ? depths.messages_delayed : depths.messages_ready;
     function readDeeper() {
       changeSettings({ deep: true });
       refreshPage();
@@ -136,16 +153,15 @@ function jobsCard() {
 
 /** @returns {View} */
 export function failedJobsPage() {
-  const [rows, pager] = [h("div", { class: "rows" }), h("span", { class: "pager" })];
+  const [rows, pager, held] = [h("div", { class: "rows" }), h("span", { class: "pager" }), h("div")];
   const jobs = jobsCard();
   /** @type {Row[]} */
   let shown = [];
   let latestRequest = 0;
-  if (setting("host") !== (pickedHost() ?? setting("host"))) changeSettings({ host: undefined, queue: undefined });
 
   function draw() {
-    const empty = setting("search") ? "No failed job matches." : "No job is parked or waiting for a retry.";
-    update(rows, table(groupColumns(onchoose), shown, settingsOf, { empty }));
+    const empty = setting("search") ? "No failed job matches." : "No parked or retrying job was found.";
+    update(rows, table(groupColumns(onchoose), shown, settingsOf, { empty }), unreadNote());
   }
 
   /** @param {Row} row */
@@ -166,7 +182,15 @@ export function failedJobsPage() {
     if (setting("queue") === undefined && shown.length > 0) choose(shown[0]);
     draw();
     update(pager, pageTurner("page", list.page_count, refreshPage));
-    await jobs.refresh();
+    const heldQuery = {
+      problem: "held_dead_letters",
+      columns: "vhost,name,messages_dlx",
+      page: 1,
+      page_size: queuesOnPage,
+    };
+    /** @type {[Paged<Queue>, void]} */
+    const [holding] = await Promise.all([get(narrowed("queues"), heldQuery), jobs.refresh()]);
+    update(held, holding.items.map(heldLetters));
   }
 
   function onsearch() {
@@ -175,7 +199,7 @@ export function failedJobsPage() {
   }
   const search = searchInput("Search payloads, reasons and queues", "search", onsearch);
   return {
-    element: h("div", {}, heading("Failed jobs"), card("", toolbar(search, pager), rows), jobs.element),
+    element: h("div", {}, heading("Failed jobs"), held, card("", toolbar(search, pager), rows), jobs.element),
     refresh,
   };
 }

@@ -1,12 +1,11 @@
-import { button, FieldError, form } from "../base/actions.js";
-import { go } from "../base/address.js";
+import { button, FieldError, form, goOn } from "../base/actions.js";
 import { ApiError, get, request, unlessAbsent } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h, update } from "../base/dom.js";
 import { bytes, count, counted } from "../base/format.js";
 import { input, select } from "../base/inputs.js";
 import { card, figures, foldedCard, heading, joined, link, objectHeading, tag } from "../base/layout.js";
-import { quoted, visible } from "../base/names.js";
+import { literally, quoted, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
 import { hostNamed, isAdministrator, pickedHost } from "../base/session.js";
 import { limitsCard, usage } from "../parts/limits.js";
@@ -57,9 +56,7 @@ export function hostsPage() {
     path: ["vhosts"],
     hint: only === undefined ? "Filter by name" : undefined,
     query: (name) =>
-      only === undefined
-        ? { name: name || undefined }
-        : { name: `(?-i)^\\Q${only.replaceAll("\\E", "\\E\\\\E\\Q")}\\E$`, use_regex: true },
+      only === undefined ? { name: name || undefined } : { name: `(?-i)^${literally(only)}$`, use_regex: true },
     identify: (/** @type {Host} */ host) => host.name,
     empty: "You have permissions in no virtual host.",
     columns: [
@@ -100,7 +97,7 @@ async function remove(name) {
   if (answer.name !== name && answer.name !== visible(name))
     throw new Error(`Nothing was deleted: ${quoted(answer.name)} is not its name.`);
   await request("DELETE", ["vhosts", name]);
-  go(["vhosts"]);
+  goOn(["vhosts"]);
   return `Deleted virtual host ${quoted(name)}.`;
 }
 

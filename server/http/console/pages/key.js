@@ -73,7 +73,7 @@ export function keyPage(vhost, name, key) {
   ];
   const chart = timeChart("Over time", false);
   chart.element.hidden = true;
-  /** @type {(LastValue & {may_write: boolean}) | undefined} */
+  /** @type {LastValue | undefined} */
   let value;
   /** Those that the broker keeps, and those seen while the page is open. @type {Map<number, KeyChange>} */
   const versions = new Map();

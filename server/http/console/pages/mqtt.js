@@ -2,7 +2,7 @@ import { get } from "../base/api.js";
 import { h, update } from "../base/dom.js";
 import { count } from "../base/format.js";
 import { heading, hostLine, link, note, stacked, tag } from "../base/layout.js";
-import { visible } from "../base/names.js";
+import { literally, visible } from "../base/names.js";
 import { pagedTable, searching } from "../base/paging.js";
 import { narrowed, underHost } from "../base/session.js";
 import { connectionColumns } from "../parts/clients.js";
@@ -70,8 +70,8 @@ export function mqttPage() {
     title: "Sessions",
     prefix: "session_",
     path: narrowed("queues"),
-    hint: "The start of an identifier",
-    query: (filter) => ({ name: sessionPrefix + filter }),
+    hint: "Filter by identifier",
+    query: (filter) => ({ name: `^${sessionPrefix}.*${literally(filter)}`, use_regex: true }),
     size: 20,
     columns: sessionColumns,
     identify: identityOf,

@@ -1,11 +1,11 @@
 import { get } from "../base/api.js";
 import { h, update } from "../base/dom.js";
-import { age, bytes, count, duration, rate } from "../base/format.js";
+import { age, bytes, count, counted, duration, rate } from "../base/format.js";
 import { actions, card, figures, heading, hostLine, joined, link, note, queueLink } from "../base/layout.js";
 import { visible } from "../base/names.js";
 import { isMonitor, narrowed, pickedHost, session } from "../base/session.js";
 import { samplesQuery, spanSelect, trafficCharts } from "../parts/history.js";
-import { identityOf, jobsQuery } from "../parts/queues.js";
+import { identityOf, jobsQuery, jobStateTag, unreadNote } from "../parts/queues.js";
 import { clusterCard } from "./cluster.js";
 
 const mostShown = 5;
@@ -23,7 +23,7 @@ function attentionCard(title, read, row, [route, query]) {
   async function refresh() {
     const { items, filtered_count: found } = await read();
     element.classList.toggle("troubled", found > 0);
-    update(total, found > 0 && ` (${count(found)})`);
+    update(total, found > 0 && ` (${counted(found, "queue")})`);
     /** @param {Item} item */
     function line(item) {
       const [name, figure] = row(item);
@@ -59,8 +59,8 @@ const failedCard = () =>
     () =>
       get(narrowed("failed-jobs"), { scan: 0, sort: "messages", sort_reverse: true, page: 1, page_size: mostShown }),
     (/** @type {FailedQueue} */ queue) => [
-      link(["failed"], visible(queue.name), jobsQuery(queue)),
-      `${count(queue.messages)} ${queue.state === "parked" ? "parked" : "retrying"}`,
+      [link(["failed"], visible(queue.name), jobsQuery(queue)), " ", jobStateTag(queue)],
+      counted(queue.messages, "message"),
     ],
     [["failed"]],
   );
@@ -83,7 +83,15 @@ export function overviewPage() {
     problemCard("No consumer", "no_consumer", "-messages_ready", depth),
     problemCard("Old messages", "old_messages", "oldest_message_at", (queue) => age(queue.oldest_message_at ?? 0)),
     failedCard(),
+    problemCard(
+      "Held dead letters",
+      "held_dead_letters",
+      "-messages_dlx",
+      (queue) => `${count(queue.messages_dlx)} held`,
+    ),
   ];
+  attention[3].element.append(unreadNote() || "");
+  attention[4].element.classList.add("rare");
   const [totals, facts] = [h("dl", { class: "tiles" }), h("dl", { class: "facts" })];
   const charts = trafficCharts();
   const cluster = session.isClustered && isMonitor() && clusterCard(false);

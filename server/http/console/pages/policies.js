@@ -1,5 +1,5 @@
 import { button, form, valuesOf } from "../base/actions.js";
-import { get, request, unlessAbsent } from "../base/api.js";
+import { get, request } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h, showIf, update } from "../base/dom.js";
 import { count, counted, fields } from "../base/format.js";
@@ -13,6 +13,7 @@ import { identityOf } from "../parts/queues.js";
 
 const shownMatches = 20;
 const typingMilliseconds = 300;
+const discardingKeys = /^(max-length(-bytes)?|message-ttl|expires|max-age|lvc-(ttl|max-keys|max-bytes))$/;
 
 /** @typedef {{list: string, noun: string, title: string, targets: string[], mayChange: () => boolean}} Kind */
 /** @typedef {Omit<Policy, "priority"> & {priority: number | string}} Draft */
@@ -75,58 +76,56 @@ function matchesTable({ vhost, name }, { items, filtered_count: total }) {
   ];
 }
 
-/** @param {Kind} kind @param {Draft} draft */
-async function countsOf(kind, draft) {
-  /** @type {PolicyMatch[]} */
-  const matches = await preview(kind, draft, { columns: "kind,policy_before,policy_after" });
+/** A policy that others have outranked comes into force when they go. @param {Kind} kind @param {Draft} draft */
+async function effectsOf(kind, draft) {
+  /** @type {[PolicyMatch[], Policy[]]} */
+  const [matches, policies] = await Promise.all([
+    preview(kind, draft, { columns: "kind,policy_before,policy_after" }),
+    get([kind.list, draft.vhost]),
+  ]);
   /** @param {(match: PolicyMatch) => boolean} test */
   const where = (test) =>
     ["queue", "exchange"]
       .map((noun) => counted(matches.filter((match) => match.kind === noun && test(match)).length, noun))
       .join(" and ");
+  /** @param {string} name @returns {(match: PolicyMatch) => boolean} */
+  const passesTo = (name) => (match) => match.policy_before === draft.name && match.policy_after === name;
+  const heirs = policies.filter(({ name }) => name !== draft.name && matches.some(passesTo(name)));
   return {
+    old: policies.find(({ name }) => name === draft.name),
     applied: where((match) => match.policy_after === draft.name),
     had: where((match) => match.policy_before === draft.name),
+    handovers: heirs.map(({ name }) => `${quoted(name)} takes over ${where(passesTo(name))}.`),
+    warnings: [draft, ...heirs].flatMap(({ name, definition }) => {
+      const limits = Object.fromEntries(Object.entries(definition).filter(([key]) => discardingKeys.test(key)));
+      const words = fields(limits).replaceAll("\n", ", ");
+      return words
+        ? [`The limits of ${quoted(name)} (${words}) apply to what is held now, and may discard some of it.`]
+        : [];
+    }),
   };
 }
 
 /** @param {Kind} kind @param {Draft} draft */
 async function save(kind, draft) {
   const { vhost, name, ...body } = draft;
-  const [{ applied, had }, old] = await Promise.all([
-    countsOf(kind, draft),
-    unlessAbsent(get([kind.list, vhost, name])),
-  ]);
-  const losing = [
-    "max-length",
-    "max-length-bytes",
-    "message-ttl",
-    "expires",
-    "max-age",
-    "lvc-ttl",
-    "lvc-max-keys",
-    "lvc-max-bytes",
+  const { old, applied, had, handovers, warnings } = await effectsOf(kind, draft);
+  const lines = [
+    `It will apply at once to ${applied}.`,
+    old && `The one that it replaces applies to ${had}.`,
+    ...handovers,
   ];
-  const question = {
-    title: `${old ? "Replace" : "Add"} ${inHost(kind.noun, draft)}?`,
-    lines: [`It will apply at once to ${applied}.`, old && `The one that it replaces applies to ${had}.`],
-    warnings: losing.some((key) => key in body.definition)
-      ? ["Its limits apply to what they hold now, and so may discard some of that."]
-      : [],
-    yes: "Save",
-    isHarmless: true,
-  };
-  if (!(await ask(question))) return undefined;
+  const title = `${old ? "Replace" : "Add"} ${inHost(kind.noun, draft)}?`;
+  if (!(await ask({ title, lines, warnings, yes: "Save", isHarmless: true }))) return undefined;
   await request("PUT", [kind.list, vhost, name], { body });
   return `Saved ${inHost(kind.noun, draft)}. It applies to ${applied}.`;
 }
 
-/** @param {Kind} kind @param {Policy} policy */
+/** Deleting a policy does what one that matches nothing would. @param {Kind} kind @param {Policy} policy */
 async function remove(kind, policy) {
-  // The policy's own keys could be ones that an import took and a form would not.
-  const { had } = await countsOf(kind, { ...policy, definition: {} });
-  if (!(await ask({ title: `Delete ${inHost(kind.noun, policy)}?`, lines: [`It applies to ${had}.`], yes: "Delete" })))
-    return undefined;
+  const { had, handovers, warnings } = await effectsOf(kind, { ...policy, pattern: "(?!)", definition: {} });
+  const lines = [`It applies to ${had}.`, ...handovers];
+  if (!(await ask({ title: `Delete ${inHost(kind.noun, policy)}?`, lines, warnings, yes: "Delete" }))) return undefined;
   await request("DELETE", [kind.list, policy.vhost, policy.name]);
   return `Deleted ${inHost(kind.noun, policy)}.`;
 }

@@ -1,5 +1,4 @@
-import { button } from "../base/actions.js";
-import { go } from "../base/address.js";
+import { button, goOn } from "../base/actions.js";
 import { get, queuePath, request } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h, showIf, update } from "../base/dom.js";
@@ -15,7 +14,7 @@ import { samplesQuery, spanSelect, trafficCharts } from "../parts/history.js";
 import { peekCard } from "../parts/messages.js";
 import { publishCard } from "../parts/publishing.js";
 import { queueTags } from "../parts/queues.js";
-import { moveOutcome, originsOf, risksOfMove } from "../parts/rescue.js";
+import { chosenColumns, moveOutcome, originsOf, requireQueue, risksOfMove } from "../parts/rescue.js";
 
 /**
  * A question is about the queue as it is now, and not as it was last shown.
@@ -31,6 +30,7 @@ async function purge(named) {
     `This discards ${counted(queue.messages - held, "message")}, and any that arrive before you answer.`,
     queue.messages_delayed > 0 &&
       `That includes ${counted(queue.messages_delayed, "waiting retry", "waiting retries")}.`,
+    queue.messages_dlx > 0 && `That includes ${counted(queue.messages_dlx, "held dead letter")}.`,
     held > 0 && `Consumers hold ${count(held)} more, which will stay.`,
   ];
   if (!(await ask({ title: `Purge ${inHost("queue", named)}?`, lines, yes: "Purge" }))) return undefined;
@@ -53,7 +53,7 @@ async function remove(named) {
   ];
   if (!(await ask({ title: `Delete ${inHost("queue", named)}?`, lines, yes: "Delete" }))) return undefined;
   const { deleted, unacknowledged } = await request("DELETE", queuePath(named), { query: { details: true } });
-  go([queue.type === "stream" ? "streams" : "queues"]);
+  goOn([queue.type === "stream" ? "streams" : "queues"]);
   return `Deleted ${inHost("queue", named)}, with ${counted(deleted + unacknowledged, "message")}.`;
 }
 
@@ -70,17 +70,22 @@ async function moveAll(named) {
   const { messages_ready: ready } = await current(named);
   const title = `Move ${counted(ready, "ready message")}?`;
   const lines = [`From ${inHost("queue", named)}.`];
-  const inputs = input("To queue", "destination", { placeholder: "where each one failed" });
+  const jobs = await get([...queuePath(named), "failed-jobs"], chosenColumns);
+  const origins = originsOf(jobs);
+  const inputs = input(
+    "To queue",
+    "destination",
+    origins.length > 0 ? { placeholder: "where each one failed" } : { required: true },
+  );
   const { destination } = (await ask({ title, lines, inputs, yes: "Move all", isHarmless: true })) ?? {};
   if (destination === undefined) return undefined;
-  const targets = destination
-    ? [destination]
-    : originsOf(await get([...queuePath(named), "failed-jobs"], { columns: "failure.origin", truncate: 0 }));
-  const warnings = await risksOfMove(named, targets);
+  if (destination) await requireQueue(named.vhost, destination);
+  const targets = destination ? [destination] : origins;
+  const warnings = await risksOfMove(named, targets, jobs);
   if (warnings.length > 0 && !(await ask({ title, lines, warnings, yes: "Move anyway" }))) return undefined;
   const body = { count: ready, ...(destination ? { destination } : { to_origin: true }) };
   const answer = await request("POST", [...queuePath(named), "move"], { query: { details: true }, body, seconds: 600 });
-  return moveOutcome(named, listed(targets.map(quoted)) || "where they failed", [answer]);
+  return moveOutcome(named, listed(targets.map(quoted)), [answer]);
 }
 
 /** @param {Named} named */
@@ -131,6 +136,8 @@ const totalsOf = (queue) =>
         Unacknowledged: count(queue.messages_unacknowledged),
         "Waiting to retry": queue.next_due_at !== null && count(queue.messages_delayed),
         "Next retry": queue.next_due_at !== null && due(queue.next_due_at),
+        "Held dead letters": queue.messages_dlx > 0 && count(queue.messages_dlx),
+        "Waiting for room": queue.messages_awaiting_room > 0 && count(queue.messages_awaiting_room),
         "Oldest message": queue.oldest_message_at !== null && age(queue.oldest_message_at),
         Bodies: bytes(queue.message_bytes),
         Consumers: count(queue.consumers),

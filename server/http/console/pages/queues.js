@@ -44,6 +44,7 @@ export function queuesPage() {
     ["growing", "Growing"],
     ["no_consumer", "Messages, but no consumer"],
     ["old_messages", "With old messages"],
+    ["held_dead_letters", "With held dead letters"],
   ];
   /** @type {ReturnType<typeof pagedTable<Queue>>} */
   const list = pagedTable({

@@ -2,15 +2,14 @@ import { refreshPage, viewButton } from "../base/actions.js";
 import { changeSettings, go, setting } from "../base/address.js";
 import { get } from "../base/api.js";
 import { h, showIf, update } from "../base/dom.js";
-import { count } from "../base/format.js";
 import { searchInput, setChoices } from "../base/inputs.js";
 import { actions, card, heading, note, objectHeading, stacked, toolbar } from "../base/layout.js";
-import { quoted, visible } from "../base/names.js";
+import { visible } from "../base/names.js";
 import { hostNamed, pickedHost, session } from "../base/session.js";
 import { arrange, shapeOf } from "../topology/arranging.js";
-import { everything, neighbours, picture } from "../topology/choosing.js";
+import { choose, remarksOn } from "../topology/asking.js";
 import { arrowheads, drawBox, drawLine, legend } from "../topology/drawing.js";
-import { addRates, graphOf, lineId, surroundings } from "../topology/graph.js";
+import { addRates, graphOf, lineId } from "../topology/graph.js";
 import { boxPanel } from "../topology/panel.js";
 import { trace } from "../topology/tracing.js";
 import { viewport } from "../topology/viewport.js";
@@ -19,10 +18,8 @@ import { viewport } from "../topology/viewport.js";
 /** @typedef {import("../topology/graph.js").Graph} Graph */
 /** @typedef {import("../topology/tracing.js").Way} Way */
 
-// In a larger picture, a way is drawn alone: among the rest, its parts would be too far apart.
-const mostBoxesBesideWay = 30;
-const mostUnfoldedOnWay = 40;
 const readableScale = 0.7;
+const mostOffered = 500;
 
 /** The broker gives each queue's count of dead letters, and two readings make a rate. */
 function deadLetterMeter() {
@@ -41,46 +38,18 @@ function deadLetterMeter() {
   };
 }
 
-/** Chooses what the address asks for. @param {Graph} graph @param {Way | undefined} way */
-function choose(graph, way) {
-  const all = [...graph.values()];
-  const [search, open] = [setting("search")?.toLowerCase(), setting("open")];
-  const focused = graph.get(setting("focus") ?? "");
-  const found = new Set(search ? all.filter(({ name }) => name.toLowerCase().includes(search)) : []);
-  const lit = all.filter(({ id }) => way?.boxes.has(id));
-  let wanted = everything(all);
-  if (focused) wanted = neighbours(focused);
-  else if (search) wanted = surroundings(found, 1, ["in", "out"]);
-
-  const unfolded = new Set([
-    ...(lit.length <= mostUnfoldedOnWay ? lit : []),
-    ...(found.size <= mostUnfoldedOnWay ? found : []),
-  ]);
-  for (const box of [focused, graph.get(setting("box") ?? "")]) if (box) unfolded.add(box);
-  let shown = picture([...new Set([...lit, ...wanted])], unfolded);
-  const isWayAlone = lit.length > 0 && shown.boxes.length > mostBoxesBesideWay;
-  if (isWayAlone) shown = picture(lit, unfolded);
-  const members = shown.drawnAs.get(/** @type {Box} */ (graph.get(open ?? "")))?.members;
-  if (members)
-    shown = picture(
-      [...new Set([...surroundings(members.slice(0, 1), 1, ["in", "out"]), ...members])],
-      new Set(members),
-    );
-  return { ...shown, found, focused, isNarrowed: Boolean(focused || members), isWayAlone };
-}
-
-/** @param {ReturnType<typeof choose>} chosen @param {number} total */
-function remarksOn({ boxes, leftOut, found, focused, isWayAlone }, total) {
-  if (total === 0) return "This virtual host has no queues, and no exchanges of its own.";
-  if (boxes.length === 0) return "No queue or exchange has that in its name.";
-  return [
-    focused && `What feeds ${quoted(focused.name)}, and what it feeds.`,
-    !focused && found.size > 0 && `${count(found.size)} found, with their neighbours.`,
-    isWayAlone && "Only the key's way is drawn.",
-    leftOut > 0 && `${count(leftOut)} more are left out. Search for a name, or focus on a box.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+/** @param {Graph} graph @param {Box | undefined} focused @param {(changes: Query) => void} change */
+function focusSelect(graph, focused, change) {
+  const others = [...graph.values()].filter(({ kind, failed }) => kind === "exchange" || failed.length > 0);
+  /** @param {Event} event */
+  function onchange({ target }) {
+    const choice = /** @type {HTMLSelectElement} */ (target);
+    change({ focus: choice.value || undefined, open: undefined });
+    choice.value = "";
+  }
+  const options = others.slice(0, mostOffered).map(({ id, name }) => h("option", { value: id }, visible(name)));
+  const hint = focused ? "Focus on another" : "Focus on one";
+  return h("select", { "aria-label": hint, onchange }, h("option", { value: "" }, `${hint}…`), options);
 }
 
 /** @param {string} vhost @returns {View} */
@@ -117,7 +86,10 @@ function hostTopology(vhost) {
     const chosen = choose(whole, way);
     const { boxes, drawnAs, found } = chosen;
     const shape = shapeOf(boxes);
-    const asked = JSON.stringify([...["search", "focus", "open"].map(setting), chosen.isWayAlone && traced.asked]);
+    const asked = JSON.stringify([
+      ...["search", "focus", "open", "all"].map(setting),
+      chosen.isWayAlone && traced.asked,
+    ]);
     const needsFit = !arranged.places || asked !== arranged.asked || arranged.places.boxes.size === 0;
     const places = shape === arranged.shape && arranged.places ? arranged.places : arrange(boxes, view.aspect());
     arranged = { shape, asked, places };
@@ -144,12 +116,14 @@ function hostTopology(vhost) {
       ),
     );
     view.resize(places);
-    if (needsFit) view.fit(readableScale);
+    if (needsFit) view.fit(chosen.isTangle && !chosen.focused ? undefined : readableScale);
     const words = remarksOn(chosen, whole.size);
     update(
       remarks,
       words && note(words),
-      chosen.isNarrowed && viewButton("Show everything", () => change({ focus: undefined, open: undefined })),
+      (chosen.isTangle || chosen.focused) && focusSelect(whole, chosen.focused, change),
+      chosen.isNarrowed &&
+        viewButton("Show everything", () => change({ focus: undefined, open: undefined, all: true })),
     );
     update(
       story,
@@ -200,8 +174,12 @@ function hostTopology(vhost) {
     const [topology, failed] = await Promise.all([get(["topology", vhost]), get(["failed-jobs", vhost], { scan: 20 })]);
     if (thisRequest !== latestRequest) return;
     graph = graphOf(topology, failed);
-    addRates(graph, meter(topology.queues));
-    const names = [...graph.values()].filter(({ kind }) => kind === "exchange").slice(0, 500);
+    addRates(
+      graph,
+      meter(topology.queues),
+      topology.exchanges.some(({ name, rate_out: rate }) => name === "" && rate),
+    );
+    const names = [...graph.values()].filter(({ kind }) => kind === "exchange").slice(0, mostOffered);
     update(
       exchangeNames,
       names.map(({ name }) => h("option", { value: name })),

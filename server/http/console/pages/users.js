@@ -1,5 +1,4 @@
-import { button, FieldError, form } from "../base/actions.js";
-import { go } from "../base/address.js";
+import { button, FieldError, form, goOn } from "../base/actions.js";
 import { get, request, unlessAbsent } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h, update } from "../base/dom.js";
@@ -88,7 +87,7 @@ function addForm() {
     await putUser(old ?? { name, tags }, tags, password);
     element.reset();
     if (old) return `Changed user ${quoted(name)}.`;
-    go(["users", name]);
+    goOn(["users", name]);
     return `Added user ${quoted(name)}. They need permissions in a virtual host before they can connect.`;
   });
   return element;
@@ -124,7 +123,7 @@ async function remove(name) {
   ];
   if (!(await ask({ title: `Delete user ${quoted(name)}?`, lines, yes: "Delete" }))) return undefined;
   await request("DELETE", ["users", name]);
-  go(["users"]);
+  goOn(["users"]);
   return `Deleted user ${quoted(name)}.`;
 }
 

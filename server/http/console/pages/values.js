@@ -8,7 +8,7 @@ import { heading, hostLine, kindInHost, link, note, objectHeading, stacked, tag 
 import { inHost, quoted, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
 import { narrowed } from "../base/session.js";
-import { shortPayload } from "../parts/payload.js";
+import { payloadBytes, shortPayload } from "../parts/payload.js";
 import { publishCard } from "../parts/publishing.js";
 import { identityOf } from "../parts/queues.js";
 import { deleteValue, keyText } from "../parts/values.js";
@@ -88,7 +88,8 @@ async function deleteAll(cache, filter) {
       ? new Error(`Nothing was deleted, because ${error.reason}, not ${count(found)}.`)
       : error;
   });
-  return `Deleted ${counted(deleted, "value")} from ${inHost("cache", cache)}.`;
+  const rest = deleted < found ? ` The other ${count(found - deleted)} had gone, or you may not write to them.` : "";
+  return `Deleted ${counted(deleted, "value")} from ${inHost("cache", cache)}.${rest}`;
 }
 
 /** @param {string} vhost @param {string} name @returns {View} */
@@ -111,7 +112,7 @@ export function valuesPage(vhost, name) {
     path: [...exchangePath(named), "values"],
     hint: "Filter the keys",
     controls: liveness,
-    query: (filter) => ({ ...filterQuery(filter), truncate: shownBytes }),
+    query: (filter) => ({ ...filterQuery(filter), truncate: shownBytes, details: true }),
     identify: (/** @type {LastValue} */ value) => value.key,
     empty: "The cache is empty.",
     columns: [
@@ -122,7 +123,7 @@ export function valuesPage(vhost, name) {
       {
         title: "",
         kind: "actions",
-        cell: (value) => mayWrite && button("Delete", () => deleteValue(named, value.key), "danger"),
+        cell: (value) => value.may_write && button("Delete", () => deleteValue(named, value.key), "danger"),
       },
     ],
     onread({ items, filtered_count: found }) {
@@ -145,7 +146,7 @@ export function valuesPage(vhost, name) {
       items.splice(index, 1);
       listed.keys = -1;
     } else if (event.revision > items[index].revision) {
-      Object.assign(items[index], { payload_bytes: event.payload.length, updated_at: Date.now() }, event);
+      Object.assign(items[index], { payload_bytes: payloadBytes(event).length, updated_at: Date.now() }, event);
     }
     cancelAnimationFrame(drawing);
     drawing = requestAnimationFrame(list.draw);

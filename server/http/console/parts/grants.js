@@ -3,7 +3,7 @@ import { button, FieldError, form, valuesOf } from "../base/actions.js";
 import { get, request, unlessAbsent } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h } from "../base/dom.js";
-import { counted } from "../base/format.js";
+import { counted, listed } from "../base/format.js";
 import { checkbox, controlOf, hostSelect, input } from "../base/inputs.js";
 import { hostLine, link, note, tag } from "../base/layout.js";
 import { quoted, visible } from "../base/names.js";
@@ -84,7 +84,7 @@ const kinds = [
 const capitalised = (right) => right[0].toUpperCase() + right.slice(1);
 
 /**
- * The form shows the current patterns of what it names, and saves only those that the user has touched.
+ * The form shows the current patterns of what it names. Of those, it saves only the ones that the user has touched.
  * @param {Kind} kind @param {string} [onlyUser]
  */
 function grantEditor({ title, list, rights, help, hasExchange }, onlyUser) {
@@ -98,6 +98,8 @@ function grantEditor({ title, list, rights, help, hasExchange }, onlyUser) {
   /** @type {Values} */
   let touched = {};
   let latestLoad = 0;
+  /** Which grant the untouched inputs were read from. */
+  let loaded = "";
 
   function named() {
     const { user = onlyUser ?? "", vhost, exchange } = valuesOf(element);
@@ -112,20 +114,31 @@ function grantEditor({ title, list, rights, help, hasExchange }, onlyUser) {
 
   async function load() {
     const thisLoad = ++latestLoad;
-    const current = await read(named());
-    if (thisLoad !== latestLoad) return;
-    rights.forEach((right, index) => (controlOf(patterns[index]).value = touched[right] ?? current?.[right] ?? ".*"));
+    const grant = named();
+    const current = await read(grant);
+    if (thisLoad !== latestLoad || !current) return;
+    loaded = JSON.stringify(grant);
+    rights.forEach((right, index) => (controlOf(patterns[index]).value = touched[right] ?? current[right] ?? ""));
   }
 
-  const element = form(`Set ${title.toLowerCase()}`, [keys, patterns], async () => {
+  const element = form(`Set ${title.toLowerCase()}`, [keys, patterns], async (shown) => {
     const grant = named();
+    const wasLoaded = loaded === JSON.stringify(grant);
     if (!(await unlessAbsent(get(["users", grant.user], { columns: "name" }))))
       throw new FieldError("user", `There is no user ${quoted(grant.user)}.`);
     const current = await read(grant);
-    const body = Object.fromEntries(rights.map((right) => [right, touched[right] ?? current?.[right] ?? ".*"]));
+    const body = Object.fromEntries(rights.map((right) => [right, touched[right] ?? current?.[right] ?? shown[right]]));
+    if (!wasLoaded && rights.some((right) => body[right] !== shown[right])) {
+      await load();
+      throw new FieldError(
+        rights[0],
+        "This user has other patterns there, which the form shows now. Nothing was saved.",
+      );
+    }
     await request("PUT", [list, grant.vhost, grant.user], { body: { ...body, exchange: grant.exchange } });
     touched = {};
-    return `Set the ${title.toLowerCase()} of ${describe(grant)}.`;
+    const patternWords = listed(rights.map((right) => `${right} ${quoted(body[right])}`));
+    return `Set the ${title.toLowerCase()} of ${describe(grant)}. They are ${patternWords}.`;
   });
   const folder = h(
     "details",

@@ -5,6 +5,7 @@ import { get } from "../base/api.js";
 import { display } from "../base/dialog.js";
 import { download, h, update } from "../base/dom.js";
 import { bytes, count, counted, dateAndTime, due } from "../base/format.js";
+import { jsonText } from "../base/json.js";
 import { actions, card, note, tag, toolbar } from "../base/layout.js";
 import { quoted, visible } from "../base/names.js";
 import { pageTurner } from "../base/paging.js";
@@ -15,11 +16,8 @@ import { rescueButtons } from "./rescue.js";
 export const shownBytes = 400;
 export const messagesOnPage = 10;
 
-/** @type {Record<string, string>} */
-const reasonWords = { delivery_limit: "delivery limit reached", maxlen: "queue was full" };
-
-/** @param {string} reason */
-export const reasonText = (reason) => (Object.hasOwn(reasonWords, reason) ? reasonWords[reason] : visible(reason));
+/** @param {unknown} value */
+const textOf = (value) => visible(typeof value === "string" ? value : (jsonText(value) ?? ""));
 
 /**
  * @typedef {object} Source Where the messages are.
@@ -36,9 +34,9 @@ function deathsTable(message) {
   const deaths = Array.isArray(header) ? header.filter((death) => death?.queue) : [];
   /** @type {import("../base/table.js").Column<Fields>[]} */
   const columns = [
-    { title: "In queue", cell: (death) => visible(String(death.queue)) },
-    { title: "It was", cell: (death) => reasonText(String(death.reason)) },
-    { title: "Times", kind: "number", cell: (death) => String(death.count ?? "") },
+    { title: "In queue", cell: (death) => textOf(death.queue) },
+    { title: "It was", cell: (death) => textOf(death.reason) },
+    { title: "Times", kind: "number", cell: (death) => textOf(death.count) },
     {
       title: "First at",
       kind: "minor number",
@@ -73,7 +71,7 @@ function labelsOf({ failure, attempts, due_at: dueAt, expires_at: expiresAt }, {
   const failed = Math.max(failure?.attempts ?? 0, attempts);
   const place = failure?.origin ? ` · in ${visible(failure.origin)}` : "";
   return [
-    failure && !areRetries && tag(`${reasonText(failure.reason)}${place}`, "warning"),
+    failure && !areRetries && tag(`${visible(failure.reason)}${place}`, "warning"),
     failed > 0 && tag(counted(failed, "failed attempt")),
     dueAt !== undefined && tag(`due ${due(dueAt)}`),
     dueAt === undefined && expiresAt !== null && tag(`expires ${due(expiresAt)}`),
@@ -142,12 +140,17 @@ export function messageList() {
       selector("Select all on this page", messages),
       chosen.length > 0 ? `${count(chosen.length)} selected` : "Select all on this page",
     );
+    const articles = () => [...element.querySelectorAll("article")];
+    const focused = articles().findIndex((one) => one.contains(document.activeElement));
     update(
       element,
       messages.length === 0
         ? note(empty)
         : [queue && toolbar(all, actions(buttons(chosen, " selected"))), messages.map(article)],
     );
+    // If the message that had the focus has gone, the next one gets it.
+    if (focused >= 0 && !element.contains(document.activeElement))
+      (articles()[focused] ?? articles().at(-1))?.querySelector("button")?.focus({ preventScroll: true });
   }
   return { element, show };
 }

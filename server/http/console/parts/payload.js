@@ -1,7 +1,7 @@
 // How a message's payload, properties and headers are shown.
 import { h } from "../base/dom.js";
 import { bytes, fields } from "../base/format.js";
-import { isComposite, jsonText, parseIfJson } from "../base/json.js";
+import { indented, isComposite, parseIfJson } from "../base/json.js";
 import { figures, tag } from "../base/layout.js";
 import { exchangeName, visible } from "../base/names.js";
 
@@ -43,7 +43,7 @@ export function wholePayload(message, isVerbatim) {
   if (message.payload_encoding === "base64")
     return h("pre", { ...attributes, class: "payload hex" }, hexDump(payloadBytes(message)));
   const value = isVerbatim ? undefined : parseIfJson(message.payload);
-  return h("pre", attributes, isComposite(value) ? jsonText(value, 2) : message.payload || tag("empty"));
+  return h("pre", attributes, isComposite(value) ? indented(message.payload) : message.payload || tag("empty"));
 }
 
 /** Headers are listed apart, since one may have the name of a property. @param {Message} message */

@@ -23,11 +23,12 @@ function readProperties(values) {
   return { delivery_mode: values.persistent ? 2 : 1, ...properties, headers: readFields(values, "headers") };
 }
 
-/** @param {{routed: boolean, kept: boolean, revision?: number}} answer @param {string} key */
-function publishOutcome({ routed, kept, revision }, key) {
+/** @param {{routed: boolean, kept: boolean, revision?: number, delayed?: boolean}} answer @param {string} key */
+function publishOutcome({ routed, kept, revision, delayed }, key) {
   const subscribers = routed ? "Its subscribers were sent it." : "It has no subscriber now.";
   if (revision) return `The value of ${quoted(key)} is kept, as revision ${revision}. ${subscribers}`;
   if (revision === 0) return `Published. The key ${quoted(key)} has no value now. ${subscribers}`;
+  if (delayed) return "Published. The exchange holds it until it is due, and routes it then.";
   if (routed) return "Published.";
   if (kept) return "Published, and kept by an exchange. No queue has it yet.";
   throw new Error("No queue got the message, so it was dropped.");

@@ -1,8 +1,14 @@
 // What the pages that show queues share.
-import { tag } from "../base/layout.js";
+import { note, tag } from "../base/layout.js";
+import { pickedHost, session } from "../base/session.js";
 
 /** @type {Record<string, string>} */
-export const problemWords = { growing: "growing", no_consumer: "no consumer", old_messages: "old messages" };
+export const problemWords = {
+  growing: "growing",
+  no_consumer: "no consumer",
+  old_messages: "old messages",
+  held_dead_letters: "held dead letters",
+};
 
 /** @param {Queue} queue */
 export const queueTags = (queue) => [
@@ -28,6 +34,11 @@ export const jobsQuery = ({ vhost, name, state }) => ({
   queue: name,
   retries: state === "backing_off" ? true : undefined,
 });
+
+/** Finding failed jobs takes reading them, so without that right an empty list proves nothing. */
+export const unreadNote = () =>
+  session.hosts.some(({ name, permissions }) => name === (pickedHost() ?? name) && permissions?.read !== ".*") &&
+  note("Queues that you may not read are left out.");
 
 /** @param {Named} object */
 export const identityOf = ({ vhost, name }) => [vhost, name];

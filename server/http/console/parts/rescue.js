@@ -9,7 +9,7 @@ import { mayPublishToQueues } from "../base/session.js";
 
 const mostIdsInRequest = 1000;
 
-/** @typedef {Pick<PeekedMessage, "id" | "failure">} Chosen */
+/** @typedef {Pick<PeekedMessage, "id" | "failure"> & Partial<Message>} Chosen */
 /** @typedef {{moved: number, not_moved: number, reasons: Record<string, number>}} MoveAnswer */
 
 /** @param {string} vhost @param {string} name */
@@ -17,18 +17,35 @@ async function risksOf(vhost, name) {
   /** @type {Queue | undefined} */
   const queue = await unlessAbsent(get(queuePath({ vhost, name })));
   if (!queue) return [`Queue ${quoted(name)} does not exist, so its messages will stay where they are.`];
+  if (queue.exclusive)
+    return [`Queue ${quoted(name)} belongs to one connection, so its messages will stay where they are.`];
+  const lapses = (queue.arguments["x-expires"] ?? queue.effective_policy_definition.expires) !== undefined;
   const { message_ttl: ttl, dead_letter_exchange: deadLetters } = queue.effective_settings;
   const fate = deadLetters === undefined ? "dropped" : "dead-lettered";
   return [
     !queue.durable && "is not durable: a restart loses its messages",
-    (queue.exclusive || queue.auto_delete) && "is deleted, with its messages, when its client leaves",
+    (queue.auto_delete || lapses) && "is deleted, with its messages, once it is no longer used",
     ttl !== undefined && `has a TTL: a message that waits there for ${duration(ttl)} is ${fate}`,
   ].flatMap((risk) => (risk ? [`Queue ${quoted(name)} ${risk}.`] : []));
 }
 
-/** @param {Named} source @param {string[]} destinations */
-export const risksOfMove = async (source, destinations) =>
-  (await Promise.all(destinations.map((name) => risksOf(source.vhost, name)))).flat();
+/** @param {Named} source @param {string[]} destinations @param {Chosen[]} messages */
+export async function risksOfMove(source, destinations, messages) {
+  const risks = (await Promise.all(destinations.map((name) => risksOf(source.vhost, name)))).flat();
+  const expiring = messages.filter(({ properties }) => properties?.expiration !== undefined).length;
+  if (expiring > 0)
+    risks.push(`${counted(expiring, "message has", "messages have")} a TTL of its own, which starts again.`);
+  return risks;
+}
+
+/** @param {string} vhost @param {string} name */
+export async function requireQueue(vhost, name) {
+  if (!(await unlessAbsent(get(queuePath({ vhost, name }), { columns: "name" }))))
+    throw new Error(`Nothing was moved: there is no ${inHost("queue", { vhost, name })}.`);
+}
+
+/** What a list of jobs must have, for them to be acted on. */
+export const chosenColumns = { columns: "id,failure.origin,properties.expiration", truncate: 0 };
 
 /** @param {Chosen[]} messages */
 export const originsOf = (messages) => [...new Set(messages.flatMap(({ failure }) => failure?.origin ?? []))];
@@ -37,8 +54,8 @@ export const originsOf = (messages) => [...new Set(messages.flatMap(({ failure }
 export function moveOutcome(source, where, answers) {
   const moved = answers.reduce((sum, answer) => sum + answer.moved, 0);
   const left = answers.reduce((sum, answer) => sum + answer.not_moved, 0);
-  const words = `Moved ${counted(moved, "message")} to ${where}.`;
-  if (left === 0) return words;
+  const words = `Moved ${counted(moved, "message")}`;
+  if (left === 0) return `${words} to ${where}.`;
   const byReason = Map.groupBy(
     answers.flatMap((answer) => Object.entries(answer.reasons)),
     ([reason]) => reason,
@@ -47,7 +64,7 @@ export function moveOutcome(source, where, answers) {
     const share = entries.reduce((sum, [, some]) => sum + some, 0);
     return sentence(byReason.size > 1 ? `${reason} (${count(share)})` : reason);
   });
-  throw new Error(`${words} ${count(left)} did not leave ${quoted(source.name)}. ${reasons.join(" ")}`);
+  throw new Error(`${words}. ${count(left)} did not leave ${quoted(source.name)}. ${reasons.join(" ")}`);
 }
 
 /** @param {Named} queue @param {string} action @param {Chosen[]} messages @param {object} [more] */
@@ -80,7 +97,7 @@ function countsOutcome(verb, field, answers, absence) {
 async function sendBack(queue, messages) {
   const origins = originsOf(messages);
   const where = origins.length > 0 ? listed(origins.map(quoted)) : "where they came from";
-  const warnings = await risksOfMove(queue, origins);
+  const warnings = await risksOfMove(queue, origins, messages);
   const lines = [`From ${inHost("queue", queue)}, to ${where}.`];
   const question = {
     title: `Send back ${counted(messages.length, "message")}?`,
@@ -100,7 +117,8 @@ async function moveElsewhere(queue, messages) {
   const inputs = input("To queue", "destination", { required: true });
   const { destination } = (await ask({ title, lines, inputs, yes: "Move", isHarmless: true })) ?? {};
   if (!destination) return undefined;
-  const warnings = await risksOfMove(queue, [destination]);
+  await requireQueue(queue.vhost, destination);
+  const warnings = await risksOfMove(queue, [destination], messages);
   if (warnings.length > 0 && !(await ask({ title, lines, warnings, yes: "Move anyway" }))) return undefined;
   return moveOutcome(queue, quoted(destination), await sendIds(queue, "move", messages, { destination }));
 }

@@ -115,18 +115,26 @@ export function graphOf({ exchanges, queues, bindings }, failed) {
 
 /**
  * The broker counts messages at boxes and not on bindings. So a line has a rate only where one of its ends tells it:
- * it is the only busy way into a box, or the only way out of an exchange.
- * @param {Graph} graph @param {(queue: Box) => number} deadLetterRate
+ * it is the only way out of an exchange, or the only busy way into a box. A queue may be sent messages directly too,
+ * so while any is, an exchange's lines must add up to what it sends.
+ * @param {Graph} graph @param {(queue: Box) => number} deadLetterRate @param {boolean} isDefaultExchangeBusy
  */
-export function addRates(graph, deadLetterRate) {
+export function addRates(graph, deadLetterRate, isDefaultExchangeBusy) {
   /** @param {Box} box */
   const rateOut = (box) => (box.kind === "queue" ? deadLetterRate(box) : (box.figures.rate_out ?? 0));
   for (const box of graph.values()) {
     const busy = box.in.filter((line) => line.kind !== "parking" && rateOut(line.from) > 0);
     for (const line of busy) {
       if (line.kind === "dead-letter" || line.from.out.length === 1) line.rate = rateOut(line.from);
-      else if (busy.length === 1) line.rate = Math.min(box.figures.rate_in ?? 0, rateOut(line.from));
+      else if (busy.length === 1) line.rate = box.figures.rate_in;
     }
+  }
+  for (const box of isDefaultExchangeBusy ? graph.values() : []) {
+    const excess = box.out.reduce((sum, line) => sum + (line.rate ?? 0), 0) - rateOut(box);
+    const addsUp =
+      box.out.every((line) => line.rate !== undefined || !line.to.figures.rate_in) &&
+      excess < 0.05 * rateOut(box) + 0.2;
+    if (!addsUp) for (const line of box.out) line.rate = undefined;
   }
 }
 

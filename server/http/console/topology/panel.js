@@ -24,9 +24,11 @@ export function boxPanel(vhost, change) {
       failed.map((queue) =>
         link(["failed"], `Its ${queue.state === "parked" ? "parked" : "retrying"} jobs`, jobsQuery(queue)),
       ),
-      viewButton(isFocused ? "Show everything" : "Focus on it", () => change({ focus: isFocused ? undefined : id }), {
-        "data-key": "focus",
-      }),
+      viewButton(
+        isFocused ? "Show everything" : "Focus on it",
+        () => change({ focus: isFocused ? undefined : id, all: isFocused || undefined }),
+        { "data-key": "focus" },
+      ),
     );
     const facts = [
       summaryOf(box),
