@@ -37,8 +37,8 @@ def test_the_overview_leads_to_the_queues_that_need_attention(console, broker, c
         fill(channel, f"idle.{depth}", *["job"] * (depth + 1))
     park(channel, "lost")
     console.go("overview")
-    console.expect("li a", *(f"idle.{depth}" for depth in range(5, 0, -1)), card="No consumer (6)")
-    console.expect("li", "parked1 parked", card="Failed jobs")
+    console.expect("li a", *(f"idle.{depth}" for depth in range(5, 0, -1)), card="No consumer (6 queues)")
+    console.expect("li", "parked parked1 message", card="Failed jobs")
     console.expect(".note", "None.", card="Old messages")
     console.expect_figures({"Queued": "23", "Queues": "8", "Consumers": "1", "Connections": "2"})
     console.follow("See all 6")
@@ -56,7 +56,7 @@ def test_the_overview_leads_to_the_queues_with_old_messages(console, channel):
     console.run("""const send = fetch;
         window.fetch = (address, options) => send(address.replace("=old_messages", "$&&old_after=0"), options)""")
     console.go("overview")
-    console.follow("older", card="Old messages (2)")
+    console.follow("older", card="Old messages (2 queues)")
     console.expect("h1", "older")
 
 

@@ -44,7 +44,7 @@ def test_sending_back_to_a_full_queue_says_what_moved_what_stayed_and_why(consol
     console.go("failed")
     console.press("Send back all")
     console.answer("Send back", "Send back 3 messages?", "“parked”", "“shipping”")
-    console.expect_failed("Moved 1 message to “shipping”.", "2 did not leave “parked”.", "full")
+    console.expect_failed("Moved 1 message.", "2 did not leave “parked”.", "full")
     console.go("queues", "/", "parked")
     console.press("Move all")
     console.answer("Move all", "Move 2 ready messages?")

@@ -85,8 +85,8 @@ def test_a_question_starts_on_the_safe_answer_and_gives_the_focus_back(console, 
     console.expect_focus("dialog button", "Cancel")
     console.type_keys(Keys.TAB, Keys.ENTER)
     console.expect("article > pre", "second")
-    # On the next job's button, one more Enter would act on a job that the user has not chosen.
-    console.expect_focus("main section")
+    # One more Enter then only opens the next job, and does not act on it.
+    console.expect_focus("article button", "Open")
     assert drain(channel, "parked") == [b"second"]
 
 

@@ -109,7 +109,6 @@ def test_axe_finds_nothing_serious_in_the_login_a_dialog_an_error_or_an_outage(v
         visitor.press(leaving)
     visitor.press("Move")
     visitor.answer("Move", destination="absent")
-    visitor.answer("Move anyway")
     visitor.expect_failed()
     found["error"] = serious_violations(visitor)
     assert broker.stop() == 0

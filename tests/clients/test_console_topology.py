@@ -158,3 +158,17 @@ def test_40_exchanges_and_100_queues_are_drawn_apart_with_whole_labels(console, 
     console.choose("key", f"{words[43]}.created")
     expect_boxes(console, ".box", exchanges[3], exchanges[21], queues[43])
     assert console.is_in_view(box(queues[43]))
+
+
+def test_a_tangle_opens_on_its_busiest_exchange_and_can_be_shown_whole(console, api):
+    words = ["".join(letters) for letters in itertools.product("ghjklmn", repeat=2)]
+    api.post("definitions", "/", exchanges=[{"name": name, "type": "topic"} for name in words],
+             queues=[{"name": name, "arguments": dead_letters_to("amq.fanout", "")} for name in words],
+             bindings=[{"source": source, "destination": name, "destination_type": "queue", "routing_key": "#"}
+                       for source, name in [*zip(words, words), ("hh", "gg")]])
+    console.go("topology")
+    expect_boxes(console, ".box", "hh", "hh", "gg", "amq.fanout")
+    console.expect_among(".note", "99 queues and exchanges, too many to read at once")
+    console.press("Show everything")
+    expect_boxes(console, ".box", *words, *words, "amq.fanout")
+    assert console.is_in_view(box("nn"))

@@ -158,13 +158,14 @@ def test_a_job_at_its_delivery_limit_shows_every_attempt(broker, api):
 
 def test_a_malformed_history_of_deaths_is_read_as_far_as_it_goes(broker, api):
     channel = broker.channel()
-    channel.queue_declare("parked")
+    park(channel)
     rejected = {"reason": "rejected", "queue": "work"}
     for deaths in ("text", 7, [], [7], [{}], [{"reason": 7}], [{"reason": "rejected", "queue": 7}],
                    [None, rejected | {"count": -1}], [rejected | {"count": "many", "routing-keys": 7}]):
         channel.basic_publish("", "parked", "job", persistent(headers={"x-death": deaths}))
     assert failures(api) == [(None, "rejected", 0), ("work", "rejected", 0), ("work", "rejected", 0)]
-    assert api.get("failed-jobs", columns="messages,jobs") == [{"messages": 9, "jobs": 3}]
+    park(channel, "job")
+    assert api.get("failed-jobs", columns="messages,jobs") == [{"messages": 10, "jobs": 4}]
 
 
 def test_jobs_past_the_fiftieth_group_are_still_counted(broker, api):

@@ -215,6 +215,8 @@ def test_a_resume_after_a_restart_has_only_what_changed(broker, api, channel, ho
     resumed = snapshot(broker.channel(), "prices", since=revision)
     assert resumed[:2] == (False, [("lead", None), ("tin", b"2")])
 
+    # A marker's revision that a crash finds unsynced rightly gets a reset, and this answer waits for the sync.
+    broker.channel().queue_declare("synced", durable=True)
     broker.restart(how)
     assert snapshot(broker.channel(), "prices", since=resumed.revision)[:2] == (False, [])
     assert snapshot(broker.channel(), "prices", since=revision)[:2] == resumed[:2]
