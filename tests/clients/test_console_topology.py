@@ -171,4 +171,5 @@ def test_a_tangle_opens_on_its_busiest_exchange_and_can_be_shown_whole(console, 
     console.expect_among(".note", "99 queues and exchanges, too many to read at once")
     console.press("Show everything")
     expect_boxes(console, ".box", *words, *words, "amq.fanout")
+    console.press("Fit")
     assert console.is_in_view(box("nn"))

@@ -58,4 +58,5 @@ export function display(title, content) {
   if (action.isAbandoned) return;
   const close = h("button", { type: "button", autofocus: true, onclick: () => dialog.close() }, "Close");
   const dialog = show(title, [content, h("div", { class: "answers" }, close)], "wide");
+  dialog.scrollTop = 0;
 }

@@ -53,7 +53,7 @@ export function queuesPage() {
     controls: settingSelect("Which queues", "problem", problems, () => list.restart()),
     query: (name) => ({ name: name || undefined, problem: setting("problem") }),
     identify: identityOf,
-    empty: "There are no such queues.",
+    empty: "No queues to show.",
     columns: [
       shared.name,
       { title: "State", kind: "minor", cell: queueTags },

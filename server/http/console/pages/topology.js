@@ -116,7 +116,7 @@ function hostTopology(vhost) {
       ),
     );
     view.resize(places);
-    if (needsFit) view.fit(chosen.isTangle && !chosen.focused ? undefined : readableScale);
+    if (needsFit) view.fit(readableScale, chosen.isTangle);
     const words = remarksOn(chosen, whole.size);
     update(
       remarks,

@@ -35,12 +35,15 @@ export function viewport(definitions) {
     pan((x - view.x) * (1 - change), (y - view.y) * (1 - change));
   }
 
-  /** @param {number} [least] The smallest scale to go to. What does not fit then starts at the top left. */
-  function fit(least = leastScale) {
+  /**
+   * What does not fit at the least scale starts at the top left. A tangle shows its middle, where its boxes are.
+   * @param {number} [least] @param {boolean} [isTangle]
+   */
+  function fit(least = leastScale, isTangle = false) {
     const { width, height } = canvas.getBoundingClientRect();
     view.scale = Math.max(Math.min((width - 2 * margin) / size.width, (height - 2 * margin) / size.height, 1), least);
     view.x = Math.max((width - size.width * view.scale) / 2, margin);
-    view.y = Math.max((height - size.height * view.scale) / 2, margin);
+    view.y = Math.max((height - size.height * view.scale) / 2, isTangle ? -Infinity : margin);
     pan(0, 0);
   }
 
