@@ -23,10 +23,11 @@ DeadLetterPath::DeadLetterPath(const Queue& start, std::string_view key, std::st
 void DeadLetterPath::follow(const Queue& from, std::string_view key, std::string_view properties, int hops_left) {
   constexpr std::size_t most_queues = 100;
   const auto& target = from.settings().dead_letter;
-  VirtualHost& host = host_of(from);
-  Exchange* exchange = target && hops_left > 0 ? host.find_exchange(target->exchange) : nullptr;
+  if (!target || hops_left == 0) return;
+  const VirtualHost& host = host_of(from);
+  Exchange* exchange = host.find_exchange(target->exchange);
   if (exchange == nullptr) return;
-  if (target->routing_key) key = *target->routing_key;
+  if (const auto& new_key = target->routing_key) key = *new_key;
   const MessagePtr letter = Message::create({exchange->name(), key, properties, {}}, {}, "");
   for (const Explanation::Target& reached : explain(*exchange, *letter).queues) {
     Queue* queue = host.find_queue(reached.queue->name());

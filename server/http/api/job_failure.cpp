@@ -135,8 +135,10 @@ std::optional<Address> address_at_origin(const Message& message, const Queue& ho
   const auto rejected = rejection(headers, holder, false);
   Address address = address_in(rejected.value_or(latest_death(headers)), message);
   const auto wait = rejected ? std::nullopt : LastDeath::of(message, holder, true);
-  if (const Queue* work = wait && !wait->path.reaches(holder.name()) ? wait->path.only_work_queue() : nullptr)
-    address = {work->name(), wait->onward.exchange, wait->onward.routing_key};
+  if (wait && !wait->path.reaches(holder.name())) {
+    if (const Queue* work = wait->path.only_work_queue())
+      address = {work->name(), wait->onward.exchange, wait->onward.routing_key};
+  }
   const bool is_usable = !address.queue.empty() &&
                          std::max(address.exchange.size(), address.routing_key.size()) <= protocol::max_short_string;
   return is_usable ? std::optional(address) : std::nullopt;
