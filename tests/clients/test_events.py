@@ -196,7 +196,8 @@ def test_without_revisions_resuming_is_a_reset(api):
 def test_a_slow_reader_skips_to_the_latest_values_and_can_resume_from_any_event(broker, api):
     declare_cache(api, durable=False, revisions=True)
     api.put("policies", "/", "tiny", pattern="", definition={"max-length": 1}, **{"apply-to": "queues"})
-    stream, channel, rounds = following(api, slow=True), broker.channel(confirms=False), 150
+    # Without confirms, a busy broker could conflate so much that the rest fits into the socket.
+    stream, channel, rounds = following(api, slow=True), broker.channel(), 150
     for number in range(rounds):
         # The last key changes only once, so a wrong id would lose it.
         for key in "abcd" + "e" * (number == rounds - 10):

@@ -108,7 +108,7 @@ ignoreRepeats();
 history.scrollRestoration = "manual";
 addEventListener("click", rememberPlace, true);
 addEventListener("hashchange", () => {
-  if (outcome.querySelector(".failed")) clearOutcome();
+  if (isLoggedIn && outcome.querySelector(".failed")) clearOutcome();
   void showPage();
 });
 addEventListener("host-picked", showPage);
