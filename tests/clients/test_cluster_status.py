@@ -67,9 +67,10 @@ def test_each_node_checks_logins_against_its_own_copy_of_the_users(cluster):
 def test_a_node_with_no_leader_says_so_and_turns_clients_away(cluster):
     survivor = cluster.followers()[0]
     cluster.crash(*cluster.others(survivor))
-    wait_until(lambda: survivor.status()["leader"] is None, "the survivor misses the leader")
-    status = survivor.status()
-    assert status["problem"] and [entry["name"] for entry in status["nodes"]] == ["a", "b", "c"]
+    # For a moment after it is elected, the survivor names no problem.
+    status = wait_until(lambda: (seen := survivor.status())["leader"] is None and seen["problem"] and seen,
+                        "the survivor misses the leader, and says so")
+    assert [entry["name"] for entry in status["nodes"]] == ["a", "b", "c"]
     assert "leader" not in [entry["role"] for entry in status["nodes"]]
     assert survivor.ask("/health")["leader"] is None
     assert health_statuses(survivor) == [200, 503, 503]
