@@ -1,27 +1,13 @@
 """A plugin for the console's tests, so that all of their files share one Chromium."""
-import fcntl
-import socket
-import struct
-
 import pytest
 
 from browser import Console, start_chromium
-
-SIOCGIFADDR = 0x8915
+from own_addresses import find_own_addresses
 
 
 @pytest.fixture(scope="session")
 def own_addresses():
-    """This machine's IPv4 addresses, but for loopback."""
-    addresses = []
-    with socket.socket() as probe:
-        for _, interface in socket.if_nameindex():
-            try:
-                answer = fcntl.ioctl(probe, SIOCGIFADDR, struct.pack("40s", interface.encode()))
-            except OSError:
-                continue
-            addresses.append(socket.inet_ntoa(answer[20:24]))
-    return [address for address in addresses if not address.startswith("127.")]
+    return find_own_addresses()
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,8 @@
 """A follower relays clients on every listener to the leader, which sees them as they are."""
-import fcntl
 import http.client
 import random
 import socket
 import ssl
-import struct
 
 import pika
 import pytest
@@ -14,10 +12,9 @@ from broker_process import drain, persistent
 from cluster_checks import store, stored
 from frame_client import FrameClient
 from http_api import EVERYTHING, Api, authorization, path
+from own_addresses import find_own_addresses
 from test_tls import SERVER, among_certificates, certificates, client_context, round_trip, tls_channel  # noqa: F401
 from waiting import wait_until
-
-SIOCGIFADDR = 0x8915
 
 
 @pytest.fixture
@@ -33,16 +30,10 @@ def follower(cluster):
 @pytest.fixture
 def outside_address():
     """One of this machine's own that is not loopback. It is only ever the source of a connection to loopback."""
-    with socket.socket() as probe:
-        for _, interface in socket.if_nameindex():
-            try:
-                answer = fcntl.ioctl(probe, SIOCGIFADDR, struct.pack("40s", interface.encode()))
-            except OSError:
-                continue
-            address = socket.inet_ntoa(answer[20:24])
-            if not address.startswith("127."):
-                return address
-    pytest.skip("this machine has only loopback addresses")
+    addresses = find_own_addresses()
+    if not addresses:
+        pytest.skip("this machine has only loopback addresses")
+    return addresses[0]
 
 
 def stream_from(source, port, tls):

@@ -25,7 +25,6 @@ json::object exchange_json(const Call& call, Exchange& exchange, const SampleQue
   if (is_cache(exchange)) {
     object.insert({{"cached_keys", exchange.kept_messages().size()},
                    {"cached_bytes", exchange.kept_messages().body_bytes()},
-                   {"matches_patterns", exchange.type().matches_patterns()},
                    {"updates", exchange.type().update_counts().applied},
                    {"conflicts", exchange.type().update_counts().conflicts},
                    {"remembered_deletes", exchange.kept_deletions().size()},

@@ -67,7 +67,7 @@ function patchChildren(parent, fresh) {
 }
 
 /** Gives the focus to what is left of the place where it was. @param {Element[]} lineage The innermost first. */
-export function refocus(lineage) {
+function refocus(lineage) {
   const place = lineage.find(
     (element, index) => element.checkVisibility() && (index === 0 || element.matches("section, details, main")),
   );
@@ -77,7 +77,7 @@ export function refocus(lineage) {
 }
 
 /** The focused element and its ancestors. */
-export function focusLineage() {
+function focusLineage() {
   const lineage = [];
   for (let element = document.activeElement; element && element !== document.body; element = element.parentElement)
     lineage.push(element);

@@ -9,7 +9,7 @@ export function parseAnswer(text) {
 }
 
 /** Each number keeps its very text, for jsonText(). So 5.0 stays a floating-point number. @param {string} text */
-export const parseVerbatim = (text) =>
+const parseVerbatim = (text) =>
   JSON.parse(text, (_, value, { source = "" } = {}) => (typeof value === "number" ? JSON.rawJSON(source) : value));
 
 /** Returns undefined unless the text is JSON. @param {string} text @returns {unknown} */

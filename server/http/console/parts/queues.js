@@ -3,7 +3,7 @@ import { note, tag } from "../base/layout.js";
 import { pickedHost, session } from "../base/session.js";
 
 /** @type {Record<string, string>} */
-export const problemWords = {
+const problemWords = {
   growing: "growing",
   no_consumer: "no consumer",
   old_messages: "old messages",
