@@ -1,16 +1,19 @@
 find_package(CURL REQUIRED)
 
 add_executable(leveret-perf
+  perf/amqp_driver.cpp
   perf/floors.cpp
   perf/last_values.cpp
   perf/link.cpp
   perf/main.cpp
+  perf/message_template.cpp
+  perf/mqtt_driver.cpp
   perf/mqtt_link.cpp
-  perf/mqtt_publisher.cpp
   perf/mqtt_retained.cpp
-  perf/mqtt_run.cpp
+  perf/poller.cpp
   perf/probe.cpp
   perf/publisher.cpp
+  perf/relay_driver.cpp
   perf/report.cpp
   perf/rounds.cpp
   perf/run.cpp
@@ -20,6 +23,7 @@ add_executable(leveret-perf
   perf/streams.cpp
   perf/traffic.cpp
   perf/transport.cpp
+  perf/workload.cpp
   scaling/backlogs.cpp
   scaling/caches.cpp
   scaling/client.cpp

@@ -11,6 +11,7 @@ namespace leveret::perf {
 namespace {
 
 struct LateSubscriber {
+  const KeyNames& names;
   const Payload& payload;
   const std::deque<Publisher>& publishers;
   std::size_t least_next_key = 0;  // Keys are bound in rising order.
@@ -26,7 +27,7 @@ struct LateSubscriber {
     const Publisher& publisher = publishers.at(stamp.publisher);
     const std::size_t key = publisher.key_of(stamp.sequence);
     if (key < least_next_key) {
-      throw std::runtime_error(fmt::format("the last value of {} came twice or under another key", routing_key(key)));
+      throw std::runtime_error(fmt::format("the last value of {} came twice or under another key", names.name(key)));
     }
     least_next_key = key + 1;
     if (publisher.is_last_for_its_key(stamp.sequence)) ++values;
@@ -48,8 +49,8 @@ void require_last_updates(std::size_t key, const std::vector<Stamp>& history, co
 
 }  // namespace
 
-std::size_t check_last_values(const Address& address, const std::string& exchange, const Payload& payload,
-                              const std::deque<Publisher>& publishers) {
+std::size_t check_last_values(const Address& address, const std::string& exchange, const KeyNames& names,
+                              const Payload& payload, const std::deque<Publisher>& publishers) {
   using namespace protocol;
   const std::set<std::size_t> keys = keys_used(publishers);
 
@@ -61,11 +62,11 @@ std::size_t check_last_values(const Address& address, const std::string& exchang
   link.call<ExchangeDeclareOk>(ExchangeDeclare{.exchange = relay, .type = "fanout", .auto_delete = true});
   link.call<QueueBindOk>(QueueBind{.queue = queue, .exchange = relay});
   link.call<BasicConsumeOk>(BasicConsume{.queue = queue, .no_ack = true});
-  LateSubscriber subscriber{payload, publishers};
+  LateSubscriber subscriber{names, payload, publishers};
   constexpr std::size_t window = 1000;
   for (auto key = keys.begin(); key != keys.end();) {
     for (std::size_t bound = 0; key != keys.end() && bound < window; ++bound) {
-      const std::string name = routing_key(*key++);
+      const std::string name = names.name(*key++);
       link.send(ExchangeBind{.destination = relay, .source = exchange, .routing_key = name, .no_wait = true});
       link.send(ExchangeUnbind{.destination = relay, .source = exchange, .routing_key = name, .no_wait = true});
     }

@@ -35,6 +35,7 @@ class Link : public Transport {
   // Gives `listener` each confirm and whole delivery that has been read:
   //   on_confirm(tag, multiple), on_delivery(tag, body)
   // Before a delivery, it calls on_routing_key(key) and on_headers(table) if the listener has them.
+  // A listener with on_body_part(tag, part, body_size) gets a body of several frames that way, which saves a copy.
   // Any other method is an error, unless the listener has takes_reply(id, arguments) and that returns true.
   void take_events(auto& listener) {
     while (const auto frame = next_frame()) {
@@ -48,6 +49,8 @@ class Link : public Transport {
         if (body_size_ == 0) listener.on_delivery(delivery_tag_, {});
       } else if (frame->payload.size() == body_size_) {
         listener.on_delivery(delivery_tag_, frame->payload);
+      } else if constexpr (requires { listener.on_body_part(delivery_tag_, frame->payload, body_size_); }) {
+        listener.on_body_part(delivery_tag_, frame->payload, body_size_);
       } else if (partial_body_.append(frame->payload).size() >= body_size_) {
         listener.on_delivery(delivery_tag_, partial_body_);
         partial_body_.clear();

@@ -29,6 +29,15 @@ void catch_first_stop_signal() {
   }
 }
 
+void add_size_option(CLI::App& app, std::size_t& body_bytes) {
+  app.add_option("--size", body_bytes, "Body bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 30U));
+}
+
+void add_in_flight_option(CLI::App& app, Workload& load) {
+  app.add_option("--in-flight", load.in_flight, "Most messages published and not delivered; 0 for no limit")
+      ->check(CLI::NonNegativeNumber);
+}
+
 void add_mqtt_options(CLI::App& app, Workload& load) {
   app.add_option("--keys", load.keys, "Topics")->check(CLI::Range(1, 99'999'999));
   app.add_option("--size", load.body_bytes, "Payload bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 27U));
@@ -36,8 +45,7 @@ void add_mqtt_options(CLI::App& app, Workload& load) {
       ->check(CLI::Range(1, 65'535));
   if (load.counts_confirms()) return;
   app.add_option("--qos", load.qos, "Of the messages and of the subscription")->check(CLI::Range(0, 1));
-  app.add_option("--in-flight", load.in_flight, "Most messages published and not delivered; 0 for no limit")
-      ->check(CLI::NonNegativeNumber);
+  add_in_flight_option(app, load);
 }
 
 void add_load_options(CLI::App& app, Workload& load) {
@@ -46,15 +54,19 @@ void add_load_options(CLI::App& app, Workload& load) {
       ->check(CLI::Range(0.001, 1e6));
   app.add_option("--messages", load.messages, "Publish this many, however long it takes")
       ->check(CLI::NonNegativeNumber);
+  if (load.is_bare) {
+    add_size_option(app, load.body_bytes);
+    return add_in_flight_option(app, load);
+  }
   app.add_option("--publishers", load.publishers, "Connections that publish")->check(CLI::Range(1, 10'000));
   if (load.is_mqtt) return add_mqtt_options(app, load);
   if (load.history > 0)
     app.add_option("--history", load.history, "Changes that each key keeps")->check(CLI::Range(1, 1000));
-  if (load.is_cache())
+  if (load.is_cache() && load.groups == 0)
     app.add_option("--conflating", load.conflating, "Conflating queues, each with a slow consumer")
         ->check(CLI::Range(0, 10'000));
   app.add_option("--keys", load.keys, "Routing keys")->check(CLI::Range(1, 99'999'999));
-  app.add_option("--size", load.body_bytes, "Body bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 30U));
+  add_size_option(app, load.body_bytes);
   app.add_option("--unconfirmed", load.unconfirmed, "Confirm window of each publisher; 0 for no confirms")
       ->check(CLI::Range(0, 10'000'000));
   app.add_flag("--persistent,!--transient", load.persistent, "Delivery mode");
@@ -62,14 +74,33 @@ void add_load_options(CLI::App& app, Workload& load) {
     app.add_option("--prefetch", load.prefetch, "The reader's prefetch count")->check(CLI::Range(1, 65'535));
     return;
   }
-  app.add_option("--queues,--live", load.queues, "Queues, each with a consumer that gets every message")
-      ->check(CLI::Range(0, 10'000));
-  app.add_option("--in-flight", load.in_flight, "Most messages published and not delivered; 0 for no limit")
-      ->check(CLI::NonNegativeNumber);
+  add_in_flight_option(app, load);
   app.add_option("--prefetch", load.prefetch, "Consumers' prefetch count; 0 for auto-ack");
   app.add_flag("--ack-each", load.acknowledges_each, "With a prefetch count, acknowledge each message by itself");
+  if (load.groups > 0) {
+    app.add_option("--groups", load.groups, "Groups of keys")->check(CLI::Range(1, 10'000));
+    app.add_option("--subscribers", load.queues, "Connections, each following one group")->check(CLI::Range(1, 10'000));
+    return;
+  }
+  app.add_option("--queues,--live", load.queues, "Queues, each with a consumer that gets every message")
+      ->check(CLI::Range(0, 10'000));
   app.add_option("--delay", load.delay_ms, "Milliseconds in a TTL queue on the way; 0 for none");
   app.add_flag("--quorum", load.quorum, "Declare the queues as quorum queues");
+}
+
+void add_rounds(CLI::App& app, Rounds& rounds) {
+  Workload& load = rounds.workload;
+  CLI::App& command = *app.add_subcommand(load.name, load.description)->group("One thing at a time");
+  command.option_defaults()->always_capture_default();
+  command.add_option("--seconds", load.seconds, "How long")->check(CLI::Range(0.001, 1e6));
+  if (rounds.uses_queues) {
+    command.add_flag("--durable,!--transient", load.persistent, "Whether a queue is durable, or exclusive");
+    command.add_option("--connections", load.connections, "How many work at once")->check(CLI::Range(1, 10'000));
+  }
+  if (load.unconfirmed > 0) {
+    command.add_option("--unconfirmed", load.unconfirmed, "Messages for each sync")->check(CLI::Range(1, 100'000));
+    command.add_option("--size", load.body_bytes, "Body bytes")->check(CLI::Range(1, 1 << 20));
+  }
 }
 
 CLI::App& add_backlog_command(CLI::App& app, const char* name, const char* description, Batch& backlog) {
@@ -77,7 +108,7 @@ CLI::App& add_backlog_command(CLI::App& app, const char* name, const char* descr
   command.option_defaults()->always_capture_default();
   command.add_option("queue", backlog.queue, "The queue's name")->required();
   command.add_option("--messages", backlog.count, "How many")->check(CLI::Range(1, 1'000'000'000));
-  command.add_option("--size", backlog.body_bytes, "Body bytes")->check(CLI::Range(Stamp::size, std::size_t{1} << 30U));
+  add_size_option(command, backlog.body_bytes);
   return command;
 }
 
@@ -122,8 +153,8 @@ void add_scenario(CLI::App& app, Scenario& scenario) {
   if (scenario.scale.seconds > 0) command.add_option("--seconds", scenario.scale.seconds)->check(CLI::Range(0.0, 1e6));
 }
 
-void run_scenario(const Scenario& scenario, const std::string& program, bool json) {
-  OwnBroker broker(program, scenario.needs_mqtt);
+void run_scenario(const Scenario& scenario, const BrokerCommand& command, bool json) {
+  OwnBroker broker(command, scenario.needs_mqtt);
   boost::json::object report{{"scenario", scenario.name}};
   for (const auto& [name, value] : scenario.run(broker, scenario.scale)) {
     report[name] = value;
@@ -141,6 +172,7 @@ int run_from_arguments(int argc, char** argv) {
   bool sweeps = false;
   pid_t broker_process = 0;
   std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
+  std::vector<std::string> broker_options;
   app.set_version_flag("--version", fmt::format("leveret-perf {}", version));
   app.add_option("--uri", uri, "The broker, for a workload; mqtt://, with the port 1883, for an MQTT one")
       ->capture_default_str();
@@ -148,6 +180,8 @@ int run_from_arguments(int argc, char** argv) {
       ->capture_default_str()
       ->check(CLI::Range(1, 86'400));
   app.add_option("--program", program, "The broker to start, for a scenario")->capture_default_str();
+  app.add_option("--broker-option", broker_options, "An argument for that broker, as in --broker-option=--io-threads=2")
+      ->allow_extra_args(false);
   app.add_option("--pid", broker_process, "The broker's process, to measure its processor time")
       ->check(CLI::PositiveNumber);
   app.add_flag("--json", json, "Print the result as JSON");
@@ -156,13 +190,8 @@ int run_from_arguments(int argc, char** argv) {
   std::vector<Workload> choices = workloads;
   for (Workload& each : choices)
     add_load_options(*app.add_subcommand(each.name, each.description)->group("Workloads"), each);
-  const std::vector<Rounds> rounds = round_loads();
-  Workload round_load{.publishers = 0, .persistent = true};
-  for (const Rounds& each : rounds) {
-    CLI::App& command = *app.add_subcommand(each.name, each.description)->group("One thing at a time");
-    command.add_option("--seconds", round_load.seconds, "How long")->check(CLI::Range(0.001, 1e6));
-    command.add_flag("--durable,!--transient", round_load.persistent, "Whether a queue is durable, or exclusive");
-  }
+  std::vector<Rounds> rounds = round_loads();
+  for (Rounds& each : rounds) add_rounds(app, each);
   Batch backlog{.count = 1'000'000};
   const CLI::App& fill = add_backlog_command(app, "fill", "Leaves persistent messages in a durable queue", backlog);
   const CLI::App& drain = add_backlog_command(app, "drain", "Consumes what fill left, whole and in order", backlog);
@@ -182,31 +211,32 @@ int run_from_arguments(int argc, char** argv) {
   const auto scenario = std::ranges::find(scenarios, chosen, &Scenario::name);
   if ((scaling_command.parsed() || scenario != scenarios.end()) && app.count("--uri") > 0)
     throw std::runtime_error("a scenario starts its own broker, and takes no --uri");
-  if (scaling_command.parsed()) return scaling::run(program, scaling_options, json);
+  if (scaling_command.parsed()) return scaling::run({program, broker_options}, scaling_options, json);
   if (scenario != scenarios.end()) {
-    run_scenario(*scenario, program, json);
+    run_scenario(*scenario, {program, broker_options}, json);
     return EXIT_SUCCESS;
   }
   const auto choice = std::ranges::find(choices, chosen, &Workload::name);
   const bool is_mqtt = choice != choices.end() && choice->is_mqtt;
   if (is_mqtt && app.count("--uri") == 0) uri = "mqtt://127.0.0.1";
-  Address address = Address::parse(uri, is_mqtt ? "mqtt" : "amqp");
+  Address address = Address::parse(uri);
+  if (is_mqtt && address.protocol != Protocol::mqtt) throw std::runtime_error(chosen + " needs an MQTT broker");
+  if (choice == choices.end() && address.protocol != Protocol::amqp)
+    throw std::runtime_error(chosen + " needs an AMQP broker");
   address.patience = std::chrono::seconds(patience);
   if (fill.parsed() || drain.parsed()) {
     (fill.parsed() ? fill_queue : drain_queue)(address, backlog);
     return EXIT_SUCCESS;
   }
-  if (const auto load = std::ranges::find(rounds, chosen, &Rounds::name); load != rounds.end()) {
-    round_load.name = chosen;
-    round_load.broker_process = broker_process;
-    (json ? print_json : print_text)(round_load, load->run(address, round_load));
+  for (Rounds& each : rounds) {
+    if (each.workload.name != chosen) continue;
+    each.workload.broker_process = broker_process;
+    (json ? print_json : print_text)(each.workload, each.run(address, each.workload));
     return EXIT_SUCCESS;
   }
   Workload& workload = *choice;
   workload.broker_process = broker_process;
-  if (workload.counts_confirms() && workload.unconfirmed == 0) {
-    throw std::runtime_error("this load counts confirms, so --unconfirmed cannot be 0");
-  }
+  if (is_mqtt && !workload.counts_confirms() && workload.qos == 0) workload.unconfirmed = 0;
   catch_first_stop_signal();
   if (sweeps) {
     sweep(address, workload, json, interrupted_by_signal);

@@ -11,8 +11,8 @@ constexpr std::array<std::pair<const char*, double>, 5> percentiles{
 
 double rate_of(const Result& result) { return static_cast<double>(result.completed) / result.times.seconds; }
 
-double broker_nanoseconds_each(const Result& result) {
-  return result.times.broker_processor_seconds * 1e9 / static_cast<double>(result.completed);
+double nanoseconds_each(const Result& result, double processor_seconds) {
+  return processor_seconds * 1e9 / static_cast<double>(result.completed);
 }
 
 double cores(const Result& result, double processor_seconds) { return processor_seconds / result.times.seconds; }
@@ -45,10 +45,13 @@ void print_json(const Workload& workload, const Result& result) {
       {"last_values_checked", result.last_values_checked},
   };
   report["generator_cores"] = cores(result, result.times.own_processor_seconds);
-  if (workload.broker_process != 0) {
+  if (result.times.broker_processor_seconds > 0) {
     report["broker_cores"] = cores(result, result.times.broker_processor_seconds);
-    report["broker_ns_each"] = broker_nanoseconds_each(result);
+    report["broker_ns_each"] = nanoseconds_each(result, result.times.broker_processor_seconds);
+    report["broker_thread_ns_each"] = nanoseconds_each(result, result.times.broker_thread_seconds);
   }
+  if (workload.publishers > 0)
+    report["body_mb_per_second"] = rate_of(result) * static_cast<double>(workload.body_bytes) / 1e6;
   if (workload.rereads_stream()) report.erase("latency_us");
   if (result.history_checked > 0) report["history_checked"] = result.history_checked;
   if (result.stream_checked > 0) report["stream_checked"] = result.stream_checked;
@@ -66,8 +69,10 @@ void print_text(const Workload& workload, const Result& result) {
   fmt::print("{} on {}: {:.0f}/s ({} {} in {:.2f} s)\n", workload.name, result.broker, rate_of(result),
              result.completed, workload.counted(), result.times.seconds);
   if (!workload.rereads_stream()) print_percentiles("latency", result.latency);
-  if (workload.broker_process != 0) {
-    fmt::print("broker: {:.0f} ns each, {:.2f} cores; generator: {:.2f} cores\n", broker_nanoseconds_each(result),
+  if (result.times.broker_processor_seconds > 0) {
+    fmt::print("broker: {:.0f} ns each, {:.0f} of them on its main thread, {:.2f} cores; generator: {:.2f} cores\n",
+               nanoseconds_each(result, result.times.broker_processor_seconds),
+               nanoseconds_each(result, result.times.broker_thread_seconds),
                cores(result, result.times.broker_processor_seconds), cores(result, result.times.own_processor_seconds));
   }
   if (workload.conflating > 0) fmt::print("{} conflated deliveries\n", result.conflated_deliveries);

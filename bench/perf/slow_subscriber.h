@@ -1,22 +1,21 @@
 #pragma once
 
 #include "bench/perf/board.h"
+#include "bench/perf/client.h"
 #include "bench/perf/traffic.h"
 
 namespace leveret::perf {
 
 // Reads a conflating queue at no more than 10,000 messages a second, and must still end with every key's last value.
-class SlowSubscriber {
+class SlowSubscriber final : public ClientOf<SlowSubscriber, Link> {
  public:
   SlowSubscriber(const Address& address, std::string queue, const Payload& payload, Board board)
-      : link_(address), queue_(std::move(queue)), payload_(payload), board_(std::move(board)) {
-    link_.call<protocol::BasicQosOk>(protocol::BasicQos{.prefetch_count = prefetch});
-    link_.call<protocol::BasicConsumeOk>(protocol::BasicConsume{.queue = queue_});
+      : ClientOf(address), queue_(std::move(queue)), payload_(payload), board_(std::move(board)) {
+    link().call<protocol::BasicQosOk>(protocol::BasicQos{.prefetch_count = prefetch});
+    link().call<protocol::BasicConsumeOk>(protocol::BasicConsume{.queue = queue_});
   }
 
-  [[nodiscard]] Link& link() { return link_; }
   [[nodiscard]] std::uint64_t received() const { return received_; }
-  void take_events(Clock::time_point) { link_.take_events(*this); }
 
   void pace(Clock::time_point now) {
     if (now < next_acknowledgement_ || !acknowledge()) return;
@@ -25,10 +24,10 @@ class SlowSubscriber {
 
   // Once every update is confirmed. An empty message of its own shows it the end of the queue.
   void catch_up() {
-    append_publish(link_, {.queue = queue_}, "");
-    for (; !has_ended_; link_.take_events(*this)) {
+    append_publish(link(), {.queue = queue_}, "");
+    for (; !has_ended_; link().take_events(*this)) {
       acknowledge();
-      link_.wait();
+      link().wait();
     }
     board_.require_current();
   }
@@ -47,11 +46,10 @@ class SlowSubscriber {
 
   bool acknowledge() {
     if (last_tag_ == 0) return false;
-    link_.send(protocol::BasicAck{std::exchange(last_tag_, 0), true});
+    link().send(protocol::BasicAck{std::exchange(last_tag_, 0), true});
     return true;
   }
 
-  Link link_;
   std::string queue_;
   const Payload& payload_;
   Board board_;

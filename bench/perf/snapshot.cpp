@@ -1,5 +1,6 @@
 #include "bench/perf/snapshot.h"
 
+#include "bench/perf/link.h"
 #include "bench/perf/loss.h"
 #include "bench/perf/probe.h"
 

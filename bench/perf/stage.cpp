@@ -23,7 +23,7 @@ Stage::Stage(const Address& address, const Workload& workload)
     if (workload.quorum) out.name("x-queue-type").text("quorum");
     if (workload.is_stream()) out.name("x-queue-type").text("stream");
   });
-  for (std::size_t index = 0; index < workload.queues; ++index) {
+  for (std::size_t index = 0; index < workload.queues && workload.groups == 0; ++index) {
     add_queue(workload, queues_.emplace_back(fmt::format("{}-{}", exchange_, index)), queue_type);
   }
   const Table conflate = Table::build([](FieldWriter& out) { out.name("x-conflate").boolean(true); });

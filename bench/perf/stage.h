@@ -18,8 +18,9 @@ class Stage {
   ~Stage();
 
   [[nodiscard]] const std::string& broker_name() const { return link_.broker_name(); }
+  [[nodiscard]] std::size_t frame_max() const { return link_.frame_max(); }
   [[nodiscard]] const std::string& exchange() const { return exchange_; }
-  // Those that consumers read.
+  // Those that consumers read. A group's subscriber declares its own.
   [[nodiscard]] const std::vector<std::string>& queues() const { return queues_; }
   [[nodiscard]] const std::vector<std::string>& conflating_queues() const { return conflating_queues_; }
 

@@ -1,65 +1,65 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <string>
+#include <optional>
 
 #include "bench/perf/arrivals.h"
+#include "bench/perf/group_arrivals.h"
 #include "bench/perf/histogram.h"
-#include "bench/perf/link.h"
-#include "bench/perf/payload.h"
-#include "bench/perf/workload.h"
 
 namespace leveret::perf {
 
-// Consumes one queue, and requires every message of every publisher, once, whole and in order.
+// Checks and counts what one consumer gets, in any protocol. Each message must be whole, and come once and in order.
 class Subscriber {
  public:
-  Subscriber(const Address& address, const Workload& workload, const std::string& queue, const Payload& payload,
-             Histogram& delivery_times)
-      : link_(address),
-        payload_(payload),
-        delivery_times_(delivery_times),
-        acknowledges_(workload.prefetch > 0),
-        acknowledges_each_(acknowledges_ && workload.acknowledges_each),
-        arrivals_(workload.publishers) {
-    if (acknowledges_) link_.call<protocol::BasicQosOk>(protocol::BasicQos{.prefetch_count = workload.prefetch});
-    link_.call<protocol::BasicConsumeOk>(
-        protocol::BasicConsume{.queue = queue, .consumer_tag = "perf", .no_ack = !acknowledges_});
+  Subscriber(const Workload& workload, std::size_t index, const Payload& payload,
+             const std::deque<Publisher>& publishers, Histogram& delivery_times)
+      : index_(index), payload_(payload), delivery_times_(delivery_times), arrivals_(workload.publishers) {
+    if (workload.groups > 0) group_arrivals_.emplace(workload, index % workload.groups, publishers);
   }
 
-  [[nodiscard]] Link& link() { return link_; }
-  // Includes the lost ones, since they are no longer in flight.
-  [[nodiscard]] std::uint64_t received() const { return arrivals_.received(); }
-  [[nodiscard]] std::uint64_t lost() const { return arrivals_.lost(); }
+  [[nodiscard]] std::size_t index() const { return index_; }
+  [[nodiscard]] std::uint64_t deliveries() const { return deliveries_; }
+  // Counts the deliveries, and the messages that they have overtaken. None of these is in flight any more.
+  [[nodiscard]] std::uint64_t accounted() const { return accounted_; }
 
-  // Acknowledges all that one read brought with one frame.
-  [[gnu::flatten]] void take_events(Clock::time_point now) {
-    now_ = now;
-    link_.take_events(*this);
-    if (acknowledges_ && last_tag_ != 0) link_.send(protocol::BasicAck{std::exchange(last_tag_, 0), true});
-  }
+  void take(std::string_view body, Clock::time_point now) { record(payload_.check(body), now); }
 
-  void on_delivery(std::uint64_t tag, std::string_view body) {
-    const Stamp stamp = payload_.check(body);
-    arrivals_.add(stamp);
-    if (acknowledges_each_) {
-      link_.send(protocol::BasicAck{tag, false});
-    } else {
-      last_tag_ = tag;
+  // Takes the next bytes of a body that comes in parts. Returns whether they were its last.
+  bool take_part(std::string_view part, std::size_t body_size, Clock::time_point now) {
+    payload_.check_size(body_size);
+    if (body_offset_ < Stamp::size) {
+      const std::size_t count = part.copy(&stamp_[body_offset_], Stamp::size - body_offset_);
+      part.remove_prefix(count);
+      body_offset_ += count;
     }
-    delivery_times_.record(now_ - stamp.sent);
+    if (!part.empty()) payload_.check_part(body_offset_, part);
+    body_offset_ += part.size();
+    if (body_offset_ < body_size) return false;
+    body_offset_ = 0;
+    record(Stamp::read(stamp_.data()), now);
+    return true;
   }
-  static void on_confirm(std::uint64_t, bool) { throw std::runtime_error("a consumer got a confirm"); }
+  // Returns how many bytes of the current body have come in parts.
+  [[nodiscard]] std::size_t body_offset() const { return body_offset_; }
 
  private:
-  Link link_;
+  void record(const Stamp& stamp, Clock::time_point now) {
+    accounted_ += group_arrivals_ ? group_arrivals_->add(stamp) : arrivals_.add(stamp);
+    ++deliveries_;
+    delivery_times_.record(now - stamp.sent);
+  }
+
+  std::size_t index_;
   const Payload& payload_;
   Histogram& delivery_times_;
-  bool acknowledges_;
-  bool acknowledges_each_;
+  std::uint64_t deliveries_ = 0;
+  std::uint64_t accounted_ = 0;
   Arrivals arrivals_;
-  std::uint64_t last_tag_ = 0;
-  Clock::time_point now_;
+  std::optional<GroupArrivals> group_arrivals_;
+  std::array<char, Stamp::size> stamp_{};
+  std::size_t body_offset_ = 0;
 };
 
 }  // namespace leveret::perf

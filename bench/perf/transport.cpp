@@ -1,6 +1,7 @@
 #include "bench/perf/transport.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/url/parse.hpp>
 #include <fmt/core.h>
 #include <memory>
@@ -10,28 +11,51 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <system_error>
+#include <tuple>
 #include <unistd.h>
 
 namespace leveret::perf {
+namespace {
 
-Address Address::parse(std::string_view uri, const std::string& scheme) {
-  const bool is_mqtt = scheme == "mqtt";
+struct Scheme {
+  std::string_view name;
+  Protocol protocol;
+  const char* port;
+  const char* login;  // The user and the password, where the URI has none.
+  bool uses_tls = false;
+};
+
+constexpr std::array<Scheme, 4> schemes{{
+    {"amqp", Protocol::amqp, "5672", "guest"},
+    {"amqps", Protocol::amqp, "5671", "guest", true},
+    {"mqtt", Protocol::mqtt, "1883", "guest"},
+    {"mqtts", Protocol::mqtt, "8883", "guest", true},
+}};
+
+// Returns how many bytes a write that does not block has taken.
+std::size_t bytes_taken(ssize_t count) {
+  if (count < 0 && errno != EAGAIN)
+    throw std::system_error(errno, std::generic_category(), "cannot write to the broker");
+  return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+}
+
+}  // namespace
+
+Address Address::parse(std::string_view uri) {
   const auto url = boost::urls::parse_uri(uri);
-  if (!url || (url->scheme() != scheme && url->scheme() != scheme + 's') || (is_mqtt && url->path().size() > 1)) {
+  const auto* scheme = std::ranges::find(schemes, uri.substr(0, uri.find(':')), &Scheme::name);
+  if (!url || scheme == schemes.end() || (scheme->protocol != Protocol::amqp && url->path().size() > 1)) {
     throw std::runtime_error(
-        fmt::format("--uri must be {}[s]://[user:password@]host[:port]{}", scheme, is_mqtt ? "" : "[/vhost]"));
+        "--uri must be amqp[s]://[user:password@]host[:port][/vhost], or the same without a vhost for mqtt[s]://");
   }
   const std::string path = url->path();
-  const bool uses_tls = url->scheme() != scheme;
-  const char* plain_port = is_mqtt ? "1883" : "5672";
-  const char* tls_port = is_mqtt ? "8883" : "5671";
-  const char* usual_port = uses_tls ? tls_port : plain_port;
-  return {url->encoded_host().empty() ? "localhost" : url->host_address(),
-          url->has_port() ? std::string(url->port()) : usual_port,
-          url->has_userinfo() ? url->user() : "guest",
-          url->has_password() ? url->password() : "guest",
-          path.size() > 1 ? path.substr(1) : "/",
-          uses_tls};
+  return {.host = url->encoded_host().empty() ? "localhost" : url->host_address(),
+          .port = url->has_port() ? std::string(url->port()) : scheme->port,
+          .user = url->has_userinfo() ? url->user() : scheme->login,
+          .password = url->has_password() ? url->password() : scheme->login,
+          .virtual_host = path.size() > 1 ? path.substr(1) : "/",
+          .uses_tls = scheme->uses_tls,
+          .protocol = scheme->protocol};
 }
 
 Transport::Transport(const Address& address) : patience_(address.patience) {
@@ -63,13 +87,44 @@ void Transport::connect(const Address& address) {
   throw std::system_error(error, std::generic_category(), failure);
 }
 
+void Transport::lend(std::string_view bytes) {
+  if (tls_) return output_.append(bytes);
+  loans_.push_back({output_.size(), bytes});
+  lent_bytes_ += bytes.size();
+}
+
 void Transport::write() {
+  if (!loans_.empty()) return write_with_loans();
   if (output_.empty()) return;
   if (tls_) return output_.consume(tls_->write(output_.view()));
-  const ssize_t count = ::send(socket_, output_.view().data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-  if (count < 0 && errno != EAGAIN)
-    throw std::system_error(errno, std::generic_category(), "cannot write to the broker");
-  if (count > 0) output_.consume(static_cast<std::size_t>(count));
+  output_.consume(bytes_taken(::send(socket_, output_.view().data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL)));
+}
+
+void Transport::write_with_loans() {
+  std::vector<iovec> parts;
+  const auto add = [&](std::string_view bytes) { parts.push_back({const_cast<char*>(bytes.data()), bytes.size()}); };
+  std::size_t position = 0;
+  for (const Loan& loan : loans_) {
+    add(output_.view().substr(position, loan.position - position));
+    add(loan.bytes);
+    position = loan.position;
+  }
+  add(output_.view().substr(position));
+  const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  const std::size_t sent = bytes_taken(::sendmsg(socket_, &message, MSG_DONTWAIT | MSG_NOSIGNAL));
+
+  std::size_t lent_sent = 0;
+  for (Loan& loan : loans_) {
+    const std::size_t start = loan.position + lent_sent;
+    if (sent <= start) break;
+    const std::size_t count = std::min(sent - start, loan.bytes.size());
+    loan.bytes.remove_prefix(count);
+    lent_sent += count;
+  }
+  std::erase_if(loans_, [](const Loan& loan) { return loan.bytes.empty(); });
+  for (Loan& loan : loans_) loan.position -= sent - lent_sent;
+  output_.consume(sent - lent_sent);
+  lent_bytes_ -= lent_sent;
 }
 
 void Transport::read() {
@@ -78,6 +133,11 @@ void Transport::read() {
   if (unread_.size() <= most_bytes_moved && input_.capacity() < spare_input().capacity()) trade_input();
   input_.consume(input_.size() - unread_.size());
   const std::size_t kept = input_.size();
+  if (kept > most_bytes_moved && input_.capacity() < 2 * (kept + read_size)) {
+    // With less room, the buffer would be allocated anew at most reads.
+    std::ignore = input_.extend(2 * (kept + read_size));
+    input_.truncate(kept);
+  }
   const std::span room(input_.extend(read_size).position(), read_size);
   input_.truncate(kept + (tls_ ? tls_->read(room) : read_plain(room)));
   bytes_read_ += input_.size() - kept;
@@ -107,7 +167,7 @@ std::size_t Transport::read_plain(std::span<char> room) const {
 
 void Transport::wait() {
   write();
-  pollfd events{socket_, static_cast<short>(output_.empty() ? POLLIN : POLLIN | POLLOUT), 0};
+  pollfd events{socket_, static_cast<short>(unsent_bytes() == 0 ? POLLIN : POLLIN | POLLOUT), 0};
   if (::poll(&events, 1, static_cast<int>(std::chrono::milliseconds(patience_).count())) == 0) {
     throw Silence(fmt::format("the broker sent nothing for {} s", patience_.count()));
   }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "bench/perf/tls.h"
 #include "protocol/buffer.h"
@@ -21,6 +23,8 @@ struct Silence : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+enum class Protocol : std::uint8_t { amqp, mqtt, valkey, nats };
+
 struct Address {
   std::string host;
   std::string port;
@@ -29,9 +33,9 @@ struct Address {
   std::string virtual_host;
   bool uses_tls = false;
   std::chrono::seconds patience{20};  // With no progress for this long, a run fails.
+  Protocol protocol = Protocol::amqp;
 
-  // `scheme` is amqp or mqtt. The URI has that one, or that and an s for TLS.
-  [[nodiscard]] static Address parse(std::string_view uri, const std::string& scheme = "amqp");
+  [[nodiscard]] static Address parse(std::string_view uri);
 };
 
 // A TCP or TLS connection, made for load: the caller appends bytes, and says when to write and read.
@@ -44,6 +48,9 @@ class Transport {
 
   [[nodiscard]] int descriptor() const { return socket_; }
   [[nodiscard]] protocol::Buffer& output() { return output_; }
+  // Sends `bytes` after the output so far, without copying them. They must not change while the connection lasts.
+  void lend(std::string_view bytes);
+  [[nodiscard]] std::size_t unsent_bytes() const { return output_.size() + lent_bytes_; }
 
   // These two never block.
   void write();
@@ -61,17 +68,25 @@ class Transport {
   }
 
  private:
+  struct Loan {
+    std::size_t position;  // How many bytes of the output go before it.
+    std::string_view bytes;
+  };
+
   static constexpr std::size_t most_bytes_moved = 4096;
   [[nodiscard]] static protocol::Buffer& spare_input();
   void trade_input();
 
   void connect(const Address& address);
+  void write_with_loans();
   [[nodiscard]] std::size_t read_plain(std::span<char> room) const;
 
   int socket_ = -1;
   std::chrono::seconds patience_;
   std::optional<Tls> tls_;
   protocol::Buffer output_;
+  std::vector<Loan> loans_;
+  std::size_t lent_bytes_ = 0;
   protocol::Buffer input_;
   std::string_view unread_;
   std::size_t bytes_read_ = 0;

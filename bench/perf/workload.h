@@ -7,7 +7,7 @@
 
 namespace leveret::perf {
 
-// Every AMQP workload runs against a durable exchange and durable queues. Zero turns a feature off.
+// A load, in AMQP's words. Each other protocol's driver does the nearest that it can. Zero turns a feature off.
 struct Workload {
   // Says which use of a stream is timed. A stream is always written first and read afterwards.
   enum class Stream : std::uint8_t { none, write, read };
@@ -28,8 +28,15 @@ struct Workload {
   bool consumes = true;            // Otherwise the messages stay in their queues.
   bool quorum = false;             // Otherwise queues are of the broker's default type.
   Stream stream = Stream::none;
-  bool is_mqtt = false;  // Then `queues` is 1 for one subscriber, or 0 for retained messages and no subscriber.
-  unsigned qos = 0;
+  bool is_mqtt = false;  // Only an MQTT broker can run it.
+  unsigned qos = 0;      // Of MQTT subscriptions.
+  bool is_bare = false;  // A relay of its own stands in for the broker.
+
+  // The keys fall into this many groups, and each queue follows one by a wildcard. Such queues are exclusive, and all
+  // others durable.
+  std::size_t groups = 0;
+  bool groups_conflate = false;
+  std::size_t connections = 1;  // For a load of rounds.
 
   std::uint32_t history = 0;   // The changes of each key that a cache keeps.
   std::size_t conflating = 0;  // Conflating queues, each with a slow consumer.
@@ -38,14 +45,17 @@ struct Workload {
   std::uint64_t messages = 0;  // Stops after this many, not after `seconds`.
   pid_t broker_process = 0;    // If it is given, its processor time is measured.
 
+  // Throws if its settings contradict each other, or need AMQP and do not have it.
+  void require_possible(bool is_amqp) const;
+
   [[nodiscard]] bool is_cache() const { return exchange_type == "x-lvc"; }
   [[nodiscard]] bool is_stream() const { return stream != Stream::none; }
   [[nodiscard]] bool rereads_stream() const { return stream == Stream::read; }
   [[nodiscard]] bool binds_patterns_to_cache() const { return is_cache() && (queues + conflating > 0 || snapshot); }
   // Otherwise it counts deliveries.
-  [[nodiscard]] bool counts_confirms() const { return queues == 0 || !consumes || is_cache(); }
+  [[nodiscard]] bool counts_confirms() const { return queues == 0 || !consumes || (is_cache() && groups == 0); }
   [[nodiscard]] const char* counted() const {
-    if (publishers == 0) return "rounds";
+    if (publishers == 0) return unconfirmed > 0 ? "messages" : "rounds";
     return counts_confirms() && !rereads_stream() ? "confirms" : "deliveries";
   }
 };
@@ -85,6 +95,27 @@ inline const std::vector<Workload> workloads{
      .persistent = true,
      .unconfirmed = 200,
      .history = 10},
+    {.name = "lvc-subscribers",
+     .description = "As lvc-fanin, to 100 subscribers that each follow a hundredth of the keys",
+     .exchange_type = "x-lvc",
+     .publishers = 32,
+     .queues = 100,
+     .keys = 10'000,
+     .persistent = true,
+     .unconfirmed = 200,
+     .in_flight = 20'000,
+     .groups = 100},
+    {.name = "lvc-conflating",
+     .description = "The same to 1,000 conflating subscribers, ten for each key",
+     .exchange_type = "x-lvc",
+     .publishers = 32,
+     .queues = 1000,
+     .keys = 10'000,
+     .persistent = true,
+     .unconfirmed = 200,
+     .in_flight = 20'000,
+     .groups = 100,
+     .groups_conflate = true},
     {.name = "direct-fanin",
      .description = "As lvc-fanin, into an unbound direct exchange",
      .publishers = 32,
@@ -132,6 +163,10 @@ inline const std::vector<Workload> workloads{
      .in_flight = 20'000,
      .delay_ms = 10},
     {.name = "latency", .description = "One message in flight", .in_flight = 1},
+    {.name = "relay",
+     .description = "As latency, through a process that only copies bytes; needs no broker",
+     .in_flight = 1,
+     .is_bare = true},
     {.name = "one-by-one",
      .description = "One persistent publish at a time, each awaiting its confirm",
      .persistent = true,
@@ -139,12 +174,12 @@ inline const std::vector<Workload> workloads{
      .consumes = false},
     {.name = "mqtt-fanin",
      .description = "Many MQTT publishers of retained messages at QoS 1",
+     .exchange_type = "x-lvc",
      .publishers = 32,
      .queues = 0,
      .keys = 10'000,
      .unconfirmed = 200,
-     .is_mqtt = true,
-     .qos = 1},
+     .is_mqtt = true},
     {.name = "mqtt-pipe",
      .description = "One MQTT publisher to one subscriber",
      .body_bytes = 16,

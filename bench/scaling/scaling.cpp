@@ -62,11 +62,11 @@ struct Row {
   }
 };
 
-Row measure_row(const std::filesystem::path& program, const Options& options, const Operation& operation) {
+Row measure_row(const BrokerCommand& command, const Options& options, const Operation& operation) {
   Row row{operation.name};
   const std::uint64_t smaller = options.scaled(operation.size / 10);
   for (const std::uint64_t size : {smaller, 10 * smaller}) {
-    if (!is_whole(row.runs.emplace_back(Trial(program, options, size).run(operation.run)))) break;
+    if (!is_whole(row.runs.emplace_back(Trial(command, options, size).run(operation.run)))) break;
   }
   return row;
 }
@@ -123,14 +123,14 @@ std::string describe_operations() {
   return text;
 }
 
-int run(const std::filesystem::path& program, const Options& options, bool json) {
+int run(const BrokerCommand& command, const Options& options, bool json) {
   const std::vector<Operation> chosen = choose(options.names);
   if (!json)
     print_line("operation", "N", "wall ms", "CPU ms", "ratio", "wait ms", "stall ms", "peak MB", "disk MB", "verdict");
   bool has_failed = false;
   bool is_over = false;
   for (const Operation& operation : chosen) {
-    const Row row = measure_row(program, options, operation);
+    const Row row = measure_row(command, options, operation);
     (json ? print_row_as_json : print_row)(row);
     std::fflush(stdout);
     has_failed |= !row.runs.back().error.empty();

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "bench/scenarios/own_broker.h"
 
 // Finds work whose cost grows faster than its size, or that holds up other clients.
 namespace leveret::perf::scaling {
@@ -24,6 +25,6 @@ struct Options {
 
 // Prints a row for each operation. Returns the exit status: 1 if an operation failed, otherwise 2 if one is over a
 // bound, otherwise 0.
-[[nodiscard]] int run(const std::filesystem::path& program, const Options& options, bool json);
+[[nodiscard]] int run(const BrokerCommand& command, const Options& options, bool json);
 
 }  // namespace leveret::perf::scaling

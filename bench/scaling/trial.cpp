@@ -20,9 +20,9 @@ Address with_endless_patience(Address address) {
 
 }  // namespace
 
-Trial::Trial(const std::filesystem::path& program, const Options& options, std::uint64_t size)
+Trial::Trial(const BrokerCommand& command, const Options& options, std::uint64_t size)
     : options_(options),
-      broker_(program),
+      broker_(command),
       address_(with_endless_patience(broker_.address())),
       client_(address_),
       result_{.size = size},

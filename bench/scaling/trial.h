@@ -30,7 +30,7 @@ struct Measurement {
 // One run of an operation at one size, on a broker of its own.
 class Trial {
  public:
-  Trial(const std::filesystem::path& program, const Options& options, std::uint64_t size);
+  Trial(const BrokerCommand& command, const Options& options, std::uint64_t size);
 
   // Runs the operation on another thread, and kills the broker if that passes a limit of time or memory.
   [[nodiscard]] Measurement run(const std::function<void(Trial&)>& operation);

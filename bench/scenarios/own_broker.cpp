@@ -60,6 +60,7 @@ void OwnBroker::start() {
   std::vector<const char*> arguments{"leveret", "--data-dir", folder_.path().c_str(), "--bind", "127.0.0.1"};
   for (const char* option : {"--amqp-port", "--http-port"}) arguments.insert(arguments.end(), {option, "0"});
   if (serves_mqtt_) arguments.insert(arguments.end(), {"--mqtt-port", "0"});
+  for (const std::string& option : command_.options) arguments.push_back(option.c_str());
   arguments.push_back(nullptr);
   std::array<int, 2> log{};
   process_ = ::pipe2(log.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
@@ -69,7 +70,7 @@ void OwnBroker::start() {
   if (process_ == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::dup2(log[1], STDERR_FILENO);
-    ::execv(program_.c_str(), const_cast<char* const*>(arguments.data()));
+    ::execv(command_.program.c_str(), const_cast<char* const*>(arguments.data()));
     std::_Exit(EXIT_FAILURE);
   }
   ::close(log[1]);
@@ -80,7 +81,7 @@ void OwnBroker::start() {
   address_ = {"127.0.0.1", port_in(line, "AMQP"), "guest", "guest", "/"};
   http_port_ = port_in(line, "HTTP");
   mqtt_port_ = port_in(line, "MQTT");
-  if (address_.port.empty()) throw std::runtime_error(fmt::format("{} did not start", program_.string()));
+  if (address_.port.empty()) throw std::runtime_error(fmt::format("{} did not start", command_.program.string()));
   Link(address_).close();
   start_milliseconds_ = std::chrono::duration<double, std::milli>(Clock::now() - begin).count();
 }

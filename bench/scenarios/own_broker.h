@@ -2,19 +2,26 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <string>
 #include <sys/types.h>
 #include <thread>
+#include <vector>
 
 #include "bench/perf/link.h"
 #include "common/temporary_folder.h"
 
 namespace leveret::perf {
 
-// A broker with default settings that a scenario starts for itself, on free ports and a temporary data directory.
+struct BrokerCommand {
+  std::filesystem::path program;
+  std::vector<std::string> options;  // Without any, the broker has its default settings.
+};
+
+// A broker that a scenario starts for itself, on free ports and a temporary data directory.
 class OwnBroker {
  public:
-  explicit OwnBroker(std::filesystem::path program, bool serves_mqtt = false)
-      : program_(std::move(program)), serves_mqtt_(serves_mqtt) {
+  explicit OwnBroker(BrokerCommand command, bool serves_mqtt = false)
+      : command_(std::move(command)), serves_mqtt_(serves_mqtt) {
     start();
   }
   OwnBroker(const OwnBroker&) = delete;
@@ -45,7 +52,7 @@ class OwnBroker {
   void stop(int signal);
   [[nodiscard]] double status_mb(std::string_view field) const;
 
-  std::filesystem::path program_;
+  BrokerCommand command_;
   bool serves_mqtt_;
   TemporaryFolder folder_;
   pid_t process_ = 0;

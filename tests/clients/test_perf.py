@@ -41,6 +41,43 @@ def test_live_and_conflating_subscribers_end_with_every_last_value(broker):
     assert report["conflated_deliveries"] <= 4000
 
 
+@pytest.mark.parametrize("workload", ["lvc-subscribers", "lvc-subscribers --keys 77 --groups 5 --subscribers 15",
+                                      "lvc-subscribers --in-flight 10 --prefetch 5"])
+def test_each_subscriber_gets_every_update_of_its_group(broker, workload):
+    report = json.loads(perf(broker.uri, *workload.split()).stdout)
+    assert (report["completed"], report["last_values_checked"]) == ((6000, 77) if "77" in workload else (2000, 2000))
+
+
+def test_conflating_subscribers_of_a_group_may_skip_updates_but_not_the_last(broker):
+    report = json.loads(perf(broker.uri, *"lvc-conflating --keys 40 --groups 4 --subscribers 8".split()).stdout)
+    assert 80 <= report["completed"] <= 4000 and report["last_values_checked"] == 40
+
+
+@pytest.mark.parametrize("workload", ["pipe --size 20000", "pipe --size 300000 --in-flight 12 --prefetch 5", "relay",
+                                      "relay --size 17 --in-flight 500", "relay --size 300000 --in-flight 12"])
+def test_bodies_of_any_size_come_whole_through_the_broker_or_a_bare_relay(broker, workload):
+    assert json.loads(perf(broker.uri, *workload.split()).stdout)["completed"] == 2000
+
+
+@pytest.mark.parametrize("load, least", [("bindings --connections 5", 5), ("queues --connections 5", 5),
+                                         ("bindings --connections 5 --transient", 5), ("sync-window", 200)])
+def test_each_connection_finishes_its_round_and_leaves_nothing(broker, api, load, least):
+    command = [ROOT / "build/bin/leveret-perf", *load.split(), "--uri", broker.uri, "--seconds", "0.02", "--json"]
+    assert json.loads(subprocess.check_output(command))["completed"] >= least
+    assert api.get("queues") == []
+
+
+def test_the_processor_time_of_the_broker_and_of_its_main_thread_is_reported(broker):
+    report = json.loads(perf(broker.uri, "latency", "--pid", str(broker.process.pid)).stdout)
+    assert min(report["broker_ns_each"], report["broker_thread_ns_each"]) > 0
+
+
+def test_a_scenario_passes_options_to_its_broker(program):
+    command = [ROOT / "build/bin/leveret-perf", "many-queues", "--count", "2", "--program", program]
+    assert subprocess.run([*command, "--broker-option=--mqtt-port=0"]).returncode == 0
+    assert "--unknown" in subprocess.run([*command, "--broker-option=--unknown"], capture_output=True, text=True).stderr
+
+
 @pytest.mark.parametrize("options, updates", [("--keys 64", 320), ("--keys 64 --history 3", 96), ("--keys 5", 50),
                                               ("--keys 500 --publishers 1", 4)])
 def test_a_history_ends_with_the_last_updates_of_its_key(broker, options, updates):
@@ -196,6 +233,16 @@ def test_a_wrong_message_fails_the_run(broker, workload, complaint):
     assert result.returncode == 1 and complaint in result.stderr
 
 
+@pytest.mark.parametrize("size, position", [(64, -2), (20_000, 9000), (300_000, -2)])
+def test_a_changed_byte_fails_the_run(broker, size, position):
+    def change(frame):
+        return frame[:position] + b"\xff" + frame[position:][1:] if frame[0] == 3 else frame
+
+    with faulty_relay(broker, to_client=lambda: change) as uri:
+        result = perf(uri, "pipe", "--size", str(size), "--in-flight", "2")
+    assert (result.returncode, result.stderr) == (1, "leveret-perf: a body arrived changed\n")
+
+
 @pytest.mark.parametrize("workload, dropped, complaint", [
     ("pipe", {3, 4, 900}, "3 of 2000 messages were lost"),
     ("pipe --patience 2", {3, 1998, 1999}, "3 of 2000 messages were lost"),
@@ -204,6 +251,8 @@ def test_a_wrong_message_fails_the_run(broker, workload, complaint):
     ("lvc-fanin --publishers 1", {1998, 1999}, "2 of 2000 last values were lost"),
     ("lvc-fanin --publishers 1", range(2000), "2000 of 2000 last values were lost"),
     ("lvc-fanin --publishers 1 --conflating 1", {5, 1999}, "2 of 2000 last values of a subscriber were lost"),
+    ("lvc-subscribers --publishers 1 --keys 100", {3, 900}, "2 of 2000 messages were lost"),
+    ("lvc-conflating --publishers 1 --groups 2 --subscribers 4 --patience 2", {5}, "2 of 4000 messages were lost"),
     ("lvc-history --publishers 1 --keys 1", {1995}, "the history of eq.00000000.bid has 9 updates, not 10"),
     ("stream-write --publishers 1", {3}, "offset 4 came where offset 3 was due"),
     ("stream-write --publishers 1 --patience 2", {1998, 1999}, "2 of 2000 messages of the stream were lost"),

@@ -47,8 +47,9 @@ def test_each_workload_accounts_for_every_message_and_leaves_nothing_retained(br
 
 
 def test_a_wrong_address_or_login_is_explained(broker):
-    assert complaint_of(perf(broker.uri, "mqtt-pipe")).startswith("--uri must be mqtt[s]://")
-    assert complaint_of(perf(uri_of(broker), "pipe")).startswith("--uri must be amqp[s]://")
+    assert complaint_of(perf(broker.uri, "mqtt-pipe")) == "mqtt-pipe needs an MQTT broker"
+    assert complaint_of(perf(uri_of(broker), "retry")) == "retry needs an AMQP broker"
+    assert complaint_of(perf("http://127.0.0.1", "pipe")).startswith("--uri must be amqp[s]://")
     assert "refused the connection" in complaint_of(perf(uri_of(broker, "guest:wrong"), "mqtt-pipe"))
 
 
@@ -104,7 +105,7 @@ def puback(packet_id):
     ("mqtt-pipe --patience 2", deliveries(3, 1999), "2 of 2000 messages were lost"),
     ("mqtt-fanin --publishers 1 --size 16 --patience 2", deliveries(3, 900), "2 of 2000 last values were lost"),
     ("mqtt-pipe --qos 1", puback(5), "a publish was acknowledged twice or out of order, or was never made"),
-    ("mqtt-pipe --qos 1 --patience 2", puback(2000), "1 of 2000 messages were not acknowledged in 2 s"),
+    ("mqtt-pipe --qos 1 --patience 2", puback(2000), "1 of 2000 messages were not confirmed in 2 s"),
 ])
 def test_a_loss_fails_the_run_and_is_counted(broker, workload, is_dropped, complaint):
     with lossy_relay(broker, is_dropped) as uri:
