@@ -1,5 +1,6 @@
 add_executable(leveret-tests
   common/base64_test.cpp
+  common/utf8_test.cpp
   fuzz/fuzz_test.cpp
   model/last_value_model_test.cpp
   model/model_test.cpp

@@ -5,20 +5,10 @@
 #include <cmath>
 #include <fmt/format.h>
 
-#include "common/encodings.h"
+#include "common/utf8.h"
 
 namespace leveret {
 namespace {
-
-std::size_t utf8_prefix_size(std::string_view bytes) {
-  namespace utf = boost::nowide::utf;
-  for (const char* next = bytes.begin(); next != bytes.end();) {
-    const char* start = next;
-    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, bytes.end())))
-      return static_cast<std::size_t>(start - bytes.begin());
-  }
-  return bytes.size();
-}
 
 // Boost's own serializer would pass on bytes that are not UTF-8, and writes 12.5 as 1.25E1.
 class TextWriter {
@@ -75,14 +65,13 @@ class TextWriter {
 
   void write_with_escapes(std::string_view text) {
     out_ += '"';
-    while (!text.empty()) {
-      const std::size_t valid = utf8_prefix_size(text);
-      const std::string quoted = serialize(boost::json::string(text.substr(0, valid)));
-      out_.append(quoted, 1, quoted.size() - 2);
-      if (valid == text.size()) break;
-      out_ += fmt::format("\\udc{:02x}", static_cast<unsigned char>(text[valid]));
-      text.remove_prefix(valid + 1);
-    }
+    split_utf8(
+        text,
+        [this](std::string_view valid) {
+          const std::string quoted = serialize(boost::json::string(valid));
+          out_.append(quoted, 1, quoted.size() - 2);
+        },
+        [this](unsigned char byte) { out_ += fmt::format("\\udc{:02x}", byte); });
     out_ += '"';
   }
 

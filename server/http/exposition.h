@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
-#include "common/encodings.h"
+#include "common/utf8.h"
 #include "server/http/call.h"
 
 namespace leveret::http {

@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "common/encodings.h"
+#include "common/utf8.h"
 #include "server/base/log.h"
 #include "server/topology/pattern_syntax.h"
 
@@ -143,7 +143,7 @@ Pattern::Pattern(std::string_view text) : text_(text) {
 
 // Text that is not UTF-8 is compared as bytes.
 Pattern Pattern::containing(std::string_view text) {
-  const std::uint32_t encoding = as_utf8(text) == text ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0;
+  const std::uint32_t encoding = is_utf8(text) ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0;
   Compilation compiled;
   compiled.code.reset(pcre2_compile(code_units(text), text.size(), PCRE2_LITERAL | PCRE2_CASELESS | encoding,
                                     &compiled.cause, &compiled.offset, nullptr),

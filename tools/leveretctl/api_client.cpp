@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <stdexcept>
 
-#include "common/encodings.h"
+#include "common/percent_encoding.h"
 #include "tools/leveretctl/waiting.h"
 
 namespace leveret::ctl {

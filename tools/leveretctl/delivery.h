@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/base64.h"
+#include "common/utf8.h"
 #include "tools/leveretctl/output.h"
 
 namespace leveret::ctl {
@@ -30,7 +31,7 @@ struct Delivery {
 
   // In the form that the HTTP API has for a message.
   [[nodiscard]] json::object to_json() const {
-    const bool is_text = as_utf8(body) == body;
+    const bool is_text = is_utf8(body);
     return {{"exchange", as_utf8(exchange)},
             {"routing_key", as_utf8(routing_key)},
             {"redelivered", redelivered},

@@ -6,6 +6,8 @@
 #include <span>
 #include <stdexcept>
 
+#include "common/utf8.h"
+
 namespace leveret::ctl {
 namespace {
 

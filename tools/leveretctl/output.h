@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "common/encodings.h"
-
 namespace leveret::ctl {
 
 namespace json = boost::json;

@@ -1,4 +1,4 @@
-#include "common/encodings.h"
+#include "common/percent_encoding.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
 #include "server/http/listing.h"

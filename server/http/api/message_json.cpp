@@ -1,9 +1,9 @@
 #include "server/http/api/message_json.h"
 
-#include <boost/nowide/utf/utf.hpp>
 #include <sstream>
 
 #include "common/base64.h"
+#include "common/utf8.h"
 #include "server/http/api/job_failure.h"
 #include "server/http/failure.h"
 #include "server/http/json_text.h"
@@ -39,14 +39,9 @@ std::string property_bytes(Property property, JsonEntry& entry, std::string_view
 
 // Returns `bytes` without any last character that truncation has split, or nullopt if they are not UTF-8.
 std::optional<std::string_view> as_whole_text(std::string_view bytes, bool is_cut) {
-  namespace utf = boost::nowide::utf;
-  for (const char* next = bytes.begin(); next != bytes.end();) {
-    const char* start = next;
-    const utf::code_point character = utf::utf_traits<char>::decode(next, bytes.end());
-    if (character == utf::incomplete && is_cut) return std::string_view(bytes.begin(), start);
-    if (character == utf::incomplete || character == utf::illegal) return std::nullopt;
-  }
-  return bytes;
+  const std::size_t valid = utf8_prefix_size(bytes);
+  const bool is_text = valid == bytes.size() || (is_cut && is_incomplete_character(bytes.substr(valid)));
+  return is_text ? std::optional(bytes.substr(0, valid)) : std::nullopt;
 }
 
 // Requires that `payload` is a part of the body that has already been read. Any thread may call this function.
@@ -87,7 +82,7 @@ void add_payload(boost::json::object& object, std::string_view payload, bool alw
 }
 
 void add_unless_text(boost::json::object& object, std::string_view name, std::string_view bytes) {
-  if (!as_whole_text(bytes, false)) object[name] = to_base64(bytes);
+  if (!is_utf8(bytes)) object[name] = to_base64(bytes);
 }
 
 boost::json::object message_json(const Message& message, const PayloadForm& form) {

@@ -1,6 +1,6 @@
 #include "server/mqtt/codec/replies.h"
 
-#include "common/encodings.h"
+#include "common/utf8.h"
 
 namespace leveret::mqtt {
 namespace {

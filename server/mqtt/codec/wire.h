@@ -1,11 +1,9 @@
 #pragma once
 
-#include <algorithm>
-#include <boost/nowide/utf/utf.hpp>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
+#include "common/utf8.h"
 #include "protocol/wire.h"
 #include "server/mqtt/codec/reason.h"
 
@@ -19,12 +17,7 @@ inline constexpr std::uint32_t largest_variable_integer = (1U << 28U) - 1;
 
 // Whether the bytes may be an MQTT string: UTF-8 with no zero.
 [[nodiscard]] inline bool is_text(std::string_view bytes) {
-  namespace utf = boost::nowide::utf;
-  for (const char* next = bytes.begin(); next != bytes.end();) {
-    const utf::code_point character = utf::utf_traits<char>::decode(next, bytes.end());
-    if (character == 0 || character == utf::illegal || character == utf::incomplete) return false;
-  }
-  return true;
+  return bytes.find('\0') == std::string_view::npos && is_utf8(bytes);
 }
 
 // A packet that ends too soon, or is failed with fail(), is malformed. One that is well formed can still be forbidden.

@@ -1,3 +1,4 @@
+#include "common/utf8.h"
 #include "tools/leveretctl/amqp_link.h"
 #include "tools/leveretctl/commands/cache_events.h"
 #include "tools/leveretctl/commands/commands.h"

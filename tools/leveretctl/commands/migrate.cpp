@@ -1,5 +1,6 @@
 #include <boost/algorithm/string/trim.hpp>
 
+#include "common/utf8.h"
 #include "tools/leveretctl/commands/moving_options.h"
 #include "tools/leveretctl/definitions_file.h"
 #include "tools/leveretctl/lines.h"

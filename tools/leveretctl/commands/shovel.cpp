@@ -3,6 +3,7 @@
 #include <mutex>
 #include <thread>
 
+#include "common/utf8.h"
 #include "tools/leveretctl/commands/moving_options.h"
 #include "tools/leveretctl/definitions_file.h"
 #include "tools/leveretctl/moving/cache_copy.h"

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <fmt/chrono.h>
 
+#include "common/utf8.h"
 #include "server/base/topic_trie.h"
 #include "tools/leveretctl/amqp_link.h"
 #include "tools/leveretctl/commands/commands.h"

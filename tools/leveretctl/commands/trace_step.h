@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/utf8.h"
 #include "tools/leveretctl/commands/payload_column.h"
 #include "tools/leveretctl/delivery.h"
 

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "common/config_file.h"
+#include "common/utf8.h"
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/worker/worker.h"
@@ -32,7 +33,7 @@ std::string parse_web_url(const std::string& text) {
 }
 
 std::string parse_worker_name(const std::string& text) {
-  if (text.empty() || text.size() > 128 || as_utf8(text) != text)
+  if (text.empty() || text.size() > 128 || !is_utf8(text))
     throw std::invalid_argument("a name is from 1 to 128 bytes of text");
   return text;
 }

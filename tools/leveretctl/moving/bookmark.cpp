@@ -3,6 +3,7 @@
 #include <boost/crc.hpp>
 #include <fmt/format.h>
 
+#include "common/utf8.h"
 #include "tools/leveretctl/moving/members.h"
 #include "tools/leveretctl/moving/outage.h"
 

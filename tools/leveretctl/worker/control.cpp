@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "common/utf8.h"
+
 namespace leveret::ctl {
 namespace {
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "common/encodings.h"
+#include "common/percent_encoding.h"
 #include "tools/leveretctl/http_client.h"
 #include "tools/leveretctl/worker/error_output.h"
 #include "tools/leveretctl/worker/job.h"

@@ -5,6 +5,8 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
+#include "common/utf8.h"
+
 namespace leveret::ctl {
 namespace {
 
