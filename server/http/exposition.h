@@ -36,8 +36,14 @@ class Exposition {
   std::string name_;
 };
 
+// A label must be UTF-8, and two names must not share one, or Prometheus would see one series twice. So an invalid byte
+// becomes U+FFFD and its value in hexadecimal, and a U+FFFD in the name itself is doubled.
 [[nodiscard]] inline std::string label(std::string_view name, std::string_view value) {
-  std::string text = as_utf8(value);
+  std::string text;
+  split_utf8(
+      boost::replace_all_copy(std::string(value), "\uFFFD", "\uFFFD\uFFFD"),
+      [&](std::string_view valid) { text += valid; },
+      [&](unsigned char byte) { text += fmt::format("\uFFFD{:02X}", byte); });
   boost::replace_all(text, "\\", "\\\\");
   boost::replace_all(text, "\"", "\\\"");
   boost::replace_all(text, "\n", "\\n");

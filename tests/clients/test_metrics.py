@@ -8,7 +8,7 @@ from http_api import Api, path
 from unpacked import unpacked
 
 HOSTILE = b'a"} 1\nforged{b="\\\xff'
-ESCAPED = r'a\"} 1\nforged{b=\"\\' + "\ufffd"
+ESCAPED = r'a\"} 1\nforged{b=\"\\' + "\ufffdFF"
 
 
 def scrape(api, target="/metrics"):
@@ -82,6 +82,15 @@ def test_each_object_has_its_own_series_whatever_its_name(api):
     assert found[f'rabbitmq_queue_messages{{vhost="/",queue="{ESCAPED}"}}'] == 0
     assert found[f'leveret_cached_keys{{vhost="/",exchange="{ESCAPED}"}}'] == 0
     assert all(series.startswith(("rabbitmq_", "leveret_")) for series in found)
+
+
+def test_names_that_differ_only_in_invalid_bytes_have_different_series(broker):
+    api = Api(broker)
+    for name in b"q\xfe", b"q\xff", "q\ufffdFF":
+        api.put("queues", "/", name)
+    found = samples(scrape(api, "/metrics/per-object"))
+    for shown in "q\ufffdFE", "q\ufffdFF", "q\ufffd\ufffdFF":
+        assert found[f'rabbitmq_queue_messages{{vhost="/",queue="{shown}"}}'] == 0
 
 
 def test_losses_rates_and_use_are_told_apart_by_object(api):
