@@ -43,6 +43,12 @@ def test_the_listener_is_shown_and_checked(broker, api):
         assert api.get("health", "checks", *check)["status"] == "ok"
 
 
+def test_the_overview_says_which_listeners_use_tls(start_broker):
+    broker = start_broker(*FREE_PORTS, *SERVER, "--mqtt-port", 0, "--mqtts-port", 0)
+    uses_tls = {one["protocol"]: one["tls"] for one in Api(broker).get("overview")["listeners"]}
+    assert (uses_tls["mqtt"], uses_tls["mqtt/ssl"]) == (False, True)
+
+
 def test_with_tls_only_the_websocket_is_on_https_alone(start_broker):
     broker = start_broker(*FREE_PORTS, *SERVER, "--tls-only", "--mqtts-port", 0, "--https-port", 0)
     assert broker.mqtt_port is None

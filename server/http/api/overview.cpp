@@ -43,7 +43,7 @@ json::object overview_json(const Call& call, const Names& hosts, const QueueCoun
                          {"protocol", protocol},
                          {"ip_address", address.host},
                          {"port", address.port},
-                         {"tls", protocol == "amqp/ssl" || protocol == "https"}});
+                         {"tls", protocol.ends_with("/ssl") || protocol == "https"}});
   }
   json::object overview{{"product_name", "Leveret"},
                         {"product_version", version},
