@@ -2,8 +2,8 @@
 
 #include <boost/algorithm/string.hpp>
 #include <boost/url.hpp>
-#include <charconv>
 
+#include "common/numbers.h"
 #include "protocol/wire.h"
 #include "server/http/failure.h"
 
@@ -78,11 +78,9 @@ bool Target::strict_flag(std::string_view name) const {
 std::uint64_t Target::number(std::string_view name, std::uint64_t otherwise) const {
   const auto text = query(name);
   if (!text) return otherwise;
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), value);
-  if (error != std::errc() || end != text->data() + text->size())
-    throw bad_request("{}: '{}' is not a whole number", name, *text);
-  return value;
+  const auto value = parse_number<std::uint64_t>(*text);
+  if (!value) throw bad_request("{}: '{}' is not a whole number", name, *text);
+  return *value;
 }
 
 std::string form_encoded(std::string_view text) {

@@ -2,21 +2,17 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
-#include <charconv>
 #include <cmath>
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include "common/numbers.h"
 #include "server/topology/definitions.h"
 
 namespace leveret {
 
 std::optional<std::int64_t> loose_integer(const protocol::FieldValue& value) {
-  if (const auto text = value.as_text()) {
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(text->begin(), text->end(), number);
-    return error == std::errc() && end == text->end() ? std::optional(number) : std::nullopt;
-  }
+  if (const auto text = value.as_text()) return parse_number<std::int64_t>(*text);
   if (const auto number = value.as_integer()) return number;
   const auto real = value.as_real();
   if (!real || *real != std::trunc(*real) || std::abs(*real) > 0x1p53) return std::nullopt;
@@ -32,10 +28,7 @@ std::optional<bool> loose_boolean(const protocol::FieldValue& value) {
 std::optional<double> loose_real(const protocol::FieldValue& value) {
   std::optional<double> number = value.as_decimal() ? value.as_decimal() : value.as_real();
   if (const auto whole = value.as_integer()) number = static_cast<double>(*whole);
-  if (const auto text = value.as_text()) {
-    const auto [end, error] = std::from_chars(text->begin(), text->end(), number.emplace());
-    if (error != std::errc() || end != text->end()) return std::nullopt;
-  }
+  if (const auto text = value.as_text()) number = parse_number<double>(*text);
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 

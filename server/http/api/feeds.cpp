@@ -5,9 +5,9 @@
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
 #include <boost/json/value_to.hpp>
-#include <charconv>
 #include <sstream>
 
+#include "common/numbers.h"
 #include "server/http/api/handlers.h"
 #include "server/http/event_stream.h"
 #include "server/http/json_text.h"
@@ -43,11 +43,7 @@ std::vector<std::string> patterns_in_body(Call& call) {
 // resumed from, just as 0 cannot.
 std::optional<std::uint64_t> revision_to_resume(const Call& call) {
   const std::string_view id = call.request["Last-Event-ID"];
-  std::int64_t revision = 0;
-  if (!id.empty()) {
-    if (std::from_chars(id.begin(), id.end(), revision).ptr != id.end()) revision = 0;
-    return std::max<std::int64_t>(revision, 0);
-  }
+  if (!id.empty()) return std::max<std::int64_t>(parse_number<std::int64_t>(id).value_or(0), 0);
   if (!call.target.query("since")) return std::nullopt;
   return std::min<std::uint64_t>(call.target.number("since", 0), INT64_MAX);
 }

@@ -1,6 +1,6 @@
 #include <boost/algorithm/string.hpp>
-#include <charconv>
 
+#include "common/numbers.h"
 #include "server/base/generated_name.h"
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
@@ -22,12 +22,9 @@ json::object role_json(const Call& call) {
 }
 
 std::uint16_t number_in_path(const Call& call, std::string_view part) {
-  const std::string& text = call.target[part];
-  std::uint16_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size())
-    throw bad_request("the {} must be a number from 0 to 65535", part);
-  return number;
+  const auto number = parse_number<std::uint16_t>(call.target[part]);
+  if (!number) throw bad_request("the {} must be a number from 0 to 65535", part);
+  return *number;
 }
 
 // RabbitMQ's other names for what Leveret serves. Its names for AMQP 1.0 are left out, as Leveret does not speak that.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <fmt/format.h>
 #include <memory>
 
+#include "common/numbers.h"
 #include "tools/leveretctl/context.h"
 #include "tools/leveretctl/waiting.h"
 
@@ -93,10 +93,8 @@ inline CLI::Option* add_parsed(CLI::App& app, const std::string& name, auto& val
 // CLI11 would read a leading zero as octal, and wrap a negative number round.
 template <std::uint64_t least = 0, std::uint64_t most = std::numeric_limits<std::int64_t>::max()>
 std::uint64_t parse_count(const std::string& text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size() && std::clamp(number, least, most) == number)
-    return number;
+  const auto number = parse_number<std::uint64_t>(text);
+  if (number && std::clamp(*number, least, most) == *number) return *number;
   throw std::invalid_argument(most >> 32U != 0
                                   ? fmt::format("'{}' is not a whole number, {} or more", text, least)
                                   : fmt::format("'{}' is not a whole number from {} to {}", text, least, most));

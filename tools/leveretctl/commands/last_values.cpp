@@ -1,3 +1,4 @@
+#include "common/numbers.h"
 #include "common/utf8.h"
 #include "tools/leveretctl/amqp_link.h"
 #include "tools/leveretctl/commands/cache_events.h"
@@ -37,11 +38,8 @@ struct ValueOptions {
 
 std::int64_t parse_amount(const std::string& text) {
   const bool has_plus = text.starts_with('+') && !text.starts_with("+-");
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data() + (has_plus ? 1 : 0), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size())
-    throw std::invalid_argument(fmt::format("'{}' is not a 64-bit integer", text));
-  return number;
+  if (const auto number = parse_number<std::int64_t>(text.substr(has_plus ? 1 : 0))) return *number;
+  throw std::invalid_argument(fmt::format("'{}' is not a 64-bit integer", text));
 }
 
 // `exchange` is the API's object, and is empty if that could not be asked.

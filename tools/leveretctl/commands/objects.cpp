@@ -1,5 +1,6 @@
 #include <boost/algorithm/string/replace.hpp>
 
+#include "common/numbers.h"
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/fields.h"
 
@@ -189,11 +190,9 @@ class ObjectCommand {
   }
   void number(const std::string& option, const char* field, const std::string& help) {
     const auto set = [&fields = command_.options.fields, option, field](const std::string& text) {
-      int value = 0;
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-      if (error != std::errc() || end != text.data() + text.size())
-        throw CLI::ValidationError(option, fmt::format("'{}' is not a whole number", text));
-      fields[field] = value;
+      const auto value = parse_number<int>(text);
+      if (!value) throw CLI::ValidationError(option, fmt::format("'{}' is not a whole number", text));
+      fields[field] = *value;
     };
     command_.app.add_option_function<std::string>(option, set, help)->type_name("N");
   }

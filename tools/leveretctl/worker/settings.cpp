@@ -1,10 +1,10 @@
 #include "tools/leveretctl/worker/settings.h"
 
-#include <charconv>
 #include <ctime>
 #include <fmt/chrono.h>
 #include <stdexcept>
 
+#include "common/numbers.h"
 #include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/waiting.h"
 
@@ -59,9 +59,7 @@ json::object Tuning::to_json() const {
 }
 
 double parse_rate(const std::string& text) {
-  double rate = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), rate);
-  if (error == std::errc() && end == text.data() + text.size() && is_rate(rate)) return rate;
+  if (const auto rate = parse_number<double>(text); rate && is_rate(*rate)) return *rate;
   throw std::invalid_argument("'" + text +
                               "' is not a number of messages a second, such as 20 or 0.5, or 0 for no limit");
 }
