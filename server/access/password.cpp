@@ -1,11 +1,11 @@
 #include "server/access/password.h"
 
-#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <random>
 #include <stdexcept>
 
 #include "common/base64.h"
+#include "server/access/secrets.h"
 
 namespace leveret {
 namespace {
@@ -53,8 +53,7 @@ std::optional<PasswordHash> PasswordHash::decode(std::string_view algorithm, std
 bool PasswordHash::verifies(std::string_view password) const {
   const std::string_view salt = bytes.empty() ? "none" : std::string_view(bytes).substr(0, salt_bytes);
   const std::string offered = salted_hash(algorithm, salt, password);
-  return !password.empty() && offered.size() == bytes.size() &&
-         CRYPTO_memcmp(offered.data(), bytes.data(), bytes.size()) == 0;
+  return !password.empty() && are_same_secret(offered, bytes);
 }
 
 }  // namespace leveret

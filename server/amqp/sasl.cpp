@@ -2,8 +2,6 @@
 
 #include <optional>
 
-#include "server/clients/sign_in.h"
-
 namespace leveret::sasl {
 namespace {
 
@@ -52,22 +50,18 @@ protocol::MaybeError Login::attempt(std::string_view mechanism, std::string_view
                   hint);
   };
 
-  LoginThrottle& throttle = connection_.amqp.logins;
-  const Peer& peer = connection_.peer;
   const TimePoint now = connection_.broker.now();
-  if (!std::exchange(has_turn_, true)) {
-    const std::optional<TimePoint> turn = throttle.take_turn(peer.remote.host, credentials->user, now);
-    if (!turn) return refused("Too many logins from this address have failed.");
-    if (*turn > now) {
-      connection_.held_until = *turn;
-      connection_.frame_is_unfinished = true;
-      return std::nullopt;
-    }
+  const std::optional<TimePoint> turn = attempt_.take_turn(credentials->user, now);
+  if (!turn) return refused("Too many logins from this address have failed.");
+  if (*turn > now) {
+    connection_.held_until = *turn;
+    connection_.frame_is_unfinished = true;
+    return std::nullopt;
   }
 
   connection_.mechanism = mechanism;
   const std::string_view protocol = connection_.outbox.uses_old_dialect() ? "AMQP 0-8" : "AMQP 0-9-1";
-  const SignInResult result = log_in(connection_, throttle, *credentials, protocol);
+  const SignInResult result = log_in(connection_, attempt_, *credentials, protocol);
   if (result.user) return std::nullopt;
   if (result.is_remote_guest) return refused("User 'guest' can only connect via localhost.");
   return refused("For details see the broker logfile.");

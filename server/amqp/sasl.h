@@ -5,6 +5,7 @@
 
 #include "protocol/error.h"
 #include "server/amqp/connection_context.h"
+#include "server/clients/sign_in.h"
 
 // The ways to log in over AMQP: PLAIN, AMQPLAIN, EXTERNAL and ANONYMOUS.
 namespace leveret::sasl {
@@ -23,7 +24,7 @@ class Login {
 
  private:
   ConnectionContext& connection_;
-  bool has_turn_ = false;
+  LoginAttempt attempt_{connection_.amqp.logins, connection_.peer};
 };
 
 }  // namespace leveret::sasl

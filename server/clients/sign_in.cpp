@@ -17,17 +17,7 @@ std::string cause_of_failure(const Users& users, const Credentials& credentials)
   return fmt::format("{} password for user '{}'", credentials.password->empty() ? "empty" : "wrong", credentials.user);
 }
 
-protocol::MaybeError check_connection_limits(const VirtualHost& host, const User& user) {
-  if (auto error = host.quota().check_connection(user.name)) return error;
-  const std::uint64_t limit = user.limits[TenantLimits::connections];
-  if (user.connections < limit) return std::nullopt;
-  return refuse(protocol::ReplyCode::not_allowed,
-                "connection refused for user '{}': user connection limit ({}) is reached", user.name, limit);
-}
-
-}  // namespace
-
-SignInResult sign_in(const Users& users, const Credentials& credentials, bool admits_guest) {
+SignInResult check_credentials(const Users& users, const Credentials& credentials, bool admits_guest) {
   // This check comes before the password's, or a remote client could test guesses at guest's password.
   if (credentials.user == "guest" && !admits_guest)
     return {.is_remote_guest = true, .cause = "guest may sign in only from this machine", .known_name = "guest"};
@@ -39,17 +29,40 @@ SignInResult sign_in(const Users& users, const Credentials& credentials, bool ad
   return {.user = std::move(user)};
 }
 
-SignInResult log_in(Client& client, LoginThrottle& throttle, const Credentials& credentials,
-                    std::string_view protocol) {
+protocol::MaybeError check_connection_limits(const VirtualHost& host, const User& user) {
+  if (auto error = host.quota().check_connection(user.name)) return error;
+  const std::uint64_t limit = user.limits[TenantLimits::connections];
+  if (user.connections < limit) return std::nullopt;
+  return refuse(protocol::ReplyCode::not_allowed,
+                "connection refused for user '{}': user connection limit ({}) is reached", user.name, limit);
+}
+
+}  // namespace
+
+std::optional<TimePoint> LoginAttempt::take_turn(std::string_view user, TimePoint now) {
+  if (std::exchange(has_turn_, true)) return now;
+  return throttle_.take_turn(peer_.remote.host, user, now);
+}
+
+SignInResult LoginAttempt::sign_in(const Users& users, const Credentials& credentials, bool admits_guest,
+                                   TimePoint now) {
+  SignInResult result = check_credentials(users, credentials, admits_guest);
+  if (result.user) {
+    throttle_.note_success(peer_.remote.host, credentials.user);
+  } else {
+    throttle_.note_failure(peer_.remote.host, credentials.user, now);
+  }
+  return result;
+}
+
+SignInResult log_in(Client& client, LoginAttempt& attempt, const Credentials& credentials, std::string_view protocol) {
   const Peer& peer = client.peer;
-  SignInResult result = sign_in(client.broker.users(), credentials, peer.admits_guest);
+  SignInResult result = attempt.sign_in(client.broker.users(), credentials, peer.admits_guest, client.broker.now());
   if (result.user) {
     client.user = result.user;
     client.actor = {result.user->name, peer.address};
-    throttle.note_success(peer.remote.host, credentials.user);
     events::login_succeeded(client, protocol);
   } else {
-    throttle.note_failure(peer.remote.host, credentials.user, client.broker.now());
     events::login_failed(client, protocol, result.known_name, result.cause);
     if (!result.is_remote_guest) log::peer_warning("login from {} failed: {}", peer.address, result.cause);
   }

@@ -25,12 +25,28 @@ struct SignInResult {
   std::string known_name;
 };
 
-// `admits_guest` says whether the user named guest may sign in from where the client is.
-[[nodiscard]] SignInResult sign_in(const Users& users, const Credentials& credentials, bool admits_guest);
+// One client's attempt to sign in, under the throttle of its address. It must not outlive either.
+class LoginAttempt {
+ public:
+  LoginAttempt(LoginThrottle& throttle, const Peer& peer) : throttle_(throttle), peer_(peer) {}
 
-// Signs a client in, and tells the throttle, the log and the event exchange how that went. Requires that the throttle
-// has given it a turn, and that `client.mechanism` is set.
-[[nodiscard]] SignInResult log_in(Client& client, LoginThrottle& throttle, const Credentials& credentials,
+  // Returns when the credentials may be checked, or nullopt if they must be refused unchecked. Only the first call
+  // takes a turn, so a front end that has waited may handle the same login again.
+  [[nodiscard]] std::optional<TimePoint> take_turn(std::string_view user, TimePoint now);
+  // Checks the credentials, and tells the throttle the result. Requires that the turn has come. `admits_guest` says
+  // whether the user named guest may sign in from where the client is.
+  [[nodiscard]] SignInResult sign_in(const Users& users, const Credentials& credentials, bool admits_guest,
+                                     TimePoint now);
+
+ private:
+  LoginThrottle& throttle_;
+  const Peer& peer_;
+  bool has_turn_ = false;
+};
+
+// Signs a client in, and tells the log and the event exchange how that went. Requires that the attempt's turn has come,
+// and that `client.mechanism` is set.
+[[nodiscard]] SignInResult log_in(Client& client, LoginAttempt& attempt, const Credentials& credentials,
                                   std::string_view protocol);
 
 // Returns an error if the user may open no more channels.

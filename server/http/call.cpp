@@ -67,9 +67,7 @@ Broker& Call::broker() const {
   return *node.broker;
 }
 
-TimePoint Call::now() const {
-  return uses_broker ? broker().now() : std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now());
-}
+TimePoint Call::now() const { return uses_broker ? broker().now() : time_of_day(); }
 
 VirtualHost& Call::host_named(const std::string& name) const {
   VirtualHost& host = found(broker().find_host(name));

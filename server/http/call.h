@@ -23,6 +23,11 @@ using Verb = boost::beast::http::verb;
 using Header = boost::beast::http::field;
 using Task = boost::asio::awaitable<void>;
 
+// Reads the system's clock, for work that a node does even when it has no broker to ask for the time.
+[[nodiscard]] inline TimePoint time_of_day() {
+  return std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now());
+}
+
 // One request, and its answer. A handler runs on the broker thread. Anything in the broker may change or go while it
 // awaits, so it keeps names, and looks things up again.
 class Call {

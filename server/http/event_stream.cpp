@@ -12,7 +12,7 @@
 #include "server/exchanges/last_value/messages.h"
 #include "server/exchanges/last_value/snapshot.h"
 #include "server/http/api/message_json.h"
-#include "server/http/token.h"
+#include "server/http/guard.h"
 #include "server/message/annotations.h"
 
 namespace leveret::http {

@@ -13,12 +13,9 @@
 namespace leveret::http {
 namespace {
 
-// A node that has no broker signs users in too, so this cannot ask the broker.
-TimePoint time_of_day() { return std::chrono::floor<TimePoint::duration>(std::chrono::system_clock::now()); }
-
-Task await_turn(const Call& call, const std::string& user) {
+Task await_turn(LoginAttempt& attempt, const std::string& user) {
   const TimePoint now = time_of_day();
-  const std::optional<TimePoint> turn = call.node.logins.take_turn(call.peer.remote.host, user, now);
+  const std::optional<TimePoint> turn = attempt.take_turn(user, now);
   if (!turn)
     throw Failure(Status::too_many_requests, "too_many_requests", "too many logins from this address have failed");
   if (*turn == now) co_return;
@@ -58,21 +55,21 @@ Task log_in(Call& call) {
     throw Failure(Status::unauthorized, "not_authorized", "a login is needed, by basic authentication");
 
   const Credentials credentials{login.substr(0, colon), std::string_view(login).substr(colon + 1)};
-  if (!call.user) co_await await_turn(call, credentials.user);
+  LoginAttempt attempt(call.node.logins, call.peer);
+  if (!call.user) co_await await_turn(attempt, credentials.user);
   std::shared_ptr<const Users> own_copy;
   if (!call.uses_broker) {
     own_copy = co_await await_callback<std::shared_ptr<const Users>>(
         [&](auto done) { call.node.cluster->find_user(credentials.user, std::move(done)); });
     if (!own_copy) throw unavailable("this node cannot read its users");
   }
-  const SignInResult result = sign_in(own_copy ? *own_copy : call.broker().users(), credentials, admits_guest(call));
+  const SignInResult result =
+      attempt.sign_in(own_copy ? *own_copy : call.broker().users(), credentials, admits_guest(call), time_of_day());
   call.user = result.user;
   if (call.user) {
-    call.node.logins.note_success(call.peer.remote.host, credentials.user);
     if (is_due_for_audit(call)) audit_login(call, result);
     co_return;
   }
-  call.node.logins.note_failure(call.peer.remote.host, credentials.user, time_of_day());
   audit_login(call, result);
   if (result.is_remote_guest) throw not_authorised("User can only log in via localhost");
   log::peer_warning("HTTP login from {} failed", call.peer.address);
@@ -88,6 +85,11 @@ void check_tags(const Call& call, Route::Tag needed) {
 }
 
 }  // namespace
+
+bool may_use_api(const User& user) {
+  return std::ranges::any_of(std::array{"management", "policymaker", "monitoring", "administrator"},
+                             [&](const char* tag) { return user.has_tag(tag); });
+}
 
 Task admit(Call& call, const Route& route) {
   if (call.node.options.tls_only && !call.peer.uses_tls && !route.path.starts_with("/health")) {

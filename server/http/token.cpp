@@ -45,11 +45,6 @@ bool Grant::covers(std::string_view wanted) const {
   return !(has_word(pattern, '*') && has_word(wanted, '#')) && TopicPattern(pattern).matches(wanted);
 }
 
-bool may_use_api(const User& user) {
-  return std::ranges::any_of(std::array{"management", "policymaker", "monitoring", "administrator"},
-                             [&](const char* tag) { return user.has_tag(tag); });
-}
-
 std::string write_token(const Grant& grant, Broker& broker) {
   broker.catalog().make_signing_key();
   std::string fields;

@@ -21,9 +21,6 @@ struct Grant {
   [[nodiscard]] bool covers(std::string_view wanted) const;
 };
 
-// Whether the user has any tag that lets it use the API.
-[[nodiscard]] bool may_use_api(const User& user);
-
 // Returns text that a URL can have as it is. It is good once the open commit is synced.
 [[nodiscard]] std::string write_token(const Grant& grant, Broker& broker);
 // Throws a Failure, which never quotes the token, unless the token is the broker's, unexpired, and of a user who

@@ -2,7 +2,6 @@
 
 #include "server/base/generated_name.h"
 #include "server/base/log.h"
-#include "server/clients/sign_in.h"
 #include "server/mqtt/publishing.h"
 #include "server/mqtt/queues.h"
 #include "server/mqtt/subscribing.h"
@@ -89,14 +88,14 @@ MaybeFailure Handshake::log_in(Request& request) {
   }
   if (connection_.user) return std::nullopt;
 
-  if (const TimePoint now = connection_.broker.now(); !std::exchange(has_turn_, true)) {
-    const std::optional<TimePoint> turn =
-        settings.logins.take_turn(connection_.peer.remote.host, credentials.user, now);
-    if (!turn) return failure(Reason::connection_rate_exceeded, "too many logins from this address have failed");
+  const TimePoint now = connection_.broker.now();
+  const std::optional<TimePoint> turn = login_.take_turn(credentials.user, now);
+  if (!turn) return failure(Reason::connection_rate_exceeded, "too many logins from this address have failed");
+  if (*turn > now) {
     connection_.held_until = *turn;
-    if (*turn > now) return std::nullopt;
+    return std::nullopt;
   }
-  const SignInResult result = leveret::log_in(connection_, settings.logins, credentials, connection_.protocol());
+  const SignInResult result = leveret::log_in(connection_, login_, credentials, connection_.protocol());
   if (result.user) return std::nullopt;
   if (result.is_remote_guest) return failure(Reason::not_authorized, "user 'guest' can only connect via localhost");
   return failure(credentials.password ? Reason::bad_user_name_or_password : Reason::not_authorized, "login refused");

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "server/clients/sign_in.h"
 #include "server/mqtt/connection_context.h"
 
 namespace leveret::mqtt {
@@ -38,8 +39,8 @@ class Handshake {
   [[nodiscard]] protocol::Buffer connack_properties(const Request& request) const;
 
   ConnectionContext& connection_;
+  LoginAttempt login_{connection_.service.settings().logins, connection_.peer};
   bool knows_version_ = false;
-  bool has_turn_ = false;
   bool had_durable_queue_ = false;  // If so, CONNACK waits until whatever became of that is synced.
 };
 
