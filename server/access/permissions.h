@@ -23,6 +23,12 @@ class Permissions {
 
   explicit Permissions(Patterns patterns = {}) : patterns_(std::move(patterns)) {}
 
+  // Returns the patterns that give every right to every name.
+  [[nodiscard]] static Patterns everything() {
+    const Pattern all(".*");
+    return {all, all, all};
+  }
+
   [[nodiscard]] const Patterns& patterns() const { return patterns_; }
 
   // The empty pattern allows nothing.

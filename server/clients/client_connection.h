@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <fmt/format.h>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,10 @@ struct ChannelDetails {
   std::uint64_t uncommitted_acks = 0;
   Traffic::Readings traffic{};
 };
+
+[[nodiscard]] inline std::string channel_name(std::string_view connection, std::uint16_t number) {
+  return fmt::format("{} ({})", connection, number);
+}
 
 // A connection of any protocol, as an operator sees it.
 class ClientConnection {

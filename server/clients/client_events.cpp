@@ -9,11 +9,6 @@ namespace {
 
 using protocol::FieldWriter;
 
-// RabbitMQ ties its events together by process ids. The names of connections and channels serve for that here.
-std::string channel_name(std::string_view connection, std::uint16_t number) {
-  return fmt::format("{} ({})", connection, number);
-}
-
 void write_socket(FieldWriter& out, const Client& client) {
   const Peer& peer = client.peer;
   out.name("host")
@@ -31,6 +26,7 @@ void write_login(FieldWriter& out, const Client& client, std::string_view protoc
   write_socket(out, client);
 }
 
+// RabbitMQ ties its events together by process ids. The names of connections and channels serve for that here.
 void emit_connection(std::string_view key, const ClientConnection& connection) {
   const Client& client = connection.client();
   client.broker.events().emit(key, EventSink::Weight::routine, [&](FieldWriter& out) {

@@ -94,7 +94,7 @@ MaybeError HostAccess::declare_queue(QueueDefinition definition, Queue*& queue) 
   ++host_->broker().statistics().queues_declared;
   const std::string subject = host_->describe("queue", definition.name);
   queue = host_->find_queue(definition.name);
-  QueueOwner* owner = definition.exclusive ? exclusive_queues_ : nullptr;
+  const QueueOwner* owner = definition.exclusive ? exclusive_queues_ : nullptr;
   if (queue != nullptr && queue->exclusive_owner() != owner) return locked(*queue);
   if (queue != nullptr) return check_equivalent(definition, queue->definition(), subject);
 
@@ -105,10 +105,15 @@ MaybeError HostAccess::declare_queue(QueueDefinition definition, Queue*& queue) 
     if (auto error = authorize_forwarding(*target, definition.arguments.view()["x-dead-letter-routing-key"].as_text()))
       return error;
   }
+  return add_queue(std::move(definition), queue);
+}
+
+MaybeError HostAccess::add_queue(QueueDefinition definition, Queue*& queue) const {
   if (auto error = host_->quota().check_queue(definition.name)) {
     ++host_->broker().statistics().limit_refusals[TenantLimits::queues];
     return error;
   }
+  QueueOwner* owner = definition.exclusive ? exclusive_queues_ : nullptr;
   queue = &host_->add_queue(std::move(definition), owner);
   return std::nullopt;
 }

@@ -70,6 +70,9 @@ class HostAccess {
 
   // If the definition's name is empty, the broker generates a name.
   [[nodiscard]] protocol::MaybeError declare_queue(QueueDefinition definition, Queue*& queue) const;
+  // Adds a queue within the virtual host's limit, and checks no permission. Requires a valid definition and a free
+  // name.
+  [[nodiscard]] protocol::MaybeError add_queue(QueueDefinition definition, Queue*& queue) const;
   [[nodiscard]] protocol::MaybeError declare_exchange(ExchangeDefinition definition, Exchange*& exchange) const;
   // Deleting a queue or exchange that does not exist is not an error.
   [[nodiscard]] protocol::MaybeError delete_queue(std::string_view name, bool if_unused, bool if_empty) const;

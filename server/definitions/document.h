@@ -73,8 +73,7 @@ struct DefinitionsDocument {
   void prepend_default_host() { hosts.insert(hosts.begin(), {"the default virtual host", "", {.name = "/"}}); }
   void prepend_default_user(const std::string& name, const std::string& password) {
     users.insert(users.begin(), {"the default user", "", {name, PasswordHash::of(password), {"administrator"}}});
-    const Pattern all(".*");
-    permissions.insert(permissions.begin(), {"the default user", "/", {name, {all, all, all}}});
+    permissions.insert(permissions.begin(), {"the default user", "/", {name, Permissions::everything()}});
   }
 };
 

@@ -130,10 +130,10 @@ void Import::put_host(const HostDefinition& host) {
 void Import::permit_importer() {
   const std::shared_ptr<User> importer = broker_.users().find(settings_.importer);
   if (!importer) return;
-  const Pattern all(".*");
+  const Permissions::Patterns everything = Permissions::everything();
   UserEdit edit(broker_, *importer);
   for (const std::string_view name : new_hosts_) {
-    if (const VirtualHost* host = broker_.find_host(name)) edit.permit(host->name(), {all, all, all});
+    if (const VirtualHost* host = broker_.find_host(name)) edit.permit(host->name(), everything);
   }
 }
 

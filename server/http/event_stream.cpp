@@ -124,22 +124,19 @@ EventStream::~EventStream() {
   shut_down({});
 }
 
-// The queue is the broker's own affair, so the user needs no right to it, and no policy may make it drop a value.
+// The queue is internal, so the user needs no right to it, and no policy may make it drop a value.
 protocol::MaybeError EventStream::open() {
   const EventSink::Acting acting(broker().events(), client_.actor);
   if (auto error = open_virtual_host(client_, request_.host)) return error;
-  VirtualHost& host = client_.access->host();
   QueueDefinition definition{
       .name = generate_name("amq.events-"),
       .arguments = protocol::Table::build([](protocol::FieldWriter& out) { out.name("x-conflate").boolean(true); }),
       .exclusive = true,
       .ignores_policies = true,
       .paces_snapshots = true};
-  if (auto error = host.quota().check_queue(definition.name)) {
-    ++broker().statistics().limit_refusals[TenantLimits::queues];
-    return error;
-  }
-  reader_ = std::make_unique<Reader>(*this, host.add_queue(std::move(definition), &client_.exclusive_queues));
+  Queue* queue = nullptr;
+  if (auto error = client_.access->add_queue(std::move(definition), queue)) return error;
+  reader_ = std::make_unique<Reader>(*this, *queue);
   join_registry();
   return std::nullopt;
 }

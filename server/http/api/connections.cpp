@@ -9,10 +9,6 @@
 namespace leveret::http {
 namespace {
 
-std::string channel_name(std::string_view connection, std::uint16_t number) {
-  return fmt::format("{} ({})", connection, number);
-}
-
 std::string_view state_of(const Call& call, const ConnectionDetails& connection) {
   if (!connection.is_waiting_to_publish) return "running";
   return call.broker().gate().alarm_reason().empty() ? "flow" : "blocked";

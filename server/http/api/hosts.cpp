@@ -60,8 +60,7 @@ void put_host(Call& call) {
   if (has_tracing) call.broker().find_host(name)->set_tracing(traces);
   call.answer_put(existed);
   if (existed) return;
-  const Pattern all(".*");
-  UserEdit(call.broker(), *call.user).permit(name, {all, all, all});
+  UserEdit(call.broker(), *call.user).permit(name, Permissions::everything());
 }
 
 Task delete_host(Call& call) {
