@@ -52,8 +52,8 @@ protocol::MaybeError EntryCheck::check_user(const std::string& name) const {
   return missing(fmt::format("user '{}'", name));
 }
 
-protocol::MaybeError EntryCheck::check(const Policy& policy) const {
-  const std::string subject = host_->describe("policy", policy.name);
+protocol::MaybeError check_policy(const Policy& policy, const VirtualHost& host) {
+  const std::string subject = host.describe("policy", policy.name);
   if (auto error = policy.check(subject)) return error;
   return check_exchange_policy(policy.definition.view(), subject);
 }

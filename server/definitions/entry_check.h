@@ -23,6 +23,9 @@ struct DocumentIndex {
   FirstEntries<QueueDefinition> queues;
 };
 
+// Checks the values that the policy gives to queues and to exchanges.
+[[nodiscard]] protocol::MaybeError check_policy(const Policy& policy, const VirtualHost& host);
+
 // Tells whether an entry could be imported into the broker as it is now, once what is `expected` had been added. It
 // changes nothing, and must not outlive a slice.
 class EntryCheck {
@@ -44,7 +47,7 @@ class EntryCheck {
     return check_user(grant.user);
   }
   [[nodiscard]] static protocol::MaybeError check(const TenantLimits&) { return std::nullopt; }
-  [[nodiscard]] protocol::MaybeError check(const Policy& policy) const;
+  [[nodiscard]] protocol::MaybeError check(const Policy& policy) const { return check_policy(policy, *host_); }
   [[nodiscard]] protocol::MaybeError check(const ExchangeDefinition& exchange);
   [[nodiscard]] protocol::MaybeError check(const QueueDefinition& stated) const;
   [[nodiscard]] protocol::MaybeError check(const DefinitionsDocument::Link& link);

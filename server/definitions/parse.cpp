@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "common/text_file.h"
-#include "server/definitions/json_entry.h"
 #include "server/definitions/parameters.h"
 #include "server/exchanges/built_in.h"
 
@@ -194,19 +193,15 @@ class DocumentReader {
     for (const std::string& field : entry.unread()) entry.ignore({field});
   }
 
-  static Policy read_policy(JsonEntry& entry, std::string name) {
-    Policy policy{std::move(name), entry.pattern("pattern"), entry.text("apply-to", "all"),
-                  entry.integer("priority", 0), entry.settings("definition")};
-    if (std::ranges::count(Policy::targets, policy.apply_to) == 0) {
-      entry.reject("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
-    }
+  static Policy read_whole_policy(JsonEntry& entry, std::string name) {
+    Policy policy = read_policy(entry, std::move(name));
     if (entry.find("definition") == nullptr) entry.reject("definition", "missing");
     return policy;
   }
 
   void add_operator_policy(JsonEntry& entry) {
     JsonEntry value = entry.entry("value");
-    Policy policy = read_policy(value, needed_name(entry));
+    Policy policy = read_whole_policy(value, needed_name(entry));
     policy.kind = Policy::Kind::operators;
     policy.definition = protocol::Table::build([&](protocol::FieldWriter& out) {
       for (const protocol::Field& key : policy.definition.view()) {
@@ -223,7 +218,7 @@ class DocumentReader {
   }
 
   void add_policy(JsonEntry& entry) {
-    Policy policy = read_policy(entry, needed_name(entry));
+    Policy policy = read_whole_policy(entry, needed_name(entry));
     for (const protocol::Field& key : policy.definition.view()) {
       if (!Policy::uses(key.name) && !is_exchange_policy_key(key.name))
         warn("{}.definition.{}: not used by Leveret", entry.place(), key.name);
@@ -289,6 +284,15 @@ boost::json::value parse_json(std::string_view text, bool takes_any_bytes) {
                                 : "not valid JSON: " + error.message();
   throw InvalidDefinitions(fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
                                        before.size() - before.rfind('\n'), cause));
+}
+
+Policy read_policy(JsonEntry& entry, std::string name) {
+  Policy policy{std::move(name), entry.pattern("pattern"), entry.text("apply-to", "all"), entry.integer("priority", 0),
+                entry.settings("definition")};
+  if (std::ranges::count(Policy::targets, policy.apply_to) == 0) {
+    entry.reject("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
+  }
+  return policy;
 }
 
 DefinitionsDocument read_definitions(const boost::json::value& document) { return DocumentReader(document).read(); }

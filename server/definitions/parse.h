@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "server/definitions/document.h"
+#include "server/definitions/json_entry.h"
 
 namespace leveret {
 
@@ -14,5 +15,8 @@ namespace leveret {
 // These are the two steps of parse_definitions().
 [[nodiscard]] boost::json::value parse_json(std::string_view text, bool takes_any_bytes = false);
 [[nodiscard]] DefinitionsDocument read_definitions(const boost::json::value& document);
+
+// Reads a policy's fields. A missing definition reads as empty.
+[[nodiscard]] Policy read_policy(JsonEntry& entry, std::string name);
 
 }  // namespace leveret

@@ -49,14 +49,16 @@ add_library(leveret_http STATIC
   api/last_values.cpp
   api/limits.cpp
   api/message_json.cpp
-  api/messages.cpp
+  api/get_messages.cpp
   api/moves.cpp
   api/nodes.cpp
   api/overview.cpp
   api/parameters.cpp
+  api/peeking.cpp
+  api/permissions.cpp
   api/policies.cpp
+  api/publishing.cpp
   api/queues.cpp
-  api/topic_permissions.cpp
   api/topology.cpp
   api/users.cpp
   call.cpp

@@ -69,6 +69,11 @@ Broker& Call::broker() const {
 
 TimePoint Call::now() const { return uses_broker ? broker().now() : time_of_day(); }
 
+bool Call::has_right(Right right, const std::string& host_name, std::string_view name) const {
+  const auto granted = user->permissions.find(host_name);
+  return granted != user->permissions.end() && granted->second->allows(right, name.empty() ? "amq.default" : name);
+}
+
 VirtualHost& Call::host_named(const std::string& name) const {
   VirtualHost& host = found(broker().find_host(name));
   if (!is_administrator() && !user->permissions.contains(host.name()))

@@ -47,12 +47,17 @@ class Call {
 
   [[nodiscard]] bool is_administrator() const { return user->has_tag("administrator"); }
   [[nodiscard]] bool is_monitor() const { return is_administrator() || user->has_tag("monitoring"); }
+  // Returns whether the user has that right to a queue or an exchange of that name. The name "" is the default
+  // exchange's.
+  [[nodiscard]] bool has_right(Right right, const std::string& host_name, std::string_view name) const;
+
   // Returns the virtual host in the path. Fails unless it exists and the user may see it.
   [[nodiscard]] VirtualHost& host() const { return host_named(target["vhost"]); }
   // Returns the virtual host in the path or, if the path names none, every host that the user may see.
   [[nodiscard]] std::vector<std::string> host_names() const;
   // Returns the virtual hosts whose totals the user may see.
   [[nodiscard]] std::vector<std::string> watched_host_names() const;
+  [[nodiscard]] std::vector<std::string> all_host_names() const { return hosts_where(true); }
   // Returns the user's access to the path's virtual host. Even an administrator needs permissions there to change
   // anything or to read messages.
   [[nodiscard]] HostAccess access() const { return access_to(target["vhost"]); }

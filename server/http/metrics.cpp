@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include "server/http/api/handlers.h"
+#include "server/http/exchange_kinds.h"
 #include "server/http/exposition.h"
 #include "server/http/node_metrics.h"
 #include "server/http/object_metrics.h"
 #include "server/http/totals.h"
+#include "server/http/walks.h"
 
 namespace leveret::http {
 namespace {
@@ -114,7 +116,7 @@ void write_due_time(Exposition& out, std::string_view name, std::string_view hel
 
 // Also adds every queue to `counts`, for the caller to use.
 Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
-  co_await each_queue(call, all_host_names(call), [&](Queue& queue) { counts.add(queue, call.now()); });
+  co_await each_queue(call, call.all_host_names(), [&](Queue& queue) { counts.add(queue, call.now()); });
   write_objects(call, out, counts);
   write_traffic(call, out);
   const Statistics& totals = call.broker().statistics();
@@ -134,7 +136,7 @@ Task write_broker(Call& call, Exposition& out, QueueCounts& counts) {
   for (const auto& [protocol, count] : connections) out.sample(count, label("protocol", protocol));
   write_due_time(out, "leveret_next_retry_timestamp_seconds", "When the next waiting retry is due", counts.next_due);
   TimePoint next_delayed = never;
-  co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
+  co_await each_exchange(call, call.all_host_names(), [&](Exchange& exchange) {
     if (is_delaying(exchange)) next_delayed = std::min(next_delayed, next_release(exchange));
   });
   write_due_time(out, "leveret_next_delayed_timestamp_seconds", "When the next delayed message is due", next_delayed);

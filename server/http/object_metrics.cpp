@@ -1,6 +1,7 @@
 #include "server/http/object_metrics.h"
 
-#include "server/http/api/handlers.h"
+#include "server/http/exchange_kinds.h"
+#include "server/http/walks.h"
 #include "server/paging/paged_backlog.h"
 
 namespace leveret::http {
@@ -102,7 +103,7 @@ double seconds_since(const Call& call, TimePoint time) {
 
 // Most queues lose nothing, so a series appears only once its count is above zero.
 Task write_losses(Call& call, Exposition& out, auto Losses::* counts) {
-  return each_queue(call, all_host_names(call), [&out, counts](Queue& queue) {
+  return each_queue(call, call.all_host_names(), [&out, counts](Queue& queue) {
     const Losses* losses = queue.statistics().losses.get();
     for (std::size_t reason = 0; losses != nullptr && reason < (losses->*counts).size(); ++reason) {
       if (const std::uint64_t count = (losses->*counts).at(reason); count > 0)
@@ -114,7 +115,7 @@ Task write_losses(Call& call, Exposition& out, auto Losses::* counts) {
 Task write_each_queue(Call& call, Exposition& out) {
   for (const QueueGauge& gauge : queue_gauges) {
     out.family(gauge.name, gauge.help);
-    co_await each_queue(call, all_host_names(call), [&](Queue& queue) {
+    co_await each_queue(call, call.all_host_names(), [&](Queue& queue) {
       QueueCounts counts;
       counts.add(queue, call.now());
       out.sample(gauge.value(counts), labels_of(queue));
@@ -122,12 +123,12 @@ Task write_each_queue(Call& call, Exposition& out) {
   }
   for (const QueueCounter& counter : queue_counters) {
     out.family(counter.name, counter.help);
-    co_await each_queue(call, all_host_names(call), [&](Queue& queue) {
+    co_await each_queue(call, call.all_host_names(), [&](Queue& queue) {
       out.sample(counter.value(queue.statistics().traffic.read(call.now())).total, labels_of(queue));
     });
   }
   out.family(oldest_age_name, oldest_age_help);
-  co_await each_queue(call, all_host_names(call), [&](Queue& queue) {
+  co_await each_queue(call, call.all_host_names(), [&](Queue& queue) {
     out.sample(seconds_since(call, queue.backlog().oldest_arrival()), labels_of(queue));
   });
   out.family("leveret_queue_dropped_messages_total", "Messages that the queue dropped, refused or replaced");
@@ -139,13 +140,13 @@ Task write_each_queue(Call& call, Exposition& out) {
 Task write_each_exchange(Call& call, Exposition& out) {
   for (const ExchangeGauge& gauge : exchange_gauges) {
     out.family(gauge.name, gauge.help);
-    co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
+    co_await each_exchange(call, call.all_host_names(), [&](Exchange& exchange) {
       if (gauge.applies(exchange)) out.sample(gauge.value(exchange), labels_of(exchange));
     });
   }
   for (const CacheCounter& counter : cache_counters) {
     out.family(counter.name, counter.help);
-    co_await each_exchange(call, all_host_names(call), [&](const Exchange& exchange) {
+    co_await each_exchange(call, call.all_host_names(), [&](const Exchange& exchange) {
       if (is_cache(exchange)) out.sample(exchange.type().update_counts().*counter.count, labels_of(exchange));
     });
   }
@@ -168,18 +169,12 @@ void write_each_host(const Call& call, Exposition& out) {
 
 }  // namespace
 
-Names all_host_names(const Call& call) {
-  Names names;
-  for (const auto& [name, host] : call.broker().hosts()) names.push_back(name);
-  return names;
-}
-
 Task write_object_totals(Call& call, Exposition& out, const QueueCounts& counts) {
   for (const QueueGauge& gauge : queue_gauges) out.single(gauge.name, gauge.help, gauge.value(counts));
   out.single(oldest_age_name, oldest_age_help, seconds_since(call, counts.oldest_arrival));
   std::array<std::uint64_t, exchange_gauges.size()> sums{};
   UpdateCounts updates = call.broker().statistics().deleted_caches;
-  co_await each_exchange(call, all_host_names(call), [&](Exchange& exchange) {
+  co_await each_exchange(call, call.all_host_names(), [&](Exchange& exchange) {
     updates += exchange.type().update_counts();
     for (std::size_t index = 0; index < sums.size(); ++index) {
       if (exchange_gauges.at(index).applies(exchange)) sums.at(index) += exchange_gauges.at(index).value(exchange);

@@ -6,8 +6,6 @@
 // The metrics that each virtual host, queue or exchange has.
 namespace leveret::http {
 
-[[nodiscard]] Names all_host_names(const Call& call);
-
 // Writes their sums. `counts` are those of all queues.
 [[nodiscard]] Task write_object_totals(Call& call, Exposition& out, const QueueCounts& counts);
 [[nodiscard]] Task write_each_object(Call& call, Exposition& out);

@@ -33,12 +33,9 @@ void change_own_password(Call& call) {
 }
 
 json::object rights_json(const Call& call, const VirtualHost& host, std::string_view name) {
-  const auto granted = call.user->permissions.find(host.name());
   json::object rights;
-  for (const Right right : {Right::configure, Right::write, Right::read}) {
-    rights[right_names.at(static_cast<std::size_t>(right))] =
-        granted != call.user->permissions.end() && granted->second->allows(right, name.empty() ? "amq.default" : name);
-  }
+  for (const Right right : {Right::configure, Right::write, Right::read})
+    rights[right_names.at(static_cast<std::size_t>(right))] = call.has_right(right, host.name(), name);
   return rights;
 }
 

@@ -1,6 +1,7 @@
 #include "server/base/log.h"
 #include "server/http/api/handlers.h"
 #include "server/http/await_callback.h"
+#include "server/http/json_text.h"
 
 namespace leveret::http {
 namespace {
@@ -22,7 +23,7 @@ json::object cluster_json(const Call& call, const cluster::Status& status) {
           {"leader", status.leader ? json::value(*status.leader) : json::value()},
           {"term", status.term},
           {"min_copies", settings.min_copies},
-          {"problem", status.problem.empty() ? json::value() : json::value(status.problem)},
+          {"problem", text_or_null(status.problem)},
           {"nodes", std::move(nodes)}};
 }
 

@@ -24,7 +24,7 @@ bool is_listed(const Call& call, const ClientConnection& connection) {
          (!path.has("connection") || connection.name() == path["connection"]);
 }
 
-bool is_sought(const Call& call, const TextFilter& search, const ClientConnection& connection) {
+bool matches_search(const Call& call, const TextFilter& search, const ClientConnection& connection) {
   const Client& client = connection.client();
   const std::optional<std::string> protocol = call.target.query("protocol");
   return query_allows(call, "user", client.user->name) &&
@@ -148,7 +148,7 @@ Task list_connections(Call& call) {
   const TextFilter search(call, "search");
   co_await each_connection(call, [&](const ClientConnection& connection) {
     if (!is_listed(call, connection)) return;
-    if (!is_sought(call, search, connection)) return listing.count_unshown(false);
+    if (!matches_search(call, search, connection)) return listing.count_unshown(false);
     listing.add(connection.name(), [&] { return connection_json(call, connection); });
   });
   co_await listing.finish();
@@ -195,7 +195,7 @@ Task list_channels(Call& call) {
   const TextFilter search(call, "search");
   co_await each_channel(call, [&](const ClientConnection& connection, const ChannelDetails& channel) {
     if (!is_listed(call, connection)) return;
-    if (!is_sought(call, search, connection)) return listing.count_unshown(false);
+    if (!matches_search(call, search, connection)) return listing.count_unshown(false);
     listing.add(channel_name(connection.name(), channel.number),
                 [&] { return channel_json(call, connection, channel); });
   });

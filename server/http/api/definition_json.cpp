@@ -79,6 +79,13 @@ boost::json::object definition_json(const Parameter& parameter) {
   return entry;
 }
 
+std::vector<boost::json::object> permissions_json(const User& user) {
+  std::vector<boost::json::object> entries;
+  entries.reserve(user.permissions.size());
+  for (const auto& [host, permissions] : user.permissions) entries.push_back(definition_json(user, host, *permissions));
+  return entries;
+}
+
 std::vector<boost::json::object> topic_permissions_json(const User& user) {
   std::vector<boost::json::object> entries;
   for (const auto& [host, by_exchange] : user.topic_permissions) {

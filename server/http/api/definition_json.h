@@ -19,6 +19,7 @@ namespace leveret::http {
 [[nodiscard]] boost::json::object definition_json(const Binding& binding);
 [[nodiscard]] boost::json::object definition_json(const Parameter& parameter);
 
+[[nodiscard]] std::vector<boost::json::object> permissions_json(const User& user);
 [[nodiscard]] std::vector<boost::json::object> topic_permissions_json(const User& user);
 // Returns the virtual host's limits and operator policies, as RabbitMQ exports them, and its stored parameters.
 [[nodiscard]] std::vector<boost::json::object> parameters_json(const Broker& broker, const VirtualHost& host);

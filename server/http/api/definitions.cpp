@@ -126,9 +126,7 @@ Task export_definitions(Call& call) {
     out.start("users");
     co_await each_user(call, [&](const User& user) { out.add(definition_json(user)); });
     out.start("permissions");
-    co_await each_user(call, [&](const User& user) {
-      for (const auto& [host, permissions] : user.permissions) out.add(definition_json(user, host, *permissions));
-    });
+    co_await each_user(call, [&](const User& user) { out.add(permissions_json(user)); });
     out.start("topic_permissions");
     co_await each_user(call, [&](const User& user) { out.add(topic_permissions_json(user)); });
     out.add_other_stored("topic_permissions");

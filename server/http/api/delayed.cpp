@@ -1,6 +1,8 @@
 #include "server/broker/exchange.h"
 #include "server/broker/topology_events.h"
 #include "server/http/api/handlers.h"
+#include "server/http/api/peeking.h"
+#include "server/http/exchange_kinds.h"
 #include "server/paging/paged_backlog.h"
 #include "server/queues/queue.h"
 
@@ -14,11 +16,6 @@ PagedBacklog& delayed_in_path(const Call& call, Right right) {
 }
 
 }  // namespace
-
-TimePoint next_release(Exchange& exchange) {
-  const PagedBacklog& delayed = exchange.delayed_messages();
-  return delayed.empty() ? never : delayed.next_deadline();
-}
 
 Task peek_retries(Call& call) {
   return write_peeked(

@@ -4,6 +4,7 @@
 #include "server/exchanges/built_in.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
+#include "server/http/exchange_kinds.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
 #include "server/http/samples.h"

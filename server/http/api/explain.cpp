@@ -2,6 +2,7 @@
 
 #include "server/clients/published_properties.h"
 #include "server/http/api/handlers.h"
+#include "server/http/api/publishing.h"
 #include "server/http/json_text.h"
 #include "server/message/annotations.h"
 

@@ -3,6 +3,7 @@
 #include "server/http/api/handlers.h"
 #include "server/http/api/job_failure.h"
 #include "server/http/api/message_json.h"
+#include "server/http/api/peeking.h"
 #include "server/http/dead_letter_path.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
@@ -81,7 +82,7 @@ boost::asio::awaitable<std::uint64_t> each_job(Call& call, QueuePtr queue, bool 
   PeekCursor cursor;
   for (bool is_at_end = false; scanned < most && !is_at_end && !queue->is_deleted();) {
     std::vector<PeekedMessage> batch;
-    const Backlog::Viewer view = gather(call, batch, most - scanned);
+    const Backlog::Viewer view = batch_collector(call, batch, most - scanned);
     is_at_end = backing_off ? queue->retries() == nullptr || queue->retries()->peek(cursor, view)
                             : queue->backlog().peek(cursor, view);
     scanned += batch.size();
@@ -132,7 +133,7 @@ struct JobHolder {
   // Returns null if the queue has gone, or the user may not read it.
   [[nodiscard]] Queue* find(const Call& call) const {
     const VirtualHost* its_host = call.broker().find_host(host);
-    const bool may_read = its_host != nullptr && rights_json(call, *its_host, queue)["read"].as_bool();
+    const bool may_read = its_host != nullptr && call.has_right(Right::read, host, queue);
     return may_read ? its_host->find_queue(queue) : nullptr;
   }
 };

@@ -1,6 +1,5 @@
 // The routes that browsers use to follow a cache.
 
-#include <boost/algorithm/string.hpp>
 #include <boost/beast/http/rfc7230.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>

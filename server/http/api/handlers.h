@@ -2,12 +2,11 @@
 
 #include "server/clients/client.h"
 #include "server/http/call.h"
-#include "server/paging/backlog.h"
 
 namespace leveret::http {
 
 // The handlers that routes.cpp names, grouped by file. A handler that makes a change need not wait for the sync,
-// because the session waits before it answers.
+// because dispatch() waits before it answers.
 
 // overview.cpp
 Task show_overview(Call& call);
@@ -94,20 +93,10 @@ Task show_binding(Call& call);
 Task add_binding(Call& call);
 Task delete_binding(Call& call);
 
-// messages.cpp and moves.cpp
+// publishing.cpp, get_messages.cpp, peeking.cpp and moves.cpp
 Task publish_message(Call& call);
-// Returns the message that the request's body describes. Without `routing_key`, the body must give that too.
-[[nodiscard]] boost::asio::awaitable<MessagePtr> message_in_body(Call& call, std::optional<std::string> routing_key);
-// Returns the encoded `properties` of the request's body. It may run on the helper thread.
-[[nodiscard]] protocol::Buffer properties_in_body(Call& call);
-// Publishes to the exchange in the path, and fails if the message is invalid.
-[[nodiscard]] PublishResult publish_in_path(Call& call, const MessagePtr& message);
 Task get_messages(Call& call);
 Task peek_messages(Call& call);
-// Answers with the messages that the query asks for. `peek` works like Backlog::peek(), and is called for each batch.
-Task write_peeked(Call& call, std::function<bool(PeekCursor&, const Backlog::Viewer&)> peek);
-// Returns a viewer that collects a small batch of up to `most`, since a backlog must not change during a peek.
-[[nodiscard]] Backlog::Viewer gather(const Call& call, std::vector<PeekedMessage>& batch, std::uint64_t most);
 Task move_messages(Call& call);
 
 // failed_jobs.cpp and chosen_messages.cpp
@@ -121,15 +110,12 @@ void explain_message(Call& call);
 Task show_topology(Call& call);
 
 // delayed.cpp
-[[nodiscard]] inline bool is_delaying(const Exchange& exchange) { return exchange.type().may_delay(); }
-[[nodiscard]] TimePoint next_release(Exchange& exchange);
 Task peek_retries(Call& call);
 Task purge_retries(Call& call);
 Task peek_delayed(Call& call);
 Task purge_delayed(Call& call);
 
 // last_values.cpp
-[[nodiscard]] inline bool is_cache(const Exchange& exchange) { return exchange.keeps_values(); }
 Task list_values(Call& call);
 Task show_value(Call& call);
 Task show_history(Call& call);
@@ -149,6 +135,7 @@ Task list_user_limits(Call& call);
 // These two set the limit for a PUT, and clear it for a DELETE.
 void change_host_limit(Call& call);
 void change_user_limit(Call& call);
+void require_known_limit(std::string_view name, std::span<const std::string_view> known);
 
 // policies.cpp
 Task list_policies(Call& call);
@@ -179,16 +166,13 @@ Task list_users_without_permissions(Call& call);
 void show_user(Call& call);
 void put_user(Call& call);
 Task delete_user(Call& call);
+[[nodiscard]] User& user_in_path(const Call& call);
+
+// permissions.cpp
 Task list_permissions(Call& call);
 void show_permissions(Call& call);
 void put_permissions(Call& call);
 Task delete_permissions(Call& call);
-[[nodiscard]] User& user_in_path(const Call& call);
-// Imports the body as an entry of `section`, for the user and the virtual host in the path.
-void import_grant(Call& call, const char* section);
-void require_known_limit(std::string_view name, std::span<const std::string_view> known);
-
-// topic_permissions.cpp
 Task list_topic_permissions(Call& call);
 void show_topic_permissions(Call& call);
 void put_topic_permissions(Call& call);

@@ -6,6 +6,8 @@
 #include "server/broker/topology_events.h"
 #include "server/http/api/handlers.h"
 #include "server/http/api/message_json.h"
+#include "server/http/api/publishing.h"
+#include "server/http/exchange_kinds.h"
 #include "server/http/json_text.h"
 #include "server/http/listing.h"
 

@@ -2,6 +2,7 @@
 #include "server/http/api/handlers.h"
 #include "server/http/api/job_failure.h"
 #include "server/http/api/message_json.h"
+#include "server/http/api/peeking.h"
 #include "server/message/annotations.h"
 
 namespace leveret::http {
@@ -64,7 +65,7 @@ class Move {
       return;
     }
     std::vector<PeekedMessage> batch;
-    const bool is_at_end = source.backlog().peek(cursor_, gather(call_, batch, left_));
+    const bool is_at_end = source.backlog().peek(cursor_, batch_collector(call_, batch, left_));
     left_ = is_at_end ? 0 : left_ - batch.size();
     for (const PeekedMessage& peeked : batch) move(source, peeked);
   }

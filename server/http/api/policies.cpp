@@ -1,6 +1,8 @@
 #include <fmt/ranges.h>
 
+#include "server/definitions/entry_check.h"
 #include "server/definitions/parameters.h"
+#include "server/definitions/parse.h"
 #include "server/exchanges/built_in.h"
 #include "server/http/api/definition_json.h"
 #include "server/http/api/handlers.h"
@@ -46,21 +48,11 @@ void check_regular_policy_keys(Call& call) {
   });
 }
 
-Policy policy_in_body(Call& call, const std::string& name) {
-  JsonEntry fields = call.fields();
-  Policy policy{name, fields.pattern("pattern"), fields.text("apply-to", "all"), fields.integer("priority", 0),
-                fields.settings("definition")};
-  if (std::ranges::count(Policy::targets, policy.apply_to) == 0)
-    fields.fail("apply-to", fmt::format("expected one of {}", fmt::join(Policy::targets, ", ")));
-  const std::string subject = call.host().describe("policy", name);
-  require(policy.check(subject));
-  require(check_exchange_policy(policy.definition.view(), subject));
-  return policy;
-}
-
 // Lists what the policy in the body would match, and what has it now and would lose it.
 Task preview_policy_of_kind(Call& call, Policy::Kind kind, std::string name) {
-  const Policy draft = policy_in_body(call, name);
+  JsonEntry fields = call.fields();
+  const Policy draft = read_policy(fields, name);
+  require(check_policy(draft, call.host()));
   Policies alone;
   Policies before;
   Policies after;

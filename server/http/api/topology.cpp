@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "server/http/api/handlers.h"
+#include "server/http/exchange_kinds.h"
 #include "server/http/json_text.h"
 #include "server/http/walks.h"
 #include "server/paging/paged_backlog.h"
