@@ -18,7 +18,7 @@ Commands::Result refused(fmt::format_string<Args...> why, Args&&... args) {
   return {Kind::refused, fmt::format(why, std::forward<Args>(args)...)};
 }
 
-Commands::Result overtaken() { return refused("the cluster changed meanwhile; try again"); }
+Commands::Result changed_meanwhile() { return refused("the cluster changed meanwhile; try again"); }
 
 bool is_ready_to_lead(const NodeStatus& node) { return node.role == Role::follower && node.is_in_sync; }
 
@@ -50,20 +50,17 @@ void Commands::switch_over(const std::string& to, const Callback& done) {
   if (to.empty() && ready == before.report.nodes.end()) return done(refused("no follower is in sync"));
   const bool is_ready = ready != before.report.nodes.end();
   with_node(is_ready ? ready->name : to, done, [this, is_ready, term = before.term, done](const Registration& node) {
-    Context& context = node_.context();
+    const Context& context = node_.context();
     if (!is_ready) return done(refused("node '{}' is not an in-sync follower", node.node));
-    if (context.view().term() != term) return done(overtaken());
-    context.coordinator.submit(transactions::name_successor(context.view(), node.disk),
-                               [this, name = node.node, term, done](Coordinator::Result result) {
-                                 if (result == Coordinator::Result::applied) return await_leader(name, term, done);
-                                 done(result == Coordinator::Result::refused ? overtaken() : etcd_failure());
-                               });
+    if (context.view().term() != term) return done(changed_meanwhile());
+    submit(transactions::name_successor(context.view(), node.disk), done,
+           [this, name = node.node, term, done] { await_leader(name, term, done); });
   });
 }
 
 void Commands::remove(const std::string& name, const Callback& done) {
   with_node(name, done, [this, done](const Registration& node) {
-    Context& context = node_.context();
+    const Context& context = node_.context();
     if (const Role role = role_of(status(), node.node); role != Role::unreachable && role != Role::unknown) {
       return done(refused("node '{}' is running; stop it first", node.node));
     }
@@ -72,16 +69,12 @@ void Commands::remove(const std::string& name, const Callback& done) {
           refused("node '{}' is still in the in-sync set, which it leaves once the leader has {} copies without it",
                   node.node, context.settings.min_copies));
     }
-    context.coordinator.submit(transactions::remove_node(context.view(), node),
-                               [this, done](Coordinator::Result result) {
-                                 if (result == Coordinator::Result::applied) return done({});
-                                 done(result == Coordinator::Result::refused ? overtaken() : etcd_failure());
-                               });
+    submit(transactions::remove_node(context.view(), node), done, [done] { done({}); });
   });
 }
 
-void Commands::force_leader(const std::string& name, bool is_rehearsal, const Callback& done) {
-  with_node(name, done, [this, is_rehearsal, done](const Registration& node) {
+void Commands::force_leader(const std::string& name, bool is_dry_run, const Callback& done) {
+  with_node(name, done, [this, is_dry_run, done](const Registration& node) {
     Context& context = node_.context();
     const View& view = context.view();
     if (view.leader && (view.leader->disk != node.disk || status().leader)) {
@@ -90,13 +83,10 @@ void Commands::force_leader(const std::string& name, bool is_rehearsal, const Ca
     if (view.cluster == ClusterId() && node.cluster == ClusterId()) {
       return done(refused("node '{}' has no data of this cluster", node.node));
     }
-    if (is_rehearsal) return done({Kind::done, describe_loss(node)});
+    if (is_dry_run) return done({Kind::done, describe_loss(node)});
     context.warning("an operator forces node '{}' to lead: {}", node.node, describe_loss(node));
-    context.coordinator.submit(transactions::force_leader(view, node),
-                               [this, forced = node.node, term = view.term(), done](Coordinator::Result result) {
-                                 if (result == Coordinator::Result::applied) return await_leader(forced, term, done);
-                                 done(result == Coordinator::Result::refused ? overtaken() : etcd_failure());
-                               });
+    submit(transactions::force_leader(view, node), done,
+           [this, forced = node.node, term = view.term(), done] { await_leader(forced, term, done); });
   });
 }
 
@@ -128,6 +118,14 @@ void Commands::with_node(const std::string& name, const Callback& done, std::fun
     if (node == nullptr) return done({Kind::not_found, fmt::format("the cluster has no node '{}'", name)});
     act(*node);
   });
+}
+
+void Commands::submit(Etcd::Transaction transaction, const Callback& done, std::function<void()> on_applied) {
+  node_.context().coordinator.submit(
+      std::move(transaction), [this, done, on_applied = std::move(on_applied)](Coordinator::Result result) {
+        if (result == Coordinator::Result::applied) return on_applied();
+        done(result == Coordinator::Result::refused ? changed_meanwhile() : etcd_failure());
+      });
 }
 
 Commands::Result Commands::etcd_failure() const {

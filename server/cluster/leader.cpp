@@ -77,12 +77,7 @@ void Leader::replicate(const storage::Commit& commit) {
 void Leader::on_view() {
   const DiskSet before = set_.members();
   set_.on_view();
-  if (set_.members() != before) {
-    std::vector<std::string> names;
-    names.reserve(set_.members().size());
-    for (const DiskId member : set_.members()) names.push_back(context_.view().name_of(member));
-    context_.info("the in-sync set is now: {}", fmt::join(names, ", "));
-  }
+  if (set_.members() != before) context_.info("the in-sync set is now: {}", context_.view().names_of(set_.members()));
   advance();
   send_heartbeats();
 }

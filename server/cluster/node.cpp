@@ -70,8 +70,8 @@ void Node::advance() {
   }
   // The leader and the follower log their own problems.
   const bool has_waited = context_.now - had_leader_at_ > context_.settings.lease;
-  const bool is_news = !context_.coordinator.failure().empty() || context_.replica.failure() || has_waited;
-  const std::string current = is_news ? problem() : "";
+  const bool should_log = !context_.coordinator.failure().empty() || context_.replica.failure() || has_waited;
+  const std::string current = should_log ? problem() : "";
   if (current != std::exchange(logged_problem_, current) && !current.empty()) context_.warning("{}", current);
   if (is_leaving_) check_departure();
 }
@@ -286,12 +286,8 @@ std::string Node::problem() const {
         context_.settings.cluster);
   }
   if (has_etcd_gone_back()) return "etcd's data is older than this node's; use 'leveretctl cluster force-leader'";
-  if (!view().leader) {
-    std::vector<std::string> names;
-    names.reserve(view().in_sync.size());
-    for (const DiskId member : view().in_sync) names.push_back(view().name_of(member));
-    return fmt::format("no leader is elected; only these may lead: {}", fmt::join(names, ", "));
-  }
+  if (!view().leader)
+    return fmt::format("no leader is elected; only these may lead: {}", view().names_of(view().in_sync));
   bool has_enough = !leader_ || leader_->has_enough_copies();
   if (follower_) {
     const std::optional<Report>& report = follower_->report();

@@ -56,6 +56,13 @@ struct View {
     const auto found = std::ranges::find(nodes, disk, &Registration::disk);
     return found != nodes.end() ? found->node : "a disk that no node has";
   }
+
+  // Returns the names with commas between.
+  [[nodiscard]] std::string names_of(const DiskSet& disks) const {
+    std::string names;
+    for (const DiskId disk : disks) names += (names.empty() ? "" : ", ") + name_of(disk);
+    return names;
+  }
 };
 
 }  // namespace leveret::cluster

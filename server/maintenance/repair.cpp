@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "server/base/log.h"
-#include "server/definitions/scratch_broker.h"
+#include "server/broker/broker.h"
+#include "server/exchanges/built_in.h"
 #include "server/maintenance/repair_messages.h"
 #include "server/maintenance/repaired_topology.h"
 #include "server/net/system_clock.h"

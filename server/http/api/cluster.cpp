@@ -67,11 +67,11 @@ Task force_leader(Call& call) {
   cluster::Commands& commands = commands_of(call);
   const std::string name = call.fields().text("node");
   const bool is_dry_run = call.fields().flag("dry_run", false);
-  const bool is_rehearsal = is_dry_run || !call.fields().flag("confirm", false);
+  const bool only_warns = is_dry_run || !call.fields().flag("confirm", false);
   const std::string warning = require_done(
-      co_await await_callback<Result>([&](auto done) { commands.force_leader(name, is_rehearsal, std::move(done)); }));
+      co_await await_callback<Result>([&](auto done) { commands.force_leader(name, only_warns, std::move(done)); }));
   if (is_dry_run) co_return call.reply(json::object({{"warning", warning}}));
-  if (is_rehearsal) throw bad_request(R"({} To go on, add "confirm": true.)", warning);
+  if (only_warns) throw bad_request(R"({} To go on, add "confirm": true.)", warning);
   show_cluster(call);
 }
 

@@ -2,7 +2,6 @@
 
 #include <boost/container/static_vector.hpp>
 #include <boost/endian/buffers.hpp>
-#include <cstring>
 #include <deque>
 
 #include "storage/error.h"
