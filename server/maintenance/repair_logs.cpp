@@ -27,7 +27,7 @@ class LogRepairer {
   LogRepairer(storage::Store& store, RepairedTopology& topology, const std::function<bool(Id)>& has_blob, Id owner)
       : store_(store), topology_(topology), has_blob_(has_blob), owner_(owner) {}
 
-  void mend(Offset first, const SalvagedBlock& block) {
+  void repair(Offset first, const SalvagedBlock& block) {
     const BlockSummary stored = block.summary.value_or(BlockSummary());
     BlockSummary found;
     const std::string records = read(first, block, found);
@@ -117,7 +117,7 @@ void repair_logs(storage::Store& store, RepairedTopology& topology, const std::f
              [&](const Key& key, std::string_view) { logs[key.owner][key.item].chunks.push_back(key.part); });
   for (const auto& [owner, blocks] : logs) {
     LogRepairer repairer(store, topology, has_blob, owner);
-    for (const auto& [first, block] : blocks) repairer.mend(first, block);
+    for (const auto& [first, block] : blocks) repairer.repair(first, block);
     repairer.finish(faults);
   }
 }

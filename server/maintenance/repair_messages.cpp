@@ -56,7 +56,7 @@ class MessageRepairer {
  public:
   MessageRepairer(storage::Store& store, RepairedTopology& topology) : store_(store), topology_(topology) {}
 
-  void mend_blobs() {
+  void repair_blobs() {
     store_.scan(KeyRange::of(Space::blob_size), [&](const Key& key, std::string_view record) {
       blob_sizes_[key.owner] = storage::Decoder(record).number();
     });
@@ -77,25 +77,25 @@ class MessageRepairer {
     }
   }
 
-  void mend_pages() {
+  void repair_pages() {
     std::map<Key, PageState> states;
     store_.scan(KeyRange::of(Space::page_state),
                 [&](const Key& key, std::string_view bytes) { states[key] = PageState::decode(bytes); });
     SalvagedPage page;
     store_.scan(KeyRange::of(Space::page_chunk), [&](const Key& key, std::string_view chunk) {
       if (const Key state_key{Space::page_state, key.owner, key.item}; state_key != page.state_key) {
-        if (!page.chunks.empty()) mend_page(page);
+        if (!page.chunks.empty()) repair_page(page);
         const auto state = states.extract(state_key);
         page = {state_key, state ? std::optional(state.mapped()) : std::nullopt, {}};
       }
       page.chunks[key.part] = chunk;
     });
-    if (!page.chunks.empty()) mend_page(page);
-    for (const auto& [key, state] : states) mend_page({key, state, {}});
+    if (!page.chunks.empty()) repair_page(page);
+    for (const auto& [key, state] : states) repair_page({key, state, {}});
   }
 
   // A value whose blob is lost is erased, so that no earlier value of its key comes back.
-  void mend_journals(Space space) {
+  void repair_journals(Space space) {
     std::map<Id, std::set<std::string>> lost_keys;
     store_.scan(KeyRange::of(space), [&](const Key& key, std::string_view block) {
       const bool has_owner = topology_.has_owner(key.owner);
@@ -122,7 +122,7 @@ class MessageRepairer {
     }
   }
 
-  void drop_loose_states() {
+  void drop_orphaned_states() {
     store_.scan(KeyRange::of(Space::exchange_state), [&](const Key& key, std::string_view) {
       if (!topology_.has_owner(key.owner)) store_.erase(key);
     });
@@ -149,7 +149,7 @@ class MessageRepairer {
     std::size_t values = 0;
   };
 
-  void mend_page(const SalvagedPage& page) {
+  void repair_page(const SalvagedPage& page) {
     const Id owner = page.state_key.owner;
     const std::map<Slot, PageRecord> records = page.records();
     PageState state = page.state.value_or(PageState());
@@ -227,11 +227,11 @@ class MessageRepairer {
 
 void repair_messages(storage::Store& store, RepairedTopology& topology, std::vector<std::string>& faults) {
   MessageRepairer repairer(store, topology);
-  repairer.mend_blobs();
-  repairer.mend_pages();
-  repairer.mend_journals(Space::journal_block);
-  repairer.mend_journals(Space::deletion_block);
-  repairer.drop_loose_states();
+  repairer.repair_blobs();
+  repairer.repair_pages();
+  repairer.repair_journals(Space::journal_block);
+  repairer.repair_journals(Space::deletion_block);
+  repairer.drop_orphaned_states();
   repairer.report(faults);
   repair_logs(store, topology, [&](Id blob) { return repairer.has_blob(blob); }, faults);
   store.sync_now();

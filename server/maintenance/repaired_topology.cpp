@@ -27,7 +27,7 @@ RepairedTopology::RepairedTopology(storage::Store& store, std::vector<std::strin
     if (std::get<2>(added) == event_exchange) continue;  // Formats before 4 never had it.
     faults_.push_back(fmt::format("made {} anew, since its record is lost", describe(added)));
   }
-  drop_loose_bindings();
+  drop_orphaned_bindings();
   if (!has_users_ && !faults_.empty()) faults_.emplace_back("no user is left; start with --definitions to add one");
   store_.sync_now();
 }
@@ -96,7 +96,7 @@ std::vector<RepairedTopology::Identity> RepairedTopology::complete_hosts(const s
   return added;
 }
 
-void RepairedTopology::drop_loose_bindings() {
+void RepairedTopology::drop_orphaned_bindings() {
   std::set<std::string, std::less<>> seen;
   store_.scan(storage::KeyRange::of(Space::binding), [&](const storage::Key& key, std::string_view bytes) {
     const protocol::TableView record(bytes);

@@ -39,7 +39,7 @@ class RepairedTopology {
   void keep_newest(storage::Space space);
   // Adds the missing records of the named virtual hosts and their standard exchanges, and returns what it added.
   std::vector<Identity> complete_hosts(const std::set<std::string>& names);
-  void drop_loose_bindings();
+  void drop_orphaned_bindings();
 
   storage::Store& store_;
   std::vector<std::string>& faults_;

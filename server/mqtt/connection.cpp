@@ -25,7 +25,7 @@ Connection::Connection(Service& service, Transport& transport, Peer peer, bool u
 
 Connection::~Connection() {
   const Operation operation(broker().scheduler());
-  farewell_.reset();
+  close_reason_.reset();
   finish();
 }
 
@@ -52,7 +52,7 @@ void Connection::receive(std::string_view bytes) {
 }
 
 void Connection::resume() {
-  if (is_blocked_ || (phase_ == Phase::open && (farewell_ || is_subscribing()))) {
+  if (is_blocked_ || (phase_ == Phase::open && (close_reason_ || is_subscribing()))) {
     if (std::exchange(is_blocked_, false) && !context_.outbox.is_overflowing()) last_heard_ = broker().now();
     slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
     unread_.offer_again([this](std::string_view input) { return process(input); });
@@ -94,8 +94,8 @@ std::size_t Connection::process(std::string_view input) {
 }
 
 bool Connection::take_next(std::string_view& input) {
-  if (farewell_) {
-    fail(*farewell_);
+  if (close_reason_) {
+    fail(*close_reason_);
     return true;
   }
   if (is_subscribing()) parts_->subscribing->advance(slice_);
@@ -236,19 +236,19 @@ void Connection::on_deadline() {
 
 void Connection::fail(Failure why) {
   log::peer_warning("closing MQTT connection {}: {}", context_.peer.address, why.cause);
-  farewell_ = std::move(why);
+  close_reason_ = std::move(why);
   detach_session();
   if (!parts_ || parts_->publishing.unconfirmed() == 0) finish();
 }
 
 void Connection::close(const Failure& why) {
   if (phase_ > Phase::closing) return;
-  if (phase_ == Phase::open) farewell_ = why;
+  if (phase_ == Phase::open) close_reason_ = why;
   finish();
 }
 
 void Connection::close_soon(Failure why) {
-  if (!farewell_) farewell_ = std::move(why);
+  if (!close_reason_) close_reason_ = std::move(why);
   context_.transport.wake();
 }
 
@@ -271,14 +271,14 @@ void Connection::finish() {
   detach_session();
   phase_ = Phase::finished;
   if (!parts_) {
-    if (farewell_) handshake_.refuse(*farewell_);
+    if (close_reason_) handshake_.refuse(*close_reason_);
     return;
   }
   const EventSink::Acting acting(broker().events(), context_.actor);
   parts_->publishing.flush();
   parts_.reset();
   leave_registry();
-  if (farewell_) write_disconnect(context_.outbox.back(), context_.dialect, *farewell_);
+  if (close_reason_) write_disconnect(context_.outbox.back(), context_.dialect, *close_reason_);
 }
 
 }  // namespace leveret::mqtt

@@ -87,7 +87,7 @@ class Connection final : public ServedConnection,
   ConnectionContext context_;
   Handshake handshake_{context_};
   std::unique_ptr<Parts> parts_;  // It is set while the connection is in the registry.
-  MaybeFailure farewell_;         // Why the connection is closing, or is about to.
+  MaybeFailure close_reason_;     // Why the connection is closing, or is about to.
   UnreadInput unread_;
   CallbackTimer end_of_hold_{[this] { context_.transport.wake(); }};
   CallbackTimer deadline_{[this] { on_deadline(); }};  // Limits the handshake, then silence, and then the close.

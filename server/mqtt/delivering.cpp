@@ -134,14 +134,14 @@ bool Delivering::deliver(QueueConsumer& consumer, const MessagePtr& message, con
   Match found;
   NameBuffer buffer;
   PublishHeader header{connection_.dialect.version, topic_of(match(*message, &consumer, found), buffer)};
-  const bool was_begun = in_flight().earlier_id(handle) != 0;
-  header.qos = was_begun ? 2 : std::min(translation.qos, found.qos);
+  const bool has_earlier_id = in_flight().earlier_id(handle) != 0;
+  header.qos = has_earlier_id ? 2 : std::min(translation.qos, found.qos);
   header.retain = translation.is_replay || (found.retains_as_published && translation.was_retained);
-  if (!(found.is_found || was_begun) || !prepare(header, *message, handle, translation, found)) return false;
+  if (!(found.is_found || has_earlier_id) || !prepare(header, *message, handle, translation, found)) return false;
 
   consumer.count_delivery(*message, redelivered);
   if (header.qos > 0) {
-    header.is_duplicate = was_begun || (redelivered && header.qos == 1 && &consumer == own_.get());
+    header.is_duplicate = has_earlier_id || (redelivered && header.qos == 1 && &consumer == own_.get());
     header.id = in_flight().add(
         {.qos = header.qos, .retain = header.retain, .is_sent = true, .queue = &consumer.queue(), .handle = handle});
     ++sent_count_;

@@ -148,7 +148,7 @@ MaybeFailure Handshake::authorize_takeover(const Request& request) const {
 
 // Closes the client's earlier connection, and ends a session that is not to be resumed. Each step may end the session,
 // so it is looked up again after each. A queue without a session has been imported.
-bool Handshake::make_way(const Request& request) {
+bool Handshake::displace_earlier_session(const Request& request) {
   VirtualHost& host = connection_.access->host();
   const auto find_session = [&] { return connection_.service.find(host, request.client_id); };
   had_durable_queue_ |= find_durable_queue(host, request.queue_name) != nullptr;
@@ -173,7 +173,7 @@ MaybeFailure Handshake::open_session(Request& request) {
   }
   const protocol::Buffer properties = connack_properties(request);
   if (auto refusal = connection_.dialect.check_fits(PacketType::connack, 3 + properties.size())) return refusal;
-  if (!make_way(request)) return std::nullopt;
+  if (!displace_earlier_session(request)) return std::nullopt;
 
   Queue* queue = find_durable_queue(host, request.queue_name);
   const bool has_session = queue != nullptr;

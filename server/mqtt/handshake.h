@@ -34,7 +34,7 @@ class Handshake {
   [[nodiscard]] MaybeFailure read_will(Request& request);
   [[nodiscard]] MaybeFailure authorize_takeover(const Request& request) const;
   // Returns false if the old queue has yet to go.
-  [[nodiscard]] bool make_way(const Request& request);
+  [[nodiscard]] bool displace_earlier_session(const Request& request);
   [[nodiscard]] MaybeFailure open_session(Request& request);
   [[nodiscard]] protocol::Buffer connack_properties(const Request& request) const;
 
