@@ -23,9 +23,9 @@ add_executable(leveretctl
   commands/token.cpp
   commands/trace.cpp
   commands/work.cpp
+  commands/worker_options.cpp
   commands/workers.cpp
   context.cpp
-  duration.cpp
   fields.cpp
   http_client.cpp
   lines.cpp
@@ -46,6 +46,7 @@ add_executable(leveretctl
   moving/target.cpp
   output.cpp
   stream_reading.cpp
+  times.cpp
   tls.cpp
   waiting.cpp
   worker/command_handler.cpp

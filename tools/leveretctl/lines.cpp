@@ -17,6 +17,17 @@ constexpr std::size_t most_recent_bytes = 4096;
 
 }  // namespace
 
+// This avoids std::cin, to which a failure looks like the end of the input.
+std::string whole_standard_input() {
+  std::string whole;
+  std::array<char, read_bytes> buffer{};
+  while (const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size())) {
+    if (count < 0) throw std::system_error(errno, std::generic_category(), "cannot read standard input");
+    whole.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return whole;
+}
+
 bool LineReader::read_from(int descriptor) {
   std::array<char, read_bytes> buffer{};
   const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());

@@ -7,6 +7,9 @@
 
 namespace leveret::ctl {
 
+// Throws std::system_error if a read fails.
+[[nodiscard]] std::string whole_standard_input();
+
 // Cuts what is read from a descriptor into lines, without their LF or CRLF. Blank ones are passed over.
 class LineReader {
  public:

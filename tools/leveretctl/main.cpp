@@ -5,7 +5,7 @@
 
 #include "common/version.h"
 #include "tools/leveretctl/commands/commands.h"
-#include "tools/leveretctl/duration.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
 namespace {

@@ -5,8 +5,7 @@
 #include <fmt/format.h>
 #include <stdexcept>
 
-#include "tools/leveretctl/duration.h"
-#include "tools/leveretctl/worker/settings.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
 namespace {

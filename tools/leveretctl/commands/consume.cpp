@@ -1,7 +1,7 @@
 #include "tools/leveretctl/amqp_link.h"
 #include "tools/leveretctl/commands/commands.h"
-#include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/stream_reading.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
 namespace {

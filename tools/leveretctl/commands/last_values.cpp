@@ -5,6 +5,7 @@
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/commands/message_options.h"
 #include "tools/leveretctl/commands/payload_column.h"
+#include "tools/leveretctl/lines.h"
 
 namespace leveret::ctl {
 namespace {

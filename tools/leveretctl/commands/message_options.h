@@ -1,15 +1,12 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
-#include <system_error>
-#include <unistd.h>
 #include <vector>
 
 #include "tools/leveretctl/commands/commands.h"
-#include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/fields.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
 
@@ -45,16 +42,5 @@ struct MessageOptions {
     return all;
   }
 };
-
-// Not through std::cin, to which a failure looks like the end.
-[[nodiscard]] inline std::string whole_standard_input() {
-  std::string whole;
-  std::array<char, 65536> buffer{};
-  while (const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size())) {
-    if (count < 0) throw std::system_error(errno, std::generic_category(), "cannot read standard input");
-    whole.append(buffer.data(), static_cast<std::size_t>(count));
-  }
-  return whole;
-}
 
 }  // namespace leveret::ctl

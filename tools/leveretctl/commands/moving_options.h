@@ -5,8 +5,8 @@
 #include <string>
 
 #include "tools/leveretctl/commands/commands.h"
-#include "tools/leveretctl/duration.h"
 #include "tools/leveretctl/moving/queue_reader.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
 

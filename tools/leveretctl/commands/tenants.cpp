@@ -1,8 +1,9 @@
 #include <boost/algorithm/string/trim.hpp>
 
+#include "common/text_file.h"
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/commands/hidden_passwords.h"
-#include "tools/leveretctl/commands/message_options.h"
+#include "tools/leveretctl/lines.h"
 
 namespace leveret::ctl {
 
@@ -94,7 +95,7 @@ void delete_topic_permission(Context& context, const TopicPermissionOptions& opt
 // may have a password.
 void declare_parameter(Context& context, const ParameterOptions& options) {
   std::string text = options.value == "-" ? whole_standard_input() : options.value;
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
   boost::trim(text);
   if (text.empty()) throw std::runtime_error("the value is empty");
   json::error_code not_json;

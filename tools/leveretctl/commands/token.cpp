@@ -1,5 +1,5 @@
 #include "tools/leveretctl/commands/commands.h"
-#include "tools/leveretctl/duration.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
 namespace {

@@ -7,7 +7,7 @@
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/commands/hidden_passwords.h"
 #include "tools/leveretctl/commands/trace_step.h"
-#include "tools/leveretctl/duration.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
 

@@ -8,14 +8,9 @@
 #include <vector>
 
 #include "tools/leveretctl/output.h"
+#include "tools/leveretctl/times.h"
 
 namespace leveret::ctl {
-
-using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
-
-[[nodiscard]] inline WallTime wall_now() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-}
 
 // What can be changed while a worker runs.
 struct Tuning {
@@ -59,9 +54,7 @@ struct WorkerOptions {
   [[nodiscard]] bool passes_input_as_argument() const { return std::ranges::count(command, input_placeholder) > 0; }
 };
 
-// These throw std::invalid_argument.
+// Throws std::invalid_argument.
 [[nodiscard]] double parse_rate(const std::string& text);
-// A date and time; a time of day, which is the next such; or a duration from now. With no offset, a time is local.
-[[nodiscard]] WallTime parse_time(const std::string& text);
 
 }  // namespace leveret::ctl
