@@ -1,5 +1,6 @@
 #include "tools/leveretctl/http_client.h"
 
+#include <array>
 #include <exception>
 #include <new>
 

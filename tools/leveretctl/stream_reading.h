@@ -27,6 +27,10 @@ struct StreamReading {
 
   [[nodiscard]] bool is_given() const { return start || !filters.empty(); }
   [[nodiscard]] json::object consumer_arguments() const;
+  // Returns the name of the argument that must be sent as an AMQP timestamp, if any must.
+  [[nodiscard]] std::optional<std::string_view> timestamp_argument() const {
+    return start && start->is_timestamp ? std::optional(stream_offset_field) : std::nullopt;
+  }
 };
 
 }  // namespace leveret::ctl

@@ -2,10 +2,16 @@
 
 #include <chrono>
 #include <initializer_list>
+#include <optional>
 
 namespace leveret::ctl {
 
 using Clock = std::chrono::steady_clock;
+
+// Without a timeout, the deadline never comes.
+[[nodiscard]] inline Clock::time_point deadline_in(std::optional<std::chrono::milliseconds> timeout) {
+  return timeout ? Clock::now() + *timeout : Clock::time_point::max();
+}
 
 // Wakes a thread that waits for descriptors.
 class Bell {

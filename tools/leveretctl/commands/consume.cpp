@@ -43,10 +43,8 @@ void consume(Context& context, const ConsumeOptions& options) {
   if (options.stream.is_given()) check_is_stream(context, options);
   catch_stop_signals();
   const std::uint64_t prefetch = std::min(options.count, consume_prefetch);
-  const bool starts_at_time = options.stream.start && options.stream.start->is_timestamp;
-  const std::string consumer =
-      link.consume(options.queue, static_cast<std::uint16_t>(prefetch), options.stream.consumer_arguments(),
-                   starts_at_time ? std::optional(stream_offset_field) : std::nullopt);
+  const std::string consumer = link.consume(options.queue, static_cast<std::uint16_t>(prefetch),
+                                            options.stream.consumer_arguments(), options.stream.timestamp_argument());
   std::uint64_t printed = 0;
   std::vector<std::uint64_t> unacknowledged;
   const auto take = [&](const Delivery& delivery) {
@@ -59,8 +57,7 @@ void consume(Context& context, const ConsumeOptions& options) {
   };
 
   while (printed < options.count) {
-    const auto delivery =
-        link.await_delivery(options.patience ? Clock::now() + *options.patience : Clock::time_point::max());
+    const auto delivery = link.await_delivery(deadline_in(options.patience));
     if (!delivery) break;
     take(*delivery);
   }

@@ -34,15 +34,12 @@ void subscribe_with_bound(AmqpLink& link, const char* exchange, const std::strin
 
 // `print` returns false for a message that it passes over.
 void print_until_done(AmqpLink& link, const FollowOptions& options, const std::function<bool(const Delivery&)>& print) {
-  const auto next_deadline = [&] {
-    return options.patience ? Clock::now() + *options.patience : Clock::time_point::max();
-  };
-  Clock::time_point deadline = next_deadline();
+  Clock::time_point deadline = deadline_in(options.patience);
   for (std::uint64_t printed = 0; printed < options.count;) {
     const std::optional<Delivery> delivery = link.await_delivery(deadline);
     if (delivery && print(*delivery)) {
       ++printed;
-      deadline = next_deadline();
+      deadline = deadline_in(options.patience);
     } else if (!delivery || Clock::now() >= deadline) {
       return;
     }

@@ -35,15 +35,10 @@ QueueReader::QueueReader(Source source, std::string connection_name)
 }
 
 void QueueReader::connect() {
-  for (std::size_t untried = source_.brokers.size(); !session_; --untried) {
-    try {
-      connect_to(source_.brokers[broker_index_]);
-    } catch (const LinkError&) {
-      session_.reset();
-      broker_index_ = (broker_index_ + 1) % source_.brokers.size();
-      if (untried == 1) throw;
-    }
-  }
+  brokers_.connect([this](const Address& address) {
+    session_.reset();
+    connect_to(address);
+  });
   is_first_connection_ = false;
   outage_.end();
 }
@@ -76,10 +71,9 @@ void QueueReader::connect_to(const Address& address) {
   session.prefetch = std::min(source_.prefetch, remaining_);
   session.next_look = Clock::now() + (*source_.may_consume ? look_interval : Clock::duration());
   if (!*source_.may_consume || remaining_ == 0) return;
-  const bool starts_at_time = source_.stream_start && source_.stream_start->is_timestamp;
+  const StreamReading reading{source_.stream_start};
   session.consumer = session.link.consume(source_.queue, static_cast<std::uint16_t>(session.prefetch),
-                                          StreamReading{source_.stream_start}.consumer_arguments(),
-                                          starts_at_time ? std::optional(stream_offset_field) : std::nullopt);
+                                          reading.consumer_arguments(), reading.timestamp_argument());
 }
 
 std::optional<RawDelivery> QueueReader::next() {

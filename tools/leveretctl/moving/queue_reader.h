@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tools/leveretctl/amqp_link.h"
+#include "tools/leveretctl/moving/broker_rotation.h"
 #include "tools/leveretctl/moving/outage.h"
 #include "tools/leveretctl/stream_reading.h"
 
@@ -84,7 +85,7 @@ class QueueReader {
 
   Source source_;
   std::string connection_name_;
-  std::size_t broker_index_ = 0;
+  BrokerRotation brokers_{source_.brokers};
   bool is_first_connection_ = true;
   std::uint64_t remaining_;                  // How many more may be acknowledged.
   std::uint64_t acknowledged_ = 0;           // On all connections.

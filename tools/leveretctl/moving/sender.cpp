@@ -1,6 +1,7 @@
 #include "tools/leveretctl/moving/sender.h"
 
 #include <fmt/format.h>
+#include <functional>
 
 namespace leveret::ctl {
 namespace {
@@ -36,7 +37,7 @@ bool Sender::may_publish(const RawMessage& message) const {
 std::vector<Sender::Ticket> Sender::advance() {
   try {
     if (!link_ && outage_.is_retry_due()) connect();
-    if (link_) publish_waiting();
+    publish_waiting();
   } catch (const LinkError& error) {
     link_.reset();
     for (const auto& [number, lost] : std::exchange(unconfirmed_, {})) waiting_.insert(lost.ticket);
@@ -46,15 +47,10 @@ std::vector<Sender::Ticket> Sender::advance() {
 }
 
 void Sender::connect() {
-  for (std::size_t untried = target_.brokers.size(); !link_; --untried) {
-    try {
-      connect_to(broker());
-    } catch (const LinkError&) {
-      link_.reset();
-      broker_index_ = (broker_index_ + 1) % target_.brokers.size();
-      if (untried == 1) throw;
-    }
-  }
+  brokers_.connect([this](const Address& address) {
+    link_.reset();
+    connect_to(address);
+  });
   if (held_.empty()) outage_.end();
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <set>
 #include <vector>
 
+#include "tools/leveretctl/moving/broker_rotation.h"
 #include "tools/leveretctl/moving/outage.h"
 #include "tools/leveretctl/moving/probes.h"
 #include "tools/leveretctl/moving/target.h"
@@ -33,7 +33,7 @@ class Sender {
   [[nodiscard]] bool is_full() const;
   [[nodiscard]] const Outage& outage() const { return outage_; }
   [[nodiscard]] int descriptor() const { return link_ ? link_->descriptor() : -1; }
-  [[nodiscard]] const Address& broker() const { return target_.brokers[broker_index_]; }
+  [[nodiscard]] const Address& broker() const { return brokers_.current(); }
   // Whether the broker would keep each message's exchange and routing key, but for the user's tags.
   [[nodiscard]] bool lacks_tag_for_address() const { return lacks_tag_for_address_; }
   [[nodiscard]] bool keeps_address() const { return keeps_address_; }
@@ -55,7 +55,7 @@ class Sender {
 
   Target target_;
   std::string connection_name_;
-  std::size_t broker_index_ = 0;
+  BrokerRotation brokers_{target_.brokers};
   Answer is_impersonator_ = Answer::unknown;
   bool keeps_address_ = false;
   bool lacks_tag_for_address_ = false;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <future>
 #include <map>
+#include <memory>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <memory>
 
 #include "common/percent_encoding.h"
 #include "tools/leveretctl/http_client.h"
