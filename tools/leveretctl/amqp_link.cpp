@@ -249,7 +249,7 @@ void AmqpLink::reject(std::uint64_t tag, bool requeue, std::string_view reason, 
   publish({"amq.leveret.reject", std::to_string(tag)}, {}, properties);
 }
 
-void AmqpLink::hand_back(std::uint64_t tag) { check(amqp_basic_nack(state(), channel, tag, 0, 1)); }
+void AmqpLink::requeue_untried(std::uint64_t tag) { check(amqp_basic_nack(state(), channel, tag, 0, 1)); }
 
 void AmqpLink::use_confirms(Listener listener) {
   amqp_confirm_select(state(), channel);
@@ -325,7 +325,7 @@ std::optional<RawDelivery> AmqpLink::await_raw(Clock::time_point deadline) {
   return std::nullopt;
 }
 
-// Not amqp_read_message(), which fails on a header with an empty name.
+// This avoids amqp_read_message(), which fails on a header with an empty name.
 RawMessage AmqpLink::read_content(amqp_bytes_t exchange, amqp_bytes_t routing_key) {
   RawMessage message{std::string(view_of(exchange)), std::string(view_of(routing_key))};
   for (std::optional<std::uint64_t> size; !size || message.body.size() < *size;) {

@@ -18,7 +18,7 @@ namespace leveret::ctl {
 
 inline constexpr std::string_view direct_reply_queue = "amq.rabbitmq.reply-to";
 
-// After one, the link is of no more use.
+// A link that has thrown this error must not be used again.
 struct LinkError : std::runtime_error {
   explicit LinkError(const std::string& cause, bool refusal = false, int reply_code = 0)
       : std::runtime_error(cause), is_refusal(refusal), code(reply_code) {}
@@ -42,7 +42,8 @@ class AmqpLink {
     std::uint64_t returned = 0;
   };
 
-  // Is told the fate of each publish. They are numbered from 1, and a return comes before its confirm.
+  // A listener is told the outcome of each publish. Publishes are numbered from 1, and a return comes before its
+  // confirm.
   struct Listener {
     std::function<void(std::uint64_t number, bool is_refused)> on_confirm;
     std::function<void(const RawMessage&)> on_return;
@@ -53,22 +54,22 @@ class AmqpLink {
     std::uint64_t consumers = 0;
   };
 
-  // With a heartbeat, receive() must be called several times in each.
+  // With a heartbeat, receive() must be called several times in each interval.
   explicit AmqpLink(const Address& address, const std::string& name = "leveretctl",
                     std::chrono::seconds heartbeat = {});
   AmqpLink(const AmqpLink&) = delete;
   AmqpLink& operator=(const AmqpLink&) = delete;
   ~AmqpLink();
 
-  // What a broker says of itself before any login.
+  // Returns what a broker says of itself before any login.
   [[nodiscard]] static json::object server_properties(const Address& address);
   [[nodiscard]] bool is_to_leveret() const { return is_to_leveret_; }
   [[nodiscard]] bool has_capability(std::string_view name) const { return capabilities_.contains(name); }
 
   void declare_queue(const std::string& queue, bool durable, const json::object& arguments);
-  // Gives the name of a new queue that lasts as long as the link.
+  // Returns the name of a new queue that lasts as long as the link.
   [[nodiscard]] std::string declare_own_queue(const json::object& arguments = {});
-  // These two fail if it does not exist.
+  // These two throw if the queue or exchange does not exist.
   QueueCounts inspect_queue(const std::string& queue);
   void inspect_exchange(const std::string& exchange);
   void delete_queue(const std::string& queue);
@@ -82,14 +83,14 @@ class AmqpLink {
   void consume_without_acknowledging(std::string_view queue);
   // Starts to receive the answers to messages whose reply_to is `direct_reply_queue`.
   void consume_replies() { consume_without_acknowledging(direct_reply_queue); }
-  // Gives the consumer's tag. The argument named `timestamp` is sent as a time.
+  // Returns the consumer's tag. The argument named `timestamp` is sent as a time.
   std::string consume(const std::string& queue, std::uint16_t prefetch_count, const json::object& arguments,
                       std::optional<std::string_view> timestamp = {});
   // Starts a consumer that is sent nothing, and only keeps the queue in use. Returns nullopt if the broker has none
   // such.
   std::optional<std::string> consume_paused(const std::string& queue);
   void cancel(const std::string& consumer_tag);
-  // Nothing if the queue is empty.
+  // These return nullopt if the queue is empty.
   [[nodiscard]] std::optional<Delivery> get(const std::string& queue);
   [[nodiscard]] std::optional<RawDelivery> get_raw(const std::string& queue);
   void acknowledge(std::uint64_t tag);
@@ -97,21 +98,21 @@ class AmqpLink {
   void reject(std::uint64_t tag, bool requeue);
   // Where the broker can, it adds the reason and the output to any dead letter that it makes of the message.
   void reject(std::uint64_t tag, bool requeue, std::string_view reason, std::string_view output);
-  // For one that has not been tried.
-  void hand_back(std::uint64_t tag);
+  // Gives back a delivery that has not been tried, so that it does not count as a failure.
+  void requeue_untried(std::uint64_t tag);
 
   void use_confirms(Listener listener = {});
   void publish(const Destination& destination, std::string_view body, const json::object& properties);
-  // `properties` are as in a RawMessage. Gives the number of the publish, if confirms are in use.
+  // `properties` are as in a RawMessage. Returns the number of the publish, if confirms are in use.
   std::uint64_t publish_raw(const Destination& destination, std::string_view body, std::string_view properties);
   [[nodiscard]] std::size_t unconfirmed_count() const { return unconfirmed_.size(); }
-  // Until no more than that many are unconfirmed. Requires that there is no consumer.
+  // Waits until no more than that many publishes are unconfirmed. Requires that there is no consumer.
   const Receipts& await_confirms(std::uint64_t most_unconfirmed = 0);
 
   // Handles what has come, as far as the first delivery. It does not wait, except for the rest of one.
   [[nodiscard]] std::optional<Delivery> receive();
   [[nodiscard]] std::optional<RawDelivery> receive_raw();
-  // Nothing at the deadline, or once a stop is requested.
+  // These return nullopt at the deadline, or once a stop is requested.
   [[nodiscard]] std::optional<Delivery> await_delivery(Clock::time_point deadline = Clock::time_point::max());
   [[nodiscard]] std::optional<RawDelivery> await_raw(Clock::time_point deadline);
   // Waiting on the descriptor is right only if there is no input in hand.

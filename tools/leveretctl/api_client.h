@@ -21,9 +21,9 @@ class ApiClient {
   ApiClient(Address address, std::chrono::milliseconds timeout);
 
   [[nodiscard]] json::value get(const Path& path, const Query& query = {}) { return send("GET", path, nullptr, query); }
-  // A null body is none, and so is a null answer.
+  // Null stands for no body, in the request and in the answer.
   json::value send(const char* method, const Path& path, const json::value& body = nullptr, const Query& query = {});
-  // `doing` is what its progress is shown as, unless it is empty.
+  // `doing` labels the request's progress. If it is empty, no progress is shown.
   std::string send_text(const char* method, const Path& path, std::optional<std::string_view> body, const Query& query,
                         const std::string& doing = "waiting for the broker", const HttpClient::OnBody& on_body = {});
   // Hands over the objects of a list as they come, so that its length does not matter.
@@ -41,7 +41,7 @@ class ApiClient {
   HttpClient http_{address_.tls};
 };
 
-// For JSON with a message in it, whose headers may be nested 100 deep.
+// Returns the options for JSON with a message in it, whose headers may be nested 100 deep.
 [[nodiscard]] json::parse_options deep_json();
 [[nodiscard]] json::value parse_answer(std::string_view text);
 

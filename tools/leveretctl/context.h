@@ -13,7 +13,7 @@ namespace leveret::ctl {
 class Context {
  public:
   Context() = default;
-  // For a second broker, whose URI is in the option of that name.
+  // Makes the context of a second broker, whose URI is in the option of that name.
   Context(std::string other_uri, const std::string& option, TlsFiles files, std::chrono::milliseconds timeout)
       : uri(std::move(other_uri)),
         tls(std::move(files)),
@@ -29,7 +29,7 @@ class Context {
   bool wants_json = false;
 
   [[nodiscard]] std::string vhost() const { return given().vhost; }
-  // Each asks the broker for its other port, if the URI is for the other protocol.
+  // These two ask the broker for its other port, if the URI is for the other protocol.
   [[nodiscard]] Address amqp_address();
   [[nodiscard]] ApiClient& api();
   // Returns the API's object, or an empty one if it cannot be had. It is for commands that need no right to the API.

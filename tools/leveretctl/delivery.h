@@ -17,7 +17,7 @@ struct Delivery {
   json::object properties;
   std::string body;
 
-  // Each is null if it is absent.
+  // These two return null if the property or header is absent.
   [[nodiscard]] json::value property(std::string_view name) const {
     return properties.contains(name) ? properties.at(name) : json::value();
   }
@@ -29,7 +29,7 @@ struct Delivery {
   // A cache routes such a message and does not keep it, so it is no value and has no revision.
   [[nodiscard]] bool is_only_routed() const { return header("x-lvc-op") == "pass"; }
 
-  // In the form that the HTTP API has for a message.
+  // Returns the message in the form that the HTTP API has.
   [[nodiscard]] json::object to_json() const {
     const bool is_text = is_utf8(body);
     return {{"exchange", as_utf8(exchange)},

@@ -24,7 +24,7 @@ namespace leveret::ctl {
 [[nodiscard]] json::object to_json(const amqp_table_t& table);
 [[nodiscard]] json::object to_json(const amqp_basic_properties_t& properties);
 
-// What it gives points into itself and into the JSON.
+// Converts JSON for rabbitmq-c. Each result points into the encoder and into the JSON.
 class FieldEncoder {
  public:
   // The member named `timestamp` is in seconds since 1970, and gets AMQP's type for a time.
@@ -57,7 +57,7 @@ class DecodedProperties {
 // Returns properties as they are on the wire.
 [[nodiscard]] std::string encode_properties(const json::object& object);
 
-// From NAME=VALUE. A value that is JSON, such as 5000 or "5000", has that type, and any other is text.
+// Reads NAME=VALUE pairs. A value that is JSON, such as 5000 or "5000", has that type, and any other is text.
 [[nodiscard]] json::object parse_assignments(const std::vector<std::string>& assignments);
 
 }  // namespace leveret::ctl

@@ -17,17 +17,17 @@ namespace leveret::ctl {
 class HttpClient {
  public:
   struct Answer {
-    long status = 0;   // Zero if none came.
-    std::string body;  // Or else the cause.
+    long status = 0;   // Zero if no answer came.
+    std::string body;  // With no answer, this is the cause.
   };
 
-  // Is called about once a second, with the bytes of both bodies so far. Returns false to abandon the request.
+  // This is called about once a second, with the bytes of both bodies so far. Returns false to abandon the request.
   using OnWait = std::function<bool(std::int64_t bytes)>;
 
-  // Is given the body of a success as it comes, in place of the Answer. What it throws is thrown from request().
+  // This is given the body of a success as it comes, in place of the Answer. What it throws is thrown from request().
   using OnBody = std::function<void(std::string_view part)>;
 
-  // Of a body that is longer than `kept_bytes`, an Answer has the end.
+  // An Answer keeps only the last `kept_bytes` of a body.
   explicit HttpClient(TlsFiles tls, std::size_t kept_bytes = std::string::npos);
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;

@@ -19,13 +19,13 @@ class LineReader {
   LineReader(std::string source, Handler on_line, std::size_t most_line_mebibytes = 128)
       : source_(std::move(source)), on_line_(std::move(on_line)), most_line_mebibytes_(most_line_mebibytes) {}
 
-  // Reads once. False at the end of what there is.
+  // Reads once, and returns false at the end of the input.
   bool read_from(int descriptor);
-  // For bytes that were read elsewhere.
+  // Takes bytes that were read elsewhere.
   void take(std::string_view bytes);
   // Hands over a last line that has no end.
   void finish();
-  // Of the line that is being handed over, from 1.
+  // Returns the number of the line that is being handed over, counted from 1.
   [[nodiscard]] std::size_t line_number() const { return line_number_; }
 
  private:
@@ -44,7 +44,7 @@ class FileFollower {
   FileFollower& operator=(const FileFollower&) = delete;
   ~FileFollower();
 
-  // False if there is nothing new.
+  // Returns false if the file has nothing new.
   bool read();
 
  private:

@@ -11,18 +11,18 @@ namespace leveret::ctl {
 
 namespace json = boost::json;
 
-// With control characters escaped, so that a name or a payload cannot drive the terminal or forge a line.
+// Escapes control characters, so that a name or a payload cannot drive the terminal or forge a line.
 [[nodiscard]] std::string printable(std::string_view bytes);
-// A string as it is, null as nothing, and anything else as JSON.
+// Returns a string as it is, null as nothing, and anything else as JSON.
 [[nodiscard]] std::string plain_text(const json::value& value);
 
 // Flushes, and throws if it cannot, so that a message is never acknowledged unseen.
 void print_line(std::string_view line);
-// One line of a summary, with the texts of all such lines in a column.
+// Prints one line of a summary, with the texts of all such lines in a column.
 void print_fact(std::string_view name, std::string_view text);
-// Byte for byte, except to a terminal. The prefix is never escaped.
+// Prints the body byte for byte, except to a terminal. The prefix is never escaped.
 void print_body(std::string_view body, const std::string& prefix = {});
-// To standard error.
+// Prints a line to standard error.
 void report(std::string_view text);
 
 // Turns a member of each row from milliseconds since 1970 into the local time.
@@ -30,7 +30,7 @@ void show_as_times(json::array& rows, std::string_view member);
 // `columns` name members of the rows; dots lead into nested objects.
 void print_table(const json::array& rows, const std::vector<std::string>& columns);
 
-// Tells of a job on standard error once it has gone on for a second.
+// Shows a job's progress on standard error once it has gone on for a second.
 class Progress {
  public:
   explicit Progress(std::string doing) : doing_(std::move(doing)) {}

@@ -8,7 +8,7 @@
 
 namespace leveret::ctl {
 
-// It names both the consumer's argument and the header of each delivery.
+// This names both the consumer's argument and the header of each delivery.
 inline constexpr std::string_view stream_offset_field = "x-stream-offset";
 
 struct StreamStart {

@@ -15,28 +15,28 @@ namespace {
 
 std::atomic<bool> stop_requested = false;
 
-const Bell& stop_bell() {
-  static const Bell bell;
-  return bell;
+const EventFd& stop_event() {
+  static const EventFd event;
+  return event;
 }
 
 }  // namespace
 
-Bell::Bell() : descriptor_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+EventFd::EventFd() : descriptor_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
 }
 
-Bell::~Bell() { ::close(descriptor_); }
+EventFd::~EventFd() { ::close(descriptor_); }
 
-void Bell::ring() const { ::eventfd_write(descriptor_, 1); }
+void EventFd::notify() const { ::eventfd_write(descriptor_, 1); }
 
-void Bell::silence() const {
-  eventfd_t rings = 0;
-  ::eventfd_read(descriptor_, &rings);
+void EventFd::reset() const {
+  eventfd_t count = 0;
+  ::eventfd_read(descriptor_, &count);
 }
 
 void catch_stop_signals() {
-  stop_bell();
+  stop_event();
   struct sigaction action{};
   action.sa_handler = [](int) { request_stop(); };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
@@ -45,12 +45,12 @@ void catch_stop_signals() {
 
 void request_stop() {
   stop_requested = true;
-  stop_bell().ring();
+  stop_event().notify();
 }
 
 bool is_stop_requested() { return stop_requested; }
 
-int stop_descriptor() { return stop_bell().descriptor(); }
+int stop_descriptor() { return stop_event().descriptor(); }
 
 bool wait_for_input(std::initializer_list<int> descriptors, Clock::time_point deadline) {
   using namespace std::chrono_literals;

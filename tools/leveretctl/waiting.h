@@ -14,16 +14,16 @@ using Clock = std::chrono::steady_clock;
 }
 
 // Wakes a thread that waits for descriptors.
-class Bell {
+class EventFd {
  public:
-  Bell();
-  Bell(const Bell&) = delete;
-  Bell& operator=(const Bell&) = delete;
-  ~Bell();
+  EventFd();
+  EventFd(const EventFd&) = delete;
+  EventFd& operator=(const EventFd&) = delete;
+  ~EventFd();
 
-  // Safe on any thread, and in a signal handler.
-  void ring() const;
-  void silence() const;
+  // Makes the descriptor readable until reset(). It is safe on any thread, and in a signal handler.
+  void notify() const;
+  void reset() const;
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
@@ -34,10 +34,10 @@ class Bell {
 void catch_stop_signals();
 void request_stop();
 [[nodiscard]] bool is_stop_requested();
-// Readable from the request on.
+// Returns a descriptor that is readable once a stop has been requested.
 [[nodiscard]] int stop_descriptor();
 
-// True if the first of them is readable. Negative ones are passed over.
+// Waits until any descriptor is readable, and returns whether the first one is. Negative descriptors are ignored.
 bool wait_for_input(std::initializer_list<int> descriptors, Clock::time_point deadline);
 
 }  // namespace leveret::ctl

@@ -10,7 +10,7 @@
 
 namespace leveret::ctl {
 
-// Each adds commands to the program, and is in the file of that name.
+// Each function adds commands to the program.
 void add_status_command(CLI::App& app, Context& context);
 void add_object_commands(CLI::App& app, Context& context);
 void add_publish_command(CLI::App& app, Context& context);
@@ -56,7 +56,7 @@ inline CLI::Option* add_name(CLI::App& app, const std::string& name, std::string
   });
 }
 
-// It may be repeated, and takes one value each time.
+// The option may be repeated, and takes one value each time.
 inline CLI::Option* add_assignments(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                                     const std::string& help) {
   return app.add_option(name, values, help)

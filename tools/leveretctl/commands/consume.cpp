@@ -11,7 +11,7 @@ constexpr std::uint64_t consume_prefetch = 500;
 struct ConsumeOptions {
   std::string queue;
   std::uint64_t count = std::numeric_limits<std::uint64_t>::max();
-  std::optional<std::chrono::milliseconds> patience;
+  std::optional<std::chrono::milliseconds> idle_timeout;
   StreamReading stream;
 };
 
@@ -57,7 +57,7 @@ void consume(Context& context, const ConsumeOptions& options) {
   };
 
   while (printed < options.count) {
-    const auto delivery = link.await_delivery(deadline_in(options.patience));
+    const auto delivery = link.await_delivery(deadline_in(options.idle_timeout));
     if (!delivery) break;
     take(*delivery);
   }
@@ -73,7 +73,7 @@ void add_consume_command(CLI::App& app, Context& context) {
       add_command(app, "consume", "Print a queue's messages, one to a line, and acknowledge them", context, consume);
   add_name(command, "QUEUE", options.queue, "");
   add_parsed(command, "-n,--count", options.count, parse_count<1>, "Stop after this many")->type_name("N");
-  add_parsed(command, "--timeout", options.patience, parse_duration, "Stop when none has come for this long")
+  add_parsed(command, "--timeout", options.idle_timeout, parse_duration, "Stop when none has come for this long")
       ->type_name("DURATION");
   add_parsed(command, "--from", options.stream.start, parse_stream_start,
              "Read a stream, with offsets, from first, last, next, an offset, an ISO 8601 time, or an age such as 10m")

@@ -23,7 +23,7 @@ struct ValueOptions {
   std::optional<std::uint64_t> since;
   std::optional<std::uint64_t> history;
   std::int64_t amount = 1;
-  std::chrono::milliseconds patience = std::chrono::seconds(30);
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
   bool merges = false;
   MessageOptions message;
 
@@ -108,7 +108,7 @@ void set_value(Context& context, const ValueOptions& options) {
 
 Delivery await_increment_answer(Context& context, AmqpLink& link, const ValueOptions& options) {
   const Clock::time_point sent = Clock::now();
-  const Clock::time_point deadline = options.patience.count() == 0 ? Clock::time_point::max() : sent + options.patience;
+  const Clock::time_point deadline = options.timeout.count() == 0 ? Clock::time_point::max() : sent + options.timeout;
   if (auto answer = link.await_delivery(std::min(deadline, sent + usual_answer_time))) return std::move(*answer);
   check_is_cache(context.try_get(options.exchange_path(context)), options);
   if (auto answer = link.await_delivery(deadline)) return std::move(*answer);
@@ -237,7 +237,7 @@ void add_last_value_commands(CLI::App& app, Context& context) {
   add_parsed(increment.app, "AMOUNT", increment.options.amount, parse_amount, "It may be negative; 1 if left out")
       ->type_name("");
   add_condition(increment);
-  add_parsed(increment.app, "--timeout", increment.options.patience, parse_duration,
+  add_parsed(increment.app, "--timeout", increment.options.timeout, parse_duration,
              "How long to wait for the answer; 30s if left out, and 0 for ever")
       ->type_name("DURATION");
   increment.options.message.add_to(increment.app);

@@ -85,7 +85,7 @@ void migrate(Context& context, const MigrateOptions& options) {
                             .to = context,
                             .impersonates = !options.moving.is_anonymous,
                             .prefetch = options.moving.prefetch,
-                            .patience = options.moving.patience()};
+                            .idle_timeout = options.moving.idle_timeout()};
   MigrationPlan plan = plan_migration(migration, std::move(definitions), keys);
   show_findings(context, plan);
   if (options.is_dry_run || !plan.obstacles.empty()) return stop_after_check(context, migration, plan);

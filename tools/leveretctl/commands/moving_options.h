@@ -52,7 +52,7 @@ struct MovingOptions {
         ->type_name("N");
   }
 
-  [[nodiscard]] std::optional<std::chrono::milliseconds> patience() const {
+  [[nodiscard]] std::optional<std::chrono::milliseconds> idle_timeout() const {
     return timeout.count() == 0 ? std::nullopt : std::optional(timeout);
   }
 };

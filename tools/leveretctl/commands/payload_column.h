@@ -6,7 +6,7 @@ namespace leveret::ctl {
 
 inline constexpr std::uint64_t shown_payload_bytes = 80;
 
-// So that in a table a payload that is binary, or cut short, does not pass for the text of the message.
+// Marks the payloads that are binary or cut short, so that in a table they do not pass for the text of their messages.
 inline void mark_payloads(json::array& messages) {
   for (json::value& message : messages) {
     json::string& payload = message.at("payload").as_string();

@@ -88,7 +88,7 @@ Shovel shovel_in(Context& context, const ShovelOptions& options) {
     source.queue_arguments.emplace();
     if (source.queue.empty()) source.use_own_queue();
   }
-  if (options.is_backlog_only) shovel.patience = options.moving.patience();
+  if (options.is_backlog_only) shovel.idle_timeout = options.moving.idle_timeout();
   if (feeds_itself(source, shovel.target)) throw CLI::ValidationError("the source and the destination are the same");
   // Nothing is mandatory for a cache, so another exchange would drop messages without a word.
   if (options.to_cache) std::ignore = cache_matches_topics(shovel.target.brokers.front(), *options.to_cache);
@@ -103,7 +103,7 @@ CacheCopy cache_copy_in(Context& context, const ShovelOptions& options) {
                  .overwrites = options.overwrites,
                  .is_backlog_only = options.is_backlog_only};
   copy.target.follows_cc = true;
-  if (options.is_backlog_only) copy.patience = options.moving.patience();
+  if (options.is_backlog_only) copy.idle_timeout = options.moving.idle_timeout();
   if (is_same_vhost(copy.broker, copy.target.brokers.front()) && copy.target.name == copy.cache)
     throw CLI::ValidationError("the source and the destination are the same");
   return copy;
@@ -132,7 +132,8 @@ void run_when_reachable(const Shovel& shovel, const OnMoved& on_moved) {
     try {
       return run_shovel(shovel, on_moved);
     } catch (const LinkError& error) {
-      if (error.code == AMQP_ACCESS_REFUSED || (shovel.patience && Clock::now() > started + *shovel.patience)) throw;
+      if (error.code == AMQP_ACCESS_REFUSED || (shovel.idle_timeout && Clock::now() > started + *shovel.idle_timeout))
+        throw;
       outage.begin(error.what());
       log.note(outage);
     }
@@ -147,7 +148,7 @@ std::vector<Shovel> defined_shovels(Context& context, const ShovelOptions& optio
       throw std::runtime_error(fmt::format("shovel '{}': the source and the destination are the same", shovel.name));
     shovel.source.is_backlog_only |= options.is_backlog_only;
     if (options.consumes) shovel.source.may_consume = true;
-    if (shovel.source.is_backlog_only) shovel.patience = options.moving.patience();
+    if (shovel.source.is_backlog_only) shovel.idle_timeout = options.moving.idle_timeout();
     shovel.target.drops_unroutable = options.drops_unroutable;
     shovel.target.impersonates = !options.moving.is_anonymous;
   }

@@ -20,7 +20,7 @@ constexpr const char* event_exchange = "amq.rabbitmq.event";
 struct FollowOptions {
   std::string pattern = "#";
   std::uint64_t count = std::numeric_limits<std::uint64_t>::max();
-  std::optional<std::chrono::milliseconds> patience;
+  std::optional<std::chrono::milliseconds> idle_timeout;
 };
 
 struct TracingOptions {
@@ -34,12 +34,12 @@ void subscribe_with_bound(AmqpLink& link, const char* exchange, const std::strin
 
 // `print` returns false for a message that it passes over.
 void print_until_done(AmqpLink& link, const FollowOptions& options, const std::function<bool(const Delivery&)>& print) {
-  Clock::time_point deadline = deadline_in(options.patience);
+  Clock::time_point deadline = deadline_in(options.idle_timeout);
   for (std::uint64_t printed = 0; printed < options.count;) {
     const std::optional<Delivery> delivery = link.await_delivery(deadline);
     if (delivery && print(*delivery)) {
       ++printed;
-      deadline = deadline_in(options.patience);
+      deadline = deadline_in(options.idle_timeout);
     } else if (!delivery || Clock::now() >= deadline) {
       return;
     }
@@ -159,7 +159,7 @@ void add_follow_options(const Command<FollowOptions>& command, const char* patte
   command.app.add_option("PATTERN", command.options.pattern, pattern_help)->type_name("");
   add_parsed(command.app, "-n,--count", command.options.count, parse_count<1>, "Stop after this many lines")
       ->type_name("N");
-  add_parsed(command.app, "--timeout", command.options.patience, parse_duration,
+  add_parsed(command.app, "--timeout", command.options.idle_timeout, parse_duration,
              "Stop when there has been no line for this long")
       ->type_name("DURATION");
 }

@@ -13,7 +13,7 @@ struct WorkOptions {
   std::string config_file;
 };
 
-// One that cannot work stops the others, so that whatever runs the program sees it fail.
+// A worker that fails stops the others, so that whatever runs the program sees it fail.
 void work(Context& context, const WorkOptions& options) {
   if (options.config_file.empty()) check_worker(options.worker);
   std::vector<WorkerOptions> workers =

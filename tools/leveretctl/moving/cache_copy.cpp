@@ -79,7 +79,7 @@ class CopySession {
       }
       if (arrived > 0) state_.last_progress = Clock::now();
       if (is_live() && sender_.held().empty()) state_.outage.end();
-      if (copy_.patience && Clock::now() > state_.last_progress + *copy_.patience)
+      if (copy_.idle_timeout && Clock::now() > state_.last_progress + *copy_.idle_timeout)
         throw LinkError("nothing is confirmed");
       if (Clock::now() >= next_bookmark_) move_bookmark();
       if (!has_taken && arrived == 0)
@@ -223,7 +223,7 @@ void run_cache_copy(const CacheCopy& copy, const OnMoved& on_moved) {
       return CopySession(copy, state).run(on_moved);
     } catch (const LinkError& error) {
       if (is_stop_requested()) return;
-      const bool has_waited_enough = copy.patience && Clock::now() > state.last_progress + *copy.patience;
+      const bool has_waited_enough = copy.idle_timeout && Clock::now() > state.last_progress + *copy.idle_timeout;
       if (!state.has_started || error.code == AMQP_ACCESS_REFUSED || has_waited_enough) throw;
       state.outage.begin(error.what());
     }

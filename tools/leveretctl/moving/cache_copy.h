@@ -16,7 +16,7 @@ struct CacheCopy {
   Target target;
   bool overwrites = false;  // Starts from nothing, even if the target has values from elsewhere.
   bool is_backlog_only = false;
-  std::optional<std::chrono::milliseconds> patience;
+  std::optional<std::chrono::milliseconds> idle_timeout;
 };
 
 // Makes the target equal to the cache, and keeps it so until a stop is requested. Both brokers must be Leveret.

@@ -55,7 +55,7 @@ Shovel shovel_for(const Migration& migration, const MigratedQueue& queue) {
                      .name = queue.name,
                      .impersonates = migration.impersonates,
                      .is_known_impersonator = true},
-          .patience = migration.patience,
+          .idle_timeout = migration.idle_timeout,
           .delivery_limit = queue.delivery_limit};
 }
 
@@ -123,7 +123,7 @@ bool make_pass(const Migration& migration, std::vector<MigratedQueue>& queues) {
 // interrupted run's own messages, so they are given time to fall to zero.
 void find_held_messages(const Migration& migration, std::vector<MigratedQueue>& queues) {
   const Clock::time_point deadline =
-      Clock::now() + std::min(statistics_age, migration.patience.value_or(statistics_age));
+      Clock::now() + std::min(statistics_age, migration.idle_timeout.value_or(statistics_age));
   for (MigratedQueue& queue : queues) {
     if (queue.type == "stream" || !queue.problem.empty()) continue;
     try {

@@ -62,7 +62,7 @@ void keep_one_vhost(json::object& definitions, const std::string& vhost) {
 }
 
 // An import would replace the password, tags and permissions with which the migration, and any second run, logs in.
-void spare_operator(const Migration& migration, MigrationPlan& plan) {
+void keep_own_account(const Migration& migration, MigrationPlan& plan) {
   const std::string& user = migration.to_address.user;
   erase_entries(plan.definitions, "users", [&](const json::value& entry) {
     if (text_member(entry, "name") != user) return false;
@@ -190,7 +190,7 @@ MigrationPlan plan_migration(const Migration& migration, std::optional<json::obj
   check_target(migration, plan);
   plan.definitions = definitions ? std::move(*definitions) : migration.from.api().get({"definitions"}).as_object();
   if (migration.to.chosen_vhost) keep_one_vhost(plan.definitions, *migration.to.chosen_vhost);
-  spare_operator(migration, plan);
+  keep_own_account(migration, plan);
   // These describe the old cluster.
   erase_entries(plan.definitions, "global_parameters", [](const json::value& entry) {
     const std::string name = text_member(entry, "name");

@@ -41,7 +41,7 @@ struct Migration {
   Address to_address = to.amqp_address();
   bool impersonates = true;
   std::uint64_t prefetch = usual_prefetch;
-  std::optional<std::chrono::milliseconds> patience;
+  std::optional<std::chrono::milliseconds> idle_timeout;
 
   [[nodiscard]] Address source(const std::string& vhost) const { return in_vhost(from_address, vhost); }
   [[nodiscard]] Address target(const std::string& vhost) const { return in_vhost(to_address, vhost); }

@@ -107,10 +107,10 @@ void Sender::publish_waiting() {
 void Sender::on_confirm(std::uint64_t number, bool is_refused) {
   const Unconfirmed sent = unconfirmed_.extract(number).mapped();
   const RawMessage& message = held_.at(sent.ticket);
-  const bool is_news = sent.failures == failures_;
+  const bool is_since_last_failure = sent.failures == failures_;
   if (is_refused || sent.is_returned) {
     waiting_.insert(sent.ticket);
-    if (!is_news) return;
+    if (!is_since_last_failure) return;
     if (is_refused)
       return fail(broker().host_and_port() + " refuses a message, as it does when a queue is full", false);
     return fail(fmt::format("no queue at {} takes a message with the key '{}'", broker().host_and_port(),
@@ -120,7 +120,7 @@ void Sender::on_confirm(std::uint64_t number, bool is_refused) {
   held_bytes_ -= message.body.size();
   held_.erase(sent.ticket);
   arrived_.push_back(sent.ticket);
-  if (!is_news) return;
+  if (!is_since_last_failure) return;
   outage_.end();
   ++most_unconfirmed_;
 }

@@ -66,7 +66,7 @@ class Sender {
   std::set<Ticket> waiting_;
   std::map<std::uint64_t, Unconfirmed> unconfirmed_;
   std::vector<Ticket> arrived_;
-  // It starts at 1, and again after each failure, and grows with each confirm.
+  // This limit starts at 1, and again after each failure, and grows with each confirm.
   std::size_t most_unconfirmed_ = 1;
   std::uint64_t failures_ = 0;
   Outage outage_;

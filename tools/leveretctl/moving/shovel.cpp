@@ -11,7 +11,7 @@ namespace {
 
 constexpr int deliveries_per_turn = 128;
 // How long a stop waits for the next confirm.
-constexpr std::chrono::seconds confirm_patience_at_stop{5};
+constexpr std::chrono::seconds confirm_timeout_at_stop{5};
 
 // The target is reached first, so that nothing is taken that has nowhere to go.
 class RunningShovel {
@@ -61,14 +61,14 @@ class RunningShovel {
   void check_outage() {
     const Outage& outage = sender_.outage() ? sender_.outage() : reader_.outage();
     const Clock::duration silence = Clock::now() - last_progress_;
-    const bool is_stuck_at_stop = is_stop_requested() && !sender_.held().empty() && silence > confirm_patience_at_stop;
-    if (!outage.is_final() && !is_stuck_at_stop && (!shovel_.patience || silence < *shovel_.patience))
+    const bool is_stuck_at_stop = is_stop_requested() && !sender_.held().empty() && silence > confirm_timeout_at_stop;
+    if (!outage.is_final() && !is_stuck_at_stop && (!shovel_.idle_timeout || silence < *shovel_.idle_timeout))
       return log_.note(outage);
     const std::string cause = outage ? outage.cause() : cause_of_silence(silence);
     if (holds_last_attempt()) {
-      Outage hopeless;
-      hopeless.begin(outage ? cause : "no confirm comes");
-      return log_.note(hopeless, "not giving up, since the source would drop a message for its delivery limit");
+      Outage lasting;
+      lasting.begin(outage ? cause : "no confirm comes");
+      return log_.note(lasting, "not giving up, since the source would drop a message for its delivery limit");
     }
     reader_.close();
     throw std::runtime_error(cause);

@@ -19,7 +19,7 @@ struct Shovel {
   Source source;
   Target target;
   std::function<void(RawMessage&)> amend;
-  std::optional<std::chrono::milliseconds> patience;  // It fails once no message has arrived for this long.
+  std::optional<std::chrono::milliseconds> idle_timeout;  // It fails once no message has arrived for this long.
   std::uint64_t delivery_limit = default_delivery_limit;
 };
 

@@ -23,7 +23,7 @@ namespace {
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-// Between SIGTERM and SIGKILL.
+// A command has this long between SIGTERM and SIGKILL.
 constexpr std::chrono::seconds grace_time{2};
 
 std::string variable_name(std::string_view header) {
@@ -67,7 +67,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// A file and not a pipe, so that nothing waits for a command that does not read.
+// The input is a file and not a pipe, so that nothing waits for a command that does not read.
 File input_file(std::string_view content) {
   File file(::fdopen(::memfd_create("job", MFD_CLOEXEC), "w+"), std::fclose);
   const bool is_written = file && std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
@@ -76,7 +76,7 @@ File input_file(std::string_view content) {
   return file;
 }
 
-// It leads a new process group, and has only the three standard descriptors. Gives zero, or an error number.
+// The child leads a new process group, and has only the three standard descriptors. Returns zero, or an error number.
 int spawn(pid_t& child, std::vector<std::string> arguments, std::vector<std::string> environment, const File& input,
           const ErrorPipe& errors) {
   posix_spawn_file_actions_t actions;

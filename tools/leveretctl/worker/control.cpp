@@ -84,10 +84,10 @@ std::optional<json::object> Control::take_settings() {
   return std::exchange(new_settings_, std::nullopt);
 }
 
-void Control::show(const json::object& standing, const json::object& counts) {
-  if (standing != standing_ || counts != counts_) {
-    next_report_ = standing != standing_ ? Clock::time_point() : std::min(next_report_, last_report_ + counts_interval);
-    standing_ = standing;
+void Control::show(const json::object& status, const json::object& counts) {
+  if (status != status_ || counts != counts_) {
+    next_report_ = status != status_ ? Clock::time_point() : std::min(next_report_, last_report_ + counts_interval);
+    status_ = status;
     counts_ = counts;
     changed_at_ = wall_now();
   }
@@ -95,7 +95,7 @@ void Control::show(const json::object& standing, const json::object& counts) {
   last_report_ = Clock::now();
   next_report_ = last_report_ + renewal_interval;
   json::object state = identity_;
-  state.insert(standing.begin(), standing.end());
+  state.insert(status.begin(), status.end());
   state.insert(counts.begin(), counts.end());
   state["changed_at"] = changed_at_.time_since_epoch().count();
   guard([&] {

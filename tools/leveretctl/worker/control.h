@@ -14,12 +14,13 @@ inline const std::string state_exchange = "leveret.workers.state";
 inline const std::string settings_exchange = "leveret.workers.settings";
 
 void declare_worker_exchanges(AmqpLink& link);
-// Gives the current values for a key or pattern. With `follows`, their updates come after that, as deliveries.
+// Returns the current values for a key or pattern. With `follows`, their updates come after that, as deliveries.
 [[nodiscard]] std::vector<json::object> read_documents(AmqpLink& link, const std::string& exchange,
                                                        const std::string& key, bool follows);
 
-// A named worker's tie to those exchanges. It has a connection of its own, since one that publishes is held up during
-// an alarm, and the worker's acknowledgements must not be. When it fails, the work goes on without it.
+// Connects a named worker to the exchanges of states and settings. It has a connection of its own, since one that
+// publishes is held up during an alarm, and the worker's acknowledgements must not be. When it fails, the work goes on
+// without it.
 class Control {
  public:
   Control(const Address& address, const WorkerOptions& options);
@@ -31,12 +32,12 @@ class Control {
   // Connects if it is not connected, and has not tried of late. It then has the current settings.
   void connect();
   [[nodiscard]] int descriptor() const { return link_ ? link_->descriptor() : -1; }
-  // Nothing unless they have come since the last call.
+  // Returns nullopt unless new settings have come since the last call.
   [[nodiscard]] std::optional<json::object> take_settings();
   // A stop is an event, and so one that was asked for before this process began does not count.
   [[nodiscard]] bool is_told_to_stop() const { return is_told_to_stop_; }
-  // Call it at least once a second. A change of `standing` is published at once, and one of `counts` within a second.
-  void show(const json::object& standing, const json::object& counts);
+  // Call it at least once a second. A change of `status` is published at once, and one of `counts` within a second.
+  void show(const json::object& status, const json::object& counts);
 
  private:
   void adopt(json::object settings);
@@ -52,7 +53,7 @@ class Control {
   std::optional<json::object> new_settings_;
   std::optional<json::value> last_stop_;
   bool is_told_to_stop_ = false;
-  json::object standing_;
+  json::object status_;
   json::object counts_;
   WallTime changed_at_;
   Clock::time_point next_report_;

@@ -6,8 +6,8 @@
 namespace leveret::ctl {
 namespace {
 
-constexpr std::chrono::milliseconds first_rest{100};
-constexpr std::chrono::milliseconds longest_rest{1000};
+constexpr std::chrono::milliseconds first_delay{100};
+constexpr std::chrono::milliseconds longest_delay{1000};
 // Failures that other workers go on to settle are never heard of again.
 constexpr std::size_t most_failures_kept = 100'000;
 constexpr std::size_t outage_failures = 20;
@@ -47,8 +47,8 @@ bool Intake::add(Delivery delivery, Clock::time_point now) {
   if (failure != failures_.end() && is_uncounted)
     attempt.number = std::max(attempt.number, failure->second.attempt + 1);
   attempt.delivery = std::move(delivery);
-  if (failure != failures_.end() && failure->second.rests_until > now) {
-    resting_.emplace(failure->second.rests_until, std::move(attempt));
+  if (failure != failures_.end() && failure->second.due_at > now) {
+    delayed_.emplace(failure->second.due_at, std::move(attempt));
     return false;
   }
   ready_.emplace_back(now, std::move(attempt));
@@ -61,8 +61,8 @@ void Intake::note_outcome(const Job& job, Outcome::Verdict verdict, Clock::time_
   if (failures_.size() >= most_failures_kept) failures_.clear();
   for (const Attempt& attempt : job.attempts) {
     if (verdict != Outcome::Verdict::succeeded) {
-      const auto rest = std::min(first_rest * (1 << std::min<std::uint64_t>(attempt.number - 1, 10)), longest_rest);
-      failures_[identity_of(attempt.delivery)] = {attempt.number, now + rest};
+      const auto delay = std::min(first_delay * (1 << std::min<std::uint64_t>(attempt.number - 1, 10)), longest_delay);
+      failures_[identity_of(attempt.delivery)] = {attempt.number, now + delay};
     } else if (attempt.number > 1) {
       failures_.erase(identity_of(attempt.delivery));
     }
@@ -70,7 +70,7 @@ void Intake::note_outcome(const Job& job, Outcome::Verdict verdict, Clock::time_
 }
 
 Clock::time_point Intake::next_start() const {
-  Clock::time_point time = resting_.empty() ? Clock::time_point::max() : resting_.begin()->first;
+  Clock::time_point time = delayed_.empty() ? Clock::time_point::max() : delayed_.begin()->first;
   const bool waits_to_fill = ready_.size() < tuning_.job_size() && !is_draining_;
   if (!ready_.empty())
     time = std::min(time, ready_.front().first + (waits_to_fill ? options_.batch_wait : std::chrono::milliseconds()));
@@ -78,8 +78,8 @@ Clock::time_point Intake::next_start() const {
 }
 
 std::optional<Job> Intake::take_job(Clock::time_point now) {
-  while (!resting_.empty() && resting_.begin()->first <= now)
-    ready_.emplace_back(now, std::move(resting_.extract(resting_.begin()).mapped()));
+  while (!delayed_.empty() && delayed_.begin()->first <= now)
+    ready_.emplace_back(now, std::move(delayed_.extract(delayed_.begin()).mapped()));
   if (next_start() > now) return std::nullopt;
   Job job{.is_batch = tuning_.batch > 0};
   for (std::size_t bytes = 0; !ready_.empty() && job.attempts.size() < tuning_.job_size(); ready_.pop_front()) {
@@ -96,11 +96,11 @@ std::optional<Job> Intake::take_job(Clock::time_point now) {
 std::vector<std::uint64_t> Intake::clear() {
   std::vector<std::uint64_t> tags;
   for (const auto& [since, attempt] : std::exchange(ready_, {})) tags.push_back(attempt.delivery.tag);
-  for (const auto& [until, attempt] : std::exchange(resting_, {})) tags.push_back(attempt.delivery.tag);
+  for (const auto& [until, attempt] : std::exchange(delayed_, {})) tags.push_back(attempt.delivery.tag);
   return tags;
 }
 
-// From the present rate, so that a new one takes effect at once.
+// The time is computed from the present rate, so that a new rate takes effect at once.
 Clock::time_point Intake::allowed_by_rate() const {
   constexpr double year = 365 * 86'400;
   std::chrono::duration<double> gap(

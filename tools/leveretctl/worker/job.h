@@ -25,7 +25,7 @@ struct Job {
   std::vector<Attempt> attempts;
   bool is_batch = false;
 
-  // The body, or for a batch a JSON array of the messages.
+  // Returns the body, or for a batch a JSON array of the messages.
   [[nodiscard]] std::string input() const {
     if (!is_batch) return attempts.front().delivery.body;
     json::array messages;
@@ -45,11 +45,11 @@ struct Outcome {
 // Does one job at a time, and returns when it is over. It throws if no job could succeed, which ends the worker.
 using Handler = std::function<Outcome(const Job&)>;
 
-// Each keeps a reference to `options`.
+// Each handler keeps a reference to `options`.
 [[nodiscard]] Handler command_handler(const WorkerOptions& options);
 [[nodiscard]] Handler http_handler(const WorkerOptions& options);
 
-// Throws unless there is one. Finding that out from a job would cost its message an attempt.
+// Throws unless the program exists. Finding that out from a job would cost its message an attempt.
 void require_program(const std::string& name);
 
 }  // namespace leveret::ctl

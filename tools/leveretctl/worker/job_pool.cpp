@@ -25,7 +25,7 @@ void JobPool::start(Job job, std::uint64_t link_number) {
 }
 
 std::vector<JobPool::Finished> JobPool::take_finished() {
-  bell_.silence();
+  finished_event_.reset();
   const std::scoped_lock lock(mutex_);
   running_ -= finished_.size();
   return std::exchange(finished_, {});
@@ -44,7 +44,7 @@ void JobPool::serve(const std::stop_token& stop) {
     }
     lock.lock();
     finished_.push_back(std::move(work));
-    bell_.ring();
+    finished_event_.notify();
   }
 }
 

@@ -25,10 +25,10 @@ class JobPool {
 
   explicit JobPool(const WorkerOptions& options) : options_(options) {}
 
-  // Those started, and not yet taken back.
+  // Counts the jobs that have been started, and not yet returned by take_finished().
   [[nodiscard]] std::size_t running() const { return running_; }
-  // Readable when one has finished.
-  [[nodiscard]] int descriptor() const { return bell_.descriptor(); }
+  // The descriptor is readable when a job has finished.
+  [[nodiscard]] int descriptor() const { return finished_event_.descriptor(); }
   void start(Job job, std::uint64_t link_number);
   [[nodiscard]] std::vector<Finished> take_finished();
 
@@ -37,12 +37,12 @@ class JobPool {
 
   const WorkerOptions& options_;
   std::size_t running_ = 0;
-  Bell bell_;
+  EventFd finished_event_;
   std::mutex mutex_;
   std::condition_variable_any has_waiting_;
   std::deque<Finished> waiting_;
   std::vector<Finished> finished_;
-  std::vector<std::jthread> threads_;  // Last, so that they end first.
+  std::vector<std::jthread> threads_;  // These are last, so that they end first.
 };
 
 }  // namespace leveret::ctl

@@ -29,7 +29,7 @@ struct Tuning {
   [[nodiscard]] Tuning overridden_by(const json::object& settings, WallTime started) const;
   [[nodiscard]] json::object to_json() const;
   [[nodiscard]] std::uint64_t job_size() const { return std::max<std::uint64_t>(batch, 1); }
-  // As many messages as it can run at once would take its rate over two seconds to start.
+  // Returns whether, at this rate, starting as many messages as can run at once would take over two seconds.
   [[nodiscard]] bool is_slow() const { return rate > 0 && static_cast<double>(concurrency * job_size()) > 2 * rate; }
 };
 
@@ -39,7 +39,7 @@ inline constexpr std::size_t longest_argument = 120U << 10U;
 
 struct WorkerOptions {
   std::string queue;
-  std::string name;  // Empty for one that takes no settings and shows no state.
+  std::string name;  // Empty for a worker that takes no settings and shows no state.
   std::vector<std::string> command;
   std::string url;
   std::string url_authorities;  // A file. Empty for the system's.

@@ -14,12 +14,12 @@ using enum Outcome::Verdict;
 
 constexpr std::chrono::milliseconds first_connect_pause{100};
 constexpr std::chrono::milliseconds longest_connect_pause{5000};
-// It wakes this often to send heartbeats and its state, and at a slow rate to look in its queue.
+// The worker wakes this often to send heartbeats and its state, and at a slow rate to look in its queue.
 constexpr std::chrono::milliseconds longest_sleep{250};
 // A worker that stops or pauses just after its rate was lowered hands back what could not start within this.
-constexpr std::chrono::seconds stop_patience{5};
-// With this many messages resting, most likely every job is failing, and it takes no others in their place.
-constexpr std::size_t most_resting = 32;
+constexpr std::chrono::seconds longest_wait_at_stop{5};
+// With this many messages delayed, most likely every job is failing, so the worker takes no others in their place.
+constexpr std::size_t most_delayed = 32;
 
 // Recognizes a stream's refusals of a consumer's priority, of basic.get, and of a consumer with no prefetch count.
 bool is_refusal_by_stream(std::string_view text) {
@@ -45,8 +45,8 @@ void Worker::run() {
 
 void Worker::take_turn() {
   connect();
-  follow_orders();
-  // Before any acknowledgement, which would make room for another delivery.
+  apply_settings();
+  // This comes before any acknowledgement, which would make room for another delivery.
   if (!wants_deliveries() && !consumer_.empty()) stop_deliveries();
   if (link_ && !is_stopping_ && !wants_deliveries() && !paused_consumer_) keep_queue_in_use();
   for (const JobPool::Finished& finished : pool_.take_finished()) settle(finished);
@@ -93,7 +93,7 @@ void Worker::lose_link(const LinkError& error) {
   log(is_stopping_ ? error.what() : fmt::format("{}; trying again in {} ms", error.what(), connect_pause_.count()));
 }
 
-void Worker::follow_orders() {
+void Worker::apply_settings() {
   if (const auto settings = control_ ? control_->take_settings() : std::nullopt)
     tuning_ = options_.tuning.overridden_by(*settings, started_);
   const bool has_ended = tuning_.until && *tuning_.until <= wall_now();
@@ -107,7 +107,7 @@ void Worker::follow_orders() {
 void Worker::settle(const JobPool::Finished& finished) {
   if (finished.failure) {
     failure_ = finished.failure;
-    return follow_orders();
+    return apply_settings();
   }
   const auto& [verdict, cause, error_output] = finished.outcome;
   const std::vector<Attempt>& attempts = finished.job.attempts;
@@ -136,7 +136,7 @@ void Worker::receive() {
 
 // A consumer would be sent messages long before their turn, and each that then went back would lose an attempt.
 void Worker::fetch() {
-  while (has_room() && intake_.allowed_by_rate() <= Clock::now() && intake_.resting_count() < most_resting) {
+  while (has_room() && intake_.allowed_by_rate() <= Clock::now() && intake_.delayed_count() < most_delayed) {
     std::optional<Delivery> delivery = link_->get(options_.queue);
     note_consuming();
     if (!delivery) break;
@@ -151,9 +151,9 @@ void Worker::note_consuming() {
 
 void Worker::start_jobs() {
   intake_.set_draining(!takes_messages());
-  const bool must_wait_too_long = !takes_messages() && intake_.next_start() > Clock::now() + stop_patience;
+  const bool must_wait_too_long = !takes_messages() && intake_.next_start() > Clock::now() + longest_wait_at_stop;
   if (failure_ || must_wait_too_long) {
-    for (const std::uint64_t tag : intake_.clear()) link_->hand_back(tag);
+    for (const std::uint64_t tag : intake_.clear()) link_->requeue_untried(tag);
   }
   while (pool_.running() < tuning_.concurrency) {
     std::optional<Job> job = intake_.take_job(Clock::now());
@@ -162,15 +162,15 @@ void Worker::start_jobs() {
   }
 }
 
-// It asks for no more than it can run, so that other workers get the rest. A consumer's prefetch count cannot change,
-// but a new consumer starts with all of its own; that is also how others get past a message that is resting.
+// The worker asks for no more than it can run, so that other workers get the rest. A consumer's prefetch count cannot
+// change, but a new consumer starts with all of its own; that is also how others get past a delayed message.
 void Worker::adjust_consumer() {
   const auto wanted =
       static_cast<std::uint16_t>(std::min<std::uint64_t>(tuning_.concurrency * tuning_.job_size(), 65'535));
-  const bool has_too_many_resting = intake_.resting_count() >= most_resting * tuning_.job_size();
-  if (has_too_many_resting && !std::exchange(has_warned_of_resting_, true))
+  const bool has_too_many_delayed = intake_.delayed_count() >= most_delayed * tuning_.job_size();
+  if (has_too_many_delayed && !std::exchange(has_warned_of_delays_, true))
     log("so many jobs keep failing that others must wait; give the queue a backoff or a delivery limit");
-  const bool is_starved = is_prefetch_held_up_ && intake_.resting_count() > 0 && !has_too_many_resting && has_room();
+  const bool is_starved = is_prefetch_held_up_ && intake_.delayed_count() > 0 && !has_too_many_delayed && has_room();
   if (!consumer_.empty() && wanted == prefetch_count_ && !is_starved) return;
   // A stream would skip jobs between one consumer and the next. Naming even the default priority makes it refuse.
   const std::string old = std::exchange(consumer_, link_->consume(options_.queue, wanted, {{"x-priority", 0}}));
@@ -194,14 +194,14 @@ void Worker::stop_deliveries() {
 
 void Worker::show_state() {
   if (!control_) return;
-  json::object standing = tuning_.to_json();
-  standing["status"] = link_ ? "running" : "connecting";
-  if (tuning_.paused) standing["status"] = "paused";
-  if (is_stopping_) standing["status"] = "stopping";
-  control_->show(standing, {{"running", pool_.running()},
-                            {"succeeded", counts_[succeeded]},
-                            {"retried", counts_[retried]},
-                            {"rejected", counts_[rejected]}});
+  json::object status = tuning_.to_json();
+  status["status"] = link_ ? "running" : "connecting";
+  if (tuning_.paused) status["status"] = "paused";
+  if (is_stopping_) status["status"] = "stopping";
+  control_->show(status, {{"running", pool_.running()},
+                          {"succeeded", counts_[succeeded]},
+                          {"retried", counts_[retried]},
+                          {"rejected", counts_[rejected]}});
 }
 
 void Worker::wait() {

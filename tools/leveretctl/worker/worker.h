@@ -19,8 +19,8 @@ class Worker {
   Worker(Address address, WorkerOptions options)
       : address_(std::move(address)), options_(std::move(options)), tuning_(options_.tuning) {}
 
-  // Until it is told to stop, and has finished what it holds. Throws if the broker refuses it at the start, or if its
-  // handler cannot work at all.
+  // Runs until it is told to stop, and has finished what it holds. Throws if the broker refuses it at the start, or if
+  // its handler cannot work at all.
   void run();
 
  private:
@@ -32,7 +32,7 @@ class Worker {
   }
   void connect();
   void lose_link(const LinkError& error);
-  void follow_orders();
+  void apply_settings();
   void settle(const JobPool::Finished& finished);
   void receive();
   void fetch();
@@ -53,12 +53,12 @@ class Worker {
   std::uint64_t link_number_ = 0;
   Clock::time_point next_connect_;
   std::chrono::milliseconds connect_pause_{};
-  std::uint64_t consumed_on_link_ = 0;          // The number of the last on which the broker let it.
+  std::uint64_t consumed_on_link_ = 0;          // The number of the last link on which it could consume.
   std::string consumer_;                        // Empty while there is none.
   std::optional<std::string> paused_consumer_;  // Takes the place of consumer_ while no deliveries are wanted.
   std::uint16_t prefetch_count_ = 0;
-  bool is_prefetch_held_up_ = false;  // By a message that rests.
-  bool has_warned_of_resting_ = false;
+  bool is_prefetch_held_up_ = false;  // True if a delayed message is the cause.
+  bool has_warned_of_delays_ = false;
   std::optional<Control> control_;
   Intake intake_{options_, tuning_};
   JobPool pool_{options_};
