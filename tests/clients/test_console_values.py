@@ -107,6 +107,18 @@ def test_a_binary_value_is_shown_in_hex_downloaded_and_deleted(console, api, cha
     assert values(api) == {}
 
 
+def test_a_delete_never_removes_a_newer_value_than_the_one_shown(console, api):
+    declare_cache(api)
+    shown = set_value(api, "gold", "1900")
+    console.go("values", "/", "prices", "gold")
+    console.press("Delete")
+    console.expect_among("dialog", "“gold”")
+    newer = set_value(api, "gold", "1901")
+    console.answer("Delete", "“gold”")
+    console.expect_failed(f"Not deleted: you saw revision {shown}, and the key is at revision {newer} now.")
+    assert list(values(api)) == ["gold"]
+
+
 def test_a_keys_history_has_differences_and_a_chart_and_grows_by_events(console, api):
     declare_cache(api, history=10)
     for bid in 1.07, 1.09:

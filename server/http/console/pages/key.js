@@ -94,12 +94,13 @@ export function keyPage(vhost, name, key) {
   }
 
   function drawValue() {
+    const shown = value;
     const isCut = value !== undefined && value.payload_bytes > mostShownBytes;
     update(
       buttons,
       value?.may_write && !isCut && button("Edit", edit),
       value && button("Download", save),
-      value?.may_write && button("Delete", () => deleteValue(cache, key), "danger"),
+      shown?.may_write && button("Delete", () => deleteValue(cache, shown), "danger"),
     );
     update(
       body,

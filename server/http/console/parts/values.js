@@ -14,11 +14,15 @@ export const valuePath = (cache, key) => [...exchangePath(cache), "values", key]
 /** @param {string} key */
 export const keyText = (key) => visible(key) || "(the empty key)";
 
-/** @param {Named} cache @param {string} key */
-export async function deleteValue(cache, key) {
+/** Deletes the key only if it is still at the revision shown. @param {Named} cache @param {LastValue} value */
+export async function deleteValue(cache, { key, revision }) {
   const lines = [`From ${inHost("cache", cache)}. Subscribers are told.`];
   if (!(await ask({ title: `Delete the value of ${quoted(key)}?`, lines, yes: "Delete" }))) return undefined;
-  await request("DELETE", valuePath(cache, key));
+  await request("DELETE", valuePath(cache, key), { headers: { "If-Match": `"${revision}"` } }).catch((error) => {
+    throw hasStatus(error, 412)
+      ? new Error(`Not deleted: you saw revision ${revision}, and ${error.reason} now.`)
+      : error;
+  });
   return `Deleted the value of ${quoted(key)}.`;
 }
 
