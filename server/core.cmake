@@ -55,6 +55,7 @@ add_library(leveret_core STATIC
   paging/message_map.cpp
   paging/paged_backlog.cpp
   paging/paged_backlog_expiry.cpp
+  paging/paged_backlog_packing.cpp
   paging/paged_backlog_peeking.cpp
   paging/pager.cpp
   paging/publish_gate.cpp

@@ -18,6 +18,13 @@ class SlotSet {
   static constexpr Slot none = slots_per_page;
   using Words = std::array<std::uint64_t, slots_per_page / 64>;
 
+  [[nodiscard]] static SlotSet below(Slot end) {
+    SlotSet set;
+    std::fill_n(set.words_.begin(), end / 64U, ~std::uint64_t{0});
+    if (end < slots_per_page) set.words_[end / 64U] = bit(end) - 1;
+    return set;
+  }
+
   void insert(Slot slot) { words_[slot / 64U] |= bit(slot); }
   void erase(Slot slot) { words_[slot / 64U] &= ~bit(slot); }
   [[nodiscard]] bool contains(Slot slot) const { return (words_[slot / 64U] & bit(slot)) != 0; }

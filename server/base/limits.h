@@ -17,6 +17,8 @@ struct Limits {
   // A page is full when it reaches either limit.
   storage::Slot page_slots = storage::slots_per_page;
   std::size_t page_bytes = 64U << 10U;
+  // The most pages that are packed behind one, and so unpacked in one step.
+  std::size_t packed_pages = 128;
   // From this size a message is stored once, as a blob.
   std::size_t large_message_bytes = 64U << 10U;
 

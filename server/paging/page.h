@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "server/base/intrusive.h"
@@ -34,13 +36,24 @@ struct PageRetries : SetHook<PageRetries> {
   std::vector<storage::RetryWait> latest_first;  // Never empty.
 };
 
+// What stays in memory of a page in the middle of a long queue, whose messages are all ready and only on disk.
+struct PackedPage {
+  storage::Id id;
+  TimePoint first_arrival;
+  TimePoint earliest_deadline;
+  std::uint32_t body_bytes;
+  Slot size;
+  std::uint8_t chunks;
+  bool is_durable;
+};
+
 // A run of consecutive messages in one lane of a queue: the unit that is stored, loaded and timed. A message keeps its
-// slot from arrival until it is settled, which is how a requeue finds its original place. The page itself is all that
-// stays in memory of a long queue.
+// slot from arrival until it is settled, which is how a requeue finds its original place.
 //
 // Invariants: `ready` is within `live`, which is never empty. Each live message is in `messages` or in a chunk. The
-// timer is due no later than any ready message's deadline.
-struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Resident>, ListHook<Changed> {
+// timer is due no later than the deadline of any ready message, here or in `packed`. A page with packed pages has a
+// ready message, and unpacks them before it gives one up.
+struct Page final : Timer, SetHook<InQueue>, SetHook<HasReady>, ListHook<Resident>, ListHook<Changed> {
   // The chunks that contain a page's records on disk. Each write of records adds one chunk.
   struct ChunkList {
     Slot count = 0;
@@ -58,6 +71,10 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   void set_attempts(Slot slot, std::uint32_t count) {
     if (attempts.size() <= slot) attempts.resize(slot + 1U);
     attempts[slot] = count;
+  }
+  [[nodiscard]] std::uint64_t packed_messages() const {
+    return std::transform_reduce(packed.begin(), packed.end(), std::uint64_t{0}, std::plus(),
+                                 std::mem_fn(&PackedPage::size));
   }
   // Requires knows_deadlines().
   [[nodiscard]] TimePoint deadline(Slot slot) const { return has_deadlines() ? deadlines[slot] : never; }
@@ -86,6 +103,7 @@ struct Page final : Timer, ListHook<InQueue>, SetHook<HasReady>, ListHook<Reside
   std::vector<TimePoint> deadlines;     // By slot. If they are in order, they are evicted with the messages.
   std::vector<std::uint32_t> attempts;  // By slot, up to the last slot that was requeued.
   std::unique_ptr<PageRetries> waits;
+  std::vector<PackedPage> packed;  // The pages that come next in this lane.
   TimePoint earliest_deadline = never;
   std::size_t resident_bytes = 0;
 

@@ -27,16 +27,15 @@ PagedBacklog::PagedBacklog(PagingContext& paging, Usage& usage, storage::Id queu
       unique_(kind == Kind::deduplicating ? std::make_unique<UniqueKeys>() : nullptr) {}
 
 PagedBacklog::~PagedBacklog() {
-  while (!pages_.empty()) free_page(pages_.front());
+  while (!pages_.empty()) free_page(*pages_.begin());
 }
 
-// Pages are listed in the order of their first arrivals.
+// Only the first page of each lane can have the oldest message.
 TimePoint PagedBacklog::oldest_arrival() {
   TimePoint oldest = never;
-  for (const Page& page : pages_) {
-    if (page.arrivals.of(0) >= oldest) break;
-    oldest = std::min(oldest, page.arrivals.of(page.live.first()));
-  }
+  for (auto page = pages_.begin(); page != pages_.end();
+       page = pages_.lower_bound(MessageId{page->lane, UINT64_MAX}, Earlier()))
+    oldest = std::min(oldest, page->arrivals.of(page->live.first()));
   return oldest;
 }
 
@@ -118,6 +117,7 @@ std::uint64_t PagedBacklog::start_purge() {
 
 bool PagedBacklog::purge(std::uint64_t mark, Slice& slice) {
   for (auto next = ready_pages_.begin(); next != ready_pages_.end();) {
+    if (next->id <= mark) unpack(*next);
     Page& page = *next++;
     if (page.id > mark) continue;
     if (!slice.take_step()) return false;
@@ -139,7 +139,8 @@ void PagedBacklog::erase_all() {
 
 bool PagedBacklog::erase_first_page() {
   if (pages_.empty()) return false;
-  discard_page(pages_.front());
+  unpack(*pages_.begin());
+  discard_page(*pages_.begin());
   return true;
 }
 
@@ -154,6 +155,8 @@ void PagedBacklog::discard_page(Page& page) {
 Page& PagedBacklog::restore(storage::Id page_id, const storage::PageState& state) {
   Page& page = add_page(page_id, state.lane, std::min(from_stored(state.oldest_arrival), paging_.scheduler.now()));
   paging_.pager.restore(page, state);
+  // The page before is packed only now, because the caller had more to restore in it.
+  if (const auto position = pages_.iterator_to(page); position != pages_.begin()) pack_if_cold(*std::prev(position));
   ready_pages_.insert(ready_pages_.end(), page);
   arm(page, page.earliest_deadline);
   count_ += page.ready.size();
@@ -175,8 +178,8 @@ Page& PagedBacklog::page_to_fill(Lane lane) {
 }
 
 Page& PagedBacklog::add_page(storage::Id id, Lane lane, TimePoint first_arrival) {
-  pages_.push_back(*new Page(*this, queue_id_, id, lane, first_arrival));
-  return pages_.back();
+  paging_.pager.count_page();
+  return *pages_.insert(pages_.end(), *new Page(*this, queue_id_, id, lane, first_arrival));
 }
 
 void PagedBacklog::erase_page(Page& page) {
@@ -202,6 +205,7 @@ void PagedBacklog::mark_ready(Page& page, Slot slot, std::size_t body_bytes) {
 }
 
 DeliveryHandle PagedBacklog::take(Page& page, Slot slot, std::size_t body_bytes) {
+  unpack(page);
   page.ready.erase(slot);
   if (page.ready.empty()) page.SetHook<HasReady>::unlink();
   --count_;

@@ -37,7 +37,7 @@ class PagedBacklog final : public Backlog, private Timer {
   void erase_all() override;
   Page& restore(storage::Id page_id, const storage::PageState& state) override;
 
-  // Discards the oldest page, including its taken messages. Returns false if there is no page.
+  // Discards one page, including its taken messages. Returns false if there is no page.
   bool erase_first_page();
 
   // Returns the message to its place, and counts no attempt.
@@ -47,6 +47,8 @@ class PagedBacklog final : public Backlog, private Timer {
   // Requires that the message in `slot` is ready.
   DeliveryHandle take(Page& page, Slot slot, std::size_t body_bytes);
   [[nodiscard]] PeekedMessage peek_at(Page& page, Slot slot);
+  // Replaces the page with a PackedPage if nothing would be lost by that, and then destroys it.
+  void pack_if_cold(Page& page);
   // No ready message expires before this.
   [[nodiscard]] TimePoint next_deadline() const { return page_timers_.next_due(); }
 
@@ -62,11 +64,25 @@ class PagedBacklog final : public Backlog, private Timer {
     }
   };
 
+  void unpack(Page& page) {
+    if (!page.packed.empty()) [[unlikely]]
+      unpack_pages(page);
+  }
+  void unpack_pages(Page& first);
+  // Returns the page that `id` is in or is packed behind, if that page has packed ones. Otherwise returns null.
+  [[nodiscard]] Page* packing_page_of(const MessageId& id);
+  // Returns the last message, in delivery order, of the page and those packed behind it.
+  [[nodiscard]] MessageId last_of_packed(const Page& page) const;
+
   [[nodiscard]] Page* ready_page_of(const MessageId& id);
   // Returns the first page, in delivery order, that has a ready message after the cursor, or null.
   [[nodiscard]] Page* page_after(const PeekCursor& cursor);
   [[nodiscard]] Slot slot_after(const Page& page, const PeekCursor& cursor) const;
-  [[nodiscard]] Page& page_at_end(bool newest) { return newest ? *ready_pages_.rbegin() : *ready_pages_.begin(); }
+  [[nodiscard]] Page& page_at_end(bool newest) {
+    if (!newest) return *ready_pages_.begin();
+    unpack(*ready_pages_.rbegin());
+    return *ready_pages_.rbegin();
+  }
   [[nodiscard]] Delivery take_from_end(bool newest);
   Page& page_to_fill(Lane lane);
   Page& add_page(storage::Id id, Lane lane, TimePoint first_arrival);
@@ -85,7 +101,7 @@ class PagedBacklog final : public Backlog, private Timer {
   ExpiryHandler on_expired_;
   bool newest_first_;
   std::unique_ptr<UniqueKeys> unique_;  // Null unless the list deduplicates.
-  List<Page, InQueue> pages_;
+  OrderedSet<Page, InQueue, Earlier> pages_;
   std::vector<Page*> filling_;  // The pages that are not sealed: at most one in each lane.
   OrderedSet<Page, HasReady, Earlier> ready_pages_;
   Timers page_timers_;

@@ -32,6 +32,7 @@ void PagedBacklog::on_due(TimePoint) {
 
 void PagedBacklog::expire(Page& page, TimePoint was_due) {
   if (page.ready.empty()) return;
+  unpack(page);
   Pager& pager = paging_.pager;
   if (page.messages.empty()) paging_.scheduler.count_work(paging_.limits.work_per_read);
   pager.load_deadlines(page);

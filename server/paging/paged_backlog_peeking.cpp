@@ -11,10 +11,14 @@ bool PagedBacklog::peek(PeekCursor& cursor, const Viewer& view) {
     Page* page = page_after(cursor);
     if (page == nullptr) return true;
     if (const bool is_fresh = !cursor.last || cursor.last->number != page->id;
-        is_fresh && cursor.to_skip >= page->ready.size()) {
-      cursor.to_skip -= page->ready.size();
-      cursor.last = {page->lane, page->id, newest_first_ ? page->ready.first() : page->ready.last()};
+        is_fresh && cursor.to_skip >= page->ready.size() + page->packed_messages()) {
+      cursor.to_skip -= page->ready.size() + page->packed_messages();
+      cursor.last = last_of_packed(*page);
       ++pages_skipped;
+      continue;
+    }
+    if (!page->packed.empty()) {
+      unpack(*page);
       continue;
     }
     for (Slot slot = slot_after(*page, cursor); slot != SlotSet::none; slot = slot_after(*page, cursor)) {
@@ -32,6 +36,8 @@ bool PagedBacklog::peek(PeekCursor& cursor, const Viewer& view) {
 Page* PagedBacklog::page_after(const PeekCursor& cursor) {
   if (ready_pages_.empty()) return nullptr;
   if (!cursor.last) return &page_at_end(newest_first_);
+  if (Page* packing = packing_page_of(*cursor.last); packing != nullptr && *cursor.last != last_of_packed(*packing))
+    unpack(*packing);
   auto page = ready_pages_.lower_bound(*cursor.last, Earlier());
   const bool is_same = page != ready_pages_.end() && page->id == cursor.last->number;
   if (is_same && slot_after(*page, cursor) != SlotSet::none) return &*page;
@@ -56,6 +62,7 @@ void PagedBacklog::remove(const MessageId& id) {
 }
 
 Page* PagedBacklog::ready_page_of(const MessageId& id) {
+  if (Page* packing = packing_page_of(id)) unpack(*packing);
   const auto page = ready_pages_.lower_bound(id, Earlier());
   const bool is_ready =
       page != ready_pages_.end() && page->id == id.number && id.slot < page->size && page->ready.contains(id.slot);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "server/paging/paged_backlog.h"
+
 namespace leveret {
 namespace {
 
@@ -27,7 +29,7 @@ Key state_key(const Page& page) { return {Space::page_state, page.queue_id, page
 }  // namespace
 
 void Pager::add(Page& page, Slot slot, MessagePtr message) {
-  if (slot == 0) ++page_count_;
+  if (page.messages.empty()) page.ListHook<Resident>::unlink();  // It may be among the evicted.
   if (page.durable.contains(slot)) mark_changed(page, message->image_size());
   page.messages.resize(page.size);
   set_resident(page, slot, std::move(message));
@@ -110,7 +112,7 @@ void Pager::load(Page& page) {
 // Page objects count against the budget too, up to two thirds of it, so that a longer queue takes no more memory.
 void Pager::enforce_budget() {
   const std::size_t budget = limits_.resident_queue_bytes;
-  while (resident_bytes_ > budget - std::min(page_count_ * sizeof(Page), budget * 2 / 3)) evict(resident_.front());
+  while (resident_bytes_ > budget - std::min(page_bytes_, budget * 2 / 3)) evict(resident_.front());
 }
 
 // The store answers reads from commits that are not yet synced, so the messages can go at once.
@@ -122,6 +124,7 @@ void Pager::evict(Page& page) {
   page.messages = std::vector<MessagePtr>();
   if (page.sealed && page.deadlines_in_order) page.deadlines = std::vector<TimePoint>();
   page.ListHook<Resident>::unlink();
+  evicted_.push_back(page);
 }
 
 bool Pager::prepare_commit(const Slice& slice) {
@@ -130,7 +133,12 @@ bool Pager::prepare_commit(const Slice& slice) {
     write_first(preparing_);
     if (slice.is_out_of_time()) break;
   }
-  return preparing_.empty();
+  if (!preparing_.empty()) return false;
+  while (!evicted_.empty()) {
+    Page& page = take_first(evicted_);
+    page.list.pack_if_cold(page);
+  }
+  return true;
 }
 
 void Pager::write_deferred() {
@@ -221,7 +229,6 @@ void Pager::write_state(Page& page) {
 }
 
 void Pager::restore(Page& page, const storage::PageState& state) {
-  ++page_count_;
   page.size = state.size;
   page.sealed = page.has_stored_state = true;
   page.stored = {state.chunks, state.records, state.size};
@@ -233,6 +240,33 @@ void Pager::restore(Page& page, const storage::PageState& state) {
   page.blob = state.blob;
   page.ends_with_large = state.blob != 0;
   large_messages_.claim(state.blob);
+}
+
+PackedPage Pager::pack(const Page& page) {
+  page_bytes_ += sizeof(PackedPage);
+  last_packed_in_ = std::max(last_packed_in_, page.written_in);
+  const bool is_durable = !page.durable.empty();
+  return {.id = page.id,
+          .first_arrival = page.arrivals.of(0),
+          .earliest_deadline = page.earliest_deadline,
+          .body_bytes = static_cast<std::uint32_t>(page.live_body_bytes),
+          .size = page.size,
+          .chunks = static_cast<std::uint8_t>((is_durable ? page.stored : page.spilled).count),
+          .is_durable = is_durable};
+}
+
+void Pager::unpack(Page& page, const PackedPage& packed) {
+  page_bytes_ -= sizeof(PackedPage);
+  page.size = packed.size;
+  page.sealed = true;
+  page.live = page.ready = SlotSet::below(packed.size);
+  page.earliest_deadline = packed.earliest_deadline;
+  (packed.is_durable ? page.stored : page.spilled) = {packed.chunks, packed.size, packed.size};
+  page.written_in = last_packed_in_;
+  if (!packed.is_durable) return;
+  page.has_stored_state = true;
+  page.durable = page.live;
+  page.durable_body_bytes = packed.body_bytes;
 }
 
 void Pager::erase_from_disk(Page& page) {

@@ -37,19 +37,24 @@ class Pager final : private storage::CommitContributor {
   [[nodiscard]] MessagePtr read_without_loading(Page& page, Slot slot);
   void load_deadlines(Page& page);
 
-  // Before a commit is cut, writes the pages that had changed by the first call for that commit. Returns false if the
-  // slice ended first.
+  // Before a commit is cut, writes the pages that had changed by the first call for that commit, and has the evicted
+  // ones packed, so no operation may be under way. Returns false if the slice ended first.
   [[nodiscard]] bool prepare_commit(const Slice& slice);
 
   void restore(Page& page, const storage::PageState& state);
+  [[nodiscard]] PackedPage pack(const Page& page);
+  void unpack(Page& page, const PackedPage& packed);
   void erase_from_disk(Page& page);
-  // Must be called before the page is destroyed.
+  // Call count_page() when a page is made, and forget() before it is destroyed.
+  void count_page() { page_bytes_ += sizeof(Page); }
   void forget(Page& page) {
     resident_bytes_ -= page.resident_bytes;
-    --page_count_;
+    page_bytes_ -= sizeof(Page) + page.packed.size() * sizeof(PackedPage);
   }
 
   [[nodiscard]] std::size_t resident_bytes() const { return resident_bytes_; }
+  // The memory of the pages themselves, packed or not.
+  [[nodiscard]] std::size_t page_bytes() const { return page_bytes_; }
 
  private:
   MessagePtr fetch(Page& page, Slot slot);
@@ -72,10 +77,12 @@ class Pager final : private storage::CommitContributor {
   LargeMessages& large_messages_;
   const Limits& limits_;
   List<Page, Resident> resident_;  // Least recently filled or loaded first.
+  List<Page, Resident> evicted_;   // Since the last commit was prepared.
   List<Page, Changed> changed_;
   List<Page, Changed> preparing_;
   std::size_t resident_bytes_ = 0;
-  std::size_t page_count_ = 0;
+  std::size_t page_bytes_ = 0;
+  storage::CommitNumber last_packed_in_{};  // No packed page was written in a later commit.
 };
 
 }  // namespace leveret
