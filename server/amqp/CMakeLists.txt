@@ -1,4 +1,5 @@
 add_library(leveret_amqp STATIC
+  body_frames.cpp
   channel/channel.cpp
   channel/channel_context.cpp
   channel/channel_table.cpp
@@ -10,6 +11,7 @@ add_library(leveret_amqp STATIC
   channel/topology.cpp
   channel/transactions.cpp
   connection.cpp
+  connection_bodies.cpp
   connection_details.cpp
   handshake.cpp
   outbox.cpp

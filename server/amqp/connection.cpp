@@ -49,10 +49,14 @@ Connection::~Connection() {
   enter(Phase::dead);
 }
 
-void Connection::receive(std::string_view bytes) {
+void Connection::note_received(std::size_t count) {
   heartbeat_.note_received();
-  read_ahead_.note_received(bytes.size());
-  count_received(bytes.size());
+  read_ahead_.note_received(count);
+  count_received(count);
+}
+
+void Connection::receive(std::string_view bytes) {
+  note_received(bytes.size());
   slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
   unread_.receive(bytes, is_blocked_, [this](std::string_view input) { return process(input); });
   after_frames();

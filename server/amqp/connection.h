@@ -51,11 +51,19 @@ class Connection final : public ServedConnection,
   void receive(std::string_view bytes) override;
   void resume() override;
 
+  [[nodiscard]] bool expects_large_body() const override { return context_.last_body_size >= large_body_bytes; }
+  [[nodiscard]] std::span<char> body_room() override;
+  void receive_in_body_room(std::size_t count) override;
+
   [[nodiscard]] bool has_output() const override { return !context_.outbox.empty(); }
   [[nodiscard]] std::string_view output() override { return context_.outbox.front(); }
+  void gather_output(OutputParts& parts) override { context_.outbox.gather(parts); }
   void sent(std::size_t count) override;
 
  private:
+  void note_received(std::size_t count);
+  void take_start_of_body_frame(std::size_t count);
+
   [[nodiscard]] std::size_t process(std::string_view input);
   [[nodiscard]] std::size_t process_header(std::string_view input);
   // Returns false if `input` does not start with a publish that can be taken whole.

@@ -30,6 +30,7 @@ struct ConnectionContext : Client {
   List<Subscription, Stalled> stalled_by_outbox;  // In the order they get the next turn.
   std::size_t paused_channels = 0;
   std::size_t unfinished_body_bytes = 0;
+  std::size_t last_body_size = 0;  // Of the last publish.
 
   // The jobs that are still requeuing and deleting after a close. No frame is taken until they end.
   std::optional<JobRange> closing_jobs;

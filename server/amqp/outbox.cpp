@@ -9,35 +9,55 @@ void Outbox::send_content(protocol::ChannelNumber channel, const MessagePtr& mes
   } else {
     write_content_header(back(), channel, body_size, message->properties());
   }
-  if (body_size < congested_bytes) return write_body(back_, channel, message->body(), frame_max_);
-  streams_.push_back({std::move(back_), message, body_size, channel});
-  if (streams_.size() > 1) later_streams_bytes_ += streams_.back().size();
+  if (body_size < large_body_bytes) return write_body(back_, channel, message->body(), frame_max_);
+  Stream& stream = streams_.emplace_back(Stream{std::move(back_), {message, channel, frame_max_}, 0});
+  if (streams_bytes_ >= congested_bytes) excess_streams_bytes_ += stream.excess_bytes = stream.size();
+  streams_bytes_ += stream.size();
 }
 
 std::string_view Outbox::front() {
   if (run_.to) end_run();
   if (streams_.empty()) return back_.view();
   Stream& stream = streams_.front();
-  while (stream.frames.size() < congested_bytes / 2 && stream.unframed > 0) {
-    const std::size_t offset = stream.message->body_size() - stream.unframed;
-    const std::size_t size = std::min(stream.unframed, frame_max_ - protocol::frame_overhead);
-    write_body(stream.frames, stream.channel, stream.message->body_start(offset + size).substr(offset), frame_max_);
-    stream.unframed -= size;
+  if (constexpr std::size_t wanted = congested_bytes / 2; stream.frames.size() < wanted) {
+    OutputParts parts;
+    stream.body.gather(parts, wanted - stream.frames.size());
+    for (const std::string_view part : parts) {
+      stream.frames.append(part);
+      stream.body.consume(part.size());
+    }
   }
   return stream.frames.view();
 }
 
-void Outbox::consume(std::size_t count) {
-  if (streams_.empty()) {
-    back_.consume(count);
-    if (back_.empty()) pools_.frames.give_back(std::move(back_));
-    return;
+void Outbox::gather(OutputParts& parts) {
+  if (run_.to) end_run();
+  std::size_t room = largest_write;
+  for (const Stream& stream : streams_) {
+    if (!stream.frames.empty()) parts.push_back(stream.frames.view());
+    stream.body.gather(parts, room);
+    if (is_full(parts) || stream.size() >= room) return;
+    room -= stream.size();
   }
-  streams_.front().frames.consume(count);
-  if (streams_.front().size() > 0) return;
-  pools_.frames.give_back(std::move(streams_.front().frames));
-  streams_.pop_front();
-  if (!streams_.empty()) later_streams_bytes_ -= streams_.front().size();
+  if (!back_.empty()) parts.push_back(back_.view());
+}
+
+void Outbox::consume(std::size_t count) {
+  while (!streams_.empty()) {
+    Stream& stream = streams_.front();
+    const std::size_t taken = std::min(count, stream.size());
+    const std::size_t framed = std::min(taken, stream.frames.size());
+    stream.frames.consume(framed);
+    stream.body.consume(taken - framed);
+    streams_bytes_ -= taken;
+    count -= taken;
+    if (stream.size() > 0) return;
+    pools_.frames.give_back(std::move(stream.frames));
+    streams_.pop_front();
+    if (!streams_.empty()) excess_streams_bytes_ -= streams_.front().excess_bytes;
+  }
+  back_.consume(count);
+  if (back_.empty()) pools_.frames.give_back(std::move(back_));
 }
 
 [[gnu::noinline]] void Outbox::deliver_by_frames(const DeliveryTarget& to, std::uint64_t delivery_tag,

@@ -7,6 +7,7 @@
 
 #include "protocol/method_codec.h"
 #include "protocol/whole_delivery.h"
+#include "server/amqp/body_frames.h"
 #include "server/amqp/old_dialect.h"
 #include "server/base/buffer_pool.h"
 #include "server/clients/transport.h"
@@ -26,7 +27,7 @@ using DeliveryTargetPtr = boost::intrusive_ptr<const DeliveryTarget>;
 //
 // Messages are framed as late as possible. A run of deliveries to one consumer waits as pointers until the socket is
 // written, so all of a fanout's connections frame their runs in one buffer that stays in the processor's cache. A large
-// body is a stream, framed a part at a time as the socket takes it, so that its consumers do not each need a copy.
+// body is a stream, which is sent from its message, so that its consumers do not each need a copy.
 class Outbox {
  public:
   struct Pools {
@@ -36,8 +37,14 @@ class Outbox {
 
   Outbox(Transport& transport, Pools& pools) : transport_(transport), pools_(pools) {}
 
-  void set_frame_max(std::size_t frame_max) { frame_max_ = frame_max; }
-  void use_old_dialect() { old_dialect_ = true; }
+  void set_frame_max(std::size_t frame_max) {
+    frame_max_ = frame_max;
+    if (!old_dialect_) largest_in_run_ = std::min(frame_max - protocol::frame_overhead, large_body_bytes - 1);
+  }
+  void use_old_dialect() {
+    old_dialect_ = true;
+    largest_in_run_ = 0;
+  }
   [[nodiscard]] bool uses_old_dialect() const { return old_dialect_; }
 
   template <typename Method>
@@ -48,7 +55,7 @@ class Outbox {
   void send_content(protocol::ChannelNumber channel, const MessagePtr& message);
   // Sends a first delivery. A redelivery must use send() and send_content() instead.
   void deliver(const DeliveryTargetPtr& to, std::uint64_t delivery_tag, const MessagePtr& message) {
-    if (!is_one_frame(message->body_size())) [[unlikely]]
+    if (message->body_size() == 0 || message->body_size() > largest_in_run_) [[unlikely]]
       return deliver_by_frames(*to, delivery_tag, message);
     if (to != run_.to || delivery_tag != run_.next_tag) start_run(to, delivery_tag);
     run_.messages.push_back(message);
@@ -64,29 +71,32 @@ class Outbox {
 
   // Returns the next bytes to write, valid until any other call. The view is empty only if the outbox is.
   [[nodiscard]] std::string_view front();
+  // Like front(), but leaves large bodies where they are.
+  void gather(OutputParts& parts);
   void consume(std::size_t count);
 
   [[nodiscard]] bool empty() const { return back_bytes() == 0 && streams_.empty(); }
   // Deliveries wait in their queues while the outbox is congested.
-  [[nodiscard]] bool is_congested() const { return back_bytes() >= congested_bytes || !streams_.empty(); }
+  [[nodiscard]] bool is_congested() const { return back_bytes() + streams_bytes_ >= congested_bytes; }
   // Whether the outbox, even if congested, takes a delivery that would otherwise be dropped.
-  [[nodiscard]] bool can_take_more() const { return back_bytes() + later_streams_bytes_ < overflowing_bytes / 2; }
+  [[nodiscard]] bool can_take_more() const { return excess_bytes() < overflowing_bytes / 2; }
   // While the outbox overflows, the connection is blocked. Deliveries that can wait never cause this, so a consumer
   // that writes without reading is not deadlocked.
-  [[nodiscard]] bool is_overflowing() const { return back_bytes() + later_streams_bytes_ >= overflowing_bytes; }
+  [[nodiscard]] bool is_overflowing() const { return excess_bytes() >= overflowing_bytes; }
 
  private:
   static constexpr std::size_t congested_bytes = 256U << 10U;
+  // Bounds the time of one write, and what it reads from the disk.
+  static constexpr std::size_t largest_write = 512U << 10U;
   static constexpr std::size_t overflowing_bytes = 8U << 20U;
 
   // Frames ready to go, and then the rest of a body.
   struct Stream {
     protocol::Buffer frames;
-    MessagePtr message;
-    std::size_t unframed;  // Bytes at the end of the body.
-    protocol::ChannelNumber channel;
+    BodyFrames body;
+    std::size_t excess_bytes;  // Its first size if the streams before it congested the outbox, and otherwise zero.
 
-    [[nodiscard]] std::size_t size() const { return frames.size() + unframed; }
+    [[nodiscard]] std::size_t size() const { return frames.size() + body.size(); }
   };
 
   // Deliveries with consecutive tags.
@@ -100,9 +110,8 @@ class Outbox {
   };
 
   [[nodiscard]] std::size_t back_bytes() const { return back_.size() + run_.bytes + run_.annotation_bytes; }
-  [[nodiscard]] bool is_one_frame(std::size_t body_size) const {
-    return body_size > 0 && body_size <= frame_max_ - protocol::frame_overhead && !old_dialect_;
-  }
+  // Leaves out the first stream, and those taken before the outbox was congested, since one may be of any size.
+  [[nodiscard]] std::size_t excess_bytes() const { return back_bytes() + excess_streams_bytes_; }
   void deliver_by_frames(const DeliveryTarget& to, std::uint64_t delivery_tag, const MessagePtr& message);
   void start_run(const DeliveryTargetPtr& to, std::uint64_t first_tag);
   void frame_run();
@@ -113,8 +122,10 @@ class Outbox {
   protocol::Buffer back_;
   std::list<Stream> streams_;
   std::size_t frame_max_ = protocol::smallest_frame_max;
+  std::size_t largest_in_run_ = protocol::smallest_frame_max - protocol::frame_overhead;
   bool old_dialect_ = false;
-  std::size_t later_streams_bytes_ = 0;  // The size of every stream but the first.
+  std::size_t streams_bytes_ = 0;
+  std::size_t excess_streams_bytes_ = 0;
   Transport& transport_;
   Pools& pools_;
 };

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "server/clients/client_connection.h"
+#include "server/clients/output_parts.h"
 #include "server/clients/transport.h"
 
 namespace leveret {
@@ -33,9 +35,17 @@ class ServedConnection : public ClientConnection {
   virtual void receive(std::string_view bytes) = 0;
   virtual void resume() = 0;
 
+  // A transport may use these three to read a large body straight into its message. body_room() returns where the next
+  // bytes of input belong, or an empty span. It lasts until the broker next does anything.
+  [[nodiscard]] virtual bool expects_large_body() const { return false; }
+  [[nodiscard]] virtual std::span<char> body_room() { return {}; }
+  virtual void receive_in_body_room(std::size_t /*count*/) {}
+
   [[nodiscard]] virtual bool has_output() const = 0;
   // The view lasts until the broker next does anything, but the bytes stay first in line until they are sent.
   [[nodiscard]] virtual std::string_view output() = 0;
+  // Like output(), for a transport that can write from several places at once, which spares copying a large body.
+  virtual void gather_output(OutputParts& parts) { parts.push_back(output()); }
   virtual void sent(std::size_t count) = 0;
 
   // The broker is stopping. Requires an open Operation.

@@ -13,6 +13,13 @@ namespace leveret {
 class UnreadInput {
  public:
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+  [[nodiscard]] std::string_view view() const { return bytes_.view(); }
+  // Replaces part of a frame with what is left of it, now that the caller has taken the rest.
+  void replace(std::string_view bytes, std::size_t needed) {
+    bytes_.clear();
+    bytes_.append(bytes);
+    needed_ = needed;
+  }
   // `process` calls this when it stops at part of a frame, with the size at which it can get further.
   void set_needed(std::size_t size) { needed_ = size; }
 

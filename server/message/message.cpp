@@ -132,19 +132,20 @@ void MessageBuilder::start(const Envelope& envelope, const MessageTraits& traits
   write_envelope(message_->bytes(), envelope);
 }
 
-void MessageBuilder::append(std::string_view piece) {
-  assert(piece.size() <= missing_bytes());
-  const std::size_t needed = message_->body_size_ + piece.size();
+// Growing may copy the body, so it is done in large steps. The pages that are not yet filled take no memory.
+std::span<char> MessageBuilder::room(std::size_t count) {
+  constexpr std::size_t growth = 16;
+  assert(count <= missing_bytes());
+  const std::size_t needed = message_->body_size_ + count;
   if (needed > capacity_) {
-    capacity_ = std::min(expected_, 2 * needed);
+    capacity_ = std::min(expected_, growth * needed);
     const std::size_t size = MessageMemory::block_size(sizeof(Message) + message_->body_offset() + capacity_);
     void* larger = std::realloc(message_.get(), size);
     if (larger == nullptr) throw std::bad_alloc();
     std::ignore = message_.release();
     message_.reset(static_cast<Message*>(larger));
   }
-  protocol::Writer(message_->bytes() + message_->image_size()).bytes(piece);
-  message_->body_size_ = static_cast<std::uint32_t>(needed);
+  return {message_->bytes() + message_->image_size(), count};
 }
 
 }  // namespace leveret

@@ -179,8 +179,14 @@ class MessageBuilder {
   // Allocates room for at most `reserved` bytes of the body at first.
   void start(const Envelope& envelope, const MessageTraits& traits, std::size_t body_size, std::size_t reserved);
   [[nodiscard]] std::size_t missing_bytes() const { return expected_ - message_->body_size_; }
-  // Requires that `piece` is no longer than missing_bytes().
-  void append(std::string_view piece);
+  // Returns where the next `count` bytes go, which must be no more than missing_bytes(). Call fill() when they are
+  // there.
+  [[nodiscard]] std::span<char> room(std::size_t count);
+  void fill(std::size_t count) { message_->body_size_ += static_cast<std::uint32_t>(count); }
+  void append(std::string_view piece) {
+    protocol::Writer(room(piece.size()).data()).bytes(piece);
+    fill(piece.size());
+  }
   [[nodiscard]] MessagePtr finish() { return message_.release(); }
 
  private:

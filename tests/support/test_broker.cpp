@@ -10,6 +10,7 @@ namespace leveret::test {
 Limits tiny_limits() {
   return {.page_slots = 8,
           .page_bytes = 512,
+          .packed_pages = 3,
           .large_message_bytes = 600,
           .journal = {.block_bytes = 128, .dead_bytes_tolerated = 1024},
           .log_block_bytes = 256,

@@ -18,6 +18,7 @@ class Channel {
 
   [[nodiscard]] const ChannelContext& context() const { return context_; }
   [[nodiscard]] const Publishing& publishing() const { return publishing_; }
+  [[nodiscard]] Publishing& publishing() { return publishing_; }
   [[nodiscard]] const Consuming& consuming() const { return consuming_; }
   [[nodiscard]] bool is_paused() const { return context_.is_paused(); }
   [[nodiscard]] protocol::FrameType expected_frame() const { return publishing_.expected_frame(); }

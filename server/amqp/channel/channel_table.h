@@ -38,7 +38,7 @@ class ChannelTable final : private ChannelOwner {
   // Returns the numbers of the open channels, in order.
   [[nodiscard]] std::vector<protocol::ChannelNumber> numbers() const;
   // Returns null unless the channel is open.
-  [[nodiscard]] const Channel* find(protocol::ChannelNumber number) const {
+  [[nodiscard]] Channel* find(protocol::ChannelNumber number) const {
     const auto found = channels_.find(number);
     return found != channels_.end() ? found->second.get() : nullptr;
   }

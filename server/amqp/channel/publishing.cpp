@@ -64,6 +64,17 @@ MaybeError Publishing::handle_body(std::string_view payload) {
   return finish();
 }
 
+std::span<char> Publishing::body_room(std::size_t payload_size) {
+  const bool fits = expected_ == FrameType::body && payload_size <= builder_.missing_bytes() &&
+                    context_.connection().unfinished_body_bytes + payload_size <= unfinished_limit();
+  return fits ? builder_.room(payload_size) : std::span<char>();
+}
+
+void Publishing::fill_body(std::size_t count) {
+  builder_.fill(count);
+  std::ignore = reserve(unfinished_bytes_, count);
+}
+
 // The client counts it as a publish, so it is confirmed as one. Like basic.reject, it promises no sync.
 MaybeError Publishing::take_rejection(std::string_view payload, Rejection& rejection) {
   expected_ = FrameType::method;
@@ -144,8 +155,7 @@ void Publishing::roll_back() {
 
 MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {
   account += bytes;
-  const Limits& limits = context_.broker().limits();
-  const std::size_t limit = limits.max_message_bytes + limits.unfinished_body_bytes;
+  const std::size_t limit = unfinished_limit();
   context_.connection().unfinished_body_bytes += bytes;
   if (context_.connection().unfinished_body_bytes <= limit) return std::nullopt;
   return refuse(ReplyCode::precondition_failed,
@@ -169,6 +179,7 @@ MaybeError Publishing::finish() {
 }
 
 MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, bool mandatory) {
+  context_.connection().last_body_size = message->body_size();
   const PublishResult result = route(&exchange, message, mandatory);
   if (result.invalid) [[unlikely]]
     return refuse_invalid(result);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -36,6 +37,10 @@ class Publishing {
   [[nodiscard]] protocol::MaybeError handle(const protocol::BasicPublish& publish);
   [[nodiscard]] protocol::MaybeError handle_header(std::string_view payload);
   [[nodiscard]] protocol::MaybeError handle_body(std::string_view payload);
+  // Returns where the payload of a body frame will go, or an empty span if handle_body() could refuse that frame.
+  [[nodiscard]] std::span<char> body_room(std::size_t payload_size);
+  // Takes bytes that have been put in body_room(). They must not complete the body.
+  void fill_body(std::size_t count);
   // Whether the header that is expected is a Rejection's. If so, take_rejection() takes it in place of handle_header().
   [[nodiscard]] bool expects_rejection() const {
     return expected_ == protocol::FrameType::header && exchange_.view() == rejection_exchange;
@@ -72,6 +77,9 @@ class Publishing {
   };
 
   // Memory that cannot be paged out counts against the connection's limit.
+  [[nodiscard]] std::size_t unfinished_limit() const {
+    return context_.broker().limits().max_message_bytes + context_.broker().limits().unfinished_body_bytes;
+  }
   [[nodiscard]] protocol::MaybeError reserve(std::size_t& account, std::size_t bytes);
   void release(std::size_t& account) { context_.connection().unfinished_body_bytes -= std::exchange(account, 0); }
 
