@@ -9,6 +9,7 @@ add_subdirectory(net/cluster)
 add_library(leveret_net STATIC
   net/definitions_reloader.cpp
   net/event_loop.cpp
+  net/io_thread.cpp
   net/listener.cpp
   net/resource_monitor.cpp
   net/server.cpp
@@ -16,6 +17,8 @@ add_library(leveret_net STATIC
   net/session.cpp
   net/socket_session.cpp
   net/socket_stream.cpp
+  net/socket_worker.cpp
+  net/threaded_session.cpp
   net/tls.cpp
   net/websocket_session.cpp)
 target_link_libraries(leveret_net PUBLIC leveret_amqp leveret_http leveret_mqtt PRIVATE leveret_definitions)

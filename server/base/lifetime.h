@@ -12,7 +12,7 @@ class Lifetime {
   // must run on the thread that destroys the object.
   template <typename Handler>
   [[nodiscard]] auto guard(Handler handler) const {
-    return [alive = std::weak_ptr(token_), handler = std::move(handler)](auto&&... arguments) {
+    return [alive = std::weak_ptr(token_), handler = std::move(handler)](auto&&... arguments) mutable {
       if (!alive.expired()) handler(std::forward<decltype(arguments)>(arguments)...);
     };
   }

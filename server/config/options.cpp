@@ -154,7 +154,7 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   std::string config_file;
   const CLI::Validator port = port_number();
 
-  CLI::App app("Leveret, an AMQP 0-9-1 broker with a last-value cache", "leveret");
+  CLI::App app("Leveret, an AMQP 0-9-1 and MQTT broker with a last-value cache", "leveret");
   app.set_version_flag("--version", fmt::format("leveret {}\n", version));
   add_setting(app, "data-dir", data_directory, "DIR", "Where durable data is kept");
   add_setting(app, "backup-dir", backup_directory, "DIR", "The only place where backups may be written")
@@ -182,7 +182,8 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
               "Authorities that client certificates are checked against");
   add_switch(app, "tls-require-client-cert", options.tls.requires_client_certificate,
              "Refuse a client that shows no certificate");
-  add_switch(app, "tls-only", options.tls_only, "Open no plain AMQP port, and serve only /health over HTTP");
+  add_switch(app, "tls-only", options.tls_only,
+             "Open no plain AMQP or MQTT port, and serve only the health checks over HTTP");
   add_setting(app, "definitions", options.definitions_file, "FILE",
               "RabbitMQ definitions export to load; read again on SIGHUP");
   const CLI::Option* user =
@@ -194,6 +195,8 @@ std::variant<Options, TextToPrint> parse_options(int argc, const char* const* ar
   add_setting(app, "anonymous-user", options.anonymous_user, "NAME",
               "User for SASL ANONYMOUS, and MQTT with no user name")
       ->check(require_short_name);
+  add_setting(app, "io-threads", options.io_threads, "N", "Threads that read, write and encrypt for the broker's own")
+      ->transform(decimal("a number of threads", 0, 64));
   add_size(app, "max-message-size", options.limits.max_message_bytes, 1, largest_message_limit,
            "Largest message body, in bytes or as 64KiB, 128MiB");
   add_size(app, "memory-limit", options.memory_limit, 1, largest_size,

@@ -50,6 +50,7 @@ struct Options {
   bool default_user_was_given = false;  // True if --default-user or --default-password was given.
   bool allows_remote_guest = false;
   std::string anonymous_user;  // Empty if every client must give a name.
+  std::uint32_t io_threads = 0;
   std::size_t memory_limit = 0;
   std::size_t disk_free_limit = 50U << 20U;
   log::Format log_format = log::Format::text;

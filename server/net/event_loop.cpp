@@ -1,5 +1,6 @@
 #include "server/net/event_loop.h"
 
+#include <algorithm>
 #include <boost/asio/post.hpp>
 
 #include "server/base/log.h"
@@ -8,6 +9,8 @@
 #include "server/definitions/load_definitions.h"
 #include "server/definitions/parameters.h"
 #include "server/exchanges/built_in.h"
+#include "server/net/socket_session.h"
+#include "server/net/threaded_session.h"
 #include "storage/error.h"
 
 namespace leveret {
@@ -51,8 +54,15 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, A
     store_.sync_now();
     writer_.emplace(database, [this] { boost::asio::post(io_, lifetime_.guard([this] { schedule_end_of_turn(); })); });
   }
+  while (io_threads_.size() < options.io_threads) io_threads_.emplace_back(io, [this] { between_reads(); });
   broker_.scheduler().set_slice_clock(&slice_clock_);
   schedule_end_of_turn();
+}
+
+void EventLoop::add(SocketStream stream, const ConnectionFactory& make_connection) {
+  if (io_threads_.empty()) return add(std::make_shared<SocketSession>(*this, std::move(stream), make_connection));
+  IoThread& thread = *std::ranges::min_element(io_threads_, {}, &IoThread::socket_count);
+  add(std::make_shared<ThreadedSession>(*this, thread, std::move(stream), make_connection));
 }
 
 void EventLoop::load_first_definitions() {
@@ -192,7 +202,9 @@ void EventLoop::serve_woken() {
       session.shared_from_this()->serve();
     }
   }
+  for (IoThread& thread : io_threads_) thread.flush();
   while (!blocked.empty()) take_first(blocked).shared_from_this()->serve();
+  for (IoThread& thread : io_threads_) thread.flush();
 }
 
 // The wake-up is only ever moved earlier: waking too soon costs less than re-arming whenever the next timer is later.

@@ -4,6 +4,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,6 +16,7 @@
 #include "server/broker/sampler.h"
 #include "server/mqtt/service.h"
 #include "server/net/definitions_reloader.h"
+#include "server/net/io_thread.h"
 #include "server/net/resource_monitor.h"
 #include "server/net/session.h"
 #include "server/net/system_clock.h"
@@ -34,6 +36,8 @@ class EventLoop final : private storage::SyncWaiter {
             Replicate replicate);
 
   void add(std::shared_ptr<Session> session) { sessions_.insert(std::move(session)); }
+  // Adds a session that has the socket's bytes as they are, on the I/O thread with the fewest sockets if there is any.
+  void add(SocketStream stream, const ConnectionFactory& make_connection);
   // Returns null unless MQTT is on.
   [[nodiscard]] mqtt::Service* mqtt() { return mqtt_.get(); }
   [[nodiscard]] const Sampler& sampler() const { return sampler_; }
@@ -97,6 +101,7 @@ class EventLoop final : private storage::SyncWaiter {
 
   std::vector<char> read_buffer_;
 
+  std::list<IoThread> io_threads_;
   List<Session, Woken> woken_;
   boost::unordered_flat_set<std::shared_ptr<Session>, std::hash<std::shared_ptr<Session>>> sessions_;
   bool end_of_turn_scheduled_ = false;

@@ -12,7 +12,6 @@
 #include "server/mqtt/connection.h"
 #include "server/net/event_loop.h"
 #include "server/net/service_manager.h"
-#include "server/net/socket_session.h"
 #include "server/net/websocket_session.h"
 
 namespace leveret {
@@ -40,7 +39,7 @@ Server::Server(boost::asio::io_context& io, const Options& options)
   if (tls_) node_.certificate_expiry = tls_->expiry();
 
   node_.serve_directly = [this](http::ReleasedSocket socket, const ConnectionFactory& make_connection) {
-    loop_->add(std::make_shared<SocketSession>(*loop_, adopt(socket), make_connection));
+    loop_->add(adopt(socket), make_connection);
   };
   node_.serve_mqtt = [this](http::ReleasedSocket socket, Peer peer, const auto& upgrade, std::string subprotocol) {
     loop_->add(
@@ -137,8 +136,7 @@ void Server::serve(WireProtocol protocol, SocketStream stream, Peer peer) {
     return std::make_unique<Connection>(loop_->broker(), transport, amqp_, std::move(peer));
   };
   loop_->update_time();
-  loop_->add(std::make_shared<SocketSession>(
-      *loop_, std::move(stream), protocol == WireProtocol::mqtt ? mqtt_connection(peer, false) : amqp_connection));
+  loop_->add(std::move(stream), protocol == WireProtocol::mqtt ? mqtt_connection(peer, false) : amqp_connection);
 }
 
 ConnectionFactory Server::mqtt_connection(Peer& peer, bool uses_websocket) {

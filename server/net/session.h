@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <string>
 
 #include "common/hang_up.h"
 #include "server/base/intrusive.h"
 #include "server/clients/served_connection.h"
-#include "server/net/socket_stream.h"
 
 namespace leveret {
 
@@ -26,17 +27,26 @@ class Session : public std::enable_shared_from_this<Session>, public ListHook<Wo
   void close();
 
  protected:
-  Session(EventLoop& loop, SocketStream stream, const ConnectionFactory& make_connection);
+  enum class Ending : std::uint8_t { none, output, everything };
+
+  Session(EventLoop& loop, int descriptor, const ConnectionFactory& make_connection);
 
   void wake() final;
+  // Returns what to end now, for a socket that has the connection's bytes as they are.
+  [[nodiscard]] Ending due_ending(bool has_ended_input, bool has_unwritten_output) const;
 
   EventLoop& loop_;
-  SocketStream stream_;
   std::unique_ptr<ServedConnection> connection_;  // Null once closed, after which the loop may be gone.
 
  private:
+  // Returns why TLS failed, or "" if it has not.
+  [[nodiscard]] virtual std::string close_socket() = 0;
+  [[nodiscard]] virtual std::string socket_certificate_name() const = 0;
+
   [[nodiscard]] std::string certificate_name() const final;
-  [[nodiscard]] bool has_peer_left() final { return has_hung_up(stream_.socket().native_handle()); }
+  [[nodiscard]] bool has_peer_left() final { return has_hung_up(descriptor_); }
+
+  int descriptor_;
 };
 
 }  // namespace leveret

@@ -9,13 +9,9 @@ void SocketSession::serve() {
   if (connection_->state() == ServedConnection::State::dead) return close();
   if (connection_->has_output() && !waiting_to_write_) write();
   if (!connection_) return;
-  // A client that has ended its input may still have frames that are not handled, or be waiting for the last answer.
-  const bool is_finished = connection_->state() == ServedConnection::State::finished;
-  const bool owes_answer = is_finished && connection_->has_output();
-  if (has_ended_input_ && !connection_->is_blocked() && !owes_answer) return close();
-
-  // Closing outright with input unread would reset the socket, and the client might never read the last frame.
-  if (is_finished && !owes_answer && !connection_->awaits_hang_up()) stream_.end_output();
+  const Ending ending = due_ending(has_ended_input_, false);
+  if (ending == Ending::everything) return close();
+  if (ending == Ending::output) stream_.end_output();
   if (connection_->wants_input() && !has_ended_input_) wait_until(read_needs_, waiting_to_read_);
 }
 
@@ -31,19 +27,45 @@ void SocketSession::wait_until(Socket::wait_type event, bool& waiting) {
   });
 }
 
+// Among large bodies, only enough is read into the buffer to find where the next one goes. Whatever else lands there
+// has to be copied.
 void SocketSession::read() {
+  constexpr std::size_t bytes_between_bodies = 512;
   const std::span<char> buffer = loop_.read_buffer();
-  const auto [count, next] = stream_.read(buffer);
-  loop_.update_time();
-  read_needs_ = event_for(next);
-  if (count > 0) connection_->receive({buffer.data(), count});
+  bool expects_body = connection_->expects_large_body();
+  for (std::size_t total = 0; total < 2 * buffer.size() && (total == 0 || connection_->wants_input());
+       expects_body = false) {
+    const std::span<char> room = stream_.is_plain() ? connection_->body_room() : std::span<char>();
+    const bool reads_little = stream_.is_plain() && (expects_body || !room.empty());
+    if (!read_once(room, reads_little ? buffer.first(bytes_between_bodies) : buffer) || !reads_little) break;
+    total += room.size() + bytes_between_bodies;
+  }
   if (!connection_->has_output()) stream_.acknowledge_now();
-  has_ended_input_ = next == Transfer::Next::ended;
 }
 
+bool SocketSession::read_once(std::span<char> body_room, std::span<char> buffer) {
+  const auto [count, next] = body_room.empty() ? stream_.read(buffer) : stream_.read_plain(body_room, buffer);
+  loop_.update_time();
+  read_needs_ = event_for(next);
+  has_ended_input_ = next == Transfer::Next::ended;
+  const std::size_t in_room = std::min(count, body_room.size());
+  if (in_room > 0) connection_->receive_in_body_room(in_room);
+  if (count > in_room) connection_->receive({buffer.data(), count - in_room});
+  return count == body_room.size() + buffer.size();
+}
+
+Transfer SocketSession::write_parts() {
+  OutputParts parts;
+  connection_->gather_output(parts);
+  if (parts.size() == 1) return stream_.write(parts.front());
+  boost::container::static_vector<boost::asio::const_buffer, OutputParts::static_capacity> buffers;
+  for (const std::string_view part : parts) buffers.push_back(boost::asio::buffer(part));
+  return stream_.write({buffers.data(), buffers.size()});
+}
+
+// TLS would make a record of each part.
 void SocketSession::write() {
-  const std::string_view output = connection_->output();
-  const auto [count, next] = stream_.write(output);
+  const auto [count, next] = stream_.is_plain() ? write_parts() : stream_.write(connection_->output());
   if (next == Transfer::Next::ended) return close();
   connection_->sent(count);
   if (next != Transfer::Next::ready) {

@@ -1,5 +1,6 @@
 #include "server/net/socket_stream.h"
 
+#include <array>
 #include <utility>
 
 namespace leveret {
@@ -12,11 +13,26 @@ SSL* SocketStream::release_tls() {
   return released;
 }
 
-Transfer SocketStream::read(std::span<char> buffer) {
-  if (tls_) return tls_->read(buffer);
+// The protocol matters only to calls that open, bind or connect, and a socket whose peer has gone cannot tell it.
+void SocketStream::move_to(boost::asio::io_context& io) {
+  socket_ = Socket(io, boost::asio::ip::tcp::v4(), socket_.release());
+  socket_.non_blocking(true);
+}
+
+template <typename Buffers>
+Transfer SocketStream::read_into(const Buffers& buffers) {
   boost::system::error_code error;
-  const std::size_t count = socket_.read_some(boost::asio::buffer(buffer.data(), buffer.size()), error);
+  const std::size_t count = socket_.read_some(buffers, error);
   return {count, error && error != would_block ? Transfer::Next::ended : Transfer::Next::wait_to_read};
+}
+
+Transfer SocketStream::read(std::span<char> buffer) {
+  return tls_ ? tls_->read(buffer) : read_into(boost::asio::buffer(buffer.data(), buffer.size()));
+}
+
+Transfer SocketStream::read_plain(std::span<char> first, std::span<char> second) {
+  using boost::asio::buffer;
+  return read_into(std::array{buffer(first.data(), first.size()), buffer(second.data(), second.size())});
 }
 
 template <typename Buffers>

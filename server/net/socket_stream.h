@@ -19,6 +19,9 @@ class SocketStream {
   explicit SocketStream(Socket socket) : socket_(std::move(socket)) {}
 
   [[nodiscard]] Socket& socket() { return socket_; }
+  // From now on, waits complete on the thread that runs `io`. Requires that none is pending.
+  void move_to(boost::asio::io_context& io);
+  [[nodiscard]] bool is_plain() const { return !tls_; }
   // Takes ownership of `tls`.
   void start_tls(SSL* tls) { tls_.emplace(tls, socket_.native_handle()); }
   // The caller owns the result, which is null without TLS.
@@ -30,6 +33,8 @@ class SocketStream {
   [[nodiscard]] Transfer::Next handshake() { return tls_ ? tls_->handshake() : Transfer::Next::ready; }
   // `buffer` must have room for a TLS record.
   [[nodiscard]] Transfer read(std::span<char> buffer);
+  // Fills `first`, and then `second`. Requires is_plain().
+  [[nodiscard]] Transfer read_plain(std::span<char> first, std::span<char> second);
   // Bytes that are not taken must be offered again.
   [[nodiscard]] Transfer write(std::string_view bytes);
   // Writes from the start of the parts, which are not empty.
@@ -41,6 +46,8 @@ class SocketStream {
   [[nodiscard]] bool was_closed() const { return was_closed_; }
 
  private:
+  template <typename Buffers>
+  [[nodiscard]] Transfer read_into(const Buffers& buffers);
   template <typename Buffers>
   [[nodiscard]] Transfer write_plain(const Buffers& buffers);
 

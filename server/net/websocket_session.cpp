@@ -5,6 +5,7 @@
 #include "server/base/log.h"
 #include "server/net/async_stream.h"
 #include "server/net/event_loop.h"
+#include "server/net/local_session.h"
 
 namespace leveret {
 namespace {
@@ -12,10 +13,10 @@ namespace {
 namespace beast = boost::beast;
 using boost::system::error_code;
 
-class WebSocketSession final : public Session {
+class WebSocketSession final : public LocalSession {
  public:
   WebSocketSession(EventLoop& loop, SocketStream stream, const ConnectionFactory& make_connection)
-      : Session(loop, std::move(stream), make_connection), websocket_(stream_) {
+      : LocalSession(loop, std::move(stream), make_connection), websocket_(stream_) {
     websocket_.binary(true);
     websocket_.auto_fragment(false);
     websocket_.read_message_max(0);  // The connection has its own limits, and takes a message as it comes.

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "server/net/session.h"
+#include "server/net/socket_stream.h"
 
 namespace leveret {
 
