@@ -41,6 +41,22 @@ inline void copy_bytes(char* to, std::string_view from) {
   }
 }
 
+// Likewise for memcmp(), and the names that a publish is looked up by.
+[[nodiscard]] inline bool same_bytes(std::string_view left, std::string_view right) {
+  const std::size_t size = left.size();
+  const auto have_same_ends = [&](std::size_t part) {
+    return std::memcmp(left.data(), right.data(), part) == 0 &&
+           std::memcmp(left.data() + size - part, right.data() + size - part, part) == 0;
+  };
+  if (size != right.size()) return false;
+  if (size > 32) return left == right;
+  if (size >= 16) return have_same_ends(16);
+  if (size >= 8) return have_same_ends(8);
+  if (size >= 4) return have_same_ends(4);
+  if (size >= 2) return have_same_ends(2);
+  return size == 0 || left.front() == right.front();
+}
+
 // Reads a peer's bytes as views. After the first failure every read gives zero or an empty view, so a decoder
 // checks ok() once, at its end.
 class Reader {

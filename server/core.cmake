@@ -31,6 +31,7 @@ add_library(leveret_core STATIC
   clients/client_events.cpp
   clients/confirm_window.cpp
   clients/host_access.cpp
+  clients/publish_batch.cpp
   clients/published_properties.cpp
   clients/publisher.cpp
   clients/sign_in.cpp

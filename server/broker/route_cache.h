@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/wire.h"
 #include "server/base/name_map.h"
 
 namespace leveret {
@@ -75,7 +76,7 @@ class RouteCache {
       return XXH3_64bits_withSeed(item.key.data(), item.key.size(), static_cast<std::uint64_t>(item.bindings_version));
     }
     bool operator()(const auto& left, const auto& right) const {
-      return left.bindings_version == right.bindings_version && left.key == right.key;
+      return left.bindings_version == right.bindings_version && protocol::same_bytes(left.key, right.key);
     }
   };
 

@@ -61,8 +61,16 @@ PublishResult Router::follow(const RouteCache::Route& route, Exchange& exchange,
   exchange.flow().out.add(scheduler_.now(), route.matches);
   PublishResult result;
   for (Queue* queue : route.queues) offer(*queue, message, result);
-  count_work(*message, route.queues.size());
+  count_work(1, message->image_size(), route.queues.size());
   return result;
+}
+
+void Router::publish_all(Exchange& exchange, std::span<Queue* const> queues, std::span<const MessagePtr> messages,
+                         std::size_t matches, std::size_t bytes) {
+  exchange.flow().in.add(scheduler_.now(), messages.size());
+  exchange.flow().out.add(scheduler_.now(), matches);
+  for (Queue* queue : queues) queue->enqueue_all(messages);
+  count_work(messages.size(), bytes, queues.size());
 }
 
 // Only a route that leads straight to queues is cached, since any other route depends on more than one exchange.
@@ -194,15 +202,15 @@ void Router::fill_queues(const Message& published, PublishResult& result, bool w
     result.needs_sync |= exchange->is_stored();
   }
   delays_.clear();
-  count_work(published, queues_.size());
+  count_work(1, published.image_size(), queues_.size());
   queues_.clear();
   rewritten_.clear();
 }
 
-void Router::count_work(const Message& message, std::size_t copies) {
-  statistics_.routed_copies += copies;
-  scheduler_.count_work(1 + copies / copies_per_unit_of_work +
-                        (1 + copies) * message.image_size() / bytes_per_unit_of_work);
+void Router::count_work(std::size_t messages, std::size_t bytes, std::size_t queues) {
+  statistics_.routed_copies += messages * queues;
+  scheduler_.count_work(messages * (1 + queues / copies_per_unit_of_work) +
+                        (1 + queues) * bytes / bytes_per_unit_of_work);
 }
 
 void Router::collect_keys(const Message& message) {

@@ -70,6 +70,9 @@ class Router {
 
   // A message that comes from an exchange does not go back through it.
   PublishResult publish(Destination& start, const MessagePtr& message, Exchange* from = nullptr);
+  // Gives every message to each of the queues that the cache has for them. `matches` and `bytes` are their totals.
+  void publish_all(Exchange& exchange, std::span<Queue* const> queues, std::span<const MessagePtr> messages,
+                   std::size_t matches, std::size_t bytes);
   // Routes a message that the exchange has delayed until now. If a queue is full, the message waits there for room.
   PublishResult release(Exchange& exchange, const MessagePtr& delayed);
   // If any queue would refuse the message, no queue gets it, and no exchange keeps or delays it.
@@ -111,7 +114,7 @@ class Router {
                                      BindingsVersion bindings_version);
   void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room = false);
   [[nodiscard]] bool may_enter(const Hop<Exchange>& hop, PublishResult& result);
-  void count_work(const Message& message, std::size_t copies);
+  void count_work(std::size_t messages, std::size_t bytes, std::size_t queues);
   void collect_keys(const Message& message);
   void pass_through(const Hop<Exchange>& hop, PublishResult& result);
   const Message* keep_alive(MessagePtr message, const Message* known);

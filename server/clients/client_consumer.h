@@ -83,6 +83,8 @@ class ClientConsumer : public Consumer {
     if (redelivered) traffic_.count(Traffic::redeliver, *queue_);
     if (acknowledges()) ++window_.used;
   }
+  // Requires a consumer that does not acknowledge, and that tracing is off.
+  void count_deliveries(std::size_t count) { traffic_.count(Traffic::deliver_no_ack, *queue_, count); }
 
  private:
   [[gnu::noinline]] void trace_delivery(const Message& message, bool redelivered) const {

@@ -17,6 +17,11 @@ struct Publisher {
   bool wants_all_or_none = false;  // If set and any queue is full, no queue gets the message and no cache keeps it.
 };
 
+// Whether something is switched on that has to see each of this client's messages.
+[[nodiscard]] inline bool needs_screening(VirtualHost& host, const HostAccess& access) {
+  return host.is_tracing() || host.quota().is_out_of_bytes() || access.has_topic_permissions();
+}
+
 // The slow path of publish_to(): it applies limits, topic permissions and an original address, and traces.
 [[nodiscard]] PublishResult screen_and_route(Exchange& exchange, const MessagePtr& message, Publisher publisher);
 
@@ -25,14 +30,13 @@ struct Publisher {
 [[nodiscard]] inline PublishResult publish_to(Exchange& exchange, const MessagePtr& message,
                                               const Publisher& publisher) {
   VirtualHost& host = exchange.host();
-  const bool needs_screening = host.is_tracing() || host.quota().is_out_of_bytes() ||
-                               publisher.access->has_topic_permissions() || publisher.wants_all_or_none ||
-                               message->may_have_annotation(annotation::original_address);
+  const bool is_screened = needs_screening(host, *publisher.access) || publisher.wants_all_or_none ||
+                           message->may_have_annotation(annotation::original_address);
   const std::uint64_t moves_before = host.dead_letters().durable_moves();
   host.broker().statistics().published_body_bytes.record(message->body_size());
   Operation operation(host.broker().scheduler());
   PublishResult result =
-      needs_screening ? screen_and_route(exchange, message, publisher) : host.router().publish(exchange, message);
+      is_screened ? screen_and_route(exchange, message, publisher) : host.router().publish(exchange, message);
   operation.end();
   result.needs_sync |= host.dead_letters().durable_moves() != moves_before;
   return result;

@@ -23,9 +23,9 @@ class TrafficCounter {
     host_.traffic().add(event, scheduler_.now(), times);
     if (of_protocol_ != nullptr) (*of_protocol_)[event] += times;
   }
-  void count(Traffic::Event event, Queue& queue) {
-    count(event);
-    queue.statistics().traffic.add(event, scheduler_.now());
+  void count(Traffic::Event event, Queue& queue, std::uint64_t times = 1) {
+    count(event, times);
+    queue.statistics().traffic.add(event, scheduler_.now(), times);
   }
   [[nodiscard]] Traffic::Readings readings() const { return own_.read(scheduler_.now()); }
 

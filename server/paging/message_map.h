@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -111,7 +110,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
     bool operator()(const Handle& left, const Handle& right) const { return left.index == right.index; }
     bool operator()(const HashOnly& hash_only, const Handle& handle) const { return hash_only.hash == handle.hash; }
     bool operator()(const Probe& probe, const Handle& handle) const {
-      return probe.hash == handle.hash && probe.slab[handle.index].key() == probe.key;
+      return probe.hash == handle.hash && protocol::same_bytes(probe.slab[handle.index].key(), probe.key);
     }
   };
 

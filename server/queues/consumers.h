@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -54,6 +55,8 @@ class Consumer : public SetHook<Subscribed>, public SetHook<Available>, public S
   // Whether the consumer could take a message if its socket were not behind.
   [[nodiscard]] virtual bool has_prefetch_room() const = 0;
   virtual void deliver(const MessagePtr& message, const DeliveryHandle& handle, bool redelivered) = 0;
+  // For a consumer that has room and does not acknowledge. Returns false if it takes messages only one at a time.
+  [[nodiscard]] virtual bool deliver_all(std::span<const MessagePtr> /*messages*/) { return false; }
   // The consumer has already been removed from the queue, and may destroy itself.
   virtual void on_queue_deleted() = 0;
 

@@ -74,6 +74,19 @@ protocol::MaybeError Queue::check_not_stream(std::string_view operation) const {
   return true;
 }
 
+void Queue::enqueue_all(std::span<const MessagePtr> messages) {
+  if (Consumer* consumer = straight_consumer(); consumer != nullptr && consumer->deliver_all(messages))
+    return statistics_.traffic.add(Traffic::publish, scheduler_.now(), messages.size());
+  for (const MessagePtr& message : messages) std::ignore = enqueue(message);
+}
+
+Consumer* Queue::straight_consumer() {
+  const bool is_plain =
+      settings_.overflow == Overflow::drop_head && !settings_.deduplicates && !settings_.conflates && !stream_;
+  if (!is_plain || !messages_->empty() || consumers_.count() != 1 || consumers_.any().acknowledges()) return nullptr;
+  return consumers_.next();
+}
+
 bool Queue::must_catch_up() {
   if (suspensions_ > 0) return true;
   return !messages_->empty() && !host_.paging().limits.expiry_suspended &&

@@ -4,6 +4,7 @@
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "server/paging/paged_backlog.h"
 #include "server/queues/cold_rejections.h"
@@ -86,6 +87,10 @@ class Queue final : public Destination,
 
   // Returns false if the queue is full and refuses the message.
   [[nodiscard]] bool enqueue(const MessagePtr& message);
+  // Enqueues each message, for a publisher that need not hear of refusals.
+  void enqueue_all(std::span<const MessagePtr> messages);
+  // Returns the only consumer, if it does not acknowledge and any message would now go straight to it. Otherwise null.
+  [[nodiscard]] Consumer* straight_consumer();
   // Enqueues a message that has no publisher to refuse. If the queue is full, the message waits in line for room.
   // Returns false if it is refused anyway, for example because it could never fit.
   [[nodiscard]] bool enqueue_when_room(const MessagePtr& message);

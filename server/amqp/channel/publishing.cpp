@@ -3,6 +3,7 @@
 #include "protocol/whole_publish.h"
 #include "server/base/log.h"
 #include "server/clients/key_prefetcher.h"
+#include "server/clients/publish_batch.h"
 #include "server/clients/publisher.h"
 
 namespace leveret {
@@ -95,14 +96,16 @@ MaybeError Publishing::take_rejection(std::string_view payload, Rejection& rejec
   PublishedProperties properties;
   std::string_view known_properties;
   KeyPrefetcher prefetcher;
-  while (!slice.is_over() && !connection.outbox.is_overflowing() && !context_.is_paused()) {
+  PublishBatch batch(context_.access(), context_.traffic(), !confirms_);
+  while (!batch.empty() || (!slice.is_over() && !connection.outbox.is_overflowing() && !context_.is_paused())) {
     const auto publish = WholePublish::parse(input, context_.number(), max_payload);
     if (!publish) break;
     const bool is_first = exchange == nullptr;
-    if ((is_first || exchange->name() != publish->exchange) &&
+    if ((is_first || !same_bytes(exchange->name(), publish->exchange)) &&
         context_.access().find_exchange_to_publish(publish->exchange, exchange))
       break;
-    if ((is_first || publish->properties != known_properties) && read_properties(publish->properties, properties))
+    if ((is_first || !same_bytes(publish->properties, known_properties)) &&
+        read_properties(publish->properties, properties))
       break;
     known_properties = publish->properties;
     const std::size_t bytes = ContentHeader::size + publish->properties.size() + publish->body.size();
@@ -110,10 +113,13 @@ MaybeError Publishing::take_rejection(std::string_view payload, Rejection& rejec
     prefetcher.advance(exchange->kept_messages(),
                        [input, this](auto& keys) { list_keys(input, context_.number(), keys); });
     input.remove_prefix(publish->size);
-    const MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
-                                               properties.traits(), publish->body);
+    MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
+                                         properties.traits(), publish->body);
+    connection.last_body_size = publish->body.size();
+    if (batch.add(*exchange, message)) continue;
     if (auto error = accept(*exchange, message, publish->mandatory)) return error;
   }
+  batch.flush();
   return std::nullopt;
 }
 
@@ -165,6 +171,7 @@ MaybeError Publishing::reserve(std::size_t& account, std::size_t bytes) {
 MaybeError Publishing::finish() {
   expected_ = FrameType::method;
   const MessagePtr message = builder_.finish();
+  context_.connection().last_body_size = message->body_size();
   Exchange* exchange = nullptr;
   if (auto error = context_.access().find_exchange_to_publish(message->exchange(), exchange)) return error;
   if (uncommitted_) {
@@ -179,7 +186,6 @@ MaybeError Publishing::finish() {
 }
 
 MaybeError Publishing::accept(Exchange& exchange, const MessagePtr& message, bool mandatory) {
-  context_.connection().last_body_size = message->body_size();
   const PublishResult result = route(&exchange, message, mandatory);
   if (result.invalid) [[unlikely]]
     return refuse_invalid(result);

@@ -6,7 +6,6 @@
 #include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "server/amqp/channel/channel_context.h"
 #include "server/amqp/channel/confirms.h"

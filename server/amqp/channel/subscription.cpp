@@ -51,6 +51,13 @@ bool Subscription::has_prefetch_room() const {
   channel_.await_acknowledgement({delivery_tag, handle, &queue(), this});
 }
 
+[[gnu::flatten]] bool Subscription::deliver_all(std::span<const MessagePtr> messages) {
+  for (const MessagePtr& message : messages) outbox_.deliver(target_, ++channel_.last_delivery_tag_, message);
+  if (outbox_.is_congested()) context_.broker().scheduler().end_slice();
+  count_deliveries(messages.size());
+  return true;
+}
+
 [[gnu::noinline]] void Subscription::redeliver(std::uint64_t delivery_tag, const MessagePtr& message,
                                                const DeliveryHandle& handle) {
   context_.send(protocol::BasicDeliver{tag(), delivery_tag, true, message->exchange(), message->routing_key()},

@@ -25,6 +25,7 @@ class Subscription final : public ClientConsumer,
   bool has_spare_room() override;
   [[nodiscard]] bool has_prefetch_room() const override;
   void deliver(const MessagePtr& message, const DeliveryHandle& handle, bool redelivered) override;
+  bool deliver_all(std::span<const MessagePtr> messages) override;
   void on_queue_deleted() override;
   void redeliver(std::uint64_t delivery_tag, const MessagePtr& message, const DeliveryHandle& handle);
 
