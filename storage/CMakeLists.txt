@@ -6,6 +6,7 @@ add_library(leveret_storage STATIC
   data_directory.cpp
   database_files.cpp
   journal.cpp
+  journal_format.cpp
   key.cpp
   log_check.cpp
   log_reader.cpp

@@ -23,7 +23,10 @@ inline void put_numbers(std::string& out, std::unsigned_integral auto... numbers
   out.append(bytes.data(), static_cast<std::size_t>(next - bytes.data()));
 }
 
-inline void put_number(std::string& out, std::uint64_t number) { put_numbers(out, number); }
+inline void put_number(std::string& out, std::uint64_t number) {
+  if (number < 0x80) return out.push_back(static_cast<char>(number));
+  put_numbers(out, number);
+}
 
 inline void put_bytes(std::string& out, std::string_view bytes) {
   put_number(out, bytes.size());
@@ -50,8 +53,8 @@ class Decoder {
     if (value >= limit) malformed();
     return value;
   }
-  std::string_view bytes() {
-    const std::uint64_t count = number();
+  std::string_view bytes() { return take(number()); }
+  std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) malformed();
     const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);

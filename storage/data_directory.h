@@ -6,7 +6,7 @@
 
 namespace leveret::storage {
 
-inline constexpr int format_version = 5;
+inline constexpr int format_version = 6;
 inline constexpr const char* format_file = "FORMAT";
 
 // Creates or checks a data directory, and keeps other processes out of it while this object lives.

@@ -1,6 +1,6 @@
 #include "storage/journal.h"
 
-#include <cassert>
+#include <algorithm>
 #include <memory>
 #include <tuple>
 #include <utility>
@@ -13,23 +13,6 @@ constexpr std::size_t block_cost = 512;
 
 }  // namespace
 
-void JournalRecord::write(std::string& block) const {
-  put_bytes(block, key);
-  if (kind == Kind::erasure) return put_number(block, static_cast<std::uint64_t>(kind));
-  put_numbers(block, static_cast<std::uint64_t>(kind), revision, rank, deadline, put_at, attempts, body_bytes, blob,
-              value.size());
-  block += value;
-}
-
-JournalRecord JournalRecord::read(Decoder& block) {
-  const std::string_view key = block.bytes();
-  const auto kind = static_cast<Kind>(block.number_below(3));
-  if (kind == Kind::erasure) return {key, kind};
-  const auto count = [&] { return static_cast<std::uint32_t>(block.number()); };
-  return {key,     kind,    block.number(), block.number(), block.number(), block.number(),
-          count(), count(), block.number(), block.bytes()};
-}
-
 Id Journal::Place::block_number() const { return block->id; }
 
 Journal::Journal(Store& store, Space space, Id owner, Limits limits, Locator locate)
@@ -40,23 +23,25 @@ Journal::~Journal() { blocks_.clear_and_dispose(std::default_delete<Block>()); }
 void Journal::recover(const std::function<void(const JournalRecord&, Place)>& visit) {
   store_.scan(KeyRange::of(space_, owner_), [&](const Key& key, std::string_view bytes) {
     filling_ = &add_block(key.item);
-    for (Decoder decoder(bytes); !decoder.done();) {
-      const std::size_t before = decoder.remaining();
-      const JournalRecord record = JournalRecord::read(decoder);
-      visit(record, add_record(record.kind != JournalRecord::Kind::value, before - decoder.remaining()));
+    for (JournalReader reader(bytes); !reader.done();) {
+      const std::size_t offset = reader.offset();
+      const JournalRecord record = reader.read();
+      visit(record, add_record(record.kind != JournalRecord::Kind::value, reader.offset() - offset));
     }
     drop_if_dead(*std::exchange(filling_, nullptr));
   });
 }
 
 [[gnu::flatten]] Journal::Place Journal::append(const JournalRecord& record) {
-  if (filling_ != nullptr && filling_->size >= limits_.block_bytes) {
-    close_block();
-    filling_bytes_.reserve(limits_.block_bytes + limits_.block_bytes / 16);
+  if (filling_ != nullptr && filling_->size >= limits_.block_bytes) close_block();
+  if (filling_ == nullptr) {
+    filling_ = &add_block(store_.next_id());
+    const std::size_t likely_size =
+        std::min(limits_.block_bytes, std::max(appended_since_flush_, appended_for_last_flush_));
+    writer_.reserve(likely_size + likely_size / 16);
   }
-  if (filling_ == nullptr) filling_ = &add_block(store_.next_id());
-  record.write(filling_bytes_);
-  const std::size_t size = filling_bytes_.size() - filling_->size;
+  writer_.write(record);
+  const std::size_t size = writer_.bytes().size() - filling_->size;
   appended_since_flush_ += size;
   return add_record(record.kind == JournalRecord::Kind::erasure, size);
 }
@@ -83,18 +68,18 @@ void Journal::flush() {
     move_live_records(blocks_.front());
   }
   if (filling_ != nullptr) close_block();
-  appended_since_flush_ = 0;
+  appended_for_last_flush_ = std::exchange(appended_since_flush_, 0);
 }
 
 void Journal::erase_all() {
   filling_ = nullptr;
-  filling_bytes_.clear();
+  writer_ = {};
   while (!blocks_.empty()) drop(blocks_.front());
   live_bytes_ = 0;
 }
 
 Value Journal::read(const Place& place) const {
-  Value block = place.block == filling_ ? Value{nullptr, filling_bytes_}
+  Value block = place.block == filling_ ? Value{nullptr, writer_.bytes()}
                                         : store_.read_cached(key_of(*place.block), place.block->written_in);
   block.bytes = block.bytes.substr(place.offset, place.size);
   return block;
@@ -123,7 +108,7 @@ Journal::Place Journal::add_record(bool erases, std::size_t size) {
 
 void Journal::close_block() {
   Block& block = *std::exchange(filling_, nullptr);
-  std::string bytes = std::exchange(filling_bytes_, {});
+  std::string bytes = writer_.finish();
   if (is_dead(block)) return drop(block);
   block.written_in = store_.open_commit();
   store_.put(key_of(block), std::move(bytes));
@@ -152,10 +137,10 @@ bool Journal::is_mostly_dead() const {
 // Moving the block's last live record drops it.
 void Journal::move_live_records(Block& block) {
   const Value stored = store_.read(key_of(block), block.written_in);
-  Decoder decoder(stored.bytes);
+  JournalReader reader(stored.bytes);
   for (std::size_t left = block.live_bytes; left > 0;) {
-    const std::size_t offset = stored.bytes.size() - decoder.remaining();
-    const JournalRecord record = JournalRecord::read(decoder);
+    const std::size_t offset = reader.offset();
+    const JournalRecord record = reader.read();
     Place* place = locate_(record.key);
     if (place == nullptr || place->block != &block || place->offset != offset) continue;
     left -= place->size;

@@ -6,29 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "storage/coding.h"
+#include "storage/journal_format.h"
 #include "storage/store.h"
 
 namespace leveret::storage {
-
-struct JournalRecord {
-  enum class Kind : std::uint8_t { value = 0, transient_value = 1, erasure = 2 };
-
-  std::string_view key;
-  Kind kind = Kind::value;  // An erasure stores none of the fields below.
-  std::uint64_t revision = 0;
-  std::uint64_t rank = 0;
-  std::uint64_t deadline = 0;  // Microseconds since 1970, or zero.
-  std::uint64_t put_at = 0;    // Microseconds since 1970, or zero.
-  std::uint32_t attempts = 0;
-  std::uint32_t body_bytes = 0;
-  // If nonzero, this blob contains the message, and `value` is empty or an envelope that replaces the blob's.
-  Id blob = 0;
-  std::string_view value;
-
-  void write(std::string& block) const;
-  [[nodiscard]] static JournalRecord read(Decoder& block);
-};
 
 // A map's values, as a log of blocks: the last record for a key is its value. To RocksDB a key costs as much as a
 // kilobyte, so values never get keys of their own. The caller keeps the index, from key to Place.
@@ -74,7 +55,7 @@ class Journal {
   void flush();
   void erase_all();
 
-  // Returns the record's bytes, for JournalRecord::read(). They last until the journal next changes.
+  // Returns the record's bytes, for JournalReader::read_alone(). They last until the journal next changes.
   [[nodiscard]] Value read(const Place& place) const;
 
  private:
@@ -103,11 +84,12 @@ class Journal {
   Locator locate_;
 
   boost::intrusive::list<Block> blocks_;  // Oldest first.
-  Block* filling_ = nullptr;              // The block that is still only in `filling_bytes_`, or being recovered.
-  std::string filling_bytes_;
+  Block* filling_ = nullptr;              // The block that is still only in `writer_`, or being recovered.
+  JournalWriter writer_;
   std::size_t total_bytes_ = 0;
   std::size_t live_bytes_ = 0;
   std::size_t appended_since_flush_ = 0;
+  std::size_t appended_for_last_flush_ = 0;
 };
 
 }  // namespace leveret::storage

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <variant>
 
-#include "storage/journal.h"
+#include "storage/journal_format.h"
 #include "storage/log_check.h"
 #include "storage/run_record.h"
 #include "storage/table_reader.h"
@@ -25,8 +25,8 @@ class Counters {
     } else if (key == CommitRecord::key) {
       next_revision_ = std::max(next_revision_, CommitRecord::decode(value).next_revision);
     } else if (key.space == Space::journal_block || key.space == Space::deletion_block) {
-      for (Decoder block(value); !block.done();) {
-        next_revision_ = std::max(next_revision_, JournalRecord::read(block).revision + 1);
+      for (JournalReader block(value); !block.done();) {
+        next_revision_ = std::max(next_revision_, block.read().revision + 1);
       }
     }
   }

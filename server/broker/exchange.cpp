@@ -18,6 +18,7 @@ Exchange::Exchange(VirtualHost& host, storage::Id id, ExchangeDefinition definit
       kept_(host.paging(), id, definition_.durable),
       type_(make_type(*this)),
       keeps_values_(type_->keeps_values()) {
+  kept_.set_exchange(definition_.name);
   kept_.count_in(keeps_values_ ? host.quota().values : host.quota().queued);
   choose_alternate();
   invalidate_routes();

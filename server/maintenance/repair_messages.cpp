@@ -101,8 +101,8 @@ class MessageRepairer {
       const bool has_owner = topology_.has_owner(key.owner);
       if (!has_owner) store_.erase(key);
       std::set<std::string>& lost = lost_keys[key.owner];
-      for (storage::Decoder decoder(block); !decoder.done();) {
-        const auto record = storage::JournalRecord::read(decoder);
+      for (storage::JournalReader reader(block); !reader.done();) {
+        const storage::JournalRecord record = reader.read();
         const bool is_kept = has_owner && (record.blob == 0 || blob_sizes_.contains(record.blob));
         if (record.kind == storage::JournalRecord::Kind::value && !is_kept) {
           lost.emplace(record.key);
@@ -115,10 +115,9 @@ class MessageRepairer {
       if (keys.empty()) continue;
       if (space == Space::journal_block) losses_[owner].values = keys.size();
       if (!topology_.has_owner(owner)) continue;
-      std::string block;
-      for (const std::string& key : keys)
-        storage::JournalRecord{key, storage::JournalRecord::Kind::erasure}.write(block);
-      store_.put({space, owner, store_.next_id()}, std::move(block));
+      storage::JournalWriter block;
+      for (const std::string& key : keys) block.write({key, storage::JournalRecord::Kind::erasure});
+      store_.put({space, owner, store_.next_id()}, block.finish());
     }
   }
 

@@ -86,6 +86,13 @@ bool Message::has_same_body(const Message& other) const {
   return body_size_ == other.body_size_ && (&body_owner() == &other.body_owner() || body() == other.body());
 }
 
+MessagePtr Message::from_stored(const Envelope& envelope, std::string_view body) {
+  const auto traits = MessageTraits::of(protocol::Properties::of(envelope.properties));
+  if (!traits || envelope.routing_key.size() > protocol::max_short_string)
+    throw storage::Error("a stored message is malformed");
+  return create(envelope, *traits, body);
+}
+
 MessagePtr Message::from_image(std::string_view image) {
   return from_image(image.size(), [&](std::span<char> out) { return image.copy(out.data(), out.size()); });
 }

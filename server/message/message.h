@@ -63,7 +63,8 @@ class Message {
   // Returns a message with the body of `original` and a new envelope.
   [[nodiscard]] static MessagePtr with_body_of(const Message& original, const Envelope& envelope,
                                                const MessageTraits& traits);
-  // Throws storage::Error if the bytes are not an image.
+  // These two throw storage::Error if the bytes are not a message's.
+  [[nodiscard]] static MessagePtr from_stored(const Envelope& envelope, std::string_view body);
   [[nodiscard]] static MessagePtr from_image(std::string_view image);
 
   // A body of this size or more is never copied.

@@ -41,9 +41,13 @@ MessagePtr MessageMap::message(const KeptMessage& entry) const {
   const std::uint64_t reads_before = store_.cache_misses();
   const storage::Value stored = journal_.read(entry.place_);
   paging_.scheduler.count_work((store_.cache_misses() - reads_before) * paging_.limits.work_per_read);
-  storage::Decoder decoder(stored.bytes);
-  const std::string_view value = storage::JournalRecord::read(decoder).value;
-  return entry.blob_ != 0 ? paging_.large_messages.load({entry.blob_, value}) : Message::from_image(value);
+  const storage::JournalRecord record = storage::JournalReader::read_alone(stored.bytes);
+  return entry.blob_ != 0 ? paging_.large_messages.load({entry.blob_, record.value}) : message_in(record);
+}
+
+MessagePtr MessageMap::message_in(const storage::JournalRecord& record) const {
+  if (record.properties.empty()) return Message::from_image(record.value);
+  return Message::from_stored({exchange_, record.key, record.properties, {}}, record.value);
 }
 
 [[gnu::flatten]] void MessageMap::prefetch_keys(std::span<const std::string_view> keys) const {
@@ -147,7 +151,7 @@ void MessageMap::recover() {
     entry.put_at_ = from_stored(record.put_at);
     entry.blob_ = record.blob;
     const bool has_room = paging_.value_budget.resident_bytes < paging_.limits.resident_value_bytes;
-    set_resident(entry, record.blob == 0 && has_room ? Message::from_image(record.value) : nullptr);
+    set_resident(entry, record.blob == 0 && has_room ? message_in(record) : nullptr);
   });
   for (const Handle& handle : entries_) paging_.large_messages.claim(slab_[handle.index].blob_);
 }
@@ -236,6 +240,11 @@ void MessageMap::mark_written(KeptMessage& entry) {
   if (position < KeptMessage::only_in_memory) unwritten_[position] = nullptr;
 }
 
+bool MessageMap::has_implied_address(const Message& message, std::string_view key) const {
+  return protocol::same_bytes(message.exchange(), exchange_) && protocol::same_bytes(message.routing_key(), key) &&
+         message.annotations().empty() && !paging_.is_large(message);
+}
+
 [[gnu::noinline]] void MessageMap::write(KeptMessage& entry) {
   mark_written(entry);
   const Stamp stamp = entry.stamp();
@@ -247,7 +256,12 @@ void MessageMap::mark_written(KeptMessage& entry) {
                                 to_stored(entry.put_at_),
                                 stamp.attempts,
                                 entry.body_bytes_};
-  std::tie(record.blob, record.value) = paging_.stored_form(*entry.message_);
+  if (const Message& message = *entry.message_; has_implied_address(message, entry.key())) {
+    record.properties = message.properties();
+    record.value = message.body();
+  } else {
+    std::tie(record.blob, record.value) = paging_.stored_form(message);
+  }
   paging_.large_messages.release(entry.blob_);
   entry.blob_ = record.blob;
   journal_.release(entry.place_);

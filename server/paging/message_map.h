@@ -79,7 +79,9 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   // Returns whether the map has changes that a power cut would lose.
   [[nodiscard]] bool has_unsynced_changes() const { return !store_.is_synced(last_change_); }
 
-  // Only the map's owner calls these three. count_in() requires an empty map.
+  // Only the map's owner calls these four. The first two require an empty map.
+  // An exchange gives its name, which must last and never change, so that records need not repeat it.
+  void set_exchange(std::string_view name) { exchange_ = name; }
   void count_in(Usage& usage) { usage_ = UsageShare(&usage); }
   void recover();
   void erase_all();
@@ -122,6 +124,8 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
     return found != entries_.end() ? &slab_[found->index] : nullptr;
   }
 
+  [[nodiscard]] MessagePtr message_in(const storage::JournalRecord& record) const;
+  [[nodiscard]] bool has_implied_address(const Message& message, std::string_view key) const;
   KeptMessage& stamp_entry(std::string_view key, std::size_t body_bytes, const Stamp& stamp);
   void list_unwritten(KeptMessage& entry);
   void forget(KeptMessage& entry);
@@ -134,6 +138,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   PagingContext& paging_;
   storage::Store& store_;
   bool durable_;
+  std::string_view exchange_;
   storage::Journal journal_;
   KeptOrders orders_;
   Slab<KeptMessage> slab_;
