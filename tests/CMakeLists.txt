@@ -14,11 +14,13 @@ add_executable(leveret-tests
   server/access/topic_permissions_test.cpp
   server/amqp/ack_timeout_test.cpp
   server/amqp/back_pressure_test.cpp
+  server/amqp/body_room_test.cpp
   server/amqp/client_habits_test.cpp
   server/amqp/connection_test.cpp
   server/amqp/consuming_test.cpp
   server/amqp/direct_reply_test.cpp
   server/amqp/outbox_test.cpp
+  server/amqp/publish_batch_test.cpp
   server/amqp/publishing_test.cpp
   server/amqp/rejection_test.cpp
   server/amqp/replicated_answers_test.cpp
@@ -63,15 +65,17 @@ add_executable(leveret-tests
   server/queues/expiry_test.cpp
   server/queues/job_kinds_test.cpp
   server/queues/length_limit_test.cpp
+  server/queues/packing_test.cpp
   server/queues/paging_test.cpp
   server/queues/peek_test.cpp
   server/queues/priority_test.cpp
   server/queues/quorum_test.cpp
   server/queues/stream_test.cpp
   storage/data_directory_test.cpp
+  storage/journal_format_test.cpp
   storage/store_test.cpp)
 target_link_libraries(leveret-tests PRIVATE leveret_fuzz_targets GTest::gmock GTest::gtest_main rapidcheck)
-set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
+set_target_properties(leveret-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 26)
 # Optimising the tests' own code would take far longer than running it.
 target_compile_options(leveret-tests PRIVATE -O0)
 

@@ -50,6 +50,10 @@ class Wire final : private Transport {
 
   // The broker takes at most this much in one read.
   void set_read_size(std::size_t size) { read_size_ = size; }
+  // From now on, large bodies are read into their messages and sent from them, as on a plain socket.
+  void spare_copies() { spares_copies_ = true; }
+  // How much input has gone straight into messages.
+  [[nodiscard]] std::size_t uncopied_bytes() const { return uncopied_bytes_; }
   void set_reading(bool reading) {
     reading_ = reading;
     wake();
@@ -62,13 +66,26 @@ class Wire final : private Transport {
     connection_->resume();
     if (connection_->state() == ServedConnection::State::dead) return disconnect();
     if (!reading_ || !connection_->has_output()) return;
-    const std::string_view output = connection_->output();
-    received_.append(output);
-    connection_->sent(output.size());
+    OutputParts parts;
+    if (spares_copies_) {
+      connection_->gather_output(parts);
+    } else {
+      parts.push_back(connection_->output());
+    }
+    const std::size_t size_before = received_.size();
+    for (const std::string_view part : parts) received_.append(part);
+    connection_->sent(received_.size() - size_before);
     if (connection_->has_output()) wake();
   }
   bool offer_input() {
     if (!connection_ || unsent_.empty() || !connection_->wants_input()) return false;
+    if (const std::span<char> room = spares_copies_ ? connection_->body_room() : std::span<char>(); !room.empty()) {
+      const std::size_t count = unsent_.view().copy(room.data(), std::min(room.size(), most_read_into_room));
+      connection_->receive_in_body_room(count);
+      unsent_.consume(count);
+      uncopied_bytes_ += count;
+      return true;
+    }
     const std::string_view bytes = unsent_.view().substr(0, read_size_);
     connection_->receive(bytes);
     unsent_.consume(bytes.size());
@@ -76,6 +93,8 @@ class Wire final : private Transport {
   }
 
  private:
+  static constexpr std::size_t most_read_into_room = 50'000;
+
   void start_afresh() {
     unsent_.clear();
     received_.clear();
@@ -90,6 +109,8 @@ class Wire final : private Transport {
   protocol::Buffer received_;
   std::size_t read_size_ = 128U << 10U;
   bool reading_ = true;
+  bool spares_copies_ = false;
+  std::size_t uncopied_bytes_ = 0;
 
   std::unique_ptr<ServedConnection> connection_;
 };

@@ -62,6 +62,49 @@ TEST_F(Outboxes, DeliveriesFramedLateAreTheSameBytesInTheSameOrder) {
   EXPECT_TRUE(sent == expected);
 }
 
+TEST_F(Outboxes, ALargeBodyIsSentFromItsMessageInWritesOfAnySize) {
+  std::mt19937 random(1);
+  for (const std::size_t frame_max : {4096U, 131072U}) {
+    for (const std::size_t size : {large_body_bytes, 16 * (frame_max - frame_overhead), std::size_t{700'001}}) {
+      lazy.set_frame_max(frame_max);
+      const MessagePtr message = message_of(1, size);
+      Buffer expected;
+      for (int copy = 0; copy < 3; ++copy) {
+        lazy.send_content(1, message);
+        write_content_header(expected, 1, size, message->properties());
+        write_body(expected, 1, message->body(), frame_max);
+      }
+      std::string sent;
+      std::size_t from_message = 0;
+      while (!lazy.empty()) {
+        OutputParts parts;
+        lazy.gather(parts);
+        const std::size_t size_before = sent.size();
+        const std::size_t end = size_before + (random() % 2 == 0 ? random() % 9 : random() % 300'000);
+        for (const std::string_view part : parts) {
+          const std::string_view taken = part.substr(0, end - sent.size());
+          sent += taken;
+          if (part.begin() >= message->body().begin() && part.end() <= message->body().end())
+            from_message += taken.size();
+        }
+        lazy.consume(sent.size() - size_before);
+      }
+      EXPECT_TRUE(sent == expected.view()) << frame_max << " " << size;
+      EXPECT_EQ(from_message, 3 * size);
+    }
+  }
+}
+
+TEST_F(Outboxes, DeliveriesThatCouldHaveWaitedNeverMakeItOverflow) {
+  lazy.send_content(1, message_of(1, large_body_bytes));
+  ASSERT_FALSE(lazy.is_congested());
+  lazy.send_content(1, message_of(1, 9U << 20U));
+  EXPECT_TRUE(lazy.is_congested());
+  EXPECT_FALSE(lazy.is_overflowing());
+  lazy.send_content(1, message_of(1, 9U << 20U));
+  EXPECT_TRUE(lazy.is_overflowing());
+}
+
 using LateFraming = Scenario;
 
 TEST_F(LateFraming, WhatIsNeverSentStillCountsAgainstAConsumerThatIsNotReading) {
