@@ -12,6 +12,7 @@ add_library(leveret_core STATIC
   base/time_series.cpp
   broker/broker.cpp
   broker/catalog.cpp
+  broker/catalog_recovery.cpp
   broker/dead_letter_router.cpp
   broker/deferred_publisher.cpp
   broker/delayed_messages.cpp

@@ -116,7 +116,7 @@ std::size_t Connection::process(std::string_view input) {
       is_blocked_ = true;
       break;
     } else if (!take_publishes(rest)) {
-      const EventSink::Acting acting(broker().events(), context_.actor);
+      const EventSink::ActorScope acting(broker().events(), context_.actor);
       translate_and_handle(parsed.frame);
       if (std::exchange(context_.frame_is_unfinished, false)) {
         operation.end();
@@ -305,7 +305,7 @@ void Connection::send_close(const ConnectionError& failure) {
 }
 
 void Connection::enter(Phase phase) {
-  const EventSink::Acting acting(broker().events(), context_.actor);
+  const EventSink::ActorScope acting(broker().events(), context_.actor);
   const Phase previous = std::exchange(phase_, phase);
   if (phase == Phase::open) {
     join_registry();

@@ -10,51 +10,51 @@ void Outbox::send_content(protocol::ChannelNumber channel, const MessagePtr& mes
     write_content_header(back(), channel, body_size, message->properties());
   }
   if (body_size < large_body_bytes) return write_body(back_, channel, message->body(), frame_max_);
-  Stream& stream = streams_.emplace_back(Stream{std::move(back_), {message, channel, frame_max_}, 0});
-  if (streams_bytes_ >= congested_bytes) excess_streams_bytes_ += stream.excess_bytes = stream.size();
-  streams_bytes_ += stream.size();
+  LargeBody& large = large_bodies_.emplace_back(LargeBody{std::move(back_), {message, channel, frame_max_}, 0});
+  if (large_bytes_ >= congested_bytes) excess_large_bytes_ += large.excess_bytes = large.size();
+  large_bytes_ += large.size();
 }
 
 std::string_view Outbox::front() {
   if (run_.to) end_run();
-  if (streams_.empty()) return back_.view();
-  Stream& stream = streams_.front();
-  if (constexpr std::size_t wanted = congested_bytes / 2; stream.frames.size() < wanted) {
+  if (large_bodies_.empty()) return back_.view();
+  LargeBody& large = large_bodies_.front();
+  if (constexpr std::size_t wanted = congested_bytes / 2; large.frames.size() < wanted) {
     OutputParts parts;
-    stream.body.gather(parts, wanted - stream.frames.size());
+    large.body.gather(parts, wanted - large.frames.size());
     for (const std::string_view part : parts) {
-      stream.frames.append(part);
-      stream.body.consume(part.size());
+      large.frames.append(part);
+      large.body.consume(part.size());
     }
   }
-  return stream.frames.view();
+  return large.frames.view();
 }
 
 void Outbox::gather(OutputParts& parts) {
   if (run_.to) end_run();
   std::size_t room = largest_write;
-  for (const Stream& stream : streams_) {
-    if (!stream.frames.empty()) parts.push_back(stream.frames.view());
-    stream.body.gather(parts, room);
-    if (is_full(parts) || stream.size() >= room) return;
-    room -= stream.size();
+  for (const LargeBody& large : large_bodies_) {
+    if (!large.frames.empty()) parts.push_back(large.frames.view());
+    large.body.gather(parts, room);
+    if (is_full(parts) || large.size() >= room) return;
+    room -= large.size();
   }
   if (!back_.empty()) parts.push_back(back_.view());
 }
 
 void Outbox::consume(std::size_t count) {
-  while (!streams_.empty()) {
-    Stream& stream = streams_.front();
-    const std::size_t taken = std::min(count, stream.size());
-    const std::size_t framed = std::min(taken, stream.frames.size());
-    stream.frames.consume(framed);
-    stream.body.consume(taken - framed);
-    streams_bytes_ -= taken;
+  while (!large_bodies_.empty()) {
+    LargeBody& large = large_bodies_.front();
+    const std::size_t taken = std::min(count, large.size());
+    const std::size_t framed = std::min(taken, large.frames.size());
+    large.frames.consume(framed);
+    large.body.consume(taken - framed);
+    large_bytes_ -= taken;
     count -= taken;
-    if (stream.size() > 0) return;
-    pools_.frames.give_back(std::move(stream.frames));
-    streams_.pop_front();
-    if (!streams_.empty()) excess_streams_bytes_ -= streams_.front().excess_bytes;
+    if (large.size() > 0) return;
+    pools_.frames.give_back(std::move(large.frames));
+    large_bodies_.pop_front();
+    if (!large_bodies_.empty()) excess_large_bytes_ -= large_bodies_.front().excess_bytes;
   }
   back_.consume(count);
   if (back_.empty()) pools_.frames.give_back(std::move(back_));

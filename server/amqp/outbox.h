@@ -23,11 +23,11 @@ struct DeliveryTarget : boost::intrusive_ref_counter<DeliveryTarget, boost::thre
 };
 using DeliveryTargetPtr = boost::intrusive_ptr<const DeliveryTarget>;
 
-// What one connection has yet to send, in order: streams, then whole frames, then a run of deliveries.
+// What one connection has yet to send, in order: large bodies, then whole frames, then a run of deliveries.
 //
 // Messages are framed as late as possible. A run of deliveries to one consumer waits as pointers until the socket is
 // written, so all of a fanout's connections frame their runs in one buffer that stays in the processor's cache. A large
-// body is a stream, which is sent from its message, so that its consumers do not each need a copy.
+// body is sent from its message, so that its consumers do not each need a copy.
 class Outbox {
  public:
   struct Pools {
@@ -75,11 +75,11 @@ class Outbox {
   void gather(OutputParts& parts);
   void consume(std::size_t count);
 
-  [[nodiscard]] bool empty() const { return back_bytes() == 0 && streams_.empty(); }
+  [[nodiscard]] bool empty() const { return back_bytes() == 0 && large_bodies_.empty(); }
   // Deliveries wait in their queues while the outbox is congested.
-  [[nodiscard]] bool is_congested() const { return back_bytes() + streams_bytes_ >= congested_bytes; }
+  [[nodiscard]] bool is_congested() const { return back_bytes() + large_bytes_ >= congested_bytes; }
   // Whether the outbox, even if congested, takes a delivery that would otherwise be dropped.
-  [[nodiscard]] bool can_take_more() const { return excess_bytes() < overflowing_bytes / 2; }
+  [[nodiscard]] bool has_spare_room() const { return excess_bytes() < overflowing_bytes / 2; }
   // While the outbox overflows, the connection is blocked. Deliveries that can wait never cause this, so a consumer
   // that writes without reading is not deadlocked.
   [[nodiscard]] bool is_overflowing() const { return excess_bytes() >= overflowing_bytes; }
@@ -91,10 +91,10 @@ class Outbox {
   static constexpr std::size_t overflowing_bytes = 8U << 20U;
 
   // Frames ready to go, and then the rest of a body.
-  struct Stream {
+  struct LargeBody {
     protocol::Buffer frames;
     BodyFrames body;
-    std::size_t excess_bytes;  // Its first size if the streams before it congested the outbox, and otherwise zero.
+    std::size_t excess_bytes;  // Its first size if the large bodies before it congested the outbox, and otherwise zero.
 
     [[nodiscard]] std::size_t size() const { return frames.size() + body.size(); }
   };
@@ -110,8 +110,8 @@ class Outbox {
   };
 
   [[nodiscard]] std::size_t back_bytes() const { return back_.size() + run_.bytes + run_.annotation_bytes; }
-  // Leaves out the first stream, and those taken before the outbox was congested, since one may be of any size.
-  [[nodiscard]] std::size_t excess_bytes() const { return back_bytes() + excess_streams_bytes_; }
+  // Leaves out the first large body, and those taken before the outbox was congested, since one may be of any size.
+  [[nodiscard]] std::size_t excess_bytes() const { return back_bytes() + excess_large_bytes_; }
   void deliver_by_frames(const DeliveryTarget& to, std::uint64_t delivery_tag, const MessagePtr& message);
   void start_run(const DeliveryTargetPtr& to, std::uint64_t first_tag);
   void frame_run();
@@ -120,12 +120,12 @@ class Outbox {
 
   Run run_;
   protocol::Buffer back_;
-  std::list<Stream> streams_;
+  std::list<LargeBody> large_bodies_;
   std::size_t frame_max_ = protocol::smallest_frame_max;
   std::size_t largest_in_run_ = protocol::smallest_frame_max - protocol::frame_overhead;
   bool old_dialect_ = false;
-  std::size_t streams_bytes_ = 0;
-  std::size_t excess_streams_bytes_ = 0;
+  std::size_t large_bytes_ = 0;
+  std::size_t excess_large_bytes_ = 0;
   Transport& transport_;
   Pools& pools_;
 };

@@ -42,7 +42,7 @@ class Catalog {
 
   // The secret that signs what the broker hands out and later checks. It is empty until make_signing_key() is called.
   [[nodiscard]] const std::string& signing_key() const { return signing_key_; }
-  // Does nothing if there is one.
+  // Does nothing if a key exists already.
   void make_signing_key();
 
   // Returns the commit of the latest change. Once it is synced, all the current topology is durable.

@@ -23,12 +23,12 @@ class EventSink {
   enum class Weight : std::uint8_t { routine, temporary, change, loss };
 
   // While it lives, events are put down to `actor`.
-  class Acting {
+  class ActorScope {
    public:
-    Acting(EventSink& sink, const log::Actor& actor) : sink_(sink), previous_(std::exchange(sink.actor_, &actor)) {}
-    Acting(const Acting&) = delete;
-    Acting& operator=(const Acting&) = delete;
-    ~Acting() { sink_.actor_ = previous_; }
+    ActorScope(EventSink& sink, const log::Actor& actor) : sink_(sink), previous_(std::exchange(sink.actor_, &actor)) {}
+    ActorScope(const ActorScope&) = delete;
+    ActorScope& operator=(const ActorScope&) = delete;
+    ~ActorScope() { sink_.actor_ = previous_; }
 
    private:
     EventSink& sink_;

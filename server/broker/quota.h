@@ -44,7 +44,7 @@ class Quota {
   Usage values;  // In caches.
   Usage queued;  // In queues, streams, histories and delays.
   std::uint64_t connections = 0;
-  std::uint64_t queues = 0;  // Those for direct replies are left out.
+  std::uint64_t queues = 0;  // Direct-reply queues are not counted.
   RefusalPacer pacer;
 
  private:

@@ -151,7 +151,7 @@ bool Router::is_refused_by_a_queue() const {
 // A letter that has died in k of n looping queues has about n^k copies by now. A queue counts as looping if it shares
 // its dead-letter target with a queue that the letter has come back to. Once two different targets have led back, every
 // queue that has a target counts.
-[[gnu::noinline]] void Router::stop_multiplying(const Message& message, PublishResult& result) {
+[[gnu::noinline]] void Router::limit_cycle_fanout(const Message& message, PublishResult& result) {
   const DeadLetterTarget* looping_target = nullptr;
   bool has_several_targets = false;
   std::ptrdiff_t visited = 0;
@@ -194,7 +194,7 @@ bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange
 }
 
 void Router::fill_queues(const Message& published, PublishResult& result, bool waits_for_room) {
-  if (may_multiply(published, queues_.size())) stop_multiplying(published, result);
+  if (may_multiply(published, queues_.size())) limit_cycle_fanout(published, result);
   for (const Hop<Queue>& hop : queues_) offer(*hop.destination, &form_for(hop), result, waits_for_room);
   for (const auto& [exchange, message, due] : delays_) {
     exchange->delayed_messages().push(message, exchange->is_stored(), due, 0);

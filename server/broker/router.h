@@ -40,24 +40,26 @@ class Router {
   using KeyCheck = std::function<protocol::MaybeError(const Exchange&, std::span<const std::string_view>)>;
 
   // While it lives, the names of the queues that take a message are added to `reached`.
-  class Recording {
+  class RecordingScope {
    public:
-    Recording(Router& router, std::vector<std::string_view>& reached) : router_(router) { router.reached_ = &reached; }
-    Recording(const Recording&) = delete;
-    Recording& operator=(const Recording&) = delete;
-    ~Recording() { router_.reached_ = nullptr; }
+    RecordingScope(Router& router, std::vector<std::string_view>& reached) : router_(router) {
+      router.reached_ = &reached;
+    }
+    RecordingScope(const RecordingScope&) = delete;
+    RecordingScope& operator=(const RecordingScope&) = delete;
+    ~RecordingScope() { router_.reached_ = nullptr; }
 
    private:
     Router& router_;
   };
 
   // While it lives, `check`, unless it is null, is asked before a message enters any cache on its way.
-  class KeyChecking {
+  class KeyCheckScope {
    public:
-    KeyChecking(Router& router, const KeyCheck* check) : router_(router) { router.key_check_ = check; }
-    KeyChecking(const KeyChecking&) = delete;
-    KeyChecking& operator=(const KeyChecking&) = delete;
-    ~KeyChecking() { router_.key_check_ = nullptr; }
+    KeyCheckScope(Router& router, const KeyCheck* check) : router_(router) { router.key_check_ = check; }
+    KeyCheckScope(const KeyCheckScope&) = delete;
+    KeyCheckScope& operator=(const KeyCheckScope&) = delete;
+    ~KeyCheckScope() { router_.key_check_ = nullptr; }
 
    private:
     Router& router_;
@@ -107,7 +109,7 @@ class Router {
   // Asks only for matches, so that no type acts on the message.
   [[nodiscard]] bool would_be_refused(Exchange& start, const Message& message);
   [[nodiscard]] bool is_refused_by_a_queue() const;
-  void stop_multiplying(const Message& message, PublishResult& result);
+  void limit_cycle_fanout(const Message& message, PublishResult& result);
   void fill_queues(const Message& published, PublishResult& result, bool waits_for_room = false);
   [[nodiscard]] PublishResult follow(const RouteCache::Route& route, Exchange& exchange, const MessagePtr& message);
   [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from,

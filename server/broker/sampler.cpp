@@ -26,7 +26,7 @@ TimeSeries::Figures figures_of(Destination& destination) {
   auto& queue = static_cast<Queue&>(destination);
   figures[Sampler::ready] = queue.ready_count();
   figures[Sampler::unacknowledged] = queue.statistics().unacknowledged;
-  figures[Sampler::delayed] = queue.retries() != nullptr ? queue.retries()->count() : 0;
+  figures[Sampler::delayed] = queue.retry_count();
   figures[Sampler::messages] =
       queue.undelivered_count() + figures[Sampler::unacknowledged] + queue.held_count() + queue.pending_count();
   set_counts(figures, queue.statistics().traffic);

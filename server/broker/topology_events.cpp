@@ -155,7 +155,7 @@ void queue_policy_changed(const Queue& queue) {
 void binding_created(const Binding& binding) { emit_binding("binding.created", binding); }
 void binding_deleted(const Binding& binding) { emit_binding("binding.deleted", binding); }
 
-void queue_handled(const Queue& queue, std::string_view action, std::uint64_t messages) {
+void queue_action(const Queue& queue, std::string_view action, std::uint64_t messages) {
   emit_in(host_of(queue), fmt::format("queue.{}", action), weight_for(queue, Weight::change), queue.name(),
           [&](Fields& out) { out.name("messages").integer(static_cast<std::int64_t>(messages)); });
 }

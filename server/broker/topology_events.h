@@ -36,7 +36,7 @@ void binding_created(const Binding& binding);
 void binding_deleted(const Binding& binding);
 
 // RabbitMQ has no events for these. `action` is what an operator did, such as "purged", to `messages` messages.
-void queue_handled(const Queue& queue, std::string_view action, std::uint64_t messages);
+void queue_action(const Queue& queue, std::string_view action, std::uint64_t messages);
 // `change` is set or deleted.
 void value_changed(const Exchange& cache, std::string_view key, std::string_view change);
 // With `part`, only the keys that contain it were purged.

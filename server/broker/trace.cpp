@@ -52,7 +52,7 @@ class Step {
       : host_(host), message_(message), position_(host.deferred_publisher().position()) {}
 
   PublishResult route(const Routing& route) {
-    const Router::Recording recording(host_.router(), reached_);
+    const Router::RecordingScope recording(host_.router(), reached_);
     return route();
   }
 

@@ -68,7 +68,7 @@ void UserEdit::permit_topics(const std::string& host, const std::string& exchang
   const std::string& write = permission.text(Right::write);
   const std::string& read = permission.text(Right::read);
   const TopicPermission* old = user_.topic_permission(host, exchange);
-  if (old != nullptr && old->text(Right::write) == write && old->text(Right::read) == read) return;
+  if (old != nullptr && old->has_same_texts(permission)) return;
   user_.topic_permissions[host].insert_or_assign(exchange, permission);
   emit("topic.permission.created", "user", [&](FieldWriter& out) {
     out.name("vhost").text(host).name("exchange").text(exchange).name("write").text(write).name("read").text(read);

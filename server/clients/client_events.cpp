@@ -81,14 +81,14 @@ void emit_consumer(std::string_view key, const Queue& queue, const Consumer& con
 }  // namespace
 
 void login_succeeded(Client& client, std::string_view protocol) {
-  const EventSink::Acting acting(client.broker.events(), client.actor);
+  const EventSink::ActorScope acting(client.broker.events(), client.actor);
   client.broker.events().emit("user.authentication.success", EventSink::Weight::change,
                               [&](FieldWriter& out) { write_login(out, client, protocol, client.user->name); });
 }
 
 void login_failed(Client& client, std::string_view protocol, std::string_view user, std::string_view cause) {
   const log::Actor actor{std::string(user), client.peer.address};
-  const EventSink::Acting acting(client.broker.events(), actor);
+  const EventSink::ActorScope acting(client.broker.events(), actor);
   client.broker.events().emit("user.authentication.failure", EventSink::Weight::change, [&](FieldWriter& out) {
     write_login(out, client, protocol, user);
     out.name("error").text(cause);

@@ -42,7 +42,7 @@ PublishResult screen(Exchange& exchange, const MessagePtr& message, const Publis
   const Router::KeyCheck check = [access](const Exchange& cache, auto keys) {
     return access->authorize_writes(cache, keys);
   };
-  const Router::KeyChecking checking(router, checks_keys ? &check : nullptr);
+  const Router::KeyCheckScope checking(router, checks_keys ? &check : nullptr);
   return publisher.wants_all_or_none ? router.publish_to_all_or_none(exchange, message)
                                      : router.publish(exchange, message);
 }

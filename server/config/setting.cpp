@@ -2,9 +2,10 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
-#include <charconv>
 #include <fmt/core.h>
 #include <set>
+
+#include "common/numbers.h"
 
 namespace leveret {
 
@@ -22,12 +23,11 @@ void add_switch(CLI::App& app, const std::string& name, bool& value, const char*
 
 CLI::Validator decimal(const char* what, std::uint32_t least, std::uint32_t most) {
   const auto rewrite = [=](std::string& value) -> std::string {
-    std::uint32_t number = 0;
-    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-    if (error != std::errc() || end != value.data() + value.size() || number < least || number > most) {
+    const auto number = parse_number<std::uint32_t>(value);
+    if (!number || *number < least || *number > most) {
       return fmt::format("'{}' is not {} from {} to {}", value, what, least, most);
     }
-    value = std::to_string(number);
+    value = std::to_string(*number);
     return "";
   };
   return {rewrite, ""};

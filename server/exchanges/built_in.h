@@ -12,7 +12,7 @@ namespace leveret {
 [[nodiscard]] ExchangeTypes matching_exchange_types();
 [[nodiscard]] ExchangeTypes built_in_exchange_types();
 
-// These two speak for the policy keys that the built-in types read.
+// These two know the policy keys that the built-in types read.
 [[nodiscard]] bool is_exchange_policy_key(std::string_view key);
 [[nodiscard]] protocol::MaybeError check_exchange_policy(protocol::TableView definition, std::string_view subject);
 

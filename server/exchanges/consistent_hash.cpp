@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <boost/crc.hpp>
-#include <charconv>
 #include <cmath>
 #include <string>
 
+#include "common/numbers.h"
 #include "server/topology/definitions.h"
 
 namespace leveret {
@@ -27,9 +27,7 @@ double draw(std::uint64_t bits) {
 
 std::optional<std::int64_t> weight_of(std::string_view key) {
   if (key.starts_with('+')) key.remove_prefix(1);
-  std::int64_t weight = 0;
-  const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), weight);
-  return error == std::errc() && end == key.data() + key.size() ? std::optional(weight) : std::nullopt;
+  return parse_number<std::int64_t>(key);
 }
 
 }  // namespace

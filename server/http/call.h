@@ -137,7 +137,7 @@ class Call {
   Sender send_;
   std::function<ReleasedSocket()> release_;
   log::Actor actor_;
-  std::optional<EventSink::Acting> acting_;
+  std::optional<EventSink::ActorScope> acting_;
   std::optional<Operation> operation_;
   Wait* waiting_ = nullptr;
   std::atomic<bool> is_interrupted_ = false;  // The helper thread reads it too.

@@ -126,7 +126,7 @@ EventStream::~EventStream() {
 
 // The queue is internal, so the user needs no right to it, and no policy may make it drop a value.
 protocol::MaybeError EventStream::open() {
-  const EventSink::Acting acting(broker().events(), client_.actor);
+  const EventSink::ActorScope acting(broker().events(), client_.actor);
   if (auto error = open_virtual_host(client_, request_.host)) return error;
   QueueDefinition definition{
       .name = generate_name("amq.events-"),
@@ -142,7 +142,7 @@ protocol::MaybeError EventStream::open() {
 }
 
 void EventStream::start(Transport& transport, std::string_view header) {
-  const EventSink::Acting acting(broker().events(), client_.actor);
+  const EventSink::ActorScope acting(broker().events(), client_.actor);
   transport_ = &transport;
   write(fmt::format("{}{}\n", header, event_stream_start));
   reader_->queue().add_consumer(*reader_);
@@ -294,7 +294,7 @@ void EventStream::arm_timer(std::chrono::seconds wait) {
 // The reason goes as a comment, in JSON's quotes so that it stays one line.
 void EventStream::shut_down(std::string_view reason) {
   if (!reader_) return;
-  const EventSink::Acting acting(broker().events(), client_.actor);
+  const EventSink::ActorScope acting(broker().events(), client_.actor);
   if (reader_->SetHook<Subscribed>::is_linked()) reader_->queue().remove_consumer(*reader_);
   events::consumer_deleted(*reader_);
   reader_.reset();

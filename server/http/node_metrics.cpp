@@ -28,6 +28,7 @@ void write_process(const Call& call, Exposition& out) {
   out.single("rabbitmq_resident_memory_limit_bytes", "Where the memory alarm starts", node.options.memory_limit);
   out.single("rabbitmq_disk_space_available_bytes", "Free space for the data directory", usage.free_disk_bytes);
   out.single("rabbitmq_disk_space_available_limit_bytes", "Where the disk alarm starts", node.options.disk_free_limit);
+  out.single("leveret_io_threads", "Threads that read, write and encrypt", node.options.io_threads);
   out.single("rabbitmq_process_open_fds", "Open file descriptors", usage.descriptors);
   out.single("rabbitmq_process_max_fds", "The limit on file descriptors", usage.descriptor_limit);
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cassert>
-#include <charconv>
 #include <cstring>
 #include <new>
 
+#include "common/numbers.h"
 #include "storage/error.h"
 
 namespace leveret {
@@ -31,9 +31,8 @@ std::optional<MessageTraits> MessageTraits::of(const protocol::Properties& prope
   if (properties.has(protocol::Property::expiration)) {
     std::string_view text = properties[protocol::Property::expiration];
     if (text.starts_with('+')) text.remove_prefix(1);
-    Milliseconds::rep count = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    if (error != std::errc() || end != text.data() + text.size() || count < 0) return std::nullopt;
+    const Milliseconds::rep count = parse_number<Milliseconds::rep>(text).value_or(-1);
+    if (count < 0) return std::nullopt;
     traits.expiration = Milliseconds(count);
   }
   return traits;
@@ -42,7 +41,7 @@ std::optional<MessageTraits> MessageTraits::of(const protocol::Properties& prope
 [[gnu::flatten]] MessagePtr Message::create(const Envelope& envelope, const MessageTraits& traits,
                                             std::string_view body) {
   Owned message = allocate(encoded_size(envelope) + body.size());
-  message->describe(envelope, traits);
+  message->set_layout(envelope, traits);
   message->body_size_ = static_cast<std::uint32_t>(body.size());
   write_envelope(message->bytes(), envelope).bytes(body);
   return message.release();
@@ -56,7 +55,7 @@ MessagePtr Message::with_body_of(const Message& original, const Envelope& envelo
 
 [[gnu::noinline]] MessagePtr Message::sharing(SharedBody body, const Envelope& envelope, const MessageTraits& traits) {
   Owned message = allocate(encoded_size(envelope) + sizeof body);
-  message->describe(envelope, traits);
+  message->set_layout(envelope, traits);
   message->body_size_ = body.owner->body_size_;
   message->shares_body_ = true;
   write_envelope(message->bytes(), envelope);
@@ -77,7 +76,7 @@ Message::SharedBody Message::shared_body() const {
   return {owner->bytes() + owner->body_offset(), count};
 }
 
-[[gnu::noinline]] void Message::free_sharer() const {
+[[gnu::noinline]] void Message::free_with_shared_body() const {
   intrusive_ptr_release(shared_body().owner);
   memory.give_back(const_cast<Message*>(this), sizeof(Message) + body_offset() + sizeof(SharedBody));
 }
@@ -107,7 +106,7 @@ MessagePtr Message::from_image(std::size_t size, const std::function<std::size_t
     const auto traits = MessageTraits::of(protocol::Properties::of(envelope.properties));
     if (!traits) break;
 
-    message->describe(envelope, *traits);
+    message->set_layout(envelope, *traits);
     message->body_size_ = static_cast<std::uint32_t>(size - message->body_offset());
     return message.release();
   }
@@ -118,7 +117,7 @@ Message::Owned Message::allocate(std::size_t image_size) {
   return Owned(new (memory.take(sizeof(Message) + image_size)) Message);
 }
 
-void Message::describe(const Envelope& envelope, const MessageTraits& traits) {
+void Message::set_layout(const Envelope& envelope, const MessageTraits& traits) {
   exchange_size_ = static_cast<std::uint8_t>(envelope.exchange.size());
   key_size_ = static_cast<std::uint8_t>(envelope.routing_key.size());
   properties_size_ = static_cast<std::uint32_t>(envelope.properties.size());
@@ -135,7 +134,7 @@ void MessageBuilder::start(const Envelope& envelope, const MessageTraits& traits
   expected_ = body_size;
   capacity_ = std::min(body_size, reserved);
   message_ = Message::allocate(encoded_size(envelope) + capacity_);
-  message_->describe(envelope, traits);
+  message_->set_layout(envelope, traits);
   write_envelope(message_->bytes(), envelope);
 }
 

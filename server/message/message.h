@@ -137,8 +137,8 @@ class Message {
   [[nodiscard]] SharedBody shared_body() const;
   [[nodiscard]] const Message& body_owner() const { return shares_body_ ? *shared_body().owner : *this; }
   [[nodiscard]] std::string_view shared_body_start(std::size_t count) const;
-  void free_sharer() const;
-  void describe(const Envelope& envelope, const MessageTraits& traits);
+  void free_with_shared_body() const;
+  void set_layout(const Envelope& envelope, const MessageTraits& traits);
 
   [[nodiscard]] static constexpr std::uint32_t mark_of(std::string_view annotation) {
     return annotation.empty() ? 1U : 1U << static_cast<std::uint8_t>(annotation.front()) % 32U;
@@ -154,7 +154,7 @@ class Message {
   friend void intrusive_ptr_release(const Message* message) {
     if (--message->references_ > 0) return;
     if (message->shares_body_) [[unlikely]]
-      return message->free_sharer();
+      return message->free_with_shared_body();
     memory.give_back(const_cast<Message*>(message), sizeof(Message) + message->image_size());
   }
 

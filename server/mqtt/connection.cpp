@@ -87,7 +87,7 @@ std::size_t Connection::process(std::string_view input) {
   std::string_view rest = input;
   while (phase_ <= Phase::open) {
     const Operation operation(broker().scheduler());
-    const EventSink::Acting acting(broker().events(), context_.actor);
+    const EventSink::ActorScope acting(broker().events(), context_.actor);
     if (!take_next(rest)) return input.size() - rest.size();
   }
   return input.size();
@@ -254,7 +254,7 @@ void Connection::close_soon(Failure why) {
 
 void Connection::detach_session() {
   if (phase_ > Phase::open) return;
-  const EventSink::Acting acting(broker().events(), context_.actor);
+  const EventSink::ActorScope acting(broker().events(), context_.actor);
   phase_ = Phase::closing;
   is_blocked_ = false;
   broker().scheduler().timers().arm(deadline_, broker().now() + closing_time);
@@ -274,7 +274,7 @@ void Connection::finish() {
     if (close_reason_) handshake_.refuse(*close_reason_);
     return;
   }
-  const EventSink::Acting acting(broker().events(), context_.actor);
+  const EventSink::ActorScope acting(broker().events(), context_.actor);
   parts_->publishing.flush();
   parts_.reset();
   leave_registry();

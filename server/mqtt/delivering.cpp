@@ -47,7 +47,7 @@ class Delivering::QueueConsumer final : public ClientConsumer, public ListHook<Q
     enlist(owner_.stalled_, *this);
     return false;
   }
-  bool has_spare_room() override { return owner_.may_send() && owner_.connection_.outbox.can_take_more(); }
+  bool has_spare_room() override { return owner_.may_send() && owner_.connection_.outbox.has_spare_room(); }
   [[nodiscard]] bool has_prefetch_room() const override { return owner_.may_send(); }
 
   [[gnu::flatten]] void deliver(const MessagePtr& message, const DeliveryHandle& handle, bool redelivered) override {

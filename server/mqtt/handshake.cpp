@@ -28,7 +28,7 @@ MaybeFailure Handshake::handle(const Packet& packet) {
   Request request;
   if (auto refusal = read(packet, request)) return refusal;
   if (auto refusal = log_in(request); refusal || !connection_.user) return refusal;
-  const EventSink::Acting acting(connection_.broker.events(), connection_.actor);
+  const EventSink::ActorScope acting(connection_.broker.events(), connection_.actor);
   if (auto refusal = open_host(request)) return refusal;
   if (auto refusal = read_will(request)) return refusal;
   if (auto refusal = authorize_takeover(request)) return refusal;

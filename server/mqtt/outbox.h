@@ -39,7 +39,7 @@ class Outbox final : private storage::SyncWaiter {
   // Deliveries wait in their queues while the outbox is congested.
   [[nodiscard]] bool is_congested() const { return bytes_.size() + body_bytes_ >= congested_bytes; }
   // Whether the outbox, even if congested, takes a delivery that would otherwise be dropped.
-  [[nodiscard]] bool can_take_more() const { return bytes_.size() + body_bytes_ < overflowing_bytes / 2; }
+  [[nodiscard]] bool has_spare_room() const { return bytes_.size() + body_bytes_ < overflowing_bytes / 2; }
   // Deliveries never cause this, so it means that the client sends requests and does not read the answers.
   [[nodiscard]] bool is_overflowing() const { return bytes_.size() >= overflowing_bytes; }
 

@@ -45,7 +45,7 @@ void DefinitionsReloader::run_slice() {
   constexpr std::chrono::microseconds slice_time{400};
   const auto end = std::chrono::steady_clock::now() + slice_time;
   const log::Actor actor{"(definitions file)", ""};
-  const EventSink::Acting acting(broker_.events(), actor);
+  const EventSink::ActorScope acting(broker_.events(), actor);
   try {
     if (!import_->run_slice([end] { return std::chrono::steady_clock::now() >= end; })) {
       if (import_->is_ahead_of_disk()) return broker_.store().await(*this);

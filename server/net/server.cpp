@@ -50,7 +50,7 @@ Server::Server(boost::asio::io_context& io, const Options& options)
   // The ports are advertised so that leveretctl needs only the AMQP address.
   amqp_.advertised = protocol::Table::build([&](protocol::FieldWriter& out) {
     for (const Port& port : ports_) {
-      out.name(boost::to_lower_copy(std::string(port.service.title)) + "_port").int32(port.listener.endpoint().port);
+      out.name(boost::to_lower_copy(std::string(port.kind.title)) + "_port").int32(port.listener.endpoint().port);
     }
   });
 }
@@ -61,7 +61,7 @@ std::vector<std::string> Server::describe_ports() const {
   std::vector<std::string> addresses;
   addresses.reserve(ports_.size());
   for (const Port& port : ports_)
-    addresses.push_back(fmt::format("for {} on {}", port.service.title, port.listener.address()));
+    addresses.push_back(fmt::format("for {} on {}", port.kind.title, port.listener.address()));
   return addresses;
 }
 
@@ -108,20 +108,20 @@ void Server::close_ports() {
   for (Port& port : ports_) port.listener.close();
 }
 
-void Server::listen(const Service& service, std::uint16_t number) {
-  Port& port = ports_.emplace_back(io_, service, options_.bind_address, number);
-  port.listener.start(descriptors_, [this, service](Socket socket) { accept(std::move(socket), service); });
-  node_.ports.push_back({service.protocol, port.listener.endpoint()});
+void Server::listen(const PortKind& kind, std::uint16_t number) {
+  Port& port = ports_.emplace_back(io_, kind, options_.bind_address, number);
+  port.listener.start(descriptors_, [this, kind](Socket socket) { accept(std::move(socket), kind); });
+  node_.ports.push_back({kind.protocol, port.listener.endpoint()});
 }
 
-void Server::accept(Socket socket, const Service& service) {
-  std::optional<Peer> peer = prepare_socket(socket, service.uses_tls, options_.allows_remote_guest);
+void Server::accept(Socket socket, const PortKind& kind) {
+  std::optional<Peer> peer = prepare_socket(socket, kind.uses_tls, options_.allows_remote_guest);
   if (!peer) return;
   SocketStream stream(std::move(socket));
-  if (service.uses_tls && tls_) stream.start_tls(tls_->new_server());
-  if (service.speaks == WireProtocol::http || node_.cluster == nullptr || node_.cluster->serves_here())
-    return serve(service.speaks, std::move(stream), std::move(*peer));
-  if (peer->socket < descriptors_.first_refused) return relay_(service.speaks, std::move(stream), std::move(*peer));
+  if (kind.uses_tls && tls_) stream.start_tls(tls_->new_server());
+  if (kind.wire_protocol == WireProtocol::http || node_.cluster == nullptr || node_.cluster->serves_here())
+    return serve(kind.wire_protocol, std::move(stream), std::move(*peer));
+  if (peer->socket < descriptors_.first_refused) return relay_(kind.wire_protocol, std::move(stream), std::move(*peer));
   log::peer_warning("dropping {}: {}", peer->address, descriptors_.refusal());
 }
 

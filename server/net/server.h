@@ -55,22 +55,22 @@ class Server {
   void close_ports();
 
  private:
-  struct Service {
+  struct PortKind {
     const char* title;
     const char* protocol;  // As RabbitMQ's API names it.
-    WireProtocol speaks;
+    WireProtocol wire_protocol;
     bool uses_tls;
   };
   struct Port {
-    Port(boost::asio::io_context& io, const Service& served, const std::string& address, std::uint16_t number)
-        : service(served), listener(io, served.title, address, number) {}
+    Port(boost::asio::io_context& io, const PortKind& served, const std::string& address, std::uint16_t number)
+        : kind(served), listener(io, served.title, address, number) {}
 
-    Service service;
+    PortKind kind;
     Listener listener;
   };
 
-  void listen(const Service& service, std::uint16_t number);
-  void accept(Socket socket, const Service& service);
+  void listen(const PortKind& kind, std::uint16_t number);
+  void accept(Socket socket, const PortKind& kind);
   [[nodiscard]] SocketStream adopt(http::ReleasedSocket released);
   [[nodiscard]] ConnectionFactory mqtt_connection(Peer& peer, bool uses_websocket);
   void destroy_broker();

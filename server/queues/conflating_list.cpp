@@ -13,9 +13,6 @@ MessageId id_of(const Stamp& stamp) {
   return {static_cast<Lane>(lead >> 16U), stamp.rank, static_cast<Slot>(lead)};
 }
 
-}  // namespace
-namespace {
-
 // A marker's key is one of these bytes and a unique number.
 constexpr char marker_prefix = '\xFF';
 constexpr char barrier_prefix = '\xFE';

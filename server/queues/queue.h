@@ -62,9 +62,10 @@ class Queue final : public Destination,
   [[nodiscard]] std::uint64_t held_count() const { return held_ ? held_->letters().count() : 0; }
   [[nodiscard]] std::uint64_t pending_count() const { return pending_ ? pending_->count() : 0; }
   [[nodiscard]] std::uint64_t awaiting_room_count() const { return awaiting_room_ ? awaiting_room_->count() : 0; }
+  [[nodiscard]] std::uint64_t retry_count() const { return retries_ ? retries_->count() : 0; }
   // Counts the messages that are ready, waiting to be retried, or awaiting room.
   [[nodiscard]] std::uint64_t undelivered_count() const {
-    return ready_count() + (retries_ ? retries_->count() : 0) + awaiting_room_count();
+    return ready_count() + retry_count() + awaiting_room_count();
   }
   // Returns null until a message has had to wait for a retry.
   [[nodiscard]] WaitingRetries* retries() { return retries_.get(); }

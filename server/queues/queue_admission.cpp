@@ -9,7 +9,7 @@ namespace leveret {
 // Held dead letters and waiting retries count towards the limits, so a stuck target or consumer slows publishers.
 bool Queue::has_no_room_for(const Message& message) const {
   const auto replaced_bytes = messages_->would_replace(message);
-  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + (retries_ ? retries_->count() : 0);
+  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + retry_count();
   // The unsigned subtraction may wrap around. Adding the backlog's bytes in exceeds_limits() undoes that.
   const std::uint64_t more_bytes = message.body_size() - replaced_bytes.value_or(0) +
                                    (held_ ? held_->letters().body_bytes() : 0) +

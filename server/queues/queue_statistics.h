@@ -46,7 +46,7 @@ struct QueueStatistics {
   std::uint64_t unacknowledged_bytes = 0;
   Trend ready_trend;
   Trend unacknowledged_trend;
-  std::unique_ptr<Losses> losses;  // Null until there is one.
+  std::unique_ptr<Losses> losses;  // Null until the first loss.
 };
 
 }  // namespace leveret

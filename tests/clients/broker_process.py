@@ -12,11 +12,12 @@ import pika
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 FREE_PORTS = ["--amqp-port", "0", "--http-port", "0"]
+EVERY_BROKERS_VARIABLES = {}
 
 
 def clean_environment(variables=None):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("LEVERET_", "NOTIFY_"))}
-    return inherited | (variables or {})
+    return inherited | EVERY_BROKERS_VARIABLES | (variables or {})
 
 
 class Broker:

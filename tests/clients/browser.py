@@ -188,7 +188,7 @@ class Console:
         finally:
             self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
 
-    # Acting
+    # ActorScope
 
     def find(self, selector, text=None, row=None, card=None):
         """The first match that can be used, with exactly `text`, in the row or message that has `row` in its text."""

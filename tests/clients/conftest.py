@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from broker_process import FREE_PORTS, ROOT, Broker
+from broker_process import EVERY_BROKERS_VARIABLES, FREE_PORTS, ROOT, Broker
 from cluster_process import Cluster
 from etcd_process import Etcd
 from http_api import Api
@@ -11,10 +11,16 @@ from rabbitmq_process import RabbitMq
 
 def pytest_addoption(parser):
     parser.addoption("--broker", default=ROOT / "build/bin/leveret", help="the broker program to test")
+    parser.addoption("--io-threads", help="give every broker this many I/O threads")
     parser.addoption("--crash-rounds", type=int, default=20, help="crashes in each crash test")
     parser.addoption("--crash-seed", type=int, default=1, help="seed of the crash tests")
     parser.addoption("--cluster-rounds", type=int, default=2, help="rounds of each fault in the cluster's campaign")
     parser.addoption("--cluster-seed", type=int, default=1, help="seed of the cluster's campaign")
+
+
+def pytest_configure(config):
+    if count := config.getoption("--io-threads"):
+        EVERY_BROKERS_VARIABLES["LEVERET_IO_THREADS"] = count
 
 
 def pytest_collection_modifyitems(config, items):

@@ -30,11 +30,11 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME leveret)
 set(CPACK_PACKAGE_VERSION ${LEVERET_VERSION})
 set(CPACK_PACKAGE_CONTACT "Local build <root@localhost>")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "AMQP 0-9-1 broker with a last-value cache")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "AMQP 0-9-1 and MQTT broker with a last-value cache")
 set(CPACK_PACKAGE_DESCRIPTION "\
 Leveret is a small, fast message broker for RabbitMQ's clients. It has a
 last-value cache exchange, TTL and dead-letter retries that survive crashes,
-a management API and a web console.
+streams, MQTT, replication with failover, a management API and a web console.
 
 This package has the broker, its systemd service and its command-line tools.")
 set(CPACK_STRIP_FILES ON)

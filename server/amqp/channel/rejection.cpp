@@ -1,7 +1,6 @@
 #include "server/amqp/channel/rejection.h"
 
-#include <charconv>
-
+#include "common/numbers.h"
 #include "protocol/frame.h"
 #include "protocol/properties.h"
 #include "server/message/dead_letter.h"
@@ -20,8 +19,9 @@ protocol::MaybeError Rejection::read(std::string_view routing_key, std::string_v
   const protocol::TableView headers = protocol::Properties::read(reader).headers();
   if (!reader.ok()) return refuse(ReplyCode::frame_error, "content header cannot be decoded: {}", reader.failure());
   if (body_size != 0) return invalid("its body must be empty");
-  const auto [end, error] = std::from_chars(routing_key.begin(), routing_key.end(), delivery_tag);
-  if (error != std::errc() || end != routing_key.end()) return invalid("its routing key must be a delivery tag");
+  const auto tag = parse_number<std::uint64_t>(routing_key);
+  if (!tag) return invalid("its routing key must be a delivery tag");
+  delivery_tag = *tag;
   const std::optional<bool> requeues = headers.find("requeue") ? loose_boolean(headers["requeue"]) : false;
   if (!requeues) return invalid("its header 'requeue' must be true or false");
   requeue = *requeues;

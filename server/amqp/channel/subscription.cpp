@@ -26,7 +26,7 @@ bool Subscription::has_room() {
   return !outbox_.is_congested() || stall(context_.connection().stalled_by_outbox);
 }
 
-bool Subscription::has_spare_room() { return has_prefetch_room() && outbox_.can_take_more(); }
+bool Subscription::has_spare_room() { return has_prefetch_room() && outbox_.has_spare_room(); }
 
 bool Subscription::has_prefetch_room() const {
   return !acknowledges() || !(window().is_full() || channel_.shared_window_.is_full());

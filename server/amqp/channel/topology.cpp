@@ -104,7 +104,7 @@ MaybeError Topology::handle(const QueuePurge& purge) {
   if (auto error = queue->check_not_stream("queue.purge")) return error;
   const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
   const JobNumber before = context_.broker().jobs().last_started();
-  events::queue_handled(*queue, "purged", queue->undelivered_count());
+  events::queue_action(*queue, "purged", queue->undelivered_count());
   queue->purge();
   context_.after_jobs_since(before, [this, no_wait = purge.no_wait, is_stored = queue->is_stored(), purged] {
     if (!no_wait)

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
 
+#include "common/numbers.h"
 #include "protocol/error.h"
 #include "server/message/message.h"
 
@@ -19,9 +19,7 @@ namespace leveret::last_value {
   text = text.substr(0, text.find_last_not_of(white_space) + 1);
   text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+  return parse_number<std::int64_t>(text);
 }
 
 // `value` is null if the key is absent, and then counts as zero.

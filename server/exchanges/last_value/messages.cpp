@@ -16,7 +16,6 @@ using protocol::Buffer;
 using protocol::FieldWriter;
 using protocol::Properties;
 using protocol::Property;
-using protocol::TableView;
 
 // Most messages that are only routed have just this header, and are spared the walk.
 constexpr std::string_view only_pass_header{"\x08x-lvc-opS\0\0\0\x04pass", 18};

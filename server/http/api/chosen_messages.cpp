@@ -20,7 +20,7 @@ Task act_on_ids(Call& call, const char* action, bool (*act)(Queue&, const Messag
     if (act(*queue, id)) ++done;
     queue->catch_up_soon();
   }
-  if (done > 0 && !queue->is_deleted()) events::queue_handled(*queue, action, done);
+  if (done > 0 && !queue->is_deleted()) events::queue_action(*queue, action, done);
   call.reply(json::object({{action, done}, {"not_found", ids.size() - done}}));
 }
 

@@ -28,9 +28,9 @@ Task purge_retries(Call& call) {
   const QueuePtr queue(&call.queue_for(Right::read));
   std::uint64_t deleted = 0;
   // The purge stops at the initial count, or consumers that go on failing could keep it going for ever.
-  const std::uint64_t most = queue->retries() != nullptr ? queue->retries()->count() : 0;
-  events::queue_handled(*queue, "retries.purged", most);
-  while (deleted < most && queue->retries() != nullptr && queue->retries()->count() > 0) {
+  const std::uint64_t most = queue->retry_count();
+  events::queue_action(*queue, "retries.purged", most);
+  while (deleted < most && queue->retry_count() > 0) {
     const std::uint64_t before = queue->retries()->count();
     Slice slice = call.broker().scheduler().start_slice();
     const bool is_done = queue->retries()->purge(slice);

@@ -155,7 +155,7 @@ Task list_failed_jobs(Call& call) {
     if (queue.definition().exclusive) return;
     const auto add = [&](JobState state) { holders.push_back({host_of(queue).name(), queue.name(), state}); };
     if (const auto state = state_of_ready_jobs(call.node, queue)) add(*state);
-    if (queue.retries() != nullptr && queue.retries()->count() > 0) add(JobState::backing_off);
+    if (queue.retry_count() > 0) add(JobState::backing_off);
   });
   const std::uint64_t share = most_scanned_in_a_list / std::max<std::size_t>(holders.size(), 1);
   const std::uint64_t most = call.target.number("scan", std::clamp(share, fewest_scanned, default_scan));

@@ -89,7 +89,7 @@ Task get_messages(Call& call) {
     if (call.is_turn_over()) co_await call.pause();
   }
   call.write("]");
-  if (!requeues && fetched.size() > 0 && !queue.is_deleted()) events::queue_handled(queue, "taken", fetched.size());
+  if (!requeues && fetched.size() > 0 && !queue.is_deleted()) events::queue_action(queue, "taken", fetched.size());
   if (mode == "ack_requeue_true") fetched.requeue(Requeue::returned);
   if (mode == "ack_requeue_false") fetched.acknowledge();
   if (mode == "reject_requeue_false") fetched.reject();

@@ -72,7 +72,7 @@ class Move {
 
   // A deleted queue's virtual host may have gone too.
   void announce() const {
-    if (moved_ > 0 && !source_->is_deleted()) events::queue_handled(*source_, "moved", moved_);
+    if (moved_ > 0 && !source_->is_deleted()) events::queue_action(*source_, "moved", moved_);
   }
 
   [[nodiscard]] json::object outcome() const {

@@ -35,6 +35,7 @@ json::object own_node_json(const Call& call) {
           {"os_pid", std::to_string(::getpid())},
           {"uptime", std::chrono::floor<Milliseconds>(call.now() - node.started_at).count()},
           {"processors", std::thread::hardware_concurrency()},
+          {"io_threads", node.options.io_threads},
           {"proc_used", thread_count()},
           {"proc_total", thread_limit()},
           {"run_queue", 0},

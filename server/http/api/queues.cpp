@@ -71,7 +71,7 @@ json::value queue_field(const Call& call, Queue& queue, std::string_view field) 
   if (field == "name") return json::string(queue.name());
   if (field == "messages_ready") return queue.ready_count();
   if (field == "messages_unacknowledged") return queue.statistics().unacknowledged;
-  if (field == "messages_delayed") return queue.retries() != nullptr ? queue.retries()->count() : 0;
+  if (field == "messages_delayed") return queue.retry_count();
   if (field == "consumers") return queue.consumers().count();
   if (field == "oldest_message_at") return to_json(queue.backlog().oldest_arrival());
   if (field == "message_stats.publish_details.rate")
@@ -91,7 +91,7 @@ void report_contents(Call& call, Queue& queue) {
 void set_queue_paused(const Call& call, bool paused) {
   Queue& queue = call.queue_for(Right::configure);
   queue.set_paused(paused);
-  events::queue_handled(queue, paused ? "paused" : "resumed", queue.undelivered_count());
+  events::queue_action(queue, paused ? "paused" : "resumed", queue.undelivered_count());
   call.broker().catalog().add(host_of(queue), queue);
 }
 
@@ -152,7 +152,7 @@ void purge_queue(Call& call) {
   queue_in_path(call);
   Queue& queue = call.queue_for(Right::read);
   require(queue.check_not_stream("queue.purge"));
-  events::queue_handled(queue, "purged", queue.undelivered_count());
+  events::queue_action(queue, "purged", queue.undelivered_count());
   report_contents(call, queue);
   queue.purge();
 }

@@ -30,7 +30,7 @@ json::object queue_box_json(const Call& call, Queue& queue) {
   const QueueStatistics& statistics = queue.statistics();
   json::object object{{"name", queue.name()}, {"type", queue.definition().type}};
   add_unless_zero(object, "messages_ready", queue.ready_count());
-  add_unless_zero(object, "messages_delayed", queue.retries() != nullptr ? queue.retries()->count() : 0);
+  add_unless_zero(object, "messages_delayed", queue.retry_count());
   add_unless_zero(object, "consumers", queue.consumers().count());
   add_unless_zero(object, "rate_in", rounded(statistics.traffic.meter(Traffic::publish).read(call.now()).rate));
   if (const auto& losses = statistics.losses)
