@@ -10,11 +10,15 @@ add_executable(leveret-perf
   perf/mqtt_driver.cpp
   perf/mqtt_link.cpp
   perf/mqtt_retained.cpp
+  perf/nats_bucket.cpp
+  perf/nats_driver.cpp
+  perf/nats_link.cpp
   perf/poller.cpp
   perf/probe.cpp
   perf/publisher.cpp
   perf/relay_driver.cpp
   perf/report.cpp
+  perf/resp_link.cpp
   perf/rounds.cpp
   perf/run.cpp
   perf/snapshot.cpp
@@ -23,6 +27,7 @@ add_executable(leveret-perf
   perf/streams.cpp
   perf/traffic.cpp
   perf/transport.cpp
+  perf/valkey_driver.cpp
   perf/workload.cpp
   scaling/backlogs.cpp
   scaling/caches.cpp

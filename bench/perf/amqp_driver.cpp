@@ -87,7 +87,7 @@ class AmqpDriver final : public Driver {
   [[nodiscard]] std::string broker_name() const override { return stage_.broker_name(); }
   [[nodiscard]] const KeyNames& key_names() const override { return names_; }
 
-  [[nodiscard]] MessageTemplate message() const override {
+  [[nodiscard]] MessageTemplate message(const Publisher&) const override {
     Properties properties;
     if (run_.workload.persistent) properties.set(Property::delivery_mode, "\2");
     Buffer encoded;
@@ -116,8 +116,8 @@ class AmqpDriver final : public Driver {
     for (SlowSubscriber& subscriber : slow_subscribers_) subscriber.pace(now);
   }
 
-  [[nodiscard]] SnapshotResult read_snapshot(Board board) const override {
-    return perf::read_snapshot(run_.address, stage_.exchange(), run_.payload, std::move(board), run_.workload.keys);
+  [[nodiscard]] SnapshotResult read_snapshot(Board& board) const override {
+    return perf::read_snapshot(run_.address, stage_.exchange(), run_.payload, board, run_.workload.keys);
   }
 
   void finish(Result& result, const std::atomic<bool>& interrupted) override {

@@ -34,7 +34,7 @@ class Driver {
   // Returns the process whose processor time is measured, or zero.
   [[nodiscard]] virtual pid_t broker_process(pid_t given) const { return given; }
   [[nodiscard]] virtual const KeyNames& key_names() const = 0;
-  [[nodiscard]] virtual MessageTemplate message() const = 0;
+  [[nodiscard]] virtual MessageTemplate message(const Publisher& publisher) const = 0;
 
   // The client gives its confirms or its deliveries to the argument. Subscribers are connected first.
   [[nodiscard]] virtual std::unique_ptr<Client> connect(Publisher& publisher) = 0;
@@ -47,7 +47,7 @@ class Driver {
   [[nodiscard]] virtual bool may_trickle() const { return false; }
 
   // Reads every key's value as a new subscriber. It runs on a thread of its own, while publishing goes on.
-  [[nodiscard]] virtual SnapshotResult read_snapshot(Board) const {
+  [[nodiscard]] virtual SnapshotResult read_snapshot(Board&) const {
     throw std::runtime_error("this protocol has no snapshot");
   }
   // Checks what the broker has kept, once the run's clients are closed.
@@ -56,6 +56,8 @@ class Driver {
 
 [[nodiscard]] std::unique_ptr<Driver> make_amqp_driver(const RunContext& run);
 [[nodiscard]] std::unique_ptr<Driver> make_mqtt_driver(const RunContext& run);
+[[nodiscard]] std::unique_ptr<Driver> make_nats_driver(const RunContext& run);
+[[nodiscard]] std::unique_ptr<Driver> make_valkey_driver(const RunContext& run);
 // It starts a process that only copies bytes from the one publisher's socket to the one subscriber's.
 [[nodiscard]] std::unique_ptr<Driver> make_relay_driver(const RunContext& run);
 

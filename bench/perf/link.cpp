@@ -34,17 +34,12 @@ void Link::close() {
 }
 
 Reader Link::await(MethodId wanted) {
-  while (true) {
-    const auto frame = next_frame();
-    if (!frame) {
-      wait();
-      continue;
-    }
-    Reader arguments(frame->payload);
-    const auto id = arguments.integer<MethodId>();
-    if (id != wanted) reject_unexpected(id, arguments);
-    return arguments;
-  }
+  std::string_view payload;
+  for (FrameType type{}; !next_frame(type, payload);) wait();
+  Reader arguments(payload);
+  const auto id = arguments.integer<MethodId>();
+  if (id != wanted) reject_unexpected(id, arguments);
+  return arguments;
 }
 
 void Link::reject_unexpected(MethodId id, Reader& arguments) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -38,20 +37,21 @@ class Link : public Transport {
   // A listener with on_body_part(tag, part, body_size) gets a body of several frames that way, which saves a copy.
   // Any other method is an error, unless the listener has takes_reply(id, arguments) and that returns true.
   void take_events(auto& listener) {
-    while (const auto frame = next_frame()) {
-      protocol::Reader reader(frame->payload);
-      if (frame->type == protocol::FrameType::method) {
+    std::string_view payload;
+    for (protocol::FrameType type{}; next_frame(type, payload);) {
+      protocol::Reader reader(payload);
+      if (type == protocol::FrameType::method) {
         take_method(reader, listener);
-      } else if (frame->type == protocol::FrameType::header) {
+      } else if (type == protocol::FrameType::header) {
         body_size_ = protocol::ContentHeader::read(reader).body_size;
         if constexpr (requires { listener.on_headers(protocol::TableView()); })
           listener.on_headers(protocol::Properties::read(reader).headers());
         if (body_size_ == 0) listener.on_delivery(delivery_tag_, {});
-      } else if (frame->payload.size() == body_size_) {
-        listener.on_delivery(delivery_tag_, frame->payload);
-      } else if constexpr (requires { listener.on_body_part(delivery_tag_, frame->payload, body_size_); }) {
-        listener.on_body_part(delivery_tag_, frame->payload, body_size_);
-      } else if (partial_body_.append(frame->payload).size() >= body_size_) {
+      } else if (payload.size() == body_size_) {
+        listener.on_delivery(delivery_tag_, payload);
+      } else if constexpr (requires { listener.on_body_part(delivery_tag_, payload, body_size_); }) {
+        listener.on_body_part(delivery_tag_, payload, body_size_);
+      } else if (partial_body_.append(payload).size() >= body_size_) {
         listener.on_delivery(delivery_tag_, partial_body_);
         partial_body_.clear();
       }
@@ -88,13 +88,16 @@ class Link : public Transport {
   }
   protocol::Reader await(protocol::MethodId wanted);
 
-  std::optional<protocol::Frame> next_frame() {
+  // Returns false if no whole frame has been read. To return an optional Frame would double the time of a delivery.
+  bool next_frame(protocol::FrameType& type, std::string_view& payload) {
     const protocol::ParsedFrame parsed = protocol::parse_frame(unread(), frame_max_);
-    if (parsed.status == protocol::FrameStatus::incomplete) return std::nullopt;
+    if (parsed.status == protocol::FrameStatus::incomplete) return false;
     if (parsed.status != protocol::FrameStatus::complete)
       throw std::runtime_error("the peer is not speaking AMQP 0-9-1");
     take(parsed.size);
-    return parsed.frame;
+    type = parsed.frame.type;
+    payload = parsed.frame.payload;
+    return true;
   }
   [[noreturn]] static void reject_unexpected(protocol::MethodId id, protocol::Reader& arguments);
 

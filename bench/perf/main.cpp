@@ -164,7 +164,7 @@ void run_scenario(const Scenario& scenario, const BrokerCommand& command, bool j
 }
 
 int run_from_arguments(int argc, char** argv) {
-  CLI::App app("Load for any AMQP 0-9-1 or MQTT broker. Fails if a message or last value is lost or wrong.",
+  CLI::App app("Load for any AMQP 0-9-1 or MQTT broker, Valkey or NATS. Fails if a message is lost or wrong.",
                "leveret-perf");
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   std::chrono::seconds::rep patience = Address().patience.count();
@@ -174,7 +174,7 @@ int run_from_arguments(int argc, char** argv) {
   std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("leveret");
   std::vector<std::string> broker_options;
   app.set_version_flag("--version", fmt::format("leveret-perf {}", version));
-  app.add_option("--uri", uri, "The broker, for a workload; mqtt://, with the port 1883, for an MQTT one")
+  app.add_option("--uri", uri, "The broker, for a workload: amqp[s]://, mqtt[s]://, valkey://, redis:// or nats://")
       ->capture_default_str();
   app.add_option("--patience", patience, "Seconds without progress after which a workload fails")
       ->capture_default_str()

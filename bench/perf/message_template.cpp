@@ -22,7 +22,7 @@ MessageTemplate::MessageTemplate(const KeyNames& names, const Payload& payload, 
 
   const std::string key = names.name(0);
   encode(bytes_, key, std::string(payload.blank()).replace(0, Stamp::size, stamp_mark));
-  digits_offsets_ = offsets_of(bytes_.view(), key, key.find(names.separator) + 1);
+  digits_offsets_ = offsets_of(bytes_.view(), key, names.first_word.size() + 1);
   stamp_offsets_ = offsets_of(bytes_.view(), stamp_mark, 0);
   const std::size_t changing_bytes = stamp_offsets_.back() + Stamp::size;
   copied_bytes_ = bytes_.size() - changing_bytes < fewest_bytes_lent ? bytes_.size() : changing_bytes;

@@ -56,7 +56,7 @@ class MqttDriver final : public Driver {
   }
   [[nodiscard]] const KeyNames& key_names() const override { return names_; }
 
-  [[nodiscard]] MessageTemplate message() const override {
+  [[nodiscard]] MessageTemplate message(const Publisher&) const override {
     const bool is_confirmed = run_.workload.unconfirmed > 0;
     const auto encode = [&](protocol::Buffer& out, std::string_view key, std::string_view body) {
       write_mqtt_publish(out, {key, body, is_confirmed ? 1U : 0U, run_.workload.is_cache()});

@@ -97,7 +97,7 @@ class RelayDriver final : public Driver {
   [[nodiscard]] std::string broker_name() const override { return "a bare relay"; }
   [[nodiscard]] pid_t broker_process(pid_t) const override { return process_; }
   [[nodiscard]] const KeyNames& key_names() const override { return names_; }
-  [[nodiscard]] MessageTemplate message() const override {
+  [[nodiscard]] MessageTemplate message(const Publisher&) const override {
     return {names_, run_.payload,
             [](protocol::Buffer& out, std::string_view, std::string_view body) { out.append(body); }};
   }

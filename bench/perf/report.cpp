@@ -53,14 +53,14 @@ void print_json(const Workload& workload, const Result& result) {
   if (workload.publishers > 0)
     report["body_mb_per_second"] = rate_of(result) * static_cast<double>(workload.body_bytes) / 1e6;
   if (workload.rereads_stream()) report.erase("latency_us");
+  if (result.syncs) report["syncs"] = *result.syncs;
   if (result.history_checked > 0) report["history_checked"] = result.history_checked;
   if (result.stream_checked > 0) report["stream_checked"] = result.stream_checked;
   if (workload.conflating > 0) report["conflated_deliveries"] = result.conflated_deliveries;
   if (const auto& snapshot = result.snapshot) {
-    report["snapshot"] = {{"keys", snapshot->keys},
-                          {"deliveries", snapshot->deliveries},
-                          {"seconds", snapshot->seconds},
-                          {"round_trip_us", percentiles_of(snapshot->round_trips)}};
+    report["snapshot"] = {
+        {"keys", snapshot->keys}, {"deliveries", snapshot->deliveries}, {"seconds", snapshot->seconds}};
+    if (snapshot->round_trips) report["snapshot"].as_object()["round_trip_us"] = percentiles_of(*snapshot->round_trips);
   }
   fmt::print("{}\n", serialize(report));
 }
@@ -79,7 +79,7 @@ void print_text(const Workload& workload, const Result& result) {
   if (const auto& snapshot = result.snapshot) {
     fmt::print("snapshot of {} keys in {:.2f} s, with {} live updates among them\n", snapshot->keys, snapshot->seconds,
                snapshot->deliveries - snapshot->keys);
-    print_percentiles("another client's round trips meanwhile", snapshot->round_trips);
+    if (snapshot->round_trips) print_percentiles("another client's round trips meanwhile", *snapshot->round_trips);
   }
   if (result.last_values_checked > 0) fmt::print("{} last values checked\n", result.last_values_checked);
   if (result.history_checked > 0) fmt::print("{} updates checked in histories\n", result.history_checked);

@@ -23,6 +23,8 @@ std::uint64_t divide_rounding_up(std::uint64_t count, std::uint64_t parts) {
 std::unique_ptr<Driver> make_driver(const RunContext& run) {
   if (run.workload.is_bare) return make_relay_driver(run);
   if (run.address.protocol == Protocol::mqtt) return make_mqtt_driver(run);
+  if (run.address.protocol == Protocol::nats) return make_nats_driver(run);
+  if (run.address.protocol == Protocol::valkey) return make_valkey_driver(run);
   return make_amqp_driver(run);
 }
 
@@ -32,8 +34,7 @@ class Run {
       : address_(address),
         workload_(workload),
         payload_(workload.body_bytes),
-        driver_(make_driver({address, workload, payload_, publishers_})),
-        message_(driver_->message()) {
+        driver_(make_driver({address, workload, payload_, publishers_})) {
     const bool times_confirms = workload.counts_confirms();
     for (std::size_t index = 0; index < workload.queues && workload.consumes; ++index) {
       subscribers_.emplace_back(workload, index, payload_, publishers_, times_confirms ? unreported_ : result_.latency);
@@ -42,6 +43,7 @@ class Run {
     driver_->add_own_clients(poller_);
     for (std::size_t index = 0; index < workload.publishers; ++index) {
       publishers_.emplace_back(workload, driver_->key_names(), index, times_confirms ? result_.latency : unreported_);
+      messages_.push_back(driver_->message(publishers_.back()));
       poller_.add(*publishing_clients_.emplace_back(driver_->connect(publishers_.back())));
     }
   }
@@ -82,8 +84,12 @@ class Run {
       return elapsed.count() < workload_.seconds && !has_filled_stream();
     }
     if (snapshot_.valid()) return snapshot_.wait_for(Seconds::zero()) != std::future_status::ready;
-    if (std::ranges::all_of(publishers_, [](const Publisher& one) { return one.settled() >= one.key_count(); }))
-      snapshot_ = std::async(std::launch::async, &Driver::read_snapshot, &*driver_, Board(publishers_, workload_.keys));
+    if (std::ranges::all_of(publishers_, [](const Publisher& one) { return one.settled() >= one.key_count(); })) {
+      snapshot_ = std::async(std::launch::async, [this] {
+        Board board(publishers_, workload_.keys);
+        return driver_->read_snapshot(board);
+      });
+    }
     return true;
   }
 
@@ -128,8 +134,8 @@ class Run {
     std::uint64_t count = 0;
     for (std::size_t turn = 0; turn < publishers_.size() && count < room; ++turn) {
       Transport& transport = publishing_clients_[next_publisher_]->transport();
-      const std::uint64_t added =
-          publishers_[next_publisher_].publish(transport, message_, std::min(share, room - count), now);
+      const std::uint64_t added = publishers_[next_publisher_].publish(transport, messages_[next_publisher_],
+                                                                       std::min(share, room - count), now);
       if (added > 0) transport.write();
       count += added;
       if (++next_publisher_ == publishers_.size()) next_publisher_ = 0;
@@ -179,7 +185,7 @@ class Run {
   std::deque<Publisher> publishers_;
   std::deque<Subscriber> subscribers_;
   std::unique_ptr<Driver> driver_;
-  MessageTemplate message_;
+  std::vector<MessageTemplate> messages_;  // By publisher.
   std::vector<std::unique_ptr<Client>> subscribing_clients_;
   std::vector<std::unique_ptr<Client>> publishing_clients_;
   std::size_t next_publisher_ = 0;

@@ -24,6 +24,7 @@ struct Result {
   std::uint64_t stream_checked = 0;  // Messages read back after stream-write.
   std::uint64_t conflated_deliveries = 0;
   std::optional<SnapshotResult> snapshot;
+  std::optional<bool> syncs;  // Whether the broker syncs a write before it answers, if it says.
 };
 
 // Drives all the workload's connections from this thread, printing the rate to standard error each second. Publishing

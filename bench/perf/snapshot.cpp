@@ -55,19 +55,22 @@ SnapshotEnd take_snapshot(const Address& address, std::string_view exchange, std
   return {std::chrono::duration<double>(Clock::now() - start).count(), listener.revision};
 }
 
-SnapshotResult read_snapshot(const Address& address, const std::string& exchange, const Payload& payload, Board board,
+SnapshotResult whole_snapshot(const Board& board, std::size_t keys, std::uint64_t deliveries,
+                              std::chrono::duration<double> time) {
+  if (board.size() < keys) throw Loss("last values of the snapshot", keys - board.size(), keys);
+  return {board.size(), deliveries, time.count()};
+}
+
+SnapshotResult read_snapshot(const Address& address, const std::string& exchange, const Payload& payload, Board& board,
                              std::size_t keys) {
-  SnapshotResult result;
   Probe probe(address, Probe::Trip::to_delivery);
+  std::uint64_t deliveries = 0;
   const SnapshotEnd end = take_snapshot(address, exchange, "#", {}, [&](const Replayed& value) {
     board.apply(payload.check(value.body));
-    ++result.deliveries;
+    ++deliveries;
   });
-  result.seconds = end.seconds;
+  SnapshotResult result = whole_snapshot(board, keys, deliveries, std::chrono::duration<double>(end.seconds));
   result.round_trips = probe.finish();
-
-  result.keys = board.size();
-  if (result.keys < keys) throw Loss("last values of the snapshot", keys - result.keys, keys);
   return result;
 }
 

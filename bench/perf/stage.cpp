@@ -11,6 +11,16 @@ namespace leveret::perf {
 
 using namespace protocol;
 
+namespace {
+
+std::string binding_key(const Workload& workload, std::size_t key) {
+  if (workload.is_cache()) return "#";
+  if (workload.exchange_type == "topic") return KeyNames().key_pattern(key, key % 2 == 0 ? "*" : "#");
+  return routing_key(key);
+}
+
+}  // namespace
+
 Stage::Stage(const Address& address, const Workload& workload)
     : link_(address), exchange_(fmt::format("perf-{:08x}", std::random_device()())) {
   const Table arguments = Table::build([&](FieldWriter& out) {
@@ -56,9 +66,7 @@ void Stage::add_queue(const Workload& workload, const std::string& name, const T
   }
   const std::size_t bindings = workload.is_cache() || workload.exchange_type == "fanout" ? 1 : workload.keys;
   for (std::size_t index = 0; index < bindings; ++index) {
-    std::string key = workload.is_cache() ? "#" : routing_key(index);
-    if (workload.exchange_type == "topic")
-      key.replace(key.rfind('.') + 1, std::string::npos, index % 2 == 0 ? "*" : "#");
+    const std::string key = binding_key(workload, index);
     link_.call<QueueBindOk>(QueueBind{.queue = declared_queues_.back(), .exchange = exchange_, .routing_key = key});
   }
 }

@@ -25,11 +25,14 @@ struct Scheme {
   bool uses_tls = false;
 };
 
-constexpr std::array<Scheme, 4> schemes{{
+constexpr std::array<Scheme, 7> schemes{{
     {"amqp", Protocol::amqp, "5672", "guest"},
     {"amqps", Protocol::amqp, "5671", "guest", true},
     {"mqtt", Protocol::mqtt, "1883", "guest"},
     {"mqtts", Protocol::mqtt, "8883", "guest", true},
+    {"nats", Protocol::nats, "4222", ""},
+    {"redis", Protocol::valkey, "6379", ""},
+    {"valkey", Protocol::valkey, "6379", ""},
 }};
 
 // Returns how many bytes a write that does not block has taken.
@@ -46,7 +49,8 @@ Address Address::parse(std::string_view uri) {
   const auto* scheme = std::ranges::find(schemes, uri.substr(0, uri.find(':')), &Scheme::name);
   if (!url || scheme == schemes.end() || (scheme->protocol != Protocol::amqp && url->path().size() > 1)) {
     throw std::runtime_error(
-        "--uri must be amqp[s]://[user:password@]host[:port][/vhost], or the same without a vhost for mqtt[s]://");
+        "--uri must be amqp[s]://[user:password@]host[:port][/vhost], or the same without a vhost for mqtt[s]://, "
+        "valkey://, redis:// or nats://");
   }
   const std::string path = url->path();
   return {.host = url->encoded_host().empty() ? "localhost" : url->host_address(),
