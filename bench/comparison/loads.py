@@ -5,15 +5,19 @@ import sys
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 
+AMQP, MQTT, VALKEY, NATS = "amqp", "mqtt", "valkey", "nats"
+EVERY_PROTOCOL = frozenset({AMQP, MQTT, VALKEY, NATS})
+
 
 @dataclasses.dataclass(frozen=True)
 class Load:
     name: str
     command: list[str]  # It takes --uri and --seconds, and prints JSON.
-    counterpart: "Load | None" = None  # What the other broker runs instead.
+    protocols: frozenset[str] = frozenset({AMQP})
+    needs_cache: bool = False
+    counterpart: "Load | None" = None  # What an AMQP broker with no cache runs instead.
     floor: "Load | None" = None  # The same with no broker at all.
-    is_latency: bool = False
-    is_charted: bool = False
+    unit: str = "/s"  # Or " µs" for the median latency, or " ms" for the time of a snapshot.
     is_perf: bool = True
     uses_tls: bool = False
 
@@ -29,9 +33,15 @@ def perf(arguments: str, program: pathlib.Path = ROOT / "build/bin/leveret-perf"
     return [str(program), *arguments.split(), "--json"]
 
 
-def fan_in(name: str, keys: int) -> Load:
+def fan_in(name: str, options: str = "", floor: Load | None = None) -> Load:
     """RabbitMQ's packages lack the x-lvc plugin, and direct-fanin is what it would reach if caching were free."""
-    return Load(name, perf(f"lvc-fanin --keys {keys}"), Load(name, perf("direct-fanin")), is_charted=keys == 10_000)
+    return Load(name, perf(f"lvc-fanin {options}"), EVERY_PROTOCOL, needs_cache=True,
+                counterpart=Load(name, perf(f"direct-fanin {options}")), floor=floor)
+
+
+def large_bodies(name: str, size: int, in_flight: int) -> Load:
+    options = f"--size {size} --in-flight {in_flight}"
+    return Load(name, perf(f"pipe {options}"), EVERY_PROTOCOL, floor=Load("relay", perf(f"relay {options}")))
 
 
 def scale(name: str, workload: str, option: str, size: int) -> Scale:
@@ -39,27 +49,36 @@ def scale(name: str, workload: str, option: str, size: int) -> Scale:
     return Scale(name, small, large)
 
 
+MAIN_LOADS = [
+    fan_in("lvc-fanin"),
+    fan_in("lvc-fanin, one publisher", "--publishers 1", Load("sync-window", perf("sync-window"))),
+    *(Load(name, perf(name), EVERY_PROTOCOL, needs_cache=True) for name in ("lvc-subscribers", "lvc-conflating")),
+    Load("lvc-snapshot", perf("lvc-snapshot"), EVERY_PROTOCOL - {MQTT}, needs_cache=True, unit=" ms"),
+    *(Load(name, perf(name), EVERY_PROTOCOL) for name in ("pipe", "topic", "fanout")),
+    Load("latency", perf("latency"), EVERY_PROTOCOL, floor=Load("relay", perf("relay"), unit=" µs"), unit=" µs"),
+    large_bodies("pipe, 64 KB", 65536, 200),
+    large_bodies("pipe, 1 MB", 1048576, 12),
+    *(Load(name, perf(name)) for name in ("durable", "retry")),
+    *(Load(f"{name}, 50 connections", perf(f"{name} --connections 50")) for name in ("bindings", "queues")),
+]
+
 LOADS = [
-    fan_in("lvc-fanin", 10_000),
-    fan_in("lvc-fanin, a million keys", 1_000_000),
-    *(Load(name, perf(name), is_charted=True) for name in ("pipe", "durable", "topic", "fanout", "retry")),
-    Load("lvc-history", perf("lvc-history"), Load("lvc-history", perf("direct-fanin"))),
+    *MAIN_LOADS,
+    fan_in("lvc-fanin, a million keys", "--keys 1000000"),
+    Load("lvc-history", perf("lvc-history"), needs_cache=True, counterpart=Load("lvc-history", perf("direct-fanin"))),
     *(Load(name, perf(name)) for name in ("stream-write", "stream-read")),
-    Load("latency", perf("latency"), floor=Load("a bare relay", perf("relay"), is_latency=True), is_latency=True),
-    Load("bindings", perf("bindings"), floor=Load("two bare syncs", perf("syncs"))),
+    Load("bindings", perf("bindings"), floor=Load("syncs", perf("syncs"))),
     *(Load(name, perf(name)) for name in ("one-by-one", "queues", "connections")),
     *(Load(f"{name}, transient", perf(f"{name} --transient")) for name in ("bindings", "queues")),
     Load("pipe, an ack for each", perf("pipe --prefetch 1000 --ack-each")),
     Load("pipe, TLS", perf("pipe"), uses_tls=True),
-    Load("pipe, 64 KB", perf("pipe --size 65536 --in-flight 200")),
-    Load("pipe, 1 MB", perf("pipe --size 1048576 --in-flight 12")),
     Load("pika", [sys.executable, str(ROOT / "bench/clients/pika_pipe.py")], is_perf=False),
     Load("amqplib", ["node", str(ROOT / "bench/clients/amqplib_pipe.js")], is_perf=False),
 ]
 
 MQTT_LOADS = [
-    *(Load(name, perf(name), is_charted=True) for name in ("mqtt-fanin", "mqtt-pipe")),
-    Load("mqtt-pipe, QoS 1", perf("mqtt-pipe --qos 1")),
+    *(Load(name, perf(name), frozenset({MQTT})) for name in ("mqtt-fanin", "mqtt-pipe")),
+    Load("mqtt-pipe, QoS 1", perf("mqtt-pipe --qos 1"), frozenset({MQTT})),
 ]
 
 # Each load of the cluster mode, and what RabbitMQ runs beside it. A last-value exchange with no subscriber only stores

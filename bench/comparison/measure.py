@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from typing import Any
 
 from .loads import Load
 
@@ -25,27 +26,37 @@ class Broker:
         return time.clock_gettime(clock.value)
 
 
+def run_once(load: Load, broker: Broker, seconds: float) -> Any:
+    """Returns the load's report."""
+    command = [*load.command, "--uri", broker.tls_uri if load.uses_tls else broker.uri, "--seconds", str(seconds)]
+    if load.is_perf and broker.pid:
+        command += ["--pid", str(broker.pid)]
+    run = subprocess.run(command, capture_output=True, text=True)
+    if run.returncode != 0:
+        raise RuntimeError(f"{load.name} has failed:\n{run.stderr}")
+    return json.loads(run.stdout)
+
+
+def figure_in(report: Any, unit: str) -> float:
+    if unit == " ms":
+        return float(report["snapshot"]["seconds"] * 1000)
+    return float(report["latency_us"]["p50"] if unit == " µs" else report["rate"])
+
+
 class Samples:
     def __init__(self, load: Load) -> None:
         self.load = load
-        self.unit = " µs" if load.is_latency else "/s"
         self._values: list[float] = []
         self._broker_nanoseconds: list[float] = []
         self._generator_cores: list[float] = []
 
     def take(self, broker: Broker, seconds: float) -> None:
-        command = [*self.load.command, "--uri", broker.tls_uri if self.load.uses_tls else broker.uri]
-        command += ["--seconds", str(seconds)]
-        if self.load.is_perf and broker.pid:
-            command += ["--pid", str(broker.pid)]
         before = broker.processor_seconds()
-        run = subprocess.run(command, capture_output=True, text=True)
-        if run.returncode != 0:
-            raise RuntimeError(f"{self.load.name} has failed:\n{run.stderr}")
-        report = json.loads(run.stdout)
+        report = run_once(self.load, broker, seconds)
         if 0 < report.get("last_values_checked", 0) < report["keys"]:
-            print(f"{self.load.name}: only {report['last_values_checked']} keys were reached", file=sys.stderr)
-        self._values.append(report["latency_us"]["p50"] if self.load.is_latency else report["rate"])
+            print(f"{self.load.name}: only {report['last_values_checked']} keys were reached on {report['broker']}",
+                  file=sys.stderr)
+        self._values.append(figure_in(report, self.load.unit))
         self._generator_cores.append(report["generator_cores"])
         # leveret-perf leaves out the time of setting up and checking.
         overall = (broker.processor_seconds() - before) * 1e9 / report["completed"]

@@ -106,11 +106,11 @@ def test_a_comparison_has_a_row_and_a_bar_for_each_load(broker, start_broker, tm
     loads = ["lvc-fanin", "latency", "bindings", "queues", "connections", "pika", "amqplib", "topic, 10,000 bindings",
              "lvc-history", "stream-write"]
     command = [ROOT / "bench/compare", broker.uri, other.uri, "--pids", broker.process.pid, other.process.pid,
-               "--rounds", 1, "--seconds", 0.05, "--chart", tmp_path / "chart.svg", "--only", *loads]
+               "--rounds", 1, "--seconds", 0.05, "--chart", tmp_path / "chart.svg", "--cpu", "--only", *loads]
     table = subprocess.check_output(list(map(str, command)), text=True)
     assert set(loads) < {line.split("|")[1].strip() for line in table.splitlines() if line.startswith("|")}
-    assert "bindings, beside two bare syncs" in table
-    assert "lvc-fanin" in [text.text for text in ElementTree.parse(tmp_path / "chart.svg").iter()]
+    assert [line.count("×") for line in table.splitlines() if line.startswith("| bindings |")] == [2, 0]
+    assert "Last values from 32 publishers" in ElementTree.parse(tmp_path / "chart.svg").getroot().itertext()
 
 
 def test_drain_requires_just_what_fill_left(broker):

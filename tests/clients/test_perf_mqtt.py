@@ -35,6 +35,7 @@ def complaint_of(result):
 
 @pytest.mark.parametrize("workload, values", [
     ("mqtt-fanin", 2000), ("mqtt-fanin --keys 5 --unconfirmed 7", 5), ("mqtt-fanin --keys 100 --size 20000", 100),
+    ("lvc-subscribers", 2000), ("topic --keys 20", 0), ("pipe --size 20000", 0),
     ("mqtt-pipe", 0), ("mqtt-pipe --qos 1", 0), ("mqtt-pipe --qos 1 --publishers 3 --keys 10 --in-flight 50", 0),
 ])
 def test_each_workload_accounts_for_every_message_and_leaves_nothing_retained(broker, api, workload, values):
@@ -58,9 +59,9 @@ def test_a_comparison_of_mqtt_brokers_has_a_row_for_each_load(broker, start_brok
     command = [ROOT / "bench/compare", uri_of(broker), uri_of(other), "--pids", broker.process.pid, other.process.pid,
                "--rounds", 1, "--seconds", 0.05]
     lines = subprocess.check_output(list(map(str, command)), text=True).splitlines()
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[3:]]
     assert [row[0] for row in rows] == ["mqtt-fanin", "mqtt-pipe", "mqtt-pipe, QoS 1"]
-    assert all(float(row[3]) > 0 for row in rows)
+    assert all("×" in row[2] for row in rows)
 
 
 def carry(source, destination, is_dropped):
