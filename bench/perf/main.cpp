@@ -17,6 +17,8 @@
 namespace leveret::perf {
 namespace {
 
+constexpr const char* usual_uri = "amqp://guest:guest@127.0.0.1:5672";
+
 std::atomic<bool> interrupted_by_signal = false;
 
 // The first signal ends the publishing, and a second ends the program.
@@ -163,10 +165,28 @@ void run_scenario(const Scenario& scenario, const BrokerCommand& command, bool j
   if (json) fmt::print("{}\n", serialize(report));
 }
 
+// A command that is not a workload needs AMQP.
+Address address_for(const std::string& command, const Workload* workload, const std::optional<std::string>& uri) {
+  const bool is_mqtt = workload != nullptr && workload->is_mqtt;
+  Address address = Address::parse(uri.value_or(is_mqtt ? "mqtt://127.0.0.1" : usual_uri));
+  if (is_mqtt && address.protocol != Protocol::mqtt) throw std::runtime_error(command + " needs an MQTT broker");
+  if (workload == nullptr && address.protocol != Protocol::amqp)
+    throw std::runtime_error(command + " needs an AMQP broker");
+  return address;
+}
+
+void run_workload(const Address& address, Workload workload, bool sweeps, bool json) {
+  // At QoS 0 there are no PUBACKs to wait for.
+  if (workload.is_mqtt && !workload.counts_confirms() && workload.qos == 0) workload.unconfirmed = 0;
+  catch_first_stop_signal();
+  if (sweeps) return sweep(address, workload, json, interrupted_by_signal);
+  (json ? print_json : print_text)(workload, run(address, workload, interrupted_by_signal));
+}
+
 int run_from_arguments(int argc, char** argv) {
   CLI::App app("Load for any AMQP 0-9-1 or MQTT broker, Valkey or NATS. Fails if a message is lost or wrong.",
                "leveret-perf");
-  std::string uri = "amqp://guest:guest@127.0.0.1:5672";
+  std::string uri = usual_uri;
   std::chrono::seconds::rep patience = Address().patience.count();
   bool json = false;
   bool sweeps = false;
@@ -217,12 +237,8 @@ int run_from_arguments(int argc, char** argv) {
     return EXIT_SUCCESS;
   }
   const auto choice = std::ranges::find(choices, chosen, &Workload::name);
-  const bool is_mqtt = choice != choices.end() && choice->is_mqtt;
-  if (is_mqtt && app.count("--uri") == 0) uri = "mqtt://127.0.0.1";
-  Address address = Address::parse(uri);
-  if (is_mqtt && address.protocol != Protocol::mqtt) throw std::runtime_error(chosen + " needs an MQTT broker");
-  if (choice == choices.end() && address.protocol != Protocol::amqp)
-    throw std::runtime_error(chosen + " needs an AMQP broker");
+  const Workload* workload = choice == choices.end() ? nullptr : &*choice;
+  Address address = address_for(chosen, workload, app.count("--uri") > 0 ? std::optional(uri) : std::nullopt);
   address.patience = std::chrono::seconds(patience);
   if (fill.parsed() || drain.parsed()) {
     (fill.parsed() ? fill_queue : drain_queue)(address, backlog);
@@ -234,15 +250,8 @@ int run_from_arguments(int argc, char** argv) {
     (json ? print_json : print_text)(each.workload, each.run(address, each.workload));
     return EXIT_SUCCESS;
   }
-  Workload& workload = *choice;
-  workload.broker_process = broker_process;
-  if (is_mqtt && !workload.counts_confirms() && workload.qos == 0) workload.unconfirmed = 0;
-  catch_first_stop_signal();
-  if (sweeps) {
-    sweep(address, workload, json, interrupted_by_signal);
-  } else {
-    (json ? print_json : print_text)(workload, run(address, workload, interrupted_by_signal));
-  }
+  choice->broker_process = broker_process;
+  run_workload(address, *choice, sweeps, json);
   return EXIT_SUCCESS;
 }
 
