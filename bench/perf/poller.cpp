@@ -38,6 +38,16 @@ std::size_t Poller::exchange_bytes(bool may_wait) {
   return reads;
 }
 
+void Poller::exchange_until(const std::function<bool()>& is_done, std::chrono::seconds patience) {
+  for (Clock::time_point last_read = Clock::now(); !is_done();) {
+    if (exchange_bytes(true) > 0) {
+      last_read = Clock::now();
+    } else if (Clock::now() - last_read > patience) {
+      throw Silence(fmt::format("the broker sent nothing for {} s", patience.count()));
+    }
+  }
+}
+
 void Poller::watch(int operation, std::size_t index) {
   const Entry& entry = entries_[index];
   epoll_event event{.events = entry.awaits_room ? EPOLLIN | EPOLLOUT : std::uint32_t{EPOLLIN}, .data = {.u64 = index}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <sys/epoll.h>
 #include <vector>
 
@@ -19,6 +20,8 @@ class Poller {
   void add(Client& client);
   // Reads and writes what it can, waiting up to 100 ms if `may_wait`. Returns how many clients were read.
   std::size_t exchange_bytes(bool may_wait);
+  // Throws Silence if nothing is read for longer than `patience`.
+  void exchange_until(const std::function<bool()>& is_done, std::chrono::seconds patience);
 
  private:
   struct Entry {

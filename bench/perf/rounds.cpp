@@ -90,14 +90,10 @@ Result make_and_remove(const Address& address, const Workload& workload, const S
     if (stage != nullptr) clients.back().bind_to(stage->exchange(), workload.persistent ? stage->queues()[index] : "");
   }
   const Stopwatch stopwatch(workload.broker_process);
-  Clock::time_point last_read = Clock::now();
-  tally.end = last_read + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(workload.seconds));
-  for (RoundClient& client : clients) client.start_round(last_read);
-  while (tally.unfinished > 0) {
-    if (poller.exchange_bytes(true) > 0) last_read = Clock::now();
-    if (Clock::now() - last_read > address.patience)
-      throw Silence(fmt::format("the broker sent nothing for {} s", address.patience.count()));
-  }
+  const Clock::time_point start = Clock::now();
+  tally.end = start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(workload.seconds));
+  for (RoundClient& client : clients) client.start_round(start);
+  poller.exchange_until([&] { return tally.unfinished == 0; }, address.patience);
   tally.result.times = stopwatch.elapsed();
   for (RoundClient& client : clients) client.close();
   return std::move(tally.result);

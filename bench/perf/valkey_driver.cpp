@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include "bench/perf/driver.h"
 #include "bench/perf/resp_link.h"
 #include "bench/perf/subscriptions.h"
@@ -44,6 +46,24 @@ class ValkeySubscriber final : public ClientOf<ValkeySubscriber, RespLink> {
   std::int64_t elements_left_ = 0;
 };
 
+// Puts the values that MGET gives on a board.
+class ValkeyReader final : public ClientOf<ValkeyReader, RespLink> {
+ public:
+  ValkeyReader(const RunContext& run, Board& board, std::size_t& answered)
+      : ClientOf(run.address), payload_(run.payload), board_(board), answered_(answered) {}
+
+  void on_value(const RespValue& value) {
+    if (value.type != RespValue::Type::string) return;
+    ++answered_;
+    if (value.number >= 0) board_.apply(payload_.check(value.text));
+  }
+
+ private:
+  const Payload& payload_;
+  Board& board_;
+  std::size_t& answered_;
+};
+
 // An update of a cache is a SET and a PUBLISH, and any other message is a PUBLISH.
 class ValkeyDriver final : public Driver {
  public:
@@ -81,50 +101,49 @@ class ValkeyDriver final : public Driver {
   }
 
   [[nodiscard]] SnapshotResult read_snapshot(Board& board) const override {
-    RespLink link(run_.address);
-    const Clock::time_point start = Clock::now();
-    scan(link, "MGET", [&] { apply_values(link, board); });
-    return whole_snapshot(board, run_.workload.keys, board.size(), Clock::now() - start);
+    const Clock::duration time = read_values(board);
+    return whole_snapshot(board, run_.workload.keys, board.size(), time);
   }
 
   void finish(Result& result, const std::atomic<bool>&) override {
     result.syncs = setting("appendonly") == "yes" && setting("appendfsync") == "always";
     if (!run_.workload.is_cache()) return;
     Board board(run_.publishers, run_.workload.keys);
-    RespLink link(run_.address);
-    scan(link, "MGET", [&] { apply_values(link, board); });
+    std::ignore = read_values(board);
     board.require_current();
     result.last_values_checked = board.size();
   }
 
  private:
-  // Sends `command` with each batch of the run's keys, along with the request for the next batch.
-  void scan(RespLink& link, std::string_view command, const std::function<void()>& read_reply) const {
-    const std::string pattern = names_.every_key("*");
-    const auto ask_from = [&](std::string_view cursor) {
-      link.send({"SCAN", cursor, "MATCH", pattern, "COUNT", "20000"});
-    };
-    ask_from("0");
-    for (bool has_more = true; has_more;) {
-      link.await();
-      const std::string cursor(link.await().text);
-      std::vector<std::string> keys(static_cast<std::size_t>(link.await().number));
-      for (std::string& key : keys) key = link.await().text;
-      std::vector<std::string_view> words{command};
-      words.insert(words.end(), keys.begin(), keys.end());
-      if (!keys.empty()) link.send(words);
-      has_more = cursor != "0";
-      if (has_more) ask_from(cursor);
-      if (!keys.empty()) read_reply();
-    }
+  static constexpr std::size_t batch_keys = 1000;
+
+  void write_batch(protocol::Buffer& out, std::string_view command, std::size_t first_key) const {
+    std::vector<std::string> keys(std::min(batch_keys, run_.workload.keys - first_key));
+    std::vector<std::string_view> words{command};
+    for (std::string& key : keys) words.emplace_back(key = names_.name(first_key++));
+    write_resp_command(out, words);
   }
 
-  void apply_values(RespLink& link, Board& board) const {
-    for (std::int64_t left = link.await().number; left > 0; --left) board.apply(run_.payload.check(link.await().text));
+  // Returns the time from the first request to the last value. The server moves only tens of kilobytes for a connection
+  // between two syncs, so one connection would take many times as long while publishers are at work.
+  [[nodiscard]] Clock::duration read_values(Board& board) const {
+    constexpr std::size_t connections = 32;
+    std::size_t answered = 0;
+    std::deque<ValkeyReader> readers;
+    Poller poller;
+    while (readers.size() < connections) poller.add(readers.emplace_back(run_, board, answered));
+    for (std::size_t key = 0; key < run_.workload.keys; key += batch_keys)
+      write_batch(readers[key / batch_keys % connections].transport().output(), "MGET", key);
+    const Clock::time_point start = Clock::now();
+    poller.exchange_until([&] { return answered >= run_.workload.keys; }, run_.address.patience);
+    return Clock::now() - start;
   }
 
   void delete_keys() {
-    scan(link_, "DEL", [&] { link_.await(); });
+    for (std::size_t key = 0; key < run_.workload.keys; key += batch_keys) {
+      write_batch(link_.output(), "DEL", key);
+      link_.await();
+    }
   }
 
   // Returns nothing if the server keeps its settings to itself.
