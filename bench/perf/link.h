@@ -88,7 +88,7 @@ class Link : public Transport {
   }
   protocol::Reader await(protocol::MethodId wanted);
 
-  // Returns false if no whole frame has been read. To return an optional Frame would double the time of a delivery.
+  // Returns false if no whole frame has been read. GCC copies an optional Frame in a way that stalls the processor.
   bool next_frame(protocol::FrameType& type, std::string_view& payload) {
     const protocol::ParsedFrame parsed = protocol::parse_frame(unread(), frame_max_);
     if (parsed.status == protocol::FrameStatus::incomplete) return false;

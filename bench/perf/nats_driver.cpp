@@ -71,6 +71,9 @@ class NatsDriver final : public Driver {
     return std::make_unique<NatsSubscriber>(run_, names_, subscriber);
   }
 
+  // JetStream writes each acknowledgement by itself.
+  [[nodiscard]] bool may_trickle() const override { return bucket_ != nullptr; }
+
   [[nodiscard]] SnapshotResult read_snapshot(Board& board) const override {
     const Clock::time_point start = Clock::now();
     const std::uint64_t deliveries = read_values(board, run_.workload.keys, "snapshot");

@@ -83,7 +83,7 @@ class RelayDriver final : public Driver {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       // A signal from the terminal ends the publishing, and what is in flight must still come.
       std::signal(SIGINT, SIG_IGN);
-      std::vector<char> room(256U << 10U);
+      std::vector<char> room(1U << 20U);
       copy_until_closed(listener, room);
       std::_Exit(EXIT_SUCCESS);
     }
