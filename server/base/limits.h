@@ -44,7 +44,7 @@ struct Limits {
   // About how many messages one connection, or the timers, may handle before the others have a turn.
   std::size_t work_per_slice = 4096;
   // The work in one slice of an exchange's snapshots, expiry or eviction, which must keep up with many publishers.
-  std::size_t work_per_exchange_slice = 8192;
+  std::size_t work_per_exchange_slice = 32768;
   // A read from the disk counts as this much work.
   std::size_t work_per_read = 128;
 };

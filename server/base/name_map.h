@@ -2,10 +2,11 @@
 
 #define XXH_INLINE_ALL
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <xxhash.h>
+
+#include "protocol/wire.h"
 
 namespace leveret {
 
@@ -17,7 +18,13 @@ struct NameHash {
   std::size_t operator()(std::string_view name) const { return XXH3_64bits(name.data(), name.size()); }
 };
 
+struct SameName {
+  using is_transparent = void;
+
+  bool operator()(std::string_view left, std::string_view right) const { return protocol::same_bytes(left, right); }
+};
+
 template <typename T>
-using NameMap = boost::unordered_flat_map<std::string, T, NameHash, std::equal_to<>>;
+using NameMap = boost::unordered_flat_map<std::string, T, NameHash, SameName>;
 
 }  // namespace leveret

@@ -20,6 +20,8 @@ class Slab {
   [[nodiscard]] T& operator[](std::size_t index) const {
     return *place_at(index);  // NOLINT(bugprone-unchecked-optional-access)
   }
+  // Reads none of the object's memory. Requires that `index` is below end().
+  [[nodiscard]] const void* address_of(std::size_t index) const { return &place_at(index); }
   // Returns null if no object exists at `index`.
   [[nodiscard]] T* at(std::size_t index) const {
     if (index >= end_) return nullptr;

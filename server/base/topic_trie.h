@@ -46,10 +46,23 @@ class TopicTrie {
 
   // Calls `visit` once with the value of each pattern that matches, and perhaps with some empty values.
   void match(std::string_view key, const auto& visit) const {
-    ++step_;
+    const std::uint64_t first_step = ++step_;
+    // A "#" may match no words, so entering a node also enters the "#" after it. One that ends every pattern through it
+    // matches whatever is left of the key.
+    const auto enter = [&](const Node* node) {
+      for (; node != nullptr && node->entered_at != step_; node = node->any_words.get()) {
+        const bool is_new = std::exchange(node->entered_at, step_) < first_step;
+        if (!node->repeats || node->has_children()) {
+          next_.push_back(node);
+        } else if (is_new) {
+          visit(node->value);
+        }
+      }
+    };
     next_.clear();
     enter(&root_);
-    for_each_word(key, [this](std::string_view word) {
+    for (std::size_t begin = 0; has_word_at(key, begin) && !next_.empty();) {
+      const std::string_view word = take_word(key, begin);
       ++step_;
       current_.swap(next_);
       next_.clear();
@@ -59,7 +72,7 @@ class TopicTrie {
         if (node->literals.empty()) continue;
         if (const auto found = node->literals.find(word); found != node->literals.end()) enter(found->second.get());
       }
-    });
+    }
     for (const Node* node : next_) visit(node->value);
   }
 
@@ -81,26 +94,20 @@ class TopicTrie {
       child(word).reset();
       literals.erase(word);
     }
-    [[nodiscard]] bool is_unused() const { return value.empty() && literals.empty() && !one_word && !any_words; }
+    [[nodiscard]] bool has_children() const { return !literals.empty() || one_word || any_words; }
+    [[nodiscard]] bool is_unused() const { return value.empty() && !has_children(); }
   };
 
   // The empty key has no words; any other has one more than it has dots.
-  static void for_each_word(std::string_view key, const auto& visit) {
-    if (key.empty()) return;
-    for (std::size_t begin = 0; begin <= key.size();) {
-      const std::string_view rest = key.substr(begin);
-      const std::string_view word(rest.begin(), std::ranges::find(rest, '.'));
-      visit(word);
-      begin += word.size() + 1;
-    }
+  static bool has_word_at(std::string_view key, std::size_t begin) { return !key.empty() && begin <= key.size(); }
+  static std::string_view take_word(std::string_view key, std::size_t& begin) {
+    const std::string_view rest = key.substr(begin);
+    const std::string_view word(rest.begin(), std::ranges::find(rest, '.'));
+    begin += word.size() + 1;
+    return word;
   }
-
-  // A "#" may match no words, so entering a node also enters the "#" after it.
-  void enter(const Node* node) const {
-    for (; node != nullptr && node->entered_at != step_; node = node->any_words.get()) {
-      node->entered_at = step_;
-      next_.push_back(node);
-    }
+  static void for_each_word(std::string_view key, const auto& visit) {
+    for (std::size_t begin = 0; has_word_at(key, begin);) visit(take_word(key, begin));
   }
 
   Node root_;

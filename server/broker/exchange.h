@@ -44,8 +44,8 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   // Returns RouteCache::uncacheable if the exchange's routes cannot be cached.
   [[nodiscard]] RouteCache::BindingsVersion bindings_version() const { return bindings_version_; }
   // Returns the key under which the message's route is cached.
-  [[nodiscard]] std::string_view route_key(const Message& message) const {
-    return ignores_keys_ ? std::string_view() : message.routing_key();
+  [[nodiscard]] std::string_view route_key(std::string_view routing_key) const {
+    return ignores_keys_ ? std::string_view() : routing_key;
   }
   void invalidate_routes();
   // Visits this exchange, and each that its bindings and alternate lead to, until `visit` returns false.

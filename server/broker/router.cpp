@@ -50,7 +50,7 @@ void Router::offer(Queue& queue, const MessagePtr& message, PublishResult& resul
   auto& exchange = static_cast<Exchange&>(start);
   const BindingsVersion bindings_version = exchange.bindings_version();
   const auto* route = bindings_version != RouteCache::uncacheable
-                          ? cache_.find(bindings_version, exchange.route_key(*message))
+                          ? cache_.find(bindings_version, exchange.route_key(message->routing_key()))
                           : nullptr;
   if (route != nullptr && !may_multiply(*message, route->queues.size())) return follow(*route, exchange, message);
   return search(start, message, from, route == nullptr ? bindings_version : RouteCache::uncacheable);
@@ -79,7 +79,8 @@ void Router::publish_all(Exchange& exchange, std::span<Queue* const> queues, std
   PublishResult result;
   const bool has_hopped = find_queues(start, message, from, result);
   if (bindings_version != RouteCache::uncacheable && !has_hopped && !queues_.empty() && cache_.make_room()) {
-    RouteCache::Route route{bindings_version, std::string(static_cast<Exchange&>(start).route_key(*message)),
+    RouteCache::Route route{bindings_version,
+                            std::string(static_cast<Exchange&>(start).route_key(message->routing_key())),
                             std::max(arrival_.matches.size(), queues_.size())};
     for (const Hop<Queue>& hop : queues_) route.queues.push_back(hop.destination);
     cache_.add(std::move(route));

@@ -16,19 +16,21 @@ class PublishBatch {
  public:
   // Unless `is_wanted`, the batch takes no message.
   PublishBatch(const HostAccess& publisher, TrafficCounter& traffic, bool is_wanted)
-      : traffic_(traffic), is_on_(is_wanted && !needs_screening(traffic.host(), publisher)) {}
+      : traffic_(traffic),
+        routes_(traffic.host().router().cache()),
+        is_on_(is_wanted && !needs_screening(traffic.host(), publisher)) {}
 
   [[nodiscard]] bool empty() const { return messages_.empty(); }
 
-  // Takes the message, or else flushes the batch and returns false, and the caller then publishes it.
-  [[nodiscard]] bool add(Exchange& exchange, MessagePtr& message) {
+  // Takes the message, or else flushes the batch and returns false, and the caller then publishes it. `key` is its
+  // routing key, from the caller's own input, because reading bytes that have just been copied stalls the processor.
+  [[nodiscard]] bool add(Exchange& exchange, std::string_view key, MessagePtr& message) {
     if (!is_on_) return false;
-    const RouteCache::Route* route = route_of(exchange, *message);
-    if (route == nullptr || !goes_the_same_way(exchange, *route)) {
-      if (!start(exchange, *message)) return false;
+    const RouteCache::Route* route = empty() || &exchange != exchange_ ? nullptr : find_route(key, *message);
+    if (route == nullptr || !has_the_same_queues(*route)) {
+      if (!start(exchange, key, *message)) return false;
       route = route_;
     }
-    traffic_.host().broker().statistics().published_body_bytes.record(message->body_size());
     matches_ += route->matches;
     bytes_ += message->image_size();
     messages_.push_back(std::move(message));
@@ -45,21 +47,19 @@ class PublishBatch {
   // A consumer that has any room is given a whole batch.
   static constexpr std::size_t full_bytes = 16U << 10U;
 
-  [[nodiscard]] const RouteCache::Route* route_of(const Exchange& exchange, const Message& message) const {
-    const bool is_plain = message.annotations().empty() && message.expiration() == Milliseconds::max();
-    if (!is_plain || exchange.bindings_version() == RouteCache::uncacheable) return nullptr;
-    return traffic_.host().router().cache().find(exchange.bindings_version(), exchange.route_key(message));
+  [[nodiscard]] const RouteCache::Route* find_route(std::string_view key, const Message& message) const {
+    if (!message.annotations().empty() || exchange_->bindings_version() == RouteCache::uncacheable) return nullptr;
+    return routes_.find(exchange_->bindings_version(), exchange_->route_key(key));
   }
-  [[nodiscard]] bool goes_the_same_way(const Exchange& exchange, const RouteCache::Route& route) const {
-    if (empty() || &exchange != exchange_) return false;
-    return &route == route_ || std::equal(route.queues.begin(), route.queues.end(), route_->queues.begin(),
-                                          route_->queues.end(), std::equal_to());
+  [[nodiscard]] bool has_the_same_queues(const RouteCache::Route& route) const {
+    return &route == route_ || std::ranges::equal(route.queues, route_->queues, std::equal_to());
   }
   // Flushes the batch, and returns whether another can start with the message.
-  [[nodiscard]] bool start(Exchange& exchange, const Message& message);
+  [[nodiscard]] bool start(Exchange& exchange, std::string_view key, const Message& message);
   void deliver();
 
   TrafficCounter& traffic_;
+  RouteCache& routes_;
   bool is_on_;
   Exchange* exchange_ = nullptr;
   const RouteCache::Route* route_ = nullptr;

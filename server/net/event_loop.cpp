@@ -119,7 +119,8 @@ std::span<char> EventLoop::read_buffer() {
 }
 
 void EventLoop::wake(Session& session) {
-  enlist(woken_, session);
+  if (is_taking_outcome_) session.unlink();
+  enlist(is_taking_outcome_ ? woken_by_commit_ : woken_, session);
   schedule_end_of_turn();
 }
 
@@ -133,11 +134,12 @@ void EventLoop::schedule_end_of_turn() {
 }
 
 // Publishers that wait for confirms tend to fall into step, so that the two threads take turns to be idle. Starting a
-// commit early, and confirming a finished commit at once, splits the publishers into groups that overlap.
+// commit early, and confirming a finished commit at once, splits the publishers into groups that overlap. Other
+// sessions wait for the end of the turn, by when each has more to send in its one write.
 void EventLoop::between_reads() {
   const bool has_written = take_outcome();
   if (store_.unwritten_bytes() >= options_.limits.full_commit_bytes / 2) cut_commit();
-  if (has_written) serve_woken();
+  if (has_written) serve(woken_by_commit_);
 }
 
 void EventLoop::end_turn() {
@@ -185,15 +187,24 @@ bool EventLoop::take_outcome() {
   std::optional<storage::CommitWriter::Outcome> outcome;
   if (std::exchange(has_replicated_, false)) outcome.emplace();
   if (writer_ && store_.is_writing()) outcome = writer_->take_outcome();
-  if (outcome) on_written(outcome->failure);
-  return outcome.has_value();
+  if (!outcome) return false;
+  is_taking_outcome_ = true;
+  on_written(outcome->failure);
+  is_taking_outcome_ = false;
+  return true;
+}
+
+// Confirms go first, so that publishers can send more while the deliveries are written.
+void EventLoop::serve_woken() {
+  woken_.splice(woken_.begin(), woken_by_commit_);
+  serve(woken_);
 }
 
 // Sessions that only have to write go first, so that a reply does not wait for the slices of blocked sessions.
-void EventLoop::serve_woken() {
+void EventLoop::serve(List<Session, Woken>& sessions) {
   List<Session, Woken> serving;
   List<Session, Woken> blocked;
-  serving.swap(woken_);
+  serving.swap(sessions);
   while (!serving.empty()) {
     Session& session = take_first(serving);
     if (session.is_blocked()) {

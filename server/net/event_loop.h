@@ -67,8 +67,8 @@ class EventLoop final : private storage::SyncWaiter {
     sampler_.check();
   }
   void wake(Session& session);
-  // Keeps the storage thread busy through a long turn. If a commit has finished, it serves the woken sessions, and so
-  // may close any of them.
+  // Keeps the storage thread busy through a long turn. If a commit has finished, it serves the sessions that were
+  // waiting for it, and so may close any of them.
   void between_reads();
   void forget(const std::shared_ptr<Session>& session);
 
@@ -82,6 +82,7 @@ class EventLoop final : private storage::SyncWaiter {
   void schedule_end_of_turn();
   void end_turn();
   void serve_woken();
+  void serve(List<Session, Woken>& sessions);
   void set_wake_up();
   void cut_commit();
   // Handles the outcome of a finished write. Returns false if no write has finished.
@@ -103,6 +104,8 @@ class EventLoop final : private storage::SyncWaiter {
 
   std::list<IoThread> io_threads_;
   List<Session, Woken> woken_;
+  List<Session, Woken> woken_by_commit_;
+  bool is_taking_outcome_ = false;
   boost::unordered_flat_set<std::shared_ptr<Session>, std::hash<std::shared_ptr<Session>>> sessions_;
   bool end_of_turn_scheduled_ = false;
   boost::asio::steady_timer wake_up_;

@@ -63,15 +63,18 @@ Transfer SocketSession::write_parts() {
   return stream_.write({buffers.data(), buffers.size()});
 }
 
-// TLS would make a record of each part.
+// Each write lets a backlog refill the outbox. With only one in a turn, a consumer could not keep up with many
+// publishers, whose turns are long.
 void SocketSession::write() {
-  const auto [count, next] = stream_.is_plain() ? write_parts() : stream_.write(connection_->output());
-  if (next == Transfer::Next::ended) return close();
-  connection_->sent(count);
-  if (next != Transfer::Next::ready) {
-    wait_until(event_for(next), waiting_to_write_);
-  } else if (connection_->has_output()) {
-    wake();
+  constexpr std::size_t bytes_per_turn = 1U << 20U;
+  for (std::size_t total = 0; connection_->has_output();) {
+    if (total >= (stream_.is_plain() ? bytes_per_turn : bytes_per_turn / 4)) return wake();
+    // TLS would make a record of each part.
+    const auto [count, next] = stream_.is_plain() ? write_parts() : stream_.write(connection_->output());
+    if (next == Transfer::Next::ended) return close();
+    connection_->sent(count);
+    if (next != Transfer::Next::ready) return wait_until(event_for(next), waiting_to_write_);
+    total += count;
   }
 }
 

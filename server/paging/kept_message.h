@@ -40,6 +40,12 @@ class KeptMessage final : public ListHook<KeptMessage> {
   [[nodiscard]] bool is_set_aside() const { return !links_->SetHook<ByRank>::is_linked(); }
   // Returns the journal block that must be read to get the message, or zero if the message is resident or in a blob.
   [[nodiscard]] storage::Id cold_block() const { return message_ || blob_ != 0 ? 0 : place_.block_number(); }
+  // Requires that the entry itself is in the processor's cache.
+  void prefetch_parts() const {
+    prefetch(message_.get(), likely_message_bytes);
+    prefetch(key_.data(), 1);
+    if (links_) prefetch(links_.get(), sizeof(Links) + cache_line_bytes - 1);
+  }
 
  private:
   friend class MessageMap;
@@ -58,13 +64,6 @@ class KeptMessage final : public ListHook<KeptMessage> {
     std::uint32_t attempts = 0;
     bool transient = false;
   };
-
-  // Requires that the entry itself is in the processor's cache.
-  void prefetch_parts() const {
-    prefetch(message_.get(), likely_message_bytes);
-    prefetch(key_.data(), 1);
-    if (links_) prefetch(links_.get(), sizeof(Links) + cache_line_bytes - 1);
-  }
 
   // Any other value of `unwritten_at_` is the entry's position in MessageMap::unwritten_.
   static constexpr std::uint32_t written = -1U;

@@ -177,6 +177,7 @@ void MessageMap::erase_all() {
   erased->orders.swap_members(orders_);
   erased->resident.swap(resident_);
   entries_ = decltype(entries_)();
+  resident_count_ = 0;
   paging_.value_budget.resident_bytes -= std::exchange(resident_bytes_, 0);
   ListHook<ValueBudget>::unlink();
 
@@ -223,6 +224,7 @@ void MessageMap::set_resident(KeptMessage& entry, MessagePtr message) {
   ValueBudget& budget = paging_.value_budget;
   const std::size_t growth = (message ? message->footprint() : 0) - (entry.message_ ? entry.message_->footprint() : 0);
   resident_bytes_ += growth;
+  resident_count_ += std::size_t{message != nullptr} - std::size_t{entry.message_ != nullptr};
   budget.resident_bytes += growth;
   entry.message_ = std::move(message);
   if (entry.message_) {
@@ -245,7 +247,7 @@ bool MessageMap::has_implied_address(const Message& message, std::string_view ke
          message.annotations().empty() && !paging_.is_large(message);
 }
 
-[[gnu::noinline]] void MessageMap::write(KeptMessage& entry) {
+[[gnu::noinline, gnu::flatten]] void MessageMap::write(KeptMessage& entry) {
   mark_written(entry);
   const Stamp stamp = entry.stamp();
   storage::JournalRecord record{entry.key(),
@@ -282,6 +284,14 @@ void MessageMap::write_deferred() {
   journal_.flush();
 }
 
+// A full map evicts a message for each new one, and the oldest have long left the processor's cache.
+void MessageMap::prefetch_next_evicted() const {
+  if (resident_count_ < 3) return;
+  const auto next = resident_.begin();
+  next->prefetch_parts();
+  prefetch(&*std::next(next, 2), sizeof(KeptMessage));
+}
+
 // The maps take turns to give up their oldest resident message.
 void MessageMap::enforce_budget() {
   ValueBudget& budget = paging_.value_budget;
@@ -294,6 +304,7 @@ void MessageMap::enforce_budget() {
       store_.defer(map, 0);
     }
     map.set_resident(entry, nullptr);
+    map.prefetch_next_evicted();
   }
 }
 

@@ -34,6 +34,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] std::uint64_t body_bytes() const { return body_bytes_; }
+  [[nodiscard]] bool has_cold_messages() const { return resident_count_ < size(); }
   [[nodiscard]] KeptOrders& orders() { return orders_; }
 
   // Returns null if the key is absent.
@@ -47,6 +48,9 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   // Each entry keeps one index below end_index(), so an unordered walk can pause. at_index() returns null at a gap.
   [[nodiscard]] std::size_t end_index() const { return slab_.end(); }
   [[nodiscard]] const KeptMessage* at_index(std::size_t index) const { return slab_.at(index); }
+  void prefetch_entry(std::size_t index) const {
+    if (index < slab_.end()) prefetch(slab_.address_of(index), sizeof(KeptMessage));
+  }
   // Returns the first entry from `index` on whose revision is above `revision`, or null. It skips the groups of entries
   // that have none, so its cost follows the entries that it finds.
   [[nodiscard]] const KeptMessage* next_changed(std::size_t index, std::uint64_t revision) const;
@@ -133,6 +137,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   void mark_written(KeptMessage& entry);
   void write(KeptMessage& entry);
   void write_deferred() override;
+  void prefetch_next_evicted() const;
   void enforce_budget();
 
   PagingContext& paging_;
@@ -151,6 +156,7 @@ class MessageMap final : public ListHook<ValueBudget>, private storage::CommitCo
   TimePoint expired_through_ = TimePoint::min();
   std::uint64_t body_bytes_ = 0;
   UsageShare usage_;
+  std::size_t resident_count_ = 0;
   std::size_t resident_bytes_ = 0;
   std::size_t postponed_bytes_ = 0;
   storage::CommitNumber last_change_{};

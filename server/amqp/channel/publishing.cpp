@@ -116,7 +116,7 @@ MaybeError Publishing::take_rejection(std::string_view payload, Rejection& rejec
     MessagePtr message = Message::create(properties.envelope(publish->exchange, publish->routing_key),
                                          properties.traits(), publish->body);
     connection.last_body_size = publish->body.size();
-    if (batch.add(*exchange, message)) continue;
+    if (batch.add(*exchange, publish->routing_key, message)) continue;
     if (auto error = accept(*exchange, message, publish->mandatory)) return error;
   }
   batch.flush();

@@ -210,7 +210,10 @@ bool LastValueExchange::put(std::string_view key, const MessagePtr& value, std::
     return false;
   }
   ++counts_.applied;
-  subscribers_.add_matches(key, &cache_.put(key, value, revision), false, arrival);
+  const std::size_t keys_before = cache_.keys().values.size();
+  const KeptMessage& entry = cache_.put(key, value, revision);
+  if (cache_.keys().values.size() > keys_before) subscribers_.note_new_key(key, entry);
+  subscribers_.add_matches(key, &entry, false, arrival);
   return true;
 }
 

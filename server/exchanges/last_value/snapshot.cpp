@@ -40,7 +40,8 @@ bool Snapshot::advance(Slice& slice, std::size_t most_deferred, const Send& send
     } else {
       if (phase_ == Phase::visiting_listed) visit_listed(slice, most_deferred, send);
       if (phase_ == Phase::walking) walk(slice, most_deferred, send);
-      is_reading_blocks_ = phase_ == Phase::walked || deferred_.size() >= most_deferred;
+      if (phase_ == Phase::scanning) scan(slice, most_deferred, send);
+      is_reading_blocks_ = phase_ == Phase::walked || awaiting_blocks_ >= most_deferred;
     }
     if (phase_ == Phase::walked && blocks_.empty()) return true;
   } while (slice.take_step());
@@ -52,6 +53,7 @@ bool Snapshot::has_yet_to_reach(std::string_view key) const {
     case Phase::listing: return true;
     case Phase::visiting_listed: return listed_.contains(key);
     case Phase::walking: return key >= next_key_;
+    case Phase::scanning:
     case Phase::walked: break;
   }
   return false;
@@ -76,12 +78,20 @@ void Snapshot::list_changes(Slice& slice, std::size_t most_listed) {
 }
 
 void Snapshot::visit_listed(Slice& slice, std::size_t most_deferred, const Send& send) {
-  for (; !listed_.empty() && deferred_.size() < most_deferred && slice.take_step(); listed_.erase(listed_.begin()))
+  for (; !listed_.empty() && awaiting_blocks_ < most_deferred && slice.take_step(); listed_.erase(listed_.begin()))
     visit(keys_.find(*listed_.begin()), send);
   if (listed_.empty()) phase_ = Phase::walked;
 }
 
 void Snapshot::walk(Slice& slice, std::size_t most_deferred, const Send& send) {
+  const bool covers_every_key = range_.empty() && next_key_.empty() && !selection_.has_deletions();
+  if (const MessageMap& values = keys_.values;
+      covers_every_key && values.has_cold_messages() && values.end_index() / IndexSet::word_bits <= most_deferred) {
+    scan_end_ = values.end_index();
+    deferred_.insert_all_below(static_cast<std::uint32_t>(scan_end_));
+    phase_ = Phase::scanning;
+    return;
+  }
   // The pattern's literal words may be a whole key. Keys that sort between that key and `range_` cannot match.
   if (next_key_.size() < range_.size()) {
     visit(keys_.find(next_key_), send);
@@ -97,7 +107,7 @@ void Snapshot::walk(Slice& slice, std::size_t most_deferred, const Send& send) {
       phase_ = Phase::walked;
       return;
     }
-    if (deferred_.size() >= most_deferred || !slice.take_step()) {
+    if (awaiting_blocks_ >= most_deferred || !slice.take_step()) {
       next_key_ = entry->key();
       return;
     }
@@ -115,23 +125,44 @@ void Snapshot::visit(KeyState state, const Send& send) {
   if (!selection_.has(state) || !matches(state.entry->key())) return;
   const storage::Id block = state.is_deletion || selection_.history > 1 ? 0 : state.entry->cold_block();
   if (block == 0) return send(state);
-  deferred_.insert(state.entry);
-  blocks_[block].push_back(state.entry);
+  deferred_.insert(state.entry->index());
+  await_block(block, state.entry->index());
+}
+
+void Snapshot::scan(Slice& slice, std::size_t most_deferred, const Send& send) {
+  for (; next_index_ < scan_end_; ++next_index_) {
+    if (awaiting_blocks_ >= most_deferred || !slice.take_step()) return;
+    keys_.values.prefetch_entry(next_index_ + 4 * prefetch_lead);
+    if (const KeptMessage* soon = keys_.values.at_index(next_index_ + prefetch_lead)) soon->prefetch_parts();
+    const KeptMessage* entry = keys_.values.at_index(next_index_);
+    if (!has_deferred(entry)) continue;
+    cancel_deferred(entry);
+    visit({entry}, send);
+  }
+  phase_ = Phase::walked;
+}
+
+void Snapshot::await_block(storage::Id block, std::uint32_t index) {
+  blocks_[block].push_back(index);
+  ++awaiting_blocks_;
 }
 
 void Snapshot::read_blocks(Slice& slice, const Send& send) {
   while (!blocks_.empty() && slice.take_step()) {
     const storage::Id block = blocks_.begin()->first;
-    std::vector<const KeptMessage*>& entries = blocks_.begin()->second;
-    const KeptMessage* entry = entries.back();
-    entries.pop_back();
-    if (entries.empty()) blocks_.erase(blocks_.begin());
-    if (!deferred_.contains(entry)) continue;
+    std::vector<std::uint32_t>& indexes = blocks_.begin()->second;
+    if (indexes.size() > prefetch_lead) keys_.values.prefetch_entry(indexes[indexes.size() - 1 - prefetch_lead]);
+    const std::uint32_t index = indexes.back();
+    indexes.pop_back();
+    --awaiting_blocks_;
+    if (indexes.empty()) blocks_.erase(blocks_.begin());
+    const KeptMessage* entry = deferred_.contains(index) ? keys_.values.at_index(index) : nullptr;
+    if (entry == nullptr) continue;
     // The journal may have moved the entry to a later block since it was deferred.
     if (const storage::Id now_in = entry->cold_block(); now_in > block) {
-      blocks_[now_in].push_back(entry);
+      await_block(now_in, index);
     } else {
-      deferred_.erase(entry);
+      deferred_.erase(index);
       send({entry});
     }
   }

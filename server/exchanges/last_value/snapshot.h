@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <functional>
 #include <map>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "server/base/index_set.h"
 #include "server/base/topic_trie.h"
 #include "server/exchanges/last_value/history.h"
 
@@ -31,7 +31,8 @@ struct Selection {
 //
 // Keys are walked in order. Values that are only on disk are not stored in key order, so they are deferred, and then
 // read a block at a time. A resuming snapshot first lists the keys that have changed, and visits only those, unless
-// there are too many to list.
+// there are too many to list. One that has to look at every key of a cache too large for memory defers them all at its
+// start, and scans them as they lie in memory, which is several times faster.
 class Snapshot {
  public:
   using Send = std::function<void(KeyState)>;
@@ -50,17 +51,21 @@ class Snapshot {
   void note_change(std::string_view key) {
     if (phase_ == Phase::listing) listed_.emplace(key);
   }
-  [[nodiscard]] bool has_deferred(const KeptMessage* entry) const { return deferred_.contains(entry); }
-  // Must be called before a deferred entry is erased.
-  void cancel_deferred(const KeptMessage* entry) { deferred_.erase(entry); }
+  [[nodiscard]] bool has_deferred(const KeptMessage* entry) const {
+    return entry != nullptr && deferred_.contains(entry->index());
+  }
+  // Must be called before a deferred entry is erased, and when a matching key that had no value gets one.
+  void cancel_deferred(const KeptMessage* entry) { deferred_.erase(entry->index()); }
 
  private:
-  enum class Phase : std::uint8_t { listing, visiting_listed, walking, walked };
+  enum class Phase : std::uint8_t { listing, visiting_listed, walking, scanning, walked };
 
   void list_changes(Slice& slice, std::size_t most_listed);
   void visit_listed(Slice& slice, std::size_t most_deferred, const Send& send);
   void walk(Slice& slice, std::size_t most_deferred, const Send& send);
+  void scan(Slice& slice, std::size_t most_deferred, const Send& send);
   void visit(KeyState state, const Send& send);
+  void await_block(storage::Id block, std::uint32_t index);
   void read_blocks(Slice& slice, const Send& send);
 
   Keys keys_;
@@ -75,9 +80,11 @@ class Snapshot {
   std::string range_;  // The literal words that the pattern starts with, each with its dot.
   std::string next_key_;
 
-  // `blocks_` may still point to cancelled entries that no longer exist, so check `deferred_` before using an entry.
-  boost::unordered_flat_set<const KeptMessage*> deferred_;
-  std::map<storage::Id, std::vector<const KeptMessage*>> blocks_;
+  // These have indexes of values. `blocks_` may still list one that is cancelled, so check `deferred_` before using it.
+  IndexSet deferred_;
+  std::map<storage::Id, std::vector<std::uint32_t>> blocks_;
+  std::size_t awaiting_blocks_ = 0;  // How many indexes `blocks_` lists.
+  std::size_t scan_end_ = 0;
   bool is_reading_blocks_ = false;
 };
 

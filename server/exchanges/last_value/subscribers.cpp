@@ -116,6 +116,17 @@ void Subscribers::reset_resuming() {
   }
 }
 
+// The value may have the index of a gap, or of a key that did not match, which a scan has deferred with the rest.
+void Subscribers::note_new_key(std::string_view key, const KeptMessage& value) {
+  if (running_.empty()) return;
+  scratch_.clear();
+  match(key, scratch_);
+  for (const Binding* binding : scratch_) {
+    if (const auto found = running_.find(binding); found != running_.end())
+      found->second->snapshot.cancel_deferred(&value);
+  }
+}
+
 // Skips a binding whose snapshot has yet to send the key. A deferred key can be sent now, since it needs no disk read.
 void Subscribers::add_matches_amid_snapshots(std::string_view key, const KeptMessage* value, bool erases,
                                              Arrival& arrival) {

@@ -37,6 +37,8 @@ class Subscribers {
     if (running_.empty()) return match(key, arrival.matches);
     add_matches_amid_snapshots(key, value, erases, arrival);
   }
+  // Must be called when a key that had no value gets one, before add_matches().
+  void note_new_key(std::string_view key, const KeptMessage& value);
   // Adds the bindings that are to get a message which changes nothing.
   void add_matches_of_passing(std::string_view key, Arrival& arrival);
   // A queue gets one copy of an update that has several keys. So a binding that wants values is taken out of its
