@@ -56,7 +56,7 @@ unpack_program() {
     cd "$folder" || exit
     rm -f "$package"_*.deb
     download_packages "$package"
-    dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x --strip-components=3 "./usr/bin/$program"
+    dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x --strip-components=3 --wildcards "./usr/*bin/$program"
     rm "$package"_*.deb
   )
 }

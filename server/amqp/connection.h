@@ -56,6 +56,7 @@ class Connection final : public ServedConnection,
   void receive_in_body_room(std::size_t count) override;
 
   [[nodiscard]] bool has_output() const override { return !context_.outbox.empty(); }
+  [[nodiscard]] bool will_answer() const override { return has_output() || channels_.are_all_paused(); }
   [[nodiscard]] std::string_view output() override { return context_.outbox.front(); }
   void gather_output(OutputParts& parts) override { context_.outbox.gather(parts); }
   void sent(std::size_t count) override;

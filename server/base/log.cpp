@@ -1,5 +1,6 @@
 #include "server/base/log.h"
 
+#include <algorithm>
 #include <boost/json/value.hpp>
 #include <chrono>
 #include <memory>
@@ -70,16 +71,15 @@ bool is_admitted(Level level) {
 }  // namespace
 
 std::string escape(std::string_view text) {
+  const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
   std::string escaped;
-  for (const char character : text) {
-    const auto byte = static_cast<unsigned char>(character);
-    if (byte < 0x20 || byte == 0x7F) {
-      escaped += fmt::format("\\x{:02x}", byte);
-    } else {
-      escaped += character;
-    }
+  while (true) {
+    const char* control = std::ranges::find_if(text, is_control);
+    escaped.append(text.begin(), control);
+    if (control == text.end()) return escaped;
+    escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(*control));
+    text = {control + 1, text.end()};
   }
-  return escaped;
 }
 
 void configure(Format format, Level least) {

@@ -42,6 +42,8 @@ class ServedConnection : public ClientConnection {
   virtual void receive_in_body_room(std::size_t /*count*/) {}
 
   [[nodiscard]] virtual bool has_output() const = 0;
+  // Whether an answer is ready, or is sure to come before any more input can be handled.
+  [[nodiscard]] virtual bool will_answer() const { return has_output(); }
   // The view lasts until the broker next does anything, but the bytes stay first in line until they are sent.
   [[nodiscard]] virtual std::string_view output() = 0;
   // Like output(), for a transport that can write from several places at once, which spares copying a large body.

@@ -40,7 +40,7 @@ void SocketSession::read() {
     if (!read_once(room, reads_little ? buffer.first(bytes_between_bodies) : buffer) || !reads_little) break;
     total += room.size() + bytes_between_bodies;
   }
-  if (!connection_->has_output()) stream_.acknowledge_now();
+  if (!connection_->will_answer()) stream_.acknowledge_now();
 }
 
 bool SocketSession::read_once(std::span<char> body_room, std::span<char> buffer) {

@@ -54,7 +54,7 @@ void ThreadedSession::take_input() {
   loop_.update_time();
   connection_->receive(bytes.view());
   thread_.send(
-      {IoCommand::Kind::read_more, socket_, std::move(bytes), loop_.read_buffer().size(), !connection_->has_output()});
+      {IoCommand::Kind::read_more, socket_, std::move(bytes), loop_.read_buffer().size(), !connection_->will_answer()});
 }
 
 void ThreadedSession::write() {

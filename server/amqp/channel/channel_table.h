@@ -35,6 +35,9 @@ class ChannelTable final : private ChannelOwner {
   }
   void close_all();
 
+  [[nodiscard]] bool are_all_paused() const {
+    return !channels_.empty() && connection_.paused_channels == channels_.size();
+  }
   // Returns the numbers of the open channels, in order.
   [[nodiscard]] std::vector<protocol::ChannelNumber> numbers() const;
   // Returns null unless the channel is open.
