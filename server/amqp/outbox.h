@@ -87,7 +87,7 @@ class Outbox {
  private:
   static constexpr std::size_t congested_bytes = 256U << 10U;
   // Bounds the time of one write, and what it reads from the disk.
-  static constexpr std::size_t largest_write = 512U << 10U;
+  static constexpr std::size_t largest_write = 1280U << 10U;
   static constexpr std::size_t overflowing_bytes = 8U << 20U;
 
   // Frames ready to go, and then the rest of a body.

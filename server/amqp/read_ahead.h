@@ -38,8 +38,9 @@ class ReadAhead final : private Timer {
   }
 
  private:
-  // The kernel joins packets into runs of up to about this size, and frees a run only when all of it has been read.
-  static constexpr std::size_t window_opening_bytes = 448U << 10U;
+  // The window opens when 256 KiB of the receive buffer are free. The kernel joins packets into runs of up to about
+  // 448 KiB, and frees a run only when all of it has been read.
+  static constexpr std::size_t window_opening_bytes = (256U + 448U) << 10U;
   static constexpr Milliseconds longest_pause{800};
 
   void set_buffered(std::size_t bytes) {

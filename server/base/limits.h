@@ -36,7 +36,7 @@ struct Limits {
   // Publishers wait while the open commit is this large, so a flood adds little to another client's wait for a sync.
   std::size_t full_commit_bytes = 512U << 10U;
   // The total that may be read ahead from the sockets of waiting publishers.
-  std::size_t read_ahead_bytes = 32U << 20U;
+  std::size_t read_ahead_bytes = 48U << 20U;
   Milliseconds write_retry_interval{1000};
   // If set, no timer expires or trims a message, so nothing is read from a queue unless a client asks for it.
   bool expiry_suspended = false;

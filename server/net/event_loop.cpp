@@ -138,7 +138,7 @@ void EventLoop::schedule_end_of_turn() {
 // sessions wait for the end of the turn, by when each has more to send in its one write.
 void EventLoop::between_reads() {
   const bool has_written = take_outcome();
-  if (store_.unwritten_bytes() >= options_.limits.full_commit_bytes / 2) cut_commit();
+  if (store_.unwritten_bytes() >= options_.limits.full_commit_bytes / 4) cut_commit();
   if (has_written) serve(woken_by_commit_);
 }
 

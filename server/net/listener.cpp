@@ -50,8 +50,9 @@ Listener::Listener(boost::asio::io_context& io, const std::string& purpose, cons
     acceptor_.open(endpoint.protocol());
     acceptor_.set_option(tcp::acceptor::reuse_address(true));
     // A shut TCP window opens only when a sixteenth of the receive buffer has been read. If the buffer were left to
-    // grow, a slowed publisher's window would stay shut for seconds.
-    acceptor_.set_option(tcp::acceptor::receive_buffer_size(512 << 10));
+    // grow, a slowed publisher's window would stay shut for seconds. With less than this, a fast publisher's window
+    // shuts so often that its rate falls by a fifth.
+    acceptor_.set_option(tcp::acceptor::receive_buffer_size(2 << 20));
     acceptor_.bind(endpoint);
     acceptor_.listen();
   } catch (const boost::system::system_error& error) {

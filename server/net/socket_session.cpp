@@ -31,9 +31,10 @@ void SocketSession::wait_until(Socket::wait_type event, bool& waiting) {
 // has to be copied.
 void SocketSession::read() {
   constexpr std::size_t bytes_between_bodies = 512;
+  constexpr std::size_t buffers_per_turn = 6;
   const std::span<char> buffer = loop_.read_buffer();
   bool expects_body = connection_->expects_large_body();
-  for (std::size_t total = 0; total < 2 * buffer.size() && (total == 0 || connection_->wants_input());
+  for (std::size_t total = 0; total < buffers_per_turn * buffer.size() && (total == 0 || connection_->wants_input());
        expects_body = false) {
     const std::span<char> room = stream_.is_plain() ? connection_->body_room() : std::span<char>();
     const bool reads_little = stream_.is_plain() && (expects_body || !room.empty());

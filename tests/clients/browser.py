@@ -13,6 +13,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select
 
+from reserved_port import ReservedPort
+
 FLAGS = ["--headless=new", "--window-size=1280,1200", "--disable-dev-shm-usage", "--no-first-run", "--no-proxy-server",
          "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PATIENCE_SECONDS = 20
@@ -38,7 +40,8 @@ def start_chromium(*addresses):
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     driver = shutil.which("chromedriver")
     assert driver, "chromedriver is not on the PATH"
-    return webdriver.Chrome(service=Service(driver), options=options)
+    with contextlib.closing(ReservedPort()) as port:
+        return webdriver.Chrome(service=Service(driver, port.number), options=options)
 
 
 def fragment(*route, **query):

@@ -11,7 +11,7 @@ class BackPressure : public Scenario {
       : Scenario({.max_message_bytes = 10'000,
                   .unfinished_body_bytes = 20'000,
                   .full_commit_bytes = full_commit,
-                  .read_ahead_bytes = 4'000'000}) {
+                  .read_ahead_bytes = 6'000'000}) {
     client.declare_queue("q");
     client.select_confirms();
   }
@@ -74,20 +74,20 @@ TEST_F(BackPressure, TwoAlarmsThatEndTogetherUnblock) {
 TEST_F(BackPressure, EveryWaitingSocketIsReadEnoughEachSecondUpToABound) {
   broker.hold_disk();
   TestClient second(broker);
-  flood(client, "q", 4000);
-  flood(second, "q", 4000);
+  flood(client, "q", 5000);
+  flood(second, "q", 5000);
   for (int step = 0; step < 4; ++step) {
     const std::array unsent{client.wire().unsent_bytes(), second.wire().unsent_bytes()};
     broker.advance(800ms);
-    ASSERT_LT(client.wire().unsent_bytes(), unsent[0] - 400'000) << step;
-    ASSERT_LT(second.wire().unsent_bytes(), unsent[1] - 400'000) << step;
+    ASSERT_LT(client.wire().unsent_bytes(), unsent[0] - 700'000) << step;
+    ASSERT_LT(second.wire().unsent_bytes(), unsent[1] - 700'000) << step;
   }
   broker.advance(1h);
   EXPECT_LT(other.message_count("q"), 110U);
   EXPECT_GT(client.wire().unsent_bytes() + second.wire().unsent_bytes(), 2'500'000U);
   EXPECT_THAT(client.take_notices(), IsEmpty());
   broker.release_disk();
-  EXPECT_EQ(other.message_count("q"), 8000U);
+  EXPECT_EQ(other.message_count("q"), 10'000U);
   EXPECT_EQ(broker.amqp().read_ahead_bytes, 0U);
 }
 

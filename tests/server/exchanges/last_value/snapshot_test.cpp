@@ -125,5 +125,29 @@ TEST_F(Snapshots, AWrongArgumentIsNamed) {
   }
 }
 
+class ColdSnapshots : public Scenario {
+ protected:
+  ColdSnapshots() : Scenario(tiny_limits()) {}
+};
+
+TEST_F(ColdSnapshots, AKeyThatIsMadeAgainAheadOfTheScanIsLiveFromThenOn) {
+  const PublishOptions deletes{.headers = {{"x-lvc-op", "delete"}}};
+  client.declare_exchange("lvc", "x-lvc", true, {{"x-lvc-match", "topic"}});
+  for (const std::string& key : numbers(0, 400)) client.publish("lvc", "a." + key, "old");
+  client.publish("lvc", "b.last", "does not match");
+  other.declare_queue("q");
+  broker.step_by_hand();
+  other.send(QueueBind{.queue = "q", .exchange = "lvc", .routing_key = "#.399", .no_wait = true});
+  broker.run_turn();
+  client.publish("lvc", "a.399", "sent");
+  client.publish("lvc", "a.399", "", deletes);
+  client.publish("lvc", "b.last", "", deletes);
+  client.publish("lvc", "a.399", "again", {.headers = {{"CC", Strings{"other"}}}});
+  client.publish("lvc", "a.399", "newest");
+  broker.step_by_hand(false);
+  broker.settle();
+  EXPECT_EQ(other.drain("q"), (Strings{"sent", "", "again", "newest"}));
+}
+
 }  // namespace
 }  // namespace leveret::test
