@@ -3,6 +3,7 @@ project(Leveret LANGUAGES CXX)
 
 option(LEVERET_WERROR "Treat compiler warnings as errors" OFF)
 option(LEVERET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LEVERET_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(LEVERET_FUZZ "Build the libFuzzer programs; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -42,6 +43,15 @@ if(LEVERET_SANITIZE)
   target_link_options(leveret_options INTERFACE ${sanitizers})
   # Under the sanitizers GCC takes an empty std::optional for uninitialised. Other builds keep the warning.
   target_compile_options(leveret_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endif()
+if(LEVERET_SANITIZE_THREADS)
+  # Asio has a fence beside each of its locks, and GCC warns that the sanitizer does not follow fences.
+  target_compile_options(leveret_options INTERFACE -fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  target_link_options(leveret_options INTERFACE -fsanitize=thread)
+endif()
+if(LEVERET_SANITIZE OR LEVERET_SANITIZE_THREADS)
+  # Flattening instrumented functions takes most of the build's time, so that attribute is turned into a harmless one.
+  target_compile_definitions(leveret_options INTERFACE flatten=hot)
 endif()
 if(LEVERET_FUZZ)
   target_compile_options(leveret_options INTERFACE -fsanitize=fuzzer-no-link)

@@ -29,7 +29,7 @@ class Buffer {
 
   // The caller fills all `count` new bytes.
   [[nodiscard]] Writer extend(std::size_t count) {
-    if (static_cast<std::size_t>(limit_ - end_) <= count) make_room(count);
+    if (room() <= count) make_room(count);
     return Writer(std::exchange(end_, end_ + count));
   }
   void append(std::string_view bytes) {
@@ -49,6 +49,7 @@ class Buffer {
   void clear() { begin_ = end_ = storage_; }
 
  private:
+  [[nodiscard]] std::size_t room() const { return static_cast<std::size_t>(limit_ - end_); }
   void make_room(std::size_t count);
   void swap(Buffer& other) noexcept {
     std::swap(storage_, other.storage_);

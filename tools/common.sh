@@ -115,6 +115,12 @@ install_node_packages() {
   [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] || (cd "$folder" && npm ci)
 }
 
+# test_clients [PYTEST_OPTION...]. The tests mostly wait, so there is one more process than there are cores.
+test_clients() {
+  # Debian's Python is the one that sees the packages that tools/test installs.
+  /usr/bin/python3 -m pytest "$root/tests/clients" --numprocesses "$(($(nproc) + 1))" --dist loadfile "$@"
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
 configure() {
   unpack_once dagre "give CMake -DDAGRE_JS with the path of dagre 0.8's dagre.min.js" extract_dagre

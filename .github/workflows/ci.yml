@@ -26,3 +26,4 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
       - run: tools/compile-alone
+      - run: tools/test-threads

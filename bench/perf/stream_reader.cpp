@@ -41,7 +41,7 @@ void StreamReader::read_until(std::uint64_t end) {
 void StreamReader::on_headers(TableView headers) {
   const std::int64_t given = headers["x-stream-offset"].as_integer().value_or(-1);
   if (given < 0) throw std::runtime_error("a delivery from a stream has no offset");
-  if (static_cast<std::uint64_t>(given) != offset_)
+  if (std::cmp_not_equal(given, offset_))
     throw std::runtime_error(fmt::format("offset {} came where offset {} was due", given, offset_));
 }
 

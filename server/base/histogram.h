@@ -10,7 +10,7 @@ namespace leveret {
 // Counts each value in the first bucket whose bound it does not exceed. The last bucket has no bound.
 template <const auto& Bounds>
 struct Histogram {
-  using Value = typename std::remove_cvref_t<decltype(Bounds)>::value_type;
+  using Value = std::remove_cvref_t<decltype(Bounds)>::value_type;
   static constexpr auto bounds = Bounds;
 
   std::array<std::uint64_t, bounds.size() + 1> counts{};

@@ -23,7 +23,9 @@ class IndexSet {
   }
   void erase(std::uint32_t index) {
     const auto found = words_.find(index / word_bits);
-    if (found != words_.end() && (found->second &= ~bit(index)) == 0) words_.erase(found);
+    if (found == words_.end()) return;
+    found->second &= ~bit(index);
+    if (found->second == 0) words_.erase(found);
   }
 
  private:

@@ -31,7 +31,7 @@ void enlist(AnyList& list, typename AnyList::reference element) {
 }
 
 template <typename AnyList>
-typename AnyList::reference take_first(AnyList& list) {
+AnyList::reference take_first(AnyList& list) {
   auto& first = list.front();
   list.pop_front();
   return first;

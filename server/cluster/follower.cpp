@@ -99,11 +99,12 @@ void Follower::take(Report report) {
       context_.reported_commits[known->disk] = node.last_commit;
   }
   const bool was_serving = report_ && report_->is_serving;
+  const bool is_serving = report.is_serving;
   report_ = std::move(report);
   problem_.clear();
   retry_delay_ = tick_interval;
   answer(HeartbeatAck());
-  if (report_->is_serving != was_serving) context_.host.on_route_changed();
+  if (is_serving != was_serving) context_.host.on_route_changed();
 }
 
 void Follower::answer(const Message& message) {

@@ -205,10 +205,11 @@ void Node::hand_over(DiskId successor) {
 // The key is given up at once, since a broker whose commits are no longer replicated can confirm nothing.
 void Node::step_down(const Leader::Resignation& resignation) {
   if (!leader_) return;
-  context_.warning("no longer the leader of term {}: {}", leader_->term(), resignation.reason);
+  const Leader& leader = *leader_;
+  context_.warning("no longer the leader of term {}: {}", leader.term(), resignation.reason);
   successor_ = resignation.successor;
-  if (view().term() == leader_->term()) request(transactions::resign(view(), successor_));
-  const bool has_broker = leader_->has_broker();
+  if (view().term() == leader.term()) request(transactions::resign(view(), successor_));
+  const bool has_broker = leader.has_broker();
   leader_.reset();
   lease_.reset();
   if (has_broker) {

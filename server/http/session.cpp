@@ -234,6 +234,7 @@ class RequestHandler {
     reply_.body().more = !is_last;
     expire_after(transfer_time);
     is_sending_ = true;
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the first part has made it.
     co_await beast::http::async_write(stream_, *serializer_, token());
     is_sending_ = false;
     if (error_ && error_ != beast::http::error::need_buffer) throw Disconnected();

@@ -54,13 +54,14 @@ class Move {
     if (const auto cause = obstacle()) return count_not_moved(*cause, std::exchange(left_, 0));
     Queue& source = *source_;
     if (ids_) {
-      const std::optional<PeekedMessage> peeked = source.backlog().find(ids_->back());
+      auto& ids = *ids_;
+      const std::optional<PeekedMessage> peeked = source.backlog().find(ids.back());
       if (peeked) {
         move(source, *peeked);
       } else {
         count_not_moved("it is no longer ready in the queue");
       }
-      ids_->pop_back();
+      ids.pop_back();
       --left_;
       return;
     }

@@ -82,9 +82,10 @@ std::optional<RawDelivery> QueueReader::next() {
     return std::nullopt;
   }
   try {
-    auto delivery = source_.may_consume == true ? next_by_consumer(*session_) : next_by_get(*session_);
+    auto& session = *session_;
+    auto delivery = source_.may_consume == true ? next_by_consumer(session) : next_by_get(session);
     if (!delivery) return std::nullopt;
-    session_->received = delivery->tag;
+    session.received = delivery->tag;
     if (source_.stream_start) {
       const auto offset = header_of(delivery->message, stream_offset_field).as_integer();
       if (!offset) throw not_a_stream(source_.queue);
