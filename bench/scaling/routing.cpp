@@ -31,13 +31,15 @@ auto cc_keys(const char* type, const char* binding_key, const Fields& arguments 
   return [=](Trial& trial) { publish_with_cc(trial, type, binding_key, arguments); };
 }
 
+template <std::size_t BodyBytes>
 void headers_bindings(Trial& trial) {
   Client& client = trial.client();
   client.declare_queue("q");
   for (std::uint64_t index = 0; index < trial.size(); ++index) client.bind("q", "amq.headers", "", {{"id", index}});
+  const std::string body(BodyBytes, 'x');
   trial.measure([&] {
     for (std::uint64_t sent = 0; sent < trial.scaled(2000); ++sent)
-      client.publish("amq.headers", "", "message", {{"id", sent % trial.size()}});
+      client.publish("amq.headers", "", body, {{"id", sent % trial.size()}});
   });
   require_count("messages were routed", client.ready("q"), trial.scaled(2000));
 }
@@ -96,7 +98,9 @@ std::vector<Operation> routing_operations() {
       {"cc-headers", "The same to a headers exchange", 18'000, cc_keys("headers", "")},
       {"cc-hash", "The same to a consistent-hash exchange", 18'000, cc_keys("x-consistent-hash", "1")},
       {"cc-cache", "The same to a cache", 18'000, cc_keys("x-lvc", "#", {{"x-lvc-match", "topic"}})},
-      {"headers-bindings", "Publishes 2,000 to a headers exchange with N bindings", 10'000, headers_bindings},
+      {"headers-bindings", "Publishes 2,000 to a headers exchange with N bindings", 10'000, headers_bindings<7>},
+      {"headers-large", "The same with bodies of 10 KB, each of which is a read of its own", 10'000,
+       headers_bindings<10'000>},
       {"hash-bindings", "Publishes 2,000 to a consistent-hash exchange with N queues", 10'000, hash_bindings},
       {"topic-bindings", "Publishes 2,000 that each match N topic bindings of one queue", 10'000, topic_bindings},
       {"exchange-chain", "Publishes 2,000 through a chain of N exchanges", 5000, exchange_chain},

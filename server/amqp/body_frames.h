@@ -9,8 +9,8 @@
 
 namespace leveret {
 
-// A body of this size or more goes between the socket and its message without a copy. For a smaller one, copying costs
-// less than the further system calls.
+// A body of this size or more is sent from its message, and the next that its publisher sends is expected to be large
+// too. For a smaller one, copying costs less than the further system calls.
 inline constexpr std::size_t large_body_bytes = 32U << 10U;
 
 // The frames of one body that have yet to be sent. Their payloads stay in the message.

@@ -138,9 +138,7 @@ void MessageBuilder::start(const Envelope& envelope, const MessageTraits& traits
   write_envelope(message_->bytes(), envelope);
 }
 
-// Growing may copy the body, so it is done in large steps. The pages that are not yet filled take no memory.
-std::span<char> MessageBuilder::room(std::size_t count) {
-  constexpr std::size_t growth = 16;
+std::span<char> MessageBuilder::room(std::size_t count, std::size_t growth) {
   assert(count <= missing_bytes());
   const std::size_t needed = message_->body_size_ + count;
   if (needed > capacity_) {

@@ -182,7 +182,8 @@ class MessageBuilder {
   [[nodiscard]] std::size_t missing_bytes() const { return expected_ - message_->body_size_; }
   // Returns where the next `count` bytes go, which must be no more than missing_bytes(). Call fill() when they are
   // there.
-  [[nodiscard]] std::span<char> room(std::size_t count);
+  // If the message must grow, it takes at most `growth` times what it needs.
+  [[nodiscard]] std::span<char> room(std::size_t count, std::size_t growth = 2);
   void fill(std::size_t count) { message_->body_size_ += static_cast<std::uint32_t>(count); }
   void append(std::string_view piece) {
     protocol::Writer(room(piece.size()).data()).bytes(piece);

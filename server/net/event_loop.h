@@ -25,7 +25,7 @@
 namespace leveret {
 
 // Owns one broker, and drives it from sockets, the clock and the storage thread. Events only record work. After all the
-// events that were ready together, end_turn() fires timers, cuts one commit and writes once to each socket.
+// events that were ready together, end_turn() fires timers, cuts one commit and writes to each socket.
 class EventLoop final : private storage::SyncWaiter {
  public:
   // Takes each commit in place of the storage thread, and leads to a call of on_replicated() or abandon().
@@ -61,6 +61,7 @@ class EventLoop final : private storage::SyncWaiter {
   // Sessions call the functions in this group.
   [[nodiscard]] Broker& broker() { return broker_; }
   [[nodiscard]] std::span<char> read_buffer();
+  [[nodiscard]] Slice start_slice() { return broker_.scheduler().start_slice(broker_.limits().work_per_slice); }
   void update_time() {
     broker_.set_time(clock_.now());
     monitor_.check();

@@ -34,7 +34,7 @@ struct IoEvent {
 
   Kind kind;
   SocketId socket;
-  protocol::Buffer bytes{};  // The input, or the emptied buffer of a write.
+  protocol::Buffer bytes{};  // The input, or the buffer of a write if that is now empty.
   std::size_t written = 0;
   std::string text{};  // With the first input, the name in the client's certificate. With an end, why TLS failed.
 };

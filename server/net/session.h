@@ -20,7 +20,7 @@ class Session : public std::enable_shared_from_this<Session>, public ListHook<Wo
   Session& operator=(const Session&) = delete;
   virtual ~Session() = default;
 
-  // Resumes a blocked connection, writes once, and waits for whatever comes next.
+  // Resumes a blocked connection, writes for up to a slice, and waits for whatever comes next.
   virtual void serve() = 0;
   [[nodiscard]] bool is_blocked() const { return connection_ && connection_->is_blocked(); }
   void stop() { connection_->stop(); }

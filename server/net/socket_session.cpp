@@ -28,19 +28,19 @@ void SocketSession::wait_until(Socket::wait_type event, bool& waiting) {
 }
 
 // Among large bodies, only enough is read into the buffer to find where the next one goes. Whatever else lands there
-// has to be copied.
+// has to be copied. Those reads share one slice, since the connection starts another for each.
 void SocketSession::read() {
   constexpr std::size_t bytes_between_bodies = 512;
   constexpr std::size_t buffers_per_turn = 6;
   const std::span<char> buffer = loop_.read_buffer();
-  bool expects_body = connection_->expects_large_body();
-  for (std::size_t total = 0; total < buffers_per_turn * buffer.size() && (total == 0 || connection_->wants_input());
-       expects_body = false) {
+  const Slice slice = loop_.start_slice();
+  std::size_t total = 0;
+  do {
     const std::span<char> room = stream_.is_plain() ? connection_->body_room() : std::span<char>();
-    const bool reads_little = stream_.is_plain() && (expects_body || !room.empty());
+    const bool reads_little = !room.empty() || (total == 0 && stream_.is_plain() && connection_->expects_large_body());
     if (!read_once(room, reads_little ? buffer.first(bytes_between_bodies) : buffer) || !reads_little) break;
     total += room.size() + bytes_between_bodies;
-  }
+  } while (total < buffers_per_turn * buffer.size() && connection_->wants_input() && !slice.is_over());
   if (!connection_->will_answer()) stream_.acknowledge_now();
 }
 
@@ -67,9 +67,10 @@ Transfer SocketSession::write_parts() {
 // Each write lets a backlog refill the outbox. With only one in a turn, a consumer could not keep up with many
 // publishers, whose turns are long.
 void SocketSession::write() {
-  constexpr std::size_t bytes_per_turn = 1U << 20U;
+  const std::size_t bytes_per_turn = stream_.is_plain() ? 1U << 20U : 256U << 10U;
+  const Slice slice = loop_.start_slice();
   for (std::size_t total = 0; connection_->has_output();) {
-    if (total >= (stream_.is_plain() ? bytes_per_turn : bytes_per_turn / 4)) return wake();
+    if (total >= bytes_per_turn || (total > 0 && slice.is_out_of_time())) return wake();
     // TLS would make a record of each part.
     const auto [count, next] = stream_.is_plain() ? write_parts() : stream_.write(connection_->output());
     if (next == Transfer::Next::ended) return close();

@@ -20,7 +20,6 @@ void SocketWorker::handle(IoCommand& command) {
   switch (command.kind) {
     case IoCommand::Kind::open: return await_input(socket);
     case IoCommand::Kind::write:
-      socket.unreported_bytes += command.bytes.size();
       if (!socket.unwritten.empty()) return socket.unwritten.append(command.bytes.view());
       socket.unwritten = std::move(command.bytes);
       return write(socket);
@@ -76,17 +75,24 @@ void SocketWorker::read(Served& socket) {
   await_input(socket);
 }
 
-// While anything is unwritten, a wait is pending or the socket has failed.
+// While anything is unwritten, a wait is pending or the socket has failed. Any progress is reported, because it may be
+// a slow client's only sign of life.
 void SocketWorker::write(Served& socket) {
-  while (!socket.unwritten.empty()) {
-    const auto [count, next] = socket.stream.write(socket.unwritten.view());
-    socket.unwritten.consume(count);
-    if (next == Transfer::Next::ended)
-      return add_event({.kind = IoEvent::Kind::write_failed, .socket = socket.id, .text = socket.stream.tls_failure()});
-    if (next != Transfer::Next::ready) return wait_until(socket, event_for(next), &SocketWorker::write);
+  Transfer done;
+  IoEvent event{IoEvent::Kind::written, socket.id};
+  while (!socket.unwritten.empty() && done.next == Transfer::Next::ready) {
+    done = socket.stream.write(socket.unwritten.view());
+    socket.unwritten.consume(done.count);
+    event.written += done.count;
   }
-  add_event(
-      {IoEvent::Kind::written, socket.id, std::move(socket.unwritten), std::exchange(socket.unreported_bytes, 0)});
+  if (done.next == Transfer::Next::ended)
+    return add_event({.kind = IoEvent::Kind::write_failed, .socket = socket.id, .text = socket.stream.tls_failure()});
+  if (socket.unwritten.empty()) {
+    std::swap(event.bytes, socket.unwritten);
+  } else {
+    wait_until(socket, event_for(done.next), &SocketWorker::write);
+  }
+  if (event.written > 0) add_event(std::move(event));
 }
 
 void SocketWorker::add_event(IoEvent event) {

@@ -28,7 +28,6 @@ class SocketWorker {
     std::size_t read_size;
     std::size_t reads_ahead = 0;
     protocol::Buffer unwritten{};
-    std::size_t unreported_bytes = 0;
     Socket::wait_type read_needs = Socket::wait_read;
     bool is_waiting_to_read = false;
     bool has_read = false;

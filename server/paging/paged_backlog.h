@@ -66,9 +66,10 @@ class PagedBacklog final : public Backlog, private Timer {
 
   void unpack(Page& page) {
     if (!page.packed.empty()) [[unlikely]]
-      unpack_pages(page);
+      unpack_pages(page, false);
   }
-  void unpack_pages(Page& first);
+  // Pages that are only being looked at are packed again at the next commit, unless they are read by then.
+  void unpack_pages(Page& first, bool is_peek);
   // Returns the page that `id` is in or is packed behind, if that page has packed ones. Otherwise returns null.
   [[nodiscard]] Page* packing_page_of(const MessageId& id);
   // Returns the last message, in delivery order, of the page and those packed behind it.

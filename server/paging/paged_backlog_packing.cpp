@@ -29,13 +29,14 @@ void PagedBacklog::pack_if_cold(Page& page) {
   free_page(page);
 }
 
-[[gnu::noinline]] void PagedBacklog::unpack_pages(Page& first) {
+[[gnu::noinline]] void PagedBacklog::unpack_pages(Page& first, bool is_peek) {
   for (const PackedPage& packed : std::exchange(first.packed, {})) {
     Page& page = add_page(packed.id, first.lane, packed.first_arrival);
     paging_.pager.unpack(page, packed);
     page.ready_body_bytes = page.live_body_bytes = packed.body_bytes;
     ready_pages_.insert(page);
     arm(page, page.earliest_deadline);
+    if (is_peek) paging_.pager.offer_for_packing(page);
   }
 }
 

@@ -18,7 +18,7 @@ bool PagedBacklog::peek(PeekCursor& cursor, const Viewer& view) {
       continue;
     }
     if (!page->packed.empty()) {
-      unpack(*page);
+      unpack_pages(*page, true);
       continue;
     }
     for (Slot slot = slot_after(*page, cursor); slot != SlotSet::none; slot = slot_after(*page, cursor)) {
@@ -37,7 +37,7 @@ Page* PagedBacklog::page_after(const PeekCursor& cursor) {
   if (ready_pages_.empty()) return nullptr;
   if (!cursor.last) return &page_at_end(newest_first_);
   if (Page* packing = packing_page_of(*cursor.last); packing != nullptr && *cursor.last != last_of_packed(*packing))
-    unpack(*packing);
+    unpack_pages(*packing, true);
   auto page = ready_pages_.lower_bound(*cursor.last, Earlier());
   const bool is_same = page != ready_pages_.end() && page->id == cursor.last->number;
   if (is_same && slot_after(*page, cursor) != SlotSet::none) return &*page;
@@ -62,7 +62,7 @@ void PagedBacklog::remove(const MessageId& id) {
 }
 
 Page* PagedBacklog::ready_page_of(const MessageId& id) {
-  if (Page* packing = packing_page_of(id)) unpack(*packing);
+  if (Page* packing = packing_page_of(id)) unpack_pages(*packing, true);
   const auto page = ready_pages_.lower_bound(id, Earlier());
   const bool is_ready =
       page != ready_pages_.end() && page->id == id.number && id.slot < page->size && page->ready.contains(id.slot);

@@ -124,7 +124,7 @@ void Pager::evict(Page& page) {
   page.messages = std::vector<MessagePtr>();
   if (page.sealed && page.deadlines_in_order) page.deadlines = std::vector<TimePoint>();
   page.ListHook<Resident>::unlink();
-  evicted_.push_back(page);
+  offer_for_packing(page);
 }
 
 bool Pager::prepare_commit(const Slice& slice) {

@@ -42,6 +42,8 @@ class Pager final : private storage::CommitContributor {
   [[nodiscard]] bool prepare_commit(const Slice& slice);
 
   void restore(Page& page, const storage::PageState& state);
+  // Requires a page that has no message in memory.
+  void offer_for_packing(Page& page) { evicted_.push_back(page); }
   [[nodiscard]] PackedPage pack(const Page& page);
   void unpack(Page& page, const PackedPage& packed);
   void erase_from_disk(Page& page);
@@ -77,7 +79,7 @@ class Pager final : private storage::CommitContributor {
   LargeMessages& large_messages_;
   const Limits& limits_;
   List<Page, Resident> resident_;  // Least recently filled or loaded first.
-  List<Page, Resident> evicted_;   // Since the last commit was prepared.
+  List<Page, Resident> evicted_;   // Or unpacked for a peek, since the last commit was prepared.
   List<Page, Changed> changed_;
   List<Page, Changed> preparing_;
   std::size_t resident_bytes_ = 0;

@@ -52,3 +52,8 @@ class Leveretctl:
                 yield process
             finally:
                 process.kill()
+
+
+def next_complaint(shovel):
+    """The next line of a shovel's error output that is not about its progress."""
+    return next((line for line in iter(shovel.stderr.readline, "") if "moved: " not in line), "")

@@ -1,4 +1,5 @@
 """What differs with --io-threads. `pytest --io-threads 2` runs every other test with them too."""
+import itertools
 import pathlib
 import signal
 import socket
@@ -9,6 +10,7 @@ import pika
 import pytest
 
 from broker_process import FREE_PORTS, ROOT, clean_environment, drain, persistent
+from frame_client import FrameClient
 from http_api import Api
 from waiting import wait_until
 
@@ -56,6 +58,26 @@ def test_a_consumer_that_does_not_read_leaves_messages_in_the_queue_and_then_get
     while len(received) < len(bodies):
         consumer.connection.process_data_events(1)
     assert received == bodies
+
+
+def test_a_slow_reader_is_given_more_before_all_that_waits_for_it_has_gone(broker):
+    """Being given more is the only sign of life from a client that is blocked by its own unread replies."""
+    publisher = broker.channel()
+    publisher.queue_declare("q")
+    publisher.basic_publish("", "q", bytes(30_000_000))
+    with socket.socket() as stream:
+        stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+        stream.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)
+        stream.connect(("127.0.0.1", broker.port))
+        client = FrameClient(stream)
+        client.log_in("PLAIN", "\0guest\0guest")
+        client.ask(pika.spec.Channel.Open(), 1)
+        client.ask(pika.spec.Basic.Get(queue="q", no_ack=True), 1)
+        api, sent = Api(broker), set()
+        for _ in range(60):
+            stream.recv(16384, socket.MSG_WAITALL)
+            sent.add(max(connection["send_oct"] for connection in api.get("connections")))
+    assert min(later - earlier for earlier, later in itertools.pairwise(sorted(sent))) < 256 * 1024
 
 
 def test_a_client_that_ends_its_input_at_once_still_gets_the_last_answer(broker):

@@ -9,7 +9,7 @@ import pytest
 
 from broker_process import FREE_PORTS, drain, last_value, persistent
 from http_api import EVERYTHING, Api
-from leveretctl_process import Leveretctl
+from leveretctl_process import Leveretctl, next_complaint
 from raw_messages import RawClient, every_property
 from tcp_proxy import Fault, Proxy
 from waiting import wait_until
@@ -208,7 +208,7 @@ def test_a_shovel_outlasts_an_outage_without_using_up_a_delivery_limit(ctl, rabb
                          "--to", f"amqp://127.0.0.1:{proxy.port}", "--to-queue", "done") as shovel:
             wait_until(lambda: channel.queue_declare("jobs", passive=True).method.consumer_count, "the shovel runs")
             proxy.fail(Fault.CUT)
-            assert "trying again" in shovel.stderr.readline()
+            assert "trying again" in next_complaint(shovel)
             bodies = fill(ctl, rabbitmq, "/", "jobs", 50, arguments=QUORUM | {"x-delivery-limit": 0})
             wait_until(lambda: ready(rabbitmq, "/", "jobs") == 0, "the shovel holds them")
             proxy.heal()

@@ -53,8 +53,8 @@ def test_under_the_disk_free_limit_publishers_are_blocked_and_consumers_drain(br
 
 
 def test_at_the_memory_limit_publishers_are_blocked_until_memory_is_freed(program, start_broker, tmp_path):
-    if b"__asan_init" in program.read_bytes():
-        pytest.skip("AddressSanitizer keeps freed memory")
+    if any(mark in program.read_bytes() for mark in (b"__asan_init", b"__tsan_init")):
+        pytest.skip("a sanitizer keeps freed memory")
     broker = start_broker("--memory-limit", "48MiB", *FREE_PORTS, cwd=tmp_path)
     channel = broker.channel()
     channel.exchange_declare("keys", "x-lvc")

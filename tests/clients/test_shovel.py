@@ -8,7 +8,7 @@ import pytest
 
 from broker_process import FREE_PORTS, drain, last_value, persistent
 from http_api import Api
-from leveretctl_process import Leveretctl
+from leveretctl_process import Leveretctl, next_complaint
 from raw_messages import RawClient, every_property
 from tcp_proxy import Fault, Proxy
 from waiting import wait_until
@@ -170,7 +170,7 @@ def test_it_reconnects_and_loses_nothing(ctl, broker, far, end):
             fill(ctl, numbered(1000))
             wait_until(lambda: depth(far) > 0, "messages move")
             proxy.fail(Fault.CUT)
-            assert "trying again" in shovel.stderr.readline()
+            assert "trying again" in next_complaint(shovel)
             fill(ctl, numbered(100, start=1000))
             proxy.heal()
             wait_until(lambda: depth(broker) == 0, "all have moved")
@@ -240,7 +240,7 @@ def test_it_waits_for_room_in_a_full_virtual_host(ctl, broker, far):
     broker.channel().queue_bind("jobs", "amq.direct", "photo")
     broker.channel().basic_publish("amq.direct", "photo", "resize")
     with ctl.running("shovel", *JOBS, "--backlog") as shovel:
-        assert shovel.stderr.readline().endswith("is reached; trying again\n")
+        assert next_complaint(shovel).endswith("is reached; trying again\n")
         Api(far).delete("vhost-limits", "/", "max-stored-bytes")
         assert shovel.communicate()[0] == "moved 1\n"
     assert far.channel().basic_get("jobs")[0].routing_key == "photo"
@@ -385,7 +385,7 @@ class TestCacheCopy:
                 proxy.fail(Fault.CUT)
                 self.delete("gone")
                 self.set("one", "alone")
-                assert "trying again" in shovel.stderr.readline()
+                assert "trying again" in next_complaint(shovel)
                 proxy.heal()
                 expected = {"doc": '{"a":1,"b":2}', "count": "5", "one": "alone", "other": "both"}
                 wait_until(lambda: self.values(far) == expected, "the copy has caught up again")

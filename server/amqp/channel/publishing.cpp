@@ -65,10 +65,13 @@ MaybeError Publishing::handle_body(std::string_view payload) {
   return finish();
 }
 
+// Growing may copy the body, so it is done in large steps, whose pages take no memory until they are filled. Only one
+// body of a connection grows so, which bounds the address space too.
 std::span<char> Publishing::body_room(std::size_t payload_size) {
   const bool fits = expected_ == FrameType::body && payload_size <= builder_.missing_bytes() &&
                     context_.connection().unfinished_body_bytes + payload_size <= unfinished_limit();
-  return fits ? builder_.room(payload_size) : std::span<char>();
+  const bool is_alone = context_.connection().unfinished_body_bytes == unfinished_bytes_ + uncommitted_bytes_;
+  return fits ? builder_.room(payload_size, is_alone ? 16 : 2) : std::span<char>();
 }
 
 void Publishing::fill_body(std::size_t count) {

@@ -75,10 +75,10 @@ class Publishing {
     std::array<char, 1 + protocol::max_short_string> bytes_{};
   };
 
-  // Memory that cannot be paged out counts against the connection's limit.
   [[nodiscard]] std::size_t unfinished_limit() const {
     return context_.broker().limits().max_message_bytes + context_.broker().limits().unfinished_body_bytes;
   }
+  // Memory that cannot be paged out counts against the connection's limit.
   [[nodiscard]] protocol::MaybeError reserve(std::size_t& account, std::size_t bytes);
   void release(std::size_t& account) { context_.connection().unfinished_body_bytes -= std::exchange(account, 0); }
 

@@ -87,6 +87,7 @@ void Snapshot::walk(Slice& slice, std::size_t most_deferred, const Send& send) {
   const bool covers_every_key = range_.empty() && next_key_.empty() && !selection_.has_deletions();
   if (const MessageMap& values = keys_.values;
       covers_every_key && values.has_cold_messages() && values.end_index() / IndexSet::word_bits <= most_deferred) {
+    next_index_ = 0;
     scan_end_ = values.end_index();
     deferred_.insert_all_below(static_cast<std::uint32_t>(scan_end_));
     phase_ = Phase::scanning;

@@ -126,6 +126,8 @@ TEST_F(Packing, ALongQueuesPagesTakeATenthOfTheMemoryAlsoAfterACrashAndADeepPeek
       cursor, [&](const PeekedMessage& peeked) { return (last = peeked.message->body()).empty(); }));
   EXPECT_EQ(last, std::to_string(messages - 1));
   EXPECT_LT(page_bytes(), unpacked_bytes / 4);
+  client.declare_queue("makes a commit");
+  EXPECT_LT(page_bytes(), unpacked_bytes / 10);
 }
 
 TEST_F(Packing, TransientMessagesArePackedToo) {
