@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 
@@ -31,6 +32,7 @@ class Slice {
 
   [[nodiscard]] bool is_out_of_time() const { return clock_ != nullptr && clock_->coarse() >= deadline_; }
   [[nodiscard]] bool is_over() const { return *work_done_ >= end_ || is_out_of_time(); }
+  void limit_to(std::uint64_t more_work) { end_ = std::min(end_, *work_done_ + more_work); }
   // Counts one unit of work. Returns false if the slice was already over.
   [[nodiscard]] bool take_step() { return (*work_done_)++ < end_ && !is_out_of_time(); }
 

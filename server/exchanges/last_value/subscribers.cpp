@@ -10,6 +10,8 @@ namespace {
 // never less than `fewest_keys_deferred`.
 constexpr std::size_t most_keys_deferred = 1U << 20U;
 constexpr std::size_t fewest_keys_deferred = 1024;
+// A snapshot of a few hundred keys is finished in the step that binds it.
+constexpr std::uint64_t work_at_binding = 1024;
 // A snapshot whose destination is backed up is looked at again after this long.
 constexpr Milliseconds backed_up_interval{5};
 
@@ -46,8 +48,11 @@ bool Subscribers::start(const Binding& binding) {
   }
   if (wanted.snapshot != BindingSettings::Snapshot::none && (is_pattern(binding) || selection.history > 1)) {
     Running running{{binding, is_pattern(binding), cache_.keys(), selection}};
-    // A new snapshot queues behind any that are running. Otherwise many that began together would each take a slice.
-    if (Slice slice = host_.start_slice(); !turns_.empty() || !advance(binding, running, slice)) {
+    // A new snapshot does only a little at once, and nothing if others are running. Otherwise many that began together
+    // would each take a slice.
+    Slice slice = host_.start_slice();
+    slice.limit_to(work_at_binding);
+    if (!turns_.empty() || !advance(binding, running, slice)) {
       if (!binding.is_kept && wanted.marks_end) running.revision = cache_.mark_revision();
       running_.emplace(&binding, std::make_unique<Running>(std::move(running)));
       turns_.push_back(&binding);
