@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
+#include <iterator>
 
 #include "server/base/log.h"
 #include "server/base/operation.h"
@@ -134,12 +135,15 @@ void EventLoop::schedule_end_of_turn() {
 }
 
 // Publishers that wait for confirms tend to fall into step, so that the two threads take turns to be idle. Starting a
-// commit early, and confirming a finished commit at once, splits the publishers into groups that overlap. Other
-// sessions wait for the end of the turn, by when each has more to send in its one write.
+// commit early, and confirming a finished commit at once, splits the publishers into groups that overlap. The other
+// sessions are served too if they are few. Many wait for the end of the turn, by when each has more for its write.
 void EventLoop::between_reads() {
+  constexpr std::ptrdiff_t few_sessions = 64;
   const bool has_written = take_outcome();
   if (store_.unwritten_bytes() >= options_.limits.full_commit_bytes / 4) cut_commit();
-  if (has_written) serve(woken_by_commit_);
+  if (!has_written) return;
+  if (std::ranges::next(woken_.begin(), few_sessions, woken_.end()) == woken_.end()) return serve_woken();
+  serve(woken_by_commit_);
 }
 
 void EventLoop::end_turn() {

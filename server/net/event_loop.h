@@ -68,8 +68,8 @@ class EventLoop final : private storage::SyncWaiter {
     sampler_.check();
   }
   void wake(Session& session);
-  // Keeps the storage thread busy through a long turn. If a commit has finished, it serves the sessions that were
-  // waiting for it, and so may close any of them.
+  // Keeps the storage thread busy through a long turn. If a commit has finished, it serves woken sessions, and so
+  // may close any of them.
   void between_reads();
   void forget(const std::shared_ptr<Session>& session);
 
