@@ -155,7 +155,5 @@ def test_a_comparison_has_a_column_for_each_peer_and_a_chart_of_its_table(server
 
 def test_the_chart_in_the_readme_is_drawn_from_the_table_in_the_docs(tmp_path):
     page = ROOT / "docs/performance.md"
-    if "| Syncs a last value" not in page.read_text():
-        pytest.skip("the page has no table of peers")
     compare("--table", page, "--chart", tmp_path / "speed.svg")
     assert (tmp_path / "speed.svg").read_text() == (ROOT / "docs/speed.svg").read_text()
