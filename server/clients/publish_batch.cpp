@@ -12,8 +12,7 @@ bool PublishBatch::start(Exchange& exchange, std::string_view key, const Message
   route_ = find_route(key, message);
   is_on_ = route_ != nullptr &&
            std::ranges::all_of(route_->queues, [](Queue* queue) { return queue->straight_consumer() != nullptr; });
-  if (is_on_)
-    most_messages_ = std::clamp<std::size_t>(most_copies / route_->queues.size(), 1, Messages::static_capacity);
+  if (is_on_) most_messages_ = std::clamp<std::size_t>(most_copies / route_->queues.size(), 1, capacity);
   return is_on_;
 }
 

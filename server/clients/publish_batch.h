@@ -42,8 +42,7 @@ class PublishBatch {
   }
 
  private:
-  using Messages = boost::container::static_vector<MessagePtr, 64>;
-
+  static constexpr std::size_t capacity = 64;
   // A consumer that has any room is given a whole batch.
   static constexpr std::size_t full_bytes = 16U << 10U;
 
@@ -63,7 +62,7 @@ class PublishBatch {
   bool is_on_;
   Exchange* exchange_ = nullptr;
   const RouteCache::Route* route_ = nullptr;
-  Messages messages_;
+  boost::container::static_vector<MessagePtr, capacity> messages_;
   std::size_t most_messages_ = 0;
   std::size_t matches_ = 0;
   std::size_t bytes_ = 0;
