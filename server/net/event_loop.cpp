@@ -20,7 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Waking a client costs as much as a hundred messages, so reads are large, but their deliveries must fit an outbox.
-constexpr std::size_t read_size = 208U << 10U;
+constexpr std::size_t full_read_size = 208U << 10U;
 constexpr std::size_t small_read_size = TlsStream::record_bytes;
 
 // How long clients have to answer the broker's connection.close when it stops.
@@ -37,7 +37,7 @@ EventLoop::EventLoop(boost::asio::io_context& io, storage::Database& database, A
       store_(database, clock_.now(), replicate ? storage::Store::Mode::replicated : storage::Store::Mode::alone),
       broker_(store_, built_in_exchange_types(), options.limits, clock_.now()),
       monitor_(broker_, options),
-      read_buffer_(read_size),
+      read_buffer_(full_read_size),
       wake_up_(io),
       write_retry_([this] {
         if (writer_) writer_->submit(*writing_);
@@ -116,7 +116,7 @@ bool EventLoop::has_stopped() const {
 // What a publisher cannot hand over stays in its own buffer, so reads are small while publishers are waiting.
 std::span<char> EventLoop::read_buffer() {
   const PublishGate& gate = broker_.gate();
-  return std::span(read_buffer_).first(gate.has_waiters() || !gate.is_open() ? small_read_size : read_size);
+  return std::span(read_buffer_).first(gate.has_waiters() || !gate.is_open() ? small_read_size : full_read_size);
 }
 
 void EventLoop::wake(Session& session) {
