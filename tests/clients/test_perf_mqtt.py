@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from broker_process import FREE_PORTS, ROOT
+from serving import serving
 
 PERF = ROOT / "build/bin/leveret-perf"
 PUBLISH, PUBACK = 3, 4
@@ -83,13 +84,8 @@ def lossy_relay(broker, is_dropped):
                 threading.Thread(target=carry, args=(self.request, server, lambda _: False), daemon=True).start()
                 carry(server, self.request, is_dropped)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
-        relay.daemon_threads = True
-        threading.Thread(target=relay.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"mqtt://127.0.0.1:{relay.server_address[1]}"
-        finally:
-            relay.shutdown()
+    with serving(Relay) as port:
+        yield f"mqtt://127.0.0.1:{port}"
 
 
 def deliveries(*numbers):

@@ -11,6 +11,7 @@ import pytest
 
 from broker_process import FREE_PORTS, ROOT
 from reserved_port import ReservedPort
+from serving import serving
 from unpacked import unpacked
 from waiting import wait_until
 
@@ -103,13 +104,8 @@ def changing_relay(server, old, new):
                 threading.Thread(target=carry, args=(upstream, self.request, bytes), daemon=True).start()
                 carry(self.request, upstream, lambda chunk: chunk.replace(old, new))
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
-        relay.daemon_threads = True
-        threading.Thread(target=relay.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"{server.scheme}://127.0.0.1:{relay.server_address[1]}"
-        finally:
-            relay.shutdown()
+    with serving(Relay) as port:
+        yield f"{server.scheme}://127.0.0.1:{port}"
 
 
 def stamp(number):
