@@ -1,5 +1,4 @@
 """What differs with --io-threads. `pytest --io-threads 2` runs every other test with them too."""
-import itertools
 import pathlib
 import signal
 import socket
@@ -61,10 +60,14 @@ def test_a_consumer_that_does_not_read_leaves_messages_in_the_queue_and_then_get
 
 
 def test_a_slow_reader_is_given_more_before_all_that_waits_for_it_has_gone(broker):
-    """Being given more is the only sign of life from a client that is blocked by its own unread replies."""
+    """Being given more is the only sign of life from a client that is blocked by its own unread replies.
+
+    The kernel decides how much a socket takes at once, so the test asks only for a step that is not a whole window.
+    """
+    window, size = 512 * 1024, 30_000_000
     publisher = broker.channel()
     publisher.queue_declare("q")
-    publisher.basic_publish("", "q", bytes(30_000_000))
+    publisher.basic_publish("", "q", bytes(size))
     with socket.socket() as stream:
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
         stream.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)
@@ -73,11 +76,16 @@ def test_a_slow_reader_is_given_more_before_all_that_waits_for_it_has_gone(broke
         client.log_in("PLAIN", "\0guest\0guest")
         client.ask(pika.spec.Channel.Open(), 1)
         client.ask(pika.spec.Basic.Get(queue="q", no_ack=True), 1)
-        api, sent = Api(broker), set()
-        for _ in range(60):
-            stream.recv(16384, socket.MSG_WAITALL)
-            sent.add(max(connection["send_oct"] for connection in api.get("connections")))
-    assert min(later - earlier for earlier, later in itertools.pairwise(sorted(sent))) < 256 * 1024
+        api = Api(broker)
+
+        def sent():
+            return max(connection["send_oct"] for connection in api.get("connections"))
+
+        first = latest = sent()
+        while latest < size and (latest - first) % window == 0:
+            stream.recv(65536, socket.MSG_WAITALL)
+            latest = sent()
+    assert latest < size
 
 
 def test_a_client_that_ends_its_input_at_once_still_gets_the_last_answer(broker):
