@@ -14,10 +14,10 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select
 
 from reserved_port import ReservedPort
+from waiting import PATIENCE_SECONDS
 
 FLAGS = ["--headless=new", "--window-size=1280,1200", "--disable-dev-shm-usage", "--no-first-run", "--no-proxy-server",
          "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-PATIENCE_SECONDS = 20
 PHONE_WIDTH = 390
 FIRST_COLUMN = "td:first-child"
 # A page that refreshes may replace or cover an element between finding and using it.
@@ -211,7 +211,13 @@ class Console:
         self.click("button, summary", label, **place)
 
     def double_click(self, label, **place):
-        ActionChains(self.driver, duration=0).double_click(self.find("button", label, **place)).perform()
+        """Numbers the clicks itself, since chromedriver sends two single ones if the first is slow to be handled."""
+        middle = self.wait(lambda: self.run("""const {left, top, width, height} = arguments[0].getBoundingClientRect();
+            return {x: left + width / 2, y: top + height / 2}""", self.find("button", label, **place)), what=label)
+        for count in 1, 2:
+            for kind in "mousePressed", "mouseReleased":
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent",
+                                            middle | {"type": kind, "button": "left", "clickCount": count})
 
     def follow(self, text, **place):
         self.click("main a", text, **place)

@@ -65,12 +65,15 @@ def test_an_action_with_no_answer_stays_in_doubt_when_the_broker_is_back(faulty_
     console.log_in()
     console.go("queues", "/", "jobs")
     console.fill("Publish", payload="once")
-    # The browser's clock is hurried for the long timeout alone.
+    # The test ends the long timeout itself, once the broker has the request.
     console.run("""const timeout = AbortSignal.timeout;
-        AbortSignal.timeout = (milliseconds) => timeout(milliseconds === 30000 ? 1000 : milliseconds)""")
+        window.longTimeout = new AbortController();
+        AbortSignal.timeout = (milliseconds) => milliseconds === 30000 ? longTimeout.signal : timeout(milliseconds)""")
     faulty_broker.tell_disk("fail-syncs")
     try:
         console.submit("Publish")
+        faulty_broker.wait_for_log("publishers are blocked")
+        console.run("longTimeout.abort()")
         console.expect_among("form .error", "has not answered in 30 s", "may or may not have been done")
         console.refresh()
         console.expect_among(".banner p", "Alarm")

@@ -17,6 +17,8 @@ def test_deleting_a_filtered_list_deletes_just_those_and_says_how_many(console, 
     console.go("values", "/", "prices")
     console.expect_among(".pager", "5,006 in all")
     console.filter("fx.*")
+    # The half-typed "fx" finds six too.
+    console.expect_among(".reading", "“fx.*”")
     console.press("Delete these 6")
     console.expect_among("dialog", "Delete 6 values?")
     set_value(api, "fx.late", "1")
