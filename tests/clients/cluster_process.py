@@ -13,6 +13,9 @@ from waiting import wait_until
 SECRET = "correct-horse-battery-staple-0123456789"
 # Long enough that a slow machine causes no election. Cluster.crash() does not wait for it to lapse.
 LONG_LEASE = 10_000
+# For a test that waits for a lease, or half of one, to pass. Both outlast a stall of 2 s.
+MEDIUM_LEASE = 5000
+# Only for a test that allows for an election at any moment.
 SHORT_LEASE = 1000
 
 

@@ -3,7 +3,7 @@ import pika
 import pytest
 
 from cluster_checks import entry_of, has_logged, store, stored, switch_over, wait_for_set
-from cluster_process import in_sync, names
+from cluster_process import MEDIUM_LEASE, in_sync, names
 from waiting import wait_until
 
 FORCE = "/api/cluster/force-leader"
@@ -138,7 +138,7 @@ def test_the_lone_survivor_of_three_can_be_forced_to_serve(cluster):
 
 @pytest.mark.parametrize("were_running", [True, False], ids=["running", "stopped"])
 def test_after_etcd_loses_its_data_nodes_wait_to_be_forced(start_cluster, were_running):
-    cluster = start_cluster(lease=3000)
+    cluster = start_cluster(lease=MEDIUM_LEASE)
     store(cluster["a"], b"kept")
     if not were_running:
         cluster.crash(*cluster.nodes)
@@ -155,7 +155,7 @@ def test_after_etcd_loses_its_data_nodes_wait_to_be_forced(start_cluster, were_r
 
 
 def test_a_blank_node_founds_nothing_after_etcd_loses_its_data(start_cluster):
-    cluster = start_cluster(lease=3000)
+    cluster = start_cluster(lease=MEDIUM_LEASE)
     store(cluster["a"], b"kept")
     cluster["c"].kill()
     cluster["c"].wipe()

@@ -7,13 +7,10 @@ from pika import spec
 
 from broker_process import drain
 from cluster_checks import RawPublisher, entry_of, has_logged, metrics, store, stored, switch_over, wait_for_set
-from cluster_process import SHORT_LEASE, in_sync
+from cluster_process import MEDIUM_LEASE, in_sync
 from http_api import path
 from tcp_proxy import Fault
 from waiting import wait_until
-
-# Half of it is how long a test waits for a silent follower to leave the set.
-MEDIUM_LEASE = 4000
 
 each_disk_fault = pytest.mark.parametrize("fault", ["fail-writes", "fail-syncs"])
 
@@ -114,7 +111,7 @@ def test_a_stopped_follower_costs_the_leader_bounded_memory(start_cluster, progr
 
 @pytest.mark.parametrize("fault", Fault, ids=lambda fault: fault.name)
 def test_a_leader_that_is_cut_off_answers_nothing_and_its_tail_is_undone(start_cluster, fault):
-    cluster = start_cluster(lease=2 * SHORT_LEASE, proxied=True)
+    cluster = start_cluster(lease=MEDIUM_LEASE, proxied=True)
     old = cluster.leader()
     store(old, b"before")
     old.channel().exchange_declare("leases", "x-lvc", durable=True, arguments={"x-lvc-revisions": True})
@@ -145,7 +142,7 @@ def test_a_leader_that_is_cut_off_answers_nothing_and_its_tail_is_undone(start_c
 
 
 def test_a_leader_that_its_followers_cannot_reach_hands_over(start_cluster):
-    cluster = start_cluster(lease=2 * SHORT_LEASE, proxied=True)
+    cluster = start_cluster(lease=MEDIUM_LEASE, proxied=True)
     old = cluster.leader()
     store(old, b"before")
     old.peer_proxy.fail(Fault.BLACK_HOLE)

@@ -4,7 +4,7 @@ import contextlib
 import pytest
 
 from cluster_checks import metrics, store, stored
-from cluster_process import SHORT_LEASE
+from cluster_process import MEDIUM_LEASE
 from etcd_process import Etcd, encoded
 from reserved_port import ReservedPort
 from tcp_proxy import Fault, Proxy
@@ -83,7 +83,7 @@ def test_a_wrong_password_for_etcd_is_reported_and_not_logged(start_cluster, log
 def test_nodes_move_on_from_an_etcd_address_that_fails(start_cluster, etcd, fault):
     with (contextlib.closing(ReservedPort()) as dead, contextlib.closing(Proxy(etcd.port)) as failing):
         urls = ",".join(f"http://127.0.0.1:{port}" for port in (dead.number, failing.port, etcd.port))
-        cluster = start_cluster("--cluster-etcd", urls, lease=2000)
+        cluster = start_cluster("--cluster-etcd", urls, lease=MEDIUM_LEASE)
         store(cluster["a"], b"kept")
         failing.fail(fault)
         cluster.crash(cluster.leader())
@@ -91,7 +91,7 @@ def test_nodes_move_on_from_an_etcd_address_that_fails(start_cluster, etcd, faul
 
 
 def test_a_leader_that_hears_its_whole_set_serves_without_etcd(start_cluster):
-    cluster = start_cluster(lease=3 * SHORT_LEASE)
+    cluster = start_cluster(lease=MEDIUM_LEASE)
     cluster.etcd.kill()
     for node in cluster.nodes:
         wait_until(lambda: metrics(node)["leveret_cluster_etcd_reachable"] == 0, "the node misses etcd")
