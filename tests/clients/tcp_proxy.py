@@ -1,6 +1,7 @@
 """A TCP proxy on loopback that can fail as a network does."""
 import contextlib
 import enum
+import math
 import os
 import pathlib
 import socket
@@ -54,6 +55,7 @@ class Proxy:
         self.port = self._listener.getsockname()[1]
         self._changed = threading.Condition()
         self._links, self._fault, self._only_from = set(), None, None
+        self._bytes_left = math.inf
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
 
@@ -65,7 +67,13 @@ class Proxy:
                 self._apply_fault(link)
             self._changed.notify_all()
 
+    def stall_after(self, byte_count):
+        """Becomes a black hole once about this many more bytes have crossed, unless it is healed first."""
+        with self._changed:
+            self._bytes_left = byte_count
+
     def heal(self):
+        self.stall_after(math.inf)
         self.fail(None)
 
     def close(self):
@@ -99,6 +107,13 @@ class Proxy:
             self._changed.wait_for(lambda: link.fault is not Fault.BLACK_HOLE)
             return link.fault is None
 
+    def _count(self, byte_count):
+        with self._changed:
+            self._bytes_left -= byte_count
+            if self._bytes_left <= 0:
+                self._bytes_left = math.inf
+                self.fail(Fault.BLACK_HOLE)
+
     def _serve(self, link):
         with link.client, link.server:
             if self._may_cross(link) and link.server.connect_ex(("127.0.0.1", self.target_port)) == 0:
@@ -118,6 +133,7 @@ class Proxy:
                 if stream is not None:
                     stream += data
                 destination.sendall(data)
+                self._count(len(data))
         # A black hole hides the end of a connection too.
         self._may_cross(link)
         link.shut_down()

@@ -1,4 +1,5 @@
 """leveretctl dump and load."""
+import contextlib
 import json
 import signal
 import stat
@@ -8,6 +9,7 @@ import pytest
 from broker_process import drain, last_value, persistent
 from leveretctl_process import Leveretctl
 from raw_messages import EVERY_FIELD_TYPE, RawClient, RawMessage, every_property, long, only_headers, short
+from tcp_proxy import Proxy
 from waiting import wait_until
 
 CC = only_headers(short(b"CC") + b"A" + long(b"S" + long(b"audit")))
@@ -110,24 +112,29 @@ def test_joined_files_load_and_a_misspelt_property_does_not(ctl):
     assert ctl.failure("load", "queue", "jobs", given=misspelt).endswith("no property 'deliverymode'")
 
 
-def test_an_interrupted_load_names_its_line_and_an_interrupted_dump_leaves_no_file(ctl, api, tmp_path):
+def test_an_interrupted_load_names_its_line_and_an_interrupted_dump_leaves_no_file(ctl, api, broker, tmp_path):
     def depth():
         return api.get("queues", "/", "jobs")["messages"]
 
-    def interrupt(has_begun, *arguments):
-        with ctl.running(*arguments) as process:
-            wait_until(has_begun, "it has begun")
-            process.send_signal(signal.SIGINT)
-            return process.communicate()[1]
+    def interrupt(option, scheme, port, has_begun, *arguments):
+        """The proxy keeps the command from finishing before the signal."""
+        with contextlib.closing(Proxy(port)) as proxy:
+            proxy.stall_after(100_000)
+            with ctl.running(option, f"{scheme}://guest:guest@127.0.0.1:{proxy.port}", *arguments) as process:
+                wait_until(has_begun, "it has begun")
+                process.send_signal(signal.SIGINT)
+                proxy.heal()
+                return process.communicate()[1]
 
     file, folder = tmp_path / "jobs", tmp_path / "dumps"
     file.write_text('{"routing_key": "jobs", "payload": "body"}\n' * 200_000)
-    errors = interrupt(depth, "load", "queue", "jobs", file)
+    errors = interrupt("--uri", "amqp", broker.port, depth, "load", "queue", "jobs", file)
     assert f"line {depth() + 1}: interrupted" in errors
 
     ctl("load", "queue", "jobs", file)
     folder.mkdir()
-    assert "interrupted" in interrupt(lambda: any(folder.iterdir()), "dump", "queue", "jobs", folder / "jobs")
+    assert "interrupted" in interrupt("--api", "http", broker.http_port, lambda: any(folder.iterdir()),
+                                      "dump", "queue", "jobs", folder / "jobs")
     assert not any(folder.iterdir())
 
 
