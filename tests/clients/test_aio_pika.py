@@ -1,11 +1,21 @@
 """aio-pika's robust connections, confirms, transactions and RPC pattern."""
 import asyncio
+import contextlib
 import functools
 import signal
 
 import aio_pika
 import aio_pika.patterns
 import pytest
+
+from reserved_port import ReservedPort
+
+
+@pytest.fixture
+def broker(start_broker, tmp_path):
+    """Keeps its AMQP port when it restarts."""
+    with contextlib.closing(ReservedPort()) as port:
+        yield start_broker("--data-dir", tmp_path / "data", "--amqp-port", port.number, "--http-port", 0)
 
 
 def in_event_loop(test):
@@ -85,8 +95,6 @@ async def test_rpc_brings_back_results_errors_and_expiry(broker):
 
 @in_event_loop
 async def test_a_robust_consumer_carries_on_after_a_restart(broker):
-    # The port that the broker was given the first time; the last flag wins.
-    broker.command += ["--amqp-port", str(broker.port)]
     async with await aio_pika.connect_robust(f"{broker.uri}/?reconnect_interval=0.1") as connection:
         reconnected, deliveries = asyncio.Event(), asyncio.Queue()
         connection.reconnect_callbacks.add(lambda *_: reconnected.set())

@@ -1,4 +1,5 @@
 """Two connections of one name: a client reset its socket while it was blocked, and came back from the same port."""
+import contextlib
 import socket
 import struct
 
@@ -8,10 +9,14 @@ from pika import spec
 from broker_process import FREE_PORTS
 from frame_client import FrameClient
 from http_api import EVERYTHING, Api, path
+from reserved_port import ReservedPort
 
 
-def connect(broker, user, port=0):
-    stream = socket.create_connection(("127.0.0.1", broker.port), source_address=("127.0.0.1", port))
+def connect(broker, user, port):
+    stream = socket.socket()
+    stream.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    stream.bind(("127.0.0.1", port))
+    stream.connect(("127.0.0.1", broker.port))
     client = FrameClient(stream)
     assert isinstance(client.log_in("PLAIN", f"\0{user}\0{user}"), spec.Connection.OpenOk)
     client.ask(spec.Channel.Open(), 1)
@@ -27,13 +32,18 @@ def api(start_broker, tmp_path):
 
 
 @pytest.fixture
-def newer(api):
-    older = connect(api.broker, "old")
+def port():
+    with contextlib.closing(ReservedPort()) as reserved:
+        yield reserved.number
+
+
+@pytest.fixture
+def newer(api, port):
+    older = connect(api.broker, "old", port)
     older.ask(spec.Queue.Declare(queue="jobs"), 1)
     older.ask(spec.Basic.Consume(queue="jobs"), 1)
     older.publish(1)
     assert isinstance(older.receive(), spec.Connection.Blocked)
-    port = older.stream.getsockname()[1]
     older.stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     older.stream.close()
     client = connect(api.broker, "new", port)
