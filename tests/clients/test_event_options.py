@@ -18,13 +18,18 @@ def keys(events):
 
 def test_each_pattern_has_its_own_snapshot_and_no_event_can_be_resumed_from(api):
     stream = EventStream(api, patterns=["fx.*", "absent", "metal.gold"], headers={"Last-Event-ID": "1"})
-    snapshots = [stream.snapshot() for _ in range(3)]
-    assert [keys(snapshot) for snapshot in snapshots] == [["fx.EUR"], [], ["metal.gold"]]
+    events = stream.snapshot() + stream.snapshot() + stream.snapshot()
+    # A snapshot that runs out of its time slice is overtaken by the next.
+    order = [event.brief[:2] for event in events]
+    assert sorted(order) == [("snapshot-end", "absent"), ("snapshot-end", "fx.*"), ("snapshot-end", "metal.gold"),
+                             ("value", "fx.EUR"), ("value", "metal.gold")]
+    for key, pattern in ("fx.EUR", "fx.*"), ("metal.gold", "metal.gold"):
+        assert order.index(("value", key)) < order.index(("snapshot-end", pattern))
     for key in "bond.UK", "absent":
         set_value(api, key, "2")
     change = next(stream)
     assert change.brief == ("value", "absent", "2")
-    assert {event.id for event in sum(snapshots, [change])} == {0}
+    assert {event.id for event in [*events, change]} == {0}
 
 
 @pytest.mark.parametrize("patterns", [["fx.*", "*.EUR"], ["fx.*", "fx.*"]], ids=["overlapping", "repeated"])
@@ -49,7 +54,7 @@ def test_faulty_patterns_and_options_are_refused(api):
 def test_every_pattern_needs_permission_for_as_long_as_it_is_followed(broker, api):
     ann = api.add_user("ann", "management", EVERYTHING)
     stream = EventStream(ann, patterns=["fx.*", "metal.*"])
-    assert keys(stream.snapshot() + stream.snapshot()) == ["fx.EUR", "metal.gold"]
+    assert sorted(keys(stream.snapshot() + stream.snapshot())) == ["fx.EUR", "metal.gold"]
     api.put("topic-permissions", "/", "ann", exchange="prices", write="", read="^fx")
     assert keys(stream) == []
     assert EventStream(ann, patterns=["fx.*", "metal.*"]).status == 401

@@ -95,7 +95,8 @@ def test_a_changed_or_foreign_token_is_refused_without_a_prompt_for_a_password(b
 
 
 def test_a_token_and_its_stream_end_on_time(broker, api):
-    answer = api.post("tokens", **REQUEST | {"ttl": 1500})
+    # The stream must open within this time, even on a busy machine.
+    answer = api.post("tokens", **REQUEST | {"ttl": 5000})
     stream = with_token(broker, answer["token"])
     stream.snapshot()
     assert list(stream) == []

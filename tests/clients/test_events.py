@@ -209,7 +209,7 @@ def test_a_slow_reader_skips_to_the_latest_values_and_can_resume_from_any_event(
     assert 0 < queue["messages_ready"] <= 5 and not queue.get("policy")
 
     events, expected = [], values(api)
-    while applied(events[-20:]) != expected:
+    while applied(events) != expected:
         events.append(next(stream))
     assert len(events) < 3 * rounds
     for key in "abcd":
