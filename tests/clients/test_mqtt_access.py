@@ -70,12 +70,18 @@ def test_a_client_with_no_name_is_the_anonymous_user_if_there_is_one(broker, api
         assert connect_refusal(broker, user="ann", password=password).reason == 0x86
 
 
-def test_failed_logins_are_counted_and_slowed_and_their_passwords_not_logged(broker, api):
-    for _ in range(6):
+def test_failed_logins_are_counted_and_slowed_and_their_passwords_not_logged(broker):
+    def metrics():
+        return Api(broker, None).request("GET", "/metrics").body.decode()
+
+    # A login is slowed only if it comes within an interval of the last failure. That grows to its longest by the tenth.
+    failures = 0
+    while "leveret_logins_slowed_total 0\n" in metrics():
+        assert failures < 12
         assert connect_refusal(broker, version=3, password="hunter2").reason == 4
+        failures += 1
     device(broker).ping()
-    metrics = api.request("GET", "/metrics").body.decode()
-    assert "leveret_login_failures_total 6\n" in metrics and "leveret_logins_slowed_total 0\n" not in metrics
+    assert failures >= 6 and f"leveret_login_failures_total {failures}\n" in metrics()
     assert broker.stop() == 0
     assert "hunter2" not in "".join(broker.log)
 
@@ -280,11 +286,14 @@ def test_nothing_is_acknowledged_while_the_disk_fails(start, qos, answer):
 
 def test_keep_alive_does_not_run_out_during_an_alarm(start):
     broker = start(faulty=True)
-    other, client = device(broker, "other"), device(broker, keep_alive=1)
+    other = device(broker, "other")
     broker.tell_disk("fail-syncs")
     other.send(wire.publish(5, "a", "1", 1, retain=True))
     broker.wait_for_log("publishers are blocked")
-    client.send(wire.publish(5, "b", "1", 1, retain=True))
+    # One write leaves no time before the publish in which the keep-alive could run out.
+    client = wire.Client(wire.Stream(broker.mqtt_port), 5)
+    client.send(wire.connect(5, "device", keep_alive=1), wire.publish(5, "b", "1", 1, retain=True))
+    assert client.expect(wire.CONNACK).reason == 0
     # This client fell silent later, and is not blocked.
     assert close_reason(device(broker, "silent", keep_alive=1)) == 0x8D
     broker.tell_disk("heal")

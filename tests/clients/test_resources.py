@@ -1,16 +1,17 @@
 """Alarms, failing and slow disks, running out of descriptors, and giving space back."""
+import contextlib
 import itertools
 import os
 import resource
 import shutil
 import socket
-import time
 
 import amqp
 import pika
 import pytest
 
 from broker_process import FREE_PORTS, drain, persistent
+from waiting import wait_until
 
 
 class WatchedPublisher:
@@ -49,7 +50,7 @@ def test_under_the_disk_free_limit_publishers_are_blocked_and_consumers_drain(br
     publisher.publish(b"held")
     publisher.wait_for("blocked")
     assert drain(broker.channel(), "q") == [b"before"]
-    assert "disk alarm blocks publishers" in "".join(broker.log)
+    wait_until(lambda: "disk alarm blocks publishers" in "".join(broker.log), "the alarm is logged")
 
 
 def test_at_the_memory_limit_publishers_are_blocked_until_memory_is_freed(program, start_broker, tmp_path):
@@ -115,18 +116,15 @@ def test_out_of_descriptors_new_clients_are_told_and_storage_goes_on(start_broke
 
 def test_disk_space_comes_back_though_one_old_message_stays(broker, tmp_path):
     def megabytes():
-        return sum(file.stat().st_blocks for file in os.scandir(tmp_path / "data/db")) / 2048
+        """The broker may delete a file after it is listed, which spoils that count."""
+        while True:
+            with contextlib.suppress(FileNotFoundError):
+                return sum(file.stat().st_blocks for file in (tmp_path / "data/db").iterdir()) / 2048
 
     channel = queue_with(broker, [bytes(50_000)] * 1000)
     assert megabytes() > 40
     channel.basic_get("q")
     channel.queue_purge("q")
-    while True:
-        try:
-            if megabytes() < 2:
-                break
-        except FileNotFoundError:
-            continue
-        time.sleep(0.05)
+    wait_until(lambda: megabytes() < 2, "the space has come back")
     channel.close()
     assert drain(broker.channel(), "q") == [bytes(50_000)]

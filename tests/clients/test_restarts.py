@@ -79,5 +79,7 @@ def test_what_a_clean_stop_stores_it_confirms(broker):
         while True:
             connection.drain_events()
     connection.collect()
-    broker.restart(signal.SIGTERM)
+    # A second signal would kill a broker that is already exiting.
+    assert broker.wait() == 0, "".join(broker.log)
+    broker.start()
     assert broker.channel().queue_declare("q", passive=True).method.message_count == confirmed[-1]
