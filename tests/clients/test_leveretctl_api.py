@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from leveretctl_process import Leveretctl
+from waiting import STALL_PROOF_DURATION
 from workers import serving
 
 
@@ -57,7 +58,7 @@ def test_a_backup_outlasts_the_timeout_while_the_broker_is_alive(ctl, api):
         return 200, {"path": "/backups/monday"}
 
     api.answer = answer
-    assert ctl("backup", "monday", "--api-timeout", "2s") == "/backups/monday\n"
+    assert ctl("backup", "monday", "--api-timeout", STALL_PROOF_DURATION) == "/backups/monday\n"
 
 
 def test_a_move_that_breaks_off_says_how_far_it_got(ctl, api):

@@ -12,7 +12,7 @@ from http_api import EVERYTHING, Api
 from leveretctl_process import Leveretctl, next_complaint
 from raw_messages import RawClient, every_property
 from tcp_proxy import Fault, Proxy
-from waiting import wait_until
+from waiting import STALL_PROOF_DURATION, wait_until
 
 QUORUM = {"x-queue-type": "quorum"}
 pytestmark = pytest.mark.timeout(120)
@@ -53,6 +53,15 @@ def migrate(ctl, source, *options, status=0):
     return report | {"counts": {row["name"]: row for row in report["counts"]}}
 
 
+@contextlib.contextmanager
+def migrating(ctl, source, target, *options):
+    """The messages pass through this process, so that they cannot all move while the test is stalled."""
+    with contextlib.closing(Proxy(target.port)) as proxy:
+        with ctl.running("migrate", "--from", source.http_uri, "--uri", f"amqp://127.0.0.1:{proxy.port}",
+                         "--api", f"http://127.0.0.1:{target.http_port}", *options) as process:
+            yield process
+
+
 def test_every_message_arrives_though_migrate_is_killed_partway(ctl, api, broker, rabbitmq):
     Api(rabbitmq).put("vhosts", "shop")
     Api(rabbitmq).put("permissions", "shop", "guest", **EVERYTHING)
@@ -75,7 +84,7 @@ def test_every_message_arrives_though_migrate_is_killed_partway(ctl, api, broker
         worker.basic_reject(delivery.delivery_tag, requeue=False)
     worker.connection.close()
 
-    with ctl.running("migrate", "--from", rabbitmq.http_uri, "--prefetch", 20) as first:
+    with migrating(ctl, rabbitmq, broker, "--prefetch", 20) as first:
         wait_until(lambda: api.request("GET", "/api/queues/%2F/quorum").json.get("messages"), "messages arrive")
         first.kill()
     assert ready(rabbitmq, "/", "quorum") > 0
@@ -173,7 +182,7 @@ def test_a_message_that_a_client_holds_is_reported(ctl, rabbitmq):
     worker = rabbitmq.channel()
     worker.basic_get("jobs")
     wait_until(lambda: Api(rabbitmq).get("queues", "/", "jobs").get("messages_unacknowledged"), "the API shows it")
-    jobs = migrate(ctl, rabbitmq, "--timeout", "2s", status=1)["counts"]["jobs"]
+    jobs = migrate(ctl, rabbitmq, "--timeout", STALL_PROOF_DURATION, status=1)["counts"]["jobs"]
     assert (jobs["moved"], jobs["note"]) == (2, "a client there holds 1 unacknowledged")
     worker.connection.close()
     assert migrate(ctl, rabbitmq)["counts"]["jobs"]["moved"] == 1
@@ -191,7 +200,7 @@ def test_a_stream_is_copied_once(ctl, api, rabbitmq):
 
 def test_a_stop_by_signal_repeats_nothing(ctl, api, broker, rabbitmq):
     bodies = fill(ctl, rabbitmq, "/", "jobs", 3000, arguments=QUORUM | {"x-delivery-limit": 0})
-    with ctl.running("migrate", "--from", rabbitmq.http_uri, "--prefetch", 10) as first:
+    with migrating(ctl, rabbitmq, broker, "--prefetch", 10) as first:
         wait_until(lambda: api.request("GET", "/api/queues/%2F/jobs").json.get("messages"), "messages arrive")
         first.send_signal(signal.SIGINT)
         assert "interrupted" in first.communicate()[1]

@@ -5,6 +5,7 @@ import time
 import mqtt_wire as wire
 from mqtt_spec import FIXTURES, INVALID, PROTOCOL_ERROR, cases, covers, payloads
 from mqtt_wire import CONNACK, CONNECT, PINGREQ, PINGRESP, PUBLISH, Will, packet
+from waiting import STALL_PROOF_SECONDS
 
 mqtt, shared_broker = FIXTURES
 
@@ -181,15 +182,17 @@ def test_every_ping_is_answered(mqtt):
 
 @covers(v3="3.1.2-24", v5="3.1.2-22 3.2.2-22")
 def test_only_the_client_that_is_silent_past_its_keep_alive_is_dropped(mqtt):
-    watcher, untimed, talking = mqtt.subscriber(options=0), mqtt.connect(keep_alive=0), mqtt.connect(keep_alive=1)
+    keep_alive = round(STALL_PROOF_SECONDS / 1.5)
+    watcher, untimed = mqtt.subscriber(options=0), mqtt.connect(keep_alive=0)
+    talking = mqtt.connect(keep_alive=keep_alive)
     started = time.monotonic()
-    silent = mqtt.connect(keep_alive=1, will=Will(mqtt.topic))
+    silent = mqtt.connect(keep_alive=keep_alive, will=Will(mqtt.topic))
     assert "server_keep_alive" not in silent.connack.properties
     while not watcher.unread:
         talking.publish(f"{mqtt.topic}/any packet counts")
         watcher.ping()
         time.sleep(0.02)
-    assert time.monotonic() - started >= 1.45
+    assert time.monotonic() - started >= 1.5 * keep_alive - 0.05
     assert watcher.expect(PUBLISH).payload == b"gone"
     mqtt.assert_closed(silent, 0x8D)
     talking.ping()

@@ -4,6 +4,7 @@ import time
 import mqtt_wire as wire
 from mqtt_spec import FIXTURES, cases, covers, payloads
 from mqtt_wire import Will
+from waiting import STALL_PROOF_SECONDS
 
 mqtt, shared_broker = FIXTURES
 
@@ -194,7 +195,7 @@ def test_a_will_carries_its_properties(mqtt):
 @covers(v5="3.1.2-8 3.1.3-9")
 def test_a_delayed_will_is_published_unless_its_client_returns(mqtt):
     def leaving(payload):
-        return mqtt.persistent(will=Will(mqtt.topic, payload, properties={"will_delay": 2}))
+        return mqtt.persistent(will=Will(mqtt.topic, payload, properties={"will_delay": STALL_PROOF_SECONDS}))
 
     watcher, returns, replaced, stays_away = mqtt.subscriber(), leaving(b"back"), leaving(b"replaced"), leaving(b"away")
     returns.disconnect(4)
@@ -203,7 +204,7 @@ def test_a_delayed_will_is_published_unless_its_client_returns(mqtt):
     started = time.monotonic()
     stays_away.close()
     assert watcher.message().payload == b"away"
-    assert time.monotonic() - started >= 1.95
+    assert time.monotonic() - started >= STALL_PROOF_SECONDS - 0.05
     assert mqtt.received(watcher) == []
 
 

@@ -12,6 +12,9 @@ from xml.etree import ElementTree
 import pytest
 
 from broker_process import FREE_PORTS, ROOT
+from waiting import STALL_PROOF_SECONDS
+
+IMPATIENT = f"--patience {STALL_PROOF_SECONDS}"
 
 
 def perf(uri, *arguments):
@@ -245,17 +248,17 @@ def test_a_changed_byte_fails_the_run(broker, size, position):
 
 @pytest.mark.parametrize("workload, dropped, complaint", [
     ("pipe", {3, 4, 900}, "3 of 2000 messages were lost"),
-    ("pipe --patience 2", {3, 1998, 1999}, "3 of 2000 messages were lost"),
+    (f"pipe {IMPATIENT}", {3, 1998, 1999}, "3 of 2000 messages were lost"),
     ("fanout --queues 3", {7}, "3 of 6000 messages were lost"),
     ("lvc-fanin --publishers 1", {3, 4, 900}, "3 of 2000 last values were lost"),
     ("lvc-fanin --publishers 1", {1998, 1999}, "2 of 2000 last values were lost"),
     ("lvc-fanin --publishers 1", range(2000), "2000 of 2000 last values were lost"),
     ("lvc-fanin --publishers 1 --conflating 1", {5, 1999}, "2 of 2000 last values of a subscriber were lost"),
     ("lvc-subscribers --publishers 1 --keys 100", {3, 900}, "2 of 2000 messages were lost"),
-    ("lvc-conflating --publishers 1 --groups 2 --subscribers 4 --patience 2", {5}, "2 of 4000 messages were lost"),
+    (f"lvc-conflating --publishers 1 --groups 2 --subscribers 4 {IMPATIENT}", {5}, "2 of 4000 messages were lost"),
     ("lvc-history --publishers 1 --keys 1", {1995}, "the history of eq.00000000.bid has 9 updates, not 10"),
     ("stream-write --publishers 1", {3}, "offset 4 came where offset 3 was due"),
-    ("stream-write --publishers 1 --patience 2", {1998, 1999}, "2 of 2000 messages of the stream were lost"),
+    (f"stream-write --publishers 1 {IMPATIENT}", {1998, 1999}, "2 of 2000 messages of the stream were lost"),
 ])
 def test_a_loss_fails_the_run_and_is_counted(broker, workload, dropped, complaint):
     with faulty_relay(broker, to_client=lambda: dropping_deliveries(dropped)) as uri:
@@ -267,7 +270,7 @@ def test_a_loss_fails_the_run_and_is_counted(broker, workload, dropped, complain
                                       "many-keys", "many-connections", "many-queues", "stalled-consumer",
                                       "hot-key --seconds 0", "reply-queues --seconds 0", "beside-flood",
                                       "stalled-conflating --seconds 0", "beside-purge --seconds 0",
-                                      "beside-expiry --seconds 3", "delays --seconds 0.1",
+                                      f"beside-expiry --seconds {STALL_PROOF_SECONDS}", "delays --seconds 0.1",
                                       "waiting-retries --seconds 1", "lvc-resume", "long-stream"])
 def test_each_scenario_runs_to_its_end_and_reports(program, scenario):
     command = [ROOT / "build/bin/leveret-perf", *scenario.split(), "--count", "200", "--program", program, "--json"]

@@ -10,9 +10,11 @@ import pytest
 
 from broker_process import FREE_PORTS, ROOT
 from serving import serving
+from waiting import STALL_PROOF_SECONDS
 
 PERF = ROOT / "build/bin/leveret-perf"
 PUBLISH, PUBACK = 3, 4
+IMPATIENT = f"--patience {STALL_PROOF_SECONDS}"
 
 
 @pytest.fixture
@@ -99,10 +101,11 @@ def puback(packet_id):
 
 @pytest.mark.parametrize("workload, is_dropped, complaint", [
     ("mqtt-pipe", deliveries(3, 4, 900), "3 of 2000 messages were lost"),
-    ("mqtt-pipe --patience 2", deliveries(3, 1999), "2 of 2000 messages were lost"),
-    ("mqtt-fanin --publishers 1 --size 16 --patience 2", deliveries(3, 900), "2 of 2000 last values were lost"),
+    (f"mqtt-pipe {IMPATIENT}", deliveries(3, 1999), "2 of 2000 messages were lost"),
+    (f"mqtt-fanin --publishers 1 --size 16 {IMPATIENT}", deliveries(3, 900), "2 of 2000 last values were lost"),
     ("mqtt-pipe --qos 1", puback(5), "a publish was acknowledged twice or out of order, or was never made"),
-    ("mqtt-pipe --qos 1 --patience 2", puback(2000), "1 of 2000 messages were not confirmed in 2 s"),
+    (f"mqtt-pipe --qos 1 {IMPATIENT}", puback(2000),
+     f"1 of 2000 messages were not confirmed in {STALL_PROOF_SECONDS} s"),
 ])
 def test_a_loss_fails_the_run_and_is_counted(broker, workload, is_dropped, complaint):
     with lossy_relay(broker, is_dropped) as uri:

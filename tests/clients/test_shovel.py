@@ -11,7 +11,7 @@ from http_api import Api
 from leveretctl_process import Leveretctl, next_complaint
 from raw_messages import RawClient, every_property
 from tcp_proxy import Fault, Proxy
-from waiting import wait_until
+from waiting import STALL_PROOF_DURATION, wait_until
 
 JOBS = "--from-queue", "jobs", "--to-queue", "jobs"
 
@@ -90,7 +90,7 @@ def test_refused_messages_stay_in_the_source(ctl, broker, far):
     declare(broker)
     declare(far, arguments={"x-max-length": 4, "x-overflow": "reject-publish"})
     fill(ctl, numbered(10))
-    result = ctl.run("shovel", *JOBS, "--backlog", "--timeout", "1s")
+    result = ctl.run("shovel", *JOBS, "--backlog", "--timeout", STALL_PROOF_DURATION)
     assert (result.returncode, result.stdout) == (1, b"moved 4\n")
     assert b"refuses a message" in result.stderr.splitlines()[-1]
     assert drain(far.channel(), "jobs") + drain(broker.channel(), "jobs") == numbered(10)
@@ -104,7 +104,7 @@ def test_it_does_not_give_up_on_a_message_that_the_source_would_drop(ctl, broker
     channel = broker.channel()
     for _ in range(20):
         channel.basic_reject(channel.basic_get("jobs")[0].delivery_tag)
-    with ctl.running("shovel", *JOBS, "--backlog", "--timeout", "300ms") as shovel:
+    with ctl.running("shovel", *JOBS, "--backlog", "--timeout", STALL_PROOF_DURATION) as shovel:
         assert any("not giving up" in line for line in shovel.stderr)
         assert far.channel().basic_get("jobs", auto_ack=True)[2] == b"in the way"
         assert (shovel.wait(), drain(far.channel(), "jobs")) == (0, [b"last chance"])
@@ -118,7 +118,7 @@ def test_an_unroutable_message_is_not_moved_unless_it_may_be_dropped(ctl, broker
     for key in "known", "stray":
         broker.channel().basic_publish("amq.fanout", key, "same body")
     shovel = "shovel", "--from-queue", "jobs", "--to-exchange", "amq.direct", "--backlog"
-    assert "takes a message with the key 'stray'" in ctl.failure(*shovel, "--timeout", "1s")
+    assert "takes a message with the key 'stray'" in ctl.failure(*shovel, "--timeout", STALL_PROOF_DURATION)
     assert (depth(broker), depth(far)) == (1, 1)
     assert ctl(*shovel, "--drop-unroutable") == "moved 1\n"
     assert (depth(broker), depth(far)) == (0, 1)
@@ -156,7 +156,7 @@ def test_an_auto_delete_queue_is_not_deleted(ctl, broker, far):
     declare(broker, auto_delete=True)
     declare(far, arguments={"x-max-length": 2, "x-overflow": "reject-publish"})
     fill(ctl, numbered(5))
-    ctl.failure("shovel", *JOBS, "--backlog", "--timeout", "500ms")
+    ctl.failure("shovel", *JOBS, "--backlog", "--timeout", STALL_PROOF_DURATION)
     assert (depth(far), depth(broker)) == (2, 3)
 
 

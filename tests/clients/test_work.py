@@ -1,4 +1,5 @@
 """`leveretctl work` and `workers`, with real child processes and a local HTTP server."""
+import contextlib
 import json
 import os
 import signal
@@ -7,9 +8,18 @@ import pika
 import pytest
 
 from broker_process import drain, persistent
+from reserved_port import ReservedPort
+from waiting import STALL_PROOF_DURATION, STALL_PROOF_SECONDS
 from workers import ctl, endpoint, jobs, stop, wait_for_log, work
 
 __all__ = ["ctl", "endpoint", "jobs", "work"]
+
+
+@pytest.fixture
+def broker(start_broker, tmp_path):
+    """Keeps its AMQP port through a restart, so that a worker finds it again."""
+    with contextlib.closing(ReservedPort()) as port:
+        yield start_broker("--data-dir", tmp_path / "data", "--amqp-port", port.number, "--http-port", 0)
 
 
 def test_a_command_gets_the_message_and_its_success_acknowledges(broker, work, jobs):
@@ -86,7 +96,7 @@ def test_a_timeout_ends_the_whole_process_group(broker, ctl, work, tmp_path):
     os.mkfifo(tmp_path / "alive")
     ctl("publish", "jobs", "job")
     script = '[ "$LEVERET_ATTEMPT" = 1 ] || exec echo again; (trap "" TERM; echo up; exec sleep 600) > "$0" & wait'
-    worker = work("jobs", "--timeout", "1s", "--", "sh", "-c", script, tmp_path / "alive")
+    worker = work("jobs", "--timeout", STALL_PROOF_DURATION, "--", "sh", "-c", script, tmp_path / "alive")
     assert (tmp_path / "alive").read_text() == "up\n"  # The end comes when the grandchild has gone.
     wait_for_log(worker, "to be retried after attempt 1: it timed out")
     assert worker.stdout.readline() == "again\n"
@@ -122,7 +132,6 @@ def test_it_goes_on_after_a_broker_restart(broker, ctl, work, jobs, how):
     ctl("publish", "jobs", given=b"first\nsecond\n")
     worker = work("jobs", "--name", "w", *jobs.command)
     interrupted = jobs.next()
-    broker.command += ["--amqp-port", str(broker.port)]
     broker.restart(how)
     wait_for_log(worker, "trying again")
     interrupted.exit()
@@ -134,9 +143,9 @@ def test_it_goes_on_after_a_broker_restart(broker, ctl, work, jobs, how):
 
 def test_heartbeats_go_on_during_a_long_job(broker, ctl, work, jobs):
     ctl("publish", "jobs", "job")
-    worker = work("jobs", "--heartbeat", 1, *jobs.command)
+    worker = work("jobs", "--heartbeat", STALL_PROOF_SECONDS, *jobs.command)
     job = jobs.next()
-    silent = broker.connect(heartbeat=1)
+    silent = broker.connect(heartbeat=STALL_PROOF_SECONDS)
     broker.wait_for_log("missed its heartbeats")
     assert silent and [each["user_provided_name"] for each in ctl.json("list", "connections")] == ["leveretctl work"]
     job.exit()
@@ -167,7 +176,7 @@ def test_http_answers_acknowledge_retry_or_dead_letter(broker, work, endpoint):
 def test_a_dropped_connection_and_a_silent_endpoint_are_retried(ctl, work, endpoint):
     endpoint.answers += [None, 0]
     ctl("publish", "jobs", "job")
-    worker = work("jobs", "--http", endpoint.url, "--timeout", "1s")
+    worker = work("jobs", "--http", endpoint.url, "--timeout", STALL_PROOF_DURATION)
     assert [endpoint.requests.get()[1]["X-Leveret-Attempt"] for _ in range(3)] == ["1", "2", "3"]
     assert stop(worker) == "1 succeeded, 2 retried, 0 rejected"
 
@@ -283,7 +292,6 @@ def test_a_worker_that_wants_no_deliveries_keeps_its_queue_after_a_reconnect(bro
     wait_for_log(worker, "consuming")
     ctl("workers", *change)
     await_state(ctl, **state)
-    broker.command += ["--amqp-port", str(broker.port)]
     broker.restart(signal.SIGTERM)
     channel = broker.channel()
     while channel.queue_declare("brief", passive=True).method.consumer_count == 0:

@@ -8,7 +8,7 @@ import pika
 import pytest
 
 from broker_process import drain, persistent
-from waiting import wait_until
+from waiting import STALL_PROOF_DURATION, wait_until
 from workers import ctl, endpoint, jobs, stop, wait_for_log, work
 
 __all__ = ["ctl", "endpoint", "jobs", "work"]
@@ -64,7 +64,8 @@ def test_a_parked_job_is_the_brokers_dead_letter_with_the_cause_added(channel, w
 
 
 @pytest.mark.parametrize("options, script, reason", [
-    ([], "kill -KILL $$", "it was ended by signal 9"), (["--timeout", "1s"], "exec sleep 600", "it timed out")])
+    ([], "kill -KILL $$", "it was ended by signal 9"),
+    (["--timeout", STALL_PROOF_DURATION], "exec sleep 600", "it timed out")])
 def test_a_signal_and_a_timeout_are_named_under_a_policy(ctl, channel, work, options, script, reason):
     ctl("declare", "policy", "once", "^jobs$", "delivery-limit=0")
     ctl("publish", "jobs", "job")

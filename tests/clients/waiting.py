@@ -2,6 +2,9 @@
 import time
 
 PATIENCE_SECONDS = 45
+# For a time limit that a test waits out, and that must not run out earlier because a busy machine stalls a process.
+STALL_PROOF_SECONDS = 5
+STALL_PROOF_DURATION = f"{STALL_PROOF_SECONDS}s"
 
 
 def wait_until(condition, what):

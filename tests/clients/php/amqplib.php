@@ -151,8 +151,9 @@ function last_value(AMQPChannel $channel): void
     expect(['1.10', false], [$update->body, $update->has('application_headers')]);
 }
 
-// The default of three seconds is too little for a busy machine.
-$connection = new AMQPStreamConnection('127.0.0.1', (int) $argv[1], 'guest', 'guest', read_write_timeout: 60);
+// The defaults of three seconds are too little for a busy machine.
+$timeouts = ['connection_timeout' => 60, 'read_write_timeout' => 60];
+$connection = new AMQPStreamConnection('127.0.0.1', (int) $argv[1], 'guest', 'guest', ...$timeouts);
 $argv[2]($connection->channel());
 $connection->close();
 echo "passed\n";
