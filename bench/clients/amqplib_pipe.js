@@ -15,7 +15,7 @@ async function measure(uri, duration) {
 
   const [started, processorStarted] = [performance.now(), process.cpuUsage()];
   const seconds = () => (performance.now() - started) / 1000;
-  while (seconds() < duration) {
+  while (seconds() < duration || completed === 0) {
     for (let sent = 0; sent < inFlight; ++sent) publisher.sendToQueue(queue, Buffer.alloc(64));
     await new Promise((resolve) => (onAllDelivered = () => resolve(undefined)));
   }

@@ -18,7 +18,7 @@ def main() -> None:
     deliveries = consumer.consume(queue, auto_ack=True)
 
     completed, started, processor_started = 0, time.monotonic(), time.process_time()
-    while (seconds := time.monotonic() - started) < options.seconds:
+    while (seconds := time.monotonic() - started) < options.seconds or not completed:
         for _ in range(WINDOW):
             publisher.basic_publish("", queue, bytes(64))
         completed += len([next(deliveries) for _ in range(WINDOW)])

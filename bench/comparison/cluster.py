@@ -121,6 +121,14 @@ class Machine:
     def __init__(self, program: pathlib.Path, folder: pathlib.Path) -> None:
         self.program, self.perf, self.folder = program, program.with_name("leveret-perf"), folder
         self.processes: list[Process] = []
+        self.reserved_ports = contextlib.ExitStack()
+
+    def reserve_port(self) -> int:
+        """It stays bound, so the kernel gives it to nobody else. A server that sets SO_REUSEADDR can listen on it."""
+        reserved = self.reserved_ports.enter_context(socket.socket())
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        return int(reserved.getsockname()[1])
 
     def start(self, name: str, *command: object) -> Process:
         self.processes.append(Process(command, self.folder / f"{name}.log"))
@@ -137,8 +145,7 @@ class Machine:
         program = shutil.which("etcd", path=ROOT / "build/unpacked") or shutil.which("etcd")
         if not program:
             raise RuntimeError("etcd is missing; it is in Debian's etcd-server")
-        with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
-            clients, peers = (f"http://127.0.0.1:{each.getsockname()[1]}" for each in (first, second))
+        clients, peers = (f"http://127.0.0.1:{self.reserve_port()}" for _ in range(2))
         etcd = self.start("etcd", program, "--data-dir", self.folder / "etcd", "--initial-cluster", f"default={peers}",
                           "--listen-client-urls", clients, "--advertise-client-urls", clients,
                           "--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers)
@@ -171,6 +178,7 @@ def local_machine(program: pathlib.Path) -> Iterator[Machine]:
         finally:
             for process in reversed(machine.processes):
                 process.stop()
+            machine.reserved_ports.close()
 
 
 class Cluster:

@@ -124,7 +124,7 @@ Result repeat(const Workload& workload, const std::string& broker, const std::fu
   Result result{.broker = broker};
   const Stopwatch stopwatch(workload.broker_process);
   const auto end = Clock::now() + std::chrono::duration<double>(workload.seconds);
-  for (Clock::time_point now = Clock::now(); now < end; ++result.completed) {
+  for (Clock::time_point now = Clock::now(); result.completed == 0 || now < end; ++result.completed) {
     work();
     const Clock::time_point began = std::exchange(now, Clock::now());
     result.latency.record(now - began);
