@@ -59,12 +59,13 @@ void ThreadedSession::take_input() {
 
 void ThreadedSession::write() {
   protocol::Buffer bytes = thread_.write_buffers().take();
-  while (can_write()) {
+  const Slice slice = loop_.start_slice();
+  do {
     const std::string_view output = connection_->output().substr(0, most_unwritten_bytes - unwritten_bytes_);
     bytes.append(output);
     unwritten_bytes_ += output.size();
     connection_->sent(output.size());
-  }
+  } while (can_write() && !slice.is_out_of_time());
   thread_.send({IoCommand::Kind::write, socket_, std::move(bytes)});
 }
 
