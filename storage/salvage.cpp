@@ -135,8 +135,8 @@ class Salvage {
     for (const auto& [number, path] : blob_files_) {
       InputFile file(path);
       list_blobs(file, number, [&](const Key& key, BlobReference reference) {
-        const bool holds_messages =
-            key.space == Space::page_chunk || key.space == Space::journal_block || key.space == Space::blob_piece;
+        const bool holds_messages = key.space == Space::page_chunk || key.space == Space::log_chunk ||
+                                    key.space == Space::journal_block || key.space == Space::blob_piece;
         const auto covers = [&](const KeyRange& range) { return range.begin <= key && key < range.end; };
         if (holds_messages && std::ranges::any_of(lost_, covers)) found[key] = {0, reference};
       });

@@ -107,6 +107,21 @@ def test_messages_outlive_the_part_of_a_table_that_points_to_them(broker, data):
     assert drain_exactly(broker) == bodies
 
 
+def test_a_streams_messages_outlive_the_part_of_a_table_that_points_to_them(broker, data):
+    bodies = [b"%d" % number + b"x" * 33_000 for number in range(350)]
+    channel = broker.channel()
+    channel.queue_declare("events", durable=True, arguments={"x-queue-type": "stream"})
+    for body in bodies:
+        channel.basic_publish("", "events", body)
+    broker.stop()
+    (table,) = files(data, "*.sst")
+    flip(table, table.stat().st_size * 3 // 4)
+    report = repair(broker, data)
+    assert table.name in report and "dropped" not in report
+    broker.start()
+    assert read_stream(broker.channel(), "events") == dict(enumerate(bodies))
+
+
 def lose_commits(broker, data, *texts):
     """Crashes, loses the first commit that has each text, repairs and starts. Returns the report."""
     log = crash(broker, data)
