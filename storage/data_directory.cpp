@@ -174,8 +174,10 @@ void DataDirectory::finish_replacing() {
 }
 
 std::uint64_t DataDirectory::disk_id() const {
+  std::ifstream file(path_ / disk_id_file);
+  require(file.is_open() || errno == ENOENT, "read the disk id of");
   std::uint64_t id = 0;
-  std::ifstream(path_ / disk_id_file) >> std::hex >> id;
+  file >> std::hex >> id;
   return id;
 }
 
@@ -199,9 +201,10 @@ void DataDirectory::rename(const std::filesystem::path& path) {
   path_ = path;
 }
 
+// A parent that the broker may not read cannot be synced, and is no reason to refuse the directory.
 bool DataDirectory::sync_folder(const char* name) const {
   const Descriptor folder(::openat(lock_.get(), name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return folder.get() < 0 || ::fsync(folder.get()) == 0;
+  return folder.get() < 0 ? errno == EACCES : ::fsync(folder.get()) == 0;
 }
 
 void DataDirectory::require(bool succeeded, const char* action) const { require_success(succeeded, action, path_); }

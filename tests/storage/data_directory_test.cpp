@@ -106,6 +106,14 @@ TEST(DataDirectory, ABackupDoesNotTakeTheDiskId) {
   EXPECT_FALSE(directory.forget_disk_id());
 }
 
+TEST(DataDirectory, ADiskIdThatCannotBeOpenedIsNotTakenForNone) {
+  const TemporaryFolder folder;
+  DataDirectory directory(folder.path());
+  write_label(directory, "kept");
+  std::filesystem::create_symlink("DISK", folder.path() / "db/DISK");
+  EXPECT_THAT([&] { return directory.disk_id(); }, ThrowsMessage<Error>(HasSubstr("cannot read the disk id")));
+}
+
 TEST(DataDirectory, ACrashWhileReplacingTheDatabaseLeavesOneOfThemWhole) {
   for (const bool has_new_one_arrived : {false, true}) {
     const TemporaryFolder folder;
