@@ -5,9 +5,9 @@ add_library(leveret_core STATIC
   access/topic_permission.cpp
   base/audit_trail.cpp
   base/followups.cpp
-  base/generated_name.cpp
   base/jobs.cpp
   base/log.cpp
+  base/random.cpp
   base/table_json.cpp
   base/time_series.cpp
   broker/broker.cpp

@@ -1,11 +1,11 @@
 #include "server/access/password.h"
 
 #include <openssl/evp.h>
-#include <random>
 #include <stdexcept>
 
 #include "common/base64.h"
 #include "server/access/secrets.h"
+#include "server/base/random.h"
 
 namespace leveret {
 namespace {
@@ -35,11 +35,8 @@ std::string salted_hash(const std::string& algorithm, std::string_view salt, std
 }  // namespace
 
 PasswordHash PasswordHash::of(std::string_view password) {
-  std::random_device random;
-  std::string salt(salt_bytes, '\0');
-  for (char& byte : salt) byte = static_cast<char>(random());
   PasswordHash hash;
-  hash.bytes = salted_hash(hash.algorithm, salt, password);
+  hash.bytes = salted_hash(hash.algorithm, random_bytes(salt_bytes), password);
   return hash;
 }
 

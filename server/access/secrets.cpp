@@ -1,18 +1,10 @@
 #include "server/access/secrets.h"
 
+#include <new>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
-#include <openssl/rand.h>
-#include <stdexcept>
 
 namespace leveret {
-
-std::string random_bytes(std::size_t count) {
-  std::string bytes(count, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) != 1)
-    throw std::runtime_error("no random bytes are to be had");
-  return bytes;
-}
 
 std::string signature_of(std::string_view message, std::string_view key) {
   std::string signature(signature_bytes, '\0');

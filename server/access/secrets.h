@@ -6,9 +6,6 @@
 
 namespace leveret {
 
-// Returns bytes that are fit for a key. Throws std::runtime_error if the system has none to give.
-[[nodiscard]] std::string random_bytes(std::size_t count);
-
 // Returns the message's HMAC-SHA256, which has `signature_bytes` bytes.
 [[nodiscard]] std::string signature_of(std::string_view message, std::string_view key);
 inline constexpr std::size_t signature_bytes = 32;

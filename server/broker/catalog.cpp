@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/access/secrets.h"
+#include "server/base/random.h"
 #include "server/broker/broker.h"
 #include "server/broker/virtual_host.h"
 

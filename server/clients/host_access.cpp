@@ -1,6 +1,6 @@
 #include "server/clients/host_access.h"
 
-#include "server/base/generated_name.h"
+#include "server/base/random.h"
 #include "server/broker/broker.h"
 #include "server/topology/reply_address.h"
 

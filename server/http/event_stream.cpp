@@ -2,8 +2,8 @@
 
 #include <boost/json/object.hpp>
 
-#include "server/base/generated_name.h"
 #include "server/base/operation.h"
+#include "server/base/random.h"
 #include "server/base/table_json.h"
 #include "server/clients/client_consumer.h"
 #include "server/clients/client_events.h"

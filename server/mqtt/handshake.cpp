@@ -1,7 +1,7 @@
 #include "server/mqtt/handshake.h"
 
-#include "server/base/generated_name.h"
 #include "server/base/log.h"
+#include "server/base/random.h"
 #include "server/mqtt/publishing.h"
 #include "server/mqtt/queues.h"
 #include "server/mqtt/subscribing.h"

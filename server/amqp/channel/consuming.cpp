@@ -1,7 +1,7 @@
 #include "server/amqp/channel/consuming.h"
 
 #include "server/amqp/channel/wire_count.h"
-#include "server/base/generated_name.h"
+#include "server/base/random.h"
 #include "server/broker/trace.h"
 #include "server/clients/client_events.h"
 #include "server/queues/delivery_count.h"

@@ -1,7 +1,7 @@
 #include <boost/algorithm/string.hpp>
 
 #include "common/numbers.h"
-#include "server/base/generated_name.h"
+#include "server/base/random.h"
 #include "server/http/api/handlers.h"
 #include "server/http/json_text.h"
 #include "server/topology/reply_address.h"

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 
 #include "server/access/secrets.h"
+#include "server/base/random.h"
 #include "storage/coding.h"
 #include "storage/data_directory.h"
 
