@@ -63,10 +63,9 @@ class Decoder {
 
   [[nodiscard]] std::size_t remaining() const { return rest_.size(); }
   [[nodiscard]] bool done() const { return rest_.empty(); }
-
- private:
   [[noreturn]] static void malformed() { throw Error("a stored record is malformed"); }
 
+ private:
   std::string_view rest_;
 };
 

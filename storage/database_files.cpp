@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <charconv>
 #include <fmt/core.h>
-#include <isa-l/crc.h>
 
+#include "storage/checksum.h"
 #include "storage/error.h"
 
 namespace leveret::storage {
@@ -43,10 +43,6 @@ std::string InputFile::read(std::size_t offset, std::size_t count) {
   return bytes;
 }
 
-std::uint32_t masked_checksum(std::string_view bytes) {
-  auto* first = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-  const std::uint32_t checksum = ~crc32_iscsi(first, static_cast<int>(bytes.size()), ~0U);
-  return std::rotr(checksum, 15) + 0xA282EAD8U;
-}
+std::uint32_t masked_checksum(std::string_view bytes) { return std::rotr(extend_crc32c(0, bytes), 15) + 0xA282EAD8U; }
 
 }  // namespace leveret::storage

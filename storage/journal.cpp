@@ -15,7 +15,7 @@ constexpr std::size_t block_cost = 512;
 
 Id Journal::Place::block_number() const { return block->id; }
 
-Journal::Journal(Store& store, Space space, Id owner, Limits limits, Locator locate)
+Journal::Journal(Store& store, Space space, Id owner, JournalLimits limits, Locator locate)
     : store_(store), space_(space), owner_(owner), limits_(limits), locate_(std::move(locate)) {}
 
 Journal::~Journal() { blocks_.clear_and_dispose(std::default_delete<Block>()); }

@@ -32,12 +32,7 @@ class Journal {
   // Gives the key's Place in the caller's index, or null if the key is not there.
   using Locator = std::function<Place*(std::string_view key)>;
 
-  struct Limits {
-    std::size_t block_bytes = 64U << 10U;
-    std::size_t dead_bytes_tolerated = 4U << 20U;
-  };
-
-  Journal(Store& store, Space space, Id owner, Limits limits, Locator locate);
+  Journal(Store& store, Space space, Id owner, JournalLimits limits, Locator locate);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   ~Journal();
@@ -80,7 +75,7 @@ class Journal {
   Store& store_;
   Space space_;
   Id owner_;
-  Limits limits_;
+  JournalLimits limits_;
   Locator locate_;
 
   boost::intrusive::list<Block> blocks_;  // Oldest first.

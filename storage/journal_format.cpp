@@ -34,7 +34,7 @@ JournalRecord JournalReader::read() {
   const std::string_view key = decoder_.bytes();
   const std::uint64_t flags = decoder_.number_below(2 * has_properties);
   const auto kind = static_cast<JournalRecord::Kind>(flags & kind_mask);
-  if (kind > JournalRecord::Kind::erasure) throw Error("a stored record is malformed");
+  if (kind > JournalRecord::Kind::erasure) Decoder::malformed();
   if (kind == JournalRecord::Kind::erasure) return {key, kind};
   if ((flags & has_differences) == 0) {
     return {key,     kind,    decoder_.number(), decoder_.number(), decoder_.number(), decoder_.number(),

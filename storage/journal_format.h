@@ -11,6 +11,11 @@
 // The records in a journal's block. A disk's bandwidth bounds the rate of a busy cache, so they are kept short.
 namespace leveret::storage {
 
+struct JournalLimits {
+  std::size_t block_bytes = 64U << 10U;
+  std::size_t dead_bytes_tolerated = 4U << 20U;
+};
+
 struct JournalRecord {
   enum class Kind : std::uint8_t { value = 0, transient_value = 1, erasure = 2 };
 

@@ -4,8 +4,8 @@
 #include <rocksdb/db.h>
 #include <rocksdb/wal_filter.h>
 
-#include "storage/damage_watch.h"
 #include "storage/log_reader.h"
+#include "storage/rocks_status.h"
 #include "storage/run_record.h"
 #include "storage/silent_logger.h"
 #include "storage/table_reader.h"

@@ -37,17 +37,17 @@ struct BlockSummary {
   Offset end = 0;  // Every record of this block is before this offset, and every later record is at or after it.
   std::uint64_t last_time = 0;
   std::uint64_t body_bytes = 0;
-  std::uint64_t stored_bytes = 0;  // The size of the chunks, and of the body that is in the blob.
+  std::uint64_t stored_bytes = 0;  // The size of the chunks, and of the blob.
   Id blob = 0;                     // A record that has a blob is the last of its block.
   std::uint32_t records = 0;
   std::uint32_t chunks = 0;  // Numbered from zero.
 
-  // `size` is how many bytes the record takes in its chunk.
-  void add(const LogRecord& record, std::size_t size) {
+  // `size` is how many bytes the record takes in its chunk, and `blob_size` in its blob.
+  void add(const LogRecord& record, std::size_t size, std::size_t blob_size) {
     end = record.offset + 1;
     last_time = record.time;
     body_bytes += record.body_bytes;
-    stored_bytes += size + (record.blob != 0 ? record.body_bytes : 0);
+    stored_bytes += size + blob_size;
     blob = record.blob;
     ++records;
   }

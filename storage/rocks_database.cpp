@@ -16,6 +16,7 @@
 #include "storage/read_tracker.h"
 #include "storage/reclaimer.h"
 #include "storage/rocks_reader.h"
+#include "storage/rocks_status.h"
 #include "storage/silent_logger.h"
 
 namespace leveret::storage {

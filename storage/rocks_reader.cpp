@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "storage/damage_watch.h"
 #include "storage/error.h"
+#include "storage/rocks_status.h"
 
 namespace leveret::storage {
 

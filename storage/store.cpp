@@ -11,7 +11,7 @@ namespace {
 // Renewing a lease makes a commit, so the last one that was synced is never far behind the revisions in use.
 constexpr std::uint64_t revisions_per_renewal = std::uint64_t{1} << 18U;
 
-// A change costs RocksDB about as much as this much data.
+// Logging a put costs RocksDB about as much as this much data.
 constexpr std::size_t change_cost = 256;
 
 CommitNumber after(CommitNumber commit) { return CommitNumber{static_cast<std::uint64_t>(commit) + 1}; }

@@ -45,7 +45,8 @@ class Jobs {
  public:
   explicit Jobs(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-  // Gives the job its first slice at once, so a short job finishes before this returns and allocates nothing.
+  // Gives the job its first slice at once, so a short job finishes before this returns and allocates nothing, unless
+  // the jobs that were started at the same instant have already taken a slice's time.
   template <typename Job>
   void run(Job job, JobOptions options = {}) {
     if (std::optional<Slice> slice = first_slice(); slice && job(*slice)) return;

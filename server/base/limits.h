@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "server/base/clock.h"
-#include "storage/journal.h"
+#include "storage/journal_format.h"
 #include "storage/slot_set.h"
 
 namespace leveret {
@@ -22,10 +22,10 @@ struct Limits {
   // From this size a message is stored once, as a blob.
   std::size_t large_message_bytes = 64U << 10U;
 
-  storage::Journal::Limits journal;
+  storage::JournalLimits journal;
   std::size_t log_block_bytes = 64U << 10U;
 
-  // Above these budgets, the least recently used messages are kept only on disk.
+  // Above these budgets, the messages that have been in memory longest are kept only on disk.
   std::size_t resident_queue_bytes = 24U << 20U;
   std::size_t resident_value_bytes = 24U << 20U;
   // The memory for the blocks of streams and histories that were last read.

@@ -11,7 +11,7 @@
 namespace leveret {
 
 // Objects that each stay at one address and one index, so that a walk over them can pause while they come and go.
-// The slots of erased objects are reused, and the memory is freed when the slab becomes empty.
+// The slots of erased objects are reused, and a slab of several blocks frees them when it becomes empty.
 template <typename T>
 class Slab {
  public:

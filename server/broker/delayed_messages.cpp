@@ -20,7 +20,7 @@ DelayedMessages::DelayedMessages(Exchange& exchange)
 [[gnu::noinline]] MessagePtr DelayedMessages::pack(const Message& message, const Message* whole) {
   if (whole == nullptr) return &message;
   if (whole->properties() == message.properties() && whole->has_same_body(message)) return whole;
-  return annotation::replace(message, annotation::whole, {std::string(whole->envelope_image()).append(whole->body())});
+  return annotation::replace(message, annotation::whole, {whole->whole_image()});
 }
 
 std::pair<MessagePtr, MessagePtr> DelayedMessages::unpack(const MessagePtr& packed) {

@@ -19,9 +19,9 @@ using storage::DataDirectory;
 
 void require_own_data_directory(const std::filesystem::path& path) {
   struct stat status{};
-  if (::stat((path / "FORMAT").c_str(), &status) != 0) {
-    throw storage::Error(
-        fmt::format("cannot repair {}: FORMAT: {}", path.string(), std::generic_category().message(errno)));
+  if (::stat((path / storage::format_file).c_str(), &status) != 0) {
+    throw storage::Error(fmt::format("cannot repair {}: {}: {}", path.string(), storage::format_file,
+                                     std::generic_category().message(errno)));
   }
   if (status.st_uid != ::geteuid()) {
     throw storage::Error(

@@ -24,8 +24,8 @@ struct SalvagedBlock {
 
 class LogRepairer {
  public:
-  LogRepairer(storage::Store& store, RepairedTopology& topology, const std::function<bool(Id)>& has_blob, Id owner)
-      : store_(store), topology_(topology), has_blob_(has_blob), owner_(owner) {}
+  LogRepairer(storage::Store& store, RepairedTopology& topology, const BlobSizes& blobs, Id owner)
+      : store_(store), topology_(topology), blobs_(blobs), owner_(owner) {}
 
   void repair(Offset first, const SalvagedBlock& block) {
     const BlockSummary stored = block.summary.value_or(BlockSummary());
@@ -83,10 +83,10 @@ class LogRepairer {
         is_history_ = !record.note.empty();
         if (record.offset < std::max(end_, found.end) || found.blob != 0) continue;
         stored_end_ = std::max(stored_end_, record.offset + 1);
-        if (record.blob != 0 && !has_blob_(record.blob)) continue;
+        if (record.blob != 0 && !blobs_.contains(record.blob)) continue;
         const std::size_t size_before = records.size();
         record.write(records);
-        found.add(record, records.size() - size_before);
+        found.add(record, records.size() - size_before, record.blob != 0 ? blobs_.at(record.blob) : 0);
         last_time_ = record.time;
       }
     }
@@ -95,7 +95,7 @@ class LogRepairer {
 
   storage::Store& store_;
   RepairedTopology& topology_;
-  const std::function<bool(Id)>& has_blob_;
+  const BlobSizes& blobs_;
   Id owner_;
   bool is_history_ = false;
   Offset end_ = 0;         // The end of the last block that is kept.
@@ -107,7 +107,7 @@ class LogRepairer {
 
 }  // namespace
 
-void repair_logs(storage::Store& store, RepairedTopology& topology, const std::function<bool(Id)>& has_blob,
+void repair_logs(storage::Store& store, RepairedTopology& topology, const BlobSizes& blobs,
                  std::vector<std::string>& faults) {
   std::map<Id, std::map<Offset, SalvagedBlock>> logs;
   store.scan(KeyRange::of(Space::log_summary), [&](const Key& key, std::string_view bytes) {
@@ -116,7 +116,7 @@ void repair_logs(storage::Store& store, RepairedTopology& topology, const std::f
   store.scan(KeyRange::of(Space::log_chunk),
              [&](const Key& key, std::string_view) { logs[key.owner][key.item].chunks.push_back(key.part); });
   for (const auto& [owner, blocks] : logs) {
-    LogRepairer repairer(store, topology, has_blob, owner);
+    LogRepairer repairer(store, topology, blobs, owner);
     for (const auto& [first, block] : blocks) repairer.repair(first, block);
     repairer.finish(faults);
   }

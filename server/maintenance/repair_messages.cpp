@@ -127,7 +127,7 @@ class MessageRepairer {
     });
   }
 
-  [[nodiscard]] bool has_blob(Id blob) const { return blob_sizes_.contains(blob); }
+  [[nodiscard]] const BlobSizes& blob_sizes() const { return blob_sizes_; }
 
   void report(std::vector<std::string>& faults) {
     for (const auto& [owner, loss] : losses_) {
@@ -185,10 +185,14 @@ class MessageRepairer {
 
   static bool is_large(const PageState& state, Slot slot) { return state.blob != 0 && slot + 1 == state.size; }
 
-  // A blob contains a whole message image, whose envelope may differ from the envelope in the page's record.
+  // A blob contains a whole message image, whose envelope may differ from the envelope in the page's record, and
+  // may be longer than a piece.
   [[nodiscard]] std::size_t large_body_size(Id blob) const {
-    const storage::Value start = store_.read({Space::blob_piece, blob}, {});
-    return blob_sizes_.at(blob) - start.bytes.size() + body_size_of(start.bytes);
+    const std::size_t size = blob_sizes_.at(blob);
+    std::string start;
+    for (std::uint32_t piece = 0; start.size() < size && body_size_of(start) == 0; ++piece)
+      start += store_.read({Space::blob_piece, blob, 0, piece}, {}).bytes;
+    return size - start.size() + body_size_of(start);
   }
 
   void write_page(Id owner, Id page, PageState state, const std::map<Slot, PageRecord>& records, bool keeps_deadlines) {
@@ -218,8 +222,8 @@ class MessageRepairer {
 
   storage::Store& store_;
   RepairedTopology& topology_;
-  std::map<Id, std::size_t> blob_sizes_;  // Lists only the blobs that are whole.
-  std::map<Id, Loss> losses_;             // By queue or exchange.
+  BlobSizes blob_sizes_;
+  std::map<Id, Loss> losses_;  // By queue or exchange.
 };
 
 }  // namespace
@@ -232,7 +236,7 @@ void repair_messages(storage::Store& store, RepairedTopology& topology, std::vec
   repairer.repair_journals(Space::deletion_block);
   repairer.drop_orphaned_states();
   repairer.report(faults);
-  repair_logs(store, topology, [&](Id blob) { return repairer.has_blob(blob); }, faults);
+  repair_logs(store, topology, repairer.blob_sizes(), faults);
   store.sync_now();
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "protocol/properties.h"
@@ -76,6 +77,8 @@ class Message {
     assert(!shares_body_);
     return {bytes(), image_size()};
   }
+  // Returns a copy of the image, even if the body is shared.
+  [[nodiscard]] std::string whole_image() const { return std::string(envelope_image()).append(body()); }
   [[nodiscard]] std::size_t image_size() const { return body_offset() + body_size_; }
   // Returns the part of the image that comes before the body.
   [[nodiscard]] std::string_view envelope_image() const { return {bytes(), body_offset()}; }

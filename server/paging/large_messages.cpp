@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <string>
 
 namespace leveret {
 namespace {
@@ -25,7 +24,7 @@ storage::Id LargeMessages::store_whole(const Message& message) {
   if (blobs_.contains(message.blob_)) {
     blobs_.retain(message.blob_);
   } else {
-    message.blob_ = blobs_.put(storage::Value::of(std::string(message.envelope_image()).append(message.body())));
+    message.blob_ = blobs_.put(storage::Value::of(message.whole_image()));
   }
   return message.blob_;
 }

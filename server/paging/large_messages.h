@@ -28,6 +28,8 @@ class LargeMessages final : private BodyReader, private storage::CommitContribut
   [[nodiscard]] MessagePtr load(const Stored& stored);
   [[nodiscard]] static std::string_view envelope_to_store(const Message& message);
 
+  // Returns zero for a `blob` of zero.
+  [[nodiscard]] std::size_t size_of(storage::Id blob) { return blob != 0 ? blobs_.size_of(blob) : 0; }
   [[nodiscard]] std::size_t count_in_memory() const { return in_memory_.size(); }
   void forget_unused();
 

@@ -57,14 +57,15 @@ Offset MessageLog::append(const Message& message, std::string_view note) {
   }
   last_time_ = to_stored(next_time());
   LogRecord record{.offset = end_++, .time = last_time_, .body_bytes = message.body_size(), .note = note};
-  std::tie(record.blob, record.message) = paging_.stored_form(message);
+  std::tie(record.blob, record.message) =
+      note.empty() ? paging_.stored_form(message) : paging_.stored_form_under_key(message);
 
   const std::size_t unwritten_before = unwritten_.size();
   record.write(unwritten_);
   const std::size_t size = unwritten_.size() - unwritten_before;
   storage::BlockSummary& summary = open_->second;
   stored_bytes_ -= summary.stored_bytes;
-  summary.add(record, size);
+  summary.add(record, size, paging_.large_messages.size_of(record.blob));
   stored_bytes_ += summary.stored_bytes;
   body_bytes_ += record.body_bytes;
   ++records_;
@@ -109,7 +110,7 @@ Offset MessageLog::compact(Offset from, Offset end, const std::function<bool(con
       LogRecord record = LogRecord::read(decoder);
       if (keep(record)) {
         kept += rest.substr(0, rest.size() - decoder.remaining());
-        merged.add(record, rest.size() - decoder.remaining());
+        merged.add(record, rest.size() - decoder.remaining(), paging_.large_messages.size_of(record.blob));
       } else {
         paging_.large_messages.release(record.blob);
       }

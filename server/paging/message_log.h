@@ -59,6 +59,7 @@ class MessageLog final : private storage::CommitContributor {
 
   // Returns the time that a record appended now would have. It is never before the last record's.
   [[nodiscard]] TimePoint next_time() const;
+  // A record with a note is one key's, and its message may be appended again for others.
   Offset append(const Message& message, std::string_view note = {});
 
   // Passes the records from `position` up to `end` to `visit`, which must not change the log. If `visit` returns false,

@@ -262,7 +262,7 @@ bool MessageMap::has_implied_address(const Message& message, std::string_view ke
     record.properties = message.properties();
     record.value = message.body();
   } else {
-    std::tie(record.blob, record.value) = paging_.stored_form(message);
+    std::tie(record.blob, record.value) = paging_.stored_form_under_key(message);
   }
   paging_.large_messages.release(entry.blob_);
   entry.blob_ = record.blob;

@@ -23,7 +23,7 @@ SlotSet members_of(const Page& page, Space space) {
 Key state_key(const Page& page) { return {Space::page_state, page.queue_id, page.id}; }
 
 [[noreturn]] void report_missing(const Page& page, Slot slot) {
-  throw storage::Error(fmt::format("stored page {} lacks its message {}", state_key(page).describe(), slot));
+  throw storage::Damage(fmt::format("stored page {} lacks its message {}", state_key(page).describe(), slot));
 }
 
 }  // namespace

@@ -11,7 +11,8 @@
 namespace leveret {
 
 // Moves the messages of every queue between memory and disk. Durable messages are written when a commit is cut, so a
-// message that is settled by then is never written. Over the memory budget, the least recently used page is evicted.
+// message that is settled by then is never written. Over the memory budget, the page that was least recently filled or
+// loaded is evicted.
 class Pager final : private storage::CommitContributor {
  public:
   Pager(storage::Store& store, LargeMessages& large_messages, const Limits& limits)

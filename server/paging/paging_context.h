@@ -28,12 +28,18 @@ struct PagingContext {
   }
 
   // Returns the blob and the bytes that a record stores for the message. The caller owns one reference to the blob,
-  // unless it is zero. A message with many CC and BCC keys goes into a blob too, so as not to be stored under each key.
+  // unless it is zero.
   [[nodiscard]] std::pair<storage::Id, std::string_view> stored_form(const Message& message) {
-    if (message.annotations().bytes().size() > 512) return {large_messages.store_whole(message), {}};
     if (!is_large(message)) return {0, message.image()};
     const LargeMessages::Stored stored = large_messages.store(message);
     return {stored.blob, stored.envelope};
+  }
+
+  // The same for a record that is one key's. A message with many CC and BCC keys goes into a blob too, so as not to be
+  // stored under each.
+  [[nodiscard]] std::pair<storage::Id, std::string_view> stored_form_under_key(const Message& message) {
+    if (message.annotations().bytes().size() > 512) return {large_messages.store_whole(message), {}};
+    return stored_form(message);
   }
 };
 

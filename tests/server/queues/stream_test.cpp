@@ -104,6 +104,22 @@ TEST_F(StreamQueues, ASizeLimitKeepsAtLeastThatMuchAndLetsReadersFinishABurst) {
   EXPECT_LT(disk.data_bytes(), 93'000U);
 }
 
+TEST_F(StreamQueues, ASizeLimitCountsALargeMessagesHeaders) {
+  declare({{"x-max-length-bytes", 200'000}});
+  for (int count = 0; count < 20; ++count) client.publish("", "s", "", {.headers = {{"h", std::string(70'000, 'x')}}});
+  broker.advance(1s);
+  EXPECT_EQ(log().records(), 3U);
+  broker.crash();
+  EXPECT_GE(log().stored_bytes(), 210'000U);
+}
+
+TEST_F(StreamQueues, MessagesWithManyCcKeysShareBlocks) {
+  declare();
+  const Strings keys(4, std::string(200, 'k'));
+  for (int count = 0; count < 20; ++count) client.publish("", "s", "m", {.headers = {{"BCC", keys}}});
+  EXPECT_EQ(log().first_block().records, 20U);
+}
+
 TEST_F(StreamQueues, OldMessagesGoAndTheirOffsetsAreNotUsedAgain) {
   declare({{"x-max-age", "80s"}});
   client.publish("", "s", "old");
