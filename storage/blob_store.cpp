@@ -9,10 +9,8 @@
 namespace leveret::storage {
 namespace {
 
-constexpr std::size_t piece_size = 256U << 10U;  // Part of the stored format.
-
 Key piece_key(Id blob, std::size_t offset) {
-  return {Space::blob_piece, blob, 0, static_cast<std::uint32_t>(offset / piece_size)};
+  return {Space::blob_piece, blob, 0, static_cast<std::uint32_t>(offset / BlobStore::piece_size)};
 }
 
 }  // namespace
@@ -23,11 +21,15 @@ BlobStore::BlobStore(Store& store) : store_(store) {
   });
 }
 
+void BlobStore::put_size(Store& store, Id blob, std::size_t size) {
+  std::string record;
+  put_number(record, size);
+  store.put({Space::blob_size, blob}, std::move(record));
+}
+
 Id BlobStore::put(const Value& value) {
   const Id blob = store_.next_id();
-  std::string record;
-  put_number(record, value.bytes.size());
-  store_.put({Space::blob_size, blob}, std::move(record));
+  put_size(store_, blob, value.bytes.size());
   for (std::size_t offset = 0; offset < value.bytes.size(); offset += piece_size) {
     store_.put(piece_key(blob, offset), Value{value.owner, value.bytes.substr(offset, piece_size)});
   }

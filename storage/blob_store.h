@@ -11,6 +11,11 @@ namespace leveret::storage {
 // References are counted only in memory: recovery counts them again from the records that name a blob.
 class BlobStore {
  public:
+  static constexpr std::size_t piece_size = 256U << 10U;  // Part of the stored format.
+
+  // Writes the record by which a blob is found.
+  static void put_size(Store& store, Id blob, std::size_t size);
+
   // Finds the stored blobs, each with no reference yet.
   explicit BlobStore(Store& store);
 

@@ -30,7 +30,8 @@ class LogRepairer {
   void repair(Offset first, const SalvagedBlock& block) {
     const BlockSummary stored = block.summary.value_or(BlockSummary());
     BlockSummary found;
-    const std::string records = read(first, block, found);
+    std::uint32_t without_blob = 0;
+    const std::string records = read(first, block, found, without_blob);
     const Offset start = std::max(first, end_);
     found.end = std::max(found.end, stored.end);
     found.chunks = stored.chunks;
@@ -43,7 +44,7 @@ class LogRepairer {
 
     store_.erase({Space::log_summary, owner_, first});
     for (const std::uint32_t chunk : block.chunks) store_.erase({Space::log_chunk, owner_, first, chunk});
-    lost_ += std::max(stored.records, found.records) - found.records;
+    lost_ += std::max(stored.records, found.records + without_blob) - found.records;
     if (found.records == 0) return;
     if (!has_owner && is_history_) {
       lost_ += found.records;
@@ -74,7 +75,7 @@ class LogRepairer {
   static constexpr std::size_t commit_bytes = 8U << 20U;
 
   // Where a merge is partly lost, the same record is in two chunks or blocks. Only the first copy is taken.
-  std::string read(Offset first, const SalvagedBlock& block, BlockSummary& found) {
+  std::string read(Offset first, const SalvagedBlock& block, BlockSummary& found, std::uint32_t& without_blob) {
     std::string records;
     for (const std::uint32_t chunk : block.chunks) {
       const storage::Value bytes = store_.read({Space::log_chunk, owner_, first, chunk}, {});
@@ -83,7 +84,10 @@ class LogRepairer {
         is_history_ = !record.note.empty();
         if (record.offset < std::max(end_, found.end) || found.blob != 0) continue;
         stored_end_ = std::max(stored_end_, record.offset + 1);
-        if (record.blob != 0 && !blobs_.contains(record.blob)) continue;
+        if (record.blob != 0 && !blobs_.contains(record.blob)) {
+          ++without_blob;
+          continue;
+        }
         const std::size_t size_before = records.size();
         record.write(records);
         found.add(record, records.size() - size_before, record.blob != 0 ? blobs_.at(record.blob) : 0);

@@ -6,6 +6,7 @@
 
 #include "server/maintenance/repair_logs.h"
 #include "server/message/message.h"
+#include "storage/blob_store.h"
 #include "storage/journal.h"
 #include "storage/page_format.h"
 
@@ -66,6 +67,12 @@ class MessageRepairer {
       pieces[key.owner].push_back(key);
       found_bytes[key.owner] += piece.size();
     });
+    // A blob that has lost only its size is known to be whole if its pieces have no gap and the last is a short one.
+    for (const auto& [blob, keys] : pieces) {
+      const std::size_t size = found_bytes[blob];
+      const bool is_whole = keys.back().part + 1 == keys.size() && size < keys.size() * storage::BlobStore::piece_size;
+      if (is_whole && blob_sizes_.emplace(blob, size).second) storage::BlobStore::put_size(store_, blob, size);
+    }
     std::erase_if(blob_sizes_, [&](const auto& blob) {
       if (found_bytes[blob.first] == blob.second) return false;
       store_.erase({Space::blob_size, blob.first});

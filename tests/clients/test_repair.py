@@ -122,6 +122,21 @@ def test_a_streams_messages_outlive_the_part_of_a_table_that_points_to_them(brok
     assert read_stream(broker.channel(), "events") == dict(enumerate(bodies))
 
 
+def test_a_streams_large_messages_outlive_their_table_or_are_reported(broker, data):
+    channel = broker.channel(False)
+    channel.queue_declare("events", durable=True, arguments={"x-queue-type": "stream"})
+    # One commit makes chunks that are long enough for a blob file. The second large body's last piece is too short.
+    channel.tx_select()
+    for body in BODIES[0], LARGE, BODIES[1], bytes(256 * 1024), BODIES[2]:
+        channel.basic_publish("", "events", body)
+    channel.tx_commit()
+    broker.stop()
+    (table,) = files(data, "*.sst")
+    table.unlink()
+    report = repair(broker, data)
+    assert "moved 4 of the messages" in report and "dropped 1 of the messages" in report
+
+
 def lose_commits(broker, data, *texts):
     """Crashes, loses the first commit that has each text, repairs and starts. Returns the report."""
     log = crash(broker, data)
