@@ -39,9 +39,9 @@ Slice Jobs::start_slice() const {
   return is_slicing_ ? scheduler_.start_slice(scheduler_.work_per_slice()) : scheduler_.start_untimed_slice();
 }
 
-std::optional<Slice> Jobs::first_slice() {
+Slice Jobs::first_slice() {
   if (std::exchange(starting_at_, scheduler_.now()) != scheduler_.now()) starting_time_ = scheduler_.start_slice();
-  if (is_slicing_ && starting_time_ && starting_time_->is_out_of_time()) return std::nullopt;
+  if (is_slicing_ && starting_time_ && starting_time_->is_out_of_time()) return scheduler_.start_untimed_slice(0);
   return start_slice();
 }
 

@@ -45,11 +45,12 @@ class Jobs {
  public:
   explicit Jobs(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-  // Gives the job its first slice at once, so a short job finishes before this returns and allocates nothing, unless
-  // the jobs that were started at the same instant have already taken a slice's time.
+  // Gives the job its first slice at once, so a short job finishes before this returns and allocates nothing. That
+  // slice is empty if jobs that were started at the same instant have used up the time. The job is still called, so
+  // that it can suspend its queues before anything else happens.
   template <typename Job>
   void run(Job job, JobOptions options = {}) {
-    if (std::optional<Slice> slice = first_slice(); slice && job(*slice)) return;
+    if (Slice slice = first_slice(); job(slice)) return;
     run_later(std::move(job), options);
   }
   template <typename Job>
@@ -92,7 +93,7 @@ class Jobs {
   };
 
   [[nodiscard]] Slice start_slice() const;
-  [[nodiscard]] std::optional<Slice> first_slice();
+  [[nodiscard]] Slice first_slice();
   void add(std::unique_ptr<Running> job, JobOptions options);
   void advance_next(Slice& slice, bool disk_has_room);
 

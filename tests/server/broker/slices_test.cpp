@@ -87,5 +87,20 @@ TEST_F(SlicesByTime, PurgingAndDeletingTheirSourceLosesNoneOfThose) {
   EXPECT_EQ(client.drain("out"), numbers(0, 50));
 }
 
+TEST_F(SlicesByTime, ARequeueThatGetsNoTimeIsNotOvertaken) {
+  client.declare_queue("q", {{"x-single-active-consumer", true}});
+  client.publish_each("q", numbers(0, 4));
+  client.set_prefetch(2);
+  client.consume("q");
+  other.consume("q", true);
+  broker.jump(1ms);
+  broker.core().jobs().run([](Slice&) {
+    ManualSliceClock::time += Slice::duration;
+    return true;
+  });
+  client.close_channel();
+  EXPECT_EQ(other.take_bodies(), numbers(0, 4));
+}
+
 }  // namespace
 }  // namespace leveret::test
