@@ -10,4 +10,10 @@ namespace leveret {
   return ::poll(&hang_up, 1, 0) > 0;
 }
 
+// Whether the other end has reset the connection, after which the rest of its input is lost.
+[[nodiscard]] inline bool is_reset(int socket) {
+  pollfd failure{.fd = socket};
+  return ::poll(&failure, 1, 0) > 0;
+}
+
 }  // namespace leveret

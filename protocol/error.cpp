@@ -18,6 +18,7 @@ std::string_view name_of(ReplyCode code) {
     case ReplyCode::command_invalid: return "COMMAND_INVALID";
     case ReplyCode::channel_error: return "CHANNEL_ERROR";
     case ReplyCode::unexpected_frame: return "UNEXPECTED_FRAME";
+    case ReplyCode::resource_error: return "RESOURCE_ERROR";
     case ReplyCode::not_allowed: return "NOT_ALLOWED";
     case ReplyCode::not_implemented: return "NOT_IMPLEMENTED";
   }

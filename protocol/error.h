@@ -22,6 +22,7 @@ enum class ReplyCode : std::uint16_t {
   command_invalid = 503,
   channel_error = 504,
   unexpected_frame = 505,
+  resource_error = 506,
   not_allowed = 530,
   not_implemented = 540,
 };

@@ -77,6 +77,7 @@ void Connection::after_frames() {
   channels_.flush();
   context_.is_reading = !is_blocked_ || context_.outbox.is_overflowing();
   read_ahead_.update(is_blocked_ && broker().gate().is_waiting_for_disk(), unread_.size());
+  alarm_watch_.update(is_blocked_);
 }
 
 void Connection::sent(std::size_t count) {
@@ -171,8 +172,14 @@ bool Connection::must_block(const Frame& frame) {
     context_.closing_jobs.reset();
   }
   if (frame.type == FrameType::header && !broker().gate().is_open() && must_block_publish(frame)) return true;
+  // A client may send many channels' headers before any of their bodies. A body does not wait for a memory alarm, since
+  // it can leave memory only when it is whole.
+  if (frame.type == FrameType::body && broker().gate().is_on(Alarm::disk_space)) {
+    await_gate();
+    return true;
+  }
   // Long transactions that overlapped could keep the commit from ever being cut.
-  if ((broker().gate().is_flooded() && may_write_messages(method_in(frame))) ||
+  if ((broker().gate().is_flooded() && (frame.type == FrameType::body || may_write_messages(method_in(frame)))) ||
       (broker().jobs().blocks_commit() && method_in(frame) == TxCommit::id)) {
     broker().store().await(*this);
     return true;
@@ -194,12 +201,24 @@ bool Connection::must_block_publish(const Frame& header) {
   const std::uint64_t body_size =
       std::min<std::uint64_t>(ContentHeader::read(reader).body_size, broker().limits().max_message_bytes);
   if (context_.may_publish(header.payload.size() + body_size)) return false;
+  await_gate();
+  return true;
+}
+
+void Connection::await_gate() {
   broker().gate().await(*this);
   const std::string_view reason = broker().gate().alarm_reason();
   if (!reason.empty() && context_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {
     context_.outbox.send(0, ConnectionBlocked{reason});
   }
-  return true;
+}
+
+void Connection::on_alarm_finding(AlarmWatch::Finding finding) {
+  if (phase_ != Phase::open) return;
+  if (finding == AlarmWatch::Finding::reset) return enter(Phase::dead);
+  fail({refuse(ReplyCode::resource_error,
+               "the broker is low on memory, and this connection has {} bytes in transactions and unfinished messages",
+               context_.unfinished_body_bytes)});
 }
 
 // The frame may be waiting for expiry or a job, which in turn may be waiting for the disk.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "server/amqp/alarm_watch.h"
 #include "server/amqp/channel/channel_table.h"
 #include "server/amqp/connection_context.h"
 #include "server/amqp/handshake.h"
@@ -71,6 +72,8 @@ class Connection final : public ServedConnection,
   bool take_publishes(std::string_view& input);
   [[nodiscard]] bool must_block(const protocol::Frame& frame);
   [[nodiscard]] bool must_block_publish(const protocol::Frame& header);
+  void await_gate();
+  void on_alarm_finding(AlarmWatch::Finding finding);
   void block_on_unfinished_frame();
   void after_frames();
 
@@ -94,6 +97,7 @@ class Connection final : public ServedConnection,
   ChannelTable channels_{context_};
   Heartbeat heartbeat_;
   ReadAhead read_ahead_{context_};
+  AlarmWatch alarm_watch_{context_, [this](AlarmWatch::Finding finding) { on_alarm_finding(finding); }};
   CallbackTimer end_of_hold_{[this] { context_.transport.wake(); }};
   CallbackTimer deadline_;  // Limits the handshake, and later the close.
 

@@ -13,6 +13,8 @@ struct Limits {
   std::size_t max_message_bytes = 128U << 20U;
   // The limit on one connection's partly received bodies, in addition to one message of the maximum size.
   std::size_t unfinished_body_bytes = 512U << 20U;
+  // A connection that has more than this in such bodies and in transactions is closed if a memory alarm lasts.
+  std::size_t unfinished_bytes_in_alarm = 128U << 20U;
 
   // A page is full when it reaches either limit.
   storage::Slot page_slots = storage::slots_per_page;

@@ -82,6 +82,7 @@ void fit_budgets_to_memory_limit(Options& options) {
        {&options.limits.resident_queue_bytes, &options.limits.resident_value_bytes, &options.database.memtable_bytes}) {
     *budget = std::min(*budget, share);
   }
+  options.limits.unfinished_bytes_in_alarm = share;
 }
 
 void check_tls(const Options& options) {

@@ -45,6 +45,7 @@ class Session : public std::enable_shared_from_this<Session>, public ListHook<Wo
 
   [[nodiscard]] std::string certificate_name() const final;
   [[nodiscard]] bool has_peer_left() final { return has_hung_up(descriptor_); }
+  [[nodiscard]] bool was_reset() final { return is_reset(descriptor_); }
 
   int descriptor_;
 };

@@ -32,6 +32,9 @@ class Wire final : private Transport {
     connection_ = std::make_unique<mqtt::Connection>(*broker_.mqtt_, static_cast<Transport&>(*this), peer, false);
   }
   void disconnect() { connection_.reset(); }
+  // The broker finds out about these only if it asks.
+  void hang_up_unnoticed() { has_hung_up_ = true; }
+  void reset_unnoticed() { was_reset_ = has_hung_up_ = true; }
   void shut_down() {
     if (connection_) connection_->stop();
   }
@@ -98,8 +101,11 @@ class Wire final : private Transport {
   void start_afresh() {
     unsent_.clear();
     received_.clear();
+    was_reset_ = has_hung_up_ = false;
     disconnect();
   }
+  bool has_peer_left() override { return has_hung_up_; }
+  bool was_reset() override { return was_reset_; }
   void wake() override {
     if (std::ranges::count(broker_.woken_, this) == 0) broker_.woken_.push_back(this);
   }
@@ -109,6 +115,8 @@ class Wire final : private Transport {
   protocol::Buffer received_;
   std::size_t read_size_ = 128U << 10U;
   bool reading_ = true;
+  bool has_hung_up_ = false;
+  bool was_reset_ = false;
   bool spares_copies_ = false;
   std::size_t uncopied_bytes_ = 0;
 

@@ -10,6 +10,7 @@ class BackPressure : public Scenario {
   BackPressure()
       : Scenario({.max_message_bytes = 10'000,
                   .unfinished_body_bytes = 20'000,
+                  .unfinished_bytes_in_alarm = 15'000,
                   .full_commit_bytes = full_commit,
                   .read_ahead_bytes = 6'000'000}) {
     client.declare_queue("q");
@@ -135,6 +136,58 @@ TEST_F(BackPressure, UnfinishedBodiesAreLimitedForAConnection) {
   EXPECT_THAT(refusal([&] { start_message(4); }), HasSubstr("exceed the limit of 30000 bytes"));
   client.publish("", "q", std::string(10'000, 'x'));
   EXPECT_EQ(other.message_count("q"), 1U);
+}
+
+TEST_F(BackPressure, BodiesWaitForTheDiskThoughTheirHeadersHavePassed) {
+  constexpr ChannelNumber channels = 500;
+  Buffer bodies;
+  for (ChannelNumber channel = 2; channel < 2 + channels; ++channel) {
+    client.use_channel(channel);
+    Buffer start;
+    write_method(start, channel, BasicPublish{0, "", "q"});
+    write_content_header(start, channel, 10'000, {"\x10\x00\x02", 3});
+    client.send_bytes(start.view());
+    write_body(bodies, channel, std::string(10'000, 'x'), 131072);
+  }
+  broker.hold_disk();
+  set_alarm(Alarm::disk_space, true);
+  client.send_bytes(bodies.view());
+  EXPECT_EQ(other.message_count("q"), 0U);
+  EXPECT_EQ(client.take_notices(), Strings{"blocked low on disk"});
+  set_alarm(Alarm::disk_space, false);
+  EXPECT_LT(other.message_count("q"), 400U);
+  broker.release_disk();
+  EXPECT_EQ(other.message_count("q"), channels);
+}
+
+TEST_F(BackPressure, ALargeTransactionCannotKeepAMemoryAlarmOn) {
+  TestClient large(broker);
+  for (TestClient* publisher : {&other, &large}) {
+    publisher->call<TxSelectOk>(TxSelect{});
+    publisher->publish_each("q", Strings(publisher == &large ? 2 : 1, std::string(10'000, 'x')));
+  }
+  set_alarm(Alarm::memory, true);
+  for (TestClient* publisher : {&other, &large}) publisher->publish("", "q", "blocked");
+  broker.advance(9s);
+  EXPECT_EQ(refusal([&] { large.take_notices(); }), "");
+  broker.advance(1s);
+  EXPECT_THAT(refusal([&] { large.take_notices(); }), StartsWith("connection 506 RESOURCE_ERROR"));
+  broker.advance(1min);
+  set_alarm(Alarm::memory, false);
+  other.call<TxCommitOk>(TxCommit{});
+  EXPECT_EQ(other.message_count("q"), 2U);
+}
+
+TEST_F(BackPressure, ABlockedClientThatResetsItsSocketGivesBackItsDeliveries) {
+  client.publish("", "q", "taken");
+  client.consume("q");
+  set_alarm(Alarm::disk_space, true);
+  client.publish("", "q", "blocked");
+  broker.advance(1min);
+  EXPECT_EQ(other.message_count("q"), 0U);
+  client.wire().reset_unnoticed();
+  broker.advance(10s);
+  EXPECT_EQ(other.drain("q"), Strings{"taken"});
 }
 
 }  // namespace
