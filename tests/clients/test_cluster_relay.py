@@ -1,5 +1,7 @@
 """A follower relays clients on every listener to the leader, which sees them as they are."""
+import contextlib
 import http.client
+import pathlib
 import random
 import socket
 import ssl
@@ -140,6 +142,30 @@ def test_a_dead_followers_clients_give_back_what_they_held(start_cluster):
     follower.kill()
     wait_until(lambda: leader.api.get("queues", columns="name,messages_ready") == [
         {"name": "jobs", "messages_ready": 1}], "the leader has closed the client")
+
+
+def test_a_relay_ends_with_its_leader_though_its_client_reads_nothing(cluster, follower):
+    def open_files():
+        names = set()
+        for descriptor in pathlib.Path(f"/proc/{follower.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                names.add(descriptor.readlink().name)
+        return names
+
+    leader = cluster.leader()
+    store(leader, *[bytes(1_000_000)] * 30)
+    with amqp_stream(follower, "127.0.0.1", tls=False) as stream:
+        client = FrameClient(stream)
+        client.log_in("PLAIN", "\0guest\0guest")
+        client.ask(spec.Channel.Open(), 1)
+        client.ask(spec.Basic.Consume(queue="jobs"), 1)
+        sockets = [line.split() for line in pathlib.Path("/proc/net/tcp").read_text().splitlines()]
+        ends = [f"0100007F:{port:04X}" for port in (follower.port, stream.getsockname()[1])]
+        (name,) = [f"socket:[{fields[9]}]" for fields in sockets if fields[1:3] == ends]
+        assert name in open_files()
+        wait_until(lambda: leader.api.get("queues", "/", "jobs")["messages_unacknowledged"] > 2, "the relay is full")
+        leader.kill()
+        wait_until(lambda: name not in open_files(), "the follower has closed the client's socket")
 
 
 def test_a_client_that_comes_during_an_election_is_held_for_the_new_leader(start_cluster):

@@ -59,7 +59,7 @@ Async<> ClusterMember::tick() {
   while (true) {
     node_.tick();
     commands_.tick();
-    relays_.wake_held();
+    relays_.on_tick();
     co_await sleep_for(cluster::tick_interval);
   }
 }

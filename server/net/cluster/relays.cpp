@@ -3,6 +3,7 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include "common/hang_up.h"
 #include "server/base/log.h"
 
 namespace leveret {
@@ -16,6 +17,8 @@ constexpr std::chrono::seconds http_hold_time{1};
 constexpr std::chrono::seconds tls_handshake_time{10};
 // How long a client has to read the leader's last bytes and hang up.
 constexpr std::chrono::seconds relay_linger_time{2};
+// How long it has to take each buffer of them, once the leader has closed.
+constexpr std::chrono::seconds relay_stall_time{10};
 constexpr std::size_t relay_buffer_bytes = 128U << 10U;
 
 }  // namespace
@@ -43,10 +46,13 @@ class Relays::Upstream final : public http::Upstream, public ListHook<Upstream> 
   SocketStream stream;
 };
 
-struct Relays::Pipe {
+struct Relays::Pipe : ListHook<Pipe> {
+  Pipe(SocketStream its_client, std::unique_ptr<Upstream> its_leader)
+      : client(std::move(its_client)), leader(std::move(its_leader)) {}
+
   SocketStream client;
   std::unique_ptr<Upstream> leader;
-  std::optional<Deadline> linger{};
+  std::optional<Deadline> linger;
 };
 
 Relays::Relays(boost::asio::io_context& io, const NodeProtocol& protocol, const protocol::Table& advertised,
@@ -63,6 +69,16 @@ Async<std::unique_ptr<http::Upstream>> Relays::open_http(const Peer& peer, const
   NodeRequest request =
       request_for(NodeRequest::Kind::relay_http, peer, tls != nullptr ? certificate_name_of(tls) : "");
   co_return co_await open(std::move(request), std::chrono::steady_clock::now() + http_hold_time);
+}
+
+// A pipe does not read from the leader while it is stalled, and so would not notice that the leader has closed.
+void Relays::on_tick() {
+  wake_held();
+  for (Pipe& pipe : stalled_) {
+    Socket& leader = pipe.leader->stream.socket();
+    if (!pipe.linger && (!leader.is_open() || has_hung_up(leader.native_handle())))
+      pipe.linger.emplace(pipe.client, relay_stall_time);
+  }
 }
 
 void Relays::close_all() {
@@ -129,7 +145,12 @@ Async<> Relays::copy(std::shared_ptr<Pipe> pipe, bool is_from_client) {
       if (is_from_client) from->acknowledge_now();
       const std::string_view bytes(buffer_.data(), read.count);
       const std::string rest(bytes.substr(to->write(bytes).count));
-      if (!rest.empty()) co_await write_all(*to, rest);
+      if (rest.empty()) continue;
+      if (!is_from_client) stalled_.push_back(*pipe);
+      co_await write_all(*to, rest);
+      if (is_from_client) continue;
+      pipe->unlink();
+      pipe->linger.reset();
     }
   } catch (const StreamError&) {
     to->end_output();

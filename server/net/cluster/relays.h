@@ -29,8 +29,9 @@ class Relays {
   // Returns null if no leader could be reached in time, or if this node has become the leader.
   [[nodiscard]] Async<std::unique_ptr<http::Upstream>> open_http(const Peer& peer, const SSL* tls);
 
-  // Call this when the route changes, and at each tick, so that held clients try again or give up.
+  // Call this when the route changes, so that held clients try again or give up.
   void wake_held() { next_chance_.cancel(); }
+  void on_tick();
   void close_all();
 
  private:
@@ -50,6 +51,7 @@ class Relays {
   Hooks hooks_;
   boost::asio::steady_timer next_chance_;  // It never expires, and is only cancelled.
   List<Upstream> upstreams_;
+  List<Pipe> stalled_;        // Those that wait for their client to read.
   std::vector<char> buffer_;  // All relays read into it, so an idle one has none of its own.
 };
 
