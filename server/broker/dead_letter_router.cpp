@@ -34,6 +34,10 @@ void DeadLetterRouter::route_or_postpone(const DeadLetter& dead, bool has_time) 
 }
 
 void DeadLetterRouter::route(Queue& source, const MessagePtr& message, DeathReason reason) {
+  if (source.holds_letter_routed_like(*message) && source.hold_dead_letter(message, reason)) [[unlikely]] {
+    if (source.stores(*message)) ++durable_moves_;
+    return;
+  }
   const PublishResult result = offer(source, *message, reason, true);
   const bool is_held = !result.is_taken() && source.hold_dead_letter(message, reason);
   if (is_held ? source.stores(*message) : result.needs_sync) ++durable_moves_;

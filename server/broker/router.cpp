@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cmath>
 
+#include "server/base/log.h"
 #include "server/broker/delayed_messages.h"
 #include "server/broker/virtual_host.h"
 #include "server/message/annotations.h"
@@ -104,11 +105,18 @@ PublishResult Router::release(Exchange& exchange, const MessagePtr& delayed) {
   return result;
 }
 
-// The second check is for what only on_arrival() shows, such as a type's own refusal.
+// The second check is for what only on_arrival() shows, such as a type's own refusal. By then an exchange may have kept
+// the message. That cannot be undone and must not be repeated, so the message then waits for room where it must.
 PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& message) {
   if (would_be_refused(start, *message)) return {.refused = true};
   PublishResult result;
   find_queues(start, message, nullptr, result);
+  if (result.kept) {
+    if (result.refused) log::peer_warning("one exchange refused a dead letter that another has kept");
+    fill_queues(*message, result, true);
+    result.refused = false;
+    return result;
+  }
   result.refused |= is_refused_by_a_queue();
   if (result.refused) {
     queues_.clear();
@@ -122,10 +130,12 @@ bool Router::would_be_refused(Exchange& start, const Message& message) {
   ++pass_;
   collect_keys(message);
   add_hop(&start, &message, nullptr);
+  bool is_over_limit = false;
   while (!exchanges_.empty()) {
     Exchange& exchange = *exchanges_.back().destination;
     exchanges_.pop_back();
     if (exchange.type().delays(message)) continue;
+    is_over_limit |= host_.quota().check_keys(exchange, message, keys_).has_value();
     arrival_.matches.clear();
     for (const std::string_view key : keys_) {
       if (exchange.is_default()) {
@@ -138,7 +148,7 @@ bool Router::would_be_refused(Exchange& start, const Message& message) {
     if (const auto& alternate = exchange.alternate(); alternate && arrival_.matches.empty())
       add_hop(host_.find_exchange(*alternate), &message, nullptr);
   }
-  const bool is_refused = is_refused_by_a_queue();
+  const bool is_refused = is_over_limit || is_refused_by_a_queue();
   queues_.clear();
   return is_refused;
 }
@@ -260,7 +270,8 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   const Message* message = keep_alive(std::move(arrival_.message), hop.message);
   const Message* whole = keep_alive(std::move(arrival_.whole), hop.whole);
   result.needs_sync |= exchange.kept_messages().has_unsynced_changes();
-  result.kept |= (exchange.keeps_values() || exchange.kept_messages().size() > 0) && !arrival_.is_only_routed;
+  result.kept |=
+      (exchange.keeps_values() || exchange.kept_messages().size() > 0) && !arrival_.is_only_routed && !arrival_.refused;
   result.routed |= arrival_.swallowed;
   if (arrival_.refused) [[unlikely]] {
     arrival_.held_until.reset();

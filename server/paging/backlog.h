@@ -100,6 +100,8 @@ class Backlog {
   // backlog, and false if the viewer stopped the peek or `most_steps_skipped` was reached.
   virtual bool peek(PeekCursor& cursor, const Viewer& view) = 0;
   static constexpr std::size_t most_steps_skipped = 2048;
+  // Reads nothing from the disk.
+  [[nodiscard]] virtual bool is_ready(const MessageId& id) = 0;
   // Returns the message if it is ready, and nullopt otherwise.
   [[nodiscard]] virtual std::optional<PeekedMessage> find(const MessageId& id) = 0;
   // Requires that the message is ready.

@@ -27,6 +27,7 @@ class PagedBacklog final : public Backlog, private Timer {
   [[nodiscard]] Delivery take_first() override { return take_from_end(newest_first_); }
   [[nodiscard]] Delivery take_for_overflow() override { return take_from_end(false); }
   bool peek(PeekCursor& cursor, const Viewer& view) override;
+  [[nodiscard]] bool is_ready(const MessageId& id) override { return ready_page_of(id) != nullptr; }
   [[nodiscard]] std::optional<PeekedMessage> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const DeliveryHandle& handle) override;
@@ -106,6 +107,7 @@ class PagedBacklog final : public Backlog, private Timer {
   std::vector<Page*> filling_;  // The pages that are not sealed: at most one in each lane.
   OrderedSet<Page, HasReady, Earlier> ready_pages_;
   Timers page_timers_;
+  TimePoint catch_up_through_;  // Messages that were due before this expire as if they were due at it.
 };
 
 }  // namespace leveret

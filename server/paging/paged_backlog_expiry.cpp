@@ -7,7 +7,8 @@ namespace leveret {
 namespace {
 
 // Messages expire in deadline order until expiry runs this late. From then on, each read of a page expires all its
-// messages that are this overdue, since strict order would read the page again for every message.
+// messages that are this overdue, since strict order would read the page again for every message. The pages then go
+// oldest first, so that messages with the same delay still keep their order.
 constexpr Milliseconds strict_order_lateness{20};
 
 // Bringing a page back to memory costs about as much as reading this many of its messages singly.
@@ -32,17 +33,21 @@ void PagedBacklog::on_due(TimePoint) {
 
 void PagedBacklog::expire(Page& page, TimePoint was_due) {
   if (page.ready.empty()) return;
+  if (was_due < catch_up_through_) return page_timers_.arm(page, catch_up_through_);
   unpack(page);
   Pager& pager = paging_.pager;
   if (page.messages.empty()) paging_.scheduler.count_work(paging_.limits.work_per_read);
   pager.load_deadlines(page);
-  const bool on_disk = page.messages.empty();
-  const TimePoint cutoff = on_disk ? std::max(was_due, paging_.scheduler.now() - strict_order_lateness) : was_due;
+  const TimePoint overdue = paging_.scheduler.now() - strict_order_lateness;
+  if (page.messages.empty() && was_due > catch_up_through_ && was_due < overdue) {
+    catch_up_through_ = overdue;
+    return page_timers_.arm(page, overdue);
+  }
 
   SlotSet expired;
   TimePoint next_deadline = never;
   for (Slot slot = page.ready.first(); slot != SlotSet::none; slot = page.ready.next(slot)) {
-    if (page.deadline(slot) <= cutoff) {
+    if (page.deadline(slot) <= was_due) {
       expired.insert(slot);
     } else {
       next_deadline = std::min(next_deadline, page.deadline(slot));

@@ -96,9 +96,13 @@ bool ConflatingList::peek(PeekCursor& cursor, const Viewer& view) {
   return true;
 }
 
-std::optional<PeekedMessage> ConflatingList::find(const MessageId& id) {
+bool ConflatingList::is_ready(const MessageId& id) {
   const KeptMessage* entry = newest_.orders().first_rank_from(id.number);
-  return entry != nullptr && id_of(entry->stamp()) == id ? std::optional(peek_at(*entry)) : std::nullopt;
+  return entry != nullptr && id_of(entry->stamp()) == id;
+}
+
+std::optional<PeekedMessage> ConflatingList::find(const MessageId& id) {
+  return is_ready(id) ? std::optional(peek_at(*newest_.orders().first_rank_from(id.number))) : std::nullopt;
 }
 
 void ConflatingList::remove(const MessageId& id) { erase(*newest_.orders().first_rank_from(id.number)); }

@@ -25,6 +25,7 @@ class ConflatingList final : public Backlog, private Timer {
   [[nodiscard]] bool first_is_overdue() override;
   [[nodiscard]] Delivery take_first() override;
   bool peek(PeekCursor& cursor, const Viewer& view) override;
+  [[nodiscard]] bool is_ready(const MessageId& id) override;
   [[nodiscard]] std::optional<PeekedMessage> find(const MessageId& id) override;
   void remove(const MessageId& id) override;
   [[nodiscard]] MessagePtr message(const DeliveryHandle& handle) override { return copies_.message(handle); }

@@ -1,5 +1,7 @@
 #include "server/queues/held_letters.h"
 
+#include <algorithm>
+
 #include "server/base/log.h"
 #include "server/queues/lanes.h"
 #include "server/queues/queue.h"
@@ -7,7 +9,10 @@
 namespace leveret {
 namespace {
 
-constexpr Milliseconds held_retry_interval{1000};
+// Later letters wait behind these, so a round that moves any is soon followed by another. Each that moves none doubles
+// the interval.
+constexpr Milliseconds shortest_interval{10};
+constexpr Milliseconds longest_interval{1000};
 // How many stuck letters a round tries at the head, and in total. The limits keep it from reading a long list in vain.
 constexpr std::size_t most_stuck_at_head = 32;
 constexpr std::size_t most_stuck_in_round = 4096;
@@ -18,18 +23,33 @@ constexpr std::size_t most_routes_remembered = 65536;
 HeldLetters::HeldLetters(Queue& source)
     : source_(source),
       scheduler_(source.host().paging().scheduler),
-      letters_(source.host().paging(), source.host().usage(), source.id(), nullptr) {}
+      letters_(source.host().paging(), source.host().usage(), source.id(), nullptr),
+      interval_(longest_interval) {}
 
 void HeldLetters::hold(const MessagePtr& message, DeathReason reason) {
   letters_.push(message, source_.stores(*message), never, lane::held_letters + static_cast<Lane>(reason));
+  const auto route = source_.host().dead_letter_route(source_, *message);
+  if (routes_ && routes_->size() < most_routes_remembered) {
+    if (route) {
+      routes_->insert(route->hash);
+    } else {
+      routes_.reset();
+    }
+  }
   if (due() != never) return;
   log::peer_warning("no queue takes dead letters from '{}', which holds them until one does", source_.name());
-  scheduler_.message_deadlines().arm(*this, scheduler_.now() + held_retry_interval);
+  scheduler_.message_deadlines().arm(*this, scheduler_.now() + interval_);
 }
 
 void HeldLetters::restore(storage::Id page_id, const storage::PageState& state) {
   letters_.restore(page_id, state);
+  routes_.reset();
   scheduler_.message_deadlines().arm(*this, scheduler_.now());
+}
+
+bool HeldLetters::has_route_of(const Message& message) const {
+  const auto route = source_.host().dead_letter_route(source_, message);
+  return route && (route->is_same_for_all || !routes_ || routes_->contains(route->hash));
 }
 
 void HeldLetters::on_due(TimePoint) {
@@ -37,10 +57,12 @@ void HeldLetters::on_due(TimePoint) {
   while (take_step()) {
     if (!slice.take_step()) return scheduler_.message_deadlines().arm(*this, scheduler_.now());
   }
+  // Passing stuck letters takes time, and so puts off the next round.
+  interval_ = std::min(2 * interval_ + Milliseconds(passed_ / 4), longest_interval);
   cursor_ = {};
   passed_ = 0;
   stuck_routes_ = {};
-  if (!letters_.empty()) scheduler_.message_deadlines().arm(*this, scheduler_.now() + held_retry_interval);
+  if (!letters_.empty()) scheduler_.message_deadlines().arm(*this, scheduler_.now() + interval_);
 }
 
 bool HeldLetters::take_step() {
@@ -50,6 +72,7 @@ bool HeldLetters::take_step() {
     return false;
   });
   const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
+  if (!letter) routes_ = stuck_routes_;
   if (!letter || !route) {
     last_round_end_ = {};
     earlier_stuck_routes_ = {};
@@ -77,6 +100,7 @@ bool HeldLetters::offer(const PeekedMessage& letter, std::size_t route) {
     return false;
   }
   letters_.remove(letter.id);
+  interval_ = shortest_interval / 2;
   source_.note_room();
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
+#include <optional>
 
 #include "server/base/scheduler.h"
 #include "server/base/timers.h"
@@ -13,7 +14,7 @@ namespace leveret {
 class Queue;
 
 // The dead letters of an at-least-once queue that no queue has taken yet. They stay as they were, in pages of their
-// source, and are offered again each second to whatever its dead-letter target then is.
+// source, and are offered again in rounds to whatever its dead-letter target then is.
 //
 // A round starts with the oldest letters, so that they go in order once their target is back. If they are stuck, the
 // round continues where the last round ended, so that letters for other queues get their turn. It skips any letter that
@@ -25,6 +26,8 @@ class HeldLetters final : private Timer {
   [[nodiscard]] PagedBacklog& letters() { return letters_; }
   void hold(const MessagePtr& message, DeathReason reason);
   void restore(storage::Id page_id, const storage::PageState& state);
+  // Whether a new letter might overtake one of these. It may be true of a route whose letters have gone in this round.
+  [[nodiscard]] bool has_route_of(const Message& message) const;
 
  private:
   void on_due(TimePoint) override;
@@ -41,6 +44,10 @@ class HeldLetters final : private Timer {
   // Hashes of the routes that are stuck: before the cursor, and before the end of the last round.
   boost::unordered_flat_set<std::size_t> stuck_routes_;
   boost::unordered_flat_set<std::size_t> earlier_stuck_routes_;
+  // The routes of all the letters. After a restart, or while there is no target, they are not known until a round has
+  // reached the last letter.
+  std::optional<boost::unordered_flat_set<std::size_t>> routes_{std::in_place};
+  Milliseconds interval_;
 };
 
 }  // namespace leveret

@@ -31,19 +31,15 @@ protocol::MaybeError Queue::check_not_stream(std::string_view operation) const {
                 host_.describe("queue", name()));
 }
 
-[[gnu::noinline]] bool Queue::enqueue(const MessagePtr& message) {
-  if (refuses(*message)) {
-    refuse_arrival(message);
-    return false;
-  }
+[[gnu::noinline]] void Queue::admit(const MessagePtr& message) {
   if (settings_.deduplicates && messages_->has_duplicate_of(*message)) {
     note_drop(message, DropReason::duplicate);
-    return true;
+    return;
   }
   statistics_.traffic.add(Traffic::publish, scheduler_.now());
   if (stream_) [[unlikely]] {
     stream_->append(*message);
-    return true;
+    return;
   }
   const Milliseconds ttl = std::min(settings_.message_ttl, message->expiration());
   Consumer* waiting = nullptr;
@@ -55,13 +51,13 @@ protocol::MaybeError Queue::check_not_stream(std::string_view operation) const {
   if (waiting != nullptr && !waiting->acknowledges()) {
     if (settings_.conflates) messages_->note_bypass(*message);
     waiting->deliver(message, {}, false);
-    return true;
+    return;
   }
   if (waiting == nullptr && ttl == Milliseconds::zero()) {
     messages_->note_bypass(*message);
     catch_up_soon();
     dead_letter(message, DeathReason::expired);
-    return true;
+    return;
   }
   const MessagePtr replaced = settings_.conflates && host_.is_tracing() ? messages_->replaced_by(*message) : nullptr;
   const std::uint64_t count_before = messages_->count();
@@ -71,7 +67,6 @@ protocol::MaybeError Queue::check_not_stream(std::string_view operation) const {
   if (waiting != nullptr) deliver_first(*waiting);
   // Consumers may have been waiting behind an overdue message that this one has replaced.
   if (must_drop_head() || (settings_.conflates && consumers_.count() > 0)) catch_up_soon();
-  return true;
 }
 
 void Queue::enqueue_all(std::span<const MessagePtr> messages) {

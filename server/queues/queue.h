@@ -82,12 +82,21 @@ class Queue final : public Destination,
                            (settings_.conflates && is_durable_value(message)));
   }
   [[nodiscard]] bool is_deleted() const { return deleted_; }
+  // Any room belongs to the messages that await it.
   [[nodiscard]] bool refuses(const Message& message) const {
-    return settings_.overflow != Overflow::drop_head && has_no_room_for(message);
+    return settings_.overflow != Overflow::drop_head && (awaiting_room_count() > 0 || lacks_room_for(message)) &&
+           !messages_->has_duplicate_of(message);
   }
 
   // Returns false if the queue is full and refuses the message.
-  [[nodiscard]] bool enqueue(const MessagePtr& message);
+  [[nodiscard]] bool enqueue(const MessagePtr& message) {
+    if (refuses(*message)) {
+      refuse_arrival(message);
+      return false;
+    }
+    admit(message);
+    return true;
+  }
   // Enqueues each message, for a publisher that need not hear of refusals.
   void enqueue_all(std::span<const MessagePtr> messages);
   // Returns the only consumer, if it does not acknowledge and any message would now go straight to it. Otherwise null.
@@ -131,6 +140,9 @@ class Queue final : public Destination,
   void catch_up_soon();
   // Takes back a dead letter that no queue took. Returns false unless the queue's strategy is at-least-once.
   [[nodiscard]] bool hold_dead_letter(const MessagePtr& message, DeathReason reason);
+  [[nodiscard]] bool holds_letter_routed_like(const Message& message) const {
+    return held_count() > 0 && held_->has_route_of(message);
+  }
   [[nodiscard]] PendingLetters& pending_letters();
   // Counts a loss for the queue and the broker, and returns the broker's count.
   template <typename Reason>
@@ -163,7 +175,11 @@ class Queue final : public Destination,
     return messages_->count() + more_messages > settings_.max_length ||
            messages_->body_bytes() + more_bytes > settings_.max_length_bytes;
   }
-  [[nodiscard]] bool has_no_room_for(const Message& message) const;
+  [[nodiscard]] bool lacks_room_for(const Message& message) const;
+  [[nodiscard]] bool could_fit(const Message& message) const {
+    return message.body_size() <= settings_.max_length_bytes;
+  }
+  void admit(const MessagePtr& message);
   [[nodiscard]] bool is_durable_value(const Message& message) const;
   [[nodiscard]] bool must_drop_head() const {
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);

@@ -7,14 +7,14 @@
 namespace leveret {
 
 // Held dead letters and waiting retries count towards the limits, so a stuck target or consumer slows publishers.
-bool Queue::has_no_room_for(const Message& message) const {
+bool Queue::lacks_room_for(const Message& message) const {
   const auto replaced_bytes = messages_->would_replace(message);
   const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + retry_count();
   // The unsigned subtraction may wrap around. Adding the backlog's bytes in exceeds_limits() undoes that.
   const std::uint64_t more_bytes = message.body_size() - replaced_bytes.value_or(0) +
                                    (held_ ? held_->letters().body_bytes() : 0) +
                                    (retries_ ? retries_->body_bytes() : 0);
-  return exceeds_limits(more_messages, more_bytes) && !messages_->has_duplicate_of(message);
+  return exceeds_limits(more_messages, more_bytes);
 }
 
 // A durable cache keeps its values through a restart and never sends them again, so the queue must store them too.
@@ -33,8 +33,8 @@ std::optional<std::string_view> Queue::would_lose(const Message& message) const 
 
 bool Queue::enqueue_when_room(const MessagePtr& message) {
   const bool dead_letters_it = settings_.overflow == Overflow::reject_publish_dlx && settings_.dead_letter;
-  const bool could_fit = message->body_size() <= settings_.max_length_bytes;
-  if (dead_letters_it || !could_fit || (awaiting_room_count() == 0 && !refuses(*message))) return enqueue(message);
+  if (dead_letters_it || !could_fit(*message) || (awaiting_room_count() == 0 && !refuses(*message)))
+    return enqueue(message);
   awaiting_room().push(message, stores(*message), never, lane::awaiting_room);
   return true;
 }
@@ -46,9 +46,16 @@ PagedBacklog& Queue::awaiting_room() {
 
 void Queue::admit_one_awaiting_room() {
   const Delivery first = awaiting_room_->take_first();
-  if (refuses(*first.message)) return awaiting_room_->put_back(first.handle);
+  const bool is_refused = settings_.overflow != Overflow::drop_head && lacks_room_for(*first.message) &&
+                          !messages_->has_duplicate_of(*first.message);
+  // A policy may have lowered the limit since the message came.
+  if (is_refused && could_fit(*first.message)) return awaiting_room_->put_back(first.handle);
   awaiting_room_->settle(first.handle);
-  std::ignore = enqueue(first.message);
+  if (is_refused) {
+    refuse_arrival(first.message);
+  } else {
+    admit(first.message);
+  }
   catch_up_soon();
 }
 

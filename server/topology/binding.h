@@ -59,6 +59,8 @@ class Destination : public SetHook<ByName> {
   [[nodiscard]] virtual const std::string& name() const = 0;
   // Returns whether a message may overtake earlier ones here, by replacing one that has its key.
   [[nodiscard]] virtual bool conflates() const { return false; }
+  // Returns whether that could happen here or further on.
+  [[nodiscard]] bool may_conflate() const { return kind_ == Kind::exchange || conflates(); }
   // Returns whether a snapshot should send nothing more here for now.
   [[nodiscard]] virtual bool is_backed_up() const { return false; }
   // Returns whether the destination survives a restart.

@@ -86,12 +86,23 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
                                 : put(key, arrival.whole ? arrival.whole : arrival.message, revision, arrival);
     if (&key == arrival.keys.data()) changes_routing_key = changes;
     if (!followed_key && !arrival.matches.empty()) followed_key = key;
+    if (arrival.keys.size() > 1) [[unlikely]]
+      match_ends_.push_back(arrival.matches.size());
   }
   if (request.wants_reply) [[unlikely]]
     reply(arrival, request, changes_routing_key ? revision : 0);
   if (arrival.keys.size() > 1) [[unlikely]]
-    subscribers_.postpone_each_key(arrival);
+    finish_many_keys(arrival, revision);
   label(arrival, followed_key, revision);
+}
+
+[[gnu::noinline]] void LastValueExchange::finish_many_keys(Arrival& arrival, std::uint64_t revision) {
+  last_value::Subscribers::substitute_by_key(arrival, std::exchange(match_ends_, {}), [&](std::string_view key) {
+    return last_value::with_revision(
+        last_value::cached_as(arrival.whole ? arrival.whole : arrival.message, host_.name(), key),
+        cache_.settings().shows_revisions ? revision : 0);
+  });
+  subscribers_.postpone_each_key(arrival);
 }
 
 bool LastValueExchange::only_removes(const Message& message) const {
@@ -230,14 +241,15 @@ bool LastValueExchange::erase(std::string_view key, const MessagePtr& deletion, 
 void LastValueExchange::pass(Arrival& arrival) {
   arrival.is_only_routed = true;
   for (const std::string_view key : arrival.keys) subscribers_.add_matches_of_passing(key, arrival);
-  const auto conflates = [](const Binding* binding) { return binding->destination.conflates(); };
-  if (std::ranges::none_of(arrival.matches, conflates)) return;
+  const auto may_conflate = [](const Binding* binding) { return binding->destination.may_conflate(); };
+  if (arrival.matches.empty() ? !arrival.has_alternate : std::ranges::none_of(arrival.matches, may_conflate)) return;
   arrival.whole = last_value::passing_through(*arrival.message, host_.name(), arrival.keys.front());
 }
 
 void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> followed_key,
                               std::uint64_t revision) const {
-  if (followed_key && (arrival.keys.size() > 1 || arrival.message->exchange() != host_.name())) {
+  if (followed_key && (arrival.keys.size() > 1 || arrival.message->exchange() != host_.name() ||
+                       annotation::has(*arrival.message, annotation::cached_as))) {
     arrival.whole = last_value::cached_as(arrival.whole ? arrival.whole : arrival.message, host_.name(), *followed_key);
   }
   if (!cache_.settings().shows_revisions || (!followed_key && !arrival.has_alternate)) return;

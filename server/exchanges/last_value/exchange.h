@@ -57,6 +57,7 @@ class LastValueExchange final : public ExchangeType {
   void pass(Arrival& arrival);
   // Adds what subscribers need to the message: its conflation key and its revision.
   void label(Arrival& arrival, std::optional<std::string_view> followed_key, std::uint64_t revision) const;
+  void finish_many_keys(Arrival& arrival, std::uint64_t revision);
   // `revision` is zero unless the update has changed its routing key.
   void reply(Arrival& arrival, const last_value::Request& request, std::uint64_t revision);
   void remove(const KeptMessage& value, bool is_evicted);
@@ -68,6 +69,7 @@ class LastValueExchange final : public ExchangeType {
   bool is_removing_ = false;
   bool is_evicting_ = false;
   Matches scratch_;
+  std::vector<std::size_t> match_ends_;  // For each key of an update that has several, the matches so far.
   UpdateCounts counts_;
 };
 

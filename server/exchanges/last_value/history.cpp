@@ -114,6 +114,7 @@ void History::forget(KeyState state) {
   if (!chains_) return;
   Chain& chain = chain_of(state);
   forgotten_records_ += chain.length;
+  replaced_bytes_ += std::uint64_t{chain.length} * chain.body_bytes;
   set_length(chain, 0);
   if (!is_sweeping()) start_sweep_if_due();
 }

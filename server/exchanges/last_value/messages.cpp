@@ -161,7 +161,7 @@ MessagePtr without_body(const MessagePtr& message) {
 }
 
 MessagePtr cached_as(const MessagePtr& message, std::string_view cache, std::string_view key) {
-  if (message->exchange() == cache && message->routing_key() == key) return message;
+  if (annotation::conflation_key(*message) == std::pair(cache, key)) return message;
   return annotation::replace(*message, annotation::cached_as, {cache, key});
 }
 

@@ -1,5 +1,7 @@
 #include "server/exchanges/last_value/subscribers.h"
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "server/base/log.h"
 #include "server/exchanges/last_value/messages.h"
 
@@ -71,7 +73,7 @@ bool Subscribers::start(const Binding& binding) {
 // undone.
 bool Subscribers::can_resume(const Binding& binding, std::uint64_t revision) const {
   return cache_.can_resume_from(revision) &&
-         !(binding.destination.conflates() && cache_.keys().values.predates_crash(revision));
+         !(binding.destination.may_conflate() && cache_.keys().values.predates_crash(revision));
 }
 
 void Subscribers::advance_snapshots() {
@@ -170,6 +172,23 @@ void Subscribers::add_matches_of_passing(std::string_view key, Arrival& arrival)
   };
   const auto added = arrival.matches.begin() + static_cast<std::ptrdiff_t>(before);
   arrival.matches.erase(std::remove_if(added, arrival.matches.end(), is_skipped), arrival.matches.end());
+}
+
+void Subscribers::substitute_by_key(Arrival& arrival, std::span<const std::size_t> match_ends,
+                                    const std::function<MessagePtr(std::string_view key)>& under_key) {
+  boost::unordered_flat_set<const Destination*> reached;
+  std::size_t begin = 0;
+  for (std::size_t key = 0; key < match_ends.size(); begin = match_ends[key++]) {
+    MessagePtr message;
+    for (const Binding*& binding : std::span(arrival.matches).subspan(begin, match_ends[key] - begin)) {
+      if (!binding->destination.conflates() || wants_only_values(binding)) continue;
+      // The message itself is labelled with the first key that has any match.
+      if (!reached.insert(&binding->destination).second || begin == 0) continue;
+      if (!message) message = under_key(arrival.keys[key]);
+      arrival.substitutes.emplace_back(std::exchange(binding, nullptr), message);
+    }
+  }
+  std::erase(arrival.matches, nullptr);
 }
 
 void Subscribers::postpone_each_key(Arrival& arrival) {

@@ -2,8 +2,10 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "server/exchanges/direct.h"
@@ -41,6 +43,10 @@ class Subscribers {
   void note_new_key(std::string_view key, const KeptMessage& value);
   // Adds the bindings that are to get a message which changes nothing.
   void add_matches_of_passing(std::string_view key, Arrival& arrival);
+  // Gives each conflating queue an update with several keys under the first of them that the queue follows. Each key's
+  // matches end at its entry of `match_ends`.
+  static void substitute_by_key(Arrival& arrival, std::span<const std::size_t> match_ends,
+                                const std::function<MessagePtr(std::string_view key)>& under_key);
   // A queue gets one copy of an update that has several keys. So a binding that wants values is taken out of its
   // matches, and is sent each key's state by send_each_key(), which must follow in the same operation.
   void postpone_each_key(Arrival& arrival);

@@ -293,5 +293,66 @@ TEST_F(DeadLetters, AHeldOneReachesNoDelayOrCacheUntilItsQueueHasRoom) {
   EXPECT_EQ(client.drain("delayed"), Strings{"letter"});
 }
 
+TEST_F(DeadLetters, ANewOneDoesNotOvertakeAHeldOneAndWaitsForNoOtherRoute) {
+  client.declare_queue("q", holds_letters_for("amq.direct"));
+  client.bind("q", "amq.fanout", "");
+  for (const char* key : {"full", "open"}) {
+    client.declare_queue(key, {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+    client.bind(key, "amq.direct", key);
+  }
+  for (const bool restarts : {false, true}) {
+    for (const char* body : {"0", "1"}) client.publish("amq.fanout", "full", body);
+    if (restarts) broker.crash();
+    EXPECT_EQ(client.drain("full"), Strings{"0"});
+    client.publish("amq.fanout", "full", "2");
+    client.publish("amq.fanout", "open", "other");
+    EXPECT_EQ(client.drain("open"), Strings{"other"});
+    broker.advance(1s);
+    EXPECT_EQ(client.drain("full"), Strings{"1"});
+    broker.advance(1s);
+    EXPECT_EQ(client.drain("full"), Strings{"2"});
+  }
+}
+
+TEST_F(DeadLetters, HeldOnesFollowAConsumerOfAShortQueueClosely) {
+  client.declare_queue("short", {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+  client.declare_queue("q",
+                       dead_letters_to("short", {{"x-message-ttl", 0}, {"x-dead-letter-strategy", "at-least-once"}}));
+  client.publish_each("q", numbers(0, 20));
+  EXPECT_EQ(client.drain("short"), Strings{"0"});
+  broker.advance(1s);
+  for (const std::string& body : numbers(1, 20)) {
+    EXPECT_EQ(client.drain("short"), Strings{body});
+    broker.advance(10ms);
+  }
+}
+
+TEST_F(DeadLetters, OneThatACacheHasAppliedIsNotOfferedAgain) {
+  client.declare_queue("q", holds_letters_for("amq.fanout"));
+  for (const char* cache : {"counter", "text"}) {
+    client.declare_exchange(cache, "x-lvc");
+    client.bind_exchange(cache, "amq.fanout", "");
+  }
+  client.publish("text", "q", "not a number");
+  client.declare_queue("subscriber");
+  client.bind("subscriber", "counter", "q");
+  client.publish("", "q", "1", {.headers = {{"x-lvc-op", "increment"}}});
+  broker.advance(5s);
+  client.bind("subscriber", "counter", "q", {{"x-lvc-snapshot", "only"}});
+  EXPECT_EQ(client.drain("subscriber"), (Strings{"1", "1"}));
+}
+
+TEST_F(DeadLetters, APatchWhoseDocumentDoesNotFitWaitsForRoom) {
+  client.declare_queue("q", holds_letters_for("cache"));
+  client.declare_exchange("cache", "x-lvc", true, {{"x-lvc-skip-unchanged", true}});
+  client.publish("cache", "q", R"({"first":1})");
+  client.declare_queue("whole",
+                       {{"x-whole-values", true}, {"x-max-length-bytes", 20}, {"x-overflow", "reject-publish"}});
+  client.bind("whole", "cache", "q");
+  client.publish("", "q", R"({"b":2})", {.headers = {{"x-lvc-op", "merge"}}});
+  broker.advance(5s);
+  EXPECT_EQ(client.drain("whole"), (Strings{R"({"first":1})", R"({"first":1,"b":2})"}));
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -124,6 +124,43 @@ TEST_F(Delays, ThoseThatAwaitRoomComeWhenTheLimitIsRaisedAndGoWithAPurge) {
   EXPECT_THAT(client.drain("jobs"), IsEmpty());
 }
 
+TEST_F(Delays, OneThatAwaitsRoomIsNotOvertakenByASmallerPublish) {
+  client.declare_queue("full", {{"x-max-length-bytes", 10}, {"x-overflow", "reject-publish"}});
+  client.bind("full", "later", "#");
+  client.publish("", "full", "filler");
+  delay("older", 5);
+  broker.advance(5ms);
+  client.select_confirms();
+  client.publish("", "full", "new");
+  EXPECT_EQ(client.take_notices(), Strings{"nack 1"});
+  EXPECT_EQ(client.drain("full"), (Strings{"filler", "older"}));
+}
+
+TEST_F(Delays, OneThatALoweredLimitCanNeverFitHoldsUpNoOther) {
+  const auto limit = [&](const std::string& bytes) {
+    broker.import(R"({"policies": [{"name": "p", "pattern": "jobs",
+                                    "definition": {"overflow": "reject-publish", "max-length-bytes": )" +
+                  bytes + "}}]}");
+  };
+  limit("10");
+  for (const char* body : {"filler", "too long", "fits"}) delay(body, 5);
+  broker.advance(5ms);
+  limit("7");
+  EXPECT_EQ(client.drain("jobs"), (Strings{"filler", "fits"}));
+  EXPECT_EQ(broker.core().statistics().losses.of(DropReason::refused), 1U);
+}
+
+TEST_F(Delays, ThoseWithOneDelayKeepTheirOrderWhenTheyAreLateAndOnDisk) {
+  for (const std::string& body : numbers(0, 100)) {
+    delay(body, 5000);
+    if (body.size() == 2 && body >= "90") client.publish("later", "other", "", {.headers = {{"x-delay", 3000}}});
+  }
+  for (int count = 0; count < 100; ++count) delay("much later", 500'000);
+  broker.jump(6s);
+  broker.settle();
+  EXPECT_EQ(client.drain("jobs"), numbers(0, 100));
+}
+
 TEST_F(Delays, AConflatingQueueGetsTheDocumentAndOthersThePatch) {
   client.declare_exchange("cache", "x-lvc");
   client.bind_exchange("later", "cache", "job.a");

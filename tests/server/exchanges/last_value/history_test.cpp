@@ -135,6 +135,15 @@ TEST_F(ResidentHistories, AValueThatIsOnlyInTheLogComesBackAsItWas) {
   EXPECT_THAT(values("new"), IsEmpty());
 }
 
+TEST_F(ResidentHistories, AValueThatCannotFitCostsOtherKeysNoHistory) {
+  declare({{"x-lvc-match", "topic"}, {"x-lvc-history", 5}, {"x-lvc-max-bytes", 200'000}});
+  for (int change = 0; change < 4; ++change) {
+    for (const std::string& key : numbers(0, 1000)) put("small." + key, "0123456789");
+  }
+  put("large", std::string(200'001, 'x'));
+  EXPECT_EQ(history("small.*").size(), 4000U);
+}
+
 TEST_F(ResidentHistories, AValueOutlivesTheLogThatHadIt) {
   declare();
   for (const char* policy : {"", R"("lvc-history": 3, "lvc-max-bytes": 2)"}) {

@@ -30,6 +30,18 @@ TEST_F(Passing, ItConflatesWithItsKindAndNeverReplacesAValue) {
   EXPECT_EQ(client.drain("slow"), (Strings{"value", "second"}));
 }
 
+TEST_F(Passing, ItReplacesNoValueBehindAnotherExchangeEither) {
+  declare({{"alternate-exchange", "amq.fanout"}});
+  client.bind_exchange("amq.fanout", "lvc", "bound");
+  client.declare_queue("slow", {{"x-conflate", true}});
+  client.bind("slow", "amq.fanout", "");
+  for (const char* key : {"bound", "unbound"}) {
+    put(key, "value");
+    pass(key, "passing");
+    EXPECT_EQ(client.drain("slow"), (Strings{"value", "passing"})) << key;
+  }
+}
+
 TEST_F(Passing, ADeadLetterThatNoQueueTakesIsStillHeld) {
   declare();
   client.declare_queue(

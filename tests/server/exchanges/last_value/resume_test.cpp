@@ -66,6 +66,14 @@ TEST_F(Resuming, ThroughAConflatingQueueIsAResetAfterAnyCrash) {
   EXPECT_THAT(received("board"), testing::ElementsAre(HasSubstr("x-lvc-reset"), StartsWith("a=1")));
 }
 
+TEST_F(Resuming, ThroughAnExchangeIsAResetAfterAnyCrashSinceAConflatingQueueMayFollow) {
+  client.bind("q", "amq.fanout", "");
+  broker.crash();
+  client.call<ExchangeBindOk>(
+      ExchangeBind{0, "amq.fanout", "lvc", "a", false, table_of({{"x-lvc-since", revision}}).view()});
+  EXPECT_THAT(received(), testing::ElementsAre(HasSubstr("x-lvc-reset"), StartsWith("a=1")));
+}
+
 TEST_F(Resuming, FromAnotherExchangeOfThatNameOrFromTheFutureIsAReset) {
   const std::int64_t old = revision;
   client.call<ExchangeDeleteOk>(ExchangeDelete{.exchange = "lvc"});

@@ -23,6 +23,30 @@ TEST_F(Subscribers, ADurableConflatingOneKeepsTransientUpdatesOfADurableCache) {
             (Strings{"replayed=new {x-lvc-replay: true}", "updated=new", "deleted= {x-lvc-op: delete}"}));
 }
 
+TEST_F(Subscribers, AConflatingOneFilesAnUpdateUnderItsOwnKeyWhoeverElseIsBound) {
+  declare();
+  client.declare_queue("slow", {{"x-conflate", true}});
+  client.bind("slow", "lvc", "b");
+  client.bind("q", "lvc", "a");
+  put("a", "1", {{"CC", Strings{"b"}}});
+  put("b", "2");
+  put("a", "3", {{"CC", Strings{"b"}}});
+  EXPECT_EQ(client.drain("slow"), Strings{"3"});
+  EXPECT_EQ(client.drain("q"), (Strings{"1", "3"}));
+}
+
+TEST_F(Subscribers, AConflatingOneEndsOnTheLatestThoughAMirrorSendsAValueBack) {
+  declare();
+  client.declare_exchange("mirror", "x-lvc");
+  client.declare_queue("slow", {{"x-conflate", true}});
+  client.bind("slow", "lvc", "k");
+  put("k", "1");
+  client.bind_exchange("mirror", "lvc", "k");
+  client.bind_exchange("lvc", "mirror", "k");
+  put("k", "2");
+  EXPECT_EQ(client.drain("slow"), Strings{"2"});
+}
+
 TEST_F(Subscribers, RepeatingABindingSendsItsEndMarkerAloneAndLoadingDefinitionsSendsNothing) {
   declare();
   put("k", "v");
