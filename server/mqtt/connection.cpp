@@ -164,6 +164,7 @@ MaybeFailure Connection::connect(const Packet& packet) {
   if (context_.session == nullptr) {
     is_blocked_ = true;
     broker().jobs().await(*this);
+    if (broker().gate().is_flooded()) broker().store().await(*this);
     if (context_.held_until > broker().now()) broker().scheduler().timers().arm(end_of_hold_, context_.held_until);
     return std::nullopt;
   }
@@ -224,8 +225,9 @@ void Connection::on_deadline() {
     phase_ = Phase::dead;
     return;
   }
-  // While the broker is not reading, the client's silence shows nothing.
-  if (is_blocked_ && context_.transport.has_peer_left())
+  // While the broker is not reading, the client's silence shows nothing. Any block but an alarm's soon ends, and what
+  // the client sent before it hung up is then handled.
+  if (is_blocked_ && !broker().gate().alarm_reason().empty() && context_.transport.has_peer_left())
     return fail(failure(Reason::keep_alive_timeout, "it hung up while it was blocked"));
   if (is_blocked_ && !context_.outbox.is_overflowing()) last_heard_ = broker().now();
   watch_keep_alive();

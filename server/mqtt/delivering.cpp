@@ -220,7 +220,7 @@ void Delivering::send_again(PacketId id) {
 
 // After PUBREL the client forgets the identifier, so a crash must no longer be able to bring the message back.
 void Delivering::send_release(PacketId id, Reason reason) {
-  connection_.session->note_identifiers_changed();
+  if (reason == Reason::success) connection_.session->note_identifiers_changed();
   connection_.hold_until_session_synced();
   write_acknowledgement(connection_.outbox.back(), connection_.dialect.version, PacketType::pubrel, {id, reason});
 }

@@ -28,6 +28,9 @@ MaybeFailure Handshake::handle(const Packet& packet) {
   Request request;
   if (auto refusal = read(packet, request)) return refusal;
   if (auto refusal = log_in(request); refusal || !connection_.user) return refusal;
+  // Clients whose CONNACK waits for a failing disk try again and again, and each attempt would add its record.
+  if ((request.connect.will || request.expiry_seconds > 0) && connection_.broker.gate().is_flooded())
+    return std::nullopt;
   const EventSink::ActorScope acting(connection_.broker.events(), connection_.actor);
   if (auto refusal = open_host(request)) return refusal;
   if (auto refusal = read_will(request)) return refusal;
@@ -117,6 +120,9 @@ MaybeFailure Handshake::read_will(Request& request) {
   Exchange* exchange = &connection_.service.exchange_in(access.host());
   const std::optional<Publish>& will = request.connect.will;
   if (!will) return std::nullopt;
+  if (const std::size_t limit = largest_publish(connection_.broker.limits()); will->payload.size() > limit)
+    return failure(Reason::packet_too_large, "a will of {} bytes is larger than the limit of {}", will->payload.size(),
+                   limit);
   NameBuffer buffer;
   std::string_view key;
   if (auto refusal = key_of(will->topic, buffer, key)) return refusal;

@@ -13,7 +13,7 @@ class Handshake {
   explicit Handshake(ConnectionContext& connection) : connection_(connection) {}
 
   // On success the connection has a session. If there is neither a session nor a failure, the packet must be offered
-  // again, after `held_until` or the end of a job.
+  // again, after `held_until`, the end of a job or a sync.
   [[nodiscard]] MaybeFailure handle(const Packet& packet);
   // Sends the refusal, if the client has shown which version it would understand.
   void refuse(const Failure& why);

@@ -39,8 +39,7 @@ void InFlight::erase(PacketId id) {
 std::vector<PacketId> InFlight::resume(const std::vector<Queue*>& queues) {
   std::erase_if(requeued_, [&](const auto& requeued) {
     const MessageId place{requeued.second.lane, requeued.first.first, requeued.first.second};
-    if (std::ranges::any_of(queues, [&](Queue* queue) { return queue->backlog().find(place).has_value(); }))
-      return false;
+    if (std::ranges::any_of(queues, [&](Queue* queue) { return queue->backlog().is_ready(place); })) return false;
     release(entries_.at(requeued.second.id));
     return true;
   });
@@ -56,7 +55,7 @@ std::vector<PacketId> InFlight::resume(const std::vector<Queue*>& queues) {
 void InFlight::return_shared(const Queue* own) {
   erase_if(entries_, [own](const auto& each) {
     const Entry& entry = each.second;
-    if (entry.qos != 1 || entry.queue == own) return false;
+    if (entry.qos != 1 || !entry.queue || entry.queue == own) return false;
     entry.queue->requeue(entry.handle, Requeue::failed);
     return true;
   });

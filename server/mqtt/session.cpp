@@ -109,6 +109,7 @@ void Session::publish_will() {
 }
 
 void Session::on_queue_destroyed() {
+  in_flight_.return_shared(queue_);
   in_flight_.clear();
   queue_ = nullptr;
   if (client_ == nullptr) return arm_timer();

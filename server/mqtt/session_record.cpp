@@ -51,8 +51,10 @@ bool Session::restore(const VirtualHost& host, protocol::TableView record) {
   return true;
 }
 
+// The first change in a commit has all the identifiers written again.
 void Session::note_identifiers_changed() {
-  if (is_persistent()) service_.broker().store().defer(*this, sizeof(PacketId));
+  const std::size_t count = CommitContributor::is_linked() ? 1 : received_.size() + in_flight_.size();
+  if (is_persistent()) service_.broker().store().defer(*this, count * sizeof(PacketId));
 }
 
 void Session::write_deferred() {

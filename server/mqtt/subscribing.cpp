@@ -167,11 +167,14 @@ MaybeFailure Subscribing::subscribe(const Filter& filter, const FilterList::Item
 
   const Subscriptions::Entry* old = connection_.subscriptions.find(filter.pattern);
   const bool replaces = old != nullptr;
-  if (replaces) unbind(filter.pattern, old->arguments);
+  Binding* replaced = replaces ? find_binding(filter.pattern, old->arguments) : nullptr;
   const bool has_snapshot = !replaces && item.retain_handling != RetainHandling::never;
   const protocol::Table arguments = binding_arguments(item.options, has_snapshot ? "" : "none");
   connection_.subscriptions.put(filter.pattern, arguments.view());
   bind(*exchange, *queue, filter.pattern, arguments);
+  // The old binding goes last, since an auto-delete exchange would go with it.
+  if (replaced != nullptr && replaced != find_binding(filter.pattern, arguments))
+    connection_.access->host().unbind(*replaced);
   if (replaces && item.retain_handling == RetainHandling::always && exchange->keeps_values())
     bind(*exchange, *queue, filter.pattern, binding_arguments({}, "only"));
   return std::nullopt;
@@ -200,7 +203,7 @@ bool Subscribing::unsubscribe(const Filter& filter) {
   }
   const Subscriptions::Entry* old = connection_.subscriptions.find(filter.pattern);
   if (old == nullptr) return false;
-  unbind(filter.pattern, old->arguments);
+  if (Binding* binding = find_binding(filter.pattern, old->arguments)) connection_.access->host().unbind(*binding);
   connection_.subscriptions.erase(filter.pattern);
   return true;
 }
@@ -211,12 +214,11 @@ void Subscribing::bind(Exchange& exchange, Queue& queue, const std::string& patt
 }
 
 // An operator may have removed the binding, or the exchange.
-void Subscribing::unbind(const std::string& pattern, const protocol::Table& arguments) {
-  VirtualHost& host = connection_.access->host();
-  Exchange* exchange = host.find_exchange(connection_.service.settings().exchange);
+Binding* Subscribing::find_binding(const std::string& pattern, const protocol::Table& arguments) const {
+  Exchange* exchange = connection_.access->host().find_exchange(connection_.service.settings().exchange);
   Queue* queue = connection_.session->queue();
-  if (exchange == nullptr || queue == nullptr) return;
-  if (Binding* binding = exchange->find_binding({*exchange, *queue, pattern, arguments.view()})) host.unbind(*binding);
+  if (exchange == nullptr || queue == nullptr) return nullptr;
+  return exchange->find_binding({*exchange, *queue, pattern, arguments.view()});
 }
 
 }  // namespace leveret::mqtt

@@ -55,7 +55,7 @@ class Subscribing final : private BindingWaiter, private JobWaiter, private stor
   [[nodiscard]] MaybeFailure subscribe_to_share(const Filter& filter, const SubscriptionOptions& options);
   [[nodiscard]] bool unsubscribe(const Filter& filter);
   void bind(Exchange& exchange, Queue& queue, const std::string& pattern, const protocol::Table& arguments);
-  void unbind(const std::string& pattern, const protocol::Table& arguments);
+  [[nodiscard]] Binding* find_binding(const std::string& pattern, const protocol::Table& arguments) const;
   void on_binding_done() override { connection_.transport.wake(); }
   void on_job_end() override { connection_.transport.wake(); }
   void on_sync() override { connection_.transport.wake(); }

@@ -37,6 +37,14 @@ def test_without_a_port_there_is_no_mqtt(start_broker):
     assert Api(broker).request("GET", path("health", "checks", "protocol-listener", "mqtt")).status == 503
 
 
+def test_a_will_is_held_to_the_largest_message_size(start_broker):
+    broker = start_broker(*WITH_MQTT, "--max-message-size", 1024)
+    stream = wire.Stream(broker.mqtt_port)
+    stream.write(wire.connect(5, "device", will=wire.Will("gone", bytes(1025))))
+    broker.wait_for_log("a will of 1025 bytes is larger than the limit of 1024")
+    stream.close()
+
+
 def test_the_listener_is_shown_and_checked(broker, api):
     assert ("mqtt", broker.mqtt_port) in [(one["protocol"], one["port"]) for one in api.get("overview")["listeners"]]
     for check in ("protocol-listener", "mqtt"), ("port-listener", str(broker.mqtt_port)):

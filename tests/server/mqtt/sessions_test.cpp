@@ -136,6 +136,57 @@ TEST_F(MqttSessions, DeletingTheQueueEndsTheSessionWithItsDeliveriesInFlight) {
   EXPECT_EQ(device.take_texts(), Strings{"CONNACK"});
 }
 
+TEST_F(MqttSessions, DeletingAMembersQueueGivesItsSharedMessagesToAnother) {
+  listen(device, "$share/group/jobs", 1, persistent);
+  device.publish({"jobs", "1", 1, false, 1});
+  listen(reader, "$share/group/jobs");
+  client.call<QueueDeleteOk>(QueueDelete{.queue = "mqtt-subscription-device"});
+  EXPECT_EQ(reader.take_texts(), Strings{"PUBLISH jobs=1"});
+}
+
+TEST_F(MqttSessions, SubscribingAgainKeepsAnAutoDeleteExchange) {
+  VirtualHost& host = *broker.core().find_host("/");
+  listen(reader, "unused");
+  host.remove_exchange(*host.find_exchange("amq.mqtt"));
+  const storage::Id id =
+      host.add_exchange({.name = "amq.mqtt", .type = "topic", .durable = true, .auto_delete = true}).id();
+  listen(device, "a");
+  for (const std::uint8_t qos : std::initializer_list<std::uint8_t>{0, 0, 1}) device.subscribe("a", qos);
+  device.publish({"a", "1"});
+  EXPECT_EQ(device.take_texts(), (Strings{"SUBACK", "SUBACK", "SUBACK 0x1", "PUBLISH a=1"}));
+  EXPECT_EQ(host.find_exchange("amq.mqtt")->id(), id);
+}
+
+class MqttSmallLimits : public MqttScenario {
+ protected:
+  MqttSmallLimits() : MqttScenario({.max_message_bytes = 2000, .full_commit_bytes = 1000}) {}
+};
+
+TEST_F(MqttSmallLimits, ConnectsAddNothingToAFloodedCommit) {
+  broker.hold_disk();
+  for (int attempt = 0; attempt < 1000; ++attempt) device.connect({.will_topic = "state"});
+  EXPECT_LT(broker.core().store().unwritten_bytes(), 40'000U);
+  reader.connect();
+  EXPECT_EQ(reader.take_texts(), Strings{"CONNACK"});
+  broker.release_disk();
+  EXPECT_EQ(device.take_texts(), Strings{"CONNACK"});
+}
+
+TEST_F(MqttSmallLimits, WhatAClientSentBeforeHangingUpOutlastsAWaitForTheDisk) {
+  listen(reader, "#");
+  listen(device, "unused", 0, {.keep_alive = 1, .will_topic = "state"});
+  broker.hold_disk();
+  for (const char* topic : {"first", "second"}) reader.publish({topic, std::string(1500, 'x'), 0, true});
+  reader.take_packets();
+  const std::string last(100, 'y');
+  device.wire().write(MqttClient::publish_packet({"last", last}) + MqttClient::packet(PacketType::disconnect, ""));
+  device.wire().hang_up_unnoticed();
+  broker.advance(5s);
+  EXPECT_THAT(reader.take_texts(), IsEmpty());
+  broker.release_disk();
+  EXPECT_EQ(reader.take_texts(), Strings{"PUBLISH last=" + last});
+}
+
 TEST_F(MqttSessions, ASubscriberIsToldTheTimeThatAMessageHasLeft) {
   listen(reader, "a", 1, persistent);
   reader.wire().disconnect();
