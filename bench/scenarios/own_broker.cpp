@@ -61,6 +61,7 @@ void OwnBroker::start() {
   for (const char* option : {"--amqp-port", "--http-port"}) arguments.insert(arguments.end(), {option, "0"});
   if (serves_mqtt_) arguments.insert(arguments.end(), {"--mqtt-port", "0"});
   for (const std::string& option : command_.options) arguments.push_back(option.c_str());
+  arguments.push_back("--log-level=info");  // The ports are read from the log.
   arguments.push_back(nullptr);
   std::array<int, 2> log{};
   process_ = ::pipe2(log.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
