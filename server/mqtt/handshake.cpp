@@ -29,8 +29,11 @@ MaybeFailure Handshake::handle(const Packet& packet) {
   if (auto refusal = read(packet, request)) return refusal;
   if (auto refusal = log_in(request); refusal || !connection_.user) return refusal;
   // Clients whose CONNACK waits for a failing disk try again and again, and each attempt would add its record.
-  if ((request.connect.will || request.expiry_seconds > 0) && connection_.broker.gate().is_flooded())
-    return std::nullopt;
+  if (const PublishGate& gate = connection_.broker.gate();
+      gate.is_flooded() && (request.connect.will || request.expiry_seconds > 0)) {
+    if (gate.alarm_reason().empty()) return std::nullopt;
+    return failure(Reason::quota_exceeded, "its session cannot be stored: {}", gate.alarm_reason());
+  }
   const EventSink::ActorScope acting(connection_.broker.events(), connection_.actor);
   if (auto refusal = open_host(request)) return refusal;
   if (auto refusal = read_will(request)) return refusal;

@@ -168,6 +168,10 @@ TEST_F(MqttSmallLimits, ConnectsAddNothingToAFloodedCommit) {
   EXPECT_LT(broker.core().store().unwritten_bytes(), 40'000U);
   reader.connect();
   EXPECT_EQ(reader.take_texts(), Strings{"CONNACK"});
+  broker.core().gate().set_alarm(Alarm::disk_failure, true);
+  reader.connect(persistent);
+  EXPECT_EQ(reader.take_texts(), Strings{"CONNACK 0x97"});
+  broker.core().gate().set_alarm(Alarm::disk_failure, false);
   broker.release_disk();
   EXPECT_EQ(device.take_texts(), Strings{"CONNACK"});
 }
