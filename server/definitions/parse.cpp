@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/json/stream_parser.hpp>
+#include <charconv>
 #include <fmt/format.h>
 #include <map>
 #include <set>
@@ -266,12 +267,35 @@ class DocumentReader {
   std::size_t unlisted_warnings_ = 0;
 };
 
+// Boost refuses half of a surrogate pair, so those that stand for bytes are replaced first.
+std::string with_bytes_unescaped(std::string_view text) {
+  const auto code_at = [&](std::size_t offset) {
+    unsigned code = 0;
+    const std::string_view escape = text.substr(offset, 6);
+    if (escape.size() == 6 && escape[1] == 'u') std::from_chars(&escape[2], escape.data() + escape.size(), code, 16);
+    return code;
+  };
+  std::string bytes;
+  for (std::size_t found = 0; (found = text.find('\\')) != std::string_view::npos;) {
+    const unsigned code = code_at(found);
+    const bool is_byte = code >= 0xDC80 && code <= 0xDCFF;
+    const bool starts_pair = code >= 0xD800 && code < 0xDC00;
+    const std::size_t end = std::min(text.size(), found + (starts_pair ? 12 : 2));
+    bytes += text.substr(0, is_byte ? found : end);
+    if (is_byte) bytes += static_cast<char>(code & 0xFFU);
+    text.remove_prefix(is_byte ? found + 6 : end);
+  }
+  return bytes += text;
+}
+
 }  // namespace
 
-boost::json::value parse_json(std::string_view text, bool takes_any_bytes) {
+boost::json::value parse_json(std::string_view text, bool takes_any_bytes, std::size_t most_depth) {
+  const std::string unescaped = takes_any_bytes ? with_bytes_unescaped(text) : "";
+  if (takes_any_bytes) text = unescaped;
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   boost::json::parse_options options;
-  options.max_depth = most_json_depth;
+  options.max_depth = most_depth;
   options.allow_invalid_utf8 = takes_any_bytes;
   boost::json::stream_parser parser({}, options);
   boost::system::error_code error;
@@ -280,7 +304,7 @@ boost::json::value parse_json(std::string_view text, bool takes_any_bytes) {
   if (!error) return parser.release();
   if (text.find('\0') != std::string_view::npos) throw InvalidDefinitions("not UTF-8 text");
   const std::string cause = error == boost::json::error::too_deep
-                                ? fmt::format("nested deeper than the limit of {}", most_json_depth)
+                                ? fmt::format("nested deeper than the limit of {}", most_depth)
                                 : "not valid JSON: " + error.message();
   throw InvalidDefinitions(fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
                                        before.size() - before.rfind('\n'), cause));
@@ -297,6 +321,8 @@ Policy read_policy(JsonEntry& entry, std::string name) {
 
 DefinitionsDocument read_definitions(const boost::json::value& document) { return DocumentReader(document).read(); }
 
-DefinitionsDocument parse_definitions(std::string_view text) { return read_definitions(parse_json(text)); }
+DefinitionsDocument parse_definitions(std::string_view text) {
+  return read_definitions(parse_json(text, false, most_definitions_depth));
+}
 
 }  // namespace leveret

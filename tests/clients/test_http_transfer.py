@@ -101,6 +101,21 @@ def test_an_export_leaves_out_what_belongs_to_a_connection(broker):
     assert (exported["queues"], exported["exchanges"], exported["bindings"]) == ([], [], [])
 
 
+def test_an_export_imports_again_with_the_deepest_arguments_and_keys_of_any_bytes(broker):
+    api, channel, arguments = Api(broker), broker.channel(), {}
+    for _ in range(99):
+        arguments = {"a": arguments}
+    channel.queue_declare("q", durable=True, arguments=arguments)
+    for key in b"caf\xe9", b"\xff" * 255, "\\udc80 \U00010080":
+        channel.queue_bind("q", "amq.direct", key)
+    target = path("definitions", escape_bytes="true")
+    exported = api.request("GET", target).json
+    channel.queue_delete("q")
+    assert api.request("POST", target, exported).status == 204
+    again = api.request("GET", target).json
+    assert (len(again["bindings"]), again) == (3, exported)
+
+
 def test_a_faulty_import_changes_nothing_and_a_good_one_can_give_warnings(broker):
     api = Api(broker)
     before = api.get("definitions")

@@ -163,7 +163,8 @@ Task import_posted_definitions(Call& call) {
   call.changes_nothing = settings.is_dry_run;
   std::unique_ptr<Import, FreeOnHelper> import(nullptr, {&call.node});
   co_await call.run_on_helper([&] {
-    json::value document = parse_json(std::exchange(call.body, {}));
+    json::value document =
+        parse_json(std::exchange(call.body, {}), call.invalid_bytes() == InvalidBytes::escaped, most_definitions_depth);
     if (!host.empty() && document.is_object()) confine(document.get_object(), host);
     import.reset(new Import(call.broker(), read_definitions(document), settings));
   });

@@ -52,7 +52,7 @@ TEST_F(Imports, EachFaultIsNamedWithItsPlace) {
   client.declare_queue("taken");
   const std::vector<std::pair<std::string, std::string>> faults{
       {"{\n  \"queues\": [,]}", "line 2, column 14: not valid JSON"},
-      {std::string(100, '['), "line 1, column 33: nested deeper than the limit of 32"},
+      {std::string(200, '['), "line 1, column 104: nested deeper than the limit of 103"},
       {"[]", "the document: expected an object"},
       {R"({"queues": [{"name": "q", "durable": "yes"}]})", "queues[0].durable: expected true or false"},
       {R"({"queues": [{"name": "q", "arguments": {"x-message-ttl": -1}}]})", "queues[0]: invalid arg 'x-message-ttl'"},
