@@ -46,6 +46,9 @@ class HostAccess {
   // Checks that the user may make a binding with this key.
   [[nodiscard]] protocol::MaybeError authorize_new_binding(const Exchange& source, const Destination& destination,
                                                            std::string_view key) const;
+  // Checks that the user may have the broker pass messages to an exchange, with `key` or with whatever keys they have.
+  [[nodiscard]] protocol::MaybeError authorize_forwarding(std::string_view exchange,
+                                                          std::optional<std::string_view> key = {}) const;
 
   // Whether the user could put a message into the queue anyway, through the default exchange or a binding.
   [[nodiscard]] bool may_have_replies_sent_to(std::string_view queue) const {
@@ -82,9 +85,6 @@ class HostAccess {
 
  private:
   [[nodiscard]] protocol::MaybeError authorize(Right right, std::string_view kind, std::string_view name) const;
-  // Checks that the user may have the broker pass messages to an exchange, with `key` or with whatever keys they have.
-  [[nodiscard]] protocol::MaybeError authorize_forwarding(std::string_view exchange,
-                                                          std::optional<std::string_view> key = {}) const;
   [[nodiscard]] protocol::MaybeError check_publishing(std::string_view exchange_name) const;
   [[nodiscard]] protocol::ProtocolError locked(const Queue& queue) const;
 

@@ -17,7 +17,6 @@ namespace {
 namespace asio = boost::asio;
 
 constexpr std::chrono::microseconds turn_time{400};
-constexpr std::size_t part_bytes = 64U << 10U;
 constexpr std::chrono::seconds longest_wait{60};
 
 Task as_task(const std::function<void()>& work) {
@@ -177,7 +176,8 @@ Task Call::await_jobs(JobRange range, const char* awaited) {
 }
 
 Task Call::await_earlier_jobs() {
-  return await_jobs(broker().jobs().started_since({}), "nothing is changed: the end of earlier work");
+  co_await await_jobs(broker().jobs().started_since({}), "nothing is changed: the end of earlier work");
+  if (user && broker().users().find(user->name) != user) throw not_authorised("The user has been deleted");
 }
 
 Task Call::await_sync() {

@@ -91,12 +91,16 @@ class Call {
   // resume() opens an Operation on the broker, and suspend() ends it. A call waits only while it is suspended.
   void resume();
   void suspend();
-  [[nodiscard]] bool is_turn_over() const { return std::chrono::steady_clock::now() >= turn_end_; }
+  // A turn also ends when a part of the response is ready to be sent, so that a slow client bounds the memory.
+  [[nodiscard]] bool is_turn_over() const {
+    return response.body().size() >= part_bytes || std::chrono::steady_clock::now() >= turn_end_;
+  }
   // Returns how long the call has kept the broker's thread, up to its last suspend().
   [[nodiscard]] std::chrono::steady_clock::duration busy_time() const { return busy_time_; }
   // Lets the broker's clients have a turn, and sends the response so far if it is large.
   [[nodiscard]] Task pause();
-  // Waits for the running jobs, so that a declaration does not find an object that is still being deleted.
+  // Waits for the running jobs, so that a declaration does not find an object that is still being deleted. Fails if
+  // the caller has been deleted by then.
   [[nodiscard]] Task await_earlier_jobs();
   // Waits until the jobs that began during the call have ended, and every change so far would survive a power cut.
   [[nodiscard]] Task await_sync();
@@ -128,6 +132,8 @@ class Call {
 
  private:
   class Wait;
+
+  static constexpr std::size_t part_bytes = 64U << 10U;
 
   [[nodiscard]] Task await_jobs(JobRange range, const char* awaited);
   [[nodiscard]] VirtualHost& host_named(const std::string& name) const;

@@ -45,6 +45,12 @@ TextFilter::TextFilter(const Call& call, std::string_view parameter) {
   }
 }
 
+bool TextFilter::passes(std::string_view text) const try {
+  return !pattern_ || pattern_->search(text);
+} catch (const std::runtime_error& cause) {
+  throw bad_request("the regular expression is too costly: {}", cause.what());
+}
+
 bool query_allows(const Call& call, std::string_view parameter, std::optional<std::string_view> value) {
   const std::optional<std::string> wanted = call.target.query(parameter);
   return !wanted || wanted == value;

@@ -13,7 +13,8 @@ class TextFilter {
  public:
   TextFilter(const Call& call, std::string_view parameter);
 
-  [[nodiscard]] bool passes(std::string_view text) const { return !pattern_ || pattern_->matches(text); }
+  // Fails with a 400 if the expression backtracks for too long, since it would do so on every such text.
+  [[nodiscard]] bool passes(std::string_view text) const;
   [[nodiscard]] bool passes_any(std::initializer_list<std::string_view> texts) const {
     return std::ranges::any_of(texts, [this](std::string_view text) { return passes(text); });
   }

@@ -219,13 +219,17 @@ class RequestHandler {
 
   Task send(Call::Response& response, bool is_last) {
     const bool is_head = parser_.get().method() == Verb::head;
-    if (is_head && !is_last) co_return;
+    if (is_head && !is_last) {
+      unsent_bytes_ += std::exchange(response.body(), {}).size();
+      co_return;
+    }
     if (!serializer_) {
       reply_.base() = response.base();
       const bool knows_its_end = is_last || reply_.version() >= 11;
       reply_.keep_alive(knows_its_end && parser_.is_done() && parser_.keep_alive() && !must_close_);
       if (!is_last) reply_.chunked(knows_its_end);
-      if (is_last && reply_.result() != Status::no_content) reply_.content_length(response.body().size());
+      if (is_last && reply_.result() != Status::no_content)
+        reply_.content_length(unsent_bytes_ + response.body().size());
       serializer_.emplace(reply_);
     }
     std::string part = std::exchange(response.body(), {});
@@ -246,6 +250,7 @@ class RequestHandler {
   beast::http::response<beast::http::buffer_body> reply_;
   std::optional<beast::http::response_serializer<beast::http::buffer_body>> serializer_;
   error_code error_;
+  std::size_t unsent_bytes_ = 0;  // What the answer to a HEAD has left out so far.
   bool is_cut_off_ = false;
   bool is_relayed_ = false;
   bool must_close_ = false;  // A relay has taken an unknown part of the input.

@@ -143,6 +143,10 @@ class Queue final : public Destination,
   [[nodiscard]] bool holds_letter_routed_like(const Message& message) const {
     return held_count() > 0 && held_->has_route_of(message);
   }
+  // For a job that settles many deliveries, and may outlast the queue and its virtual host.
+  void route_dead_letters() {
+    if (!deleted_) host_.route_dead_letters();
+  }
   [[nodiscard]] PendingLetters& pending_letters();
   // Counts a loss for the queue and the broker, and returns the broker's count.
   template <typename Reason>

@@ -21,6 +21,8 @@ class Pattern {
   [[nodiscard]] const std::string& error() const { return compiled_->error; }
   // Also returns false if the pattern has an error, or would backtrack for too long on this name.
   [[nodiscard]] bool matches(std::string_view name) const;
+  // Throws std::runtime_error if it would backtrack for too long. Requires that there is no error().
+  [[nodiscard]] bool search(std::string_view name) const { return compiled_->search(name); }
 
  private:
   struct Compiled {

@@ -144,6 +144,26 @@ def test_the_next_leader_keeps_limits_caps_and_topic_permissions(cluster):
     assert (drain(channel, "q"), last_value(channel, "prices", "ann.tin")) == ([b"2"], b"1")
 
 
+def test_deleting_over_http_removes_no_key_further_on_that_the_user_may_not_write(api, ann):
+    api.put("exchanges", "/", "feed", type="x-lvc", arguments={"x-lvc-match": "topic"})
+    api.post("bindings", "/", "e", "feed", "e", "prices", routing_key="#")
+    for key in "ann.tin", "bob.lead":
+        api.put("exchanges", "/", "feed", "values", key, payload="2")
+    assert ann.request("DELETE", path("exchanges", "/", "feed", "values", "bob.lead")).status == 401
+    assert ann.delete("exchanges", "/", "feed", "values") == {"deleted": 1}
+    assert {value["key"] for value in api.get("exchanges", "/", "prices", "values")} == {"bob.lead", "public.gold"}
+
+
+def test_delayed_messages_are_only_for_a_user_who_may_use_every_key(api, ann):
+    api.put("exchanges", "/", "later", type="x-delayed-message", arguments={"x-delayed-type": "topic"})
+    api.publish("later", "bob.lead", "secret", headers={"x-delay": 600_000})
+    target = path("exchanges", "/", "later", "delayed")
+    api.put("topic-permissions", "/", "ann", **OWN_KEYS | {"exchange": "later"})
+    assert [ann.request(method, target).status for method in ("GET", "DELETE")] == [401, 401]
+    api.put("topic-permissions", "/", "ann", **OWN_KEYS | {"exchange": "later", "read": ".*"})
+    assert [ann.request(method, target).status for method in ("GET", "DELETE")] == [200, 401]
+
+
 def login_status(broker, source, user, password):
     return Api(broker, user, password, source=source).request("GET", "/api/whoami").status
 

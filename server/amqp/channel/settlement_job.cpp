@@ -35,7 +35,7 @@ bool SettlementJob::operator()(Slice& slice) {
       channel_->settle(entry, settlement_at(next_));
     } else {
       apply_settlement(entry, settlement_at(next_), *broker_);
-      entry.queue->host().route_dead_letters();
+      entry.queue->route_dead_letters();
     }
     if (is_suspending_) entry = {};
   }

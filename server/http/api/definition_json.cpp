@@ -100,7 +100,7 @@ std::vector<boost::json::object> topic_permissions_json(const User& user) {
   return entries;
 }
 
-std::vector<boost::json::object> parameters_json(const Broker& broker, const VirtualHost& host) {
+std::vector<boost::json::object> operators_parameters_json(const VirtualHost& host) {
   std::vector<boost::json::object> entries;
   const auto add = [&](std::string_view component, std::string_view name, boost::json::object value) {
     entries.push_back({{"value", std::move(value)}, {"vhost", host.name()}, {"component", component}, {"name", name}});
@@ -112,6 +112,11 @@ std::vector<boost::json::object> parameters_json(const Broker& broker, const Vir
     for (const char* field : {"vhost", "name"}) value.erase(field);
     add(operator_policy_component, policy.name, std::move(value));
   }
+  return entries;
+}
+
+std::vector<boost::json::object> parameters_json(const Broker& broker, const VirtualHost& host) {
+  std::vector<boost::json::object> entries = operators_parameters_json(host);
   const Parameters::key_type first = ParameterName::first_key_in(host.name());
   for (auto next = broker.parameters().lower_bound(first);
        next != broker.parameters().end() && next->second.section == first.first && next->second.host == host.name();

@@ -23,5 +23,7 @@ namespace leveret::http {
 [[nodiscard]] std::vector<boost::json::object> topic_permissions_json(const User& user);
 // Returns the virtual host's limits and operator policies, as RabbitMQ exports them, and its stored parameters.
 [[nodiscard]] std::vector<boost::json::object> parameters_json(const Broker& broker, const VirtualHost& host);
+// Returns only the virtual host's limits and operator policies.
+[[nodiscard]] std::vector<boost::json::object> operators_parameters_json(const VirtualHost& host);
 
 }  // namespace leveret::http

@@ -11,8 +11,13 @@ namespace leveret::http {
 // Handlers for messages that wait for a time: a queue's retries, and an exchange's delayed messages.
 namespace {
 
+// The messages have any keys, so a user who may use only some is refused.
 PagedBacklog& delayed_in_path(const Call& call, Right right) {
-  return suitable_exchange(call, right, is_delaying).delayed_messages();
+  Exchange& exchange = suitable_exchange(call, right, is_delaying);
+  const HostAccess access = call.access();
+  if (const TopicPermission* keys = access.topic_permission(exchange); keys != nullptr && !keys->allows_all(right))
+    throw not_authorised(fmt::format("user '{}' may use only some keys of {}", call.user->name, exchange.subject()));
+  return exchange.delayed_messages();
 }
 
 }  // namespace

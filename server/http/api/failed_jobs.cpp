@@ -87,6 +87,8 @@ boost::asio::awaitable<std::uint64_t> each_job(Call& call, QueuePtr queue, bool 
                             : queue->backlog().peek(cursor, view);
     scanned += batch.size();
     for (const PeekedMessage& peeked : batch) {
+      if (call.is_turn_over()) co_await call.pause();
+      if (queue->is_deleted()) break;
       const Message& message = *peeked.message;
       const auto failure = JobFailure::of(peeked, *queue);
       if (failure && (search.passes_any({queue->name(), failure->origin, failure->reason}) ||

@@ -41,7 +41,7 @@ class FetchedMessages {
         [settle_one, suspension = Suspension(*queue_), handles = std::exchange(handles_, {})](Slice& slice) mutable {
           for (; !handles.empty() && slice.take_step(); handles.pop_front()) {
             settle_one(suspension.queue(), handles.front());
-            suspension.queue().host().route_dead_letters();
+            suspension.queue().route_dead_letters();
           }
           return handles.empty();
         },

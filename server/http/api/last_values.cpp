@@ -93,16 +93,24 @@ Task each_value(Call& call, Right right, std::function<void(Exchange&, const Kep
   const TopicPattern pattern(text);
   const bool takes_all = text == "#";
   const TextFilter filter(call, "name");
-  // Reading the clock costs more than passing over a key.
+  // Reading the clock costs more than passing over a key, or writing a small value.
   constexpr std::size_t keys_between_checks = 16;
+  constexpr std::size_t small_value_bytes = 4096;
   for (std::size_t index = 0;;) {
     Exchange& cache = cache_for(call, right);
     const MessageMap& values = cache.kept_messages();
-    const TopicPermission* permission = call.access().topic_permission(cache);
-    for (; index < values.end_index() && (index % keys_between_checks != 0 || !call.is_turn_over()); ++index) {
-      const KeptMessage* entry = current(call, values, values.at_index(index));
-      if (entry != nullptr && (permission == nullptr || permission->allows(right, entry->key())))
+    const HostAccess access = call.access();
+    const TopicPermission* permission = access.topic_permission(cache);
+    const auto may_use = [&](std::string_view key) {
+      return (permission == nullptr || permission->allows(right, key)) &&
+             (right != Right::write || !access.authorize_forwarding(cache.name(), key));
+    };
+    for (bool is_turn_over = false; index < values.end_index() && !is_turn_over;) {
+      const KeptMessage* entry = current(call, values, values.at_index(index++));
+      const bool is_large = entry != nullptr && entry->body_bytes() > small_value_bytes;
+      if (entry != nullptr && may_use(entry->key()))
         visit(cache, *entry, (takes_all || pattern.matches(entry->key())) && filter.passes(entry->key()));
+      is_turn_over = (is_large || index % keys_between_checks == 0) && call.is_turn_over();
     }
     if (index >= values.end_index()) break;
     co_await call.pause();
@@ -196,6 +204,8 @@ Task put_value(Call& call) {
 
 void delete_value(Call& call) {
   Exchange& cache = cache_for_key(call, Right::write);
+  // The deletion goes on to any cache that this one leads to.
+  require(call.access().authorize_forwarding(cache.name(), call.target["key"]));
   std::ignore = check_conditions(call, cache.kept_messages());
   cache.delete_value(found(value_in_path(call, cache.kept_messages())));
   events::value_changed(cache, call.target["key"], "deleted");

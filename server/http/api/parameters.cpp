@@ -30,7 +30,8 @@ const Parameter* stored_parameter(const Call& call) {
 }
 
 std::optional<json::object> find_parameter(const Call& call) {
-  for (json::object& entry : parameters_json(call.broker(), call.host())) {
+  if (const Parameter* stored = stored_parameter(call)) return definition_json(*stored);
+  for (json::object& entry : operators_parameters_json(call.host())) {
     if (entry["component"] == json::string(call.target["component"]) &&
         entry["name"] == json::string(call.target["name"]))
       return std::move(entry);

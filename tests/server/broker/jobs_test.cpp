@@ -56,6 +56,16 @@ TEST_F(LongOperations, ARequeueOfSomeLeavesTheRestOutstanding) {
   EXPECT_EQ(client.drain("q"), numbers(0, 180));
 }
 
+TEST_F(LongOperations, ARequeueOutlivesItsVirtualHost) {
+  take_all(numbers(0, 2000));
+  broker.step_by_hand();
+  client.wire().disconnect();
+  broker.core().remove_host(host());
+  broker.step_by_hand(false);
+  EXPECT_EQ(broker.core().find_host("/"), nullptr);
+  EXPECT_EQ(disk.data_bytes(), 0U);
+}
+
 TEST_F(LongOperations, ARequeueOutlivesItsConnection) {
   take_all(numbers(0, 200));
   broker.step_by_hand();
