@@ -10,7 +10,7 @@ namespace leveret {
   return ::poll(&hang_up, 1, 0) > 0;
 }
 
-// Whether the other end has reset the connection, after which the rest of its input is lost.
+// Whether the other end has reset the connection, as it also does if it is sent anything after closing.
 [[nodiscard]] inline bool is_reset(int socket) {
   pollfd failure{.fd = socket};
   return ::poll(&failure, 1, 0) > 0;

@@ -11,6 +11,7 @@ add_library(leveret_amqp STATIC
   channel/topology.cpp
   channel/transactions.cpp
   connection.cpp
+  connection_alarms.cpp
   connection_bodies.cpp
   connection_details.cpp
   handshake.cpp

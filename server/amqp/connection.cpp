@@ -77,7 +77,7 @@ void Connection::after_frames() {
   channels_.flush();
   context_.is_reading = !is_blocked_ || context_.outbox.is_overflowing();
   read_ahead_.update(is_blocked_ && broker().gate().is_waiting_for_disk(), unread_.size());
-  alarm_watch_.update(is_blocked_);
+  watch_alarm();
 }
 
 void Connection::sent(std::size_t count) {
@@ -203,22 +203,6 @@ bool Connection::must_block_publish(const Frame& header) {
   if (context_.may_publish(header.payload.size() + body_size)) return false;
   await_gate();
   return true;
-}
-
-void Connection::await_gate() {
-  broker().gate().await(*this);
-  const std::string_view reason = broker().gate().alarm_reason();
-  if (!reason.empty() && context_.wants_blocked_notices && !std::exchange(told_blocked_, true)) {
-    context_.outbox.send(0, ConnectionBlocked{reason});
-  }
-}
-
-void Connection::on_alarm_finding(AlarmWatch::Finding finding) {
-  if (phase_ != Phase::open) return;
-  if (finding == AlarmWatch::Finding::reset) return enter(Phase::dead);
-  fail({refuse(ReplyCode::resource_error,
-               "the broker is low on memory, and this connection has {} bytes in transactions and unfinished messages",
-               context_.unfinished_body_bytes)});
 }
 
 // The frame may be waiting for expiry or a job, which in turn may be waiting for the disk.

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include "server/amqp/alarm_watch.h"
 #include "server/amqp/channel/channel_table.h"
 #include "server/amqp/connection_context.h"
 #include "server/amqp/handshake.h"
@@ -72,10 +71,15 @@ class Connection final : public ServedConnection,
   bool take_publishes(std::string_view& input);
   [[nodiscard]] bool must_block(const protocol::Frame& frame);
   [[nodiscard]] bool must_block_publish(const protocol::Frame& header);
-  void await_gate();
-  void on_alarm_finding(AlarmWatch::Finding finding);
   void block_on_unfinished_frame();
   void after_frames();
+
+  void await_gate();
+  // Has check_in_alarm() called now and then while an alarm blocks the connection.
+  void watch_alarm();
+  void check_in_alarm();
+  // Whether it has consumers, deliveries, queues or memory that others may be waiting for.
+  [[nodiscard]] bool holds_anything() const;
 
   void handle(const protocol::Frame& frame);
   void translate_and_handle(protocol::Frame frame);
@@ -97,7 +101,7 @@ class Connection final : public ServedConnection,
   ChannelTable channels_{context_};
   Heartbeat heartbeat_;
   ReadAhead read_ahead_{context_};
-  AlarmWatch alarm_watch_{context_, [this](AlarmWatch::Finding finding) { on_alarm_finding(finding); }};
+  CallbackTimer alarm_check_{[this] { check_in_alarm(); }};
   CallbackTimer end_of_hold_{[this] { context_.transport.wake(); }};
   CallbackTimer deadline_;  // Limits the handshake, and later the close.
 

@@ -13,7 +13,7 @@ class Transport {
   [[nodiscard]] virtual std::string certificate_name() const { return {}; }
   // Whether the client has hung up, even if input from before that is still unread.
   [[nodiscard]] virtual bool has_peer_left() { return false; }
-  // Whether it has done so by a reset, and so cannot expect its input to be read.
+  // Whether it has done so for good, and not just ended its own output.
   [[nodiscard]] virtual bool was_reset() { return false; }
 
  protected:

@@ -9,14 +9,12 @@
 namespace leveret {
 namespace {
 
-// Later letters wait behind these, so a round that moves any is soon followed by another. Each that moves none doubles
-// the interval.
+// A round that moves any letter is soon followed by another. Each that moves none doubles the interval.
 constexpr Milliseconds shortest_interval{10};
 constexpr Milliseconds longest_interval{1000};
 // How many stuck letters a round tries at the head, and in total. The limits keep it from reading a long list in vain.
 constexpr std::size_t most_stuck_at_head = 32;
 constexpr std::size_t most_stuck_in_round = 4096;
-constexpr std::size_t most_routes_remembered = 65536;
 
 }  // namespace
 
@@ -24,63 +22,93 @@ HeldLetters::HeldLetters(Queue& source)
     : source_(source),
       scheduler_(source.host().paging().scheduler),
       letters_(source.host().paging(), source.host().usage(), source.id(), nullptr),
-      interval_(longest_interval) {}
+      interval_(shortest_interval) {}
 
+// Each further letter brings a round forward, so that a route which is only slow keeps up with its letters.
 void HeldLetters::hold(const MessagePtr& message, DeathReason reason) {
-  letters_.push(message, source_.stores(*message), never, lane::held_letters + static_cast<Lane>(reason));
-  const auto route = source_.host().dead_letter_route(source_, *message);
-  if (routes_ && routes_->size() < most_routes_remembered) {
-    if (route) {
-      routes_->insert(route->hash);
-    } else {
-      routes_.reset();
-    }
+  const auto lane = static_cast<Lane>(lane::held_letters + static_cast<Lane>(reason));
+  letters_.push(message, source_.stores(*message), never, lane);
+  const bool is_counted_later = counting_ && (!counting_->last || counting_->last->lane >= lane);
+  if (const auto route = source_.host().dead_letter_route(source_, *message); route && !is_counted_later)
+    routes_.add(route->hash);
+  if (due() == never) {
+    log::peer_warning("no queue takes dead letters from '{}', which holds them until one does", source_.name());
+    scheduler_.message_deadlines().arm(*this, scheduler_.now() + shortest_interval);
+  } else if (const TimePoint soon = std::max(scheduler_.now(), rests_until_); soon < due()) {
+    scheduler_.message_deadlines().arm(*this, soon);
   }
-  if (due() != never) return;
-  log::peer_warning("no queue takes dead letters from '{}', which holds them until one does", source_.name());
-  scheduler_.message_deadlines().arm(*this, scheduler_.now() + interval_);
 }
 
 void HeldLetters::restore(storage::Id page_id, const storage::PageState& state) {
   letters_.restore(page_id, state);
-  routes_.reset();
   scheduler_.message_deadlines().arm(*this, scheduler_.now());
 }
 
 bool HeldLetters::has_route_of(const Message& message) const {
   const auto route = source_.host().dead_letter_route(source_, message);
-  return route && (route->is_same_for_all || !routes_ || routes_->contains(route->hash));
+  return route && (route->is_same_for_all || !knows_routes() || routes_.contains(route->hash));
+}
+
+bool HeldLetters::count_routes(Slice& slice) {
+  if (!counting_) {
+    if (knows_routes() || cursor_.last) return true;
+    routes_ = {};
+    counting_.emplace();
+  }
+  while (slice.take_step()) {
+    const std::optional<PeekedMessage> letter = next_letter(*counting_);
+    const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
+    if (!route || route->is_same_for_all) {
+      counting_.reset();
+      return true;
+    }
+    routes_.add(route->hash);
+  }
+  return false;
+}
+
+std::optional<PeekedMessage> HeldLetters::next_letter(PeekCursor& cursor) {
+  std::optional<PeekedMessage> letter;
+  letters_.peek(cursor, [&](PeekedMessage next) {
+    letter = std::move(next);
+    return false;
+  });
+  return letter;
 }
 
 void HeldLetters::on_due(TimePoint) {
   Slice slice = scheduler_.start_timer_slice();
+  if (!count_routes(slice)) return scheduler_.message_deadlines().arm(*this, scheduler_.now());
   while (take_step()) {
     if (!slice.take_step()) return scheduler_.message_deadlines().arm(*this, scheduler_.now());
   }
-  // Passing stuck letters takes time, and so puts off the next round.
-  interval_ = std::min(2 * interval_ + Milliseconds(passed_ / 4), longest_interval);
+  // Passing stuck letters takes time, so the longest round is followed by the longest rest.
+  rests_until_ = scheduler_.now() + longest_interval * static_cast<int>(passed_) / int{most_stuck_in_round};
+  const TimePoint next = std::max(scheduler_.now() + interval_, rests_until_);
+  interval_ = std::min(2 * interval_, longest_interval);
   cursor_ = {};
   passed_ = 0;
   stuck_routes_ = {};
-  if (!letters_.empty()) scheduler_.message_deadlines().arm(*this, scheduler_.now() + interval_);
+  if (!letters_.empty()) return scheduler_.message_deadlines().arm(*this, next);
+  routes_ = {};
+  interval_ = shortest_interval;
 }
 
 bool HeldLetters::take_step() {
-  std::optional<PeekedMessage> letter;
-  letters_.peek(cursor_, [&](PeekedMessage next) {
-    letter = std::move(next);
-    return false;
-  });
+  const std::optional<PeekedMessage> letter = next_letter(cursor_);
   const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
-  if (!letter) routes_ = stuck_routes_;
   if (!letter || !route) {
-    last_round_end_ = {};
-    earlier_stuck_routes_ = {};
+    forget_last_round();
     return false;
   }
 
+  // The target has changed, and the hashes with it.
+  if (routes_.remembers_all() && !routes_.contains(route->hash)) routes_ = {};
   if (offer(*letter, route->hash)) return true;
-  if (route->is_same_for_all) return false;
+  if (route->is_same_for_all || (knows_routes() && routes_.remembers_all() && stuck_routes_.size() >= routes_.size())) {
+    forget_last_round();
+    return false;
+  }
   if (++passed_ == most_stuck_at_head && last_round_end_.last) {
     cursor_ = last_round_end_;
     stuck_routes_.swap(earlier_stuck_routes_);
@@ -96,13 +124,19 @@ bool HeldLetters::offer(const PeekedMessage& letter, std::size_t route) {
   if (stuck_routes_.contains(route)) return false;
   const auto reason = static_cast<DeathReason>(letter.id.lane - lane::held_letters);
   if (!source_.host().offer_dead_letter(source_, *letter.message, reason)) {
-    if (stuck_routes_.size() < most_routes_remembered) stuck_routes_.insert(route);
+    if (stuck_routes_.size() < HeldRoutes::most_remembered) stuck_routes_.insert(route);
     return false;
   }
   letters_.remove(letter.id);
-  interval_ = shortest_interval / 2;
+  routes_.remove(route);
+  interval_ = shortest_interval;
   source_.note_room();
   return true;
+}
+
+void HeldLetters::forget_last_round() {
+  last_round_end_ = {};
+  earlier_stuck_routes_ = {};
 }
 
 }  // namespace leveret

@@ -8,6 +8,7 @@
 #include "server/base/timers.h"
 #include "server/message/dead_letter.h"
 #include "server/paging/paged_backlog.h"
+#include "server/queues/held_routes.h"
 
 namespace leveret {
 
@@ -18,7 +19,8 @@ class Queue;
 //
 // A round starts with the oldest letters, so that they go in order once their target is back. If they are stuck, the
 // round continues where the last round ended, so that letters for other queues get their turn. It skips any letter that
-// has the same route as an earlier stuck letter, so no letter overtakes another.
+// has the same route as an earlier stuck letter, and a new letter with the route of a held one is held too. So no
+// letter overtakes another that died for the same reason. Each reason has a lane of its own.
 class HeldLetters final : private Timer {
  public:
   explicit HeldLetters(Queue& source);
@@ -26,28 +28,35 @@ class HeldLetters final : private Timer {
   [[nodiscard]] PagedBacklog& letters() { return letters_; }
   void hold(const MessagePtr& message, DeathReason reason);
   void restore(storage::Id page_id, const storage::PageState& state);
-  // Whether a new letter might overtake one of these. It may be true of a route whose letters have gone in this round.
+  // Whether a new letter might overtake one of these.
   [[nodiscard]] bool has_route_of(const Message& message) const;
 
  private:
+  // The routes have to be counted again after a restart, a purge or a change of target.
+  [[nodiscard]] bool knows_routes() const { return !counting_ && routes_.letters() == letters_.count(); }
+  // Returns false if the slice is over first.
+  [[nodiscard]] bool count_routes(Slice& slice);
+  [[nodiscard]] std::optional<PeekedMessage> next_letter(PeekCursor& cursor);
+
   void on_due(TimePoint) override;
   // Offers the next letter. Returns false if the round is over.
   [[nodiscard]] bool take_step();
   [[nodiscard]] bool offer(const PeekedMessage& letter, std::size_t route);
+  void forget_last_round();
 
   Queue& source_;
   Scheduler& scheduler_;
   PagedBacklog letters_;
+  HeldRoutes routes_;
+  std::optional<PeekCursor> counting_;
   PeekCursor cursor_;
   PeekCursor last_round_end_;
   std::size_t passed_ = 0;  // Stuck letters skipped in this round.
   // Hashes of the routes that are stuck: before the cursor, and before the end of the last round.
   boost::unordered_flat_set<std::size_t> stuck_routes_;
   boost::unordered_flat_set<std::size_t> earlier_stuck_routes_;
-  // The routes of all the letters. After a restart, or while there is no target, they are not known until a round has
-  // reached the last letter.
-  std::optional<boost::unordered_flat_set<std::size_t>> routes_{std::in_place};
   Milliseconds interval_;
+  TimePoint rests_until_;  // No round starts sooner.
 };
 
 }  // namespace leveret

@@ -75,7 +75,10 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
       reply(arrival, request, 0);
     return pass(arrival);
   }
+  update(arrival, request);
+}
 
+void LastValueExchange::update(Arrival& arrival, const Request& request) {
   const bool erases = request.operation == Request::Operation::erase;
   const MessagePtr deletion = erases ? last_value::without_body(arrival.message) : nullptr;
   const std::uint64_t revision = cache_.next_revision();

@@ -51,6 +51,7 @@ class LastValueExchange final : public ExchangeType {
   [[nodiscard]] bool refuse_too_many_matches(Arrival& arrival);
   [[nodiscard]] protocol::MaybeError merge(Arrival& arrival);
   [[nodiscard]] protocol::MaybeError increment(Arrival& arrival);
+  void update(Arrival& arrival, const last_value::Request& request);
   // Both return whether the key has changed.
   bool put(std::string_view key, const MessagePtr& value, std::uint64_t revision, Arrival& arrival);
   bool erase(std::string_view key, const MessagePtr& deletion, std::uint64_t revision, Arrival& arrival);

@@ -190,5 +190,14 @@ TEST_F(BackPressure, ABlockedClientThatResetsItsSocketGivesBackItsDeliveries) {
   EXPECT_EQ(other.drain("q"), Strings{"taken"});
 }
 
+TEST_F(BackPressure, WhatABlockedPublisherSentBeforeItWentIsStillTaken) {
+  set_alarm(Alarm::disk_space, true);
+  client.publish("", "q", "last");
+  client.wire().reset_unnoticed();
+  broker.advance(1min);
+  set_alarm(Alarm::disk_space, false);
+  EXPECT_EQ(other.drain("q"), Strings{"last"});
+}
+
 }  // namespace
 }  // namespace leveret::test

@@ -327,6 +327,38 @@ TEST_F(DeadLetters, HeldOnesFollowAConsumerOfAShortQueueClosely) {
   }
 }
 
+TEST_F(DeadLetters, AfterABurstARouteKeepsUpWithNewOnes) {
+  client.declare_queue("q", holds_letters_for("amq.direct"));
+  client.bind("q", "amq.fanout", "");
+  client.declare_queue("short", {{"x-max-length", 2}, {"x-overflow", "reject-publish"}});
+  client.bind("short", "amq.direct", "key");
+  Buffer burst;
+  for (const std::string& body : numbers(0, 5000))
+    burst.append(client.publish_frames("amq.fanout", "key", body).view());
+  client.send_bytes(burst.view());
+  for (int round = 0; round < 50; ++round) {
+    ASSERT_EQ(client.drain("short"), numbers(2 * round, 2 * round + 2));
+    client.publish("amq.fanout", "key", "new");
+  }
+}
+
+TEST_F(DeadLetters, ARouteWhoseHeldOnesHaveGoneWaitsForNoOther) {
+  client.declare_queue("q", holds_letters_for("amq.direct"));
+  client.bind("q", "amq.fanout", "");
+  client.publish("amq.fanout", "late", "held");
+  Buffer stuck;
+  for (int count = 0; count < 20'000; ++count) stuck.append(client.publish_frames("amq.fanout", "nowhere", "").view());
+  client.send_bytes(stuck.view());
+  client.declare_queue("late");
+  client.bind("late", "amq.direct", "late");
+  broker.advance(1s);
+  client.publish("amq.fanout", "late", "new");
+  EXPECT_EQ(client.drain("late"), (Strings{"held", "new"}));
+  broker.crash();
+  client.publish("amq.fanout", "late", "after a restart");
+  EXPECT_EQ(client.drain("late"), Strings{"after a restart"});
+}
+
 TEST_F(DeadLetters, OneThatACacheHasAppliedIsNotOfferedAgain) {
   client.declare_queue("q", holds_letters_for("amq.fanout"));
   for (const char* cache : {"counter", "text"}) {
