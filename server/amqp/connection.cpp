@@ -66,7 +66,8 @@ void Connection::resume() {
   if (!std::exchange(is_blocked_, false)) return;
   if (told_blocked_ && broker().gate().alarm_reason().empty() && phase_ == Phase::open) {
     told_blocked_ = false;
-    context_.outbox.send(0, ConnectionUnblocked{});
+    // A failed write would end the session with its publishes unread.
+    if (!context_.transport.was_reset()) context_.outbox.send(0, ConnectionUnblocked{});
   }
   slice_ = broker().scheduler().start_slice(broker().limits().work_per_slice);
   unread_.offer_again([this](std::string_view input) { return process(input); });

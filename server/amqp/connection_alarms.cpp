@@ -27,7 +27,7 @@ void Connection::watch_alarm() {
 }
 
 // Nothing waits on a blocked socket, so without heartbeats a reset would go unnoticed until the alarm ends. A client
-// that only published is left until then, so that what it sent is still taken.
+// that only published is left until then, so that what it sent can still be taken.
 void Connection::check_in_alarm() {
   if (phase_ != Phase::open) return;
   if (holds_anything() && context_.transport.was_reset()) {

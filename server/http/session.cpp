@@ -116,7 +116,10 @@ class RequestHandler {
     // Once part of an answer has gone, only its missing end can show that it failed.
     if (serializer_ && (is_cut_off_ || failure)) co_return Outcome::truncated;
     if (is_cut_off_ || is_relayed_) co_return Outcome::close;
-    if (failure) answer_failure(call, *failure);
+    if (failure) {
+      unsent_bytes_ = 0;
+      answer_failure(call, *failure);
+    }
     if (call.user) report_busy_time(call);
     co_await send(call.response, true);
     co_return reply_.keep_alive() ? Outcome::keep_alive : Outcome::close;

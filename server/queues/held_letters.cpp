@@ -1,6 +1,7 @@
 #include "server/queues/held_letters.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "server/base/log.h"
 #include "server/queues/lanes.h"
@@ -9,12 +10,13 @@
 namespace leveret {
 namespace {
 
-// A round that moves any letter is soon followed by another. Each that moves none doubles the interval.
+// The interval between rounds is shortest once a letter has moved, and doubles with each sweep that moves none.
 constexpr Milliseconds shortest_interval{10};
 constexpr Milliseconds longest_interval{1000};
 // How many stuck letters a round tries at the head, and in total. The limits keep it from reading a long list in vain.
 constexpr std::size_t most_stuck_at_head = 32;
 constexpr std::size_t most_stuck_in_round = 4096;
+constexpr std::size_t stuck_bytes_per_millisecond = 256U << 10U;
 
 }  // namespace
 
@@ -24,14 +26,17 @@ HeldLetters::HeldLetters(Queue& source)
       letters_(source.host().paging(), source.host().usage(), source.id(), nullptr),
       interval_(shortest_interval) {}
 
-// Each further letter brings a round forward, so that a route which is only slow keeps up with its letters.
+// Each further letter brings a round forward, or takes two steps of one that is under way, so that a route which is
+// only slow catches up with its letters.
 void HeldLetters::hold(const MessagePtr& message, DeathReason reason) {
   const auto lane = static_cast<Lane>(lane::held_letters + static_cast<Lane>(reason));
   letters_.push(message, source_.stores(*message), never, lane);
   const bool is_counted_later = counting_ && (!counting_->last || counting_->last->lane >= lane);
   if (const auto route = source_.host().dead_letter_route(source_, *message); route && !is_counted_later)
     routes_.add(route->hash);
-  if (due() == never) {
+  if (counting_ || cursor_.last) {
+    if (take_step()) std::ignore = take_step();
+  } else if (due() == never) {
     log::peer_warning("no queue takes dead letters from '{}', which holds them until one does", source_.name());
     scheduler_.message_deadlines().arm(*this, scheduler_.now() + shortest_interval);
   } else if (const TimePoint soon = std::max(scheduler_.now(), rests_until_); soon < due()) {
@@ -49,24 +54,6 @@ bool HeldLetters::has_route_of(const Message& message) const {
   return route && (route->is_same_for_all || !knows_routes() || routes_.contains(route->hash));
 }
 
-bool HeldLetters::count_routes(Slice& slice) {
-  if (!counting_) {
-    if (knows_routes() || cursor_.last) return true;
-    routes_ = {};
-    counting_.emplace();
-  }
-  while (slice.take_step()) {
-    const std::optional<PeekedMessage> letter = next_letter(*counting_);
-    const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
-    if (!route || route->is_same_for_all) {
-      counting_.reset();
-      return true;
-    }
-    routes_.add(route->hash);
-  }
-  return false;
-}
-
 std::optional<PeekedMessage> HeldLetters::next_letter(PeekCursor& cursor) {
   std::optional<PeekedMessage> letter;
   letters_.peek(cursor, [&](PeekedMessage next) {
@@ -77,36 +64,61 @@ std::optional<PeekedMessage> HeldLetters::next_letter(PeekCursor& cursor) {
 }
 
 void HeldLetters::on_due(TimePoint) {
-  Slice slice = scheduler_.start_timer_slice();
-  if (!count_routes(slice)) return scheduler_.message_deadlines().arm(*this, scheduler_.now());
-  while (take_step()) {
+  for (Slice slice = scheduler_.start_timer_slice(); take_step();) {
     if (!slice.take_step()) return scheduler_.message_deadlines().arm(*this, scheduler_.now());
   }
-  // Passing stuck letters takes time, so the longest round is followed by the longest rest.
-  rests_until_ = scheduler_.now() + longest_interval * static_cast<int>(passed_) / int{most_stuck_in_round};
-  const TimePoint next = std::max(scheduler_.now() + interval_, rests_until_);
-  interval_ = std::min(2 * interval_, longest_interval);
-  cursor_ = {};
-  passed_ = 0;
-  stuck_routes_ = {};
-  if (!letters_.empty()) return scheduler_.message_deadlines().arm(*this, next);
-  routes_ = {};
-  interval_ = shortest_interval;
 }
 
 bool HeldLetters::take_step() {
+  if (counting_) {
+    if (count_next()) return true;
+    counting_.reset();
+  } else {
+    if (offer_next()) return true;
+    end_round();
+    if (counting_) return true;
+  }
+  scheduler_.message_deadlines().arm(*this,
+                                     letters_.empty() ? never : std::max(scheduler_.now() + interval_, rests_until_));
+  return false;
+}
+
+bool HeldLetters::count_next() {
+  const std::optional<PeekedMessage> letter = counting_ ? next_letter(*counting_) : std::nullopt;
+  const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
+  if (!route || route->is_same_for_all) return false;
+  routes_.add(route->hash);
+  return true;
+}
+
+// Reading stuck letters takes time, so a round rests in proportion to them.
+void HeldLetters::end_round() {
+  const Milliseconds rest = interval_ * static_cast<int>(passed_) / int{most_stuck_in_round} +
+                            Milliseconds(std::exchange(stuck_bytes_, 0) / stuck_bytes_per_millisecond);
+  rests_until_ = scheduler_.now() + std::min(rest, longest_interval);
+  cursor_ = {};
+  passed_ = 0;
+  stuck_routes_ = {};
+  if (letters_.empty()) interval_ = shortest_interval;
+  if (knows_routes()) return;
+  routes_ = {};
+  counting_.emplace();
+}
+
+bool HeldLetters::offer_next() {
   const std::optional<PeekedMessage> letter = next_letter(cursor_);
   const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
   if (!letter || !route) {
-    forget_last_round();
+    end_sweep();
     return false;
   }
 
   // The target has changed, and the hashes with it.
   if (routes_.remembers_all() && !routes_.contains(route->hash)) routes_ = {};
   if (offer(*letter, route->hash)) return true;
+  stuck_bytes_ += letter->message->image_size();
   if (route->is_same_for_all || (knows_routes() && routes_.remembers_all() && stuck_routes_.size() >= routes_.size())) {
-    forget_last_round();
+    end_sweep();
     return false;
   }
   if (++passed_ == most_stuck_at_head && last_round_end_.last) {
@@ -130,11 +142,13 @@ bool HeldLetters::offer(const PeekedMessage& letter, std::size_t route) {
   letters_.remove(letter.id);
   routes_.remove(route);
   interval_ = shortest_interval;
+  has_moved_ = true;
   source_.note_room();
   return true;
 }
 
-void HeldLetters::forget_last_round() {
+void HeldLetters::end_sweep() {
+  if (!std::exchange(has_moved_, false)) interval_ = std::min(2 * interval_, longest_interval);
   last_round_end_ = {};
   earlier_stuck_routes_ = {};
 }

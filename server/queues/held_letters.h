@@ -34,15 +34,19 @@ class HeldLetters final : private Timer {
  private:
   // The routes have to be counted again after a restart, a purge or a change of target.
   [[nodiscard]] bool knows_routes() const { return !counting_ && routes_.letters() == letters_.count(); }
-  // Returns false if the slice is over first.
-  [[nodiscard]] bool count_routes(Slice& slice);
   [[nodiscard]] std::optional<PeekedMessage> next_letter(PeekCursor& cursor);
 
   void on_due(TimePoint) override;
-  // Offers the next letter. Returns false if the round is over.
+  // Takes a step of a round, or of the count that follows it. If there is no more to do, it sets the timer and returns
+  // false.
   [[nodiscard]] bool take_step();
+  // These two return false when the count or the round is over.
+  [[nodiscard]] bool count_next();
+  [[nodiscard]] bool offer_next();
   [[nodiscard]] bool offer(const PeekedMessage& letter, std::size_t route);
-  void forget_last_round();
+  void end_round();
+  // A sweep is as many rounds as it takes to try every route.
+  void end_sweep();
 
   Queue& source_;
   Scheduler& scheduler_;
@@ -52,11 +56,13 @@ class HeldLetters final : private Timer {
   PeekCursor cursor_;
   PeekCursor last_round_end_;
   std::size_t passed_ = 0;  // Stuck letters skipped in this round.
+  std::size_t stuck_bytes_ = 0;
   // Hashes of the routes that are stuck: before the cursor, and before the end of the last round.
   boost::unordered_flat_set<std::size_t> stuck_routes_;
   boost::unordered_flat_set<std::size_t> earlier_stuck_routes_;
   Milliseconds interval_;
-  TimePoint rests_until_;  // No round starts sooner.
+  TimePoint rests_until_;   // No round starts sooner.
+  bool has_moved_ = false;  // Whether a letter has been taken in this sweep.
 };
 
 }  // namespace leveret

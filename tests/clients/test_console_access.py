@@ -36,6 +36,16 @@ def test_a_user_with_no_rights_is_offered_nothing_that_would_be_refused(visitor,
         assert visitor.texts("article") == []
 
 
+def test_a_topic_permission_hides_only_an_exchanges_delayed_messages(visitor, api):
+    api.put("exchanges", "/", "later", type="x-delayed-message", arguments={"x-delayed-type": "topic"})
+    api.publish("later", "bob.lead", "secret", headers={"x-delay": 600_000})
+    api.add_user("ann", "management", EVERYTHING)
+    api.put("topic-permissions", "/", "ann", exchange="later", write="^ann", read="^ann")
+    visitor.log_in("ann")
+    assert "Publish" in " ".join(offers(visitor, "exchanges", "/", "later"))
+    visitor.expect_among(".note", "may use only some keys")
+
+
 def test_the_buttons_follow_the_rights_to_each_name(visitor, api, channel):
     park(channel, "lost")
     fill(channel, "mine", "job")

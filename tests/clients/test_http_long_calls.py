@@ -73,6 +73,15 @@ def test_a_head_request_counts_every_part_of_a_long_answer(broker, api):
     assert 100 * 20_000 < length < 100 * 21_000
 
 
+def test_a_costly_expression_purges_no_value(api):
+    api.put("exchanges", "/", "cache", type="x-lvc")
+    for key in "first", "word." * 40 + "!.":
+        api.put("exchanges", "/", "cache", "values", key, payload="1")
+    target = path("exchanges", "/", "cache", "values", use_regex="true", name=r"^(\w+\.?)+$")
+    assert api.request("DELETE", target).status == 400
+    assert len(api.get("exchanges", "/", "cache", "values")) == 2
+
+
 def test_a_costly_search_is_refused_and_logs_no_message(broker, api):
     api.put("queues", "/", "parked")
     api.publish("", "parked", "secret " + "word " * 40 + "!;", headers={"x-failure-reason": "failed"})

@@ -149,6 +149,8 @@ def test_deleting_over_http_removes_no_key_further_on_that_the_user_may_not_writ
     api.post("bindings", "/", "e", "feed", "e", "prices", routing_key="#")
     for key in "ann.tin", "bob.lead":
         api.put("exchanges", "/", "feed", "values", key, payload="2")
+    shown = ann.get("exchanges", "/", "feed", "values", details="true")
+    assert {value["key"]: value["may_delete"] for value in shown} == {"ann.tin": True, "bob.lead": False}
     assert ann.request("DELETE", path("exchanges", "/", "feed", "values", "bob.lead")).status == 401
     assert ann.delete("exchanges", "/", "feed", "values") == {"deleted": 1}
     assert {value["key"] for value in api.get("exchanges", "/", "prices", "values")} == {"bob.lead", "public.gold"}

@@ -74,6 +74,7 @@ json::object entry_json(const Call& call, const MessageMap& values, const KeptMe
     const Exchange& cache = cache_for(call, Right::read);
     object["may_write"] = !access.authorize_exchange(Right::write, cache.name()) &&
                           !access.authorize_key(Right::write, cache, entry.key());
+    object["may_delete"] = object["may_write"].get_bool() && !access.authorize_forwarding(cache.name(), entry.key());
   }
   return object;
 }
@@ -212,11 +213,12 @@ void delete_value(Call& call) {
 }
 
 Task purge_values(Call& call) {
-  if (call.target.query("at_most")) {
+  // An expression that is too costly must be refused before anything is deleted.
+  if (call.target.query("at_most") || call.target.flag("use_regex")) {
     std::uint64_t matching = 0;
     co_await each_value(call, Right::write,
                         [&](Exchange&, const KeptMessage&, bool matches) { matching += matches ? 1 : 0; });
-    if (matching > call.target.number("at_most", 0))
+    if (matching > call.target.number("at_most", matching))
       throw Failure(Status::precondition_failed, "precondition_failed", fmt::format("{} keys match now", matching));
   }
   events::exchange_purged(cache_for(call, Right::write), call.target.query("pattern").value_or("#"),

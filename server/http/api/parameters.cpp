@@ -30,13 +30,13 @@ const Parameter* stored_parameter(const Call& call) {
 }
 
 std::optional<json::object> find_parameter(const Call& call) {
-  if (const Parameter* stored = stored_parameter(call)) return definition_json(*stored);
   for (json::object& entry : operators_parameters_json(call.host())) {
     if (entry["component"] == json::string(call.target["component"]) &&
         entry["name"] == json::string(call.target["name"]))
       return std::move(entry);
   }
-  return std::nullopt;
+  const Parameter* stored = stored_parameter(call);
+  return stored != nullptr ? std::optional(definition_json(*stored)) : std::nullopt;
 }
 
 // Lists the parameters of `component`, or of all if that is empty, as `render` makes them.

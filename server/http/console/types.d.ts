@@ -170,6 +170,7 @@ interface LastValue extends KeyChange {
   expires_at: number | null;
   raw_properties?: string;
   may_write?: boolean;
+  may_delete?: boolean;
 }
 interface ValueEvent extends Payload {
   key: string;

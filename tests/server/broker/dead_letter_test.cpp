@@ -342,6 +342,25 @@ TEST_F(DeadLetters, AfterABurstARouteKeepsUpWithNewOnes) {
   }
 }
 
+TEST_F(DeadLetters, HeldOnesGoFasterThanAPublisherAddsToThem) {
+  client.declare_queue("q", holds_letters_for("late"));
+  const auto send = [&](int from, int to) {
+    Buffer frames;
+    for (const std::string& body : numbers(from, to)) frames.append(client.publish_frames("", "q", body).view());
+    client.send_bytes(frames.view());
+  };
+  send(0, 5000);
+  client.declare_queue("out");
+  client.declare_exchange("late", "direct");
+  client.bind("out", "late", "q");
+  broker.step_by_hand();
+  send(5000, 40'000);
+  while (client.wire().unsent_bytes() > 0) broker.run_turn();
+  EXPECT_GT(broker.core().find_host("/")->find_queue("out")->ready_count(), 35'000U);
+  broker.step_by_hand(false);
+  EXPECT_EQ(client.drain("out"), numbers(0, 40'000));
+}
+
 TEST_F(DeadLetters, ARouteWhoseHeldOnesHaveGoneWaitsForNoOther) {
   client.declare_queue("q", holds_letters_for("amq.direct"));
   client.bind("q", "amq.fanout", "");

@@ -1,5 +1,5 @@
 import { button, goOn } from "../base/actions.js";
-import { exchangePath, get, request } from "../base/api.js";
+import { exchangePath, get, hasStatus, request } from "../base/api.js";
 import { ask } from "../base/dialog.js";
 import { h, showIf, update } from "../base/dom.js";
 import { bytes, counted, due, fields } from "../base/format.js";
@@ -116,6 +116,16 @@ export function exchangePage(vhost, name) {
   const publish = publishCard(named);
   delayed.element.hidden = true;
 
+  /** A topic permission may keep them from a user who can read the exchange. @param {number} waiting */
+  async function showDelayed(waiting) {
+    try {
+      await delayed.show(waiting, {});
+    } catch (error) {
+      if (!hasStatus(error, 401)) throw error;
+      delayed.refuse(error.message);
+    }
+  }
+
   async function refresh() {
     /** @type {Exchange & Detailed} */
     const exchange = await get(path, { details: true, ...samplesQuery() });
@@ -131,7 +141,7 @@ export function exchangePage(vhost, name) {
     showIf(delayed.element, waiting > 0);
     showIf(publish, rights.write && !exchange.internal);
     await Promise.all([
-      rights.read ? delayed.show(waiting, {}) : delayed.refuse("You do not have the right to read this exchange."),
+      rights.read ? showDelayed(waiting) : delayed.refuse("You do not have the right to read this exchange."),
       ...bindings.map((view) => view.show(rights)),
       ...feeders.map((view) => view.refresh?.()),
     ]);

@@ -100,7 +100,7 @@ export function keyPage(vhost, name, key) {
       buttons,
       value?.may_write && !isCut && button("Edit", edit),
       value && button("Download", save),
-      shown?.may_write && button("Delete", () => deleteValue(cache, shown), "danger"),
+      shown?.may_delete && button("Delete", () => deleteValue(cache, shown), "danger"),
     );
     update(
       body,

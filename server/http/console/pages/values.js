@@ -123,7 +123,7 @@ export function valuesPage(vhost, name) {
       {
         title: "",
         kind: "actions",
-        cell: (value) => value.may_write && button("Delete", () => deleteValue(named, value), "danger"),
+        cell: (value) => value.may_delete && button("Delete", () => deleteValue(named, value), "danger"),
       },
     ],
     onread({ items, filtered_count: found }) {
