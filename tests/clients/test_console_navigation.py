@@ -46,6 +46,19 @@ def test_a_filtered_sorted_and_paged_list_survives_going_back_and_a_reload(crowd
     crowded.expect("th[aria-sort=descending]", "Name")
 
 
+def test_a_page_that_is_turned_just_after_typing_stays_turned(crowded):
+    crowded.go("queues")
+    crowded.expect_among(".pager", "1 of 3")
+    # Timers fire in order, so the last of these ends after the filter's pause.
+    crowded.run("""const [filter] = shown("[name=filter]");
+        filter.value = "jobs";
+        filter.dispatchEvent(new Event("input"));
+        shown("[data-key=Next]")[0].click();
+        return new Promise((done) => setTimeout(done, 300))""")
+    crowded.refresh()
+    crowded.expect_among(".pager", "120 found", "2 of 3")
+
+
 def test_numbers_sort_largest_first_and_a_page_that_is_gone_gives_the_last(crowded, api):
     api.publish("", "jobs.077", "deepest")
     crowded.go("queues", page=9, sort="name")

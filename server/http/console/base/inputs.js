@@ -76,10 +76,12 @@ export function hostSelect(suits = () => true) {
 }
 
 /**
- * An input whose text is kept in the address.
- * @param {string} hint @param {string} name @param {() => unknown} onchange @param {Attributes} [attributes]
+ * An input whose text is kept in the address. Typing removes the settings in `clears` at once, so that `onchange`,
+ * which follows a pause, undoes nothing that was chosen meanwhile.
+ * @param {string} hint @param {string} name @param {string[]} clears @param {() => unknown} onchange
+ * @param {Attributes} [attributes]
  */
-export function searchInput(hint, name, onchange, attributes = {}) {
+export function searchInput(hint, name, clears, onchange, attributes = {}) {
   const control = h("input", {
     type: "search",
     name,
@@ -91,7 +93,8 @@ export function searchInput(hint, name, onchange, attributes = {}) {
   control.value = setting(name) ?? "";
   let typing = 0;
   control.addEventListener("input", () => {
-    changeSettings({ [name]: control.value || undefined });
+    const cleared = Object.fromEntries(clears.map((other) => [other, undefined]));
+    changeSettings({ ...cleared, [name]: control.value || undefined });
     clearTimeout(typing);
     typing = setTimeout(() => control.isConnected && onchange(), typingMilliseconds);
   });

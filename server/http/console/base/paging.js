@@ -116,7 +116,7 @@ export function pagedTable(list) {
   }
 
   const title = list.title && h("h2", {}, list.title);
-  const filterInput = list.hint && searchInput(list.hint, names.filter, restart);
+  const filterInput = list.hint && searchInput(list.hint, names.filter, [names.page], reload);
   const element = card("", toolbar(title, filterInput, list.controls, pager), rows, list.below);
   return { element, refresh, restart, draw, shown: () => shown };
 }

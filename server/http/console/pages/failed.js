@@ -193,11 +193,8 @@ export function failedJobsPage() {
     update(held, holding.items.map(heldLetters));
   }
 
-  function onsearch() {
-    changeSettings({ page: undefined, jobs_page: undefined, host: undefined, queue: undefined });
-    refreshPage();
-  }
-  const search = searchInput("Search payloads, reasons and queues", "search", onsearch);
+  const ofEarlierSearch = ["page", "jobs_page", "host", "queue"];
+  const search = searchInput("Search payloads, reasons and queues", "search", ofEarlierSearch, refreshPage);
   return {
     element: h("div", {}, heading("Failed jobs"), held, card("", toolbar(search, pager), rows), jobs.element),
     refresh,

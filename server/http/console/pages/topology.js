@@ -154,14 +154,13 @@ function hostTopology(vhost) {
     await panel.show(graph.get(setting("box") ?? ""));
   }
 
-  const search = searchInput("Find a queue or an exchange", "search", () =>
-    change({ focus: undefined, open: undefined }),
-  );
+  const ontyped = () => change({});
+  const search = searchInput("Find a queue or an exchange", "search", ["focus", "open"], ontyped);
   const tracing = h(
     "span",
     { class: "tracer" },
-    searchInput("Follow a routing key", "key", () => change({ open: undefined })),
-    searchInput("from any exchange", "from", () => change({ open: undefined }), {
+    searchInput("Follow a routing key", "key", ["open"], ontyped),
+    searchInput("from any exchange", "from", ["open"], ontyped, {
       list: "exchanges",
       "aria-label": "From the exchange",
     }),
