@@ -28,6 +28,7 @@ add_executable(leveret-tests
   server/amqp/transactions_test.cpp
   server/broker/audit_trail_test.cpp
   server/broker/dead_letter_test.cpp
+  server/broker/held_letters_test.cpp
   server/broker/jobs_test.cpp
   server/broker/route_cache_test.cpp
   server/broker/large_messages_test.cpp
