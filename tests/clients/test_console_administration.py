@@ -37,6 +37,23 @@ def test_a_virtual_host_is_added_limited_and_deleted_only_by_its_name(console, a
     assert [host["name"] for host in api.get("vhosts")] == ["/"]
 
 
+def test_tracing_starts_only_after_a_warning_and_keeps_the_hosts_description(console, api):
+    def host():
+        return {field: api.get("vhosts", "shop")[field] for field in ("tracing", "description")}
+
+    api.put("vhosts", "shop", description="For selling")
+    console.go("vhosts", "shop")
+    console.press("Trace")
+    console.expect_among("dialog[open]", "sees every message")
+    assert not host()["tracing"]
+    console.answer("Start tracing", "Trace virtual host “shop”?")
+    console.expect_done("Tracing of “shop” is on")
+    assert host() == {"tracing": True, "description": "For selling"}
+    console.press("Stop tracing")
+    console.expect_done("Tracing of “shop” is off")
+    assert host() == {"tracing": False, "description": "For selling"}
+
+
 def test_a_policy_shows_what_it_matches_before_it_is_saved(console, api, channel):
     for name in "orders.new", "orders.vip", "mail":
         fill(channel, name)

@@ -140,6 +140,25 @@ def test_the_picture_is_panned_and_zoomed_by_mouse_and_keyboard(shop):
     expect_orders(lambda place: place[2] == pytest.approx(width, abs=1))
 
 
+def test_two_fingers_zoom_the_picture_by_how_far_they_spread(shop):
+    def width():
+        ((left, _, right, _),) = places(shop, f"{box('orders')} rect")
+        return right - left
+
+    def touch(kind, *distances):
+        points = [{"id": finger, "x": left + 100 + distance, "y": top + 10} for finger, distance in enumerate(distances)]
+        shop.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    shop.find(".topology > svg")
+    ((left, top, _, _),) = places(shop, ".topology > svg")
+    fitted = width()
+    touch("touchStart", 0, 100)
+    touch("touchMove", 0, 150)
+    touch("touchEnd")
+    shop.wait(width, lambda zoomed: zoomed == pytest.approx(1.5 * fitted, rel=0.02))
+    assert shop.texts(".box.chosen") == []
+
+
 def test_40_exchanges_and_100_queues_are_drawn_apart_with_whole_labels(console, api):
     # Names that differ only in numbers would be folded.
     words = ["".join(letters) for letters in itertools.product("ghjklmnpqr", repeat=2)]

@@ -153,6 +153,16 @@ def test_the_messages_of_a_lost_queue_are_kept_and_its_bindings_dropped(broker, 
     assert drain_lost_and_found(broker) == BODIES[:3] + [LARGE]
 
 
+def test_a_kept_message_is_counted_right_though_its_envelope_is_longer_than_a_piece_of_its_blob(broker, data):
+    channel = fill(broker, [], "orders")
+    channel.queue_bind("orders", "amq.fanout")
+    # These keys fill a frame, and are stored twice: as a header and as an annotation.
+    keys = [f"{number:0250}" for number in range(513)] + ["k" * 210]
+    channel.basic_publish("amq.fanout", "k" * 255, LARGE, persistent(headers={"CC": keys}))
+    assert "moved 1 of the messages" in lose_commits(broker, data, b"orders")
+    assert drain_lost_and_found(broker) == [LARGE]
+
+
 def fill_logs(broker):
     channel = broker.channel()
     channel.queue_declare("events", durable=True, arguments={"x-queue-type": "stream"})

@@ -78,6 +78,18 @@ def test_parameters_are_listed_by_host_and_go_with_it(api):
     assert "not a component" in api.request("PUT", path("parameters", "shovle", "/", "s"), {"value": {}}).reason
 
 
+def test_a_parameter_is_found_by_its_host_component_and_name(api):
+    api.put("vhosts", "shop")
+    api.put("parameters", "shovel", "shop", "same", value={"src-queue": "q"})
+    api.put("operator-policies", "shop", "same", pattern="^jobs", definition={"max-length": 1})
+    api.put("vhost-limits", "shop", "max-queues", value=1)
+    assert api.get("parameters", "shovel", "shop", "same")["value"] == {"src-queue": "q"}
+    assert api.get("parameters", "operator_policy", "shop", "same")["value"]["pattern"] == "^jobs"
+    assert api.get("parameters", "vhost-limits", "shop", "limits")["value"] == {"max-queues": 1}
+    for absent in ("shovel", "/", "same"), ("federation-upstream", "shop", "same"), ("shovel", "shop", "limits"):
+        assert api.request("GET", path("parameters", *absent)).status == 404
+
+
 def test_a_parameter_is_refused_if_it_would_lift_a_limit_by_a_slip_or_spoil_the_export(api):
     def refusal(*segments, value):
         return api.request("PUT", path(*segments), {"value": value}).reason

@@ -239,6 +239,20 @@ TEST_F(MqttSessions, AQos2MessageThatOneFullQueueRefusesReachesNoOther) {
   EXPECT_EQ(reader.take_texts(), Strings{"SUBACK"});
 }
 
+TEST_F(MqttSessions, ACommitIsChargedForAllTheIdentifiersThatItRewritesAndNotForAnUnknownOne) {
+  constexpr mqtt::PacketId unreleased = 500;
+  device.connect(persistent);
+  for (mqtt::PacketId id = 1; id <= unreleased; ++id) device.publish({"a", "1", 2, false, id});
+  broker.hold_disk();
+  device.answer(PacketType::pubrel, 1);
+  const storage::Store& store = broker.core().store();
+  const std::size_t before = store.unwritten_bytes();
+  device.answer(PacketType::pubrec, 9);
+  EXPECT_EQ(store.unwritten_bytes(), before);
+  device.answer(PacketType::pubrel, 2);
+  EXPECT_GT(store.unwritten_bytes(), before + unreleased);
+}
+
 TEST_F(MqttSessions, ASessionsQueuesTakeTurnsAtAFullWindow) {
   listen(reader, "own", 1, {.receive_maximum = 1});
   reader.subscribe("$share/g/shared", 1);
