@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/json/value.hpp>
+#include <boost/nowide/utf/utf.hpp>
 #include <chrono>
 #include <memory>
 #include <spdlog/logger.h>
@@ -71,14 +72,23 @@ bool is_admitted(Level level) {
 }  // namespace
 
 std::string escape(std::string_view text) {
-  const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
+  namespace utf = boost::nowide::utf;
+  constexpr utf::code_point first_after_controls = 0xA0;
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
   std::string escaped;
   while (true) {
-    const char* control = std::ranges::find_if(text, is_control);
-    escaped.append(text.begin(), control);
-    if (control == text.end()) return escaped;
-    escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(*control));
-    text = {control + 1, text.end()};
+    const char* other = std::ranges::find_if_not(text, is_plain);
+    escaped.append(text.begin(), other);
+    if (other == text.end()) return escaped;
+    const char* next = other;
+    const utf::code_point character = utf::utf_traits<char>::decode(next, text.end());
+    if (utf::is_valid_codepoint(character) && character >= first_after_controls) {
+      escaped.append(other, next);
+    } else {
+      escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(*other));
+      next = other + 1;
+    }
+    text = {next, text.end()};
   }
 }
 

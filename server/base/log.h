@@ -7,7 +7,8 @@
 
 #include "protocol/field_table.h"
 
-// Each call writes one line to standard error. Control characters are escaped, so a client's text cannot forge a line.
+// Each call writes one line to standard error. Control characters and bytes that are not UTF-8 are escaped, so a
+// client's text cannot forge a line or steer a terminal.
 namespace leveret::log {
 
 enum class Level : std::uint8_t { debug, info, warning, peer_warning, error };

@@ -1,6 +1,7 @@
 """Options, start-up errors, signals and the health check."""
 import functools
 import os
+import re
 import select
 import signal
 import urllib.error
@@ -112,6 +113,13 @@ def test_a_name_cannot_forge_a_log_line(broker):
     with pytest.raises(pika.exceptions.ChannelClosedByBroker):
         broker.channel().basic_get("x\nforged")
     broker.wait_for_log(r"no queue 'x\\x0aforged'")
+
+
+def test_a_name_cannot_steer_a_terminal_or_spoil_the_logs_encoding(broker):
+    channel = broker.channel()
+    with pytest.raises(pika.exceptions.ChannelClosedByBroker):
+        channel.basic_publish("é\x9b2J".encode() + b"\x9b\xc3x", "", "")
+    broker.wait_for_log(re.escape(r"no exchange 'é\xc2\x9b2J\x9b\xc3x'"))
 
 
 def test_a_client_that_asks_to_close_is_the_first_to_hang_up(broker):
