@@ -65,6 +65,7 @@ add_library(leveret_core STATIC
   queues/cold_rejections.cpp
   queues/conflating_list.cpp
   queues/held_letters.cpp
+  queues/held_routes.cpp
   queues/pending_letters.cpp
   queues/queue.cpp
   queues/queue_admission.cpp

@@ -26,7 +26,7 @@ void Connection::watch_alarm() {
     broker().scheduler().timers().arm(alarm_check_, broker().now() + alarm_check_interval);
 }
 
-// Nothing waits on a blocked socket, so without heartbeats a reset would go unnoticed until the alarm ends. A client
+// A blocked socket is not read, so without heartbeats a reset would go unnoticed until the alarm ends. A client
 // that only published is left until then, so that what it sent can still be taken.
 void Connection::check_in_alarm() {
   if (phase_ != Phase::open) return;
@@ -34,7 +34,7 @@ void Connection::check_in_alarm() {
     log::peer_warning("dropping {}: its socket was reset while it was blocked", context_.peer.address);
     return enter(Phase::dead);
   }
-  // The frame that would free this memory is behind the one that is blocked.
+  // Only a commit or the rest of a body would free this memory, and neither is read while the alarm is on.
   if (broker().gate().is_on(Alarm::memory) &&
       context_.unfinished_body_bytes > broker().limits().unfinished_bytes_in_alarm) {
     return fail(

@@ -1,11 +1,8 @@
 #include "server/broker/dead_letter_router.h"
 
-#include <boost/container_hash/hash.hpp>
-
 #include "server/base/log.h"
 #include "server/broker/trace.h"
 #include "server/broker/virtual_host.h"
-#include "server/message/annotations.h"
 
 namespace leveret {
 
@@ -34,7 +31,7 @@ void DeadLetterRouter::route_or_postpone(const DeadLetter& dead, bool has_time) 
 }
 
 void DeadLetterRouter::route(Queue& source, const MessagePtr& message, DeathReason reason) {
-  if (source.holds_letter_routed_like(*message) && source.hold_dead_letter(message, reason)) [[unlikely]] {
+  if (source.holds_letter_routed_like(*message, reason) && source.hold_dead_letter(message, reason)) [[unlikely]] {
     if (source.stores(*message)) ++durable_moves_;
     return;
   }
@@ -56,38 +53,36 @@ void DeadLetterRouter::route(Queue& source, const MessagePtr& message, DeathReas
 }
 
 PublishResult DeadLetterRouter::offer(Queue& source, const Message& message, DeathReason reason, bool is_first_offer) {
-  const auto route = [&] { return publish(source, message, reason); };
+  const auto route = [&] { return publish(source, message, reason, is_first_offer); };
   return source.host().is_tracing() ? trace::dead_letter(source, message, reason, is_first_offer, route) : route();
 }
 
 // A letter that may be offered again goes to all of its queues or to none. Otherwise the queues with room would get a
-// copy each time.
-PublishResult DeadLetterRouter::publish(Queue& source, const Message& message, DeathReason reason) {
+// copy each time. That includes a letter which was held before a policy changed the strategy.
+PublishResult DeadLetterRouter::publish(Queue& source, const Message& message, DeathReason reason,
+                                        bool is_first_offer) {
   const QueueSettings& settings = source.settings();
-  VirtualHost& host = host_of(source);
   if (!settings.dead_letter) return {};
+  VirtualHost& host = host_of(source);
   Exchange* exchange = host.find_exchange(settings.dead_letter->exchange);
-  if (exchange == nullptr) return {};
+  if (exchange == nullptr || exchange->is_being_removed()) return {};
   const MessagePtr letter = writer_.rewrite(message, {source.name(), reason, scheduler_.now()}, *settings.dead_letter);
-  return settings.holds_dead_letters ? host.router().publish_to_all_or_none(*exchange, letter)
-                                     : host.router().publish(*exchange, letter);
+  if (is_first_offer && !settings.holds_dead_letters) return host.router().publish(*exchange, letter);
+  return host.router().publish_to_all_or_none(*exchange, letter, &Queue::refuses_dead_letter);
 }
 
-std::optional<DeadLetterRoute> DeadLetterRouter::route_of(const Queue& source, const Message& message) {
+std::optional<RouteBasis> DeadLetterRouter::basis_of(const Queue& source) {
   const std::optional<DeadLetterTarget>& target = source.settings().dead_letter;
-  if (!target) return std::nullopt;
-  const Exchange* exchange = host_of(source).find_exchange(target->exchange);
+  const Exchange* exchange = target ? host_of(source).find_exchange(target->exchange) : nullptr;
   if (exchange == nullptr) return std::nullopt;
-
-  using Basis = ExchangeType::Basis;
-  const Basis basis = exchange->widest_basis();
-  if (basis != Basis::message && target->routing_key) return DeadLetterRoute{.is_same_for_all = true};
-  std::size_t hash = target->routing_key || basis == Basis::nothing ? 0 : boost::hash_value(message.routing_key());
-  if (basis == Basis::message || annotation::has_extra_keys(message)) {
-    boost::hash_combine(hash, protocol::Properties::of(message.properties()).headers().bytes());
-    boost::hash_combine(hash, message.annotations().bytes());
-  }
-  return DeadLetterRoute{hash};
+  RouteBasis basis;
+  exchange->for_each_reachable([&basis](const Exchange& each) {
+    basis.has_keys |= each.type().basis() != ExchangeType::Basis::nothing;
+    basis.has_headers |= each.type().routes_by_headers();
+    return true;
+  });
+  basis.has_keys &= !target->routing_key;
+  return basis;
 }
 
 }  // namespace leveret

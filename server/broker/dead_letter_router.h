@@ -24,7 +24,7 @@ class DeadLetterRouter final : private Followup {
   void route_added();
   void route(Queue& source, const MessagePtr& message, DeathReason reason);
   PublishResult offer(Queue& source, const Message& message, DeathReason reason, bool is_first_offer);
-  [[nodiscard]] static std::optional<DeadLetterRoute> route_of(const Queue& source, const Message& message);
+  [[nodiscard]] static std::optional<RouteBasis> basis_of(const Queue& source);
 
   // Rises with each letter that goes to a place where it is durable only once the open commit is synced.
   [[nodiscard]] std::uint64_t durable_moves() const { return durable_moves_; }
@@ -37,7 +37,7 @@ class DeadLetterRouter final : private Followup {
   };
 
   void on_follow_up() override { route_added(); }
-  PublishResult publish(Queue& source, const Message& message, DeathReason reason);
+  PublishResult publish(Queue& source, const Message& message, DeathReason reason, bool is_first_offer);
   void route_or_postpone(const DeadLetter& dead, bool has_time);
 
   Scheduler& scheduler_;

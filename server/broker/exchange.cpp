@@ -34,6 +34,10 @@ void Exchange::invalidate_routes() {
 }
 
 void Exchange::for_each_reachable(const std::function<bool(const Exchange&)>& visit) const {
+  if (bindings_per_exchange_.empty() && !alternate_) {
+    visit(*this);
+    return;
+  }
   boost::unordered_flat_set<const Exchange*> seen{this};
   std::vector unvisited{this};
   const auto reach = [&](const Exchange* next) {
@@ -46,16 +50,6 @@ void Exchange::for_each_reachable(const std::function<bool(const Exchange&)>& vi
     for (const auto& bound : exchange.bindings_per_exchange_) reach(static_cast<const Exchange*>(bound.first));
     if (exchange.alternate_) reach(host_.find_exchange(*exchange.alternate_));
   }
-}
-
-ExchangeType::Basis Exchange::widest_basis() const {
-  ExchangeType::Basis widest = type_->basis();
-  if (bindings_per_exchange_.empty() && !alternate_) return widest;
-  for_each_reachable([&](const Exchange& exchange) {
-    if (const auto basis = exchange.type_->basis(); basis != ExchangeType::Basis::nothing) widest = basis;
-    return widest != ExchangeType::Basis::message;
-  });
-  return widest;
 }
 
 protocol::MaybeError Exchange::check_redeclaration(const ExchangeDefinition& received) const {

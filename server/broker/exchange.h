@@ -50,8 +50,6 @@ class Exchange final : public Destination, public ExchangeHost, private Followup
   void invalidate_routes();
   // Visits this exchange, and each that its bindings and alternate lead to, until `visit` returns false.
   void for_each_reachable(const std::function<bool(const Exchange&)>& visit) const;
-  // Returns the most that a route from here can depend on, through bound and alternate exchanges too.
-  [[nodiscard]] ExchangeType::Basis widest_basis() const;
 
   [[nodiscard]] protocol::MaybeError check_redeclaration(const ExchangeDefinition& received) const;
   void apply_policy();

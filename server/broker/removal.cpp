@@ -78,7 +78,7 @@ bool Removal::take_step(Queue& queue, Slice& slice) {
   }
   if (queue.stream() != nullptr && !queue.stream()->drop_some()) return false;
   if (!queue.finish_dead_lettering(slice)) return false;
-  if (!purge_ && queue.undelivered_count() + queue.held_count() > 0) purge_.emplace(queue);
+  if (!purge_ && queue.purgeable_count() > 0) purge_.emplace(queue);
   if (purge_ && !(*purge_)(slice)) return false;
   while (queue.consumers().count() > 0) {
     if (!slice.take_step()) return false;

@@ -35,9 +35,14 @@ bool has_died_in(const Message& message, const Queue& queue) {
 
 }  // namespace
 
-void Router::offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room) {
+void Router::offer(Queue& queue, const MessagePtr& message, PublishResult& result, Admission admission) {
   if (has_died_in(*message, queue)) return;
-  const bool is_taken = waits_for_room ? queue.enqueue_when_room(message) : queue.enqueue(message);
+  bool is_taken = true;
+  switch (admission) {
+    case Admission::unless_full: is_taken = queue.enqueue(message); break;
+    case Admission::when_room: is_taken = queue.enqueue_when_room(message); break;
+    case Admission::granted: queue.admit(message); break;
+  }
   result.routed = true;
   result.refused |= !is_taken;
   result.needs_sync |= queue.stores(*message);
@@ -61,7 +66,7 @@ PublishResult Router::follow(const RouteCache::Route& route, Exchange& exchange,
   exchange.flow().in.add(scheduler_.now());
   exchange.flow().out.add(scheduler_.now(), route.matches);
   PublishResult result;
-  for (Queue* queue : route.queues) offer(*queue, message, result);
+  for (Queue* queue : route.queues) offer(*queue, message, result, Admission::unless_full);
   count_work(1, message->image_size(), route.queues.size());
   return result;
 }
@@ -86,7 +91,7 @@ void Router::publish_all(Exchange& exchange, std::span<Queue* const> queues, std
     for (const Hop<Queue>& hop : queues_) route.queues.push_back(hop.destination);
     cache_.add(std::move(route));
   }
-  fill_queues(*message, result);
+  fill_queues(*message, result, Admission::unless_full);
   return result;
 }
 
@@ -101,32 +106,32 @@ PublishResult Router::release(Exchange& exchange, const MessagePtr& delayed) {
   releasing_ = &exchange;
   find_queues(exchange, message, nullptr, result, whole.get());
   releasing_ = nullptr;
-  fill_queues(*message, result, true);
+  fill_queues(*message, result, Admission::when_room);
   return result;
 }
 
 // The second check is for what only on_arrival() shows, such as a type's own refusal. By then an exchange may have kept
 // the message. That cannot be undone and must not be repeated, so the message then waits for room where it must.
-PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& message) {
-  if (would_be_refused(start, *message)) return {.refused = true};
+PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& message, RefusalTest refuses) {
+  if (would_be_refused(start, *message, refuses)) return {.refused = true};
   PublishResult result;
   find_queues(start, message, nullptr, result);
   if (result.kept) {
     if (result.refused) log::peer_warning("one exchange refused a dead letter that another has kept");
-    fill_queues(*message, result, true);
+    fill_queues(*message, result, Admission::when_room);
     result.refused = false;
     return result;
   }
-  result.refused |= is_refused_by_a_queue();
+  result.refused |= is_refused_by_a_queue(refuses);
   if (result.refused) {
     queues_.clear();
     delays_.clear();
   }
-  fill_queues(*message, result);
+  fill_queues(*message, result, Admission::granted);
   return result;
 }
 
-bool Router::would_be_refused(Exchange& start, const Message& message) {
+bool Router::would_be_refused(Exchange& start, const Message& message, RefusalTest refuses) {
   ++pass_;
   collect_keys(message);
   add_hop(&start, &message, nullptr);
@@ -148,14 +153,14 @@ bool Router::would_be_refused(Exchange& start, const Message& message) {
     if (const auto& alternate = exchange.alternate(); alternate && arrival_.matches.empty())
       add_hop(host_.find_exchange(*alternate), &message, nullptr);
   }
-  const bool is_refused = is_over_limit || is_refused_by_a_queue();
+  const bool is_refused = is_over_limit || is_refused_by_a_queue(refuses);
   queues_.clear();
   return is_refused;
 }
 
-bool Router::is_refused_by_a_queue() const {
-  return std::ranges::any_of(queues_, [](const Hop<Queue>& hop) {
-    return hop.destination->refuses(form_for(hop)) && !has_died_in(*hop.message, *hop.destination);
+bool Router::is_refused_by_a_queue(RefusalTest refuses) const {
+  return std::ranges::any_of(queues_, [refuses](const Hop<Queue>& hop) {
+    return std::invoke(refuses, hop.destination, form_for(hop)) && !has_died_in(*hop.message, *hop.destination);
   });
 }
 
@@ -204,9 +209,9 @@ bool Router::find_queues(Destination& start, const MessagePtr& message, Exchange
   return has_hopped;
 }
 
-void Router::fill_queues(const Message& published, PublishResult& result, bool waits_for_room) {
+void Router::fill_queues(const Message& published, PublishResult& result, Admission admission) {
   if (may_multiply(published, queues_.size())) limit_cycle_fanout(published, result);
-  for (const Hop<Queue>& hop : queues_) offer(*hop.destination, &form_for(hop), result, waits_for_room);
+  for (const Hop<Queue>& hop : queues_) offer(*hop.destination, &form_for(hop), result, admission);
   for (const auto& [exchange, message, due] : delays_) {
     exchange->delayed_messages().push(message, exchange->is_stored(), due, 0);
     result.routed = true;
@@ -297,8 +302,9 @@ const Message* Router::keep_alive(MessagePtr message, const Message* known) {
   return message.get() == known ? known : rewritten_.emplace_back(std::move(message)).get();
 }
 
+// A long deletion takes several turns. A message that entered the queue or exchange meanwhile would be lost with it.
 void Router::add_hop(Destination* destination, const Message* message, const Message* whole) {
-  if (destination == nullptr || !destination->visit(pass_)) return;
+  if (destination == nullptr || destination->is_being_removed() || !destination->visit(pass_)) return;
   if (destination->kind() == Destination::Kind::queue) {
     queues_.push_back({static_cast<Queue*>(destination), message, whole});
   } else {

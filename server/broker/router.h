@@ -38,6 +38,7 @@ class Router {
  public:
   // Returns an error if the publisher may not use these keys on this exchange.
   using KeyCheck = std::function<protocol::MaybeError(const Exchange&, std::span<const std::string_view>)>;
+  using RefusalTest = bool (Queue::*)(const Message&) const;
 
   // While it lives, the names of the queues that take a message are added to `reached`.
   class RecordingScope {
@@ -78,7 +79,7 @@ class Router {
   // Routes a message that the exchange has delayed until now. If a queue is full, the message waits there for room.
   PublishResult release(Exchange& exchange, const MessagePtr& delayed);
   // If any queue would refuse the message, no queue gets it, and no exchange keeps or delays it.
-  PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message);
+  PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message, RefusalTest refuses);
 
   // Returns the result of a publish that a limit or a permission has stopped.
   [[nodiscard]] PublishResult forbid(protocol::ProtocolError error);
@@ -96,6 +97,10 @@ class Router {
     const Message* whole;
   };
 
+  // How a message enters its queues: unless they are full, once they have room, or at once because they have been
+  // asked.
+  enum class Admission : std::uint8_t { unless_full, when_room, granted };
+
   struct Delay {
     Exchange* exchange;
     MessagePtr message;
@@ -107,14 +112,14 @@ class Router {
                    const Message* whole = nullptr);
 
   // Asks only for matches, so that no type acts on the message.
-  [[nodiscard]] bool would_be_refused(Exchange& start, const Message& message);
-  [[nodiscard]] bool is_refused_by_a_queue() const;
+  [[nodiscard]] bool would_be_refused(Exchange& start, const Message& message, RefusalTest refuses);
+  [[nodiscard]] bool is_refused_by_a_queue(RefusalTest refuses) const;
   void limit_cycle_fanout(const Message& message, PublishResult& result);
-  void fill_queues(const Message& published, PublishResult& result, bool waits_for_room = false);
+  void fill_queues(const Message& published, PublishResult& result, Admission admission);
   [[nodiscard]] PublishResult follow(const RouteCache::Route& route, Exchange& exchange, const MessagePtr& message);
   [[nodiscard]] PublishResult search(Destination& start, const MessagePtr& message, Exchange* from,
                                      BindingsVersion bindings_version);
-  void offer(Queue& queue, const MessagePtr& message, PublishResult& result, bool waits_for_room = false);
+  void offer(Queue& queue, const MessagePtr& message, PublishResult& result, Admission admission);
   [[nodiscard]] bool may_enter(const Hop<Exchange>& hop, PublishResult& result);
   void count_work(std::size_t messages, std::size_t bytes, std::size_t queues);
   void collect_keys(const Message& message);

@@ -27,8 +27,7 @@ TimeSeries::Figures figures_of(Destination& destination) {
   figures[Sampler::ready] = queue.ready_count();
   figures[Sampler::unacknowledged] = queue.statistics().unacknowledged;
   figures[Sampler::delayed] = queue.retry_count();
-  figures[Sampler::messages] =
-      queue.undelivered_count() + figures[Sampler::unacknowledged] + queue.held_count() + queue.pending_count();
+  figures[Sampler::messages] = queue.purgeable_count() + figures[Sampler::unacknowledged] + queue.pending_count();
   set_counts(figures, queue.statistics().traffic);
   return figures;
 }

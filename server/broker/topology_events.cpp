@@ -132,10 +132,7 @@ void queue_created(const Queue& queue) {
 void queue_deleted(const Queue& queue) {
   if (is_reply_address(queue.name())) return;
   emit_in(host_of(queue), "queue.deleted", weight_for(queue, Weight::loss), queue.name(), [&](Fields& out) {
-    out.name("type")
-        .text(type_of(queue))
-        .name("messages")
-        .integer(static_cast<std::int64_t>(queue.undelivered_count()));
+    out.name("type").text(type_of(queue)).name("messages").integer(static_cast<std::int64_t>(queue.purgeable_count()));
   });
 }
 

@@ -260,8 +260,8 @@ bool VirtualHost::offer_dead_letter(Queue& source, const Message& message, Death
   return dead_letters_.offer(source, message, reason, false).is_taken();
 }
 
-std::optional<DeadLetterRoute> VirtualHost::dead_letter_route(const Queue& source, const Message& message) const {
-  return DeadLetterRouter::route_of(source, message);
+std::optional<RouteBasis> VirtualHost::dead_letter_basis(const Queue& source) const {
+  return DeadLetterRouter::basis_of(source);
 }
 
 }  // namespace leveret

@@ -125,8 +125,7 @@ class VirtualHost final : public QueueHost {
   void add_dead_letter(Queue& source, MessagePtr message, DeathReason reason) override;
   void route_dead_letter(Queue& source, const MessagePtr& message, DeathReason reason) override;
   [[nodiscard]] bool offer_dead_letter(Queue& source, const Message& message, DeathReason reason) override;
-  [[nodiscard]] std::optional<DeadLetterRoute> dead_letter_route(const Queue& source,
-                                                                 const Message& message) const override;
+  [[nodiscard]] std::optional<RouteBasis> dead_letter_basis(const Queue& source) const override;
 
   Broker& broker_;
   DeadLetterRouter& dead_letters_;

@@ -141,7 +141,7 @@ MaybeError HostAccess::delete_queue(std::string_view name, bool if_unused, bool 
   Queue* queue = look_up_queue(name);
   if (queue == nullptr) return std::nullopt;
   if (auto error = check_owner(*queue)) return error;
-  if (if_empty && queue->undelivered_count() > 0) {
+  if (if_empty && queue->purgeable_count() > 0) {
     return refuse(ReplyCode::precondition_failed, "{} not empty", host_->describe("queue", name));
   }
   if (if_unused && queue->consumers().count() > 0) {

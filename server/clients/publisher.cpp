@@ -43,7 +43,7 @@ PublishResult screen(Exchange& exchange, const MessagePtr& message, const Publis
     return access->authorize_writes(cache, keys);
   };
   const Router::KeyCheckScope checking(router, checks_keys ? &check : nullptr);
-  return publisher.wants_all_or_none ? router.publish_to_all_or_none(exchange, message)
+  return publisher.wants_all_or_none ? router.publish_to_all_or_none(exchange, message, &Queue::refuses)
                                      : router.publish(exchange, message);
 }
 

@@ -22,6 +22,7 @@ class ConsistentHashExchange final : public KeylessExchangeType {
   void bind(const Binding& binding) override;
   void unbind(const Binding& binding) override;
   void route(std::string_view key, const Message& message, Matches& out) const override;
+  [[nodiscard]] bool routes_by_headers() const override { return header_.has_value(); }
   [[nodiscard]] protocol::MaybeError check_declaration() const override;
   [[nodiscard]] protocol::MaybeError check_binding(std::string_view key, protocol::TableView arguments) const override;
 

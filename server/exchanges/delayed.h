@@ -17,6 +17,7 @@ class DelayedExchange final : public ExchangeType {
   void route(std::string_view key, const Message& message, Matches& out) const override {
     matcher_->route(key, message, out);
   }
+  [[nodiscard]] bool routes_by_headers() const override { return matcher_ && matcher_->routes_by_headers(); }
   [[nodiscard]] protocol::MaybeError check_declaration() const override;
   [[nodiscard]] protocol::MaybeError check_redeclaration(protocol::TableView arguments) const override;
   [[nodiscard]] protocol::MaybeError check_binding(std::string_view key, protocol::TableView arguments) const override {

@@ -97,6 +97,8 @@ class ExchangeType {
   // until the next bind() or unbind(), and may route a message without calling route() or on_arrival().
   enum class Basis : std::uint8_t { message, key, nothing };
   [[nodiscard]] virtual Basis basis() const { return Basis::message; }
+  // Whether headers affect the matches. If so, a held dead letter does not block later ones that have other headers.
+  [[nodiscard]] virtual bool routes_by_headers() const { return false; }
 
   // May refuse a declaration because of its arguments. It is called on a temporary instance of the type.
   [[nodiscard]] virtual protocol::MaybeError check_declaration() const { return std::nullopt; }

@@ -10,6 +10,7 @@ class HeadersExchange final : public KeylessExchangeType {
   void bind(const Binding& binding) override { bindings_.add(binding); }
   void unbind(const Binding& binding) override { bindings_.remove(binding); }
   void route(std::string_view key, const Message& message, Matches& out) const override;
+  [[nodiscard]] bool routes_by_headers() const override { return true; }
   [[nodiscard]] protocol::MaybeError check_binding(std::string_view key, protocol::TableView arguments) const override;
 
  private:

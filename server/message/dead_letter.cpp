@@ -134,6 +134,14 @@ bool DeadLetterWriter::note_inputs(const Message& message, const Properties& pro
   return inputs_.view() != last_inputs_.view();
 }
 
+bool has_ever_died_in(const Message& message, std::string_view queue) {
+  const TableView headers = Properties::of(message.properties()).headers();
+  bool found = false;
+  for (const FieldValue& entry : headers["x-death"].as_array().value_or(ArrayView()))
+    found |= entry.as_table().value_or(TableView())["queue"].as_text() == queue;
+  return found;
+}
+
 MessagePtr with_failure_cause(const Message& message, protocol::TableView cause) {
   protocol::Properties properties = protocol::Properties::of(message.properties());
   const auto headers = protocol::Table::build([&](protocol::FieldWriter& out) {

@@ -39,6 +39,9 @@ inline constexpr std::string_view failure_header_prefix = "x-failure-";
 // Returns a copy of the message that has `cause` in place of any such headers.
 [[nodiscard]] MessagePtr with_failure_cause(const Message& message, protocol::TableView cause);
 
+// Whether the message's x-death header names the queue.
+[[nodiscard]] bool has_ever_died_in(const Message& message, std::string_view queue);
+
 // Makes the dead letter for a message: a copy that is readdressed, has no expiration, and has the x-death,
 // x-first-death-* and x-last-death-* headers as RabbitMQ writes them.
 //

@@ -13,10 +13,15 @@ namespace {
 // The interval between rounds is shortest once a letter has moved, and doubles with each sweep that moves none.
 constexpr Milliseconds shortest_interval{10};
 constexpr Milliseconds longest_interval{1000};
-// How many stuck letters a round tries at the head, and in total. The limits keep it from reading a long list in vain.
-constexpr std::size_t most_stuck_at_head = 32;
-constexpr std::size_t most_stuck_in_round = 4096;
-constexpr std::size_t stuck_bytes_per_millisecond = 256U << 10U;
+// How many stuck letters a round skips at the head, and in total. The limits keep it from reading a long list in vain.
+constexpr std::size_t most_skipped_at_head = 32;
+constexpr std::size_t most_skipped_in_round = 4096;
+// Rests keep the reading of stuck letters under this rate, however large they are.
+constexpr std::size_t skipped_bytes_per_millisecond = 256U << 10U;
+
+DeathReason reason_of(const PeekedMessage& letter) {
+  return static_cast<DeathReason>(letter.id.lane - lane::held_letters);
+}
 
 }  // namespace
 
@@ -26,15 +31,15 @@ HeldLetters::HeldLetters(Queue& source)
       letters_(source.host().paging(), source.host().usage(), source.id(), nullptr),
       interval_(shortest_interval) {}
 
-// Each further letter brings a round forward, or takes two steps of one that is under way, so that a route which is
-// only slow catches up with its letters.
 void HeldLetters::hold(const MessagePtr& message, DeathReason reason) {
+  update_basis();
   const auto lane = static_cast<Lane>(lane::held_letters + static_cast<Lane>(reason));
   letters_.push(message, source_.stores(*message), never, lane);
-  const bool is_counted_later = counting_ && (!counting_->last || counting_->last->lane >= lane);
-  if (const auto route = source_.host().dead_letter_route(source_, *message); route && !is_counted_later)
-    routes_.add(route->hash);
-  if (counting_ || cursor_.last) {
+  // A recount reads the lanes from the highest down, so it will find this letter unless it has left its lane.
+  const bool is_counted_later = recount_ && (!recount_->last || recount_->last->lane >= lane);
+  if (basis_ && !is_counted_later) routes_.add(route_hash(*message, reason, *basis_));
+  if (recount_ || round_.cursor.last) {
+    // Two letters are handled for each that is added, so that a round catches up with a busy publisher.
     if (take_step()) std::ignore = take_step();
   } else if (due() == never) {
     log::peer_warning("no queue takes dead letters from '{}', which holds them until one does", source_.name());
@@ -49,9 +54,18 @@ void HeldLetters::restore(storage::Id page_id, const storage::PageState& state) 
   scheduler_.message_deadlines().arm(*this, scheduler_.now());
 }
 
-bool HeldLetters::has_route_of(const Message& message) const {
-  const auto route = source_.host().dead_letter_route(source_, message);
-  return route && (route->is_same_for_all || !knows_routes() || routes_.contains(route->hash));
+bool HeldLetters::has_route_of(const Message& message, DeathReason reason) const {
+  const std::optional<RouteBasis> basis = source_.host().dead_letter_basis(source_);
+  return basis && (basis != basis_ || !knows_routes() || routes_.contains(route_hash(message, reason, *basis)));
+}
+
+void HeldLetters::update_basis() {
+  const std::optional<RouteBasis> basis = source_.host().dead_letter_basis(source_);
+  if (std::exchange(basis_, basis) == basis) return;
+  routes_ = {};
+  recount_.reset();
+  round_ = last_round_ = {};
+  skipped_letters_ = 0;
 }
 
 std::optional<PeekedMessage> HeldLetters::next_letter(PeekCursor& cursor) {
@@ -64,19 +78,20 @@ std::optional<PeekedMessage> HeldLetters::next_letter(PeekCursor& cursor) {
 }
 
 void HeldLetters::on_due(TimePoint) {
+  update_basis();
   for (Slice slice = scheduler_.start_timer_slice(); take_step();) {
     if (!slice.take_step()) return scheduler_.message_deadlines().arm(*this, scheduler_.now());
   }
 }
 
 bool HeldLetters::take_step() {
-  if (counting_) {
+  if (recount_) {
     if (count_next()) return true;
-    counting_.reset();
+    recount_.reset();
   } else {
     if (offer_next()) return true;
     end_round();
-    if (counting_) return true;
+    if (recount_) return true;
   }
   scheduler_.message_deadlines().arm(*this,
                                      letters_.empty() ? never : std::max(scheduler_.now() + interval_, rests_until_));
@@ -84,59 +99,37 @@ bool HeldLetters::take_step() {
 }
 
 bool HeldLetters::count_next() {
-  const std::optional<PeekedMessage> letter = counting_ ? next_letter(*counting_) : std::nullopt;
-  const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
-  if (!route || route->is_same_for_all) return false;
-  routes_.add(route->hash);
-  return true;
-}
-
-// Reading stuck letters takes time, so a round rests in proportion to them.
-void HeldLetters::end_round() {
-  const Milliseconds rest = interval_ * static_cast<int>(passed_) / int{most_stuck_in_round} +
-                            Milliseconds(std::exchange(stuck_bytes_, 0) / stuck_bytes_per_millisecond);
-  rests_until_ = scheduler_.now() + std::min(rest, longest_interval);
-  cursor_ = {};
-  passed_ = 0;
-  stuck_routes_ = {};
-  if (letters_.empty()) interval_ = shortest_interval;
-  if (knows_routes()) return;
-  routes_ = {};
-  counting_.emplace();
+  if (!basis_ || !recount_) return false;
+  const std::optional<PeekedMessage> letter = next_letter(*recount_);
+  if (letter) routes_.add(route_hash(*letter->message, reason_of(*letter), *basis_));
+  return letter.has_value();
 }
 
 bool HeldLetters::offer_next() {
-  const std::optional<PeekedMessage> letter = next_letter(cursor_);
-  const auto route = letter ? source_.host().dead_letter_route(source_, *letter->message) : std::nullopt;
-  if (!letter || !route) {
+  const std::optional<PeekedMessage> letter = basis_ ? next_letter(round_.cursor) : std::nullopt;
+  if (!basis_ || !letter) {
     end_sweep();
     return false;
   }
-
-  // The target has changed, and the hashes with it.
-  if (routes_.remembers_all() && !routes_.contains(route->hash)) routes_ = {};
-  if (offer(*letter, route->hash)) return true;
-  stuck_bytes_ += letter->message->image_size();
-  if (route->is_same_for_all || (knows_routes() && routes_.remembers_all() && stuck_routes_.size() >= routes_.size())) {
+  if (offer(*letter, route_hash(*letter->message, reason_of(*letter), *basis_))) return true;
+  skipped_bytes_ += letter->message->image_size();
+  if (is_every_route_stuck()) {
     end_sweep();
     return false;
   }
-  if (++passed_ == most_stuck_at_head && last_round_end_.last) {
-    cursor_ = last_round_end_;
-    stuck_routes_.swap(earlier_stuck_routes_);
-  } else if (passed_ == most_stuck_in_round) {
-    last_round_end_ = cursor_;
-    stuck_routes_.swap(earlier_stuck_routes_);
+  if (++skipped_letters_ == most_skipped_at_head && last_round_.cursor.last) {
+    round_ = std::exchange(last_round_, {});
+  } else if (skipped_letters_ == most_skipped_in_round) {
+    last_round_ = std::exchange(round_, {});
     return false;
   }
   return true;
 }
 
-bool HeldLetters::offer(const PeekedMessage& letter, std::size_t route) {
-  if (stuck_routes_.contains(route)) return false;
-  const auto reason = static_cast<DeathReason>(letter.id.lane - lane::held_letters);
-  if (!source_.host().offer_dead_letter(source_, *letter.message, reason)) {
-    if (stuck_routes_.size() < HeldRoutes::most_remembered) stuck_routes_.insert(route);
+bool HeldLetters::offer(const PeekedMessage& letter, RouteHash route) {
+  if (round_.stuck_routes.contains(route)) return false;
+  if (!source_.host().offer_dead_letter(source_, *letter.message, reason_of(letter))) {
+    if (round_.stuck_routes.size() < HeldRoutes::most_remembered) round_.stuck_routes.insert(route);
     return false;
   }
   letters_.remove(letter.id);
@@ -147,10 +140,27 @@ bool HeldLetters::offer(const PeekedMessage& letter, std::size_t route) {
   return true;
 }
 
+bool HeldLetters::is_every_route_stuck() const {
+  return knows_routes() && routes_.remembers_all() && round_.stuck_routes.size() >= routes_.size();
+}
+
+// Reading stuck letters takes time, so a round rests in proportion to them: for a whole interval if it skipped as many
+// as it may, and longer if they were large.
+void HeldLetters::end_round() {
+  const Milliseconds rest = interval_ * static_cast<int>(skipped_letters_) / int{most_skipped_in_round} +
+                            Milliseconds(skipped_bytes_ / skipped_bytes_per_millisecond);
+  rests_until_ = scheduler_.now() + std::min(rest, longest_interval);
+  round_ = {};
+  skipped_letters_ = skipped_bytes_ = 0;
+  if (letters_.empty()) interval_ = shortest_interval;
+  if (knows_routes()) return;
+  routes_ = {};
+  recount_.emplace();
+}
+
 void HeldLetters::end_sweep() {
   if (!std::exchange(has_moved_, false)) interval_ = std::min(2 * interval_, longest_interval);
-  last_round_end_ = {};
-  earlier_stuck_routes_ = {};
+  last_round_ = {};
 }
 
 }  // namespace leveret

@@ -3,39 +3,42 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 
+#include "server/message/dead_letter.h"
+
 namespace leveret {
 
-// How many of a queue's held letters have each route, by the route's hash. Past `most_remembered` routes, the letters
-// of further ones are only counted in total.
+// Which parts of a dead letter the exchanges behind a dead-letter target route by.
+struct RouteBasis {
+  bool has_keys = false;
+  bool has_headers = false;
+
+  bool operator==(const RouteBasis&) const = default;
+};
+
+// A hash of all that decides where a dead letter goes. Letters with the same one go to the same queues.
+using RouteHash = std::size_t;
+
+[[nodiscard]] RouteHash route_hash(const Message& message, DeathReason reason, RouteBasis basis);
+
+// How many of a queue's held letters have each route. Past `most_remembered` routes, the letters of further ones are
+// only counted in total.
 class HeldRoutes {
  public:
   static constexpr std::size_t most_remembered = 65536;
 
-  [[nodiscard]] std::uint64_t letters() const { return letters_; }
+  [[nodiscard]] std::uint64_t letter_count() const { return letter_count_; }
   [[nodiscard]] std::size_t size() const { return counts_.size(); }
-  [[nodiscard]] bool contains(std::size_t route) const { return counts_.contains(route); }
+  [[nodiscard]] bool contains(RouteHash route) const { return counts_.contains(route); }
   [[nodiscard]] bool remembers_all() const { return unremembered_ == 0; }
 
-  void add(std::size_t route) {
-    ++letters_;
-    ++(counts_.size() < most_remembered || contains(route) ? counts_[route] : unremembered_);
-  }
-
-  // Ignores a letter that was never added.
-  void remove(std::size_t route) {
-    if (const auto found = counts_.find(route); found != counts_.end()) {
-      --letters_;
-      if (--found->second == 0) counts_.erase(found);
-    } else if (unremembered_ > 0) {
-      --letters_;
-      --unremembered_;
-    }
-  }
+  void add(RouteHash route);
+  // A letter whose route is unknown is taken off the unremembered ones, if there are any.
+  void remove(RouteHash route);
 
  private:
-  boost::unordered_flat_map<std::size_t, std::uint64_t> counts_;
+  boost::unordered_flat_map<RouteHash, std::uint64_t> counts_;
   std::uint64_t unremembered_ = 0;
-  std::uint64_t letters_ = 0;
+  std::uint64_t letter_count_ = 0;
 };
 
 }  // namespace leveret

@@ -67,6 +67,8 @@ class Queue final : public Destination,
   [[nodiscard]] std::uint64_t undelivered_count() const {
     return ready_count() + retry_count() + awaiting_room_count();
   }
+  // Counts the messages that a purge or a deletion would discard.
+  [[nodiscard]] std::uint64_t purgeable_count() const { return undelivered_count() + held_count(); }
   // Returns null until a message has had to wait for a retry.
   [[nodiscard]] WaitingRetries* retries() { return retries_.get(); }
   [[nodiscard]] QueueStatistics& statistics() { return statistics_; }
@@ -87,7 +89,10 @@ class Queue final : public Destination,
     return settings_.overflow != Overflow::drop_head && (awaiting_room_count() > 0 || lacks_room_for(message)) &&
            !messages_->has_duplicate_of(message);
   }
+  [[nodiscard]] bool refuses_dead_letter(const Message& letter) const;
 
+  // Enqueues a message that the caller has found the queue not to refuse.
+  void admit(const MessagePtr& message);
   // Returns false if the queue is full and refuses the message.
   [[nodiscard]] bool enqueue(const MessagePtr& message) {
     if (refuses(*message)) {
@@ -140,8 +145,8 @@ class Queue final : public Destination,
   void catch_up_soon();
   // Takes back a dead letter that no queue took. Returns false unless the queue's strategy is at-least-once.
   [[nodiscard]] bool hold_dead_letter(const MessagePtr& message, DeathReason reason);
-  [[nodiscard]] bool holds_letter_routed_like(const Message& message) const {
-    return held_count() > 0 && held_->has_route_of(message);
+  [[nodiscard]] bool holds_letter_routed_like(const Message& message, DeathReason reason) const {
+    return held_count() > 0 && held_->has_route_of(message, reason);
   }
   // For a job that settles many deliveries, and may outlast the queue and its virtual host.
   void route_dead_letters() {
@@ -179,11 +184,10 @@ class Queue final : public Destination,
     return messages_->count() + more_messages > settings_.max_length ||
            messages_->body_bytes() + more_bytes > settings_.max_length_bytes;
   }
-  [[nodiscard]] bool lacks_room_for(const Message& message) const;
+  [[nodiscard]] bool lacks_room_for(const Message& message, bool counts_held = true) const;
   [[nodiscard]] bool could_fit(const Message& message) const {
     return message.body_size() <= settings_.max_length_bytes;
   }
-  void admit(const MessagePtr& message);
   [[nodiscard]] bool is_durable_value(const Message& message) const;
   [[nodiscard]] bool must_drop_head() const {
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);

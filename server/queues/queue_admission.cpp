@@ -7,14 +7,21 @@
 namespace leveret {
 
 // Held dead letters and waiting retries count towards the limits, so a stuck target or consumer slows publishers.
-bool Queue::lacks_room_for(const Message& message) const {
+bool Queue::lacks_room_for(const Message& message, bool counts_held) const {
+  const PagedBacklog* held = held_ && counts_held ? &held_->letters() : nullptr;
   const auto replaced_bytes = messages_->would_replace(message);
-  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + held_count() + retry_count();
+  const std::uint64_t more_messages = (replaced_bytes ? 0 : 1) + (held != nullptr ? held->count() : 0) + retry_count();
   // The unsigned subtraction may wrap around. Adding the backlog's bytes in exceeds_limits() undoes that.
   const std::uint64_t more_bytes = message.body_size() - replaced_bytes.value_or(0) +
-                                   (held_ ? held_->letters().body_bytes() : 0) +
-                                   (retries_ ? retries_->body_bytes() : 0);
+                                   (held != nullptr ? held->body_bytes() : 0) + (retries_ ? retries_->body_bytes() : 0);
   return exceeds_limits(more_messages, more_bytes);
+}
+
+// A letter that is coming back does not compete with the queue's held letters, nor with the messages that wait behind
+// them. Otherwise the queues of a retry loop could fill up with held letters, and refuse each other's for ever.
+bool Queue::refuses_dead_letter(const Message& letter) const {
+  if (!refuses(letter)) return false;
+  return held_count() == 0 || !has_ever_died_in(letter, name()) || lacks_room_for(letter, false);
 }
 
 // A durable cache keeps its values through a restart and never sends them again, so the queue must store them too.
@@ -32,8 +39,8 @@ std::optional<std::string_view> Queue::would_lose(const Message& message) const 
 }
 
 bool Queue::enqueue_when_room(const MessagePtr& message) {
-  const bool dead_letters_it = settings_.overflow == Overflow::reject_publish_dlx && settings_.dead_letter;
-  if (dead_letters_it || !could_fit(*message) || (awaiting_room_count() == 0 && !refuses(*message)))
+  const bool dead_letters_refusals = settings_.overflow == Overflow::reject_publish_dlx && settings_.dead_letter;
+  if (dead_letters_refusals || !could_fit(*message) || (awaiting_room_count() == 0 && !refuses(*message)))
     return enqueue(message);
   awaiting_room().push(message, stores(*message), never, lane::awaiting_room);
   return true;

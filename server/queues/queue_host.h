@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,18 +7,13 @@
 #include "server/message/dead_letter.h"
 #include "server/paging/paging_context.h"
 #include "server/paging/usage.h"
+#include "server/queues/held_routes.h"
 #include "server/queues/queue_statistics.h"
 #include "server/topology/queue_settings.h"
 
 namespace leveret {
 
 class Queue;
-
-// Tells which dead letters would go to the same queues, without routing them.
-struct DeadLetterRoute {
-  std::size_t hash = 0;
-  bool is_same_for_all = false;  // Every letter for this target has this route.
-};
 
 // All that a queue sees of the broker.
 class QueueHost {
@@ -51,8 +45,7 @@ class QueueHost {
   // Returns false if no queue took the letter, which then stays with the caller.
   [[nodiscard]] virtual bool offer_dead_letter(Queue& source, const Message& message, DeathReason reason) = 0;
   // Returns nullopt if `source` has no dead-letter exchange, or that exchange does not exist.
-  [[nodiscard]] virtual std::optional<DeadLetterRoute> dead_letter_route(const Queue& source,
-                                                                         const Message& message) const = 0;
+  [[nodiscard]] virtual std::optional<RouteBasis> dead_letter_basis(const Queue& source) const = 0;
 
  protected:
   ~QueueHost() = default;

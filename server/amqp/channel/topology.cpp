@@ -90,7 +90,7 @@ MaybeError Topology::handle(const QueueDelete& request) {
   std::string_view name = request.queue;
   if (auto error = context_.resolve_queue_name(name)) return error;
   const Queue* queue = access_.look_up_queue(name);
-  const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->undelivered_count()) : 0};
+  const QueueDeleteOk deleted{queue != nullptr ? wire_count(queue->purgeable_count()) : 0};
   const JobNumber before = context_.broker().jobs().last_started();
   if (auto error = access_.delete_queue(name, request.if_unused, request.if_empty)) return error;
   context_.after_jobs_since(before,
@@ -102,9 +102,9 @@ MaybeError Topology::handle(const QueuePurge& purge) {
   Queue* queue = nullptr;
   if (auto error = context_.find_queue_to_read(purge.queue, queue)) return error;
   if (auto error = queue->check_not_stream("queue.purge")) return error;
-  const QueuePurgeOk purged{wire_count(queue->undelivered_count())};
+  const QueuePurgeOk purged{wire_count(queue->purgeable_count())};
   const JobNumber before = context_.broker().jobs().last_started();
-  events::queue_action(*queue, "purged", queue->undelivered_count());
+  events::queue_action(*queue, "purged", queue->purgeable_count());
   queue->purge();
   context_.after_jobs_since(before, [this, no_wait = purge.no_wait, is_stored = queue->is_stored(), purged] {
     if (!no_wait)

@@ -83,7 +83,7 @@ json::value queue_field(const Call& call, Queue& queue, std::string_view field) 
 // With `details`, a purge or a deletion says what it has met.
 void report_contents(Call& call, Queue& queue) {
   if (!call.wants_details()) return;
-  call.reply(json::object({{"deleted", queue.undelivered_count() + queue.held_count()},
+  call.reply(json::object({{"deleted", queue.purgeable_count()},
                            {"unacknowledged", queue.statistics().unacknowledged},
                            {"consumers", queue.consumers().count()}}));
 }
@@ -152,7 +152,7 @@ void purge_queue(Call& call) {
   queue_in_path(call);
   Queue& queue = call.queue_for(Right::read);
   require(queue.check_not_stream("queue.purge"));
-  events::queue_action(queue, "purged", queue.undelivered_count());
+  events::queue_action(queue, "purged", queue.purgeable_count());
   report_contents(call, queue);
   queue.purge();
 }

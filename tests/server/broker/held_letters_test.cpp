@@ -12,6 +12,15 @@ Fields holds_letters_for(const std::string& exchange) {
   return {{"x-message-ttl", 0}, {"x-dead-letter-exchange", exchange}, {"x-dead-letter-strategy", "at-least-once"}};
 }
 
+void set_policy(TestBroker& broker, const std::string& definition) {
+  broker.import(R"({"policies": [{"name": "p", "pattern": "^q$", "definition": {)" + definition + "}}]}");
+}
+
+void reject_new(TestClient& client, const std::string& queue, const std::string& body) {
+  client.publish("", queue, body);
+  client.reject(client.must_get(queue, false).tag);
+}
+
 TEST_F(HeldDeadLetters, HeldOnesAreNotStarvedByThoseThatAreStuck) {
   client.declare_queue("q", holds_letters_for("amq.direct"));
   client.bind("q", "amq.fanout", "");
@@ -197,6 +206,139 @@ TEST_F(HeldDeadLetters, APatchWhoseDocumentDoesNotFitWaitsForRoom) {
   client.publish("", "q", R"({"b":2})", {.headers = {{"x-lvc-op", "merge"}}});
   broker.advance(5s);
   EXPECT_EQ(client.drain("whole"), (Strings{R"({"first":1})", R"({"first":1,"b":2})"}));
+}
+
+TEST_F(HeldDeadLetters, OneInACycleDoesNotBlockTheRetriesBehindIt) {
+  client.declare_queue("work", dead_letters_to("wait"));
+  client.declare_queue("wait",
+                       dead_letters_to("work", {{"x-message-ttl", 100}, {"x-dead-letter-strategy", "at-least-once"}}));
+  client.publish("", "work", "stale", {.expiration = "10"});
+  broker.advance(1s);
+  for (const bool restarts : {false, true}) {
+    if (restarts) broker.crash();
+    reject_new(client, "work", "job");
+    broker.advance(1s);
+    EXPECT_EQ(client.drain("work"), Strings{"job"});
+  }
+  EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "wait"}).message_count, 1U);
+}
+
+TEST_F(HeldDeadLetters, AFullRetryLoopKeepsMovingAndRefusesPublishers) {
+  const Fields bounded{
+      {"x-max-length", 3}, {"x-overflow", "reject-publish"}, {"x-dead-letter-strategy", "at-least-once"}};
+  Fields waits = bounded;
+  waits.emplace_back("x-message-ttl", 500);
+  client.declare_queue("work", dead_letters_to("wait", bounded));
+  client.declare_queue("wait", dead_letters_to("work", waits));
+  for (const std::string& body : numbers(0, 6)) reject_new(client, "work", body);
+  client.publish("", "work", "refused");
+  Strings returned;
+  for (int round = 0; round < 5; ++round) {
+    broker.advance(2s);
+    std::ranges::copy(client.drain("work"), std::back_inserter(returned));
+  }
+  EXPECT_EQ(returned, numbers(0, 6));
+}
+
+TEST_F(HeldDeadLetters, AQueueThatIsFullOfItsOwnTakesThemBack) {
+  client.declare_queue("q", dead_letters_to("q", {{"x-max-length", 1},
+                                                  {"x-overflow", "reject-publish"},
+                                                  {"x-dead-letter-strategy", "at-least-once"}}));
+  client.publish("", "q", "first");
+  const Received first = other.must_get("q", false);
+  client.publish("", "q", "second");
+  other.reject(first.tag);
+  EXPECT_EQ(client.drain("q"), Strings{"second"});
+  broker.advance(2s);
+  EXPECT_EQ(client.drain("q"), Strings{"first"});
+}
+
+TEST_F(HeldDeadLetters, InAChainTheyFillEachQueueBackToThePublisher) {
+  const Fields bounded{{"x-max-length", 2},
+                       {"x-overflow", "reject-publish"},
+                       {"x-message-ttl", 10},
+                       {"x-dead-letter-strategy", "at-least-once"}};
+  client.declare_queue("first", dead_letters_to("second", bounded));
+  client.declare_queue("second", dead_letters_to("absent", bounded));
+  for (const std::string& body : numbers(0, 10)) {
+    client.publish("", "first", body);
+    broker.advance(1s);
+  }
+  for (const char* name : {"first", "second"})
+    EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, name}).message_count, 2U) << name;
+}
+
+TEST_F(HeldDeadLetters, OneIsNotCopiedAgainAndAgainOnceAPolicyHasEndedTheStrategy) {
+  client.declare_queue("q", {{"x-message-ttl", 0}, {"x-dead-letter-exchange", "amq.fanout"}});
+  set_policy(broker, R"("dead-letter-strategy": "at-least-once")");
+  client.declare_queue("audit");
+  client.declare_queue("full", {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+  for (const char* name : {"audit", "full"}) client.bind(name, "amq.fanout", "");
+  client.publish("", "full", "first");
+  client.publish("", "q", "letter");
+  set_policy(broker, R"("dead-letter-strategy": "at-most-once")");
+  broker.advance(5s);
+  EXPECT_EQ(client.drain("full"), Strings{"first"});
+  broker.advance(5s);
+  EXPECT_EQ(client.drain("full"), Strings{"letter"});
+  EXPECT_EQ(client.drain("audit"), Strings{"letter"});
+}
+
+TEST_F(HeldDeadLetters, TheyStayWhileTheirTargetIsBeingDeleted) {
+  client.declare_queue("target", {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+  client.declare_queue("q",
+                       dead_letters_to("target", {{"x-message-ttl", 0}, {"x-dead-letter-strategy", "at-least-once"}}));
+  client.publish_each("q", numbers(0, 3));
+  // A long deletion is at this stage for many turns: it has begun, and has made room.
+  Queue& target = *broker.core().find_host("/")->find_queue("target");
+  EXPECT_EQ(client.drain("target"), Strings{"0"});
+  target.mark_being_removed();
+  broker.advance(2s);
+  EXPECT_EQ(target.ready_count(), 0U);
+  EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "q"}).message_count, 2U);
+}
+
+TEST_F(HeldDeadLetters, HeadersDoNotLetOneOvertakeWhereNoExchangeRoutesByThem) {
+  for (const std::string type : {"x-lvc", "x-consistent-hash", "x-delayed-message"}) {
+    client.declare_exchange(type, type, true,
+                            type == "x-delayed-message" ? Fields{{"x-delayed-type", "direct"}} : Fields{});
+    Fields arguments = holds_letters_for(type);
+    arguments.emplace_back("x-dead-letter-routing-key", "1");
+    client.declare_queue(type, arguments);
+    const std::string full = "full." + type;
+    client.declare_queue(full, {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+    client.bind(full, type, "1");
+    client.publish("", full, "filler");
+    client.publish("", type, "old", {.headers = {{"trace", 1}}});
+    broker.advance(5s);
+    EXPECT_EQ(client.drain(full), Strings{"filler"});
+    client.publish("", type, "new", {.headers = {{"trace", 2}}});
+    for (const char* body : {"old", "new"}) {
+      broker.advance(2s);
+      EXPECT_EQ(client.drain(full), Strings{body}) << type;
+    }
+  }
+}
+
+TEST_F(HeldDeadLetters, ANewOneDoesNotOvertakeJustAfterAPolicyHasChangedTheTarget) {
+  client.declare_queue("q", holds_letters_for("amq.direct"));
+  client.declare_queue("out");
+  client.bind("out", "amq.direct", "q");
+  set_policy(broker, R"("dead-letter-routing-key": "mistyped")");
+  client.publish("", "q", "old");
+  broker.advance(5s);
+  set_policy(broker, R"("max-length": 100)");
+  client.publish("", "q", "new");
+  broker.advance(2s);
+  EXPECT_EQ(client.drain("out"), (Strings{"old", "new"}));
+}
+
+TEST_F(HeldDeadLetters, AQueueThatHoldsOneIsNotEmpty) {
+  client.declare_queue("q", holds_letters_for("absent"));
+  client.publish("", "q", "held");
+  EXPECT_THAT(refusal([&] { other.call<QueueDeleteOk>(QueueDelete{.queue = "q", .if_empty = true}); }),
+              HasSubstr("not empty"));
+  EXPECT_EQ(client.call<QueueDeleteOk>(QueueDelete{.queue = "q"}).message_count, 1U);
 }
 
 TEST_F(HeldDeadLetters, EachKeysComeOnceAndInOrderWhateverHappensToTheirTargets) {
