@@ -29,7 +29,9 @@ def test_every_command_has_help(ctl):
 def test_a_wrong_command_line_exits_with_2_and_points_to_help(ctl):
     for line, cause in [
         ("definitions", "expected one of export, import; see leveretctl definitions --help"),
-        ("list queue", "'queue' is not expected here; see leveretctl list --help"),
+        ("definitions exprot", "expected one of export, import, not 'exprot'; see leveretctl definitions --help"),
+        ("list queues extra", "'extra' is not expected here; see leveretctl list queues --help"),
+        ("publish --priority x -- jobs -y", "--priority"),
         ("consume", "QUEUE is required"),
         ("consume jobs -n -1", "'-1' is not a whole number"),
         ("consume jobs --timeout soon", "'soon' is not a duration"),
@@ -175,6 +177,20 @@ def test_a_user_has_only_the_rights_given(ctl, broker):
 def test_a_new_password_leaves_the_tags(ctl, broker):
     ctl("declare", "user", "guest", "--password", "new")
     assert ctl.rows("list", "users", "--uri", broker.uri.replace(":guest@", ":new@")) == [["guest", "administrator"]]
+
+
+def test_a_password_file_may_have_a_byte_order_mark_and_a_mistyped_tag_is_warned_of(ctl, broker):
+    result = ctl.run("declare", "user", "ann", "--password", "-", "--tags", "management, Administrator",
+                     given=b"\xef\xbb\xbfsecret\r\n")
+    assert result.stderr.count(b"grants nothing") == 1 and b"'Administrator'" in result.stderr
+    assert ctl.json("--uri", f"http://ann:secret@127.0.0.1:{broker.http_port}", "list", "vhosts") == []
+
+
+def test_an_address_may_have_stray_spaces_and_a_wrong_one_is_explained(ctl, broker):
+    ctl("declare", "queue", "jobs")
+    assert ctl.rows("--uri", f" {broker.uri}\r", "list", "queues", "--columns", "name, messages") == [["jobs", "0"]]
+    assert "leave /api off" in ctl.failure("--uri", f"http://127.0.0.1:{broker.http_port}/api/", "list", "queues")
+    assert "does not speak HTTP" in ctl.failure("--uri", f"http://127.0.0.1:{broker.port}", "list", "queues")
 
 
 def test_changing_one_right_leaves_the_others(ctl):

@@ -38,8 +38,9 @@ def test_a_message_has_the_properties_given(ctl, channel):
 
 
 def test_each_line_that_is_not_blank_is_a_message(ctl, channel):
-    assert ctl.json("publish", "jobs", given=b"a\r\n\nb\nunended") == {"confirmed": 3, "unrouted": 0}
-    assert drain(channel, "jobs") == [b"a", b"b", b"unended"]
+    given = b"\xef\xbb\xbfa\r\n\n \t\r\n b\nunended"
+    assert ctl.json("publish", "jobs", given=given) == {"confirmed": 3, "unrouted": 0}
+    assert drain(channel, "jobs") == [b"a", b" b", b"unended"]
 
 
 def test_a_binary_body_is_kept_whole(ctl):

@@ -257,5 +257,32 @@ class TestLastValues:
         assert last_value(broker.channel(), "prices", "bound") == b"newer"
 
 
+class TestFromLeveret:
+    @pytest.fixture
+    def old(self, start_broker, tmp_path):
+        old = start_broker("--data-dir", tmp_path / "old", *FREE_PORTS)
+        Api(old).put("vhosts", "shop")
+        return old
+
+    def test_a_queue_whose_name_cannot_be_used_is_not_called_complete(self, ctl, old):
+        Api(old).put("queues", "/", "orders\r")
+        Api(old).put("queues", "/", b"bad\xff")
+        counts = migrate(ctl, old, status=1)["counts"]
+        assert "line break" in counts["orders\r"]["note"] and "not UTF-8" in counts["bad\ufffd"]["note"]
+
+    def test_a_virtual_host_in_the_address_is_not_passed_over(self, ctl, old):
+        source = "--from", f"amqp://127.0.0.1:{old.port}/shop"
+        assert "--from names vhost 'shop'" in ctl.failure("migrate", *source)
+        ctl("migrate", *source, "--vhost", "shop")
+
+    def test_an_export_of_one_virtual_host_needs_its_name(self, ctl, broker, old, tmp_path):
+        bodies = fill(ctl, old, "shop", "jobs", 3)
+        file = tmp_path / "shop.json"
+        ctl("--uri", old.uri, "--vhost", "shop", "definitions", "export", file)
+        assert "give it in --vhost" in migrate(ctl, old, "--definitions", file, status=1)["obstacles"][0]
+        migrate(ctl, old, "--definitions", file, "--vhost", "shop")
+        assert drain(channel_in(broker, "shop"), "jobs") == bodies
+
+
 def test_a_broker_is_not_migrated_to_itself(ctl, broker):
     assert ctl.failure("migrate", "--from", broker.uri) == "--from and --uri are the same broker"

@@ -62,6 +62,23 @@ def test_a_backlog_moves_in_order(ctl, broker, far):
     assert ctl.json("shovel", *JOBS, "--backlog") == {"moved": 0}
 
 
+def test_an_end_that_names_no_virtual_host_takes_the_chosen_one(ctl, broker, far):
+    for end in broker, far:
+        Api(end).put("vhosts", "shop")
+        for vhost in "/", "shop":
+            Api(end).put("queues", vhost, "jobs")
+    ctl("publish", "jobs", "at the root")
+    ctl("publish", "jobs", "in the shop", "--vhost", "shop")
+    ctl("--vhost", "shop", "shovel", *JOBS, "--backlog", "--from", f"amqp://127.0.0.1:{broker.port}",
+        "--to", f"amqp://127.0.0.1:{far.port}")
+    assert drain(far.connect(virtual_host="shop").channel(), "jobs") == [b"in the shop"]
+    assert (depth(broker), depth(far)) == (1, 0)
+
+
+def test_a_file_of_shovels_takes_no_broker_from_the_command_line(ctl, broker):
+    assert "leave out --from and --to" in ctl.failure("shovel", "--definitions", "-", "--to", broker.uri, status=2)
+
+
 def test_every_property_and_field_type_is_kept(ctl, broker, far):
     declare(broker)
     declare(far)
@@ -275,7 +292,7 @@ def test_a_backlog_is_counted_again_after_a_reconnection(ctl, broker, far):
 def test_a_mistake_is_named_and_nothing_is_taken(ctl, broker, far):
     declare(broker, arguments={"x-queue-type": "quorum"})
     fill(ctl, [b"body"])
-    assert "no queue 'jobs'" in ctl.failure("shovel", *JOBS)
+    assert f"no queue 'jobs' in vhost '/' at 127.0.0.1:{far.port}" in ctl.failure("shovel", *JOBS)
     assert "no exchange 'none'" in ctl.failure("shovel", "--from-queue", "jobs", "--to-exchange", "none")
     assert "not of type x-lvc" in ctl.failure("shovel", "--from-queue", "jobs", "--to-cache", "amq.topic")
     assert "are the same" in ctl.failure("shovel", *JOBS, "--to", broker.uri, status=2)

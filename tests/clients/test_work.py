@@ -9,7 +9,7 @@ import pytest
 
 from broker_process import drain, persistent
 from reserved_port import ReservedPort
-from waiting import STALL_PROOF_DURATION, STALL_PROOF_SECONDS
+from waiting import STALL_PROOF_DURATION, STALL_PROOF_SECONDS, wait_until
 from workers import ctl, endpoint, jobs, stop, wait_for_log, work
 
 __all__ = ["ctl", "endpoint", "jobs", "work"]
@@ -113,6 +113,15 @@ def test_jobs_run_side_by_side_and_no_more_are_taken(broker, ctl, work, jobs):
     channel = broker.channel()
     left = [channel.basic_get("jobs") for _ in range(2)]
     assert [(body, delivery.redelivered) for delivery, _, body in left] == [(b"4", False), (b"5", False)]
+
+
+def test_a_later_signal_ends_a_worker_that_is_stopping(ctl, work, jobs):
+    ctl("publish", "jobs", "job")
+    worker = work("jobs", *jobs.command)
+    abandoned = jobs.next()
+    wait_until(lambda: worker.send_signal(signal.SIGTERM) or worker.poll() is not None, "the worker has ended")
+    assert worker.returncode == -signal.SIGTERM
+    abandoned.exit()
 
 
 def test_a_killed_worker_loses_nothing(ctl, work, jobs):

@@ -1,6 +1,7 @@
 #include "tools/leveretctl/address.h"
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
 #include <map>
@@ -11,7 +12,8 @@ namespace leveret::ctl {
 Address Address::overridden_by(std::string_view uri, std::string_view option) const {
   static const std::map<std::string, std::uint16_t> usual_ports{
       {"amqp", 5672}, {"amqps", 5671}, {"http", 15672}, {"https", 15671}};
-  const auto url = boost::urls::parse_uri(uri);
+  const std::string trimmed = boost::trim_copy(std::string(uri));
+  const auto url = boost::urls::parse_uri(trimmed);
   const auto usual = usual_ports.find(url ? boost::to_lower_copy(std::string(url->scheme())) : "");
   // Boost.URL 1.81 takes what follows a second '@' for the path, and so part of a password for the host.
   const bool has_stray_at = url && url->encoded_path().starts_with('@');

@@ -75,6 +75,8 @@ std::string ApiClient::send_text(const char* method, const Path& path, std::opti
   const json::value* given = failure.find_pointer("/reason", absent);
   std::string reason =
       given != nullptr ? plain_text(*given) : fmt::format("{} answers with status {}", origin(), status);
+  if (status == 404 && address_.path.ends_with("/api"))
+    reason = fmt::format("nothing is at {}{}/api; leave /api off the address", origin(), address_.path);
   if (reason == "Not Found") reason = what_is_missing(method, path);
   if (reason == "vhost_or_user_not_found") reason = "no such user, or no such vhost";
   for (const auto& [role, tag] : {std::pair{"management", "management"},

@@ -7,7 +7,7 @@
 namespace leveret::ctl {
 
 Address Context::given() const {
-  Address address = Address{.tls = tls}.overridden_by(uri, uri_option_);
+  Address address = Address{.vhost = default_vhost_, .tls = tls}.overridden_by(uri, uri_option_);
   if (chosen_vhost) address.vhost = *chosen_vhost;
   return address;
 }

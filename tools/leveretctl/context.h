@@ -14,16 +14,17 @@ class Context {
  public:
   Context() = default;
   // Makes the context of a second broker, whose URI is in the option of that name.
-  Context(std::string other_uri, const std::string& option, TlsFiles files, std::chrono::milliseconds timeout)
+  Context(std::string other_uri, const std::string& option, TlsFiles files, const Context& first)
       : uri(std::move(other_uri)),
         tls(std::move(files)),
-        api_timeout(timeout),
+        api_timeout(first.api_timeout),
+        default_vhost_(first.chosen_vhost.value_or("/")),
         uri_option_(option),
         api_option_(option + "-api") {}
 
   std::string uri = "amqp://guest:guest@127.0.0.1:5672";
   std::string api_uri;
-  std::optional<std::string> chosen_vhost;
+  std::optional<std::string> chosen_vhost;  // In place of the URI's.
   TlsFiles tls;
   std::chrono::milliseconds api_timeout = std::chrono::seconds(30);
   bool wants_json = false;
@@ -43,6 +44,7 @@ class Context {
   [[nodiscard]] Address given() const;
   [[nodiscard]] Address api_address() const;
 
+  std::string default_vhost_ = "/";  // For a URI that names none.
   std::string uri_option_ = "--uri";
   std::string api_option_ = "--api";
   std::optional<ApiClient> api_;

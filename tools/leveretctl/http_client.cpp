@@ -94,6 +94,7 @@ HttpClient::Answer HttpClient::request(const char* method, const std::string& ur
   if (auto failure = take_tls_failure(); failure && result != CURLE_OK) return {0, std::move(*failure)};
   // OpenSSL has accepted the certificate, and libcurl's own check is of the host.
   if (result == CURLE_PEER_FAILED_VERIFICATION) return {0, wrong_host_text};
+  if (result == CURLE_UNSUPPORTED_PROTOCOL) return {0, "it does not speak HTTP"};
   if (result != CURLE_OK) return {0, cause[0] != '\0' ? cause.data() : curl_easy_strerror(result)};
   curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &answer.status);
   return answer;

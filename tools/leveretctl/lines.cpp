@@ -9,6 +9,8 @@
 #include <system_error>
 #include <unistd.h>
 
+#include "common/text_file.h"
+
 namespace leveret::ctl {
 namespace {
 
@@ -51,7 +53,9 @@ void LineReader::take(std::string_view bytes) {
 void LineReader::finish() {
   ++line_number_;
   if (partial_.ends_with('\r')) partial_.pop_back();
-  if (!partial_.empty()) on_line_(partial_);
+  // Files that were joined may each have had a mark.
+  if (partial_.starts_with(byte_order_mark)) partial_.erase(0, byte_order_mark.size());
+  if (partial_.find_first_not_of(" \t") != std::string::npos) on_line_(partial_);
   partial_.clear();
 }
 

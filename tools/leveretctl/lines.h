@@ -10,7 +10,8 @@ namespace leveret::ctl {
 // Throws std::system_error if a read fails.
 [[nodiscard]] std::string whole_standard_input();
 
-// Cuts what is read from a descriptor into lines, without their LF or CRLF. Blank ones are passed over.
+// Cuts what is read from a descriptor into lines, without their LF or CRLF, or a byte order mark. Blank ones are passed
+// over.
 class LineReader {
  public:
   using Handler = std::function<void(std::string_view)>;

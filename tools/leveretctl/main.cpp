@@ -52,12 +52,17 @@ std::vector<std::string> missing_choices(const CLI::App& app) {
 }
 
 std::string usage_mistake(const CLI::App& app, const CLI::ParseError& error) {
-  // An unknown option is not repeated whole, as it may be a mistyped --uri with its password.
-  if (const std::vector<std::string> unknown = app.remaining(true); !unknown.empty())
-    return fmt::format("'{}' is not expected here", unknown.front().substr(0, unknown.front().find_first_of("=:")));
+  std::vector<std::string> unknown = app.remaining(true);
+  std::erase(unknown, "--");
   const std::vector<std::string> choices = missing_choices(app);
-  if (choices.empty() || dynamic_cast<const CLI::RequiredError*>(&error) == nullptr) return error.what();
-  return fmt::format("expected one of {}", fmt::join(choices, ", "));
+  const std::string expected = fmt::format("expected one of {}", fmt::join(choices, ", "));
+  if (!unknown.empty()) {
+    // An unknown option is not repeated whole, as it may be a mistyped --uri with its password.
+    const std::string word = unknown.front().substr(0, unknown.front().find_first_of("=:"));
+    return choices.empty() || word.starts_with('-') ? fmt::format("'{}' is not expected here", word)
+                                                    : fmt::format("{}, not '{}'", expected, word);
+  }
+  return choices.empty() || dynamic_cast<const CLI::RequiredError*>(&error) == nullptr ? error.what() : expected;
 }
 
 // CLI11 takes it for the end of a command, and would drop it without a word.

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <sys/eventfd.h>
 #include <system_error>
+#include <tuple>
 #include <unistd.h>
 #include <vector>
 
@@ -15,9 +16,21 @@ namespace {
 
 std::atomic<bool> stop_requested = false;
 
+std::atomic<Clock::time_point> first_signal_time = Clock::time_point::max();
+// timeout(1) signals both its child and that child's group, so one request can arrive twice.
+constexpr std::chrono::milliseconds echo_time{500};
+
 const EventFd& stop_event() {
   static const EventFd event;
   return event;
+}
+
+void on_stop_signal(int signal) {
+  Clock::time_point first = Clock::time_point::max();
+  if (first_signal_time.compare_exchange_strong(first, Clock::now())) return request_stop();
+  if (Clock::now() < first + echo_time) return;
+  std::ignore = std::signal(signal, SIG_DFL);
+  std::ignore = std::raise(signal);
 }
 
 }  // namespace
@@ -38,8 +51,8 @@ void EventFd::reset() const {
 void catch_stop_signals() {
   stop_event();
   struct sigaction action{};
-  action.sa_handler = [](int) { request_stop(); };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = on_stop_signal;
+  action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
 }
 

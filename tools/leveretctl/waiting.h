@@ -30,7 +30,7 @@ class EventFd {
   int descriptor_;
 };
 
-// From now on the first SIGINT or SIGTERM only asks for a stop. A second ends the program.
+// From now on the first SIGINT or SIGTERM only asks for a stop. Another, half a second or more later, ends the program.
 void catch_stop_signals();
 void request_stop();
 [[nodiscard]] bool is_stop_requested();

@@ -27,7 +27,7 @@ struct OtherBrokerOptions {
   [[nodiscard]] Context context(const Context& common, const std::string& option_name) const {
     TlsFiles files = tls;
     if (files.authorities.empty()) files.authorities = common.tls.authorities;
-    return Context(uri, option_name, files, common.api_timeout);
+    return Context(uri, option_name, files, common);
   }
 };
 

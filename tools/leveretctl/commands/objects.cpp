@@ -1,6 +1,7 @@
-#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string.hpp>
 
 #include "common/numbers.h"
+#include "common/text_file.h"
 #include "tools/leveretctl/commands/commands.h"
 #include "tools/leveretctl/fields.h"
 
@@ -8,6 +9,8 @@ namespace leveret::ctl {
 
 // list, declare, delete and password.
 namespace {
+
+constexpr std::array user_tags{"administrator", "monitoring", "policymaker", "management", "impersonator"};
 
 struct Kind {
   const char* singular;
@@ -80,6 +83,7 @@ struct BindingOptions {
 void list_objects(Context& context, const ListOptions& options) {
   ApiClient::Path path{options.kind->plural};
   std::vector<std::string> columns = options.columns.empty() ? options.kind->columns : options.columns;
+  for (std::string& column : columns) boost::trim(column);
   if (options.kind->is_in_a_vhost && !options.all_vhosts) path.push_back(context.vhost());
   if (options.all_vhosts && options.columns.empty())
     columns.insert(columns.begin(), columns.front() == "queue.name" ? "queue.vhost" : "vhost");
@@ -95,6 +99,7 @@ std::string password_from(const std::string& given) {
   std::string line;
   std::getline(std::cin, line);
   if (line.ends_with('\r')) line.pop_back();
+  if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
   if (line.empty()) throw std::runtime_error("standard input has no password");
   return line;
 }
@@ -110,6 +115,16 @@ json::value present_tags(Context& context, const std::string& name) {
     if (plain_text(user.at("name")) == name) return user.at("tags");
   }
   return "";
+}
+
+// RabbitMQ takes any word as a tag, so an unknown one is no error.
+void warn_of_unknown_tags(const std::string& given) {
+  std::vector<std::string> tags;
+  boost::split(tags, given, boost::is_any_of(", "));
+  for (const std::string& tag : tags) {
+    if (!tag.empty() && std::ranges::count(user_tags, tag) == 0)
+      report(fmt::format("the tag '{}' grants nothing; those that do are {}", tag, fmt::join(user_tags, ", ")));
+  }
 }
 
 // Changing one right must not widen the others. A new entry, or one that names no right, has all of each.
@@ -129,6 +144,7 @@ void declare_object(Context& context, const ObjectOptions& options) {
   if (kind == "queue" || kind == "exchange") body["arguments"] = parse_assignments(options.arguments);
   if (kind == "queue" && body.contains("type")) body["arguments"].get_object()["x-queue-type"] = body["type"];
   if (kind == "user") body["password"] = password_from(plain_text(body["password"]));
+  if (kind == "user" && body.contains("tags")) warn_of_unknown_tags(plain_text(body["tags"]));
   if (kind == "user" && !body.contains("tags")) body["tags"] = present_tags(context, options.name);
   if (kind == "permission") add_omitted_rights(context, options.name, body);
   context.api().send("PUT", options.path(context), body);
@@ -248,7 +264,7 @@ void add_declare_commands(CLI::App& group, Context& context) {
 
   ObjectCommand user(group, "user", "A user, new or changed", context, declare_object);
   user.text("--password", "password", "The password, or - to read it from standard input")->required();
-  user.text("--tags", "tags", "Any of administrator,monitoring,policymaker,management; kept if left out");
+  user.text("--tags", "tags", fmt::format("Any of {}; kept if left out", fmt::join(user_tags, ",")));
   ObjectCommand vhost(group, "vhost", "A virtual host", context, declare_object);
   vhost.text("--description", "description", "What it is for");
   vhost.text("--default-queue-type", "default_queue_type", "classic, quorum or stream");

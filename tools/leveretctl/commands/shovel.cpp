@@ -1,5 +1,6 @@
 #include "tools/leveretctl/moving/shovel.h"
 
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 
@@ -206,7 +207,8 @@ void add_shovel_command(CLI::App& app, Context& context) {
   const auto add = [&](const char* name, auto& value, const char* help) {
     return command.app.add_option(name, value, help)->type_name("NAME")->allow_extra_args(false);
   };
-  options.from.add_to(command.app, "--from", "LEVERET_FROM", "The source's broker; that of --uri if left out");
+  const CLI::Option* from =
+      options.from.add_to(command.app, "--from", "LEVERET_FROM", "The source's broker; that of --uri if left out");
   CLI::Option* from_queue = add("--from-queue", options.from_queue, "The queue to take from");
   CLI::Option* from_exchange =
       add("--from-exchange", options.from_exchange, "An exchange to bind that queue to, or else a temporary one");
@@ -219,7 +221,8 @@ void add_shovel_command(CLI::App& app, Context& context) {
                             ->type_name("START")
                             ->needs(from_queue);
 
-  options.to.add_to(command.app, "--to", "LEVERET_TO", "The destination's broker; that of --uri if left out");
+  const CLI::Option* to =
+      options.to.add_to(command.app, "--to", "LEVERET_TO", "The destination's broker; that of --uri if left out");
   CLI::Option* to_queue = add("--to-queue", options.to_queue, "The queue to put them in");
   CLI::Option* to_exchange =
       add("--to-exchange", options.to_exchange, "The exchange to publish to")->excludes(to_queue);
@@ -234,6 +237,14 @@ void add_shovel_command(CLI::App& app, Context& context) {
                           ->type_name("FILE")
                           ->excludes(from_queue, from_exchange, from_cache, key, offset, to_queue, to_exchange,
                                      to_cache, to_key, prefetch);
+  // The variables may be set for other commands, so only the options themselves are refused beside a file.
+  file->check([from, to](const std::string&) {
+    const auto is_typed = [](const CLI::Option* end) {
+      const char* variable = std::getenv(end->get_envname().c_str());
+      return !end->empty() && (variable == nullptr || end->results().front() != variable);
+    };
+    return is_typed(from) || is_typed(to) ? "its shovels have their own brokers, so leave out --from and --to" : "";
+  });
   add("--name", options.names, "Only this shovel of the file; it may be repeated")->needs(file);
 
   command.app.add_flag("--backlog", options.is_backlog_only, "Stop once what was there at the start has moved");

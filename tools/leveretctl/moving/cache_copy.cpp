@@ -110,7 +110,8 @@ class CopySession {
     if (!is_empty && !state_.must_start_over) {
       if (saved) return *saved;
       throw std::runtime_error(fmt::format(
-          "exchange '{}' at {} has values that did not come from this source; --overwrite replaces or deletes them all",
+          "exchange '{}' at {} has values that did not come from this source with this choice of keys; --overwrite "
+          "replaces or deletes those that match",
           target_name(), sender_.broker().host_and_port()));
     }
     bookmark_.reset();

@@ -6,7 +6,6 @@
 #include <system_error>
 #include <unistd.h>
 
-#include "common/text_file.h"
 #include "tools/leveretctl/amqp_link.h"
 #include "tools/leveretctl/lines.h"
 #include "tools/leveretctl/moving/dump_line.h"
@@ -79,11 +78,9 @@ DumpReader::DumpReader(const std::string& path)
 
 void DumpReader::read(const std::function<void(RawMessage)>& on_message) const {
   const auto take = [&](std::string_view line, std::size_t number) {
-    // Files that were joined may each have had a mark.
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
     if (line.find('\0') != std::string_view::npos) throw std::runtime_error(name_ + ": not UTF-8 text");
     try {
-      if (line.find_first_not_of(" \t") != std::string_view::npos) on_message(message_in_line(line));
+      on_message(message_in_line(line));
     } catch (const LinkError&) {
       throw;
     } catch (const std::runtime_error& error) {

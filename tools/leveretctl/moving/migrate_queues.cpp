@@ -33,6 +33,9 @@ class QueueCounter {
       link_.reset();
       // RabbitMQ gives the same code for a queue whose node is down, and that queue still has its messages.
       if (!std::string_view(error.what()).starts_with("NOT_FOUND - no queue")) throw;
+      // The API puts this character for bytes that are not UTF-8, so the queue may well be there.
+      if (queue.name.find("\uFFFD") != std::string::npos)
+        throw std::runtime_error("its name is not UTF-8; shovel it to another queue, and delete it");
       return {};
     }
   }
@@ -161,7 +164,7 @@ void count_queues(const Migration& migration, std::vector<MigratedQueue>& queues
       queue.left = counts.ready;
       if (counts.consumers > 0 && queue.type != "stream" && queue.problem.empty())
         queue.problem = "it has consumers there, which may hold more messages";
-    } catch (const LinkError& error) {
+    } catch (const std::runtime_error& error) {
       if (queue.problem.empty()) queue.problem = error.what();
     }
   }

@@ -33,6 +33,9 @@ std::vector<MigratedQueue> queues_in(const Migration& migration, const json::arr
     queue.vhost = text_member(entry, "vhost");
     queue.name = text_member(entry, "name");
     queue.type = member(entry, "type").is_string() ? text_member(entry, "type") : "classic";
+    // A declaration drops these from a name, and so would count the messages of another queue or of none.
+    if (queue.name.find_first_of("\r\n") != std::string::npos)
+      queue.problem = "its name has a line break; move its messages to another queue, and delete it";
     queue.is_auto_delete = member(entry, "auto_delete") == true;
     queue.unacknowledged = count_member(entry, "messages_unacknowledged").value_or(0);
     if (queue.type == "quorum")
@@ -52,7 +55,20 @@ void erase_entries(json::object& definitions, std::string_view section, const au
   entries.erase(std::remove_if(entries.begin(), entries.end(), is_unwanted), entries.end());
 }
 
+// An export of one virtual host does not name it.
+void name_vhost(json::object& definitions, const std::string& vhost) {
+  if (!definitions.emplace("vhosts", json::array({json::object({{"name", vhost}})})).second) return;
+  for (const char* section : {"queues", "exchanges", "bindings", "policies", "parameters"}) {
+    json::value* entries = definitions.if_contains(section);
+    if (entries == nullptr || !entries->is_array()) continue;
+    for (json::value& entry : entries->get_array()) {
+      if (entry.is_object()) entry.get_object().emplace("vhost", vhost);
+    }
+  }
+}
+
 void keep_one_vhost(json::object& definitions, const std::string& vhost) {
+  name_vhost(definitions, vhost);
   erase_entries(definitions, "vhosts", [&](const json::value& entry) { return text_member(entry, "name") != vhost; });
   for (const auto& section : definitions) {
     erase_entries(definitions, section.key(), [&](const json::value& entry) {
@@ -94,6 +110,8 @@ void check_target(const Migration& migration, MigrationPlan& plan) {
                              " is not Leveret; the broker to leave goes in --from");
   if (member(source, "node") == member(target, "node") && member(source, "listeners") == member(target, "listeners"))
     throw std::runtime_error("--from and --uri are the same broker");
+  if (const std::string named = migration.from.vhost(); named != "/" && named != migration.to.chosen_vhost)
+    throw std::runtime_error(fmt::format("--from names vhost '{}'; choose it with --vhost, or leave it out", named));
   if (!migration.impersonates) {
     plan.differences.emplace_back("messages lose their exchange and routing key, and another user's user_id");
     return;
@@ -142,6 +160,7 @@ void check_source_access(const Migration& migration, const json::value& definiti
   std::set<std::string> vhosts;
   for (const json::value& queue : items_of(member(definitions, "queues"))) vhosts.insert(text_member(queue, "vhost"));
   for (const MigratedCache& cache : plan.caches) vhosts.insert(cache.vhost);
+  if (vhosts.erase("") > 0) plan.obstacles.emplace_back("the definitions do not name their vhost; give it in --vhost");
   for (const std::string& vhost : vhosts) {
     try {
       const AmqpLink link(migration.source(vhost));

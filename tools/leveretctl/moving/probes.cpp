@@ -20,8 +20,10 @@ std::optional<LinkError> refusal_of(const Address& broker, const std::function<v
   return std::nullopt;
 }
 
-void throw_if_absent(const std::optional<LinkError>& refusal) {
-  if (refusal && refusal->code == AMQP_NOT_FOUND) throw LinkError(*refusal);
+void throw_if_absent(const Address& broker, const std::function<void(AmqpLink&)>& inspect) {
+  const std::optional<LinkError> refusal = refusal_of(broker, inspect);
+  if (refusal && refusal->code == AMQP_NOT_FOUND)
+    throw LinkError(refusal->what() + (" at " + broker.host_and_port()), true, refusal->code);
 }
 
 // A refused redeclaration names the first setting that differs: the type, then the flags, and then the arguments.
@@ -67,11 +69,11 @@ Answer is_impersonator(const Address& broker) {
 }
 
 void require_queue(const Address& broker, const std::string& queue) {
-  throw_if_absent(refusal_of(broker, [&](AmqpLink& link) { link.inspect_queue(queue); }));
+  throw_if_absent(broker, [&](AmqpLink& link) { link.inspect_queue(queue); });
 }
 
 void require_exchange(const Address& broker, const std::string& exchange) {
-  if (!exchange.empty()) throw_if_absent(refusal_of(broker, [&](AmqpLink& link) { link.inspect_exchange(exchange); }));
+  if (!exchange.empty()) throw_if_absent(broker, [&](AmqpLink& link) { link.inspect_exchange(exchange); });
 }
 
 void declare_queue_if_absent(const Address& broker, const std::string& queue, const json::object& arguments) {
