@@ -20,6 +20,10 @@ def test_a_virtual_host_is_added_limited_and_deleted_only_by_its_name(console, a
     console.expect_error_beside("value", "Write a whole number")
     console.submit("Set limit", value="2 GiB")
     console.expect_done("at most 2 GiB")
+    console.submit("Set limit", value="")
+    console.answer("Cancel", "Lift the limit on stored bytes of “shop”?")
+    console.submit("Set limit", limit="max-queues", value="5 GiB")
+    console.expect_error_beside("value", "not a size")
     console.submit("Set limit", limit="max-queues", value="1")
     console.expect_column("At most", "no limit", "1", "2 GiB", "no limit")
     assert api.get("vhost-limits", "shop")[0]["value"] == {"max-queues": 1, "max-stored-bytes": 2 << 30}

@@ -33,6 +33,32 @@ def test_who_holds_messages_is_found_by_name_or_user_and_closed_with_a_reason(co
     light.basic_ack(1)
 
 
+def test_closing_a_connection_warns_of_the_queues_that_go_with_it(console, broker, channel):
+    for name in "own", "shared":
+        channel.queue_declare(name, auto_delete=True)
+        channel.basic_publish("", name, "job")
+    closed, other = hold(broker, "own", 1, "mailer"), hold(broker, "shared", 1, "biller")
+    closed.basic_consume("shared", print)
+    console.go("connections")
+    console.press("Close", row="mailer")
+    console.expect("dialog .caution", "The auto-delete queue “own” is deleted too, with 1 message.")
+    other.basic_ack(1)
+
+
+def test_a_users_connections_are_only_theirs(console, broker, api, channel):
+    fill(channel, "jobs", *"abc")
+    for user in "app", "app-billing":
+        api.add_user(user, "", EVERYTHING)
+    workers = [hold(broker, "jobs", 1, name, user=user)
+               for name, user in [("own", "app"), ("biller", "app-billing"), ("webapp", "guest")]]
+    console.go("users", "app")
+    console.follow("Their connections")
+    console.expect(CLIENTS, "own")
+    console.follow("Show all")
+    console.expect_among(CLIENTS, "webapp")
+    assert all(worker.is_open for worker in workers)
+
+
 def test_channels_and_consumers_name_their_client_and_lead_to_its_connection(console, broker, channel):
     fill(channel, "jobs", *"abc")
     fill(channel, "mail", "a")

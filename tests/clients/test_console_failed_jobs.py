@@ -83,6 +83,8 @@ def test_jobs_are_grouped_by_reason_paged_searched_and_discarded_as_found(consol
     console.expect(JOBS, *lost[10:])
 
     console.choose("search", "PARCEL 1")
+    console.expect_column("Jobs", "3", "2", "1")
+    console.press("Show", row="any")
     console.expect(JOBS, "parcel 10", "parcel 11", "parcel 10 again")
     console.press("Show", row="no such address")
     console.expect(JOBS, "parcel 10", "parcel 11")
@@ -147,6 +149,19 @@ def test_a_link_to_one_hosts_jobs_shows_those_whichever_host_was_picked(console,
     console.go("failed", host="/", queue="parked")
     console.expect(JOBS, "job")
     console.expect_values(**{"picked-vhost": "/"})
+
+
+def test_a_search_keeps_the_chosen_jobs_while_any_of_them_match(console, channel):
+    park_after_retries(channel, "both 1", "both 2", "only 3")
+    park(channel, "both 4")
+    console.go("failed")
+    console.press("Show", row="shipping")
+    console.expect_among("article", "both 4")
+    console.choose("search", "both")
+    console.refresh()
+    console.wait(lambda: console.texts("article"), lambda jobs: len(jobs) == 1 and "both 4" in jobs[0])
+    console.choose("search", "only")
+    console.expect_among("article", "only 3")
 
 
 def test_held_dead_letters_are_shown_on_the_overview_the_failed_jobs_and_their_queue(console, channel):

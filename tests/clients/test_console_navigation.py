@@ -59,6 +59,15 @@ def test_a_page_that_is_turned_just_after_typing_stays_turned(crowded):
     crowded.expect_among(".pager", "120 found", "2 of 3")
 
 
+def test_a_reload_keeps_the_virtual_host_of_its_own_tab(console, api):
+    api.put("vhosts", "shop")
+    console.go("queues")
+    console.run("localStorage.setItem('leveret-vhost', 'shop')")
+    console.reload()
+    console.expect("h1", "Queues")
+    console.expect_values(**{"picked-vhost": ""})
+
+
 def test_numbers_sort_largest_first_and_a_page_that_is_gone_gives_the_last(crowded, api):
     api.publish("", "jobs.077", "deepest")
     crowded.go("queues", page=9, sort="name")

@@ -153,6 +153,33 @@ def test_adding_what_exists_does_not_change_it(console, api, kind, label, fields
     assert api.get(kind, "/", "jobs")["arguments"].items() >= fields["arguments"].items()
 
 
+def test_removing_the_last_binding_of_an_auto_delete_cache_warns_of_its_values(console, channel):
+    channel.exchange_declare("prices", "x-lvc", auto_delete=True)
+    channel.basic_publish("prices", "gold", "1")
+    fill(channel, "board")
+    for key in "first", "second":
+        channel.queue_bind("board", "prices", key)
+    warning = "The auto-delete exchange “prices” is deleted too, with 1 last value."
+    console.go("queues", "/", "board")
+    console.press("Delete")
+    console.answer("Cancel", warning)
+    console.press("Unbind", row="first")
+    console.expect_among("dialog[open]", "Remove this binding?")
+    assert console.texts("dialog[open] .caution") == []
+    console.answer("Unbind")
+    console.expect_done("Unbound")
+    console.press("Unbind", row="second")
+    console.answer("Cancel", warning)
+
+
+@pytest.mark.parametrize("pasted", ['{"x-message-ttl": 5000}', '"x-message-ttl": 5000'])
+def test_pasted_json_is_not_taken_for_an_argument(console, api, pasted):
+    console.go("queues")
+    console.submit("Add queue", name="jobs", arguments=pasted)
+    console.expect_error_beside("arguments", "no braces or quotes")
+    assert api.get("queues") == []
+
+
 def test_waiting_retries_and_delayed_messages_are_shown_and_discarded(console, api, channel):
     back_off(channel, "failed", queue="jobs")
     channel.exchange_declare("later", "x-delayed-message", arguments={"x-delayed-type": "fanout"})

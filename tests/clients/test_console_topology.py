@@ -89,6 +89,18 @@ def test_a_routing_key_lights_its_way_and_publishes_nothing(shop, api):
     assert api.get("queues", columns="name,messages") == before
 
 
+def test_a_keys_way_takes_an_alternate_exchange_and_follows_a_changed_binding(console, channel):
+    channel.exchange_declare("orders", "topic", arguments={"alternate-exchange": "amq.fanout"})
+    for name, exchange in ("jobs", "orders"), ("strays", "amq.fanout"):
+        fill(channel, name)
+        channel.queue_bind(name, exchange, "old.*")
+    console.go("topology", "/", key="new.x")
+    console.expect_among(".story p", "it reaches “strays”")
+    channel.queue_unbind("jobs", "orders", "old.*")
+    channel.queue_bind("jobs", "orders", "new.*")
+    console.expect_among(".story p", "it reaches “jobs”")
+
+
 def test_a_line_shows_its_rate_only_if_messages_take_it(console, channel):
     for name in "busy", "idle":
         fill(channel, name)

@@ -26,6 +26,12 @@ def test_a_user_is_added_with_real_tags_limited_and_deleted(console, broker, api
     assert not can_log_in(broker, "ann", "secret")
 
 
+def test_a_name_with_a_colon_is_refused_a_tag_that_it_could_not_use(console):
+    console.go("users")
+    console.submit("Add user", name="a:b", password="secret", management=True)
+    console.expect_error_beside("name", "cannot log in")
+
+
 def test_adding_a_name_that_exists_asks_first(console, broker, api):
     api.add_user("ann", "management, admin")
     console.go("users")

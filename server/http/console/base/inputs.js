@@ -124,6 +124,8 @@ export function readFields(values, name) {
   for (const line of values[name].split("\n").filter((text) => text.trim())) {
     const [, key, text] = /^\s*([^:=]+?)\s*[:=]\s*(.*?)\s*$/.exec(line) ?? [];
     if (!key) throw new FieldError(name, `Write “name: value” on each line, not “${line}”.`);
+    if (/^[{"']/.test(key))
+      throw new FieldError(name, "Write “name: value” on each line, with no braces or quotes around the name.");
     if (entries.has(key)) throw new FieldError(name, `“${key}” is given twice.`);
     const value = parseIfJson(text);
     entries.set(key, value === undefined ? text : value);

@@ -24,8 +24,9 @@ export const mayEver = (host, right) => !["", "^$"].includes(host?.permissions?.
 /** Moving a message is publishing it to a queue. @param {string} vhost */
 export const mayPublishToQueues = (vhost) => hostNamed(vhost)?.default_exchange_rights.write === true;
 
-// Each tab has its own, so that picking in one does not change what another acts on.
-let picked = localStorage.getItem(hostKey) ?? "";
+// Each tab has its own, so that picking in one does not change what another acts on. A new tab takes the latest.
+let picked = sessionStorage.getItem(hostKey) ?? localStorage.getItem(hostKey) ?? "";
+sessionStorage.setItem(hostKey, picked);
 
 /** Returns undefined for all virtual hosts. */
 export const pickedHost = () => picked || undefined;
@@ -33,7 +34,7 @@ export const pickedHost = () => picked || undefined;
 /** @param {string} name Empty for all. */
 export function pickHost(name) {
   picked = name;
-  localStorage.setItem(hostKey, name);
+  for (const storage of [sessionStorage, localStorage]) storage.setItem(hostKey, name);
 }
 
 /** The path of a list, narrowed to the picked virtual host. @param {string} list */

@@ -1,9 +1,10 @@
 import { goOn } from "../base/actions.js";
+import { setting } from "../base/address.js";
 import { get } from "../base/api.js";
 import { h, showIf, update } from "../base/dom.js";
 import { age, bytes, count, fields } from "../base/format.js";
-import { card, figures, heading, link, objectHeading, stacked } from "../base/layout.js";
-import { visible } from "../base/names.js";
+import { card, figures, heading, link, note, objectHeading, stacked } from "../base/layout.js";
+import { quoted, visible } from "../base/names.js";
 import { pagedTable, searching } from "../base/paging.js";
 import { isAdministrator, underHost } from "../base/session.js";
 import {
@@ -17,13 +18,15 @@ import {
 } from "../parts/clients.js";
 
 export function connectionsPage() {
+  const user = setting("user");
   const list = pagedTable({
     path: underHost("connections"),
     hint: "Find by name, user or address",
-    query: searching,
+    query: (filter) => ({ ...searching(filter), user }),
+    controls: user !== undefined && note(`Only those of user ${quoted(user)}. `, link(["connections"], "Show all")),
     columns: connectionColumns,
     identify: (connection) => connection.name,
-    empty: "No client is connected.",
+    empty: user === undefined ? "No client is connected." : "They have none.",
   });
   return stacked(heading("Connections"), list);
 }

@@ -17,6 +17,7 @@ import {
 } from "../base/layout.js";
 import { exchangeName, inHost, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
+import { warningsOfDeleting } from "../parts/auto_deletion.js";
 import { inboundCard, outboundCard } from "../parts/bindings.js";
 import { exchangeTags } from "../parts/exchanges.js";
 import { rateChart, samplesQuery, spanSelect } from "../parts/history.js";
@@ -37,7 +38,8 @@ async function remove(named) {
     exchange.cached_keys !== undefined && `It discards ${counted(exchange.cached_keys, "last value")}.`,
     exchange.messages_delayed !== undefined && `It discards ${counted(exchange.messages_delayed, "delayed message")}.`,
   ];
-  if (!(await ask({ title: `Delete ${inHost("exchange", named)}?`, lines, yes: "Delete" }))) return undefined;
+  const warnings = await warningsOfDeleting(named.vhost, [...path, "bindings", "destination"]);
+  if (!(await ask({ title: `Delete ${inHost("exchange", named)}?`, lines, warnings, yes: "Delete" }))) return undefined;
   await request("DELETE", path);
   goOn(["exchanges"]);
   return `Deleted ${inHost("exchange", named)}.`;
@@ -46,7 +48,7 @@ async function remove(named) {
 /** @param {Named} named */
 async function discardDelayed(named) {
   const { messages_delayed: waiting } = await get(exchangePath(named));
-  const lines = [`From ${inHost("exchange", named)}. This cannot be undone.`];
+  const lines = [`From ${inHost("exchange", named)}, and any that arrive before you answer. This cannot be undone.`];
   if (!(await ask({ title: `Discard all ${counted(waiting, "delayed message")}?`, lines, yes: "Discard all" })))
     return undefined;
   const { deleted } = await request("DELETE", [...exchangePath(named), "delayed"]);

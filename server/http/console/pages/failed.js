@@ -158,6 +158,7 @@ export function failedJobsPage() {
   /** @type {Row[]} */
   let shown = [];
   let latestRequest = 0;
+  let lastSearch = setting("search");
 
   function draw() {
     const empty = setting("search") ? "No failed job matches." : "No parked or retrying job was found.";
@@ -178,7 +179,9 @@ export function failedJobsPage() {
     const list = await readPage("page", (page) => get(narrowed("failed-jobs"), { ...query, page }));
     if (thisRequest !== latestRequest) return;
     shown = list.items.flatMap(rowsOf);
-    // Once made, the choice is the user's: other jobs never come under the buttons by themselves.
+    // Once made, the choice is the user's: other jobs come under the buttons only if a new search leaves it out.
+    if (query.search !== lastSearch && !shown.some(isChosen)) changeSettings({ host: undefined, queue: undefined });
+    lastSearch = query.search;
     if (setting("queue") === undefined && shown.length > 0) choose(shown[0]);
     draw();
     update(pager, pageTurner("page", list.page_count, refreshPage));
@@ -193,8 +196,7 @@ export function failedJobsPage() {
     update(held, holding.items.map(heldLetters));
   }
 
-  const ofEarlierSearch = ["page", "jobs_page", "host", "queue"];
-  const search = searchInput("Search payloads, reasons and queues", "search", ofEarlierSearch, refreshPage);
+  const search = searchInput("Search payloads, reasons and queues", "search", ["page", "jobs_page"], refreshPage);
   return {
     element: h("div", {}, heading("Failed jobs"), held, card("", toolbar(search, pager), rows), jobs.element),
     refresh,

@@ -8,6 +8,7 @@ import { actions, card, exchangeLink, figures, kindInHost, link, objectHeading }
 import { inHost, quoted, visible } from "../base/names.js";
 import { mayPublishToQueues } from "../base/session.js";
 import { table } from "../base/table.js";
+import { warningsOfDeleting } from "../parts/auto_deletion.js";
 import { inboundCard } from "../parts/bindings.js";
 import { consumerColumns, consumerIdentity } from "../parts/clients.js";
 import { samplesQuery, spanSelect, trafficCharts } from "../parts/history.js";
@@ -51,7 +52,8 @@ async function remove(named) {
     `This discards ${counted(queue.messages, "message")} and the queue's bindings.`,
     queue.consumers > 0 && `It cancels ${counted(queue.consumers, "consumer")}.`,
   ];
-  if (!(await ask({ title: `Delete ${inHost("queue", named)}?`, lines, yes: "Delete" }))) return undefined;
+  const warnings = await warningsOfDeleting(named.vhost, [...queuePath(named), "bindings"]);
+  if (!(await ask({ title: `Delete ${inHost("queue", named)}?`, lines, warnings, yes: "Delete" }))) return undefined;
   const { deleted, unacknowledged } = await request("DELETE", queuePath(named), { query: { details: true } });
   goOn([queue.type === "stream" ? "streams" : "queues"]);
   return `Deleted ${inHost("queue", named)}, with ${counted(deleted + unacknowledged, "message")}.`;
@@ -91,7 +93,7 @@ async function moveAll(named) {
 /** @param {Named} named */
 async function discardRetries(named) {
   const { messages_delayed: waiting } = await current(named);
-  const lines = [`From ${inHost("queue", named)}. This cannot be undone.`];
+  const lines = [`From ${inHost("queue", named)}, and any more that fail before you answer. This cannot be undone.`];
   if (
     !(await ask({
       title: `Discard all ${counted(waiting, "waiting retry", "waiting retries")}?`,

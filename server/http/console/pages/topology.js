@@ -134,11 +134,8 @@ function hostTopology(vhost) {
   async function redraw() {
     if (!graph) return;
     const [whole, key, from] = [graph, setting("key"), setting("from")];
-    const lines = [...whole.values()].reduce(
-      (sum, box) => box.out.reduce((some, line) => some + line.labels.length, sum),
-      0,
-    );
-    const asked = key === undefined && from === undefined ? "" : JSON.stringify([key, from, lines]);
+    const lines = () => [...whole.values()].flatMap((box) => box.out.map(({ id, labels }) => [id, labels]));
+    const asked = key === undefined && from === undefined ? "" : JSON.stringify([key, from, lines()]);
     if (asked !== traced.asked) {
       const own = (traced = { asked, way: undefined });
       const way = asked

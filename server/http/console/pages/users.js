@@ -8,6 +8,7 @@ import { card, foldedCard, heading, joined, link, objectHeading, tag } from "../
 import { quoted, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
 import { session } from "../base/session.js";
+import { closingDeletes } from "../parts/auto_deletion.js";
 import { grantCards } from "../parts/grants.js";
 import { limitsCard } from "../parts/limits.js";
 import { changeOwnPassword } from "./account.js";
@@ -67,6 +68,11 @@ function addForm() {
   const element = form("Add user", inputs, async ({ name, password }) => {
     if (name !== name.trim()) throw new FieldError("name", "The name begins or ends with a space.");
     const tags = choices.controls.filter((control) => control.checked).map((control) => control.name);
+    if (name.includes(":") && tags.some((one) => one !== "impersonator"))
+      throw new FieldError(
+        "name",
+        "A name with a colon cannot log in here or to the API, so it has no use for these tags.",
+      );
     /** @type {User | undefined} */
     const old = await unlessAbsent(get(["users", name]));
     if (old) {
@@ -119,6 +125,7 @@ async function remove(name) {
   const { filtered_count: open } = await get(["connections"], { user: name, page: 1, page_size: 1 });
   const lines = [
     `This removes their permissions, and closes ${counted(open, "connection")}.`,
+    open > 0 && closingDeletes,
     name === session.user.name && "That is you, and you will be logged out.",
   ];
   if (!(await ask({ title: `Delete user ${quoted(name)}?`, lines, yes: "Delete" }))) return undefined;
@@ -173,7 +180,7 @@ export function userPage(name) {
   const buttons = h(
     "span",
     { class: "actions" },
-    link(["connections"], "Their connections", { filter: name }),
+    link(["connections"], "Their connections", { user: name }),
     button("Delete", () => remove(name), "danger"),
   );
   const content = [

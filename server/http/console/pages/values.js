@@ -60,8 +60,9 @@ const filterWords = (filter) =>
 function filterNote(filter) {
   if (!filter) return "Filter by a part of a key, or by a pattern such as fx.* or fx.#";
   if (isPattern(filter)) return `Keys that ${filterWords(filter)}, where * is one word and # is any number.`;
-  const hint = /[*#]/.test(filter) ? " * and # are wildcards only as whole words between dots." : "";
-  return `Keys that ${filterWords(filter)}.${hint}`;
+  const wildcards = /[*#]/.test(filter) ? " * and # are wildcards only as whole words between dots." : "";
+  const topics = filter.includes("/") ? " The key of an MQTT topic has . for /, and %2E for a dot." : "";
+  return `Keys that ${filterWords(filter)}.${wildcards}${topics}`;
 }
 
 /** @param {Named} cache @param {string} filter The one whose keys are shown. */
@@ -95,7 +96,11 @@ async function deleteAll(cache, filter) {
 /** @param {string} vhost @param {string} name @returns {View} */
 export function valuesPage(vhost, name) {
   const named = { vhost, name };
-  const [buttons, reading, liveness] = [h("span", { class: "actions" }), h("p", { class: "note reading" }), h("span")];
+  const [buttons, reading, liveness] = [
+    h("span", { class: "actions" }),
+    h("p", { class: "note reading" }),
+    h("span", { class: "liveness" }),
+  ];
   const refusal = note("You do not have the right to read this cache.");
   const publish = publishCard(named, { title: "Set a value", keyLabel: "Key" });
   let mayWrite = false;

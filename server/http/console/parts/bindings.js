@@ -8,6 +8,7 @@ import { exchangeLink, queueLink, tag } from "../base/layout.js";
 import { inHost, quoted, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
 import { hostNamed, mayEver } from "../base/session.js";
+import { warningsOfUnbinding } from "./auto_deletion.js";
 
 /** @typedef {Pick<Binding, "vhost" | "source" | "destination" | "destination_type">} Ends */
 
@@ -31,7 +32,8 @@ const describe = ({ vhost, source, destination_type: kind, destination: name }, 
 /** @param {Binding} binding */
 async function unbind(binding) {
   const lines = [`From ${describe(binding, binding.routing_key)}.`, fields(binding.arguments)];
-  if (!(await ask({ title: "Remove this binding?", lines, yes: "Unbind" }))) return undefined;
+  const warnings = await warningsOfUnbinding(binding.vhost, [binding]);
+  if (!(await ask({ title: "Remove this binding?", lines, warnings, yes: "Unbind" }))) return undefined;
   await request("DELETE", bindingPath(binding));
   return `Unbound ${describe(binding, binding.routing_key)}.`;
 }

@@ -8,6 +8,7 @@ import { input } from "../base/inputs.js";
 import { hostLine, link, queueLink, tag } from "../base/layout.js";
 import { quoted, visible } from "../base/names.js";
 import { isAdministrator, isMonitor, session } from "../base/session.js";
+import { closingDeletes, warningsOfClosing } from "./auto_deletion.js";
 
 /** @template Item @typedef {import("../base/table.js").Column<Item>} Column */
 
@@ -34,8 +35,10 @@ export function closeButton(connection, afterwards) {
       title: `Close the connection of ${quoted(clientName(connection))}?`,
       lines: [
         `${name}, as user ${quoted(user)} in virtual host ${quoted(vhost)}.`,
-        held > 0 && `It holds ${counted(held, "unacknowledged message")}, which will be delivered again.`,
+        held > 0 && `It holds ${counted(held, "unacknowledged message")}, which will go back to their queues.`,
+        closingDeletes,
       ],
+      warnings: await warningsOfClosing(connection),
       inputs: input("Reason, which the client is told", "reason", { maxlength: 200 }),
       yes: "Close connection",
     });

@@ -9,6 +9,7 @@ import { hostLine, link, note, tag } from "../base/layout.js";
 import { quoted, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
 import { pickedHost, underHost } from "../base/session.js";
+import { closingDeletes } from "./auto_deletion.js";
 
 /**
  * @typedef {object} Kind
@@ -33,6 +34,7 @@ async function revoke(grant) {
     title: `Revoke the permissions of ${describe(grant)}?`,
     lines: [
       "They can open no new connection there. One that stays open goes on receiving from the queues that it consumes.",
+      open > 0 && closingDeletes,
     ],
     inputs: checkbox(`Close their connections there (${open} now)`, "close", true),
     yes: "Revoke",

@@ -1,5 +1,6 @@
 import { FieldError, form } from "../base/actions.js";
 import { get, request } from "../base/api.js";
+import { ask } from "../base/dialog.js";
 import { h, update } from "../base/dom.js";
 import { bytes, count } from "../base/format.js";
 import { input, select } from "../base/inputs.js";
@@ -30,11 +31,13 @@ export function usage(limit, used, most = -1) {
     : [used >= most && tag("at its limit", "danger"), `${amount(limit, used)} of ${amount(limit, most)}`];
 }
 
-/** @param {string} text @returns {bigint | undefined} Undefined for no limit. */
-function readLimit(text) {
+/** @param {string} limit @param {string} text @returns {bigint | undefined} Undefined for no limit. */
+function readLimit(limit, text) {
   if (text.trim() === "") return undefined;
   const [, digits, unit = "", binary] = /^\s*(\d+|\d{1,3}(?:,\d{3})+)\s*(?:([kmgt])(i)?)?b?\s*$/i.exec(text) ?? [];
   if (!digits) throw new FieldError("value", "Write a whole number, such as 500 or 10 GiB, or nothing for no limit.");
+  if (!limit.endsWith("bytes") && /[ib]/i.test(text))
+    throw new FieldError("value", "This limit is a number, not a size.");
   return BigInt(digits.replaceAll(",", "")) * (binary ? 1024n : 1000n) ** BigInt(" kmgt".indexOf(unit.toLowerCase()));
 }
 
@@ -51,7 +54,9 @@ export function limitsCard(kind, owner, limits) {
     input("At most", "value", { placeholder: "no limit" }),
   ];
   const set = form("Set limit", inputs, async ({ limit, value: text }) => {
-    const value = readLimit(text);
+    const value = readLimit(limit, text);
+    const title = `Lift the limit on ${limitTitles[limit].toLowerCase()} of ${quoted(owner)}?`;
+    if (value === undefined && !(await ask({ title, lines: [], yes: "Lift it" }))) return undefined;
     await (value === undefined
       ? request("DELETE", [...path, limit])
       : request("PUT", [...path, limit], { body: { value } }));

@@ -18,7 +18,7 @@ function readProperties(values) {
   for (const [name, value] of Object.entries(properties)) {
     if (!propertyNames.includes(name))
       throw new FieldError("properties", `${quoted(name)} is not a property. They are ${listed(propertyNames)}.`);
-    if (!numberProperties.includes(name) && JSON.isRawJSON(value)) properties[name] = value.rawJSON;
+    if (!numberProperties.includes(name) && typeof value !== "string") properties[name] = JSON.stringify(value);
   }
   return { delivery_mode: values.persistent ? 2 : 1, ...properties, headers: readFields(values, "headers") };
 }

@@ -47,7 +47,9 @@ export async function trace(vhost, graph, key, from) {
     ),
   );
 
-  const matching = answers.filter(({ hops }) => from !== undefined || hops[0].matched > 0);
+  const bound = answers.filter(({ hops }) => from !== undefined || hops[0].matched > 0);
+  // An alternate exchange takes every key that has no binding, so such ways are shown only if there is no other.
+  const matching = bound.length > 0 ? bound : answers.filter(({ outcome }) => outcome === "routed");
   // An exchange that another one passes the key to is already on that one's way.
   const passedTo = new Set(matching.flatMap(({ hops }) => hops.slice(1).map((hop) => hop.exchange)));
   const firsts = matching.filter(({ hops }) => !passedTo.has(hops[0].exchange));
@@ -64,7 +66,7 @@ export async function trace(vhost, graph, key, from) {
   }
   if (matching.length === 0)
     way.words.push(
-      `No binding of ${counted(starts.length, "exchange")} that route by keys matches it. Name an exchange to see why.`,
+      `No binding matches it, in the ${counted(starts.length, "exchange")} tried. Name an exchange to see why.`,
     );
   if (keyed.length > starts.length && from === undefined)
     way.words.push(`Only the first ${starts.length} of ${keyed.length} exchanges were tried. Name one.`);
