@@ -177,6 +177,10 @@ Task Call::await_jobs(JobRange range, const char* awaited) {
 
 Task Call::await_earlier_jobs() {
   co_await await_jobs(broker().jobs().started_since({}), "nothing is changed: the end of earlier work");
+  require_user();
+}
+
+void Call::require_user() const {
   if (user && broker().users().find(user->name) != user) throw not_authorised("The user has been deleted");
 }
 

@@ -102,6 +102,8 @@ class Call {
   // Waits for the running jobs, so that a declaration does not find an object that is still being deleted. Fails if
   // the caller has been deleted by then.
   [[nodiscard]] Task await_earlier_jobs();
+  // Fails if the caller has been deleted during a wait.
+  void require_user() const;
   // Waits until the jobs that began during the call have ended, and every change so far would survive a power cut.
   [[nodiscard]] Task await_sync();
   // In a cluster, waits until it is certain that this node was still the leader when the call read the broker.

@@ -119,9 +119,9 @@ def test_a_leader_that_is_cut_off_answers_nothing_and_its_tail_is_undone(start_c
                  {"exchange": "leases", "headers": {"x-lvc-if-revision": 7}}]
     publishers = [RawPublisher(old) for _ in publishes]
 
-    def read():
+    def read(*segments):
         try:
-            return old.api.request("GET", path("queues", "/", "jobs")).status
+            return old.api.request("GET", path(*segments)).status
         except (OSError, http.client.HTTPException):
             return None
 
@@ -129,9 +129,9 @@ def test_a_leader_that_is_cut_off_answers_nothing_and_its_tail_is_undone(start_c
     for publisher, options in zip(publishers, publishes):
         publisher.publish(b"never confirmed", **options)
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        reading = pool.submit(read)
+        readings = pool.submit(read, "queues", "/", "jobs"), pool.submit(read, "exchanges", "/", "leases", "events")
         assert [publisher.answers_until_closed() for publisher in publishers] == [[]] * len(publishes)
-        assert reading.result() in (503, None)
+        assert {reading.result() for reading in readings} <= {503, None}
     assert not old.ask("/health/leader")
 
     store(cluster.leader(other_than=old), b"after")

@@ -60,8 +60,11 @@ std::string_view mqtt_subprotocol(const Call::Request& request) {
 
 }  // namespace
 
-// The response ends with its connection, so it needs no framing.
-void stream_events(Call& call) {
+// The response ends with its connection, so it needs no framing. A deposed leader must not start one, since its
+// values and its users may be out of date.
+Task stream_events(Call& call) {
+  co_await call.await_leadership();
+  call.require_user();
   constexpr std::uint64_t longest_interval = 60'000;
   const bool is_posted = call.request.method() == Verb::post;
   const std::uint64_t interval = call.target.number("interval", 0);
@@ -76,7 +79,7 @@ void stream_events(Call& call) {
                                .expires_at = call.grant ? call.grant->expires_at : never,
                                .mechanism = call.grant ? "TOKEN" : "PLAIN"};
   require(authorize_feed(call.access(), request.cache, request.patterns));
-  if (call.request.method() == Verb::head) return call.response.set(Header::content_type, event_stream_type);
+  if (call.request.method() == Verb::head) co_return call.response.set(Header::content_type, event_stream_type);
 
   auto stream = std::make_unique<EventStream>(call.node, call.peer, std::move(request));
   require(stream->open());

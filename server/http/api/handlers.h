@@ -71,7 +71,7 @@ void delete_exchange(Call& call);
 [[nodiscard]] Exchange& suitable_exchange(const Call& call, Right right, bool (*is_suitable)(const Exchange&));
 
 // feeds.cpp
-void stream_events(Call& call);
+Task stream_events(Call& call);
 void make_token(Call& call);
 void answer_preflight(Call& call);
 void open_mqtt_websocket(Call& call);
