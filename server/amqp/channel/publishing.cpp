@@ -139,14 +139,23 @@ MaybeError Publishing::begin_transactions() {
   return std::nullopt;
 }
 
+MaybeError Publishing::check_room_to_commit() {
+  if (!uncommitted_ || uncommitted_->empty()) return std::nullopt;
+  const Message& first = *uncommitted_->front().message;
+  Exchange* exchange = context_.host().find_exchange(first.exchange());
+  MaybeError error = exchange != nullptr ? context_.host().quota().check_bytes(*exchange, first) : std::nullopt;
+  if (!error) return std::nullopt;
+  ++context_.broker().statistics().limit_refusals[TenantLimits::stored_bytes];
+  hold_connection();
+  return error;
+}
+
 // Routing waits until now so that a last value and its live subscribers get an update in the same step.
-MaybeError Publishing::commit(const Uncommitted& publish) {
+PublishResult Publishing::commit(const Uncommitted& publish) {
   const auto& [message, mandatory] = publish;
   const PublishResult result = route(context_.host().find_exchange(message->exchange()), message, mandatory);
   if (result.over_limit) hold_connection();
-  if (result.invalid) return context_.host().router().error();
-  if (result.refused) return refuse(ReplyCode::precondition_failed, "partial tx completion");
-  return std::nullopt;
+  return result;
 }
 
 std::deque<Publishing::Uncommitted> Publishing::take_uncommitted() {

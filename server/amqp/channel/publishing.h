@@ -61,7 +61,9 @@ class Publishing {
   // Removes and returns the messages of the open transaction.
   [[nodiscard]] std::deque<Uncommitted> take_uncommitted();
   // Routes a message from take_uncommitted(). Returns an error if the message was refused.
-  [[nodiscard]] protocol::MaybeError commit(const Uncommitted& publish);
+  [[nodiscard]] PublishResult commit(const Uncommitted& publish);
+  // Returns an error if the virtual host is too full to take the first uncommitted publish.
+  [[nodiscard]] protocol::MaybeError check_room_to_commit();
   void roll_back();
 
  private:

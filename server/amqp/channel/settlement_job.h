@@ -28,6 +28,8 @@ class SettlementJob {
   SettlementJob(Consuming& channel, std::vector<Unacknowledged::Entry> entries, std::vector<Settlement> settlements);
 
   [[nodiscard]] bool operator()(Slice& slice);
+  // Requires that the job has not begun.
+  void requeue_instead() { settlements_ = {Settlement::requeue_failed}; }
 
  private:
   [[nodiscard]] Settlement settlement_at(std::size_t position) const {

@@ -26,12 +26,18 @@ class Transactions::Commit {
 
  private:
   void publish(const Publishing::Uncommitted& publish) {
+    PublishResult result;
     if (!channel_lifetime_.expired()) {
-      protocol::MaybeError failure = owner_->publishing_.commit(publish);
-      if (!owner_->failure_) owner_->failure_ = std::move(failure);
+      result = owner_->publishing_.commit(publish);
+      if (result.refused && !owner_->failure_) {
+        owner_->failure_ = result.invalid ? access_.host().router().error()
+                                          : refuse(protocol::ReplyCode::precondition_failed, "partial tx completion");
+      }
     } else if (Exchange* exchange = access_.host().find_exchange(publish.message->exchange())) {
-      std::ignore = publish_to(*exchange, publish.message, {&access_});
+      result = publish_to(*exchange, publish.message, {&access_});
     }
+    // The publish may be the result or the next run of a job that is being acknowledged, which would then be lost.
+    if (result.forbidden) settlements_.requeue_instead();
   }
 
   Transactions* owner_;
@@ -44,6 +50,8 @@ class Transactions::Commit {
 
 protocol::MaybeError Transactions::handle(const protocol::TxCommit&) {
   if (!publishing_.is_transactional()) return not_transactional();
+  failure_ = publishing_.check_room_to_commit();
+  if (failure_) return answer_commit();
   const JobNumber before = context_.broker().jobs().last_started();
   context_.broker().jobs().run(Commit(*this), {.uses = &context_.host(), .is_atomic = true});
   if (!context_.has_jobs_since(before)) return answer_commit();

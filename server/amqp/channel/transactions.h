@@ -22,7 +22,8 @@ class Transactions {
     return std::nullopt;
   }
 
-  // As on RabbitMQ, a full queue fails the commit but does not undo the rest of it.
+  // As on RabbitMQ, a full queue fails the commit but does not undo the rest of it. A limit or a permission that
+  // fails it also has its deliveries requeued.
   [[nodiscard]] protocol::MaybeError handle(const protocol::TxCommit&);
 
   [[nodiscard]] protocol::MaybeError handle(const protocol::TxRollback&) {

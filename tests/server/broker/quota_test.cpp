@@ -221,5 +221,25 @@ TEST_F(Quotas, TheOldestMessagesArrivalIsKnownToTheSecondAndSurvivesARestart) {
   EXPECT_EQ(oldest(), start + 60s);
 }
 
+TEST_F(Quotas, ATransactionThatALimitStopsKeepsTheJobThatItAcknowledged) {
+  const auto finish_job = [&](const char* queue, const char* exchange, const char* key) {
+    other.call<TxSelectOk>(TxSelect{});
+    other.ack(other.must_get(queue, false).tag);
+    other.publish(exchange, key, "next");
+    const std::string refused = refusal([&] { other.call<TxCommitOk>(TxCommit{}); });
+    broker.advance(RefusalPacer::interval);
+    return refused;
+  };
+  client.declare_queue("unique", {{"x-message-deduplication", true}});
+  client.publish("", "unique", "job", {.headers = {{"x-deduplication-header", "id"}}});
+  client.publish_each("q", {"job", "filler"});
+  set_limit("max-cached-keys", 0);
+  EXPECT_THAT(finish_job("q", "cache", "result"), HasSubstr("max-cached-keys"));
+  set_limit("max-stored-bytes", 1);
+  EXPECT_THAT(finish_job("unique", "", "unique"), HasSubstr("max-stored-bytes"));
+  EXPECT_EQ(client.drain("q"), (Strings{"job", "filler"}));
+  EXPECT_EQ(client.drain("unique"), Strings{"job"});
+}
+
 }  // namespace
 }  // namespace leveret::test
