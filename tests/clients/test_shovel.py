@@ -419,6 +419,23 @@ class TestCacheCopy:
         ctl(*self.COPY, "--key", "fx.*", "--backlog")
         assert self.values(far) == {"local": "mine", "fx.kept": "2"}
 
+    def test_after_a_crash_of_the_source_the_copy_loses_what_the_crash_undid(self, ctl, broker, far):
+        def copy():
+            proxy.target_port = broker.port
+            return ctl(*self.COPY, "--from", f"amqp://127.0.0.1:{proxy.port}", "--backlog")
+
+        self.set("kept", "1")
+        with contextlib.closing(Proxy(broker.port)) as proxy:
+            copy()
+            broker.restart(signal.SIGTERM)
+            assert copy() == "moved 0\n"
+            # The copy is as it would be if it had been sent changes that the source never synced.
+            Api(far).put("exchanges", "/", "prices", "values", "undone", payload="1")
+            Api(far).delete("exchanges", "/", "prices", "values", "kept")
+            broker.restart(signal.SIGKILL)
+            copy()
+        assert self.values(far) == {"kept": "1"}
+
     def test_a_copy_that_was_emptied_is_filled_again(self, ctl, far):
         self.set("a", "1")
         ctl(*self.COPY, "--backlog")

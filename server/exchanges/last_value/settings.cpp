@@ -84,12 +84,14 @@ BindingSettings BindingSettings::of(protocol::TableView arguments) {
 }
 
 BindingSettings BindingSettings::read(ArgumentReader& arguments) {
-  arguments.allow_only({"snapshot", "end-marker", "history", "since", "values-only"});
+  arguments.allow_only({"snapshot", "end-marker", "history", "since", "values-only", "reset-after-crash"});
   const BindingSettings settings{
       static_cast<Snapshot>(arguments.choice("snapshot", {"first", "none", "only"})),
       arguments.loose_flag("end-marker"),
       static_cast<std::uint32_t>(arguments.loose_whole("history", 1, Settings::most_history).value_or(1)),
-      arguments.loose_whole("since", 0), arguments.loose_flag("values-only")};
+      arguments.loose_whole("since", 0),
+      arguments.loose_flag("values-only"),
+      arguments.loose_flag("reset-after-crash")};
   if (settings.snapshot == Snapshot::none && (settings.since || settings.history > 1))
     arguments.reject(settings.since ? "since" : "history", "it cannot be used without a snapshot");
   return settings;

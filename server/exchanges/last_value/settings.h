@@ -48,6 +48,7 @@ struct BindingSettings {
   std::uint32_t history = 1;
   std::optional<std::uint64_t> since;
   bool wants_only_values = false;  // Only a conflating queue's binding is asked, since that is rare and asking is slow.
+  bool resets_after_crash = false;
 
   [[nodiscard]] static BindingSettings of(protocol::TableView arguments);
   [[nodiscard]] static BindingSettings read(ArgumentReader& arguments);

@@ -44,7 +44,8 @@ bool Subscribers::start(const Binding& binding) {
   }
   const BindingSettings wanted = BindingSettings::of(binding.arguments.view());
   Selection selection{wanted.since, cache_.history().is_kept() ? wanted.history : 1};
-  if (selection.since && !can_resume(binding, *selection.since)) {
+  if (selection.since &&
+      !can_resume(*selection.since, wanted.resets_after_crash || binding.destination.may_conflate())) {
     selection.since.reset();
     host_.send(binding, reset_marker(host_.name(), binding.key));
   }
@@ -69,11 +70,10 @@ bool Subscribers::start(const Binding& binding) {
   return true;
 }
 
-// A conflating queue's consumer resumes from its marker, and so has applied later updates, which a crash may have
-// undone.
-bool Subscribers::can_resume(const Binding& binding, std::uint64_t revision) const {
-  return cache_.can_resume_from(revision) &&
-         !(binding.destination.may_conflate() && cache_.keys().values.predates_crash(revision));
+// A subscriber may have applied updates after its revision, as a conflating queue's consumer does after its marker. A
+// crash may have undone those.
+bool Subscribers::can_resume(std::uint64_t revision, bool has_later_updates) const {
+  return cache_.can_resume_from(revision) && !(has_later_updates && cache_.keys().values.predates_crash(revision));
 }
 
 void Subscribers::advance_snapshots() {

@@ -74,7 +74,7 @@ class Subscribers {
   [[nodiscard]] bool is_pattern(const Binding& binding) const {
     return cache_.declared().matches_topics && has_wildcard(binding.key);
   }
-  [[nodiscard]] bool can_resume(const Binding& binding, std::uint64_t revision) const;
+  [[nodiscard]] bool can_resume(std::uint64_t revision, bool has_later_updates) const;
   void add_matches_amid_snapshots(std::string_view key, const KeptMessage* value, bool erases, Arrival& arrival);
   [[nodiscard]] bool owes_value(const Binding& binding, std::string_view key) const;
   [[nodiscard]] bool advance(const Binding& binding, Running& running, Slice& slice);

@@ -121,7 +121,8 @@ class CopySession {
 
   void subscribe(std::int64_t since) {
     json::object arguments{{"x-lvc-end-marker", true}};
-    if (state_.has_revisions) arguments["x-lvc-since"] = since;
+    // The target is ahead of the bookmark, perhaps by updates that a crash of the source has undone.
+    if (state_.has_revisions) arguments.insert({{"x-lvc-since", since}, {"x-lvc-reset-after-crash", true}});
     source_ = std::make_unique<AmqpLink>(copy_.broker, "leveretctl shovel", moving_heartbeat);
     const std::string queue = source_->declare_own_queue();
     try {
