@@ -270,10 +270,12 @@ class TestFromLeveret:
         counts = migrate(ctl, old, status=1)["counts"]
         assert "line break" in counts["orders\r"]["note"] and "not UTF-8" in counts["bad\ufffd"]["note"]
 
-    def test_a_virtual_host_in_the_address_is_not_passed_over(self, ctl, old):
+    def test_a_virtual_host_in_the_address_is_not_passed_over(self, ctl, broker, old):
         source = "--from", f"amqp://127.0.0.1:{old.port}/shop"
         assert "--from names vhost 'shop'" in ctl.failure("migrate", *source)
         ctl("migrate", *source, "--vhost", "shop")
+        target = "--uri", f"amqp://127.0.0.1:{broker.port}/shop"
+        assert "--uri names vhost 'shop'" in ctl.failure("migrate", "--from", old.uri, *target)
 
     def test_an_export_of_one_virtual_host_needs_its_name(self, ctl, broker, old, tmp_path):
         bodies = fill(ctl, old, "shop", "jobs", 3)

@@ -110,8 +110,12 @@ void check_target(const Migration& migration, MigrationPlan& plan) {
                              " is not Leveret; the broker to leave goes in --from");
   if (member(source, "node") == member(target, "node") && member(source, "listeners") == member(target, "listeners"))
     throw std::runtime_error("--from and --uri are the same broker");
-  if (const std::string named = migration.from.vhost(); named != "/" && named != migration.to.chosen_vhost)
-    throw std::runtime_error(fmt::format("--from names vhost '{}'; choose it with --vhost, or leave it out", named));
+  // Without --vhost every virtual host moves, which someone who names one in an address would not expect.
+  for (const auto& [option, named] : {std::pair{"--from", migration.from.vhost()}, {"--uri", migration.to.vhost()}}) {
+    if (named != "/" && named != migration.to.chosen_vhost)
+      throw std::runtime_error(
+          fmt::format("{} names vhost '{}'; choose it with --vhost, or leave it out", option, named));
+  }
   if (!migration.impersonates) {
     plan.differences.emplace_back("messages lose their exchange and routing key, and another user's user_id");
     return;
