@@ -113,7 +113,7 @@ PublishResult Router::release(Exchange& exchange, const MessagePtr& delayed) {
 // The second check is for what only on_arrival() shows, such as a type's own refusal. By then an exchange may have kept
 // the message. That cannot be undone and must not be repeated, so the message then waits for room where it must.
 PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& message, RefusalTest refuses) {
-  if (would_be_refused(start, *message, refuses)) return {.refused = true};
+  if (const PublishResult foreseen = foresee_refusal(start, *message, refuses); foreseen.refused) return foreseen;
   PublishResult result;
   find_queues(start, message, nullptr, result);
   if (result.kept) {
@@ -122,7 +122,7 @@ PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& 
     result.refused = false;
     return result;
   }
-  result.refused |= is_refused_by_a_queue(refuses);
+  ask_queues(refuses, result);
   if (result.refused) {
     queues_.clear();
     delays_.clear();
@@ -131,16 +131,16 @@ PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& 
   return result;
 }
 
-bool Router::would_be_refused(Exchange& start, const Message& message, RefusalTest refuses) {
+PublishResult Router::foresee_refusal(Exchange& start, const Message& message, RefusalTest refuses) {
   ++pass_;
   collect_keys(message);
   add_hop(&start, &message, nullptr);
-  bool is_over_limit = false;
+  PublishResult result;
   while (!exchanges_.empty()) {
     Exchange& exchange = *exchanges_.back().destination;
     exchanges_.pop_back();
     if (exchange.type().delays(message)) continue;
-    is_over_limit |= host_.quota().check_keys(exchange, message, keys_).has_value();
+    result.refused |= host_.quota().check_keys(exchange, message, keys_).has_value();
     arrival_.matches.clear();
     for (const std::string_view key : keys_) {
       if (exchange.is_default()) {
@@ -153,15 +153,18 @@ bool Router::would_be_refused(Exchange& start, const Message& message, RefusalTe
     if (const auto& alternate = exchange.alternate(); alternate && arrival_.matches.empty())
       add_hop(host_.find_exchange(*alternate), &message, nullptr);
   }
-  const bool is_refused = is_over_limit || is_refused_by_a_queue(refuses);
+  ask_queues(refuses, result);
   queues_.clear();
-  return is_refused;
+  return result;
 }
 
-bool Router::is_refused_by_a_queue(RefusalTest refuses) const {
-  return std::ranges::any_of(queues_, [refuses](const Hop<Queue>& hop) {
-    return std::invoke(refuses, hop.destination, form_for(hop)) && !has_died_in(*hop.message, *hop.destination);
-  });
+void Router::ask_queues(RefusalTest refuses, PublishResult& result) const {
+  for (const Hop<Queue>& hop : queues_) {
+    const Queue& queue = *hop.destination;
+    if (!std::invoke(refuses, queue, form_for(hop)) || has_died_in(*hop.message, queue)) continue;
+    result.refused = true;
+    result.unfit |= !queue.could_fit(form_for(hop));
+  }
 }
 
 // A letter that has died in k of n looping queues has about n^k copies by now. A queue counts as looping if it shares
@@ -280,7 +283,7 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   result.routed |= arrival_.swallowed;
   if (arrival_.refused) [[unlikely]] {
     arrival_.held_until.reset();
-    result.refused = true;
+    result.refused = result.unfit = true;
     result.invalid |= arrival_.error.has_value();
     if (protocol::MaybeError error = std::exchange(arrival_.error, {}); error && !result.forbidden)
       error_ = std::move(error);

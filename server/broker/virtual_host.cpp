@@ -256,8 +256,10 @@ void VirtualHost::route_dead_letter(Queue& source, const MessagePtr& message, De
   dead_letters_.route(source, message, reason);
 }
 
-bool VirtualHost::offer_dead_letter(Queue& source, const Message& message, DeathReason reason) {
-  return dead_letters_.offer(source, message, reason, false).is_taken();
+OfferResult VirtualHost::offer_dead_letter(Queue& source, const Message& message, DeathReason reason) {
+  const PublishResult result = dead_letters_.offer(source, message, reason, false);
+  if (result.is_taken()) return OfferResult::taken;
+  return result.unfit ? OfferResult::unfit : OfferResult::route_stuck;
 }
 
 std::optional<RouteBasis> VirtualHost::dead_letter_basis(const Queue& source) const {

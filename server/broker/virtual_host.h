@@ -124,7 +124,7 @@ class VirtualHost final : public QueueHost {
   [[nodiscard]] double random_fraction() override;
   void add_dead_letter(Queue& source, MessagePtr message, DeathReason reason) override;
   void route_dead_letter(Queue& source, const MessagePtr& message, DeathReason reason) override;
-  [[nodiscard]] bool offer_dead_letter(Queue& source, const Message& message, DeathReason reason) override;
+  [[nodiscard]] OfferResult offer_dead_letter(Queue& source, const Message& message, DeathReason reason) override;
   [[nodiscard]] std::optional<RouteBasis> dead_letter_basis(const Queue& source) const override;
 
   Broker& broker_;

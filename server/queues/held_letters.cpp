@@ -128,10 +128,10 @@ bool HeldLetters::offer_next() {
 
 bool HeldLetters::offer(const PeekedMessage& letter, RouteHash route) {
   if (round_.stuck_routes.contains(route)) return false;
-  if (!source_.host().offer_dead_letter(source_, *letter.message, reason_of(letter))) {
-    if (round_.stuck_routes.size() < HeldRoutes::most_remembered) round_.stuck_routes.insert(route);
-    return false;
-  }
+  const OfferResult result = source_.host().offer_dead_letter(source_, *letter.message, reason_of(letter));
+  if (result == OfferResult::route_stuck && round_.stuck_routes.size() < HeldRoutes::most_remembered)
+    round_.stuck_routes.insert(route);
+  if (result != OfferResult::taken) return false;
   letters_.remove(letter.id);
   routes_.remove(route);
   interval_ = shortest_interval;

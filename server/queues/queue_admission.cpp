@@ -40,8 +40,8 @@ std::optional<std::string_view> Queue::would_lose(const Message& message) const 
 
 bool Queue::enqueue_when_room(const MessagePtr& message) {
   const bool dead_letters_refusals = settings_.overflow == Overflow::reject_publish_dlx && settings_.dead_letter;
-  if (dead_letters_refusals || !could_fit(*message) || (awaiting_room_count() == 0 && !refuses(*message)))
-    return enqueue(message);
+  const bool must_wait = (awaiting_room_count() > 0 || refuses(*message)) && !messages_->has_duplicate_of(*message);
+  if (!must_wait || dead_letters_refusals || !could_fit(*message)) return enqueue(message);
   awaiting_room().push(message, stores(*message), never, lane::awaiting_room);
   return true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@
 namespace leveret {
 
 class Queue;
+
+// A letter is `unfit` if it is refused for what it is, such as its size, so that others with its route may be taken.
+enum class OfferResult : std::uint8_t { taken, route_stuck, unfit };
 
 // All that a queue sees of the broker.
 class QueueHost {
@@ -42,8 +46,8 @@ class QueueHost {
   virtual void route_dead_letters() = 0;
   // If no queue takes the letter, `source` holds it or it is dropped.
   virtual void route_dead_letter(Queue& source, const MessagePtr& message, DeathReason reason) = 0;
-  // Returns false if no queue took the letter, which then stays with the caller.
-  [[nodiscard]] virtual bool offer_dead_letter(Queue& source, const Message& message, DeathReason reason) = 0;
+  // Unless it is taken, the letter stays with the caller.
+  [[nodiscard]] virtual OfferResult offer_dead_letter(Queue& source, const Message& message, DeathReason reason) = 0;
   // Returns nullopt if `source` has no dead-letter exchange, or that exchange does not exist.
   [[nodiscard]] virtual std::optional<RouteBasis> dead_letter_basis(const Queue& source) const = 0;
 

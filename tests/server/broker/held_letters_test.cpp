@@ -223,6 +223,19 @@ TEST_F(HeldDeadLetters, OneInACycleDoesNotBlockTheRetriesBehindIt) {
   EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "wait"}).message_count, 1U);
 }
 
+TEST_F(HeldDeadLetters, OneThatItsTargetWillNeverTakeIsPassed) {
+  client.declare_exchange("cache", "x-lvc", true, {{"x-lvc-revisions", true}});
+  client.declare_queue("small", {{"x-max-length-bytes", 10}, {"x-overflow", "reject-publish"}});
+  client.bind("small", "cache", "q");
+  client.declare_queue("q", holds_letters_for("cache"));
+  client.publish("", "q", "0");
+  client.publish("", "q", "conflict", {.headers = {{"x-lvc-if-revision", 0}}});
+  client.publish_each("q", {"1", "larger than the queue", "2"});
+  broker.advance(2s);
+  EXPECT_EQ(client.drain("small"), numbers(0, 3));
+  EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "q"}).message_count, 2U);
+}
+
 TEST_F(HeldDeadLetters, AFullRetryLoopKeepsMovingAndRefusesPublishers) {
   const Fields bounded{
       {"x-max-length", 3}, {"x-overflow", "reject-publish"}, {"x-dead-letter-strategy", "at-least-once"}};

@@ -136,6 +136,17 @@ TEST_F(Delays, OneThatAwaitsRoomIsNotOvertakenByASmallerPublish) {
   EXPECT_EQ(client.drain("full"), (Strings{"filler", "older"}));
 }
 
+TEST_F(Delays, ADuplicateIsDroppedThoughOthersAwaitRoom) {
+  client.declare_queue("unique",
+                       {{"x-max-length", 1}, {"x-overflow", "reject-publish"}, {"x-message-deduplication", true}});
+  client.bind("unique", "later", "unique");
+  std::int64_t milliseconds = 0;
+  for (const char* job : {"a", "b", "a"})
+    client.publish("later", "unique", job, {.headers = {{"x-delay", ++milliseconds}, {"x-deduplication-header", job}}});
+  broker.advance(5ms);
+  EXPECT_EQ(client.drain("unique"), (Strings{"a", "b"}));
+}
+
 TEST_F(Delays, OneThatALoweredLimitCanNeverFitHoldsUpNoOther) {
   const auto limit = [&](const std::string& bytes) {
     broker.import(R"({"policies": [{"name": "p", "pattern": "jobs",
