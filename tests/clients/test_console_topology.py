@@ -158,7 +158,7 @@ def test_two_fingers_zoom_the_picture_by_how_far_they_spread(shop):
         return right - left
 
     def touch(kind, *distances):
-        points = [{"id": finger, "x": left + 100 + distance, "y": top + 10} for finger, distance in enumerate(distances)]
+        points = [{"id": finger, "x": left + 100 + apart, "y": top + 10} for finger, apart in enumerate(distances)]
         shop.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
 
     shop.find(".topology > svg")
