@@ -73,7 +73,8 @@ PublishResult DeadLetterRouter::publish(Queue& source, const Message& message, D
 
 std::optional<RouteBasis> DeadLetterRouter::basis_of(const Queue& source) {
   const std::optional<DeadLetterTarget>& target = source.settings().dead_letter;
-  const Exchange* exchange = target ? host_of(source).find_exchange(target->exchange) : nullptr;
+  if (!target) return std::nullopt;
+  const Exchange* exchange = host_of(source).find_exchange(target->exchange);
   if (exchange == nullptr) return std::nullopt;
   RouteBasis basis;
   exchange->for_each_reachable([&basis](const Exchange& each) {

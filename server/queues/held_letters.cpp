@@ -100,8 +100,9 @@ bool HeldLetters::take_step() {
 
 bool HeldLetters::count_next() {
   if (!basis_ || !recount_) return false;
+  const RouteBasis basis = *basis_;
   const std::optional<PeekedMessage> letter = next_letter(*recount_);
-  if (letter) routes_.add(route_hash(*letter->message, reason_of(*letter), *basis_));
+  if (letter) routes_.add(route_hash(*letter->message, reason_of(*letter), basis));
   return letter.has_value();
 }
 
