@@ -33,8 +33,10 @@ void DelayedMessages::release() {
   VirtualHost& host = exchange_.host();
   for (const MessagePtr& message : due_) {
     const auto route = [&] { return host.router().release(exchange_, message); };
-    if ((host.is_tracing() ? trace::release(exchange_, *message, route) : route()).is_taken()) continue;
-    log::peer_warning("no queue took a delayed message from '{}'; {} dropped since the start", exchange_.name(),
+    const PublishResult result = host.is_tracing() ? trace::release(exchange_, *message, route) : route();
+    if (result.is_taken()) continue;
+    log::peer_warning("{} a delayed message from '{}'; {} dropped since the start",
+                      result.refused ? "a queue or a cache refused" : "no queue took", exchange_.name(),
                       ++host.broker().statistics().delayed_not_taken);
   }
   due_.clear();

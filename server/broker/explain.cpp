@@ -68,7 +68,8 @@ class Explainer {
   void visit(std::size_t position) {
     Exchange& exchange = *result_.hops[position].exchange;
     if (const auto error = host_.quota().check_keys(exchange, message_, keys_)) {
-      result_.hops[position].note = refusal_ = error->cause();
+      result_.hops[position].note = error->cause();
+      if (!is_delayed_) refusal_ = error->cause();
       return;
     }
     std::string note = note_keeping(exchange);

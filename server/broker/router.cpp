@@ -139,8 +139,7 @@ PublishResult Router::foresee_refusal(Exchange& start, const Message& message, R
   while (!exchanges_.empty()) {
     Exchange& exchange = *exchanges_.back().destination;
     exchanges_.pop_back();
-    if (exchange.type().delays(message)) continue;
-    result.refused |= host_.quota().check_keys(exchange, message, keys_).has_value();
+    if (exchange.type().delays(message) || !may_enter({&exchange, &message, nullptr}, result)) continue;
     arrival_.matches.clear();
     for (const std::string_view key : keys_) {
       if (exchange.is_default()) {

@@ -61,7 +61,7 @@ class Step {
     out.name("outcome").text(outcome_of(result));
     if (!result.refused) return;
     const protocol::MaybeError& error = host_.router().error();
-    const std::string_view refusal = result.routed ? "a queue is full" : "a condition did not hold";
+    const std::string_view refusal = result.unfit && !result.routed ? "a condition did not hold" : "a queue is full";
     out.name("reason").text(result.invalid && error ? error->cause() : refusal);
   }
 

@@ -97,7 +97,9 @@ void Session::publish_will() {
   if (!message) return;
   VirtualHost* own_host = host();
   const std::shared_ptr<User> user = service_.broker().users().find(user_name_);
-  if (own_host == nullptr || !user || !user->permissions.contains(host_name_)) return;
+  if (own_host == nullptr) return;
+  if (!user || !user->permissions.contains(host_name_))
+    return log::peer_warning("dropping the will of MQTT client '{}': its user has no permissions left", client_id_);
   const HostAccess access(*own_host, user, user->permissions.at(host_name_), nullptr, word_of(client_id_));
   Exchange* exchange = nullptr;
   protocol::MaybeError error = access.find_exchange_to_publish(message->exchange(), exchange);

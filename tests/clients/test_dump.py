@@ -1,6 +1,7 @@
 """leveretctl dump and load."""
 import contextlib
 import json
+import re
 import signal
 import stat
 
@@ -103,6 +104,24 @@ def test_a_load_that_is_refused_says_how_far_it_got(ctl):
     given = b'{"routing_key": "small", "payload": "body"}\n' * 3
     assert ctl.failure("load", "queue", "small", given=given).startswith("stopped after 1 of 3 were confirmed")
     assert "not of type x-lvc" in ctl.failure("load", "cache", "amq.fanout", given=given)
+
+
+def test_a_load_names_the_messages_that_later_and_smaller_ones_have_passed(ctl, broker):
+    ctl("declare", "queue", "small", "-a", "x-max-length-bytes=900", "-a", "x-overflow=reject-publish")
+    bodies = [str(number).zfill(1000 if number in (100, 102) else 3) for number in range(1, 201)]
+    given = "".join(json.dumps({"routing_key": "small", "payload": body}) + "\n" for body in bodies)
+    count, last, gaps = re.match(r"stopped after (\d+) of 200 were confirmed(?: \(the first (\d+), except (.*?)\))?:",
+                                 ctl.failure("load", "queue", "small", given=given.encode())).groups("")
+    named = [number for number in range(1, int(last or count) + 1) if str(number) not in gaps.split(", ")]
+    assert [int(body) for body in drain(broker.channel(), "small")] == named and len(named) == int(count)
+
+
+def test_a_dump_and_the_list_of_failed_jobs_tell_of_held_dead_letters(ctl):
+    ctl("declare", "queue", "holding", "-a", "x-message-ttl=0", "-a", "x-dead-letter-exchange=absent",
+        "-a", "x-dead-letter-strategy=at-least-once")
+    ctl("publish", "holding", given=b"1\n2\n")
+    assert b"2 messages are held as dead letters, and not in the dump" in ctl.run("dump", "queue", "holding").stderr
+    assert b"'holding' also holds 2 dead letters" in ctl.run("failed").stderr
 
 
 def test_joined_files_load_and_a_misspelt_property_does_not(ctl):

@@ -335,6 +335,22 @@ def test_an_auto_delete_queue_outlasts_a_failing_job(broker, ctl, work, jobs):
     assert jobs.next().exit()["input"] == "poison"
 
 
+def test_a_named_worker_drains_a_full_virtual_host_without_running_into_its_limit_again_and_again(ctl, work, jobs):
+    ctl("publish", "jobs", given=b"job\n" * 10)
+    ctl("declare", "vhost-limit", "max-stored-bytes", 0)
+    worker = work("jobs", "--name", "w", *jobs.command)
+    wait_for_log(worker, "max-stored-bytes")
+    for _ in range(10):
+        jobs.next().exit()
+    logins = ctl.json("audit", "--search", "connection.created")
+    assert sum("w (settings)" in json.dumps(login) for login in logins) <= 3
+
+
+def test_a_named_worker_says_when_a_limit_keeps_it_from_its_settings(ctl, work, jobs):
+    ctl("declare", "vhost-limit", "max-connections", 1)
+    wait_for_log(work("jobs", "--name", "w", *jobs.command), "no settings or state.*connection limit")
+
+
 def test_a_paused_worker_leaves_a_single_active_consumers_place_to_others(ctl, work):
     ctl("declare", "queue", "ordered", "-a", "x-single-active-consumer=true")
     wait_for_log(work("ordered", "--name", "w", "--print"), "consuming")

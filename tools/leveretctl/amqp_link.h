@@ -27,6 +27,12 @@ struct LinkError : std::runtime_error {
   int code;         // The reply code, if the broker has closed the channel or the connection.
 };
 
+// Whether a virtual host is full, which ends when its consumers make room.
+[[nodiscard]] inline bool is_at_limit(const LinkError& error) {
+  return error.code == AMQP_PRECONDITION_FAILED &&
+         std::string_view(error.what()).find(" limit in vhost '") != std::string_view::npos;
+}
+
 // A connection with one channel, to Leveret or RabbitMQ. It is for one thread.
 class AmqpLink {
  public:

@@ -239,6 +239,14 @@ TEST_F(MqttSessions, AQos2MessageThatOneFullQueueRefusesReachesNoOther) {
   EXPECT_EQ(reader.take_texts(), Strings{"SUBACK"});
 }
 
+TEST_F(MqttSessions, AQos2MessageAtTheLimitOfKeysCountsAsRefusedByIt) {
+  broker.import(R"({"parameters": [{"component": "vhost-limits", "value": {"max-cached-keys": 0}}]})");
+  listen(device, "unused");
+  device.publish({"a", "1", 2, true, 1});
+  EXPECT_EQ(device.take_texts(), Strings{"PUBREC 1 0x97"});
+  EXPECT_EQ(broker.core().statistics().limit_refusals[TenantLimits::cached_keys], 1U);
+}
+
 TEST_F(MqttSessions, ACommitIsChargedForAllTheIdentifiersThatItRewritesAndNotForAnUnknownOne) {
   constexpr mqtt::PacketId unreleased = 500;
   device.connect(persistent);

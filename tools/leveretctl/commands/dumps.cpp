@@ -37,8 +37,12 @@ void dump(Context& context, const DumpOptions& options) {
     }
   }
   file.finish();
-  if (const std::uint64_t held = count_member(before, "messages_unacknowledged").value_or(0); held > 0)
-    report(fmt::format("{} messages are with consumers, and not in the dump", held));
+  for (const auto& [field, state] : {std::pair{"messages_unacknowledged", "with consumers"},
+                                     {"messages_dlx", "held as dead letters"},
+                                     {"messages_awaiting_room", "awaiting room"}}) {
+    if (const std::uint64_t left_out = count_member(before, field).value_or(0); left_out > 0)
+      report(fmt::format("{} messages are {}, and not in the dump", left_out, state));
+  }
   if (options.path != "-") context.show_result({{"dumped", count}}, fmt::format("dumped {}", count));
 }
 
@@ -49,6 +53,21 @@ void check_loadable(const Sender& sender, const Target& target, const RawMessage
   throw std::runtime_error(
       "it would lose its exchange and routing key; " +
       (sender.lacks_tag_for_address() ? impersonator_advice(sender.broker()) : "pass --no-impersonate to accept that"));
+}
+
+// A queue that refuses one message may take later and smaller ones, so their confirms are awaited. Tickets are the
+// numbers of the messages in the file.
+std::string account_of_failure(Sender& sender, Sender::Ticket last_added, std::uint64_t total) {
+  const std::string cause = sender.outage().cause();
+  sender.await_confirms();
+  const std::uint64_t loaded = last_added - sender.held().size();
+  std::vector<Sender::Ticket> gaps;
+  for (const auto& held : sender.held()) gaps.push_back(held.first);
+  Sender::Ticket last_loaded = last_added;
+  for (; !gaps.empty() && gaps.back() == last_loaded; --last_loaded) gaps.pop_back();
+  const std::string which =
+      gaps.empty() ? "" : fmt::format(" (the first {}, except {})", last_loaded, fmt::join(gaps, ", "));
+  return fmt::format("stopped after {} of {} were confirmed{}: {}", loaded, total, which, cause);
 }
 
 // The whole file is checked first, so that a bad line leaves nothing half loaded.
@@ -74,9 +93,7 @@ void load(Context& context, const DumpOptions& options) {
     while (must_wait()) {
       const std::size_t arrived = sender.advance().size();
       progress.show(loaded += arrived, total);
-      if (sender.outage())
-        throw LinkError(
-            fmt::format("stopped after {} of {} were confirmed: {}", loaded, total, sender.outage().cause()));
+      if (sender.outage()) throw LinkError(account_of_failure(sender, added, total));
       if (arrived == 0) wait_for_input({sender.descriptor()}, Clock::now() + moving_tick);
     }
   };

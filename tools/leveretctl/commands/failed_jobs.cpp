@@ -33,6 +33,12 @@ void list_failure_groups(Context& context, const ApiClient::Query& query) {
                          plain_text(queue.at("messages")), plain_text(queue.at("name"))));
     }
   }
+  const json::value holding = context.api().get({"queues", context.vhost()},
+                                                {{"problem", "held_dead_letters"}, {"columns", "name,messages_dlx"}});
+  for (const json::value& queue : holding.as_array()) {
+    report(fmt::format("'{}' also holds {} dead letters that no queue has taken", plain_text(queue.at("name")),
+                       plain_text(queue.at("messages_dlx"))));
+  }
   context.show(context.wants_json ? queues.as_array() : rows, {"queue", "state", "jobs", "origin", "reason"});
 }
 

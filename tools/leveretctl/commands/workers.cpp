@@ -36,18 +36,17 @@ void list_workers(Context& context, const WorkersOptions&) {
 void change_worker(Context& context, const WorkersOptions& options) {
   if (options.settings.empty() && !options.resets) throw std::runtime_error("give a setting to change, or --reset");
   AmqpLink link(context.amqp_address());
-  if (std::ranges::none_of(running_workers(link),
-                           [&](json::value state) { return plain_text(state.get_object()["name"]) == options.name; })) {
-    const std::string absent = fmt::format("no worker named '{}' is running", options.name);
-    if (options.settings.contains("stop")) throw std::runtime_error(absent);
-    report(absent + "; one that starts will have this setting");
-  }
+  const bool is_absent = std::ranges::none_of(
+      running_workers(link), [&](json::value state) { return plain_text(state.get_object()["name"]) == options.name; });
+  const std::string absent = fmt::format("no worker named '{}' is running", options.name);
+  if (is_absent && options.settings.contains("stop")) throw std::runtime_error(absent);
   json::object properties{{"content_type", "application/json"}};
   if (!options.resets) properties["headers"] = json::object({{"x-lvc-op", "merge"}});
   link.use_confirms();
   link.publish({settings_exchange, options.name}, serialize(options.settings), properties);
   if (link.await_confirms().refused > 0)
     throw std::runtime_error("the broker refused the change; try again with 'workers set --reset'");
+  if (is_absent) report(absent + "; one that starts will have this setting");
 }
 
 std::int64_t parse_end_time(const std::string& text) {

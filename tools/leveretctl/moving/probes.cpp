@@ -48,11 +48,6 @@ std::optional<std::string> difference_from_plain_queue(const Address& broker, co
 
 }  // namespace
 
-bool is_at_limit(const LinkError& error) {
-  return error.code == AMQP_PRECONDITION_FAILED &&
-         std::string_view(error.what()).find(" limit in vhost '") != std::string_view::npos;
-}
-
 Answer is_impersonator(const Address& broker) {
   const auto refusal = refusal_of(broker, [&](AmqpLink& link) {
     link.use_confirms();

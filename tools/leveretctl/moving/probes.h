@@ -12,8 +12,6 @@ namespace leveret::ctl {
 
 enum class Answer : std::uint8_t { yes, no, unknown };
 
-// Whether a virtual host is full, which ends when its consumers make room.
-[[nodiscard]] bool is_at_limit(const LinkError& error);
 // Whether the user may publish with another's user_id. It publishes one empty message that no queue can get.
 [[nodiscard]] Answer is_impersonator(const Address& broker);
 // These throw if it is absent, and pass if the user may not look.

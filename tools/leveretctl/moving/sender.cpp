@@ -46,6 +46,14 @@ std::vector<Sender::Ticket> Sender::advance() {
   return std::exchange(arrived_, {});
 }
 
+void Sender::await_confirms() {
+  try {
+    if (link_) link_->await_confirms();
+  } catch (const LinkError&) {
+    link_.reset();
+  }
+}
+
 void Sender::connect() {
   brokers_.connect([this](const Address& address) {
     link_.reset();

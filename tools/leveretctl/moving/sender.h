@@ -28,6 +28,8 @@ class Sender {
   void add(Ticket ticket, RawMessage message);
   // Does what can be done without waiting for a confirm. Returns the tickets of the messages that have now arrived.
   [[nodiscard]] std::vector<Ticket> advance();
+  // Waits for the answers to what has been published, unless the connection is lost. It publishes nothing more.
+  void await_confirms();
 
   [[nodiscard]] const std::map<Ticket, RawMessage>& held() const { return held_; }
   [[nodiscard]] bool is_full() const;

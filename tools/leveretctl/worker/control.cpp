@@ -12,6 +12,8 @@ namespace {
 constexpr std::chrono::seconds renewal_interval{3};
 constexpr std::chrono::milliseconds state_lifetime{10'000};
 constexpr std::chrono::seconds counts_interval{1};
+// A full virtual host slows the clients that it keeps refusing, and it needs its workers to make room.
+constexpr std::chrono::seconds silence_at_limit{15};
 
 json::object document_in(const Delivery& delivery) {
   json::error_code not_json;
@@ -66,8 +68,8 @@ void Control::connect() {
   next_connect_ = Clock::now() + renewal_interval;
   try {
     link_.emplace(address_, options_.name + " (settings)", options_.heartbeat);
-  } catch (const LinkError&) {
-    return;  // The worker's own connection is about to say why.
+  } catch (const LinkError& error) {
+    return drop_link(error);
   }
   guard([this] {
     declare_worker_exchanges(*link_);
@@ -91,7 +93,7 @@ void Control::show(const json::object& status, const json::object& counts) {
     counts_ = counts;
     changed_at_ = wall_now();
   }
-  if (Clock::now() < next_report_) return;
+  if (Clock::now() < std::max(next_report_, silent_until_)) return;
   last_report_ = Clock::now();
   next_report_ = last_report_ + renewal_interval;
   json::object state = identity_;
@@ -115,10 +117,16 @@ void Control::guard(const std::function<void()>& action) {
   try {
     if (link_) action();
   } catch (const LinkError& error) {
-    link_.reset();
-    if (error.is_refusal && std::exchange(last_failure_, error.what()) != error.what())
-      report(fmt::format("{}: working with no settings or state: {}", options_.name, error.what()));
+    drop_link(error);
   }
+}
+
+// Any failure but a refusal is left for the worker's own connection to report.
+void Control::drop_link(const LinkError& error) {
+  link_.reset();
+  if (is_at_limit(error)) silent_until_ = Clock::now() + silence_at_limit;
+  if (error.is_refusal && std::exchange(last_failure_, error.what()) != error.what())
+    report(fmt::format("{}: working with no settings or state: {}", options_.name, error.what()));
 }
 
 }  // namespace leveret::ctl

@@ -42,6 +42,7 @@ class Control {
  private:
   void adopt(json::object settings);
   void guard(const std::function<void()>& action);
+  void drop_link(const LinkError& error);
 
   const Address& address_;
   const WorkerOptions& options_;
@@ -58,6 +59,7 @@ class Control {
   WallTime changed_at_;
   Clock::time_point next_report_;
   Clock::time_point last_report_;
+  Clock::time_point silent_until_;
 };
 
 }  // namespace leveret::ctl
