@@ -122,7 +122,7 @@ PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& 
     result.refused = false;
     return result;
   }
-  ask_queues(refuses, result);
+  result.refused |= is_refused_by_a_queue(refuses);
   if (result.refused) {
     queues_.clear();
     delays_.clear();
@@ -152,18 +152,15 @@ PublishResult Router::foresee_refusal(Exchange& start, const Message& message, R
     if (const auto& alternate = exchange.alternate(); alternate && arrival_.matches.empty())
       add_hop(host_.find_exchange(*alternate), &message, nullptr);
   }
-  ask_queues(refuses, result);
+  result.refused |= is_refused_by_a_queue(refuses);
   queues_.clear();
   return result;
 }
 
-void Router::ask_queues(RefusalTest refuses, PublishResult& result) const {
-  for (const Hop<Queue>& hop : queues_) {
-    const Queue& queue = *hop.destination;
-    if (!std::invoke(refuses, queue, form_for(hop)) || has_died_in(*hop.message, queue)) continue;
-    result.refused = true;
-    result.unfit |= !queue.could_fit(form_for(hop));
-  }
+bool Router::is_refused_by_a_queue(RefusalTest refuses) const {
+  return std::ranges::any_of(queues_, [refuses](const Hop<Queue>& hop) {
+    return std::invoke(refuses, hop.destination, form_for(hop)) && !has_died_in(*hop.message, *hop.destination);
+  });
 }
 
 // A letter that has died in k of n looping queues has about n^k copies by now. A queue counts as looping if it shares
@@ -282,7 +279,8 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   result.routed |= arrival_.swallowed;
   if (arrival_.refused) [[unlikely]] {
     arrival_.held_until.reset();
-    result.refused = result.unfit = true;
+    result.refused = true;
+    result.conflicts |= !arrival_.error;
     result.invalid |= arrival_.error.has_value();
     if (protocol::MaybeError error = std::exchange(arrival_.error, {}); error && !result.forbidden)
       error_ = std::move(error);

@@ -28,7 +28,7 @@ struct PublishResult {
   bool multiplies : 1 = false;  // The message is a dead letter that skipped some queues, so as not to multiply.
   bool forbidden : 1 = false;   // The error is a limit or a permission, which a nack would hide from the publisher.
   bool over_limit : 1 = false;  // The error is a limit.
-  bool unfit : 1 = false;       // The refusal is of this message, and not for want of room, so others may be taken.
+  bool conflicts : 1 = false;   // An exchange refused the message because a condition in it did not hold.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
 };
@@ -114,7 +114,7 @@ class Router {
 
   // Asks only for matches, so that no type acts on the message.
   [[nodiscard]] PublishResult foresee_refusal(Exchange& start, const Message& message, RefusalTest refuses);
-  void ask_queues(RefusalTest refuses, PublishResult& result) const;
+  [[nodiscard]] bool is_refused_by_a_queue(RefusalTest refuses) const;
   void limit_cycle_fanout(const Message& message, PublishResult& result);
   void fill_queues(const Message& published, PublishResult& result, Admission admission);
   [[nodiscard]] PublishResult follow(const RouteCache::Route& route, Exchange& exchange, const MessagePtr& message);

@@ -61,7 +61,8 @@ class Step {
     out.name("outcome").text(outcome_of(result));
     if (!result.refused) return;
     const protocol::MaybeError& error = host_.router().error();
-    const std::string_view refusal = result.unfit && !result.routed ? "a condition did not hold" : "a queue is full";
+    const std::string_view refusal =
+        result.conflicts && !result.routed ? "a condition did not hold" : "a queue is full";
     out.name("reason").text(result.invalid && error ? error->cause() : refusal);
   }
 

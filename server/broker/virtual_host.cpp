@@ -259,7 +259,7 @@ void VirtualHost::route_dead_letter(Queue& source, const MessagePtr& message, De
 OfferResult VirtualHost::offer_dead_letter(Queue& source, const Message& message, DeathReason reason) {
   const PublishResult result = dead_letters_.offer(source, message, reason, false);
   if (result.is_taken()) return OfferResult::taken;
-  return result.unfit ? OfferResult::unfit : OfferResult::route_stuck;
+  return result.conflicts ? OfferResult::conflict : OfferResult::route_stuck;
 }
 
 std::optional<RouteBasis> VirtualHost::dead_letter_basis(const Queue& source) const {

@@ -22,8 +22,8 @@ class Queue;
 // stuck, it continues where the last round ended, so that letters for other queues get their turn. A sweep is as many
 // rounds as it takes to try every route.
 //
-// Invariant: no letter overtakes an earlier one with the same route and reason, unless that one is unfit. So a round
-// skips the letters of a stuck route, and a new letter with the route of a held one is held too.
+// Invariant: no letter overtakes an earlier one with the same route and reason, unless that one is in conflict. So a
+// round skips the letters of a stuck route, and a new letter with the route of a held one is held too.
 class HeldLetters final : private Timer {
  public:
   explicit HeldLetters(Queue& source);

@@ -90,10 +90,6 @@ class Queue final : public Destination,
            !messages_->has_duplicate_of(message);
   }
   [[nodiscard]] bool refuses_dead_letter(const Message& letter) const;
-  // Whether the message would fit if the queue were empty.
-  [[nodiscard]] bool could_fit(const Message& message) const {
-    return message.body_size() <= settings_.max_length_bytes;
-  }
 
   // Enqueues a message that the caller has found the queue not to refuse.
   void admit(const MessagePtr& message);
@@ -189,6 +185,9 @@ class Queue final : public Destination,
            messages_->body_bytes() + more_bytes > settings_.max_length_bytes;
   }
   [[nodiscard]] bool lacks_room_for(const Message& message, bool counts_held = true) const;
+  [[nodiscard]] bool could_fit(const Message& message) const {
+    return message.body_size() <= settings_.max_length_bytes;
+  }
   [[nodiscard]] bool is_durable_value(const Message& message) const;
   [[nodiscard]] bool must_drop_head() const {
     return settings_.overflow == Overflow::drop_head && exceeds_limits(0, 0);

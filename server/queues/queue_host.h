@@ -16,8 +16,9 @@ namespace leveret {
 
 class Queue;
 
-// A letter is `unfit` if it is refused for what it is, such as its size, so that others with its route may be taken.
-enum class OfferResult : std::uint8_t { taken, route_stuck, unfit };
+// A letter in `conflict` has a condition that does not hold, as in a compare-and-set. Later ones may pass it, since
+// that condition keeps it from overwriting them.
+enum class OfferResult : std::uint8_t { taken, route_stuck, conflict };
 
 // All that a queue sees of the broker.
 class QueueHost {

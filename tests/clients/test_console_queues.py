@@ -172,6 +172,21 @@ def test_removing_the_last_binding_of_an_auto_delete_cache_warns_of_its_values(c
     console.answer("Cancel", warning)
 
 
+def test_deleting_a_queue_warns_of_a_chain_of_auto_delete_exchanges_and_of_bindings_too_many_to_read(console, api):
+    def bindings(source, kind, destination, count):
+        return [{"source": source, "destination_type": kind, "destination": destination, "routing_key": str(number)}
+                for number in range(count)]
+
+    api.post("definitions", "/", queues=[{"name": "few"}, {"name": "many"}],
+             exchanges=[{"name": name, "type": "direct", "auto_delete": True} for name in ("far", "near", "wide")],
+             bindings=bindings("far", "exchange", "near", 1) + bindings("near", "queue", "few", 60)
+             + bindings("wide", "queue", "many", 600))
+    for queue, parts in ("few", ["“near” is deleted", "“far” is deleted"]), ("many", ["Any auto-delete exchange"]):
+        console.go("queues", "/", queue)
+        console.press("Delete")
+        console.answer("Cancel", *parts)
+
+
 @pytest.mark.parametrize("pasted", ['{"x-message-ttl": 5000}', '"x-message-ttl": 5000'])
 def test_pasted_json_is_not_taken_for_an_argument(console, api, pasted):
     console.go("queues")

@@ -223,17 +223,22 @@ TEST_F(HeldDeadLetters, OneInACycleDoesNotBlockTheRetriesBehindIt) {
   EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "wait"}).message_count, 1U);
 }
 
-TEST_F(HeldDeadLetters, OneThatItsTargetWillNeverTakeIsPassed) {
+TEST_F(HeldDeadLetters, OneThatACacheRefusesIsPassedOnlyIfItCannotOverwriteANewerValue) {
   client.declare_exchange("cache", "x-lvc", true, {{"x-lvc-revisions", true}});
-  client.declare_queue("small", {{"x-max-length-bytes", 10}, {"x-overflow", "reject-publish"}});
-  client.bind("small", "cache", "q");
+  client.declare_queue("subscriber");
+  client.bind("subscriber", "cache", "q");
   client.declare_queue("q", holds_letters_for("cache"));
-  client.publish("", "q", "0");
+  client.publish("", "q", "first");
   client.publish("", "q", "conflict", {.headers = {{"x-lvc-if-revision", 0}}});
-  client.publish_each("q", {"1", "larger than the queue", "2"});
+  client.publish("", "q", "not a number");
+  client.publish("", "q", "1", {.headers = {{"x-lvc-op", "increment"}}});
+  client.publish("", "q", "10");
   broker.advance(2s);
-  EXPECT_EQ(client.drain("small"), numbers(0, 3));
-  EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "q"}).message_count, 2U);
+  EXPECT_EQ(client.drain("subscriber"), (Strings{"first", "not a number"}));
+  client.publish("cache", "q", "0");
+  broker.advance(2s);
+  EXPECT_EQ(client.drain("subscriber"), (Strings{"0", "1", "10"}));
+  EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "q"}).message_count, 1U);
 }
 
 TEST_F(HeldDeadLetters, AFullRetryLoopKeepsMovingAndRefusesPublishers) {

@@ -3,8 +3,7 @@ import { exchangePath, get, hasStatus, queuePath } from "../base/api.js";
 import { counted } from "../base/format.js";
 import { quoted } from "../base/names.js";
 
-// Each one that is looked at takes a request.
-const firstPage = { page: 1, page_size: 50 };
+const firstPage = { page: 1, page_size: 500 };
 
 export const closingDeletes =
   "Closing a connection deletes its exclusive queues, and the auto-delete ones that only it consumes.";
@@ -16,7 +15,7 @@ function unlessHidden(error) {
 
 /**
  * Calls `warn` once for each name, with the number of times that it occurs.
- * @param {string[]} names @param {(name: string, times: number) => Promise<string | undefined>} warn
+ * @param {string[]} names @param {(name: string, times: number) => Promise<string | string[] | undefined>} warn
  */
 async function warningsFor(names, warn) {
   const times = (/** @type {string} */ name) => names.filter((other) => other === name).length;
@@ -37,9 +36,14 @@ export async function warningsOfClosing({ name: connection, vhost }) {
   });
 }
 
-/** @param {string} vhost @param {Binding[]} bindings */
-export const warningsOfUnbinding = (vhost, bindings) =>
-  warningsFor(bindings.map(({ source }) => source).filter(Boolean), async (name, removed) => {
+/**
+ * An exchange that goes takes the bindings to it along, and so perhaps other exchanges.
+ * @param {string} vhost @param {Binding[]} bindings @param {string[]} [going] The exchanges that lead here.
+ * @returns {Promise<string[]>}
+ */
+export function warningsOfUnbinding(vhost, bindings, going = []) {
+  const sources = bindings.map(({ source }) => source).filter((source) => source && !going.includes(source));
+  return warningsFor(sources, async (name, removed) => {
     const path = exchangePath({ vhost, name });
     /** @type {Exchange} */
     const { auto_delete: deletesItself, cached_keys: values, messages_delayed: delayed } = await get(path);
@@ -47,8 +51,20 @@ export const warningsOfUnbinding = (vhost, bindings) =>
     const { filtered_count: all } = await get([...path, "bindings", "source"], { page: 1, page_size: 1 });
     if (all > removed) return undefined;
     const contents = values ? counted(values, "last value") : delayed && counted(delayed, "delayed message");
-    return `The auto-delete exchange ${quoted(name)} is deleted too${contents ? `, with ${contents}` : ""}.`;
+    return [
+      `The auto-delete exchange ${quoted(name)} is deleted too${contents ? `, with ${contents}` : ""}.`,
+      ...(await warningsOfDeleting(vhost, [...path, "bindings", "destination"], [...going, name])),
+    ];
   });
+}
 
-/** @param {string} vhost @param {string[]} path That of the bindings to the queue or exchange that is to be deleted. */
-export const warningsOfDeleting = async (vhost, path) => warningsOfUnbinding(vhost, (await get(path, firstPage)).items);
+/**
+ * @param {string} vhost @param {string[]} path That of the bindings to the queue or exchange that is to be deleted.
+ * @param {string[]} [going]
+ */
+export async function warningsOfDeleting(vhost, path, going) {
+  /** @type {Paged<Binding>} */
+  const { items, page_count: pages } = await get(path, firstPage);
+  const warnings = await warningsOfUnbinding(vhost, items, going);
+  return pages > 1 ? [...warnings, "Any auto-delete exchange that has no other binding is deleted too."] : warnings;
+}
