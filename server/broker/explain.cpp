@@ -57,11 +57,16 @@ class Explainer {
     const auto& queue = static_cast<const Queue&>(destination);
     if (queue.refuses(message_)) {
       way.note = "it is full, and would refuse the message";
-      if (!is_delayed_) refusal_ = fmt::format("queue '{}' is full", queue.name());
+      note_refusal(fmt::format("queue '{}' is full", queue.name()));
     } else if (const auto loss = queue.would_lose(message_)) {
       way.note = fmt::format("it {}", *loss);
     }
     result_.queues.push_back({std::move(way), &queue});
+  }
+
+  // The publisher hears only of the first refusal, and of none that comes after a delay.
+  void note_refusal(std::string_view cause) {
+    if (!is_delayed_ && refusal_.empty()) refusal_ = cause;
   }
 
   // Takes a position, because the list of hops grows meanwhile.
@@ -69,7 +74,7 @@ class Explainer {
     Exchange& exchange = *result_.hops[position].exchange;
     if (const auto error = host_.quota().check_keys(exchange, message_, keys_)) {
       result_.hops[position].note = error->cause();
-      if (!is_delayed_) refusal_ = error->cause();
+      note_refusal(error->cause());
       return;
     }
     std::string note = note_keeping(exchange);

@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 
 import pika
@@ -335,15 +336,16 @@ def test_an_auto_delete_queue_outlasts_a_failing_job(broker, ctl, work, jobs):
     assert jobs.next().exit()["input"] == "poison"
 
 
-def test_a_named_worker_drains_a_full_virtual_host_without_running_into_its_limit_again_and_again(ctl, work, jobs):
+def test_a_named_worker_drains_a_full_virtual_host_without_running_into_its_limit_again_and_again(api, ctl, work, jobs):
     ctl("publish", "jobs", given=b"job\n" * 10)
     ctl("declare", "vhost-limit", "max-stored-bytes", 0)
     worker = work("jobs", "--name", "w", *jobs.command)
     wait_for_log(worker, "max-stored-bytes")
     for _ in range(10):
         jobs.next().exit()
-    logins = ctl.json("audit", "--search", "connection.created")
-    assert sum("w (settings)" in json.dumps(login) for login in logins) <= 3
+    metrics = api.request("GET", "/metrics").body.decode()
+    refusals = re.search(r"^leveret_limit_refusals_total.*max-stored-bytes.* (\d+)$", metrics, re.MULTILINE)
+    assert 1 <= int(refusals[1]) <= 3
 
 
 def test_a_named_worker_says_when_a_limit_keeps_it_from_its_settings(ctl, work, jobs):
