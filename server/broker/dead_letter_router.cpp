@@ -67,7 +67,8 @@ PublishResult DeadLetterRouter::publish(Queue& source, const Message& message, D
   Exchange* exchange = host.find_exchange(settings.dead_letter->exchange);
   if (exchange == nullptr || exchange->is_being_removed()) return {};
   const MessagePtr letter = writer_.rewrite(message, {source.name(), reason, scheduler_.now()}, *settings.dead_letter);
-  if (is_first_offer && !settings.holds_dead_letters) return host.router().publish(*exchange, letter);
+  if (!is_first_offer) return host.router().retry(*exchange, letter);
+  if (!settings.holds_dead_letters) return host.router().publish(*exchange, letter);
   return host.router().publish_to_all_or_none(*exchange, letter, &Queue::refuses_dead_letter);
 }
 

@@ -12,14 +12,16 @@ class Explainer {
  public:
   Explainer(Exchange& start, const Message& message)
       : host_(start.host()), message_(message), keys_(annotation::all_keys(message)) {
-    if (const auto error = host_.quota().check_bytes(start, message)) refusal_ = error->cause();
+    if (const auto error = host_.quota().check_bytes(start, message)) limit_ = error->cause();
     reach(start, {});
   }
 
   Explanation finish() && {
     visit_all();
     using enum Explanation::Outcome;
-    if (!refusal_.empty()) return conclude(refused, refusal_);
+    // A publish meets the limits before any queue.
+    if (!limit_.empty()) return conclude(refused, limit_);
+    if (!full_queue_.empty()) return conclude(refused, full_queue_);
     if (is_routed_at_once_) return conclude(routed, "");
     if (!keeping_.empty()) return conclude(kept, keeping_);
     return conclude(unroutable,
@@ -57,16 +59,16 @@ class Explainer {
     const auto& queue = static_cast<const Queue&>(destination);
     if (queue.refuses(message_)) {
       way.note = "it is full, and would refuse the message";
-      note_refusal(fmt::format("queue '{}' is full", queue.name()));
+      note_refusal(full_queue_, fmt::format("queue '{}' is full", queue.name()));
     } else if (const auto loss = queue.would_lose(message_)) {
       way.note = fmt::format("it {}", *loss);
     }
     result_.queues.push_back({std::move(way), &queue});
   }
 
-  // The publisher hears only of the first refusal, and of none that comes after a delay.
-  void note_refusal(std::string_view cause) {
-    if (!is_delayed_ && refusal_.empty()) refusal_ = cause;
+  // The publisher hears only of one refusal, and of none that comes after a delay.
+  void note_refusal(std::string& first, std::string_view cause) const {
+    if (!is_delayed_ && first.empty()) first = cause;
   }
 
   // Takes a position, because the list of hops grows meanwhile.
@@ -74,7 +76,7 @@ class Explainer {
     Exchange& exchange = *result_.hops[position].exchange;
     if (const auto error = host_.quota().check_keys(exchange, message_, keys_)) {
       result_.hops[position].note = error->cause();
-      note_refusal(error->cause());
+      note_refusal(limit_, error->cause());
       return;
     }
     std::string note = note_keeping(exchange);
@@ -150,7 +152,8 @@ class Explainer {
   Explanation result_;
   bool is_delayed_ = false;  // Whether what is being visited would get the message only later.
   bool is_routed_at_once_ = false;
-  std::string refusal_;
+  std::string limit_;
+  std::string full_queue_;
   std::string keeping_;
   std::string dead_end_;
 };

@@ -131,6 +131,13 @@ PublishResult Router::publish_to_all_or_none(Exchange& start, const MessagePtr& 
   return result;
 }
 
+PublishResult Router::retry(Exchange& start, const MessagePtr& letter) {
+  arrival_.is_retry = true;
+  const PublishResult result = publish_to_all_or_none(start, letter, &Queue::refuses_dead_letter);
+  arrival_.is_retry = false;
+  return result;
+}
+
 PublishResult Router::foresee_refusal(Exchange& start, const Message& message, RefusalTest refuses) {
   ++pass_;
   collect_keys(message);
@@ -240,7 +247,7 @@ void Router::collect_keys(const Message& message) {
   if (!error) {
     error = host_.quota().check_keys(*hop.destination, *hop.message, keys_);
     if (!error) return true;
-    ++statistics_.limit_refusals[TenantLimits::cached_keys];
+    if (!arrival_.is_retry) ++statistics_.limit_refusals[TenantLimits::cached_keys];
     result.over_limit = true;
   }
   error_ = std::move(error);
@@ -281,8 +288,11 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
     arrival_.held_until.reset();
     result.refused = true;
     result.conflicts |= !arrival_.error;
-    result.invalid |= arrival_.error.has_value();
-    if (protocol::MaybeError error = std::exchange(arrival_.error, {}); error && !result.forbidden)
+    const bool is_answered = std::exchange(arrival_.is_error_answered, false);
+    result.answered |= is_answered;
+    result.invalid |= arrival_.error && !is_answered;
+    if (protocol::MaybeError error = std::exchange(arrival_.error, {});
+        error && !result.forbidden && !(is_answered && result.invalid))
       error_ = std::move(error);
     return;
   }

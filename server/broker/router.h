@@ -29,6 +29,7 @@ struct PublishResult {
   bool forbidden : 1 = false;   // The error is a limit or a permission, which a nack would hide from the publisher.
   bool over_limit : 1 = false;  // The error is a limit.
   bool conflicts : 1 = false;   // An exchange refused the message because a condition in it did not hold.
+  bool answered : 1 = false;    // As `invalid`, but the exchange has sent the error in a reply.
 
   [[nodiscard]] bool is_taken() const { return (routed || kept) && !refused; }
 };
@@ -81,10 +82,12 @@ class Router {
   PublishResult release(Exchange& exchange, const MessagePtr& delayed);
   // If any queue would refuse the message, no queue gets it, and no exchange keeps or delays it.
   PublishResult publish_to_all_or_none(Exchange& start, const MessagePtr& message, RefusalTest refuses);
+  // The same for a dead letter that is being held. A refusal is neither counted nor answered.
+  PublishResult retry(Exchange& start, const MessagePtr& letter);
 
   // Returns the result of a publish that a limit or a permission has stopped.
   [[nodiscard]] PublishResult forbid(protocol::ProtocolError error);
-  // Returns the error of the last publish whose result was `invalid`.
+  // Returns the error of the last publish whose result was `invalid` or `answered`.
   [[nodiscard]] const protocol::MaybeError& error() const { return error_; }
 
  private:

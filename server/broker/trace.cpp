@@ -63,7 +63,7 @@ class Step {
     const protocol::MaybeError& error = host_.router().error();
     const std::string_view refusal =
         result.conflicts && !result.routed ? "a condition did not hold" : "a queue is full";
-    out.name("reason").text(result.invalid && error ? error->cause() : refusal);
+    out.name("reason").text((result.invalid || result.answered) && error ? error->cause() : refusal);
   }
 
   // The routing key is `kind`, a dot, and as much of `name` as fits.

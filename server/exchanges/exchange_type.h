@@ -37,11 +37,13 @@ struct Arrival {
   // Meanwhile it is stored as a queue's messages are.
   std::optional<TimePoint> held_until;
   bool was_held = false;
+  bool is_retry = false;        // The broker is offering a held dead letter again, so a refusal is no news.
   bool is_only_routed = false;  // A type that keeps messages sets this for one that it does not keep.
   bool has_alternate = false;   // If this is false, a message with no match goes no further.
   // If set, the message is routed no further and its publisher gets a nack. If the channel cannot be sent a nack,
-  // `error`, if set, closes it.
+  // `error`, if set, closes it. A refusal without an error means that a condition in the message did not hold.
   bool refused = false;
+  bool is_error_answered = false;  // The type has sent `error` in a reply, so it closes nothing.
   protocol::MaybeError error;
 
   void refuse(protocol::MaybeError why = {}) {

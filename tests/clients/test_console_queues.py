@@ -180,7 +180,7 @@ def test_deleting_a_queue_warns_of_a_chain_of_auto_delete_exchanges_and_of_bindi
     api.post("definitions", "/", queues=[{"name": "few"}, {"name": "many"}],
              exchanges=[{"name": name, "type": "direct", "auto_delete": True} for name in ("far", "near", "wide")],
              bindings=bindings("far", "exchange", "near", 1) + bindings("near", "queue", "few", 60)
-             + bindings("wide", "queue", "many", 600))
+             + bindings("far", "queue", "few", 1) + bindings("wide", "queue", "many", 600))
     for queue, parts in ("few", ["“near” is deleted", "“far” is deleted"]), ("many", ["Any auto-delete exchange"]):
         console.go("queues", "/", queue)
         console.press("Delete")

@@ -154,7 +154,8 @@ def test_explain_tells_of_full_queues_limits_delays_and_the_callers_rights(api):
     api.put("exchanges", "/", "cache", type="x-lvc")
     api.post("bindings", "/", "e", "later", "e", "cache")
     api.put("vhost-limits", "/", "max-cached-keys", value=0)
-    assert explain(api, "later", "")["outcome"] == "refused"
+    api.post("bindings", "/", "e", "later", "q", "full")
+    assert "max-cached-keys" in explain(api, "later", "")["reason"]
     assert explain(api, "later", "", **{"x-delay": 5})["outcome"] == "kept"
     reader = api.add_user("reader", "management", EVERYTHING | {"write": ""})
     assert "you could not publish it" in explain(reader, "later", "")["hops"][0]["note"]

@@ -289,9 +289,10 @@ void AmqpLink::publish(const Destination& destination, std::string_view body, am
   if (uses_confirms_) unconfirmed_.insert(unconfirmed_.end(), ++receipts_.published);
 }
 
+// It wakes each second, since heartbeats are sent and checked only while receiving.
 const AmqpLink::Receipts& AmqpLink::await_confirms(std::uint64_t most_unconfirmed) {
   for (std::ignore = receive(); unconfirmed_.size() > most_unconfirmed; std::ignore = receive())
-    wait_for_input({descriptor()}, Clock::time_point::max());
+    wait_for_input({descriptor()}, Clock::now() + std::chrono::seconds(1));
   return receipts_;
 }
 

@@ -66,7 +66,7 @@ void LastValueExchange::on_arrival(Arrival& arrival) {
   }
   Request request;
   if (!prepare(arrival, request)) [[unlikely]] {
-    if (request.wants_reply) reply(arrival, request, 0);
+    if (request.wants_reply && !arrival.is_retry) reply(arrival, request, 0);
     return;
   }
 
@@ -169,7 +169,7 @@ bool LastValueExchange::prepare(Arrival& arrival, Request& request) {
   if (!error && request.if_revision) {
     const KeptMessage* current = cache_.find(arrival.keys.front());
     if (*request.if_revision != (current != nullptr ? current->revision() : 0)) {
-      ++counts_.conflicts;
+      if (!arrival.is_retry) ++counts_.conflicts;
       arrival.refuse();
       return false;
     }
@@ -263,7 +263,8 @@ void LastValueExchange::label(Arrival& arrival, std::optional<std::string_view> 
 // The answer carries the error, which therefore does not close the channel on which the answer may be awaited.
 [[gnu::noinline]] void LastValueExchange::reply(Arrival& arrival, const Request& request, std::uint64_t revision) {
   using enum last_value::Outcome::Result;
-  const protocol::MaybeError error = std::exchange(arrival.error, {});
+  const protocol::MaybeError& error = arrival.error;
+  arrival.is_error_answered = error.has_value();
   const KeptMessage* value = cache_.find(arrival.keys.front());
   last_value::Outcome outcome{revision != 0 ? applied : unchanged, value != nullptr ? value->revision() : 0};
   if (revision != 0) outcome.revision = revision;

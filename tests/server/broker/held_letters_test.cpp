@@ -241,6 +241,24 @@ TEST_F(HeldDeadLetters, OneThatACacheRefusesIsPassedOnlyIfItCannotOverwriteANewe
   EXPECT_EQ(client.call<QueuePurgeOk>(QueuePurge{0, "q"}).message_count, 1U);
 }
 
+TEST_F(HeldDeadLetters, ACachesRefusalIsAnsweredOnceAndStillBlocksTheKey) {
+  client.declare_exchange("cache", "x-lvc", true);
+  client.declare_queue("answers");
+  client.declare_queue("subscriber");
+  client.bind("subscriber", "cache", "q");
+  client.declare_queue("q", holds_letters_for("cache"));
+  client.publish("", "q", "not a number");
+  client.publish("", "q", "1", {.headers = {{"x-lvc-op", "increment"}, {"x-lvc-reply", true}}, .reply_to = "answers"});
+  client.publish("", "q", "10");
+  broker.advance(5s);
+  EXPECT_EQ(client.drain("answers").size(), 1U);
+  EXPECT_EQ(client.drain("subscriber"), Strings{"not a number"});
+  client.publish("cache", "q", "5");
+  broker.advance(2s);
+  EXPECT_EQ(client.drain("answers"), Strings{"6"});
+  EXPECT_EQ(client.drain("subscriber"), (Strings{"5", "6", "10"}));
+}
+
 TEST_F(HeldDeadLetters, AFullRetryLoopKeepsMovingAndRefusesPublishers) {
   const Fields bounded{
       {"x-max-length", 3}, {"x-overflow", "reject-publish"}, {"x-dead-letter-strategy", "at-least-once"}};

@@ -119,6 +119,19 @@ TEST_F(Quotas, AtTheKeyLimitOnlyNewKeysAreRefusedByWhateverWay) {
   EXPECT_EQ(quota().values.messages, 2U);
 }
 
+TEST_F(Quotas, AHeldDeadLetterCountsAsOneRefusalOrConflict) {
+  set_limit("max-cached-keys", 1);
+  client.declare_queue(
+      "holding",
+      {{"x-message-ttl", 0}, {"x-dead-letter-exchange", "cache"}, {"x-dead-letter-strategy", "at-least-once"}});
+  client.bind("holding", "amq.fanout", "");
+  EXPECT_EQ(publish("cache", "a"), "");
+  EXPECT_EQ(publish("amq.fanout", "a", {{"x-lvc-if-revision", 0}}) + publish("amq.fanout", "b"), "");
+  broker.advance(5s);
+  EXPECT_EQ(broker.core().statistics().limit_refusals[TenantLimits::cached_keys], 1U);
+  EXPECT_EQ(broker.core().find_host("/")->find_exchange("cache")->type().update_counts().conflicts, 1U);
+}
+
 TEST_F(Quotas, RepeatedRefusalsHoldUpTheRefusedAndNewConnectionsOnly) {
   set_limit("max-stored-bytes", 0);
   other.connect();

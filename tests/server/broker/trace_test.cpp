@@ -61,6 +61,13 @@ TEST_F(Traces, InAFullHostACopyHasNoBody) {
   EXPECT_THAT(steps(), testing::ElementsAre(testing::StartsWith("publish.  refused")));
 }
 
+TEST_F(Traces, ARefusalThatWasAnsweredShowsItsCause) {
+  client.declare_exchange("cache", "x-lvc");
+  client.publish("cache", "k", "word",
+                 {.headers = {{"x-lvc-op", "increment"}, {"x-lvc-reply", true}}, .reply_to = "absent"});
+  EXPECT_THAT(steps(), testing::ElementsAre(HasSubstr("increment")));
+}
+
 TEST_F(Traces, EachKindOfDropNamesTheMessageAndTheReason) {
   const std::vector<std::pair<Fields, std::string>> cases{
       {{{"x-max-length", 1}}, "first maxlen"},

@@ -3,6 +3,8 @@ import { exchangePath, get, hasStatus, queuePath } from "../base/api.js";
 import { counted } from "../base/format.js";
 import { quoted } from "../base/names.js";
 
+/** @typedef {{ bindings: Map<string, number>, exchanges: Set<string> }} Losses What would go, by exchange name. */
+
 const firstPage = { page: 1, page_size: 500 };
 
 export const closingDeletes =
@@ -38,33 +40,36 @@ export async function warningsOfClosing({ name: connection, vhost }) {
 
 /**
  * An exchange that goes takes the bindings to it along, and so perhaps other exchanges.
- * @param {string} vhost @param {Binding[]} bindings @param {string[]} [going] The exchanges that lead here.
+ * @param {string} vhost @param {Binding[]} bindings
+ * @param {Losses} [losses] All branches share it, since an exchange may lose its bindings by several ways.
  * @returns {Promise<string[]>}
  */
-export function warningsOfUnbinding(vhost, bindings, going = []) {
-  const sources = bindings.map(({ source }) => source).filter((source) => source && !going.includes(source));
-  return warningsFor(sources, async (name, removed) => {
+export function warningsOfUnbinding(vhost, bindings, losses = { bindings: new Map(), exchanges: new Set() }) {
+  const sources = bindings.map(({ source }) => source).filter((source) => source);
+  return warningsFor(sources, async (name, times) => {
+    losses.bindings.set(name, (losses.bindings.get(name) ?? 0) + times);
     const path = exchangePath({ vhost, name });
     /** @type {Exchange} */
     const { auto_delete: deletesItself, cached_keys: values, messages_delayed: delayed } = await get(path);
     if (!deletesItself) return undefined;
     const { filtered_count: all } = await get([...path, "bindings", "source"], { page: 1, page_size: 1 });
-    if (all > removed) return undefined;
+    if (all > (losses.bindings.get(name) ?? 0) || losses.exchanges.has(name)) return undefined;
+    losses.exchanges.add(name);
     const contents = values ? counted(values, "last value") : delayed && counted(delayed, "delayed message");
     return [
       `The auto-delete exchange ${quoted(name)} is deleted too${contents ? `, with ${contents}` : ""}.`,
-      ...(await warningsOfDeleting(vhost, [...path, "bindings", "destination"], [...going, name])),
+      ...(await warningsOfDeleting(vhost, [...path, "bindings", "destination"], losses)),
     ];
   });
 }
 
 /**
  * @param {string} vhost @param {string[]} path That of the bindings to the queue or exchange that is to be deleted.
- * @param {string[]} [going]
+ * @param {Losses} [losses]
  */
-export async function warningsOfDeleting(vhost, path, going) {
+export async function warningsOfDeleting(vhost, path, losses) {
   /** @type {Paged<Binding>} */
   const { items, page_count: pages } = await get(path, firstPage);
-  const warnings = await warningsOfUnbinding(vhost, items, going);
+  const warnings = await warningsOfUnbinding(vhost, items, losses);
   return pages > 1 ? [...warnings, "Any auto-delete exchange that has no other binding is deleted too."] : warnings;
 }
