@@ -187,6 +187,21 @@ def test_deleting_a_queue_warns_of_a_chain_of_auto_delete_exchanges_and_of_bindi
         console.answer("Cancel", *parts)
 
 
+def test_deleting_an_exchange_in_a_cycle_warns_only_of_those_that_go_with_it(console, api, channel):
+    channel.queue_declare("jobs")
+    for name in "deleted", "partner", "survivor":
+        channel.exchange_declare(name, "direct", auto_delete=True)
+    for source, destination in ("deleted", "partner"), ("partner", "deleted"), ("survivor", "deleted"):
+        channel.exchange_bind(destination, source)
+    channel.queue_bind("jobs", "survivor")
+    console.go("exchanges", "/", "deleted")
+    console.press("Delete")
+    assert console.expect_among("dialog[open]", "“partner” is deleted too").count("is deleted too") == 1
+    console.answer("Delete")
+    console.expect_done("Deleted")
+    assert {"deleted", "partner", "survivor"} & {each["name"] for each in api.get("exchanges")} == {"survivor"}
+
+
 @pytest.mark.parametrize("pasted", ['{"x-message-ttl": 5000}', '"x-message-ttl": 5000'])
 def test_pasted_json_is_not_taken_for_an_argument(console, api, pasted):
     console.go("queues")

@@ -17,7 +17,7 @@ import {
 } from "../base/layout.js";
 import { exchangeName, inHost, visible } from "../base/names.js";
 import { pagedTable } from "../base/paging.js";
-import { warningsOfDeleting } from "../parts/auto_deletion.js";
+import { warningsOfDeletingExchange } from "../parts/auto_deletion.js";
 import { inboundCard, outboundCard } from "../parts/bindings.js";
 import { exchangeTags } from "../parts/exchanges.js";
 import { rateChart, samplesQuery, spanSelect } from "../parts/history.js";
@@ -38,7 +38,7 @@ async function remove(named) {
     exchange.cached_keys !== undefined && `It discards ${counted(exchange.cached_keys, "last value")}.`,
     exchange.messages_delayed !== undefined && `It discards ${counted(exchange.messages_delayed, "delayed message")}.`,
   ];
-  const warnings = await warningsOfDeleting(named.vhost, [...path, "bindings", "destination"]);
+  const warnings = await warningsOfDeletingExchange(named);
   if (!(await ask({ title: `Delete ${inHost("exchange", named)}?`, lines, warnings, yes: "Delete" }))) return undefined;
   await request("DELETE", path);
   goOn(["exchanges"]);

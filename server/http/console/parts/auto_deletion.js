@@ -73,3 +73,12 @@ export async function warningsOfDeleting(vhost, path, losses) {
   const warnings = await warningsOfUnbinding(vhost, items, losses);
   return pages > 1 ? [...warnings, "Any auto-delete exchange that has no other binding is deleted too."] : warnings;
 }
+
+/**
+ * The exchange counts as lost from the start, since a cycle of bindings may lead back to it.
+ * @param {Named} named
+ */
+export function warningsOfDeletingExchange(named) {
+  const losses = { bindings: new Map(), exchanges: new Set([named.name]) };
+  return warningsOfDeleting(named.vhost, [...exchangePath(named), "bindings", "destination"], losses);
+}
