@@ -3,15 +3,20 @@ import contextlib
 import json
 import re
 import signal
+import socket
+import socketserver
 import stat
+import threading
 
+import pika
 import pytest
 
 from broker_process import drain, last_value, persistent
 from leveretctl_process import Leveretctl
 from raw_messages import EVERY_FIELD_TYPE, RawClient, RawMessage, every_property, long, only_headers, short
+from serving import serving
 from tcp_proxy import Proxy
-from waiting import wait_until
+from waiting import STALL_PROOF_SECONDS, wait_until
 
 CC = only_headers(short(b"CC") + b"A" + long(b"S" + long(b"audit")))
 
@@ -114,6 +119,47 @@ def test_a_load_names_the_messages_that_later_and_smaller_ones_have_passed(ctl, 
                                  ctl.failure("load", "queue", "small", given=given.encode())).groups("")
     named = [number for number in range(1, int(last or count) + 1) if str(number) not in gaps.split(", ")]
     assert [int(body) for body in drain(broker.channel(), "small")] == named and len(named) == int(count)
+
+
+@contextlib.contextmanager
+def relay_with_later_confirms(broker, confirms):
+    """Gives the URI of a relay that sends `confirms` in place of all but the first, and passes no heartbeat on."""
+    def changed(frame):
+        if not isinstance(frame, pika.frame.Method):
+            return []
+        if isinstance(frame.method, pika.spec.Connection.Tune):
+            frame.method.heartbeat = STALL_PROOF_SECONDS
+        if isinstance(frame.method, pika.spec.Basic.Ack) and frame.method.delivery_tag > 1:
+            return [pika.frame.Method(frame.channel_number, confirm) for confirm in unsent]
+        return [frame]
+
+    def carry_answers(server, client):
+        with contextlib.suppress(OSError), server.makefile("rb") as answers:
+            while header := answers.read(7):
+                _, frame = pika.frame.decode_frame(header + answers.read(int.from_bytes(header[3:], "big") + 1))
+                client.sendall(b"".join(each.marshal() for each in changed(frame)))
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", broker.port)) as server, contextlib.suppress(OSError):
+                threading.Thread(target=carry_answers, args=(server, self.request), daemon=True).start()
+                while chunk := self.request.recv(1 << 16):
+                    server.sendall(chunk)
+
+    unsent = iter(confirms)
+    with serving(Relay) as port:
+        yield f"amqp://guest:guest@127.0.0.1:{port}"
+
+
+# The first confirm widens the window to two, so the third message is under way when the second is refused.
+@pytest.mark.parametrize("confirms, account", [
+    ([pika.spec.Basic.Nack(2), pika.spec.Basic.Ack(3)], "2 of 3 were confirmed (the first 3, except 2)"),
+    ([pika.spec.Basic.Nack(2)], "1 of 3 were confirmed"),
+], ids=["the last is confirmed", "the broker falls silent"])
+def test_a_refused_load_awaits_its_last_confirms_for_as_long_as_the_broker_is_heard(ctl, broker, confirms, account):
+    given = b'{"routing_key": "jobs", "payload": "body"}\n' * 3
+    with relay_with_later_confirms(broker, confirms) as uri:
+        assert ctl.failure("--uri", uri, "load", "queue", "jobs", given=given).startswith(f"stopped after {account}:")
 
 
 def test_a_dump_and_the_list_of_failed_jobs_tell_of_held_dead_letters(ctl):
