@@ -8,6 +8,10 @@
 
 namespace leveret {
 
+void remove_byte_order_mark(std::string& text) {
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+}
+
 std::string read_text_file(const std::string& path, std::size_t most_mebibytes) {
   std::ifstream file(path);
   std::string text;
@@ -19,7 +23,7 @@ std::string read_text_file(const std::string& path, std::size_t most_mebibytes) 
   }
   if (!file.is_open() || file.bad()) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
   if (text.find('\0') != std::string::npos) throw std::runtime_error(path + ": not UTF-8 text");
-  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  remove_byte_order_mark(text);
   return text;
 }
 

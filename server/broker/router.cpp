@@ -255,6 +255,24 @@ void Router::collect_keys(const Message& message) {
   return false;
 }
 
+// Only one error is kept. A limit or a permission outranks a type's error, and one that closes the channel outranks
+// one that has been answered.
+void Router::take_refusal(PublishResult& result) {
+  arrival_.held_until.reset();
+  const bool is_answered = std::exchange(arrival_.is_error_answered, false);
+  protocol::MaybeError error = std::exchange(arrival_.error, {});
+  result.refused = true;
+  if (!error) {
+    result.conflicts = true;
+  } else if (is_answered) {
+    result.answered = true;
+    if (!result.invalid) error_ = std::move(error);
+  } else {
+    result.invalid = true;
+    if (!result.forbidden) error_ = std::move(error);
+  }
+}
+
 void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
   Exchange& exchange = *hop.destination;
   const TimePoint now = scheduler_.now();
@@ -285,16 +303,7 @@ void Router::pass_through(const Hop<Exchange>& hop, PublishResult& result) {
       (exchange.keeps_values() || exchange.kept_messages().size() > 0) && !arrival_.is_only_routed && !arrival_.refused;
   result.routed |= arrival_.swallowed;
   if (arrival_.refused) [[unlikely]] {
-    arrival_.held_until.reset();
-    result.refused = true;
-    result.conflicts |= !arrival_.error;
-    const bool is_answered = std::exchange(arrival_.is_error_answered, false);
-    result.answered |= is_answered;
-    result.invalid |= arrival_.error && !is_answered;
-    if (protocol::MaybeError error = std::exchange(arrival_.error, {});
-        error && !result.forbidden && !(is_answered && result.invalid))
-      error_ = std::move(error);
-    return;
+    return take_refusal(result);
   }
   if (const auto due = std::exchange(arrival_.held_until, {})) [[unlikely]] {
     return delays_.push_back({&exchange, DelayedMessages::pack(*message, whole), *due});

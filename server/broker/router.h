@@ -125,6 +125,7 @@ class Router {
                                      BindingsVersion bindings_version);
   void offer(Queue& queue, const MessagePtr& message, PublishResult& result, Admission admission);
   [[nodiscard]] bool may_enter(const Hop<Exchange>& hop, PublishResult& result);
+  void take_refusal(PublishResult& result);
   void count_work(std::size_t messages, std::size_t bytes, std::size_t queues);
   void collect_keys(const Message& message);
   void pass_through(const Hop<Exchange>& hop, PublishResult& result);

@@ -24,16 +24,14 @@ PublishResult route_moved(Exchange& exchange, const Message& message) {
 
 PublishResult screen(Exchange& exchange, const MessagePtr& message, const Publisher& publisher) {
   const HostAccess* access = publisher.access;
-  VirtualHost& host = exchange.host();
-  Router& router = host.router();
+  Router& router = exchange.host().router();
   const bool checks_keys = access->has_topic_permissions();
   // The router asks about a cache, wherever it is on the message's way.
   if (checks_keys && !exchange.keeps_values() && access->topic_permission(exchange) != nullptr) {
     if (auto error = access->authorize_writes(exchange, annotation::all_keys(*message)))
       return router.forbid(std::move(*error));
   }
-  if (auto error = host.quota().check_bytes(exchange, *message)) {
-    ++host.broker().statistics().limit_refusals[TenantLimits::stored_bytes];
+  if (auto error = refuse_if_host_is_full(exchange, *message)) {
     PublishResult result = router.forbid(std::move(*error));
     result.over_limit = true;
     return result;
@@ -48,6 +46,13 @@ PublishResult screen(Exchange& exchange, const MessagePtr& message, const Publis
 }
 
 }  // namespace
+
+protocol::MaybeError refuse_if_host_is_full(Exchange& exchange, const Message& message) {
+  VirtualHost& host = exchange.host();
+  protocol::MaybeError error = host.quota().check_bytes(exchange, message);
+  if (error) ++host.broker().statistics().limit_refusals[TenantLimits::stored_bytes];
+  return error;
+}
 
 [[gnu::noinline]] PublishResult screen_and_route(Exchange& exchange, const MessagePtr& message, Publisher publisher) {
   const auto route = [&] { return screen(exchange, message, publisher); };

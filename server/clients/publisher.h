@@ -22,6 +22,9 @@ struct Publisher {
   return host.is_tracing() || host.quota().is_out_of_bytes() || access.has_topic_permissions();
 }
 
+// Returns an error, and counts the refusal, if max-stored-bytes keeps the message out.
+[[nodiscard]] protocol::MaybeError refuse_if_host_is_full(Exchange& exchange, const Message& message);
+
 // The slow path of publish_to(): it applies limits, topic permissions and an original address, and traces.
 [[nodiscard]] PublishResult screen_and_route(Exchange& exchange, const MessagePtr& message, Publisher publisher);
 

@@ -52,7 +52,7 @@ void write_repeated_entry(FieldWriter& out, TableView earlier) {
 
 // The history has one entry for each queue and reason, the latest first.
 void write_history(FieldWriter& out, const Message& message, const Properties& properties, const Death& death) {
-  const ArrayView history = properties.headers()["x-death"].as_array().value_or(ArrayView());
+  const ArrayView history = deaths_in(properties.headers());
   out.table([&] {
     for (const FieldValue& entry : history) {
       if (records(entry, death)) return write_repeated_entry(out, TableView(entry.payload));
@@ -135,9 +135,8 @@ bool DeadLetterWriter::note_inputs(const Message& message, const Properties& pro
 }
 
 bool has_ever_died_in(const Message& message, std::string_view queue) {
-  const TableView headers = Properties::of(message.properties()).headers();
   bool found = false;
-  for (const FieldValue& entry : headers["x-death"].as_array().value_or(ArrayView()))
+  for (const FieldValue& entry : deaths_in(Properties::of(message.properties()).headers()))
     found |= entry.as_table().value_or(TableView())["queue"].as_text() == queue;
   return found;
 }

@@ -39,6 +39,10 @@ inline constexpr std::string_view failure_header_prefix = "x-failure-";
 // Returns a copy of the message that has `cause` in place of any such headers.
 [[nodiscard]] MessagePtr with_failure_cause(const Message& message, protocol::TableView cause);
 
+// The entries of the x-death header, the latest first.
+[[nodiscard]] inline protocol::ArrayView deaths_in(protocol::TableView headers) {
+  return headers["x-death"].as_array().value_or(protocol::ArrayView());
+}
 // Whether the message's x-death header names the queue.
 [[nodiscard]] bool has_ever_died_in(const Message& message, std::string_view queue);
 

@@ -54,7 +54,7 @@ void LineReader::finish() {
   ++line_number_;
   if (partial_.ends_with('\r')) partial_.pop_back();
   // Files that were joined may each have had a mark.
-  if (partial_.starts_with(byte_order_mark)) partial_.erase(0, byte_order_mark.size());
+  remove_byte_order_mark(partial_);
   if (partial_.find_first_not_of(" \t") != std::string::npos) on_line_(partial_);
   partial_.clear();
 }

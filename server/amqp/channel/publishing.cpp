@@ -143,10 +143,8 @@ MaybeError Publishing::check_room_to_commit() {
   if (!uncommitted_ || uncommitted_->empty()) return std::nullopt;
   const Message& first = *uncommitted_->front().message;
   Exchange* exchange = context_.host().find_exchange(first.exchange());
-  MaybeError error = exchange != nullptr ? context_.host().quota().check_bytes(*exchange, first) : std::nullopt;
-  if (!error) return std::nullopt;
-  ++context_.broker().statistics().limit_refusals[TenantLimits::stored_bytes];
-  hold_connection();
+  MaybeError error = exchange != nullptr ? refuse_if_host_is_full(*exchange, first) : std::nullopt;
+  if (error) hold_connection();
   return error;
 }
 

@@ -60,7 +60,7 @@ class Publishing {
   [[nodiscard]] bool is_transactional() const { return uncommitted_.has_value(); }
   // Removes and returns the messages of the open transaction.
   [[nodiscard]] std::deque<Uncommitted> take_uncommitted();
-  // Routes a message from take_uncommitted(). Returns an error if the message was refused.
+  // Routes a message from take_uncommitted().
   [[nodiscard]] PublishResult commit(const Uncommitted& publish);
   // Returns an error if the virtual host is too full to take the first uncommitted publish.
   [[nodiscard]] protocol::MaybeError check_room_to_commit();

@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::size_t longest_reason = 200;
 
-protocol::ArrayView deaths_in(protocol::TableView headers) {
-  return headers["x-death"].as_array().value_or(protocol::ArrayView());
-}
-
 protocol::TableView headers_of(const Message& message) {
   return protocol::Properties::of(message.properties()).headers();
 }

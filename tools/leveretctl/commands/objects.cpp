@@ -99,7 +99,7 @@ std::string password_from(const std::string& given) {
   std::string line;
   std::getline(std::cin, line);
   if (line.ends_with('\r')) line.pop_back();
-  if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
+  remove_byte_order_mark(line);
   if (line.empty()) throw std::runtime_error("standard input has no password");
   return line;
 }

@@ -95,7 +95,7 @@ void delete_topic_permission(Context& context, const TopicPermissionOptions& opt
 // may have a password.
 void declare_parameter(Context& context, const ParameterOptions& options) {
   std::string text = options.value == "-" ? whole_standard_input() : options.value;
-  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  remove_byte_order_mark(text);
   boost::trim(text);
   if (text.empty()) throw std::runtime_error("the value is empty");
   json::error_code not_json;
