@@ -1,5 +1,6 @@
 """Runs a socket server of a test's own making."""
 import contextlib
+import socket
 import socketserver
 import threading
 
@@ -14,3 +15,27 @@ def serving(handler):
             yield server.server_address[1]
         finally:
             server.shutdown()
+
+
+def chunks(source):
+    while chunk := source.recv(1 << 20):
+        yield chunk
+
+
+def relaying(target_port, requests=chunks, answers=chunks):
+    """As serving(), for a relay. `requests` and `answers` each read one end's socket, and yield what to pass on."""
+    def carry(pieces, destination):
+        with contextlib.suppress(OSError):
+            for piece in pieces:
+                destination.sendall(piece)
+            destination.shutdown(socket.SHUT_WR)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", target_port)) as server:
+                answering = threading.Thread(target=carry, args=(answers(server), self.request), daemon=True)
+                answering.start()
+                carry(requests(self.request), server)
+                answering.join()
+
+    return serving(Relay)

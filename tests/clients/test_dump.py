@@ -3,10 +3,7 @@ import contextlib
 import json
 import re
 import signal
-import socket
-import socketserver
 import stat
-import threading
 
 import pika
 import pytest
@@ -14,7 +11,7 @@ import pytest
 from broker_process import drain, last_value, persistent
 from leveretctl_process import Leveretctl
 from raw_messages import EVERY_FIELD_TYPE, RawClient, RawMessage, every_property, long, only_headers, short
-from serving import serving
+from serving import relaying
 from tcp_proxy import Proxy
 from waiting import STALL_PROOF_SECONDS, wait_until
 
@@ -133,21 +130,14 @@ def relay_with_later_confirms(broker, confirms):
             return [pika.frame.Method(frame.channel_number, confirm) for confirm in unsent]
         return [frame]
 
-    def carry_answers(server, client):
-        with contextlib.suppress(OSError), server.makefile("rb") as answers:
-            while header := answers.read(7):
-                _, frame = pika.frame.decode_frame(header + answers.read(int.from_bytes(header[3:], "big") + 1))
-                client.sendall(b"".join(each.marshal() for each in changed(frame)))
-
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            with socket.create_connection(("127.0.0.1", broker.port)) as server, contextlib.suppress(OSError):
-                threading.Thread(target=carry_answers, args=(server, self.request), daemon=True).start()
-                while chunk := self.request.recv(1 << 16):
-                    server.sendall(chunk)
+    def answers(server):
+        with server.makefile("rb") as frames:
+            while header := frames.read(7):
+                _, frame = pika.frame.decode_frame(header + frames.read(int.from_bytes(header[3:], "big") + 1))
+                yield b"".join(each.marshal() for each in changed(frame))
 
     unsent = iter(confirms)
-    with serving(Relay) as port:
+    with relaying(broker.port, answers=answers) as port:
         yield f"amqp://guest:guest@127.0.0.1:{port}"
 
 

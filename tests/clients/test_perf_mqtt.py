@@ -1,15 +1,12 @@
 """leveret-perf's MQTT workloads and its scenarios of idle clients run, count, and notice loss. No speed is asserted."""
 import contextlib
 import json
-import socket
-import socketserver
 import subprocess
-import threading
 
 import pytest
 
 from broker_process import FREE_PORTS, ROOT
-from serving import serving
+from serving import relaying
 from waiting import STALL_PROOF_SECONDS
 
 PERF = ROOT / "build/bin/leveret-perf"
@@ -67,26 +64,17 @@ def test_a_comparison_of_mqtt_brokers_has_a_row_for_each_load(broker, start_brok
     assert all("×" in row[2] for row in rows)
 
 
-def carry(source, destination, is_dropped):
-    """Requires packets whose length fits one byte."""
-    with contextlib.suppress(OSError), source.makefile("rb") as packets:
-        while len(header := packets.read(2)) == 2:
-            packet = header + packets.read(header[1])
-            if not is_dropped(packet):
-                destination.sendall(packet)
-        destination.shutdown(socket.SHUT_WR)
-
-
 @contextlib.contextmanager
 def lossy_relay(broker, is_dropped):
-    """Gives the URI of a relay that drops some of the packets that the broker sends."""
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            with socket.create_connection(("127.0.0.1", broker.mqtt_port)) as server:
-                threading.Thread(target=carry, args=(self.request, server, lambda _: False), daemon=True).start()
-                carry(server, self.request, is_dropped)
+    """Gives the URI of a relay that drops some of the packets that the broker sends. Their lengths must fit a byte."""
+    def answers(server):
+        with server.makefile("rb") as packets:
+            while len(header := packets.read(2)) == 2:
+                packet = header + packets.read(header[1])
+                if not is_dropped(packet):
+                    yield packet
 
-    with serving(Relay) as port:
+    with relaying(broker.mqtt_port, answers=answers) as port:
         yield f"mqtt://127.0.0.1:{port}"
 
 

@@ -2,16 +2,14 @@
 import contextlib
 import json
 import socket
-import socketserver
 import subprocess
-import threading
 from xml.etree import ElementTree
 
 import pytest
 
 from broker_process import FREE_PORTS, ROOT
 from reserved_port import ReservedPort
-from serving import serving
+from serving import chunks, relaying
 from unpacked import unpacked
 from waiting import wait_until
 
@@ -92,19 +90,7 @@ def test_a_workload_that_needs_queues_is_refused(server):
 @contextlib.contextmanager
 def changing_relay(server, old, new):
     """Gives the URI of a relay that replaces bytes in what clients send. Small messages are each sent in one piece."""
-    def carry(source, destination, change):
-        with contextlib.suppress(OSError):
-            while chunk := source.recv(1 << 20):
-                destination.sendall(change(chunk))
-            destination.shutdown(socket.SHUT_WR)
-
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            with socket.create_connection(("127.0.0.1", server.port)) as upstream:
-                threading.Thread(target=carry, args=(upstream, self.request, bytes), daemon=True).start()
-                carry(self.request, upstream, lambda chunk: chunk.replace(old, new))
-
-    with serving(Relay) as port:
+    with relaying(server.port, requests=lambda client: (chunk.replace(old, new) for chunk in chunks(client))) as port:
         yield f"{server.scheme}://127.0.0.1:{port}"
 
 

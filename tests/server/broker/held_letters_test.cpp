@@ -12,6 +12,14 @@ Fields holds_letters_for(const std::string& exchange) {
   return {{"x-message-ttl", 0}, {"x-dead-letter-exchange", exchange}, {"x-dead-letter-strategy", "at-least-once"}};
 }
 
+// The source is "q", and the target has room for one letter.
+void declare_source_and_short_target(TestClient& client, const std::string& target) {
+  client.declare_queue(target, {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+  Fields arguments = holds_letters_for("");
+  arguments.emplace_back("x-dead-letter-routing-key", target);
+  client.declare_queue("q", arguments);
+}
+
 void set_policy(TestBroker& broker, const std::string& definition) {
   broker.import(R"({"policies": [{"name": "p", "pattern": "^q$", "definition": {)" + definition + "}}]}");
 }
@@ -118,9 +126,7 @@ TEST_F(HeldDeadLetters, ANewOneDoesNotOvertakeAHeldOneAndWaitsForNoOtherRoute) {
 }
 
 TEST_F(HeldDeadLetters, HeldOnesFollowAConsumerOfAShortQueueClosely) {
-  client.declare_queue("short", {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
-  client.declare_queue("q",
-                       dead_letters_to("short", {{"x-message-ttl", 0}, {"x-dead-letter-strategy", "at-least-once"}}));
+  declare_source_and_short_target(client, "short");
   client.publish_each("q", numbers(0, 20));
   EXPECT_EQ(client.drain("short"), Strings{"0"});
   broker.advance(1s);
@@ -321,9 +327,7 @@ TEST_F(HeldDeadLetters, OneIsNotCopiedAgainAndAgainOnceAPolicyHasEndedTheStrateg
 }
 
 TEST_F(HeldDeadLetters, TheyStayWhileTheirTargetIsBeingDeleted) {
-  client.declare_queue("target", {{"x-max-length", 1}, {"x-overflow", "reject-publish"}});
-  client.declare_queue("q",
-                       dead_letters_to("target", {{"x-message-ttl", 0}, {"x-dead-letter-strategy", "at-least-once"}}));
+  declare_source_and_short_target(client, "target");
   client.publish_each("q", numbers(0, 3));
   // A long deletion is at this stage for many turns: it has begun, and has made room.
   Queue& target = *broker.core().find_host("/")->find_queue("target");
